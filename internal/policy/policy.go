@@ -1,0 +1,152 @@
+// Package policy reads the policy file and checks all that can be checked without a database.
+package policy
+
+import "time"
+
+// Policy is one checked policy file.
+type Policy struct {
+	// File is the file's name as the user gave it.
+	File string
+	// Hash changes with the policy's meaning, and not with its comments or layout.
+	Hash    string
+	Archive Archive
+	// Rules are in the file's order, which decides who owns a row.
+	Rules []Rule
+}
+
+// Archive says where archived rows go, and for how long.
+type Archive struct {
+	// URL is an absolute folder or an s3:// URL, with variables filled in. Empty: no archive.
+	URL string
+	// Keep counts from a segment's newest age. Nil: forever.
+	Keep *Period
+	At   Position `json:"-"`
+}
+
+// Action is what a rule does with due rows.
+type Action string
+
+// The actions. A rule that keeps its rows forever may have none.
+const (
+	ActionDelete  Action = "delete"
+	ActionArchive Action = "archive"
+)
+
+// Branch is one of the delete job's two parallel halves.
+type Branch string
+
+// The branches.
+const (
+	BranchControl Branch = "control"
+	BranchData    Branch = "data"
+)
+
+// Rule says which rows of one table expire, and what becomes of them.
+type Rule struct {
+	Name      string
+	Table     TableName
+	Age       Age
+	Keep      Keep
+	Action    Action
+	Where     *Fragment
+	Unless    *Fragment
+	Children  []Child
+	Branch    Branch
+	After     []string
+	MaxRows   *int64
+	Tombstone *Tombstone
+	Search    []SearchField
+	// DropPartitions lets a partition that is wholly due go whole.
+	DropPartitions bool
+	Maintain       Maintain
+	// Pace has the file's pace and the defaults filled in.
+	Pace Pace
+	At   Position `json:"-"`
+}
+
+// TableName is a table as SQL would read its name: already folded or unquoted.
+type TableName struct {
+	// Schema is empty where the search path decides.
+	Schema string
+	Name   string
+	At     Position `json:"-"`
+}
+
+// ColumnName is a column as SQL would read its name: already folded or unquoted.
+type ColumnName struct {
+	Name string
+	At   Position `json:"-"`
+}
+
+// Fragment is one SQL expression, without comments, that is safe to put between parentheses.
+type Fragment struct {
+	SQL string
+	At  Position `json:"-"`
+}
+
+// Age is a column or an expression. Both are nil only in a rule that keeps its rows forever.
+type Age struct {
+	Column     *ColumnName
+	Expression *Fragment
+	// Unit is the length of one step of an integer age. Zero: not given.
+	Unit time.Duration
+	// TimeZone is a name that time.LoadLocation knows. Empty: not given.
+	TimeZone string
+}
+
+// Keep is how long a rule's rows stay.
+type Keep struct {
+	Forever bool
+	// Period is the fixed period or, with PerRow, the shortest one.
+	Period Period
+	PerRow *Fragment
+}
+
+// Period is a length of time. Months are apart because their length varies.
+type Period struct {
+	Months int
+	Days   int
+	Rest   time.Duration
+}
+
+// Child is a table whose rows go with their parent.
+type Child struct {
+	Table TableName
+	// Join is empty where the foreign key decides.
+	Join     []ColumnPair
+	Children []Child
+}
+
+// ColumnPair is one entry of a mapping between the columns of two tables.
+type ColumnPair struct {
+	// Own is the child's or the tombstone's column; Source is the parent's or the removed row's.
+	Own    ColumnName
+	Source ColumnName
+}
+
+// Tombstone is a row that is written for each removed root row, in the same transaction.
+type Tombstone struct {
+	Table   TableName
+	Columns []ColumnPair
+}
+
+// SearchField is a named value by which archived units can be found.
+type SearchField struct {
+	Name  string
+	Value Fragment
+}
+
+// Maintain lists the upkeep that follows a large removal.
+type Maintain struct {
+	Vacuum  bool
+	Reindex bool
+}
+
+// Pace bounds the load that one rule puts on the database. A zero limit is no limit.
+type Pace struct {
+	Workers         int
+	BatchRows       int
+	RowsPerSecond   int64
+	MaxWALPerSecond int64
+	MaxReplicaLag   time.Duration
+}
