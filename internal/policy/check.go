@@ -1,0 +1,93 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ebb/ebb/internal/suggest"
+	"github.com/ebb/ebb/internal/yamlfile"
+)
+
+// check looks for mistakes that span rules. The nodes are the rules' own, and supply the lines.
+func (p *Policy) check(nodes []*yamlfile.Node) error {
+	// Names are compared without case because they become folders, and some file systems ignore it.
+	named := map[string]*Rule{}
+	ownsAll := map[string]*Rule{}
+	for i := range p.Rules {
+		rule, node := &p.Rules[i], nodes[i]
+		if first := named[strings.ToLower(rule.Name)]; first != nil {
+			return node.Get("name").Errorf("the rule on line %d is already named %q: rename one", first.At.Line, first.Name)
+		}
+		named[strings.ToLower(rule.Name)] = rule
+		if first := ownsAll[rule.Table.String()]; first != nil {
+			return node.Errorf("rule %q can own no row, since rule %q on line %d takes all of %s: give that one a where, or put it last",
+				rule.Name, first.Name, first.At.Line, rule.Table)
+		}
+		if rule.Where == nil {
+			ownsAll[rule.Table.String()] = rule
+		}
+		if rule.Action == ActionArchive && !rule.Keep.Forever && p.Archive.URL == "" {
+			return node.Get("action").Errorf("rule %q archives, but the policy has no archive.url: add archive: {url: ./archive}", rule.Name)
+		}
+		if err := p.checkAfter(rule, node.Get("after")); err != nil {
+			return err
+		}
+	}
+	if cycle := p.findCycle(); cycle != nil {
+		first := slices.Index(p.names(), cycle[0])
+		return nodes[first].Get("after").Errorf("after forms a cycle, %s: remove one link", strings.Join(cycle, " after "))
+	}
+	return nil
+}
+
+func (p *Policy) checkAfter(rule *Rule, after *yamlfile.Node) error {
+	for _, name := range rule.After {
+		switch earlier := p.Rule(name); {
+		case earlier == nil:
+			return after.Errorf("after names unknown rule %q%s", name, p.ruleHint(name))
+		case earlier.Keep.Forever:
+			return after.Errorf("after names rule %q, which keeps its rows forever and never runs: remove it from after", name)
+		}
+	}
+	return nil
+}
+
+func (p *Policy) ruleHint(name string) string {
+	names := p.names()
+	if hint := suggest.Hint(name, names); hint != "" {
+		return hint
+	}
+	const mostListed = 10
+	if len(names) > mostListed {
+		names = append(names[:mostListed], "...")
+	}
+	return ": the rules are " + strings.Join(names, ", ")
+}
+
+// findCycle returns rules that wait for each other, with the first repeated at the end, or nil.
+func (p *Policy) findCycle() []string {
+	cleared := map[string]bool{}
+	var visit func(path []string, name string) []string
+	visit = func(path []string, name string) []string {
+		if cleared[name] {
+			return nil
+		}
+		if start := slices.Index(path, name); start >= 0 {
+			return append(path[start:], name)
+		}
+		path = append(path, name)
+		for _, earlier := range p.Rule(name).After {
+			if cycle := visit(path, earlier); cycle != nil {
+				return cycle
+			}
+		}
+		cleared[name] = true
+		return nil
+	}
+	for _, name := range p.names() {
+		if cycle := visit(nil, name); cycle != nil {
+			return cycle
+		}
+	}
+	return nil
+}

@@ -1,0 +1,96 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/ebb/ebb/internal/yamlfile"
+)
+
+var (
+	childKeys     = []string{"table", "join", "children"}
+	tombstoneKeys = []string{"table", "columns"}
+)
+
+func (r reader) children(node *yamlfile.Node) ([]Child, error) {
+	items, err := node.List()
+	if err != nil {
+		return nil, err
+	}
+	var children []Child
+	for _, item := range items {
+		child, err := r.child(item)
+		if err != nil {
+			return nil, err
+		}
+		children = append(children, child)
+	}
+	return children, nil
+}
+
+func (r reader) child(node *yamlfile.Node) (Child, error) {
+	if text, err := node.Text(); err == nil {
+		return Child{}, node.Errorf(`a child is a mapping: write "- table: %s"`, text)
+	}
+	fields, err := node.Fields(childKeys)
+	if err != nil {
+		return Child{}, err
+	}
+	if node.Get("table") == nil {
+		return Child{}, node.Errorf("this child has no table: add one")
+	}
+	var child Child
+	for _, field := range fields {
+		switch field.Name {
+		case "table":
+			child.Table, err = r.table(field)
+		case "join":
+			child.Join, err = r.columnPairs(field)
+		case "children":
+			child.Children, err = r.children(field)
+		}
+		if err != nil {
+			return Child{}, err
+		}
+	}
+	return child, nil
+}
+
+func (r reader) tombstone(node *yamlfile.Node) (*Tombstone, error) {
+	if _, err := node.Fields(tombstoneKeys); err != nil {
+		return nil, err
+	}
+	for _, key := range tombstoneKeys {
+		if node.Get(key) == nil {
+			return nil, node.Errorf("tombstone has no %s: write {table: T, columns: {its_column: row_column}}", key)
+		}
+	}
+	table, err := r.table(node.Get("table"))
+	if err != nil {
+		return nil, err
+	}
+	columns, err := r.columnPairs(node.Get("columns"))
+	return &Tombstone{Table: table, Columns: columns}, err
+}
+
+func (r reader) columnPairs(node *yamlfile.Node) ([]ColumnPair, error) {
+	entries, err := node.Entries()
+	if err != nil {
+		return nil, err
+	}
+	var pairs []ColumnPair
+	for _, entry := range entries {
+		own, err := r.keyColumn(entry)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(pairs, func(pair ColumnPair) bool { return pair.Own.Name == own.Name }) {
+			return nil, entry.Errorf("column %q is given twice in %s: remove one", own.Name, node.Name)
+		}
+		source, err := r.column(entry)
+		if err != nil {
+			return nil, err
+		}
+		pairs = append(pairs, ColumnPair{Own: own, Source: source})
+	}
+	return pairs, nil
+}

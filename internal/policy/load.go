@@ -1,0 +1,125 @@
+package policy
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"io/fs"
+
+	"github.com/ebb/ebb/internal/yamlfile"
+)
+
+const maxRules = 1000
+
+var policyKeys = []string{"archive", "pace", "rules"}
+
+// Load reads and checks the policy file at path. Every error is an *Error.
+func Load(path string) (*Policy, error) {
+	data, err := yamlfile.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, Position{File: path}.Errorf("no such policy file: create it, or give the path of yours")
+	}
+	if err != nil {
+		var pathError *fs.PathError
+		if errors.As(err, &pathError) {
+			err = pathError.Err
+		}
+		return nil, Position{File: path}.Errorf("cannot read the policy file (%v): give the path of a readable file", err)
+	}
+	return Parse(path, data)
+}
+
+// Parse checks data as the policy file of that name. Every error is an *Error.
+func Parse(file string, data []byte) (*Policy, error) {
+	return reader{file: file, unsupported: unsupported}.parse(data)
+}
+
+// reader turns the YAML of one file into a Policy.
+type reader struct {
+	file        string
+	unsupported []string
+}
+
+func (r reader) at(node *yamlfile.Node) Position {
+	return Position{File: r.file, Line: node.Line}
+}
+
+func (r reader) parse(data []byte) (*Policy, error) {
+	policy, err := r.policy(data)
+	var mistake *yamlfile.Error
+	if errors.As(err, &mistake) {
+		return nil, &Error{At: Position{File: r.file, Line: mistake.Line}, Message: mistake.Message}
+	}
+	return policy, err
+}
+
+func (r reader) policy(data []byte) (*Policy, error) {
+	root, err := yamlfile.Parse("the policy", data)
+	if err != nil {
+		return nil, err
+	}
+	if err := refuseReserved(root, "schedules", "stores"); err != nil {
+		return nil, err
+	}
+	if _, err := root.Fields(policyKeys); err != nil {
+		return nil, err
+	}
+	policy := &Policy{File: r.file}
+	if node := root.Get("archive"); node != nil {
+		if policy.Archive, err = r.archive(node); err != nil {
+			return nil, err
+		}
+	}
+	pace := defaultPace
+	if node := root.Get("pace"); node != nil {
+		if pace, err = r.pace(node, pace); err != nil {
+			return nil, err
+		}
+	}
+	nodes, err := ruleNodes(root)
+	if err != nil {
+		return nil, err
+	}
+	for _, node := range nodes {
+		rule, err := r.rule(node, pace)
+		if err != nil {
+			return nil, err
+		}
+		policy.Rules = append(policy.Rules, rule)
+	}
+	if err := policy.check(nodes); err != nil {
+		return nil, err
+	}
+	if policy.Hash, err = policy.hash(); err != nil {
+		return nil, err
+	}
+	return policy, nil
+}
+
+func ruleNodes(root *yamlfile.Node) ([]*yamlfile.Node, error) {
+	list := root.Get("rules")
+	if list == nil {
+		return nil, root.Errorf("the policy has no rules: add a list under rules")
+	}
+	nodes, err := list.List()
+	switch {
+	case err != nil:
+		return nil, err
+	case len(nodes) == 0:
+		return nil, list.Errorf("the policy has no rules: add one")
+	case len(nodes) > maxRules:
+		return nil, nodes[maxRules].Errorf("more than %d rules: split the policy", maxRules)
+	}
+	return nodes, nil
+}
+
+// hash leaves positions out through their JSON tags.
+func (p *Policy) hash() (string, error) {
+	meaning, err := json.Marshal(Policy{Archive: p.Archive, Rules: p.Rules})
+	if err != nil {
+		return "", Position{File: p.File}.Errorf("cannot hash the policy: %v", err)
+	}
+	sum := sha256.Sum256(meaning)
+	return hex.EncodeToString(sum[:8]), nil
+}
