@@ -1,0 +1,47 @@
+// Package config reads ebb's settings from the environment.
+package config
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/kelseyhightower/envconfig"
+	"go.temporal.io/sdk/client"
+	temporalconfig "go.temporal.io/sdk/contrib/envconfig"
+)
+
+// Settings holds the EBB_* variables.
+//
+// No field may have an envconfig:"NAME" tag. That also reads NAME without the
+// prefix, and an application's DATABASE_URL would choose the database to purge.
+type Settings struct {
+	DatabaseURL string `split_words:"true"`
+	Policy      string
+	StateDir    string `split_words:"true"`
+	TaskQueue   string `split_words:"true"`
+}
+
+// Load reads the settings. A variable that is empty counts as not set.
+func Load() (Settings, error) {
+	var s Settings
+	if err := envconfig.Process("ebb", &s); err != nil {
+		return Settings{}, fmt.Errorf("read the environment: %w", err)
+	}
+	s.Policy = cmp.Or(s.Policy, "ebb.yaml")
+	s.TaskQueue = cmp.Or(s.TaskQueue, "ebb")
+	return s, nil
+}
+
+// Temporal reads Temporal's own variables and profile. configured is false when
+// neither gives an address; the options are then empty, since a namespace or a
+// key meant for some cluster would not suit a local server.
+func Temporal() (options client.Options, configured bool, err error) {
+	options, err = temporalconfig.LoadDefaultClientOptions()
+	if err != nil {
+		return client.Options{}, false, fmt.Errorf("read Temporal's settings (TEMPORAL_* and temporal.toml): %w", err)
+	}
+	if options.HostPort == "" {
+		return client.Options{}, false, nil
+	}
+	return options, true, nil
+}

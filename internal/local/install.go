@@ -1,0 +1,115 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+// software is a program and the ways to come by it.
+type software struct {
+	program string
+	conda   string
+	release *release
+	remedy  string
+}
+
+// install returns the program's path in the cache, putting it there if need be.
+// Conda's packages cannot be moved, so they are installed in place and count
+// only once a marker says that they are whole.
+func (s software) install(ctx context.Context, cache string, say func(string)) (string, error) {
+	prefix := filepath.Join(cache, s.conda)
+	path, marker := filepath.Join(prefix, "bin", s.program), filepath.Join(prefix, ".installed")
+	installed := func() bool { return exists(marker) && executable(path) }
+	if installed() {
+		return path, nil
+	}
+	conda := findConda()
+	if conda == "" && s.release == nil {
+		return "", fmt.Errorf("%s not found: %s, or install micromamba so that ebb can fetch it", s.program, s.remedy)
+	}
+	failed := func(err error) (string, error) {
+		return "", fmt.Errorf("%s not found, and installing it failed: %s\n%w", s.program, s.remedy, err)
+	}
+
+	if err := makeOpenDir(cache); err != nil {
+		return failed(err)
+	}
+	held, err := lock(ctx, prefix+".lock", syscall.LOCK_EX)
+	if err != nil {
+		return failed(err)
+	}
+	defer unlock(held)
+	if installed() {
+		return path, nil
+	}
+
+	var failures []error
+	attempt := func(source string, fetch func() error) bool {
+		tell(say, "%s not found: installing it once from %s into %s", s.program, source, prefix)
+		err := os.RemoveAll(prefix)
+		if err == nil {
+			err = fetch()
+		}
+		if err == nil && !executable(path) {
+			err = fmt.Errorf("%s did not provide %s", source, path)
+		}
+		failures = append(failures, err)
+		return err == nil
+	}
+	done := conda != "" && attempt("conda-forge", func() error { return s.condaCreate(ctx, conda, prefix, held) })
+	if !done && s.release != nil && ctx.Err() == nil {
+		done = attempt("its official release", func() error { return s.release.download(ctx, path) })
+	}
+	if !done {
+		return failed(errors.Join(append(failures, ctx.Err())...))
+	}
+	if err := os.WriteFile(marker, nil, 0o644); err != nil {
+		return failed(err)
+	}
+	return path, nil
+}
+
+func findConda() string {
+	for _, name := range []string{"micromamba", "mamba", "conda"} {
+		if path := findProgram(name); path != "" {
+			return path
+		}
+	}
+	return ""
+}
+
+func (s software) condaCreate(ctx context.Context, conda, prefix string, held *os.File) error {
+	// The umask lets PostgreSQL's user read what root installs.
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", `umask 022; exec "$@"`, "sh",
+		conda, "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", s.conda)
+	// If we are killed, the next installer must wait for this one to end.
+	cmd.ExtraFiles = []*os.File{held}
+	cmd.WaitDelay = time.Second
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w: %s", filepath.Base(conda), err, lastLines(out))
+	}
+	return nil
+}
+
+// makeOpenDir makes a folder that other users may enter, whatever the umask.
+// One that exists is left as it is.
+func makeOpenDir(dir string) error {
+	if exists(dir) {
+		return nil
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return os.Chmod(dir, 0o755)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

@@ -1,0 +1,174 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"time"
+
+	commonpb "go.temporal.io/api/common/v1"
+	taskqueuepb "go.temporal.io/api/taskqueue/v1"
+	"go.temporal.io/api/workflowservice/v1"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
+)
+
+// TemporalOptions configures StartTemporal.
+type TemporalOptions struct {
+	// StateDir keeps workflows from one start to the next, and lets processes
+	// share one server. If it is empty, they are kept in memory.
+	StateDir string
+	// Headless leaves out the Web UI.
+	Headless bool
+	// Say, which may be nil, hears of slow steps.
+	Say func(string)
+}
+
+// Temporal is a Temporal development server on loopback, with the namespace "default".
+type Temporal struct {
+	// Address is the host and port for clients.
+	Address string
+	// UI is the Web UI's URL; empty if whoever started the server wanted none.
+	UI string
+	// Shared reports that the server was already running for another user of
+	// the same StateDir.
+	Shared bool
+
+	stop func() error
+}
+
+// StartTemporal starts a server, or joins the one that runs for the same
+// StateDir, and waits until it can run workflows.
+func StartTemporal(ctx context.Context, options TemporalOptions) (*Temporal, error) {
+	if options.StateDir != "" {
+		return shareTemporal(ctx, options)
+	}
+	program, err := Program(ctx, "temporal", options.Say)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := newScratch(os.TempDir(), "temporal")
+	if err != nil {
+		return nil, err
+	}
+	var (
+		ports  temporalPorts
+		server *process
+	)
+	stop := func() error { return errors.Join(server.stop(temporalStopSignal), folder.remove()) }
+	err = retryPorts(func() (err error) {
+		if ports, err = chooseTemporalPorts(temporalPorts{}, options.Headless); err != nil {
+			return err
+		}
+		l := temporalLaunch(program, folder.dir, ports)
+		l.hold = folder.hold
+		if server, err = l.start(); err != nil {
+			return err
+		}
+		return awaitTemporal(ctx, server, ports)
+	})
+	if err != nil {
+		return nil, errors.Join(err, stop())
+	}
+	return ports.temporal(stop), nil
+}
+
+// Stop ends this use of the server, and the server too unless others still use
+// it. Calling it again does nothing.
+func (t *Temporal) Stop() error { return t.stop() }
+
+// temporalStopSignal skips a graceful stop, which spends seconds on draining
+// long polls and saves nothing: whatever Temporal acknowledged is committed.
+const temporalStopSignal = "KILL"
+
+type temporalPorts struct {
+	GRPC int `json:"grpc"`
+	UI   int `json:"ui,omitempty"`
+}
+
+// chooseTemporalPorts keeps the earlier ports where it can, so that a link to
+// the Web UI works from one command to the next.
+func chooseTemporalPorts(earlier temporalPorts, headless bool) (temporalPorts, error) {
+	ports := earlier
+	wanted := []*int{&ports.GRPC, &ports.UI}
+	if headless {
+		ports.UI, wanted = 0, wanted[:1]
+	}
+	for _, port := range wanted {
+		if *port == 0 || !portFree(*port) {
+			if err := choosePorts(port); err != nil {
+				return ports, err
+			}
+		}
+	}
+	return ports, nil
+}
+
+func (p temporalPorts) temporal(stop func() error) *Temporal {
+	t := &Temporal{Address: address(p.GRPC), stop: sync.OnceValue(stop)}
+	if p.UI != 0 {
+		t.UI = "http://" + address(p.UI)
+	}
+	return t
+}
+
+func temporalLaunch(program, dir string, ports temporalPorts) launch {
+	command := []string{program, "server", "start-dev", "--ip", loopback, "--port", strconv.Itoa(ports.GRPC),
+		"--env-file", filepath.Join(dir, "no-presets.yaml"),
+		"--dynamic-config-value", "frontend.enableServerVersionCheck=false",
+		// With one partition, a task never waits to be forwarded to its poller.
+		"--dynamic-config-value", "matching.numTaskqueueReadPartitions=1",
+		"--dynamic-config-value", "matching.numTaskqueueWritePartitions=1",
+	}
+	if ports.UI == 0 {
+		command = append(command, "--headless")
+	} else {
+		command = append(command, "--ui-port", strconv.Itoa(ports.UI))
+	}
+	return launch{
+		name:    "temporal",
+		command: command,
+		env:     append(environWithout("TEMPORAL_", "OTEL_"), "TEMPORAL_VERSION_CHECK_DISABLED=1"),
+		log:     filepath.Join(dir, "temporal.log"),
+		signal:  temporalStopSignal,
+	}
+}
+
+// awaitTemporal waits for the history and matching services to answer for the
+// namespace; the health check passes before they do.
+func awaitTemporal(ctx context.Context, server *process, ports temporalPorts) error {
+	conn, err := grpc.NewClient("passthrough:///"+address(ports.GRPC),
+		grpc.WithNoProxy(),
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithConnectParams(grpc.ConnectParams{
+			Backoff:           backoff.Config{BaseDelay: pollInterval, Multiplier: 1, MaxDelay: pollInterval},
+			MinConnectTimeout: 5 * time.Second,
+		}))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	service := workflowservice.NewWorkflowServiceClient(conn)
+	const namespace, probe = "default", "ebb-probe"
+	return server.await(ctx, func(ctx context.Context) error {
+		_, err := service.DescribeTaskQueue(ctx, &workflowservice.DescribeTaskQueueRequest{
+			Namespace: namespace, TaskQueue: &taskqueuepb.TaskQueue{Name: probe},
+		})
+		if err != nil {
+			return err
+		}
+		_, err = service.DescribeWorkflowExecution(ctx, &workflowservice.DescribeWorkflowExecutionRequest{
+			Namespace: namespace, Execution: &commonpb.WorkflowExecution{WorkflowId: probe},
+		})
+		if status.Code(err) == codes.NotFound {
+			return nil
+		}
+		return err
+	})
+}
