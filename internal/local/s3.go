@@ -79,6 +79,10 @@ func (s *S3) serve(ctx context.Context, program string) (err error) {
 			return err
 		}
 		command = append(command, "-"+service+".port="+strconv.Itoa(port), "-"+service+".port.grpc="+strconv.Itoa(grpcPort))
+		// No flag moves this socket.
+		if err := s.scratch.adopt(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", service, grpcPort)); err != nil {
+			return err
+		}
 		if service == "s3" {
 			s.Endpoint = "http://" + address(port)
 		}

@@ -9,6 +9,13 @@ import (
 	"syscall"
 )
 
+// sweep removes its argument and the paths that it reads, at an empty line or
+// the end of its input.
+const sweep = `
+while read -r path && [ -n "$path" ]; do set -- "$@" "$path"; done
+command -p rm -rf -- "$@"
+`
+
 // scratch is a temporary folder that goes away even if this process is killed:
 // a shell removes it once every copy of hold is closed. Programs that write to
 // the folder inherit a copy, so it never goes from under them.
@@ -33,7 +40,7 @@ func newScratch(parent, name string) (*scratch, error) {
 		_ = hold.Close()
 		return nil, fmt.Errorf("make a folder for %s: %w", name, err)
 	}
-	sweeper := exec.Command("/bin/sh", "-c", `read -r _; command -p rm -rf -- "$1"`, "ebb-sweeper", dir)
+	sweeper := exec.Command("/bin/sh", "-c", sweep, "ebb-sweeper", dir)
 	sweeper.Stdin, sweeper.Dir = input, "/"
 	sweeper.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := sweeper.Start(); err != nil {
@@ -50,4 +57,10 @@ func newScratch(parent, name string) (*scratch, error) {
 		return nil
 	})
 	return &scratch{dir: dir, hold: hold, remove: remove}, nil
+}
+
+// adopt has a file elsewhere removed along with the folder.
+func (s *scratch) adopt(path string) error {
+	_, err := s.hold.WriteString(path + "\n")
+	return err
 }

@@ -155,7 +155,7 @@ func (s *sharing) serve(ctx context.Context, program string, held *os.File) erro
 	if s.pipe, err = s.openPipe(syscall.O_WRONLY); err != nil {
 		return err
 	}
-	l := temporalLaunch(program, s.dir, s.ports)
+	l := temporalLaunch(ctx, program, s.dir, s.ports)
 	l.command = append(l.command, "--db-filename", s.path(stateFile), "--sqlite-pragma", "journal_mode=WAL")
 	l.hold, l.door, l.input = held, s.path(doorFile), input
 	server, err := l.start()

@@ -1,9 +1,11 @@
 package local
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"sync"
@@ -66,7 +68,7 @@ func StartTemporal(ctx context.Context, options TemporalOptions) (*Temporal, err
 		if ports, err = chooseTemporalPorts(temporalPorts{}, options.Headless); err != nil {
 			return err
 		}
-		l := temporalLaunch(program, folder.dir, ports)
+		l := temporalLaunch(ctx, program, folder.dir, ports)
 		l.hold = folder.hold
 		if server, err = l.start(); err != nil {
 			return err
@@ -118,7 +120,7 @@ func (p temporalPorts) temporal(stop func() error) *Temporal {
 	return t
 }
 
-func temporalLaunch(program, dir string, ports temporalPorts) launch {
+func temporalLaunch(ctx context.Context, program, dir string, ports temporalPorts) launch {
 	command := []string{program, "server", "start-dev", "--ip", loopback, "--port", strconv.Itoa(ports.GRPC),
 		"--env-file", filepath.Join(dir, "no-presets.yaml"),
 		"--dynamic-config-value", "frontend.enableServerVersionCheck=false",
@@ -130,6 +132,11 @@ func temporalLaunch(program, dir string, ports temporalPorts) launch {
 		command = append(command, "--headless")
 	} else {
 		command = append(command, "--ui-port", strconv.Itoa(ports.UI))
+		// Only the releases whose Web UI fetches news know the flag.
+		const noNews = "--ui-disable-news-fetch"
+		if help, _ := exec.CommandContext(ctx, program, "server", "start-dev", "--help").Output(); bytes.Contains(help, []byte(noNews)) {
+			command = append(command, noNews)
+		}
 	}
 	return launch{
 		name:    "temporal",
