@@ -107,7 +107,11 @@ func (n *Node) Fields(known []string) ([]*Node, error) {
 		return nil, err
 	}
 	for _, field := range n.items {
-		if !slices.Contains(known, field.Name) {
+		switch {
+		case slices.Contains(known, field.Name):
+		case field.kind == kindNone && strings.ContainsAny(field.Name, " ()'"):
+			return nil, field.Errorf("%q is read as a key, since a comma ends a value between { and }: quote the value", field.Name)
+		default:
 			return nil, field.Errorf("unknown key %q in %s%s", field.Name, n.Name, remedy(field.Name, known))
 		}
 	}

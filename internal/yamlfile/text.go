@@ -24,8 +24,10 @@ func decode(data []byte) (string, error) {
 	}
 	lines := strings.Split(lineEnds.Replace(strings.TrimLeft(string(data), "\ufeff")), "\n")
 	for i, line := range lines {
-		// The YAML library miscounts lines after trailing blanks, which no editor shows anyway.
-		lines[i] = strings.TrimRight(line, " \t")
+		// A tab at the end of a line is invisible, and so no mistake.
+		if strings.HasSuffix(strings.TrimRight(line, " "), "\t") {
+			lines[i] = strings.TrimRight(line, " \t")
+		}
 		if err := checkLine(lines[i], i+1); err != nil {
 			return "", err
 		}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
@@ -21,10 +20,12 @@ const (
 	maxBytes = 256 << 10
 	maxDepth = 32
 	// maxValues and maxText count an anchor's content again for each alias.
-	maxValues = 50_000
+	maxValues = 20_000
 	maxText   = 4 << 20
 	// maxKeys bounds one mapping, on which the parser spends quadratic time.
 	maxKeys = 1000
+	// maxKeyBytes bounds a key, which the parser copies for every value below it.
+	maxKeyBytes = 128
 )
 
 // Error is a mistake in the file. Line is 0 when it concerns the whole file.
@@ -77,7 +78,10 @@ func parseDocument(text string) (body ast.Node, err error) {
 		}
 	}()
 	tokens := lexer.Tokenize(text)
-	if err := checkTokens(tokens); err != nil {
+	if err := checkMeaning(tokens); err != nil {
+		return nil, err
+	}
+	if err := checkLimits(tokens); err != nil {
 		return nil, err
 	}
 	// The builder finds duplicate keys, and can say where the first one is.
@@ -107,94 +111,12 @@ func syntaxError(err error) error {
 		return errorAt(0, "not valid YAML: check its indentation, quotes and brackets")
 	}
 	return errorAt(syntax.GetToken().Position.Line,
-		`not valid YAML (%s): check the indentation, and quote a value that holds ": " or starts with a quote`,
+		`not valid YAML (%s): check the indentation, and quote a value that holds YAML's signs`,
 		syntax.GetMessage())
 }
 
 func secondDocument(at *token.Token) error {
-	return errorAt(at.Position.Line, "a second YAML document starts here: keep all in one, without --- or ...")
-}
-
-// checkTokens refuses, before the parser runs, what it would be slow on or would drop in silence.
-func checkTokens(tokens token.Tokens) error {
-	var (
-		brackets, dashes, values int
-		started                  bool
-		ended, previous          *token.Token
-		open                     blockMappings
-	)
-	for _, current := range tokens {
-		line := current.Position.Line
-		switch current.Type {
-		case token.CommentType:
-			// No one starts a comment with "#>", but PostgreSQL has operators that look so.
-			if previous != nil && previous.Type == token.StringType && strings.HasPrefix(current.Value, ">") &&
-				!strings.HasSuffix(strings.TrimRight(previous.Origin, " "), "\n") {
-				return errorAt(line, `YAML reads " #>" as the start of a comment: put the whole value in quotes`)
-			}
-			continue
-		case token.DocumentHeaderType, token.DocumentEndType:
-			if started && ended == nil {
-				ended = current
-			}
-			continue
-		case token.TagType:
-			return errorAt(line, `YAML reads "!" as the start of a tag, and tags are not supported: remove it or quote the value`)
-		case token.MappingKeyType:
-			return errorAt(line, `keys that start with "?" are not supported: write key: value`)
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets--
-		case token.MappingValueType:
-			if brackets == 0 && previous != nil && open.addKey(previous.Position.Column) > maxKeys {
-				return tooManyKeys(line)
-			}
-		case token.SequenceEntryType:
-			open.closeFrom(current.Position.Column + 1)
-		}
-		if ended != nil {
-			return secondDocument(ended)
-		}
-		started = started || current.Type == token.MappingValueType || current.Type == token.SequenceEntryType
-		if previous != nil && previous.Position.Line != line {
-			dashes = 0
-		}
-		if current.Type == token.SequenceEntryType {
-			dashes++
-		}
-		if current.Indicator == token.NotIndicator {
-			values++
-		}
-		if brackets+dashes > maxDepth {
-			return tooDeep(line)
-		}
-		if values > maxValues {
-			return tooManyValues(line)
-		}
-		previous = current
-	}
-	return nil
-}
-
-// blockMappings counts the keys of the indented mappings that are open, outermost first.
-type blockMappings []struct{ column, keys int }
-
-func (m *blockMappings) closeFrom(column int) {
-	for len(*m) > 0 && (*m)[len(*m)-1].column >= column {
-		*m = (*m)[:len(*m)-1]
-	}
-}
-
-// addKey returns how many keys the mapping at this column now has.
-func (m *blockMappings) addKey(column int) int {
-	m.closeFrom(column + 1)
-	if len(*m) == 0 || (*m)[len(*m)-1].column < column {
-		*m = append(*m, struct{ column, keys int }{column: column})
-	}
-	innermost := &(*m)[len(*m)-1]
-	innermost.keys++
-	return innermost.keys
+	return errorAt(at.Position.Line, "a second YAML document starts here: put everything into one")
 }
 
 func tooDeep(line int) error {
