@@ -34,7 +34,7 @@ func TestParsePeriod(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"": "not a period", "d": "not a period", "1.5d": "not a period", "1d12h": "not a period", "1,000d": "not a period",
-		"30": "no unit", "30M": "minutes or months", "-1d": "negative", "5ms": "use s, min", "3 dyas": `did you mean "days"?`,
+		"30": "no unit", "30M": "minutes or months", "-1d": "negative", "5ms": "use s, min", "3 daays": `did you mean "days"?`,
 		"201y": "too long", "73051d": "too long", "9223372037s": "too long", "99999999999999999999h": "too long",
 	} {
 		_, err := ParsePeriod(text)

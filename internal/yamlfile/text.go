@@ -3,13 +3,18 @@ package yamlfile
 import (
 	"bytes"
 	"encoding/binary"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 )
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+var (
+	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	// falseSpace finds what a web page leaves in pasted text, where YAML needs a real space.
+	falseSpace = regexp.MustCompile(`^[ -]*(?:\w+:)?([^\P{Zs} ])`)
+)
 
 // decode turns the bytes that an editor saved into UTF-8 with plain line ends.
 func decode(data []byte) (string, error) {
@@ -82,8 +87,8 @@ func checkLine(line string, number int) error {
 	if strings.Contains(line, "\t") {
 		return errorAt(number, "this line has a tab: use spaces")
 	}
-	if first, _ := utf8.DecodeRuneInString(content); unicode.IsSpace(first) {
-		return errorAt(number, "this line is indented with %U, which only looks like a space: use plain spaces", first)
+	if match := falseSpace.FindStringSubmatch(line); match != nil {
+		return errorAt(number, "this line has %U, which only looks like a space: use plain spaces", []rune(match[1])[0])
 	}
 	return nil
 }
