@@ -38,7 +38,7 @@ type S3 struct {
 	process *process
 }
 
-// StartS3 starts a server and waits until it can store an object.
+// StartS3 starts a server and waits until it can make a bucket.
 func StartS3(ctx context.Context, options S3Options) (*S3, error) {
 	program, err := Program(ctx, "weed", options.Say)
 	if err != nil {
@@ -52,11 +52,6 @@ func StartS3(ctx context.Context, options S3Options) (*S3, error) {
 		return nil, errors.Join(err, s.Stop())
 	}
 	return s, nil
-}
-
-// CreateBucket makes an empty bucket.
-func (s *S3) CreateBucket(ctx context.Context, name string) error {
-	return s.put(ctx, name, "")
 }
 
 // Stop ends the server and removes its folder.
@@ -100,16 +95,14 @@ func (s *S3) serve(ctx context.Context, program string) (err error) {
 		return err
 	}
 	return s.process.await(ctx, func(ctx context.Context) error {
-		bucket := "probe-" + strings.ToLower(rand.Text())
-		if err := s.CreateBucket(ctx, bucket); err != nil {
-			return err
-		}
-		return s.put(ctx, bucket+"/probe", "ready")
+		return s.CreateBucket(ctx, "probe-"+strings.ToLower(rand.Text()))
 	})
 }
 
-func (s *S3) put(ctx context.Context, path, body string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPut, s.Endpoint+"/"+path, strings.NewReader(body))
+// CreateBucket makes an empty bucket. In the server's first 15 seconds only one
+// bucket can take writes; those to the others wait.
+func (s *S3) CreateBucket(ctx context.Context, name string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPut, s.Endpoint+"/"+name, nil)
 	if err != nil {
 		return err
 	}
@@ -125,7 +118,7 @@ func (s *S3) put(ctx context.Context, path, body string) error {
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		detail, _ := io.ReadAll(response.Body)
-		return fmt.Errorf("put %s: %s: %s", path, response.Status, detail)
+		return fmt.Errorf("create bucket %s: %s: %s", name, response.Status, detail)
 	}
 	return nil
 }

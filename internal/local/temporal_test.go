@@ -37,7 +37,7 @@ func startWorkflow(t *testing.T, address, id string) {
 
 func requireWorkflow(t *testing.T, address, id string) {
 	t.Helper()
-	_, err := dial(t, address).DescribeWorkflowExecution(t.Context(), id, "")
+	_, err := dial(t, address).DescribeWorkflow(t.Context(), id, "")
 	require.NoError(t, err)
 }
 
