@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -145,6 +146,10 @@ func TestServerSurvivesCtrlCButNotItsOwner(t *testing.T) {
 			t.Parallel()
 			o := startOwner(t, kind, "")
 			o.address(t)
+			// A server that got the signal might still answer for a while.
+			group, err := exec.Command("pgrep", "-g", strconv.Itoa(o.cmd.Process.Pid)).Output()
+			require.NoError(t, err)
+			require.Len(t, strings.Fields(string(group)), 1, "only the owner is in the terminal's reach")
 			require.NoError(t, syscall.Kill(-o.cmd.Process.Pid, syscall.SIGINT))
 			use(t, o.address(t))
 			require.NotEmpty(t, processesIn(t, o.tmp))
