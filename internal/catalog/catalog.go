@@ -1,0 +1,172 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// ErrNotFound means that no relation has the name or the OID.
+var ErrNotFound = errors.New("table not found")
+
+// Catalog reads tables in one transaction, each once.
+type Catalog struct {
+	db     postgres.Querier
+	tables map[uint32]*Table
+}
+
+// New returns a catalog that reads through db, which should be one snapshot.
+func New(db postgres.Querier) *Catalog {
+	return &Catalog{db: db, tables: map[uint32]*Table{}}
+}
+
+// Find reads a table by name. An empty schema means the search path.
+func (c *Catalog) Find(ctx context.Context, schema, name string) (*Table, error) {
+	var oid uint32
+	err := c.db.QueryRow(ctx, `
+		SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+		WHERE c.relname = $2 AND CASE $1::text WHEN '' THEN pg_table_is_visible(c.oid) ELSE n.nspname = $1 END`,
+		schema, name).Scan(&oid)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil, ErrNotFound
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.Table(ctx, oid)
+}
+
+// Names lists the users' tables, each as a policy would have to write it.
+func (c *Catalog) Names(ctx context.Context) ([]string, error) {
+	rows, _ := c.db.Query(ctx, `
+		SELECT c.oid::regclass::text FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+		WHERE c.relkind IN ('r', 'p') AND n.nspname !~ '^pg_' AND n.nspname NOT IN ('information_schema', 'ebb')
+		ORDER BY c.relispartition, 1`)
+	return pgx.CollectRows(rows, pgx.RowTo[string])
+}
+
+// Table reads a table by OID.
+func (c *Catalog) Table(ctx context.Context, oid uint32) (*Table, error) {
+	if table, ok := c.tables[oid]; ok {
+		return table, nil
+	}
+	table, err := c.read(ctx, oid)
+	if err != nil {
+		return nil, fmt.Errorf("read the catalog: %w", err)
+	}
+	c.tables[oid] = table
+	return table, nil
+}
+
+func (c *Catalog) read(ctx context.Context, oid uint32) (*Table, error) {
+	members, err := collect[Member](ctx, c.db, membersSQL, oid)
+	if err != nil {
+		return nil, err
+	}
+	if len(members) == 0 {
+		return nil, ErrNotFound
+	}
+	table := &Table{Relation: members[0].Relation, Members: members}
+	if err := c.db.QueryRow(ctx, ancestorsSQL, oid).Scan(&table.Ancestors); err != nil {
+		return nil, err
+	}
+	if table.Columns, err = collect[Column](ctx, c.db, columnsSQL, oid); err != nil {
+		return nil, err
+	}
+	if table.Indexes, err = collect[Index](ctx, c.db, indexesSQL, table.memberOIDs()); err != nil {
+		return nil, err
+	}
+	table.Inbound, err = collect[ForeignKey](ctx, c.db, inboundSQL, slices.Concat(table.memberOIDs(), table.Ancestors))
+	return table, err
+}
+
+func (t *Table) memberOIDs() []uint32 {
+	oids := make([]uint32, len(t.Members))
+	for i, member := range t.Members {
+		oids[i] = member.OID
+	}
+	return oids
+}
+
+func collect[Row any, Key uint32 | []uint32](ctx context.Context, db postgres.Querier, sql string, key Key) ([]Row, error) {
+	rows, _ := db.Query(ctx, sql, key)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Row])
+}
+
+// In pg_trigger.tgtype, 1 is FOR EACH ROW, 2 is BEFORE and 8 is DELETE.
+const membersSQL = `
+WITH RECURSIVE tree(oid, parent, depth) AS (
+	SELECT $1::oid, 0::oid, 0
+	UNION ALL
+	SELECT i.inhrelid, i.inhparent, depth + 1 FROM pg_inherits i JOIN tree ON i.inhparent = tree.oid WHERE NOT i.inhdetachpending
+), published AS MATERIALIZED (
+	SELECT t.schemaname, t.tablename FROM pg_publication_tables t JOIN pg_publication p USING (pubname) WHERE p.pubdelete
+)
+SELECT c.oid, n.nspname::text, c.relname::text, format('%I.%I', n.nspname, c.relname), tree.parent, c.relkind::text,
+	coalesce(pg_get_expr(c.relpartbound, 0), ''),
+	coalesce((SELECT a.attname::text FROM pg_partitioned_table p JOIN pg_attribute a ON a.attrelid = p.partrelid AND a.attnum = p.partattrs[0]
+		WHERE p.partrelid = c.oid AND p.partstrat = 'r'), ''),
+	(SELECT count(*) FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
+	ARRAY(SELECT tgname::text FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND tgtype & 11 = 11 ORDER BY 1),
+	ARRAY(SELECT tgname::text FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND tgtype & 8 = 8 AND NOT tgisinternal ORDER BY 1),
+	ARRAY(SELECT rulename::text FROM pg_rewrite WHERE ev_class = c.oid AND ev_type = '4' AND ev_enabled <> 'D' ORDER BY 1),
+	row_security_active(c.oid),
+	c.relkind = 'r' AND c.relreplident <> 'f'
+		AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid
+			AND CASE c.relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident ELSE false END)
+		AND EXISTS (SELECT FROM published p JOIN pg_namespace pn ON pn.nspname = p.schemaname
+			JOIN pg_class pc ON pc.relnamespace = pn.oid AND pc.relname = p.tablename
+			WHERE pc.oid = c.oid OR pc.oid IN (SELECT relid FROM pg_partition_ancestors(c.oid))),
+	has_table_privilege(c.oid, 'SELECT'), has_table_privilege(c.oid, 'DELETE'), has_any_column_privilege(c.oid, 'UPDATE'),
+	pg_has_role(c.relowner, 'USAGE')
+FROM tree JOIN pg_class c ON c.oid = tree.oid JOIN pg_namespace n ON n.oid = c.relnamespace
+ORDER BY tree.depth, n.nspname, c.relname`
+
+const ancestorsSQL = `
+WITH RECURSIVE up(oid) AS (
+	SELECT inhparent FROM pg_inherits WHERE inhrelid = $1
+	UNION
+	SELECT i.inhparent FROM pg_inherits i JOIN up ON i.inhrelid = up.oid
+)
+SELECT ARRAY(SELECT oid FROM up)`
+
+const columnsSQL = `
+SELECT a.attname::text, format_type(a.atttypid, a.atttypmod), base.type, base.modifier, a.attnotnull, a.attgenerated <> ''
+FROM pg_attribute a, LATERAL (
+	WITH RECURSIVE chain(type, modifier, depth) AS (
+		SELECT a.atttypid, a.atttypmod, 0
+		UNION ALL
+		SELECT t.typbasetype, t.typtypmod, depth + 1 FROM chain JOIN pg_type t ON t.oid = chain.type AND t.typtype = 'd'
+	)
+	SELECT type, modifier FROM chain ORDER BY depth DESC LIMIT 1
+) base
+WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped
+ORDER BY a.attnum`
+
+const indexesSQL = `
+SELECT i.indrelid, c.relname::text,
+	ARRAY(SELECT coalesce(a.attname::text, '') FROM unnest(i.indkey::int2[]) WITH ORDINALITY k(number, place)
+		LEFT JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = k.number WHERE k.place <= i.indnkeyatts ORDER BY k.place),
+	i.indisunique, i.indisprimary, i.indpred IS NOT NULL
+FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
+WHERE i.indrelid = ANY($1::oid[]) AND i.indisvalid
+ORDER BY c.relname`
+
+// A constraint with a parent is a partition's copy of one that is listed already.
+const inboundSQL = `
+SELECT k.conname::text, k.conrelid, k.confrelid,
+	ARRAY(SELECT a.attname::text FROM unnest(k.conkey) WITH ORDINALITY u(number, place)
+		JOIN pg_attribute a ON a.attrelid = k.conrelid AND a.attnum = u.number ORDER BY u.place),
+	ARRAY(SELECT a.attname::text FROM unnest(k.confkey) WITH ORDINALITY u(number, place)
+		JOIN pg_attribute a ON a.attrelid = k.confrelid AND a.attnum = u.number ORDER BY u.place),
+	ARRAY(SELECT CASE WHEN o.oprnamespace = 'pg_catalog'::regnamespace THEN o.oprname::text
+			ELSE format('OPERATOR(%s.%s)', o.oprnamespace::regnamespace, o.oprname) END
+		FROM unnest(k.conpfeqop) WITH ORDINALITY u(operator, place) JOIN pg_operator o ON o.oid = u.operator ORDER BY u.place)
+FROM pg_constraint k
+WHERE k.contype = 'f' AND k.confrelid = ANY($1::oid[]) AND k.conparentid = 0
+ORDER BY k.conname, k.oid`

@@ -1,0 +1,172 @@
+// Package catalog reads what PostgreSQL says of tables, keys, indexes and partitions.
+package catalog
+
+import (
+	"slices"
+
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// Relation names one table or partition.
+type Relation struct {
+	OID    uint32
+	Schema string
+	Name   string
+	// Display is schema.name, quoted only where SQL needs it.
+	Display string
+}
+
+// SQL is the quoted, qualified name.
+func (r Relation) SQL() string { return postgres.Ident(r.Schema, r.Name) }
+
+func (r Relation) String() string { return r.Display }
+
+// Table is a table together with its partitions or inheritors.
+type Table struct {
+	Relation
+	Columns []Column
+	// Members starts with the table itself, and lists each parent before its partitions.
+	Members []Member
+	// Ancestors are the tables of which this one is a partition or an inheritor.
+	Ancestors []uint32
+	// Indexes are the valid indexes of all members.
+	Indexes []Index
+	// Inbound are the foreign keys that can point at this table's rows.
+	Inbound []ForeignKey
+}
+
+// Column is a live column.
+type Column struct {
+	Name string
+	// Type is the declared type as SQL spells it.
+	Type string
+	// BaseType and Modifier describe the type under any domains.
+	BaseType uint32
+	Modifier int32
+	NotNull  bool
+	// Generated columns are computed from others, and cannot be inserted.
+	Generated bool
+}
+
+// The values of pg_class.relkind that a member may have.
+const (
+	KindTable       = "r"
+	KindPartitioned = "p"
+)
+
+// Member is a table or one of its partitions, with all that could stand in the way of a DELETE.
+type Member struct {
+	Relation
+	Parent uint32
+	Kind   string
+	// Bound is the partition bound as the catalog prints it, or "".
+	Bound string
+	// RangeKey is the first key column of a table that is partitioned by range, or "".
+	RangeKey    string
+	ColumnCount int
+	// BeforeDelete names the row triggers that could cancel a delete.
+	BeforeDelete []string
+	// OnDelete names all of the user's delete triggers.
+	OnDelete    []string
+	DeleteRules []string
+	// RowSecurity is true when policies apply to the current role.
+	RowSecurity bool
+	// LacksIdentity is true when deletes are published and there is no replica identity.
+	LacksIdentity bool
+	CanSelect     bool
+	CanDelete     bool
+	CanLock       bool
+	Owned         bool
+}
+
+// Index is a valid index.
+type Index struct {
+	Table uint32
+	Name  string
+	// Columns are the key columns in order, with "" for an expression.
+	Columns []string
+	Unique  bool
+	Primary bool
+	Partial bool
+}
+
+// ForeignKey is a constraint from one table to another.
+type ForeignKey struct {
+	Name        string
+	From, To    uint32
+	FromColumns []string
+	ToColumns   []string
+	// Operators compare each column pair as the constraint does, whatever the search path.
+	Operators []string
+}
+
+// Column returns the named column, or nil.
+func (t *Table) Column(name string) *Column {
+	if i := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name }); i >= 0 {
+		return &t.Columns[i]
+	}
+	return nil
+}
+
+// ColumnNames lists the columns in the table's order.
+func (t *Table) ColumnNames() []string {
+	names := make([]string, len(t.Columns))
+	for i, column := range t.Columns {
+		names[i] = column.Name
+	}
+	return names
+}
+
+// Member returns the member with this OID, or nil.
+func (t *Table) Member(oid uint32) *Member {
+	if i := slices.IndexFunc(t.Members, func(m Member) bool { return m.OID == oid }); i >= 0 {
+		return &t.Members[i]
+	}
+	return nil
+}
+
+// Leaves are the members that store rows.
+func (t *Table) Leaves() []Member {
+	return slices.DeleteFunc(slices.Clone(t.Members), func(m Member) bool { return m.Kind != KindTable })
+}
+
+// Contains reports whether every row of the table with this OID is a row of t.
+func (t *Table) Contains(oid uint32) bool { return t.Member(oid) != nil }
+
+// Overlaps reports whether t and the table with this OID can have a row in common.
+func (t *Table) Overlaps(oid uint32) bool {
+	return t.Contains(oid) || slices.Contains(t.Ancestors, oid)
+}
+
+// PrimaryKey lists the primary key's columns, if there is one.
+func (t *Table) PrimaryKey() []string {
+	for _, index := range t.Indexes {
+		if index.Table == t.OID && index.Primary {
+			return index.Columns
+		}
+	}
+	return nil
+}
+
+// UniqueBy reports whether no two rows can agree in all of these columns.
+func (t *Table) UniqueBy(columns []string) bool {
+	if t.Members[0].Kind == KindTable && len(t.Members) > 1 {
+		return false // an index does not reach into inheritors
+	}
+	return slices.ContainsFunc(t.Indexes, func(index Index) bool {
+		return index.Table == t.OID && index.Unique && !index.Partial && subset(index.Columns, columns)
+	})
+}
+
+// Unindexed lists the leaves in which no index leads with one of these columns.
+func (t *Table) Unindexed(columns []string) []Member {
+	return slices.DeleteFunc(t.Leaves(), func(leaf Member) bool {
+		return slices.ContainsFunc(t.Indexes, func(index Index) bool {
+			return index.Table == leaf.OID && !index.Partial && slices.Contains(columns, index.Columns[0])
+		})
+	})
+}
+
+func subset(part, whole []string) bool {
+	return !slices.ContainsFunc(part, func(name string) bool { return !slices.Contains(whole, name) })
+}

@@ -1,0 +1,149 @@
+// Package ledger keeps runs, leases, cursors, counts, segments and holds in the target database.
+// It is the truth about a run: Temporal only drives it.
+package ledger
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/job"
+)
+
+// statementTimeout bounds the ledger's own statements, which touch a few rows each.
+const statementTimeout = 30 * time.Second
+
+// ErrNoRun means that this database's ledger does not have the run.
+var ErrNoRun = errors.New("the ledger has no such run")
+
+// Ledger is the ledger of one database.
+type Ledger struct {
+	pool *pgxpool.Pool
+}
+
+// New returns the ledger in the pool's database, which dbschema must have set up.
+func New(pool *pgxpool.Pool) *Ledger { return &Ledger{pool: pool} }
+
+// write runs one of the ledger's own transactions, whatever isolation the role would default to.
+func (l *Ledger) write(ctx context.Context, work func(pgx.Tx) error) error {
+	return postgres.Patiently(ctx, func() error { return postgres.Write(ctx, l.pool, statementTimeout, work) })
+}
+
+func (l *Ledger) exec(ctx context.Context, sql string, args ...any) (changed bool, err error) {
+	err = l.write(ctx, func(tx pgx.Tx) error {
+		tag, err := tx.Exec(ctx, sql, args...)
+		changed = tag.RowsAffected() > 0
+		return err
+	})
+	return changed, err
+}
+
+// Run is one execution of a job.
+type Run struct {
+	ID         int64
+	Job        string
+	WorkflowID string
+	// Execution is Temporal's ID of the execution that began the run. No other ledger has it.
+	Execution  string
+	StartedBy  string
+	PolicyHash string
+	AsOf       time.Time
+	Status     job.Status
+}
+
+const runColumns = `id, job, workflow_id, execution, started_by, policy_hash, as_of, status`
+
+// Entry describes one rule of a new run.
+type Entry struct {
+	Rule   string
+	Action string
+	Cutoff time.Time
+	Lanes  int
+	Tables []string
+	// TombstoneTable is "" in a rule without tombstones.
+	TombstoneTable string
+}
+
+// Begin records a run and issues its ID. Repeating it for one execution returns the same run.
+func (l *Ledger) Begin(ctx context.Context, run Run, rules []Entry) (Run, error) {
+	err := l.write(ctx, func(tx pgx.Tx) error {
+		err := tx.QueryRow(ctx, `
+			INSERT INTO ebb.run (job, workflow_id, execution, started_by, policy_hash, as_of) VALUES ($1, $2, $3, $4, $5, $6)
+			ON CONFLICT (execution) DO NOTHING RETURNING id`,
+			run.Job, run.WorkflowID, run.Execution, run.StartedBy, run.PolicyHash, run.AsOf).Scan(&run.ID)
+		if errors.Is(err, pgx.ErrNoRows) {
+			return nil
+		}
+		for i := 0; err == nil && i < len(rules); i++ {
+			rule := rules[i]
+			_, err = tx.Exec(ctx, `
+				INSERT INTO ebb.rule_run (run, rule, position, action, cutoff, fences, tables, deleted, tombstone_table)
+				VALUES ($1, $2, $3, $4, $5, $6, $7, $8, nullif($9, ''))`,
+				run.ID, rule.Rule, i, rule.Action, rule.Cutoff, make([]int64, rule.Lanes),
+				rule.Tables, make([]int64, len(rule.Tables)), rule.TombstoneTable)
+		}
+		return err
+	})
+	if err != nil {
+		return run, err
+	}
+	return l.Find(ctx, run.Execution)
+}
+
+// Find returns the run that an execution began, or ErrNoRun.
+func (l *Ledger) Find(ctx context.Context, execution string) (Run, error) {
+	return l.oneRun(ctx, `SELECT `+runColumns+` FROM ebb.run WHERE execution = $1`, execution)
+}
+
+// Get returns a run by its ID, or ErrNoRun.
+func (l *Ledger) Get(ctx context.Context, id int64) (Run, error) {
+	return l.oneRun(ctx, `SELECT `+runColumns+` FROM ebb.run WHERE id = $1`, id)
+}
+
+func (l *Ledger) oneRun(ctx context.Context, sql string, args ...any) (Run, error) {
+	rows, _ := l.pool.Query(ctx, sql, args...)
+	run, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[Run])
+	if errors.Is(err, pgx.ErrNoRows) {
+		return run, ErrNoRun
+	}
+	run.AsOf = run.AsOf.UTC()
+	return run, err
+}
+
+// OpenRuns lists the runs that have not ended, oldest first.
+func (l *Ledger) OpenRuns(ctx context.Context) ([]Run, error) {
+	rows, _ := l.pool.Query(ctx, `SELECT `+runColumns+` FROM ebb.run WHERE ended_at IS NULL ORDER BY id`)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Run])
+}
+
+// End ends a run. Each rule that is still open gets the status and the reason. Once End returns,
+// no further batch of the run commits.
+func (l *Ledger) End(ctx context.Context, run int64, status job.Status, reason string) error {
+	return l.write(ctx, func(tx pgx.Tx) error { return endRun(ctx, tx, run, status, reason) })
+}
+
+func endRun(ctx context.Context, tx pgx.Tx, run int64, status job.Status, reason string) error {
+	var batch pgx.Batch
+	batch.Queue(`UPDATE ebb.rule_run SET status = $2, reason = $3, waiting = '', ended_at = now() WHERE run = $1 AND ended_at IS NULL`,
+		run, status, reason)
+	batch.Queue(`DELETE FROM ebb.stretch WHERE run = $1`, run)
+	// A run is as bad as its worst rule.
+	batch.Queue(`
+		UPDATE ebb.run SET ended_at = now(), status = coalesce((
+			SELECT status FROM ebb.rule_run WHERE run = $1
+			ORDER BY array_position('{failed,cancelled,unfinished,completed}'::text[], status) LIMIT 1), 'completed')
+		WHERE id = $1 AND ended_at IS NULL`, run)
+	return tx.SendBatch(ctx, &batch).Close()
+}
+
+// Identity tells this database from every other, a running copy of it included.
+func Identity(ctx context.Context, db postgres.Querier) (identity string, err error) {
+	err = db.QueryRow(ctx, `
+		SELECT left(encode(sha256(textsend(concat_ws(' ', oid, datname, extract(epoch FROM pg_postmaster_start_time())))), 'hex'), 16)
+		FROM pg_database WHERE datname = current_database()`).Scan(&identity)
+	return identity, err
+}

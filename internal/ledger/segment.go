@@ -1,0 +1,154 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// SegmentState is how far a segment has come. Each step is a compare-and-set, and files are
+// removed only in SegmentDiscarded, so any process may settle a segment at any time.
+//
+//	writing -> written -> closed -> sealed
+//	   |                    |         |
+//	   +--------------------+---------+--> discarded
+type SegmentState string
+
+// The states.
+const (
+	// SegmentWriting has files that may be incomplete. No row has left the database.
+	SegmentWriting SegmentState = "writing"
+	// SegmentWritten has durable files, and its rows may be leaving.
+	SegmentWritten SegmentState = "written"
+	// SegmentClosed takes no more removals. It may hold copies of rows that stayed.
+	SegmentClosed SegmentState = "closed"
+	// SegmentSealed holds exactly rows that were removed.
+	SegmentSealed SegmentState = "sealed"
+	// SegmentDiscarded holds nothing that is needed.
+	SegmentDiscarded SegmentState = "discarded"
+)
+
+// ErrSegmentMoved means that someone else changed the segment's state first.
+var ErrSegmentMoved = errors.New("another attempt has moved the segment on")
+
+// Segment is a set of units that are archived together.
+type Segment struct {
+	Name    string
+	Archive string
+	Rule    string
+	Run     int64
+	Lane    int
+	State   SegmentState
+	// Files are the keys of all the files that may exist, the manifest first.
+	Files    []string
+	Checksum string
+	// Roots says where the root rows were when they were read, and Tried how many of them are dealt with.
+	Roots []byte
+	Tried int
+	// Removed has a bitmap for each data file, of the rows that have left the database.
+	Removed [][]byte
+}
+
+const segmentColumns = `name, archive, rule, run, lane, state, files, checksum, roots, tried, removed`
+
+// Segment reads one segment.
+func (l *Ledger) Segment(ctx context.Context, name string) (Segment, error) {
+	rows, _ := l.pool.Query(ctx, `SELECT `+segmentColumns+` FROM ebb.segment WHERE name = $1`, name)
+	return pgx.CollectOneRow(rows, pgx.RowToStructByPos[Segment])
+}
+
+// AddSegment records the names of a segment's files, before any of them is written.
+func (l *Ledger) AddSegment(ctx context.Context, s Segment) error {
+	_, err := l.exec(ctx, `INSERT INTO ebb.segment (name, archive, rule, run, lane, state, files) VALUES ($1, $2, $3, $4, $5, 'writing', $6)`,
+		s.Name, s.Archive, s.Rule, s.Run, s.Lane, s.Files)
+	return err
+}
+
+// SaveSegment stores a segment that is still in the state from.
+func SaveSegment(ctx context.Context, tx pgx.Tx, s Segment, from SegmentState) error {
+	final := s.State == SegmentSealed || s.State == SegmentDiscarded
+	tag, err := tx.Exec(ctx, `
+		UPDATE ebb.segment SET state = $3, checksum = $4, tried = $6, changed_at = now(),
+			roots = CASE WHEN NOT $8 THEN coalesce(roots, $5) END, removed = CASE WHEN NOT $8 THEN $7::bytea[] END
+		WHERE name = $1 AND state = $2`, s.Name, from, s.State, s.Checksum, s.Roots, s.Tried, s.Removed, final)
+	if err == nil && tag.RowsAffected() == 0 {
+		return ErrSegmentMoved
+	}
+	return err
+}
+
+// Move is one change of a segment's state.
+type Move struct {
+	Segment Segment
+	From    SegmentState
+}
+
+// MoveSegments makes all of the moves or none.
+func (l *Ledger) MoveSegments(ctx context.Context, moves ...Move) error {
+	return l.write(ctx, func(tx pgx.Tx) error {
+		for _, move := range moves {
+			if err := SaveSegment(ctx, tx, move.Segment, move.From); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// StopSegment ends the work on a segment that is being written or deleted from. It leaves the
+// bitmaps alone, so a batch that commits just before it still counts.
+func (l *Ledger) StopSegment(ctx context.Context, name string) error {
+	_, err := l.exec(ctx, `
+		UPDATE ebb.segment SET state = CASE state WHEN 'writing' THEN 'discarded' ELSE 'closed' END, changed_at = now()
+		WHERE name = $1 AND state IN ('writing', 'written')`, name)
+	return err
+}
+
+// MarkCleared records that a discarded segment's files are gone.
+func (l *Ledger) MarkCleared(ctx context.Context, name string) error {
+	_, err := l.exec(ctx, `UPDATE ebb.segment SET cleared_at = now() WHERE name = $1 AND state = 'discarded'`, name)
+	return err
+}
+
+// OpenSegments lists what earlier attempts on this lane left unsettled.
+func (l *Lane) OpenSegments(ctx context.Context) ([]Segment, error) {
+	rows, _ := l.pool.Query(ctx, `
+		SELECT `+segmentColumns+` FROM ebb.segment
+		WHERE rule = $1 AND run = $2 AND lane = $3 AND state <> 'sealed' AND cleared_at IS NULL ORDER BY name`, l.Rule, l.Run, l.Number)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Segment])
+}
+
+// LeftSegments names the unsettled segments that no running rule is working on: those of one
+// rule, or of all if rule is "". A discarded segment is listed for a week, since a frozen worker
+// may wake up and write its files after they were cleared.
+func (l *Ledger) LeftSegments(ctx context.Context, rule string) ([]string, error) {
+	if _, err := l.exec(ctx, `DELETE FROM ebb.segment WHERE state = 'discarded' AND cleared_at > changed_at + interval '7 days'`); err != nil {
+		return nil, err
+	}
+	rows, _ := l.pool.Query(ctx, `
+		SELECT name FROM ebb.segment s WHERE state <> 'sealed' AND $1 IN ('', rule)
+			AND NOT EXISTS (SELECT FROM ebb.rule_run r WHERE r.run = s.run AND r.rule = s.rule AND r.status = 'running')
+		ORDER BY state = 'closed', name`, rule)
+	return pgx.CollectRows(rows, pgx.RowTo[string])
+}
+
+// Owner identifies a ledger, and how far it has come, to the archives that it owns.
+type Owner struct {
+	Ledger     string `json:"ledger"`
+	Generation int64  `json:"generation"`
+}
+
+// Owner reads the ledger's identity.
+func (l *Ledger) Owner(ctx context.Context) (owner Owner, err error) {
+	err = l.pool.QueryRow(ctx, `SELECT id::text, generation FROM ebb.ledger`).Scan(&owner.Ledger, &owner.Generation)
+	return owner, err
+}
+
+// NextGeneration moves the ledger ahead of every copy that was made of it.
+func (l *Ledger) NextGeneration(ctx context.Context) (owner Owner, err error) {
+	err = l.write(ctx, func(tx pgx.Tx) error {
+		return tx.QueryRow(ctx, `UPDATE ebb.ledger SET generation = generation + 1 RETURNING id::text, generation`).Scan(&owner.Ledger, &owner.Generation)
+	})
+	return owner, err
+}

@@ -1,0 +1,100 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// Check returns the rule's obstacles as one error, or nil if it can run.
+func (r *Rule) Check() error {
+	if len(r.Obstacles) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(r.Obstacles, "; "))
+}
+
+func (r *Rule) obstacle(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(r.Obstacles, text) {
+		r.Obstacles = append(r.Obstacles, text)
+	}
+}
+
+func (r *Rule) findObstacles() {
+	for _, table := range r.Tables {
+		for i, member := range table.Members {
+			// The rule's own table is worked leaf by leaf; a child is reached through its top.
+			if i == 0 || table == r.Table() && member.Kind == catalog.KindTable {
+				r.checkReadable(member)
+				r.checkRemovable(member)
+			}
+			if member.LacksIdentity {
+				r.obstacle("%s publishes its deletes but has no replica identity: add a primary key, or run ALTER TABLE %[1]s REPLICA IDENTITY FULL", member)
+			}
+			if r.Archives() && member.ColumnCount != len(table.Columns) {
+				r.obstacle("%s has columns that its parent %s lacks, which the archive would lose: archive it with a rule of its own", member, table)
+			}
+		}
+	}
+	for _, node := range r.Nodes {
+		for _, other := range slices.Concat(node.outsiders, node.insiders) {
+			r.checkReadable(other.table.Members[0])
+		}
+	}
+}
+
+func (r *Rule) checkReadable(member catalog.Member) {
+	if member.RowSecurity {
+		r.unreadable = true
+		r.obstacle("row-level security hides rows of %s from this role: use the table's owner without FORCE, or a role with BYPASSRLS", member)
+	}
+	if !member.CanSelect {
+		r.unreadable = true
+		r.obstacle("this role may not read %s: GRANT SELECT ON %[1]s to it", member)
+	}
+}
+
+func (r *Rule) checkRemovable(member catalog.Member) {
+	if !member.CanDelete || !member.CanLock {
+		r.obstacle("this role may not lock and delete rows of %s: GRANT UPDATE, DELETE ON %[1]s to it", member)
+	}
+	for _, name := range member.DeleteRules {
+		r.obstacle("rule %s rewrites or cancels each DELETE on %s: drop or disable it", postgres.Ident(name), member)
+	}
+}
+
+// MissingIndex is a foreign key or a join that makes each batch scan a whole table.
+type MissingIndex struct {
+	Table   string   `json:"table"`
+	Columns []string `json:"columns"`
+	Remedy  string   `json:"remedy"`
+}
+
+// MissingIndexes lists the lookups that removing a unit needs and no index serves.
+func (r *Rule) MissingIndexes() []MissingIndex {
+	var missing []MissingIndex
+	need := func(table *catalog.Table, join link) {
+		columns, _ := join.columns()
+		for _, leaf := range table.Unindexed(columns) {
+			remedy := fmt.Sprintf("CREATE INDEX CONCURRENTLY ON %s (%s)", leaf, postgres.Idents("", columns))
+			if !slices.ContainsFunc(missing, func(m MissingIndex) bool { return m.Remedy == remedy }) {
+				missing = append(missing, MissingIndex{Table: leaf.Display, Columns: columns, Remedy: remedy})
+			}
+		}
+	}
+	for _, node := range r.Nodes {
+		if node != r.Root {
+			need(node.Table, node.link)
+		}
+		for _, other := range slices.Concat(node.outsiders, node.insiders) {
+			if !other.isParent {
+				need(other.table, other.link)
+			}
+		}
+	}
+	return missing
+}

@@ -1,0 +1,144 @@
+// Package plan joins a policy with the catalog. It is the one place that says which rows are due.
+package plan
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// catalogTimeout bounds each statement that only reads the catalog.
+const catalogTimeout = 30 * time.Second
+
+// Rule is a policy's rule, bound to tables and to one moment.
+type Rule struct {
+	*policy.Rule
+	AsOf time.Time
+	// Cutoff is the moment before which a row is old. With a period for each row, it is the latest such moment.
+	Cutoff time.Time
+	Root   *Node
+	// Nodes starts with Root, and lists each parent before its children.
+	Nodes []*Node
+	// Tables lists each table of a unit once, the rule's own first.
+	Tables []*catalog.Table
+	// TombstoneTable is nil in a rule without tombstones.
+	TombstoneTable *catalog.Table
+	// Obstacles say why the rule cannot run, each with its remedy.
+	Obstacles []string
+	// Fingerprint tells whether the tables are still as this plan saw them.
+	Fingerprint catalog.Fingerprint
+
+	age age
+	// peers are all the rules whose tables overlap this one's, in the file's order, this one included.
+	peers []*Rule
+	// unreadable means that not even a count of the due rows could be trusted.
+	unreadable bool
+}
+
+// Node is one place in a unit. A table that is reached by two paths has two nodes.
+type Node struct {
+	Table    *catalog.Table
+	Parent   *Node
+	Children []*Node
+	// Slot is the table's index in Rule.Tables.
+	Slot int
+
+	number int
+	// link joins this node's rows to its parent's.
+	link link
+	// protectors are the other rules that can keep a row of this node, and with it the unit.
+	protectors []*Rule
+	// outsiders keep a unit for as long as they are related to it.
+	outsiders []relative
+	// insiders are related rows that can belong to another unit of the same rule.
+	insiders []relative
+}
+
+// Table is the rule's own table.
+func (r *Rule) Table() *catalog.Table { return r.Root.Table }
+
+// Archives reports whether rows are archived before they go.
+func (r *Rule) Archives() bool { return r.Action == policy.ActionArchive }
+
+// TableNames lists Tables as reports show them.
+func (r *Rule) TableNames() []string {
+	names := make([]string, len(r.Tables))
+	for i, table := range r.Tables {
+		names[i] = table.Display
+	}
+	return names
+}
+
+// Build checks the whole policy against the database, and plans the chosen rules as of one moment.
+// A mistake in the policy is a *policy.Error.
+func Build(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, chosen []*policy.Rule, asOf time.Time) ([]*Rule, error) {
+	var planned []*Rule
+	err := postgres.Patiently(ctx, func() error {
+		return postgres.Read(ctx, pool, catalogTimeout, func(tx pgx.Tx) (err error) {
+			b := binder{tx: tx, catalog: catalog.New(tx), asOf: asOf}
+			planned, err = b.build(ctx, p, chosen)
+			return err
+		})
+	})
+	return planned, err
+}
+
+func (b *binder) build(ctx context.Context, p *policy.Policy, chosen []*policy.Rule) ([]*Rule, error) {
+	all := make([]*Rule, len(p.Rules))
+	byName := map[string]*Rule{}
+	for i := range p.Rules {
+		rule, err := b.bind(ctx, &p.Rules[i])
+		if err != nil {
+			return nil, err
+		}
+		all[i], byName[rule.Name] = rule, rule
+	}
+	for _, rule := range all {
+		if err := rule.meetPeers(all); err != nil {
+			return nil, err
+		}
+	}
+	planned := make([]*Rule, len(chosen))
+	for i, choice := range chosen {
+		planned[i] = byName[choice.Name]
+		if err := b.complete(ctx, planned[i], all); err != nil {
+			return nil, err
+		}
+	}
+	return planned, nil
+}
+
+func (b *binder) complete(ctx context.Context, rule *Rule, all []*Rule) (err error) {
+	if err := b.relate(ctx, rule, all); err != nil {
+		return err
+	}
+	rule.findObstacles()
+	if rule.Fingerprint, err = b.catalog.Fingerprint(ctx, rule.Tables); err != nil || len(rule.Obstacles) > 0 {
+		return err
+	}
+	// Join and tombstone columns of unlike types only show in the whole statement.
+	_, err = b.describe(ctx, rule.At, "rule "+rule.Name, rule.Under(nil).Delete(rule.whole(), nil).SQL)
+	return err
+}
+
+// AsOf returns the moment that a run counts back from: the database's clock, or an earlier wish.
+func AsOf(ctx context.Context, db postgres.Querier, wish time.Time) (time.Time, error) {
+	var now time.Time
+	if err := db.QueryRow(ctx, `SELECT now()`).Scan(&now); err != nil {
+		return now, err
+	}
+	if wish.IsZero() {
+		return now.UTC(), nil
+	}
+	if wish.After(now) {
+		return now, policy.Position{}.Errorf("as-of %s lies in the future: the database's clock says %s",
+			wish.UTC().Format(time.RFC3339), now.UTC().Format(time.RFC3339))
+	}
+	return wish.UTC().Truncate(time.Microsecond), nil
+}

@@ -1,0 +1,80 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/jackc/pgx/v5/pgtype"
+)
+
+// These methods let pgx pass a Point to and from each type that a cursor can have.
+
+// offsetBits is the width of a row's number within its block.
+const offsetBits = 16
+
+// BlockStart is the place of a block's first row.
+func BlockStart(block int64) Point { return Point(block << offsetBits) }
+
+func (p Point) infinity() pgtype.InfinityModifier {
+	switch p {
+	case FirstPoint:
+		return pgtype.NegativeInfinity
+	case LastPoint:
+		return pgtype.Infinity
+	}
+	return pgtype.Finite
+}
+
+func (p *Point) set(finite int64, infinity pgtype.InfinityModifier) error {
+	switch infinity {
+	case pgtype.NegativeInfinity:
+		*p = FirstPoint
+	case pgtype.Infinity:
+		*p = LastPoint
+	default:
+		*p = Point(finite)
+	}
+	return nil
+}
+
+// TimestamptzValue implements pgtype.TimestamptzValuer.
+func (p Point) TimestamptzValue() (pgtype.Timestamptz, error) {
+	return pgtype.Timestamptz{Time: time.UnixMicro(int64(p)).UTC(), InfinityModifier: p.infinity(), Valid: true}, nil
+}
+
+// TimestampValue implements pgtype.TimestampValuer.
+func (p Point) TimestampValue() (pgtype.Timestamp, error) {
+	return pgtype.Timestamp{Time: time.UnixMicro(int64(p)).UTC(), InfinityModifier: p.infinity(), Valid: true}, nil
+}
+
+// DateValue implements pgtype.DateValuer.
+func (p Point) DateValue() (pgtype.Date, error) {
+	return pgtype.Date{Time: dayOf(p), InfinityModifier: p.infinity(), Valid: true}, nil
+}
+
+// TIDValue implements pgtype.TIDValuer.
+func (p Point) TIDValue() (pgtype.TID, error) {
+	return pgtype.TID{BlockNumber: uint32(p >> offsetBits), OffsetNumber: uint16(p), Valid: true}, nil
+}
+
+// ScanTimestamptz implements pgtype.TimestamptzScanner.
+func (p *Point) ScanTimestamptz(v pgtype.Timestamptz) error {
+	return p.set(v.Time.UnixMicro(), v.InfinityModifier)
+}
+
+// ScanTimestamp implements pgtype.TimestampScanner.
+func (p *Point) ScanTimestamp(v pgtype.Timestamp) error {
+	return p.set(v.Time.UnixMicro(), v.InfinityModifier)
+}
+
+// ScanDate implements pgtype.DateScanner.
+func (p *Point) ScanDate(v pgtype.Date) error {
+	return p.set(v.Time.Unix()/int64(day/time.Second), v.InfinityModifier)
+}
+
+// ScanInt64 implements pgtype.Int64Scanner.
+func (p *Point) ScanInt64(v pgtype.Int8) error { return p.set(v.Int64, pgtype.Finite) }
+
+// ScanTID implements pgtype.TIDScanner.
+func (p *Point) ScanTID(v pgtype.TID) error {
+	return p.set(int64(v.BlockNumber)<<offsetBits|int64(v.OffsetNumber), pgtype.Finite)
+}

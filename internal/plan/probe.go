@@ -1,0 +1,66 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// ErrAgesTie means that more rows share one age than fit a batch, so a range cannot part them.
+var ErrAgesTie = errors.New("more rows share one age than fit a batch")
+
+// Cut returns the start of a slice with at most limit candidates, and how many there can be in it.
+// It reads no further than it has to, so its cost does not depend on what earlier batches left behind.
+func (r *Rule) Cut(ctx context.Context, tx pgx.Tx, slice Slice, limit int) (Slice, int64, error) {
+	seen, err := r.probe(ctx, tx, slice, limit+1)
+	switch {
+	case err != nil || seen.count <= int64(limit):
+		return slice, seen.count, err
+	case seen.last <= seen.first:
+		return slice, 0, ErrAgesTie
+	}
+	slice.To = seen.last
+	return slice, int64(limit), nil
+}
+
+type probed struct {
+	count       int64
+	first, last Point
+}
+
+func (r *Rule) probe(ctx context.Context, tx pgx.Tx, slice Slice, limit int) (probed, error) {
+	first, last := "min(ebb_point)", "max(ebb_point)"
+	if slice.Technique == Range {
+		first, last = r.age.scannable(first), r.age.scannable(last)
+	}
+	var seen probed
+	walk := r.walk(slice, limit)
+	walk.SQL = fmt.Sprintf("SELECT count(*), %s, %s FROM (%s) AS ebb_walk", first, last, walk.SQL)
+	err := withoutSorting(ctx, tx, walk, &seen.count, &seen.first, &seen.last)
+	return seen, err
+}
+
+// walk selects the points of a slice's first candidates, in order.
+func (r *Rule) walk(slice Slice, limit int) Statement {
+	scope := r.InSlice(slice)
+	point, order := r.Alias()+".ctid", "" // a scan by place is in order by itself
+	if slice.Technique == Range {
+		point, order = r.age.sql, " ORDER BY 1"
+	}
+	return Statement{
+		fmt.Sprintf("SELECT %s AS ebb_point FROM %s WHERE %s%s LIMIT $%d", point, scope.from, r.candidates(scope), order, len(scope.args)+1),
+		append(scope.args, limit),
+	}
+}
+
+// withoutSorting reads one row with sorts discouraged. On stale statistics the planner would
+// otherwise fetch and sort all the remaining rows for each batch.
+func withoutSorting(ctx context.Context, tx pgx.Tx, statement Statement, into ...any) error {
+	var batch pgx.Batch
+	batch.Queue("SET LOCAL enable_sort = off")
+	batch.Queue(statement.SQL, statement.Args...).QueryRow(func(row pgx.Row) error { return row.Scan(into...) })
+	batch.Queue("SET LOCAL enable_sort = on")
+	return tx.SendBatch(ctx, &batch).Close()
+}

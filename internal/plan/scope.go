@@ -1,0 +1,125 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// RowID is a row's place on disk. It holds only while the row is locked or within one snapshot;
+// after that it is a hint, and the row that is found there must be checked again.
+type RowID struct {
+	Leaf  uint32
+	Place Point
+}
+
+// Technique is the way in which a cursor crosses a leaf.
+type Technique string
+
+// The techniques.
+const (
+	// Range follows an index on the age.
+	Range Technique = "range"
+	// Sweep follows the heap's blocks.
+	Sweep Technique = "sweep"
+)
+
+// Slice is a part of one leaf: ages for Range and places for Sweep, from From up to but not including To.
+type Slice struct {
+	Leaf      catalog.Relation
+	Technique Technique
+	From, To  Point
+	// Ages, if set, narrows a sweep to the ages that a range left over.
+	Ages *[2]Point
+}
+
+// Scope says which rows of the rule's own table a statement looks at.
+type Scope struct {
+	from  string
+	where string
+	args  []any
+	// byPlace keeps the planner off the indexes, which each batch would have to read from the top.
+	byPlace bool
+	// oneLeaf means that a place alone identifies a row.
+	oneLeaf bool
+}
+
+// Statement is SQL with its parameters.
+type Statement struct {
+	SQL  string
+	Args []any
+}
+
+// Alias is the name under which statements and fragments know the rule's own table.
+func (r *Rule) Alias() string { return postgres.Ident(r.Table().Name) }
+
+func (r *Rule) whole() Scope { return Scope{from: aliased(r.Table())} }
+
+// InLeaf is the scope of a whole leaf.
+func (r *Rule) InLeaf(leaf catalog.Relation) Scope {
+	return Scope{from: "ONLY " + leaf.SQL() + " AS " + r.Alias(), oneLeaf: true}
+}
+
+// sampled narrows a scope to a share of its blocks, the same ones in each statement.
+func (s Scope) sampled(share float64) Scope {
+	if share < 1 {
+		s.from += fmt.Sprintf(" TABLESAMPLE SYSTEM (%g) REPEATABLE (1)", 100*share)
+	}
+	return s
+}
+
+// InSlice is the scope of a slice.
+func (r *Rule) InSlice(slice Slice) Scope {
+	scope := r.InLeaf(slice.Leaf)
+	between := func(value, sqlType string, from, to Point) {
+		n := len(scope.args)
+		scope.args = append(scope.args, from, to)
+		term := fmt.Sprintf("%[1]s >= $%[3]d::%[2]s AND %[1]s < $%[4]d::%[2]s", value, sqlType, n+1, n+2)
+		if scope.byPlace {
+			term = "(" + term + ") IS TRUE"
+		}
+		scope.where = and(scope.where, term)
+	}
+	if slice.Technique == Range {
+		between(r.age.sql, r.age.sqlType, slice.From, slice.To)
+		return scope
+	}
+	between(r.Alias()+".ctid", "tid", slice.From, slice.To)
+	scope.byPlace = true
+	if slice.Ages != nil {
+		between(r.age.sql, r.age.sqlType, slice.Ages[0], slice.Ages[1])
+	}
+	return scope
+}
+
+// AtRows is the scope of some rows, of which there must be at least one.
+func (r *Rule) AtRows(rows []RowID) Scope {
+	leaf := r.Table().Member(rows[0].Leaf)
+	if leaf == nil || slices.ContainsFunc(rows, func(row RowID) bool { return row.Leaf != leaf.OID }) {
+		scope := r.whole()
+		scope.where, scope.args = atRows(r.Alias(), rows)
+		scope.byPlace = true
+		return scope
+	}
+	scope := r.InLeaf(leaf.Relation)
+	_, places := split(rows)
+	scope.where, scope.args, scope.byPlace = r.Alias()+".ctid = ANY($1::tid[])", []any{places}, true
+	return scope
+}
+
+// atRows finds rows through a partitioned table, where every leaf has the same places.
+func atRows(alias string, rows []RowID) (where string, args []any) {
+	leaves, places := split(rows)
+	return fmt.Sprintf("%[1]s.ctid = ANY($1::tid[]) AND ((%[1]s.tableoid, %[1]s.ctid) IN (SELECT * FROM unnest($2::oid[], $1))) IS TRUE", alias),
+		[]any{places, leaves}
+}
+
+func split(rows []RowID) (leaves []uint32, places []Point) {
+	leaves, places = make([]uint32, len(rows)), make([]Point, len(rows))
+	for i, row := range rows {
+		leaves[i], places[i] = row.Leaf, row.Place
+	}
+	return leaves, places
+}

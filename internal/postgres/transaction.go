@@ -1,0 +1,81 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// NoTimeout lets a statement run until its context ends.
+const NoTimeout time.Duration = 0
+
+// settings are local to the transaction, so neither a role's defaults nor a pooler can change them.
+//
+// A lock wait ends well before deadlock_timeout, or the application would be the deadlock's victim.
+// The idle and TCP timeouts free the locks of a worker that froze. The formats fix how policy SQL
+// reads times and how the archive spells values. A sweep needs blocks in order and from one process.
+// With less work_mem, a policy's IN (SELECT …) is soon searched row by row instead of hashed.
+const settings = `
+SET LOCAL row_security = off;
+SET LOCAL statement_timeout = %d;
+SET LOCAL idle_in_transaction_session_timeout = %d;
+SET LOCAL tcp_user_timeout = 20000;
+SET LOCAL TimeZone = 'UTC';
+SET LOCAL DateStyle = 'ISO, MDY';
+SET LOCAL IntervalStyle = 'postgres';
+SET LOCAL extra_float_digits = 3;
+SET LOCAL bytea_output = 'hex';
+SET LOCAL lc_monetary = 'C';
+SET LOCAL xmloption = 'content';
+SET LOCAL array_nulls = on;
+SET LOCAL standard_conforming_strings = on;
+SET LOCAL jit = off;
+SET LOCAL synchronize_seqscans = off;
+SET LOCAL max_parallel_workers_per_gather = 0;
+SELECT set_config('lock_timeout',
+	greatest(1, least(250, extract(epoch FROM current_setting('deadlock_timeout')::interval) * 250))::int::text, true),
+	set_config('work_mem', greatest(32768, pg_size_bytes(current_setting('work_mem')) / 1024)::text, true)`
+
+const (
+	writerIdleTimeout = 10 * time.Second
+	// A reader holds no row locks, and may pause to compress what it read.
+	readerIdleTimeout = time.Minute
+)
+
+// Write runs work in a READ COMMITTED transaction, and commits unless work fails.
+func Write(ctx context.Context, pool *pgxpool.Pool, timeout time.Duration, work func(pgx.Tx) error) error {
+	return transact(ctx, pool, "READ COMMITTED", timeout, writerIdleTimeout, work)
+}
+
+// Read runs work in one read-only snapshot.
+func Read(ctx context.Context, pool *pgxpool.Pool, timeout time.Duration, work func(pgx.Tx) error) error {
+	return transact(ctx, pool, "REPEATABLE READ READ ONLY", timeout, readerIdleTimeout, work)
+}
+
+func transact(ctx context.Context, pool *pgxpool.Pool, isolation string, timeout, idle time.Duration, work func(pgx.Tx) error) error {
+	begin := "BEGIN ISOLATION LEVEL " + isolation + ";" + fmt.Sprintf(settings, timeout.Milliseconds(), idle.Milliseconds())
+	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: begin}, work)
+}
+
+// lockPatience is how long a caller keeps trying for a lock before it gives up and says so.
+const lockPatience = 30 * time.Second
+
+// Patiently repeats try while it runs into lock timeouts, and pauses in between so that whoever
+// queued behind the attempt gets through. It returns the last timeout when patience runs out.
+func Patiently(ctx context.Context, try func() error) error {
+	deadline := time.Now().Add(lockPatience)
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		err := try()
+		if !IsLockTimeout(err) || time.Now().After(deadline) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}

@@ -1,0 +1,69 @@
+// Package job holds the names, requests and results that callers and workflows share.
+package job
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// The workflows that a caller may start. Each takes a Request, or no input, and returns a Report.
+const (
+	// Housekeeping runs every rule.
+	Housekeeping = "Housekeeping"
+	// ArchiveJob runs the archive rules.
+	ArchiveJob = "ArchiveJob"
+	// DeleteJob runs the delete rules, in a control and a data branch.
+	DeleteJob = "DeleteJob"
+)
+
+// DefaultTaskQueue is the task queue where none is set. It starts every workflow's ID.
+const DefaultTaskQueue = "ebb"
+
+// The types of the application errors with which a job fails.
+const (
+	// ErrorRefused is a bad request or policy. Nothing was touched.
+	ErrorRefused = "Refused"
+	// ErrorFailed means that a rule failed. The error's details hold the Report.
+	ErrorFailed = "Failed"
+)
+
+// Request is the input of a job. The zero value asks for all of the job's rules, as of now.
+type Request struct {
+	// Rules names the rules to run. Nil means all.
+	Rules []string `json:"rules,omitempty"`
+	// AsOf is the moment from which periods count back. It may not lie in the future.
+	AsOf time.Time `json:"as_of,omitzero"`
+	// PolicyHash, if set, makes a worker that reads another policy refuse the job.
+	PolicyHash string `json:"policy_hash,omitempty"`
+	// Database, if set, makes a worker that serves another database refuse the job.
+	Database string `json:"database,omitempty"`
+	// StartedBy goes into the ledger.
+	StartedBy string `json:"started_by,omitempty"`
+	// Part is a child workflow's share of its parent's run. Callers leave it empty.
+	Part json.RawMessage `json:"part,omitempty"`
+}
+
+// UnmarshalJSON is strict, so that a mistyped key cannot mean "all rules".
+func (r *Request) UnmarshalJSON(data []byte) error {
+	type lenient Request
+	var input struct {
+		lenient
+		Rules json.RawMessage `json:"rules"`
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&input); err != nil {
+		return fmt.Errorf(`%w: give no input, or one like {"rules": ["orders"]}`, err)
+	}
+	*r = Request(input.lenient)
+	if input.Rules == nil {
+		return nil
+	}
+	if err := json.Unmarshal(input.Rules, &r.Rules); err != nil || len(r.Rules) == 0 {
+		return errors.New(`"rules" must list at least one name: leave the key out to run all rules`)
+	}
+	return nil
+}
