@@ -1,0 +1,210 @@
+package archive
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress/zstd"
+)
+
+const (
+	// A writer keeps one row group in memory, and a reader never needs more than one.
+	rowGroupBytes = 16 << 20
+	rowGroupRows  = 100_000
+	readRows      = 256
+)
+
+var compression = &zstd.Codec{Level: zstd.SpeedFastest}
+
+// orderedGroup keeps the table's order of columns, where parquet.Group sorts them by name.
+type orderedGroup struct {
+	parquet.Group
+	fields []parquet.Field
+}
+
+func (g orderedGroup) Fields() []parquet.Field { return g.fields }
+
+func codecsOf(columns []Column) ([]codec, error) {
+	found := make([]codec, len(columns))
+	for i, column := range columns {
+		var err error
+		if found[i], err = column.codec(); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// fileWriter spools one Parquet file until it is ready to be stored.
+type fileWriter struct {
+	spool      *os.File
+	sum        hash.Hash
+	parquet    *parquet.Writer
+	codecs     []codec
+	row        [1]parquet.Row
+	rows       int64
+	groupBytes int
+}
+
+// newFileWriter starts a file. Only the key's columns and those of fixed width get statistics,
+// since Parquet would copy a long value into the footer whole.
+func newFileWriter(columns []Column, key []string) (*fileWriter, error) {
+	found, err := codecsOf(columns)
+	if err != nil {
+		return nil, err
+	}
+	options := []parquet.WriterOption{parquet.Compression(compression), parquet.MaxRowsPerRowGroup(rowGroupRows), parquet.DataPageStatistics(false)}
+	root := orderedGroup{Group: parquet.Group{}}
+	for i, column := range columns {
+		node := parquet.Optional(found[i].node)
+		root.Group[column.Name] = node
+		root.fields = append(root.fields, parquet.Group{column.Name: node}.Fields()...)
+		if node.Type().Kind() == parquet.ByteArray && !slices.Contains(key, column.Name) {
+			options = append(options, parquet.SkipPageBounds(column.Name))
+		}
+	}
+	spool, err := newSpool()
+	if err != nil {
+		return nil, err
+	}
+	w := &fileWriter{spool: spool, sum: sha256.New(), codecs: found}
+	w.row[0] = make(parquet.Row, len(columns))
+	w.parquet = parquet.NewWriter(io.MultiWriter(spool, w.sum), append(options, parquet.NewSchema("row", root))...)
+	return w, nil
+}
+
+// unfitColumn is errUnfit with the column's index.
+type unfitColumn int
+
+func (unfitColumn) Error() string { return errUnfit.Error() }
+
+// addWire adds a row of wire forms, with nil for NULL.
+func (w *fileWriter) addWire(values [][]byte) error {
+	row := w.row[0]
+	for i, wire := range values {
+		if wire == nil {
+			row[i] = parquet.NullValue().Level(0, 0, i)
+			continue
+		}
+		value, err := w.codecs[i].encode(wire)
+		if err != nil {
+			return unfitColumn(i)
+		}
+		row[i] = value.Level(0, 1, i)
+	}
+	return w.add(row)
+}
+
+func (w *fileWriter) add(row parquet.Row) error {
+	w.row[0] = row
+	if _, err := w.parquet.WriteRows(w.row[:]); err != nil {
+		return err
+	}
+	w.rows++
+	for _, value := range row {
+		if w.groupBytes += 8; value.Kind() == parquet.ByteArray {
+			w.groupBytes += len(value.ByteArray())
+		}
+	}
+	if w.groupBytes < rowGroupBytes {
+		return nil
+	}
+	w.groupBytes = 0
+	return w.parquet.Flush()
+}
+
+// finish completes the spooled file and describes it, as it will be once it is stored under key.
+func (w *fileWriter) finish(key string) (File, error) {
+	if w.rows == 0 {
+		return File{}, nil
+	}
+	if err := w.parquet.Close(); err != nil {
+		return File{}, err
+	}
+	size, err := w.spool.Seek(0, io.SeekCurrent)
+	return File{Path: key, Rows: w.rows, Bytes: size, SHA256: hex.EncodeToString(w.sum.Sum(nil))}, err
+}
+
+// fetchChecked fetches a file and checks every byte of it against the manifest.
+func fetchChecked(ctx context.Context, store Store, file File) (*os.File, error) {
+	local, err := store.Fetch(ctx, file.Path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the archive: %w", err)
+	}
+	sum := sha256.New()
+	size, err := io.Copy(sum, local)
+	switch {
+	case err != nil:
+		err = fmt.Errorf("cannot read the archive: %w", err)
+	case size != file.Bytes:
+		err = damaged(file.Path, fmt.Sprintf("it has %d bytes, not %d", size, file.Bytes))
+	case hex.EncodeToString(sum.Sum(nil)) != file.SHA256:
+		err = damaged(file.Path, "its SHA-256 differs from the manifest's")
+	default:
+		return local, nil
+	}
+	_ = local.Close()
+	return nil, err
+}
+
+// readFile reads a whole file back from the store, and shows each row with its number. A row is
+// only valid during the call.
+func readFile(ctx context.Context, store Store, file File, see func(number int, row parquet.Row) error) error {
+	if file.Path == "" {
+		return nil
+	}
+	local, err := fetchChecked(ctx, store, file)
+	if err != nil {
+		return err
+	}
+	defer local.Close()
+	opened, err := parquet.OpenFile(local, file.Bytes, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(64<<10))
+	if err != nil {
+		return damaged(file.Path, err.Error())
+	}
+	number := 0
+	buffer := make([]parquet.Row, readRows)
+	for _, group := range opened.RowGroups() {
+		err := eachRow(ctx, group, buffer, file.Path, func(row parquet.Row) error {
+			if number++; int64(number) > file.Rows {
+				return damaged(file.Path, "it has more rows than the manifest says")
+			}
+			return see(number-1, row)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if int64(number) != file.Rows {
+		return damaged(file.Path, fmt.Sprintf("it has %d rows, not %d", number, file.Rows))
+	}
+	return nil
+}
+
+func eachRow(ctx context.Context, group parquet.RowGroup, buffer []parquet.Row, key string, see func(parquet.Row) error) error {
+	rows := group.Rows()
+	defer rows.Close()
+	for ctx.Err() == nil {
+		n, err := rows.ReadRows(buffer)
+		for _, row := range buffer[:n] {
+			if err := see(row); err != nil {
+				return err
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return damaged(key, err.Error())
+		}
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,163 @@
+package archive
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/internal/purge"
+	"github.com/ebb/ebb/job"
+)
+
+// maxReproofs is how often a batch is tried again without its changed units before it is left to the next pass.
+const maxReproofs = 5
+
+// errUnproved rolls back a batch that removed a row of which the archive has no copy.
+var errUnproved = errors.New("a removed row is not in the archive")
+
+// Delete removes a written segment's units from the database, and then settles the segment.
+// A transaction commits only if each row that it removed equals one that this call read back.
+func (a *Archive) Delete(ctx context.Context, w *purge.Worker, name string) error {
+	segment, err := a.Ledger.Segment(ctx, name)
+	if err != nil {
+		return err
+	}
+	if segment.State == ledger.SegmentWritten {
+		if err := a.deleteUnits(ctx, w, segment); err != nil {
+			return err
+		}
+	}
+	return a.Settle(ctx, name)
+}
+
+// deletion is one attempt at a segment's units.
+type deletion struct {
+	worker   *purge.Worker
+	segment  ledger.Segment
+	manifest *Manifest
+	proof    proof
+	roots    []plan.RowID
+	rowBytes int64
+	// changed are the root rows whose units no longer equal their copies.
+	changed  []plan.RowID
+	tooLarge int64
+}
+
+func (a *Archive) deleteUnits(ctx context.Context, w *purge.Worker, segment ledger.Segment) (err error) {
+	if err := a.Claim(ctx); err != nil {
+		return err
+	}
+	d := &deletion{worker: w, segment: segment}
+	if d.manifest, err = a.manifestOf(ctx, segment); err != nil {
+		return err
+	}
+	// With a column added since, the copies would match and its data would be lost all the same.
+	if d.manifest.describes(w.Rule) {
+		if d.roots, d.rowBytes, err = decodeRoots(segment.Roots); err != nil {
+			return err
+		}
+		if d.proof, err = a.readProof(ctx, d.manifest, segment.Removed); err != nil {
+			return err
+		}
+		d.segment.Roots = nil // the ledger keeps the ones it has
+		for d.segment.Tried < len(d.roots) {
+			if err := d.next(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	// Whatever kept a unit, another pass will find out, and archive it anew if it is still due.
+	stayed := d.manifest.Tables[0].Rows - removedFrom(d.segment.Removed, 0).count()
+	d.segment.State = ledger.SegmentClosed
+	return w.Lane.Commit(ctx, ledger.Counts{Kept: job.Kept{Busy: max(0, stayed-d.tooLarge), TooLarge: d.tooLarge}}, func(tx pgx.Tx) error {
+		return ledger.SaveSegment(ctx, tx, d.segment, ledger.SegmentWritten)
+	})
+}
+
+// next removes one batch, and leaves out the units that turn out to have changed.
+func (d *deletion) next(ctx context.Context) error {
+	var end int
+	for range maxReproofs {
+		var unproved [][]plan.RowID
+		err := d.worker.Batch(ctx, d.rowBytes, func(b *purge.Batch) (err error) {
+			d.proof.rollback()
+			end = min(len(d.roots), d.segment.Tried+b.Units)
+			b.Units = end - d.segment.Tried
+			b.Save = func() error {
+				after := d.segment
+				after.Tried, after.Removed = end, d.proof.removed()
+				return ledger.SaveSegment(ctx, b.Tx, after, ledger.SegmentWritten)
+			}
+			unproved, err = d.remove(ctx, b, plan.Without(d.roots[d.segment.Tried:end], d.changed))
+			return err
+		})
+		if errors.Is(err, errUnproved) {
+			if err := d.blame(ctx, unproved); err != nil {
+				return err
+			}
+			continue
+		}
+		if errors.Is(err, purge.ErrTooLarge) {
+			d.tooLarge++
+			break
+		}
+		if err != nil {
+			return err
+		}
+		d.proof.commit()
+		break
+	}
+	d.proof.rollback()
+	d.segment.Tried, d.segment.Removed = end, d.proof.removed()
+	return nil
+}
+
+// remove removes the roots' units. If any removed row has no copy, it returns those of each table and errUnproved.
+func (d *deletion) remove(ctx context.Context, b *purge.Batch, roots []plan.RowID) (unproved [][]plan.RowID, err error) {
+	if len(roots) == 0 {
+		return nil, nil
+	}
+	unproved = make([][]plan.RowID, len(d.proof))
+	proved := make([]int64, len(d.proof))
+	_, err = b.Remove(ctx, b.Query.AtRows(roots), purge.Proof{
+		Leave:  d.changed,
+		Digest: func(slot int, alias string) string { return digestSQL(d.manifest.Tables[slot].Columns, alias) },
+		See: func(slot int, row plan.RowID, sum []byte) {
+			if len(sum) == len(digest{}) && d.proof[slot].claim(digest(sum)) {
+				proved[slot]++
+			} else {
+				unproved[slot] = append(unproved[slot], row)
+			}
+		},
+	})
+	for slot, deleted := range b.Counts.Deleted {
+		if err == nil && deleted != proved[slot] {
+			err = errUnproved
+		}
+	}
+	return unproved, err
+}
+
+// blame marks the units that hold these rows as changed.
+func (d *deletion) blame(ctx context.Context, unproved [][]plan.RowID) error {
+	w := d.worker
+	return w.Patiently(ctx, func() error {
+		return postgres.Read(ctx, w.Pool, w.Timeouts.Alone, func(tx pgx.Tx) error {
+			for slot, rows := range unproved {
+				if len(rows) == 0 {
+					continue
+				}
+				owners, err := w.Rule.Owners(slot, rows).Rows(ctx, tx)
+				if err != nil {
+					return err
+				}
+				d.changed = append(d.changed, owners...)
+			}
+			return nil
+		})
+	})
+}

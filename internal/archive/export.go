@@ -1,0 +1,179 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/ebb/ebb/internal/pace"
+	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/purge"
+	"github.com/ebb/ebb/job"
+)
+
+// A segment ends with the step in which it reaches any of these. They bound the proof's memory,
+// the work that a crash wastes, and the time for which a snapshot holds VACUUM back.
+const (
+	segmentBatches = 10
+	segmentRows    = 250_000
+	segmentBytes   = 128 << 20
+	segmentTime    = 15 * time.Second
+)
+
+// export reads the units after a cursor into a draft, from one snapshot.
+type export struct {
+	worker *purge.Worker
+	start  purge.Cursor
+	tables []Table
+	size   pace.Size
+	// After a timeout the size stays shrunk, or the next try would grow into the same timeout.
+	shrunk bool
+	// alone limits the segment to one step of one unit.
+	alone bool
+	// step is the latest step, and units how many it took on.
+	step  purge.Step
+	units int
+
+	tally
+}
+
+// tally is what one try has read.
+type tally struct {
+	draft  *draft
+	cursor purge.Cursor
+	roots  []plan.RowID
+	// seen has the rows that are in the draft, where two paths or two units can reach one.
+	seen           map[plan.RowID]bool
+	rows, bytes    int64
+	oldest, newest plan.Point
+	kept           job.Kept
+}
+
+func newExport(w *purge.Worker, cursor purge.Cursor) *export {
+	e := &export{worker: w, start: cursor}
+	for _, live := range w.Rule.Tables {
+		table := Table{Schema: live.Schema, Name: live.Name, Key: live.PrimaryKey()}
+		for _, column := range live.Columns {
+			table.Columns = append(table.Columns, columnOf(column))
+		}
+		e.tables = append(e.tables, table)
+	}
+	return e
+}
+
+func (e *export) reset() (err error) {
+	e.close()
+	w := e.worker
+	e.tally = tally{cursor: e.start, oldest: plan.LastPoint, newest: plan.FirstPoint}
+	if w.Rule.Entangled() {
+		e.seen = map[plan.RowID]bool{}
+	}
+	e.draft, err = newDraft(Manifest{Rule: w.Rule.Name, Run: w.Lane.Run, Tables: e.tables, Joins: joinsOf(w.Rule)})
+	return err
+}
+
+func (e *export) close() {
+	if e.draft != nil {
+		e.draft.close()
+	}
+}
+
+// limits leaves the rule's rates out: they apply when the rows are removed.
+func (e *export) limits() policy.Pace {
+	return policy.Pace{BatchRows: min(e.worker.Rule.Pace.BatchRows, segmentRows)}
+}
+
+func (e *export) full() bool {
+	return e.rows >= int64(min(segmentRows, segmentBatches*e.limits().BatchRows)) || e.bytes >= segmentBytes
+}
+
+func (e *export) rowBytes() int64 { return max(e.start.RowBytes, e.bytes/max(1, e.rows)) }
+
+// readStep adds the step's due units, and counts those that it keeps.
+func (e *export) readStep(ctx context.Context, tx pgx.Tx, q *plan.Query) error {
+	due, err := q.Find(e.step.Scope).Rows(ctx, tx)
+	if err != nil {
+		return err
+	}
+	if int64(len(due)) < e.step.Candidates {
+		kept, _, err := q.Census(ctx, tx, e.step.Scope)
+		if err != nil {
+			return err
+		}
+		e.kept.Add(kept)
+	}
+	untied, err := q.Untie(ctx, tx, due, func(rows []plan.RowID) ([]plan.RowID, error) { return q.Find(q.AtRows(rows)).Rows(ctx, tx) })
+	e.kept.Referenced += untied.Tied
+	if err != nil || len(untied.Going) == 0 {
+		return err
+	}
+	e.roots = append(e.roots, untied.Going...)
+	scope := q.AtRows(untied.Going)
+	for _, node := range q.Nodes {
+		if err := e.readNode(ctx, tx, node, scope); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func selectList(columns []Column, alias string) string {
+	list := make([]string, len(columns))
+	for i, column := range columns {
+		list[i] = column.selectSQL(alias)
+	}
+	return strings.Join(list, ", ")
+}
+
+// readNode streams one node's rows into its table's file, so only one row is in memory at a time.
+func (e *export) readNode(ctx context.Context, tx pgx.Tx, node *plan.Node, scope plan.Scope) error {
+	rule, columns := e.worker.Rule, e.tables[node.Slot].Columns
+	statement := rule.Select(node, scope, func(alias string) string {
+		if node == rule.Root {
+			return selectList(columns, alias) + ", " + rule.AgeSQL()
+		}
+		return selectList(columns, alias)
+	})
+	rows, _ := tx.Query(ctx, statement.SQL, slices.Concat([]any{pgx.QueryResultFormats{pgtype.BinaryFormatCode}}, statement.Args)...)
+	defer rows.Close()
+	var id plan.RowID
+	var age plan.Point
+	// pgx passes over a column whose destination is nil.
+	into := append([]any{&id.Leaf, &id.Place}, make([]any, len(columns))...)
+	if node == rule.Root {
+		into = append(into, &age)
+	}
+	for rows.Next() {
+		if err := rows.Scan(into...); err != nil {
+			return err
+		}
+		if node == rule.Root {
+			e.oldest, e.newest = min(e.oldest, age), max(e.newest, age)
+		}
+		if e.seen[id] {
+			continue
+		}
+		if e.seen != nil {
+			e.seen[id] = true
+		}
+		values := rows.RawValues()[2 : 2+len(columns)]
+		if err := e.draft.files[node.Slot].addWire(values); err != nil {
+			if column, ok := errors.AsType[unfitColumn](err); ok {
+				columns[column].useText()
+				return errUnfit
+			}
+			return err
+		}
+		e.rows++
+		for _, value := range values {
+			e.bytes += int64(len(value))
+		}
+	}
+	return rows.Err()
+}

@@ -1,0 +1,182 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/ebb/ebb/internal/ledger"
+)
+
+// SettleLeft settles the segments of one rule, or of all if rule is "", that no running rule is
+// working on. Each is settled in the archive that it was written to.
+func SettleLeft(ctx context.Context, book *ledger.Ledger, rule string) error {
+	names, err := book.LeftSegments(ctx, rule)
+	if err != nil {
+		return err
+	}
+	var failed error
+	for _, name := range names {
+		if err := settleWhereItLies(ctx, book, name); err != nil && failed == nil {
+			failed = fmt.Errorf("settle segment %s: %w", name, err)
+		}
+	}
+	return failed
+}
+
+func settleWhereItLies(ctx context.Context, book *ledger.Ledger, name string) error {
+	segment, err := book.Segment(ctx, name)
+	if err != nil {
+		return err
+	}
+	a, err := Open(ctx, segment.Archive, book)
+	if err != nil {
+		return err
+	}
+	return a.Settle(ctx, name)
+}
+
+// Settle stops the work on a segment, and leaves the archive with exactly the rows that it removed.
+func (a *Archive) Settle(ctx context.Context, name string) error {
+	// A copy of the database knows less than the original has removed since, and must not act on it.
+	if err := a.CheckOwner(ctx); err != nil {
+		return err
+	}
+	if err := a.Ledger.StopSegment(ctx, name); err != nil {
+		return err
+	}
+	for {
+		segment, err := a.Ledger.Segment(ctx, name)
+		switch {
+		case err != nil || segment.State == ledger.SegmentSealed:
+			return err
+		case segment.State == ledger.SegmentDiscarded:
+			return a.clear(ctx, segment)
+		}
+		if err := a.settleClosed(ctx, segment); err != nil && !a.settledByOther(ctx, name, err) {
+			return err
+		}
+	}
+}
+
+// settledByOther reports whether err only came of someone else settling the segment at the same time.
+func (a *Archive) settledByOther(ctx context.Context, name string, err error) bool {
+	if errors.Is(err, ledger.ErrSegmentMoved) {
+		return true
+	}
+	now, err := a.Ledger.Segment(ctx, name)
+	return err == nil && now.State != ledger.SegmentClosed
+}
+
+func closedTo(segment ledger.Segment, state ledger.SegmentState) ledger.Move {
+	segment.State = state
+	return ledger.Move{Segment: segment, From: ledger.SegmentClosed}
+}
+
+func (a *Archive) settleClosed(ctx context.Context, segment ledger.Segment) error {
+	var removed int64
+	for _, rows := range segment.Removed {
+		removed += bitmap(rows).count()
+	}
+	if removed == 0 {
+		return a.Ledger.MoveSegments(ctx, closedTo(segment, ledger.SegmentDiscarded))
+	}
+	m, err := a.manifestOf(ctx, segment)
+	if err != nil {
+		return err
+	}
+	m.Sealed = true
+	for slot, table := range m.Tables {
+		if removedFrom(segment.Removed, slot).count() != table.Rows {
+			return a.replace(ctx, segment, *m)
+		}
+	}
+	if err := putManifest(ctx, a.Store, m); err != nil {
+		return err
+	}
+	return a.Ledger.MoveSegments(ctx, closedTo(segment, ledger.SegmentSealed))
+}
+
+// replace copies the removed rows into a new segment, and verifies it before the old one is discarded.
+func (a *Archive) replace(ctx context.Context, old ledger.Segment, m Manifest) error {
+	m.Replaces = old.Name
+	d, err := newDraft(m)
+	if err != nil {
+		return err
+	}
+	defer d.close()
+	for slot, table := range m.Tables {
+		removed := removedFrom(old.Removed, slot)
+		err := readFile(ctx, a.Store, table.File, func(number int, row parquet.Row) error {
+			if !removed.has(number) {
+				return nil
+			}
+			return d.files[slot].add(row)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	replacement, err := a.publish(ctx, d, old.Lane)
+	if err == nil {
+		err = a.checkReplacement(ctx, old, &m, replacement)
+	}
+	if err == nil {
+		replacement.State = ledger.SegmentSealed
+		err = a.Ledger.MoveSegments(ctx, closedTo(old, ledger.SegmentDiscarded), ledger.Move{Segment: replacement, From: ledger.SegmentWriting})
+	}
+	if err != nil && a.Ledger.StopSegment(ctx, replacement.Name) == nil {
+		a.clearIfDiscarded(ctx, replacement.Name)
+	}
+	return err
+}
+
+// checkReplacement proves that the stored replacement has each removed row of the old segment, and no other.
+func (a *Archive) checkReplacement(ctx context.Context, old ledger.Segment, oldManifest *Manifest, replacement ledger.Segment) error {
+	m, err := a.manifestOf(ctx, replacement)
+	if err != nil {
+		return err
+	}
+	copied, err := a.readProof(ctx, m, nil)
+	if err != nil {
+		return err
+	}
+	for slot, table := range oldManifest.Tables {
+		digests, err := readDigests(ctx, a.Store, table)
+		if err != nil {
+			return err
+		}
+		removed := removedFrom(old.Removed, slot)
+		exact := removed.count() == m.Tables[slot].Rows
+		for number, d := range digests {
+			exact = exact && (!removed.has(number) || copied[slot].claim(d))
+		}
+		if !exact {
+			return damaged(m.Tables[slot].Path, "it differs from the rows that were copied into it")
+		}
+	}
+	return nil
+}
+
+// clear removes a discarded segment's files, the manifest first so that no reader follows it into nothing.
+func (a *Archive) clear(ctx context.Context, segment ledger.Segment) error {
+	for _, key := range segment.Files {
+		if err := a.Store.Remove(ctx, key); err != nil {
+			return fmt.Errorf("cannot remove a stale file from the archive: %w", err)
+		}
+	}
+	return a.Ledger.MarkCleared(ctx, segment.Name)
+}
+
+// clearIfDiscarded tidies up after a failed write, whose files may have landed after a later
+// attempt cleared them. Only the ledger knows: a commit that reports an error may have happened.
+func (a *Archive) clearIfDiscarded(ctx context.Context, name string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	if segment, err := a.Ledger.Segment(ctx, name); err == nil && segment.State == ledger.SegmentDiscarded {
+		_ = a.clear(ctx, segment) // the next run clears it otherwise
+	}
+}

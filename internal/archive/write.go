@@ -1,0 +1,143 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/pace"
+	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/internal/purge"
+)
+
+// Write archives the lane's next units as one segment, and returns its name. If an earlier
+// attempt left a written segment, that is the one. It returns "" when the pass has no more.
+func (a *Archive) Write(ctx context.Context, w *purge.Worker) (string, error) {
+	open, err := w.Lane.OpenSegments(ctx)
+	if err != nil {
+		return "", err
+	}
+	for _, segment := range open {
+		if segment.State == ledger.SegmentWritten {
+			return segment.Name, nil
+		}
+		if err := a.Settle(ctx, segment.Name); err != nil {
+			return "", err
+		}
+	}
+	for {
+		cursor, err := w.Claim(ctx)
+		if cursor == nil || err != nil {
+			return "", err
+		}
+		if name, err := a.writeFrom(ctx, w, cursor); name != "" || err != nil {
+			return name, err
+		}
+	}
+}
+
+// writeFrom moves the cursor on, and writes a segment if it passed any due unit.
+func (a *Archive) writeFrom(ctx context.Context, w *purge.Worker, cursor *purge.Cursor) (string, error) {
+	e := newExport(w, *cursor)
+	defer e.close()
+	switch err := e.run(ctx); {
+	case purge.NeedsSweep(err):
+		return "", w.GoOnAsSweep(ctx, cursor)
+	case errors.Is(err, purge.ErrTooLarge):
+		return "", w.PassOver(ctx, e.step)
+	case err != nil:
+		return "", w.Explain(ctx, err)
+	case len(e.roots) == 0:
+		return "", w.Save(ctx, &e.cursor, ledger.Counts{Kept: e.kept})
+	}
+	if err := a.CheckOwner(ctx); err != nil {
+		return "", err
+	}
+	e.draft.manifest.Oldest, e.draft.manifest.Newest = w.Rule.Moment(e.oldest), w.Rule.Moment(e.newest)
+	segment, err := a.publish(ctx, e.draft, w.Lane.Number)
+	if err == nil {
+		segment.State, segment.Roots = ledger.SegmentWritten, encodeRoots(e.roots, e.bytes/e.rows)
+		err = w.Lane.Commit(ctx, ledger.Counts{Kept: e.kept}, func(tx pgx.Tx) error {
+			if err := ledger.SaveSegment(ctx, tx, segment, ledger.SegmentWriting); err != nil {
+				return err
+			}
+			return w.Lane.SaveStretch(ctx, tx, e.cursor.Stretch)
+		})
+	}
+	if err != nil {
+		a.clearIfDiscarded(ctx, segment.Name)
+		return "", err
+	}
+	return segment.Name, nil
+}
+
+// run reads one segment's units. It starts over, with smaller steps or a wider column, for as long as that can help.
+func (e *export) run(ctx context.Context) error {
+	w := e.worker
+	for timeout := w.Timeouts.Batch; ; {
+		err := w.Patiently(ctx, func() error {
+			return postgres.Read(ctx, w.Pool, timeout, func(tx pgx.Tx) error { return e.read(ctx, tx) })
+		})
+		switch {
+		case errors.Is(err, errUnfit):
+		case purge.NeedsSweep(err) && e.cursor.Cursor != e.start.Cursor:
+			return nil // what came before is whole, and the next segment starts at the obstacle
+		case !postgres.IsStatementTimeout(err) || ctx.Err() != nil:
+			return err
+		case e.units > 1:
+			e.size.TimedOut(e.units)
+			e.shrunk = true
+		case !e.alone:
+			e.size.TimedOut(1)
+			e.alone, timeout = true, w.Timeouts.Alone
+		default:
+			return purge.ErrTooLarge
+		}
+	}
+}
+
+func (e *export) read(ctx context.Context, tx pgx.Tx) error {
+	if err := e.reset(); err != nil {
+		return err
+	}
+	rule := e.worker.Rule
+	if err := tx.QueryRow(ctx, `SELECT now()`).Scan(&e.draft.manifest.ReadAt); err != nil {
+		return err
+	}
+	e.draft.manifest.ReadAt = e.draft.manifest.ReadAt.UTC()
+	if err := rule.Fingerprint.Check(ctx, tx); err != nil {
+		return err
+	}
+	holds, err := ledger.HoldsIfAny(ctx, tx)
+	if err != nil {
+		return err
+	}
+	q := rule.Under(holds)
+	for deadline := time.Now().Add(segmentTime); !e.cursor.Done && !e.full() && time.Now().Before(deadline); {
+		start, units, rows := time.Now(), len(e.roots), e.rows
+		maxRows := pace.MaxRows(e.limits(), e.rowBytes())
+		e.units = e.size.Units(maxRows)
+		e.step, err = e.cursor.Next(ctx, tx, rule, e.units)
+		if errors.Is(err, plan.ErrAgesTie) && e.size.Grow(maxRows) {
+			continue
+		}
+		if err == nil && e.step.Candidates > 0 {
+			e.units = int(e.step.Candidates)
+			err = e.readStep(ctx, tx, q)
+		}
+		if err != nil {
+			return err
+		}
+		if e.cursor = e.step.After; e.alone {
+			break
+		}
+		if !e.shrunk {
+			e.size.Observe(int64(len(e.roots)-units), e.rows-rows, time.Since(start))
+		}
+	}
+	return nil
+}

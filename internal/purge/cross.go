@@ -1,0 +1,78 @@
+package purge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/job"
+)
+
+// Cross deletes the due rows of one stretch after another, until none is left or the time has come
+// to report back. It returns whether there may be more.
+func (w *Worker) Cross(ctx context.Context, until time.Time) (more bool, err error) {
+	for time.Now().Before(until) {
+		cursor, err := w.Claim(ctx)
+		if cursor == nil || err != nil {
+			return false, err
+		}
+		for err == nil && !cursor.Done && time.Now().Before(until) {
+			err = w.deleteNext(ctx, cursor)
+		}
+		if NeedsSweep(err) {
+			err = w.GoOnAsSweep(ctx, cursor)
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// deleteNext deletes one batch and moves the cursor past it.
+func (w *Worker) deleteNext(ctx context.Context, cursor *Cursor) error {
+	var step Step
+	err := w.Batch(ctx, cursor.RowBytes, func(b *Batch) (err error) {
+		if step, err = cursor.Next(ctx, b.Tx, w.Rule, b.Units); err != nil {
+			return err
+		}
+		b.Save = func() error { return w.Lane.SaveStretch(ctx, b.Tx, step.After.Stretch) }
+		if step.Candidates == 0 {
+			return nil
+		}
+		b.Units = int(step.Candidates)
+		return b.deleteSlice(ctx, step)
+	})
+	if errors.Is(err, ErrTooLarge) {
+		err = w.PassOver(ctx, step)
+	}
+	if err == nil {
+		*cursor = step.After
+	}
+	return err
+}
+
+// PassOver moves the cursor past a step whose one unit is too large, and counts the unit as kept.
+func (w *Worker) PassOver(ctx context.Context, step Step) error {
+	if step.Candidates == 0 {
+		return fmt.Errorf("finding the due rows in one block of %s takes more than %s: make the rule's SQL cheaper", w.Rule.Table(), w.Timeouts.Alone)
+	}
+	return w.Save(ctx, &step.After, ledger.Counts{Kept: job.Kept{TooLarge: 1}})
+}
+
+func (b *Batch) deleteSlice(ctx context.Context, step Step) error {
+	tied, err := b.Remove(ctx, step.Scope, Proof{})
+	if err != nil || b.units() >= step.Candidates && !b.Query.Entangled() {
+		return err
+	}
+	// What is still there says why it stayed.
+	kept, due, err := b.Query.Census(ctx, b.Tx, step.Scope)
+	kept.Referenced += tied
+	kept.Busy = max(0, due-tied)
+	b.Counts.Kept = kept
+	b.Counts.Missed = step.After.Technique == string(plan.Sweep) && b.units()+kept.Total() < step.Candidates
+	return err
+}

@@ -1,0 +1,155 @@
+package purge
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/pace"
+	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/job"
+)
+
+// busyPauses are the pauses before each further pass for rows that were busy or moved.
+var busyPauses = []time.Duration{500 * time.Millisecond, 2 * time.Second, 4 * time.Second}
+
+const (
+	// maxTiedPasses bounds the passes in which removed units set tied ones free.
+	maxTiedPasses = 100
+	// stretchesPerLane evens out the lanes' work where the due rows are bunched.
+	stretchesPerLane = 4
+)
+
+// Passes lays out the crossings of one rule's table.
+type Passes struct {
+	Pool *pgxpool.Pool
+	Rule *plan.Rule
+	Run  ledger.RuleRun
+}
+
+// First checks that the rule may remove anything at all, and lays out its first pass.
+func (p Passes) First(ctx context.Context) error {
+	if state, err := p.Run.State(ctx); err != nil || state.Pass > 0 {
+		return err
+	}
+	if p.Rule.Pace.MaxReplicaLag > 0 {
+		if err := pace.CheckVisible(ctx, p.Pool); err != nil {
+			return err
+		}
+	}
+	p.Run.Say(ctx, "looking for due rows")
+	var noAge int64
+	err := p.read(ctx, func(tx pgx.Tx) (err error) {
+		if err := p.checkBrake(ctx, tx); err != nil {
+			return err
+		}
+		noAge, err = p.Rule.CountAgeless(ctx, tx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return p.start(ctx, 1, noAge)
+}
+
+func (p Passes) checkBrake(ctx context.Context, tx pgx.Tx) error {
+	if p.Rule.MaxRows == nil {
+		return nil
+	}
+	holds, err := ledger.HoldsIfAny(ctx, tx)
+	if err != nil {
+		return err
+	}
+	tooMany, err := p.Rule.Under(holds).MoreDueThan(ctx, tx, *p.Rule.MaxRows)
+	if err == nil && tooMany {
+		return p.Rule.BrakeError()
+	}
+	return err
+}
+
+// Next follows a finished pass with another if that could remove more, and reports whether it did.
+func (p Passes) Next(ctx context.Context, finished int) (again bool, err error) {
+	state, err := p.Run.State(ctx)
+	switch {
+	case err != nil || state.Pass > finished:
+		return true, err
+	case (state.Kept.Busy > 0 || state.Missed) && finished <= len(busyPauses):
+		if state.Kept.Busy > 0 {
+			p.Run.Say(ctx, fmt.Sprintf("waiting to try %d busy units again", state.Kept.Busy))
+			if err := pace.Sleep(ctx, busyPauses[finished-1]); err != nil {
+				return false, err
+			}
+		}
+	case p.Rule.Entangled() && state.Kept.Referenced > 0 && state.UnitsInPass > 0 && finished < maxTiedPasses:
+	default:
+		return false, nil
+	}
+	return true, p.start(ctx, finished+1, state.Kept.NoAge)
+}
+
+// Outcome judges a rule whose passes are over.
+func Outcome(kept job.Kept) (job.Status, string) {
+	switch {
+	case kept.TooLarge > 0:
+		return job.StatusUnfinished, fmt.Sprintf("%d units could not be removed in time, even one by one: thin their children with a rule of their own", kept.TooLarge)
+	case kept.Busy > 0:
+		return job.StatusUnfinished, fmt.Sprintf("%d units were locked or changing at each try: run again", kept.Busy)
+	}
+	return job.StatusCompleted, ""
+}
+
+func (p Passes) start(ctx context.Context, number int, noAge int64) error {
+	var routes []plan.Route
+	err := p.read(ctx, func(tx pgx.Tx) (err error) {
+		routes, err = p.Rule.Routes(ctx, tx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	pass := ledger.Pass{Number: number, Technique: plan.Techniques(routes), NoAge: noAge}
+	for _, route := range routes {
+		pass.Expected += route.Candidates
+		pass.Stretches = append(pass.Stretches, p.stretches(route)...)
+	}
+	return p.Run.StartPass(ctx, pass)
+}
+
+// read has no timeout: these counts take as long as the table is large, and they lock no row.
+func (p Passes) read(ctx context.Context, work func(pgx.Tx) error) error {
+	return postgres.Patiently(ctx, func() error { return postgres.Read(ctx, p.Pool, postgres.NoTimeout, work) })
+}
+
+// stretches cuts a route into equal parts, so that several lanes can share it.
+func (p Passes) stretches(route plan.Route) []ledger.Stretch {
+	work, from, last := route.Rows, route.From, plan.LastPoint
+	if route.Technique == plan.Range {
+		work, from, last = route.Candidates, route.Oldest, route.To
+		if work == 0 {
+			return nil
+		}
+	}
+	lanes := int64(p.Rule.Pace.Workers)
+	parts := min(work/int64(2*p.Rule.Pace.BatchRows), lanes*stretchesPerLane)
+	if parts > lanes {
+		parts -= parts % lanes
+	}
+	width := (int64(route.To) - int64(from)) / max(1, parts) // not positive if the span overflows
+	if lanes == 1 || parts < 1 || width <= 0 {
+		parts = 1
+	}
+	stretches := make([]ledger.Stretch, parts)
+	start := int64(route.From)
+	for i := range stretches {
+		stop := int64(from) + int64(i+1)*width
+		stretches[i] = ledger.Stretch{Leaf: route.Leaf.OID, Technique: string(route.Technique), Cursor: start, Stop: stop, RowBytes: route.RowBytes}
+		start = stop
+	}
+	stretches[parts-1].Stop = int64(last)
+	return stretches
+}

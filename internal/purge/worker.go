@@ -1,0 +1,189 @@
+// Package purge removes due rows in short transactions.
+package purge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/pace"
+	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// Timeouts bound each statement of a batch.
+type Timeouts struct {
+	Batch time.Duration
+	// Alone is for one unit that did not finish within Batch.
+	Alone time.Duration
+}
+
+// DefaultTimeouts leave a batch twenty times its target, so that a hiccup wastes no work.
+var DefaultTimeouts = Timeouts{Batch: 20 * pace.Target, Alone: 5 * time.Minute}
+
+// carefulBatches is how many batches skip busy rows after one had to wait for a lock. Locking
+// first makes a batch about two thirds dearer, and a lock timeout wastes all of it.
+const carefulBatches = 10
+
+// ErrTooLarge means that one unit could not be removed even within the longer timeout.
+var ErrTooLarge = errors.New("one unit cannot be removed in time")
+
+// errAgain rolls back a batch whose rows changed under it.
+var errAgain = errors.New("the batch's rows changed")
+
+// overflow rolls back a batch that removed more rows than batch_rows.
+type overflow struct{ rows int64 }
+
+func (o overflow) Error() string { return fmt.Sprintf("%d rows are too many for one batch", o.rows) }
+
+// Worker is one attempt's work as one of a rule's connections.
+type Worker struct {
+	Pool     *pgxpool.Pool
+	Rule     *plan.Rule
+	Lane     *ledger.Lane
+	Lag      *pace.Lag
+	Timeouts Timeouts
+	// Size carries over from the lane's earlier work.
+	Size pace.Size
+
+	careful int
+}
+
+// Batch is one try at one transaction.
+type Batch struct {
+	Tx    pgx.Tx
+	Query *plan.Query
+	// Units is the most units that the batch may take on. Work that takes on fewer lowers it.
+	Units int
+	// Counts are committed with the batch.
+	Counts ledger.Counts
+	// Save stores the batch's cursor, behind the fence.
+	Save func() error
+
+	careful bool
+}
+
+// Batch runs work in a transaction, and commits its removals, counts and cursor together. It
+// calls work again, with a smaller or a more careful batch, for as long as that can help.
+func (w *Worker) Batch(ctx context.Context, rowBytes int64, work func(*Batch) error) error {
+	if err := w.AwaitReplicas(ctx); err != nil {
+		return err
+	}
+	timeout, maxRows := w.Timeouts.Batch, pace.MaxRows(w.Rule.Pace, rowBytes)
+	for {
+		var batch *Batch
+		var pause, took time.Duration
+		err := w.Patiently(ctx, func() (err error) {
+			batch = &Batch{Units: w.Size.Units(maxRows), careful: w.careful > 0}
+			start := time.Now()
+			pause, err = w.transact(ctx, timeout, batch, work)
+			took = time.Since(start)
+			if postgres.IsLockTimeout(err) {
+				w.careful = carefulBatches
+			}
+			return err
+		})
+		tooMany, overflowed := errors.AsType[overflow](err)
+		switch {
+		case err == nil:
+			w.careful = max(0, w.careful-1)
+			w.Size.Observe(batch.units(), batch.rows(), took)
+			return pace.Sleep(ctx, pause)
+		case ctx.Err() != nil:
+			return err
+		case errors.Is(err, plan.ErrAgesTie) && w.Size.Grow(maxRows):
+		case overflowed:
+			w.Size.Overflowed(batch.Units, tooMany.rows)
+		case errors.Is(err, errAgain):
+			w.Size.TimedOut(batch.Units)
+		case !postgres.IsStatementTimeout(err):
+			return w.Explain(ctx, err)
+		case batch.Units > 1:
+			w.Size.TimedOut(batch.Units)
+		case timeout != w.Timeouts.Alone:
+			w.Size.TimedOut(1)
+			timeout = w.Timeouts.Alone
+			w.Lane.Say(ctx, "removing one large unit on its own")
+		default:
+			return ErrTooLarge
+		}
+	}
+}
+
+func (w *Worker) transact(ctx context.Context, timeout time.Duration, batch *Batch, work func(*Batch) error) (pause time.Duration, err error) {
+	err = postgres.Write(ctx, w.Pool, timeout, func(tx pgx.Tx) error {
+		holds, err := ledger.LockHolds(ctx, tx)
+		if err != nil {
+			return err
+		}
+		meter, err := pace.StartMeter(ctx, tx, w.Rule.Pace)
+		if err != nil {
+			return err
+		}
+		batch.Tx, batch.Query = tx, w.Rule.Under(holds)
+		if err := work(batch); err != nil {
+			return err
+		}
+		// A foreign key or a column that is new since the plan must not cost anyone data.
+		if err := w.Rule.Fingerprint.Check(ctx, tx); err != nil {
+			return err
+		}
+		if batch.Counts.Cost, batch.Counts.Limit, err = meter.Cost(ctx, tx, batch.rows()); err != nil {
+			return err
+		}
+		if pause, err = w.Lane.Record(ctx, tx, batch.Counts); err != nil {
+			return err
+		}
+		return batch.Save()
+	})
+	return pause, err
+}
+
+// AwaitReplicas returns once no replica is further behind than the rule allows.
+func (w *Worker) AwaitReplicas(ctx context.Context) error {
+	return w.Lag.Wait(ctx, w.Pool, w.Rule.Pace.MaxReplicaLag, func(why string) { w.Lane.Say(ctx, why) })
+}
+
+// Patiently repeats try while others hold the locks that it needs, and says so. If they go on
+// holding them, the rule is unfinished.
+func (w *Worker) Patiently(ctx context.Context, try func() error) error {
+	tries := 0
+	err := postgres.Patiently(ctx, func() error {
+		if tries++; tries == 3 {
+			w.Lane.Say(ctx, "waiting for a lock that another session holds")
+		}
+		return try()
+	})
+	if postgres.IsLockTimeout(err) {
+		return ledger.Unfinished(fmt.Sprintf("another session keeps a lock that the removal from %s needs: run again later", w.Rule.Table()))
+	}
+	return err
+}
+
+// Explain returns catalog.ErrChanged in place of a server's error that a changed table may have caused.
+func (w *Worker) Explain(ctx context.Context, err error) error {
+	if postgres.Code(err) != "" && errors.Is(w.Rule.Fingerprint.Check(ctx, w.Pool), catalog.ErrChanged) {
+		return catalog.ErrChanged
+	}
+	return err
+}
+
+func (b *Batch) units() int64 {
+	if len(b.Counts.Deleted) == 0 {
+		return 0
+	}
+	return b.Counts.Deleted[0]
+}
+
+func (b *Batch) rows() (rows int64) {
+	for _, n := range b.Counts.Deleted {
+		rows += n
+	}
+	return rows
+}
