@@ -1,0 +1,123 @@
+// Package activities adapts the engine to Temporal: each activity heartbeats, calls into
+// internal/, and classifies the error. Programs embed package worker, not this one.
+package activities
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/pace"
+	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/policy"
+)
+
+// Activities holds what one worker's activities share.
+type Activities struct {
+	pool       *pgxpool.Pool
+	ledger     *ledger.Ledger
+	policyFile string
+	lag        pace.Lag
+
+	mu sync.Mutex
+	// recent has what was last learnt of each rule. Losing it only costs time.
+	recent map[string]*recentRule
+}
+
+type recentRule struct {
+	execution string
+	plan      *plan.Rule
+	sizes     map[int]pace.Size
+}
+
+// New returns the activities for one database. The policy file is read again by each of them.
+func New(pool *pgxpool.Pool, policyFile string) *Activities {
+	return &Activities{pool: pool, ledger: ledger.New(pool), policyFile: policyFile, recent: map[string]*recentRule{}}
+}
+
+// Run names a run. Its execution is known to one ledger only, so no other database's worker can act on it.
+type Run struct {
+	ID        int64  `json:"id"`
+	Execution string `json:"execution"`
+}
+
+// Rule names one rule in one run.
+type Rule struct {
+	Run  Run    `json:"run"`
+	Name string `json:"rule"`
+}
+
+// Lane names one of the connections that share a rule, counting from 1.
+type Lane struct {
+	Rule
+	Number int `json:"lane"`
+}
+
+// task is a rule as an activity works on it.
+type task struct {
+	policy *policy.Policy
+	plan   *plan.Rule
+	run    ledger.RuleRun
+}
+
+// onRule runs work on a planned rule, and meanwhile heartbeats and keeps the rule's lease.
+func (a *Activities) onRule(ctx context.Context, rule Rule, work func(context.Context, task) error) error {
+	run, err := a.findRun(ctx, rule.Run)
+	if err != nil {
+		return classify(ctx, err)
+	}
+	t := task{run: a.ledger.RuleRun(run.ID, rule.Name)}
+	err = attend(ctx, &t.run, func(ctx context.Context) (err error) {
+		// A run never goes on under a policy that its owner has since corrected.
+		if t.policy, err = policy.Load(a.policyFile); err != nil || t.policy.Hash != run.PolicyHash {
+			return wrongWorker{ledger.Unfinished("the policy has changed since the run began: run again")}
+		}
+		if t.plan, err = a.planOf(ctx, t.policy, run, rule.Name); err != nil {
+			return err
+		}
+		return work(ctx, t)
+	})
+	if ctx.Err() == nil && isTransient(err) {
+		t.run.Say(ctx, "trying again after: "+message(err))
+	}
+	return classify(ctx, err)
+}
+
+func (a *Activities) findRun(ctx context.Context, ref Run) (ledger.Run, error) {
+	run, err := a.ledger.Find(ctx, ref.Execution)
+	if errors.Is(err, ledger.ErrNoRun) {
+		err = wrongWorker{errors.New("this worker's ledger does not have the run: give each database an EBB_TASK_QUEUE of its own")}
+	}
+	return run, err
+}
+
+// planOf plans a rule as of its run's moment, and again whenever one of its tables has changed.
+func (a *Activities) planOf(ctx context.Context, p *policy.Policy, run ledger.Run, name string) (*plan.Rule, error) {
+	a.mu.Lock()
+	recent := a.recent[name]
+	a.mu.Unlock()
+	if recent != nil && recent.execution == run.Execution {
+		if err := recent.plan.Fingerprint.Check(ctx, a.pool); !errors.Is(err, catalog.ErrChanged) {
+			return recent.plan, err
+		}
+	}
+	planned, err := plan.Build(ctx, a.pool, p, []*policy.Rule{p.Rule(name)}, run.AsOf)
+	if err != nil {
+		return nil, err
+	}
+	if err := planned[0].Check(); err != nil {
+		return nil, err
+	}
+	a.remember(run, planned[0])
+	return planned[0], nil
+}
+
+func (a *Activities) remember(run ledger.Run, rule *plan.Rule) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.recent[rule.Name] = &recentRule{execution: run.Execution, plan: rule, sizes: map[int]pace.Size{}}
+}

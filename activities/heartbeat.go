@@ -1,0 +1,69 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+
+	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/job"
+)
+
+const (
+	// HeartbeatTimeout is how soon Temporal gives a dead worker's activity to another.
+	HeartbeatTimeout = 10 * time.Second
+	// HeartbeatInterval is also how soon an activity learns of a cancellation.
+	HeartbeatInterval = time.Second
+	// renewTimeout keeps a slow database from costing a heartbeat.
+	renewTimeout = HeartbeatTimeout / 3
+)
+
+var errWorkerStopping = errors.New("the worker is stopping")
+
+// attend heartbeats while work runs. With a rule, it also renews the lease, puts the progress
+// into the heartbeat, and stops the work once the rule has ended.
+func attend(ctx context.Context, rule *ledger.RuleRun, work func(context.Context) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		ticker := time.NewTicker(HeartbeatInterval)
+		defer ticker.Stop()
+		var progress job.Progress
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-activity.GetWorkerStopChannel(ctx):
+				cancel(errWorkerStopping) // any instant is a safe one to stop at
+				return
+			case <-ticker.C:
+			}
+			if rule != nil && renew(ctx, *rule, &progress) {
+				cancel(ledger.ErrStopped)
+			}
+			if ctx.Err() == nil {
+				activity.RecordHeartbeat(ctx, progress)
+			}
+		}
+	}()
+	err := work(ctx)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// renew reports whether the rule has ended. It ignores errors, which the work itself will meet too.
+func renew(ctx context.Context, rule ledger.RuleRun, progress *job.Progress) (ended bool) {
+	// Cancelling a statement costs its connection, so a renewal in flight is left to finish.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), renewTimeout)
+	defer cancel()
+	state, err := rule.Renew(ctx)
+	if err != nil {
+		return false
+	}
+	*progress = state.Progress()
+	return state.Status != job.StatusRunning && state.Status != job.StatusPending
+}

@@ -1,0 +1,81 @@
+package activities
+
+import (
+	"context"
+	"time"
+
+	"github.com/ebb/ebb/internal/archive"
+	"github.com/ebb/ebb/internal/purge"
+)
+
+// purgeShift is how long one Purge works. Each starts with a full allowance of retries, so a run
+// of weeks is not ended by faults that were days apart.
+const purgeShift = 10 * time.Minute
+
+// onLane is onRule behind a new fence, which shuts out any earlier attempt that is still alive.
+func (a *Activities) onLane(ctx context.Context, lane Lane, work func(context.Context, task, *purge.Worker) error) error {
+	return a.onRule(ctx, lane.Rule, func(ctx context.Context, t task) error {
+		entered, err := t.run.Enter(ctx, lane.Number)
+		if err != nil {
+			return err
+		}
+		w := &purge.Worker{Pool: a.pool, Rule: t.plan, Lane: entered, Lag: &a.lag, Timeouts: purge.DefaultTimeouts}
+		a.mu.Lock()
+		sizes := a.recent[lane.Name].sizes
+		w.Size = sizes[lane.Number]
+		a.mu.Unlock()
+		defer func() {
+			a.mu.Lock()
+			defer a.mu.Unlock()
+			sizes[lane.Number] = w.Size
+		}()
+		return work(ctx, t, w)
+	})
+}
+
+func (a *Activities) onArchive(ctx context.Context, lane Lane, work func(context.Context, *archive.Archive, *purge.Worker) error) error {
+	return a.onLane(ctx, lane, func(ctx context.Context, t task, w *purge.Worker) error {
+		files, err := a.archiveOf(ctx, t)
+		if err != nil {
+			return err
+		}
+		return work(ctx, files, w)
+	})
+}
+
+// Purge deletes a delete rule's due rows in batches, and reports whether the lane has more.
+func (a *Activities) Purge(ctx context.Context, lane Lane) (more bool, err error) {
+	err = a.onLane(ctx, lane, func(ctx context.Context, _ task, w *purge.Worker) (err error) {
+		more, err = w.Cross(ctx, time.Now().Add(purgeShift))
+		return err
+	})
+	return more, err
+}
+
+// Write archives the lane's next units, and returns their segment's name, or "" if none are left.
+func (a *Activities) Write(ctx context.Context, lane Lane) (segment string, err error) {
+	err = a.onArchive(ctx, lane, func(ctx context.Context, files *archive.Archive, w *purge.Worker) (err error) {
+		segment, err = files.Write(ctx, w)
+		return err
+	})
+	return segment, err
+}
+
+// Verify reads a segment back from the archive in full, and returns its number of rows.
+func (a *Activities) Verify(ctx context.Context, lane Lane, segment string) (rows int64, err error) {
+	err = a.onRule(ctx, lane.Rule, func(ctx context.Context, t task) error {
+		files, err := a.archiveOf(ctx, t)
+		if err == nil {
+			rows, err = files.Verify(ctx, segment)
+		}
+		return err
+	})
+	return rows, err
+}
+
+// Delete removes a segment's units from the database, and proves each row against the archive.
+func (a *Activities) Delete(ctx context.Context, lane Lane, segment string) error {
+	return a.onArchive(ctx, lane, func(ctx context.Context, files *archive.Archive, w *purge.Worker) error {
+		return files.Delete(ctx, w, segment)
+	})
+}

@@ -1,0 +1,127 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/ebb/ebb/internal/archive"
+	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/purge"
+	"github.com/ebb/ebb/job"
+)
+
+// Pass is one crossing of a rule's table. The zero value means that none is left.
+type Pass struct {
+	Number int `json:"pass"`
+	// Lanes is how many connections have work in it.
+	Lanes int `json:"lanes"`
+}
+
+// Open takes a rule's lease, settles what an abandoned run left of it, and returns its present pass.
+func (a *Activities) Open(ctx context.Context, rule Rule) (pass Pass, err error) {
+	err = a.onRule(ctx, rule, func(ctx context.Context, t task) (err error) {
+		if err := a.checkAfter(ctx, t); err != nil {
+			return err
+		}
+		if err := t.run.Acquire(ctx); err != nil {
+			return err
+		}
+		if t.plan.Archives() {
+			if err := a.claimArchive(ctx, t); err != nil {
+				return err
+			}
+		}
+		if err := a.passes(t).First(ctx); err != nil {
+			return err
+		}
+		pass, err = presentPass(ctx, t)
+		return err
+	})
+	return pass, err
+}
+
+func (a *Activities) checkAfter(ctx context.Context, t task) error {
+	if len(t.plan.After) == 0 {
+		return nil
+	}
+	states, err := a.ledger.States(ctx, t.run.Run)
+	for _, state := range states {
+		if slices.Contains(t.plan.After, state.Rule) && state.Status != job.StatusCompleted {
+			return ledger.Unfinished(fmt.Sprintf("it comes after rule %q, which did not complete", state.Rule))
+		}
+	}
+	return err
+}
+
+func (a *Activities) claimArchive(ctx context.Context, t task) error {
+	files, err := a.archiveOf(ctx, t)
+	if err != nil {
+		return err
+	}
+	if err := files.Claim(ctx); err != nil {
+		return err
+	}
+	return archive.SettleLeft(ctx, a.ledger, t.plan.Name)
+}
+
+func (a *Activities) archiveOf(ctx context.Context, t task) (*archive.Archive, error) {
+	return archive.Open(ctx, t.policy.Archive.URL, a.ledger)
+}
+
+func (a *Activities) passes(t task) purge.Passes {
+	return purge.Passes{Pool: a.pool, Rule: t.plan, Run: t.run}
+}
+
+func presentPass(ctx context.Context, t task) (Pass, error) {
+	state, err := t.run.State(ctx)
+	if err != nil {
+		return Pass{}, err
+	}
+	stretches, err := t.run.CountStretches(ctx)
+	return Pass{Number: state.Pass, Lanes: min(stretches, t.plan.Pace.Workers)}, err
+}
+
+// Review follows a finished pass with another if rows were busy or have come free.
+func (a *Activities) Review(ctx context.Context, rule Rule, finished Pass) (next Pass, err error) {
+	err = a.onRule(ctx, rule, func(ctx context.Context, t task) error {
+		again, err := a.passes(t).Next(ctx, finished.Number)
+		if again && err == nil {
+			next, err = presentPass(ctx, t)
+		}
+		return err
+	})
+	return next, err
+}
+
+// Closing ends one rule. With no status, the rule is judged by what it kept.
+type Closing struct {
+	Rule
+	Status job.Status `json:"status,omitempty"`
+	Reason string     `json:"reason,omitempty"`
+}
+
+// Close ends a rule, frees its lease, and reports on it.
+func (a *Activities) Close(ctx context.Context, closing Closing) (report job.RuleReport, err error) {
+	err = attend(ctx, nil, func(ctx context.Context) error {
+		run, err := a.findRun(ctx, closing.Run)
+		if err != nil {
+			return err
+		}
+		rule := a.ledger.RuleRun(run.ID, closing.Name)
+		state, err := rule.State(ctx)
+		if err != nil {
+			return err
+		}
+		if closing.Status == "" {
+			closing.Status, closing.Reason = purge.Outcome(state.Kept)
+		}
+		if err := rule.Close(ctx, closing.Status, closing.Reason); err != nil {
+			return err
+		}
+		state, err = rule.State(ctx)
+		report = state.RuleReport
+		return err
+	})
+	return report, classify(ctx, err)
+}

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ebb/ebb/dbschema"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+func (a *app) migrateCommand() *cobra.Command {
+	var printOnly bool
+	cmd := &cobra.Command{
+		Use:   "migrate",
+		Short: "Create or upgrade the ledger",
+		Long:  "Create or upgrade the ledger. Any command that needs it does the same, if its role may.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.migrate(cmd.Context(), dbschema.Ledger, printOnly)
+		},
+	}
+	cmd.Flags().BoolVar(&printOnly, "print", false, "print the SQL for a DBA to apply, and change nothing")
+	return cmd
+}
+
+type migration struct {
+	Schema string `json:"schema"`
+	From   int64  `json:"from"`
+	To     int64  `json:"to"`
+	SQL    string `json:"sql,omitempty"`
+}
+
+func (a *app) migrate(ctx context.Context, set dbschema.Set, printOnly bool) error {
+	pool, err := a.database(ctx)
+	if err != nil {
+		return err
+	}
+	result := migration{Schema: set.Schema(), To: set.Latest()}
+	if result.From, err = set.Version(ctx, pool); err != nil {
+		return err
+	}
+	if printOnly {
+		if result.SQL, err = set.Script(result.From); err != nil {
+			return err
+		}
+		return show(a, result, func(w io.Writer) { fmt.Fprint(w, result.SQL) })
+	}
+	if err := postgres.RequirePrimary(ctx, pool); err != nil {
+		return err
+	}
+	if err := set.Migrate(ctx, pool); err != nil {
+		return err
+	}
+	return show(a, result, func(w io.Writer) { fmt.Fprintf(w, "schema %s is at version %d\n", result.Schema, result.To) })
+}

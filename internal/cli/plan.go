@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ebb/ebb/dbschema"
+	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/report"
+	"github.com/ebb/ebb/job"
+)
+
+func (a *app) planCommand() *cobra.Command {
+	var chosen selection
+	var exact bool
+	cmd := &cobra.Command{
+		Use:   "plan",
+		Short: "Show what a run would remove, and change nothing",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return a.showPlan(cmd.Context(), chosen, exact) },
+	}
+	chosen.addFlags(cmd)
+	cmd.Flags().BoolVar(&exact, "exact", false, "count every row, also in a table of more than 1 GB")
+	return cmd
+}
+
+func (a *app) showPlan(ctx context.Context, chosen selection, exact bool) error {
+	p, err := a.plan(ctx, chosen.rules, chosen.asOf.Time)
+	if err != nil {
+		return err
+	}
+	// A newer ledger may have holds that this build would overlook.
+	if _, err := dbschema.Ledger.Version(ctx, a.pool); err != nil {
+		return err
+	}
+	result := report.Plan{Status: job.StatusCompleted, AsOf: p.asOf, PolicyHash: p.policy.Hash, Rules: []plan.Preview{}}
+	for _, rule := range p.rules {
+		preview, err := rule.Preview(ctx, a.pool, exact)
+		if err != nil {
+			return err
+		}
+		if !preview.Counted {
+			result.Status = job.StatusFailed
+		}
+		result.Rules = append(result.Rules, preview)
+	}
+	for _, rule := range p.policy.Rules {
+		if rule.Keep.Forever {
+			result.KeptForever = append(result.KeptForever, rule.Name)
+		}
+	}
+	if err := show(a, result, result.Print); err != nil {
+		return err
+	}
+	return exitFor(result.Status)
+}

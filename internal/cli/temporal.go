@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/log"
+
+	"github.com/ebb/ebb/internal/config"
+	"github.com/ebb/ebb/internal/local"
+	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/internal/telemetry"
+	"github.com/ebb/ebb/worker"
+)
+
+const dialTimeout = 5 * time.Second
+
+// cluster is a connection to Temporal.
+type cluster struct {
+	client.Client
+	// local is nil for a cluster that the user configured.
+	local *local.Temporal
+}
+
+// temporal connects to the configured cluster, or else to the state folder's local one, which it starts if need be.
+func (a *app) temporal(ctx context.Context) (cluster, error) {
+	options, configured, err := config.Temporal()
+	if err != nil {
+		return cluster{}, badCall{err}
+	}
+	if a.temporalAddress != "" {
+		options.HostPort, configured = a.temporalAddress, true
+	}
+	if configured {
+		return a.dial(ctx, options, nil)
+	}
+	dir, err := a.stateDir(ctx)
+	if err != nil {
+		return cluster{}, err
+	}
+	a.say("no Temporal address is set, so using a local Temporal with its state in " + dir)
+	return a.localTemporal(ctx, dir)
+}
+
+func (a *app) localTemporal(ctx context.Context, stateDir string) (cluster, error) {
+	server, err := local.StartTemporal(ctx, local.TemporalOptions{StateDir: stateDir, Say: a.say})
+	if err != nil {
+		return cluster{}, err
+	}
+	a.atExit(func() { _ = server.Stop() })
+	return a.dial(ctx, client.Options{HostPort: server.Address}, server)
+}
+
+func (a *app) dial(ctx context.Context, options client.Options, server *local.Temporal) (cluster, error) {
+	tracing, err := telemetry.Interceptor()
+	if err != nil {
+		return cluster{}, err
+	}
+	options.Interceptors = append(options.Interceptors, tracing)
+	options.Logger = log.NewStructuredLogger(a.temporalLog)
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	c, err := client.DialContext(ctx, options)
+	if err != nil {
+		return cluster{}, fmt.Errorf("cannot reach Temporal at %s: %s: check the server and TEMPORAL_ADDRESS, or unset it to have ebb run its own",
+			options.HostPort, err.Error())
+	}
+	a.atExit(c.Close)
+	return cluster{Client: c, local: server}, nil
+}
+
+// stateDir defaults to a folder for each database, so that no run waits in Temporal for another database's worker.
+func (a *app) stateDir(ctx context.Context) (string, error) {
+	if a.settings.StateDir != "" {
+		return a.settings.StateDir, nil
+	}
+	pool, err := a.database(ctx)
+	if err != nil {
+		return "", err
+	}
+	base := os.Getenv("XDG_STATE_HOME")
+	if base == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", badCallf("%w: set EBB_STATE_DIR", err)
+		}
+		base = filepath.Join(home, ".local", "state")
+	}
+	sum := sha256.Sum256([]byte(postgres.Address(pool)))
+	return filepath.Join(base, "ebb", fmt.Sprintf("%x", sum[:6])), nil
+}
+
+// startWorker runs a worker in this process until the command ends.
+func (a *app) startWorker(ctx context.Context, c cluster) error {
+	w, err := worker.Start(ctx, c.Client, worker.Options{
+		TaskQueue: a.settings.TaskQueue, DatabaseURL: a.settings.DatabaseURL, PolicyFile: a.settings.Policy,
+	})
+	if err == nil {
+		a.atExit(w.Stop)
+	}
+	return err
+}

@@ -1,0 +1,39 @@
+package report
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/ebb/ebb/job"
+)
+
+// Run prints a run's result: every table that it touched, and why any rule did not complete.
+func Run(w io.Writer, report job.Report) {
+	table := NewTable("rule", "table", ">deleted", ">archived", "kept", ">time", "status")
+	var remarks []string
+	for _, rule := range report.Rules {
+		for i, t := range rule.Tables {
+			if i == 0 {
+				table.Add(rule.Rule, t.Table, Count(t.Deleted), Count(t.Archived), keptText(rule.Kept), Seconds(rule.Seconds), string(rule.Status))
+			} else {
+				table.Add("", t.Table, Count(t.Deleted), Count(t.Archived), "", "", "")
+			}
+		}
+		if t := rule.Tombstones; t != nil {
+			table.Add("", t.Table, "", "", Count(t.Written)+" tombstones written", "", "")
+		}
+		for _, note := range rule.Notes {
+			remarks = append(remarks, rule.Rule+": "+note)
+		}
+		if rule.Reason != "" {
+			remarks = append(remarks, fmt.Sprintf("%s %s: %s", rule.Rule, rule.Status, rule.Reason))
+		}
+	}
+	if len(report.Rules) > 0 {
+		table.Print(w)
+	}
+	for _, remark := range append(remarks, report.Notes...) {
+		fmt.Fprintln(w, Printable(remark))
+	}
+	fmt.Fprintf(w, "run %d %s, as of %s\n", report.Run, report.Status, Moment(report.AsOf))
+}

@@ -1,0 +1,61 @@
+// Package worker serves ebb's jobs for one database.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"go.temporal.io/sdk/client"
+	temporalworker "go.temporal.io/sdk/worker"
+
+	"github.com/ebb/ebb/activities"
+	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/job"
+	"github.com/ebb/ebb/workflows"
+)
+
+// stopTimeout is how long Stop waits for activities to roll back and hand their work over.
+const stopTimeout = 5 * time.Second
+
+// Options says what a worker serves.
+type Options struct {
+	// TaskQueue defaults to job.DefaultTaskQueue. Each database needs its own.
+	TaskQueue string
+	// DatabaseURL defaults to the PG* variables.
+	DatabaseURL string
+	// PolicyFile is read again as work goes on. A run stops, unfinished, if its meaning changes.
+	PolicyFile string
+}
+
+// Worker is a running worker.
+type Worker struct {
+	temporal temporalworker.Worker
+	pool     *pgxpool.Pool
+}
+
+// Start connects to the database and starts polling for work.
+func Start(ctx context.Context, c client.Client, options Options) (*Worker, error) {
+	pool, err := postgres.Connect(ctx, options.DatabaseURL)
+	if err != nil {
+		return nil, err
+	}
+	w := temporalworker.New(c, cmp.Or(options.TaskQueue, job.DefaultTaskQueue), temporalworker.Options{
+		WorkerStopTimeout:            stopTimeout,
+		MaxHeartbeatThrottleInterval: activities.HeartbeatInterval,
+	})
+	workflows.Register(w)
+	w.RegisterActivity(activities.New(pool, options.PolicyFile))
+	if err := w.Start(); err != nil {
+		pool.Close()
+		return nil, err
+	}
+	return &Worker{temporal: w, pool: pool}, nil
+}
+
+// Stop ends the worker. Its runs go on where they stopped as soon as another polls the queue.
+func (w *Worker) Stop() {
+	w.temporal.Stop()
+	w.pool.Close()
+}

@@ -1,0 +1,160 @@
+// Package workflows orchestrates runs. It is deterministic: no I/O and no SQL. Callers start its
+// workflows by the names in package job.
+//
+//	Housekeeping
+//	├─ ArchiveJob    one for each rule: Write -> Verify -> Delete, in several lanes
+//	└─ DeleteJob
+//	   ├─ DeleteBranch  control
+//	   └─ DeleteBranch  data
+package workflows
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/ebb/ebb/activities"
+	"github.com/ebb/ebb/job"
+)
+
+// deleteBranch is only ever started by DeleteJob.
+const deleteBranch = "DeleteBranch"
+
+// Register adds every workflow to a worker or a replayer.
+func Register(registry worker.WorkflowRegistry) {
+	registry.RegisterWorkflowWithOptions(asJob(housekeep), workflow.RegisterOptions{Name: job.Housekeeping})
+	registry.RegisterWorkflowWithOptions(asJob(archiveRules), workflow.RegisterOptions{Name: job.ArchiveJob})
+	registry.RegisterWorkflowWithOptions(asJob(deleteRules), workflow.RegisterOptions{Name: job.DeleteJob})
+	registry.RegisterWorkflowWithOptions(asJob(runInOrder), workflow.RegisterOptions{Name: deleteBranch})
+}
+
+// part is one workflow's share of a run.
+type part struct {
+	Run   activities.Run    `json:"run"`
+	Steps []activities.Step `json:"steps"`
+	// Done carries reports across a continue-as-new.
+	Done []job.RuleReport `json:"done,omitempty"`
+}
+
+type body func(workflow.Context, part) ([]job.RuleReport, error)
+
+// housekeep runs an ArchiveJob for each archive rule beside one DeleteJob.
+func housekeep(ctx workflow.Context, p part) ([]job.RuleReport, error) {
+	return inWaves(ctx, p, func(step activities.Step) child {
+		if step.Branch == "" {
+			return child{job.ArchiveJob, "archive-" + step.Rule}
+		}
+		return child{job.DeleteJob, "delete"}
+	})
+}
+
+// archiveRules works on one rule itself, and gives each of several a workflow of its own.
+func archiveRules(ctx workflow.Context, p part) ([]job.RuleReport, error) {
+	if isChild(ctx) {
+		return runInOrder(ctx, p)
+	}
+	return housekeep(ctx, p)
+}
+
+// deleteRules runs the control and the data branch side by side.
+func deleteRules(ctx workflow.Context, p part) ([]job.RuleReport, error) {
+	return inWaves(ctx, p, func(step activities.Step) child { return child{deleteBranch, "delete-" + step.Branch} })
+}
+
+type childKey struct{}
+
+// isChild reports whether this workflow has a part of a run that another began.
+func isChild(ctx workflow.Context) bool { return ctx.Value(childKey{}) != nil }
+
+// asJob makes a workflow that does its part of its parent's run, or else begins and ends a run of its own.
+func asJob(work body) func(workflow.Context, job.Request) (job.Report, error) {
+	return func(ctx workflow.Context, request job.Request) (job.Report, error) {
+		if request.Part == nil {
+			return wholeRun(ctx, request, work)
+		}
+		var p part
+		if err := json.Unmarshal(request.Part, &p); err != nil || p.Run.ID == 0 {
+			return job.Report{}, temporal.NewNonRetryableApplicationError(`"part" is for child workflows: leave it out`, job.ErrorRefused, nil)
+		}
+		rules, err := work(workflow.WithValue(ctx, childKey{}, true), p)
+		report := job.Report{Status: worst(rules), Run: p.Run.ID, Rules: rules}
+		if err != nil {
+			return report, err
+		}
+		return report, failure(report)
+	}
+}
+
+func wholeRun(ctx workflow.Context, request job.Request, work body) (job.Report, error) {
+	// A run that has begun must also be ended, so a cancellation waits for Begin.
+	lasting, _ := workflow.NewDisconnectedContext(ctx)
+	var begun activities.Begun
+	if err := execute(lasting, "check the policy and fix the cutoff", do.Begin, request).Get(lasting, &begun); err != nil {
+		return job.Report{}, cause(err)
+	}
+	cancelled := activities.Ending{Run: begun.Run, Status: job.StatusCancelled, Reason: "the run was cancelled"}
+	workflow.Go(lasting, func(lasting workflow.Context) {
+		// The fence stops the next batch, where the activities would only hear of it with a heartbeat.
+		ctx.Done().Receive(lasting, nil)
+		_ = execute(lasting, "shut the fence", do.Stop, cancelled).Get(lasting, nil) // Finish does the same again
+	})
+
+	ending := activities.Ending{Run: begun.Run, Status: job.StatusFailed, Reason: "its workflow ended early"}
+	if _, err := work(ctx, part{Run: begun.Run, Steps: begun.Steps}); ctx.Err() != nil {
+		ending = cancelled
+	} else if err != nil {
+		ending.Reason += ": " + reasonOf(err)
+	}
+	var report job.Report
+	if err := execute(lasting, "settle and report", do.Finish, ending).Get(lasting, &report); err != nil {
+		return report, cause(err)
+	}
+	if ctx.Err() != nil {
+		return report, temporal.NewCanceledError(report)
+	}
+	return report, failure(report)
+}
+
+// failure is the error with which a workflow ends if one of its rules failed.
+func failure(report job.Report) error {
+	var reasons []string
+	for _, rule := range report.Rules {
+		if rule.Status == job.StatusFailed {
+			reasons = append(reasons, fmt.Sprintf("rule %s: %s", rule.Rule, rule.Reason))
+		}
+	}
+	if len(reasons) == 0 {
+		return nil
+	}
+	return temporal.NewNonRetryableApplicationError(strings.Join(reasons, "; "), job.ErrorFailed, nil, report)
+}
+
+func worst(rules []job.RuleReport) job.Status {
+	for _, status := range []job.Status{job.StatusFailed, job.StatusCancelled, job.StatusUnfinished} {
+		if slices.ContainsFunc(rules, func(rule job.RuleReport) bool { return rule.Status == status }) {
+			return status
+		}
+	}
+	return job.StatusCompleted
+}
+
+// cause takes Temporal's wrapping off an activity's error.
+func cause(err error) error {
+	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+		return failed
+	}
+	return err
+}
+
+func reasonOf(err error) string {
+	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+		return failed.Message()
+	}
+	return err.Error()
+}

@@ -1,0 +1,138 @@
+package workflows
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/ebb/ebb/activities"
+	"github.com/ebb/ebb/job"
+)
+
+// maxHistory is the length at which a workflow continues as new, far below Temporal's limit of 51,200.
+const maxHistory = 2000
+
+var errHistoryFull = errors.New("time to continue as new")
+
+// do only names activities; the worker has the real receiver.
+var do *activities.Activities
+
+// execute runs an activity. Its retries ride out about eight minutes of outage, and then end the rule with the cause.
+func execute(ctx workflow.Context, summary string, activity any, args ...any) workflow.Future {
+	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		Summary: summary,
+		// Heartbeats find a dead worker. A live one may wait for a replica for as long as it takes.
+		StartToCloseTimeout: 30 * 24 * time.Hour,
+		HeartbeatTimeout:    activities.HeartbeatTimeout,
+		WaitForCancellation: true,
+		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 500 * time.Millisecond, MaximumInterval: 10 * time.Second, MaximumAttempts: 50},
+	}), activity, args...)
+}
+
+// runInOrder runs one rule after another. A rule that fails does not stop the next.
+func runInOrder(ctx workflow.Context, p part) ([]job.RuleReport, error) {
+	for ; len(p.Steps) > 0; p.Steps = p.Steps[1:] {
+		r := ruleRun{rule: activities.Rule{Run: p.Run, Name: p.Steps[0].Rule}, archives: p.Steps[0].Branch == ""}
+		err := r.remove(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return p.Done, ctx.Err()
+		case errors.Is(err, errHistoryFull):
+			// The ledger has the cursors, so the new execution opens the rule again and carries on.
+			return nil, workflow.NewContinueAsNewError(ctx, workflow.GetInfo(ctx).WorkflowType.Name, requestFor(p))
+		}
+		report, err := r.close(ctx, err)
+		if err != nil {
+			return p.Done, err
+		}
+		p.Done = append(p.Done, report)
+	}
+	return p.Done, nil
+}
+
+// ruleRun drives one rule.
+type ruleRun struct {
+	rule     activities.Rule
+	archives bool
+}
+
+func (r ruleRun) execute(ctx workflow.Context, what string, activity any, args ...any) workflow.Future {
+	return execute(ctx, r.rule.Name+": "+what, activity, args...)
+}
+
+// remove crosses the rule's table until another pass would remove nothing more.
+func (r ruleRun) remove(ctx workflow.Context) error {
+	var pass activities.Pass
+	err := r.execute(ctx, "take the lease and find the due rows", do.Open, r.rule).Get(ctx, &pass)
+	for err == nil && pass.Number > 0 {
+		if err = r.cross(ctx, pass.Lanes); err == nil {
+			err = r.execute(ctx, fmt.Sprintf("review pass %d", pass.Number), do.Review, r.rule, pass).Get(ctx, &pass)
+		}
+	}
+	return err
+}
+
+// cross runs a pass's lanes side by side. The first to fail stops the others.
+func (r ruleRun) cross(ctx workflow.Context, lanes int) (err error) {
+	lanesCtx, stop := workflow.WithCancel(ctx)
+	defer stop()
+	group := workflow.NewWaitGroup(ctx)
+	var full bool
+	for number := 1; number <= lanes; number++ {
+		group.Go(lanesCtx, func(ctx workflow.Context) {
+			switch laneErr := r.work(ctx, activities.Lane{Rule: r.rule, Number: number}); {
+			case errors.Is(laneErr, errHistoryFull):
+				full = true
+			case laneErr != nil && err == nil:
+				err = laneErr
+				stop()
+			}
+		})
+	}
+	if group.Wait(ctx); err == nil && full {
+		return errHistoryFull
+	}
+	return err
+}
+
+// work keeps one lane busy until the pass has nothing more for it.
+func (r ruleRun) work(ctx workflow.Context, lane activities.Lane) (err error) {
+	for more := true; more && err == nil; {
+		switch {
+		case workflow.GetInfo(ctx).GetCurrentHistoryLength() > maxHistory:
+			return errHistoryFull
+		case r.archives:
+			more, err = r.archiveSegment(ctx, lane)
+		default:
+			err = r.execute(ctx, fmt.Sprintf("delete in batches, lane %d", lane.Number), do.Purge, lane).Get(ctx, &more)
+		}
+	}
+	return err
+}
+
+func (r ruleRun) archiveSegment(ctx workflow.Context, lane activities.Lane) (more bool, err error) {
+	var segment string
+	if err := r.execute(ctx, fmt.Sprintf("write a segment, lane %d", lane.Number), do.Write, lane).Get(ctx, &segment); err != nil || segment == "" {
+		return false, err
+	}
+	if err := r.execute(ctx, "verify "+segment, do.Verify, lane, segment).Get(ctx, nil); err != nil {
+		return false, err
+	}
+	return true, r.execute(ctx, "prove and delete "+segment, do.Delete, lane, segment).Get(ctx, nil)
+}
+
+// close ends the rule with the error that stopped it, if one did.
+func (r ruleRun) close(ctx workflow.Context, stopped error) (report job.RuleReport, err error) {
+	closing := activities.Closing{Rule: r.rule}
+	if stopped != nil {
+		closing.Status, closing.Reason = job.StatusFailed, reasonOf(stopped)
+		if failed, ok := errors.AsType[*temporal.ApplicationError](stopped); ok && failed.Type() == activities.ErrorUnfinished {
+			closing.Status = job.StatusUnfinished
+		}
+	}
+	err = r.execute(ctx, "free the lease and report", do.Close, closing).Get(ctx, &report)
+	return report, err
+}
