@@ -7,7 +7,6 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/ebb/ebb/dbschema"
-	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/plan"
 	"github.com/ebb/ebb/internal/policy"
@@ -168,26 +167,16 @@ func (a *Activities) stop(ctx context.Context, ending Ending) error {
 	return a.ledger.End(ctx, run.ID, ending.Status, ending.Reason)
 }
 
-// settleAttempts is how often Finish waits for an archive that is away, before it leaves it to the next run.
-const settleAttempts = 4
-
 // Finish ends a run, settles the segments that it or an abandoned run left half done, and reports.
 func (a *Activities) Finish(ctx context.Context, ending Ending) (report job.Report, err error) {
 	err = attend(ctx, nil, func(ctx context.Context) (err error) {
 		if err := a.stop(ctx, ending); err != nil {
 			return err
 		}
-		unsettled := archive.SettleLeft(ctx, a.ledger, "")
-		if isTransient(unsettled) && activity.GetInfo(ctx).Attempt < settleAttempts {
-			return unsettled
+		if report, err = a.ledger.Report(ctx, ending.Run.ID); err != nil {
+			return err
 		}
-		if report, err = a.ledger.Report(ctx, ending.Run.ID); unsettled != nil {
-			report.Notes = append(report.Notes, "the archive may hold copies of rows that stayed, until a later run can "+message(unsettled))
-			if report.Status == job.StatusCompleted {
-				report.Status = job.StatusUnfinished
-			}
-		}
-		return err
+		return a.tendArchive(ctx, &report)
 	})
 	return report, classify(ctx, err)
 }

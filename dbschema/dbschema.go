@@ -6,6 +6,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -25,6 +26,11 @@ type Set struct {
 
 // Ledger is the record of runs, segments and holds.
 var Ledger = Set{name: "ledger", schema: "ebb"}
+
+// Stores lists the optional sets, each of which adds itself.
+func Stores() []Set { return slices.Clone(stores) }
+
+var stores []Set
 
 // migrationLock is the advisory lock under which one process at a time migrates: "ebb_migr".
 const migrationLock = 0x6562625f6d696772

@@ -32,7 +32,13 @@ func Register(registry worker.WorkflowRegistry) {
 	registry.RegisterWorkflowWithOptions(asJob(archiveRules), workflow.RegisterOptions{Name: job.ArchiveJob})
 	registry.RegisterWorkflowWithOptions(asJob(deleteRules), workflow.RegisterOptions{Name: job.DeleteJob})
 	registry.RegisterWorkflowWithOptions(asJob(runInOrder), workflow.RegisterOptions{Name: deleteBranch})
+	for _, register := range others {
+		register(registry)
+	}
 }
+
+// others is filled by the files that define the workflows beside housekeeping.
+var others []func(worker.WorkflowRegistry)
 
 // part is one workflow's share of a run.
 type part struct {

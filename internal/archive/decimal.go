@@ -14,6 +14,7 @@ import (
 const (
 	// maxPrecision is the most digits that Parquet's readers take: 16 bytes.
 	maxPrecision = 38
+	int32Digits  = 9
 	int64Digits  = 18
 	wideBytes    = 16
 )
@@ -36,16 +37,27 @@ func decimalCodec(precision, scale int) codec {
 	c := codec{oid: pgtype.TextOID, cast: "text"}
 	if precision <= int64Digits {
 		c.node = parquet.Decimal(scale, precision, parquet.Int64Type)
+		narrow := precision <= int32Digits
+		if narrow {
+			c.node = parquet.Decimal(scale, precision, parquet.Int32Type)
+		}
 		c.encode = func(text []byte) (parquet.Value, error) {
 			digits, ok := withoutPoint(text, scale)
 			n, err := strconv.ParseInt(digits, 10, 64)
 			if !ok || err != nil {
 				return parquet.Value{}, errUnfit // NaN
 			}
+			if narrow {
+				return parquet.Int32Value(int32(n)), nil
+			}
 			return parquet.Int64Value(n), nil
 		}
 		c.decode = func(w []byte, v parquet.Value) []byte {
-			return appendWithPoint(w, strconv.FormatInt(v.Int64(), 10), scale)
+			n := v.Int64()
+			if narrow {
+				n = int64(v.Int32())
+			}
+			return appendWithPoint(w, strconv.FormatInt(n, 10), scale)
 		}
 		return c
 	}

@@ -16,6 +16,8 @@ import (
 	"github.com/ebb/ebb/job"
 )
 
+func init() { commands = append(commands, (*app).demoCommand) }
+
 func (a *app) demoCommand() *cobra.Command {
 	var stay bool
 	cmd := &cobra.Command{
@@ -27,6 +29,9 @@ func (a *app) demoCommand() *cobra.Command {
 		},
 	}
 	cmd.PersistentFlags().BoolVar(&stay, "stay", false, "keep the servers up afterwards, until Ctrl-C")
+	for _, other := range demos {
+		cmd.AddCommand(other(a))
+	}
 	return cmd
 }
 

@@ -11,8 +11,11 @@ import (
 	"github.com/ebb/ebb/internal/postgres"
 )
 
+func init() { commands = append(commands, (*app).migrateCommand) }
+
 func (a *app) migrateCommand() *cobra.Command {
 	var printOnly bool
+	var store string
 	cmd := &cobra.Command{
 		Use:   "migrate",
 		Short: "Create or upgrade the ledger",

@@ -11,6 +11,8 @@ import (
 	"github.com/ebb/ebb/job"
 )
 
+func init() { commands = append(commands, (*app).planCommand) }
+
 func (a *app) planCommand() *cobra.Command {
 	var chosen selection
 	var exact bool

@@ -76,13 +76,11 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&a.settings.TaskQueue, "task-queue", a.settings.TaskQueue, "Temporal's task queue, one for each database (EBB_TASK_QUEUE)")
 	flags.StringVar(&a.temporalAddress, "temporal-address", "", "a Temporal cluster (TEMPORAL_ADDRESS); without one, ebb runs its own")
 	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
-	root.AddCommand(
-		a.demoCommand(),
-		a.migrateCommand(),
-		a.planCommand(),
-		a.runCommand(),
-		a.versionCommand(),
-		a.workerCommand(),
-	)
+	for _, command := range commands {
+		root.AddCommand(command(a))
+	}
 	return root
 }
+
+// commands and demos are filled by the files that define them.
+var commands, demos []func(*app) *cobra.Command

@@ -17,6 +17,8 @@ import (
 	"github.com/ebb/ebb/starter"
 )
 
+func init() { commands = append(commands, (*app).runCommand) }
+
 func (a *app) runCommand() *cobra.Command {
 	var chosen selection
 	var withWorker bool

@@ -10,6 +10,8 @@ import (
 	"github.com/ebb/ebb/internal/postgres"
 )
 
+func init() { commands = append(commands, (*app).workerCommand) }
+
 func (a *app) workerCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "worker",

@@ -142,3 +142,5 @@ func (r reader) s3URL(rest string, node *yamlfile.Node) (string, error) {
 	}
 	return "s3://" + strings.TrimRight(path, "/"), r.supports("an s3:// archive", node)
 }
+
+var unsupportedInArchive = []string{"search", "archive.keep", "an s3:// archive"}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -16,7 +17,7 @@ func (p *Policy) check(nodes []*yamlfile.Node) error {
 	for i := range p.Rules {
 		rule, node := &p.Rules[i], nodes[i]
 		if first := named[strings.ToLower(rule.Name)]; first != nil {
-			return node.Get("name").Errorf("the rule on line %d is already named %q: rename one", first.At.Line, first.Name)
+			return keyOr(node, "name").Errorf("the rule on line %d is already named %q: rename one", first.At.Line, first.Name)
 		}
 		named[strings.ToLower(rule.Name)] = rule
 		if first := ownsAll[rule.Table.String()]; first != nil {
@@ -27,18 +28,21 @@ func (p *Policy) check(nodes []*yamlfile.Node) error {
 			ownsAll[rule.Table.String()] = rule
 		}
 		if rule.Action == ActionArchive && !rule.Keep.Forever && p.Archive.URL == "" {
-			return node.Get("action").Errorf("rule %q archives, but the policy has no archive.url: add archive: {url: ./archive}", rule.Name)
+			return keyOr(node, "action").Errorf("rule %q archives, but the policy has no archive.url: add archive: {url: ./archive}", rule.Name)
 		}
-		if err := p.checkAfter(rule, node.Get("after")); err != nil {
+		if err := p.checkAfter(rule, keyOr(node, "after")); err != nil {
 			return err
 		}
 	}
 	if cycle := p.findCycle(); cycle != nil {
 		first := slices.Index(p.names(), cycle[0])
-		return nodes[first].Get("after").Errorf("after forms a cycle, %s: remove one link", strings.Join(cycle, " after "))
+		return keyOr(nodes[first], "after").Errorf("after forms a cycle, %s: remove one link", strings.Join(cycle, " after "))
 	}
 	return nil
 }
+
+// keyOr falls back to the node itself, since a store's rules have no keys in the file.
+func keyOr(node *yamlfile.Node, key string) *yamlfile.Node { return cmp.Or(node.Get(key), node) }
 
 func (p *Policy) checkAfter(rule *Rule, after *yamlfile.Node) error {
 	for _, name := range rule.After {

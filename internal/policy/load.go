@@ -12,7 +12,7 @@ import (
 
 const maxRules = 1000
 
-var policyKeys = []string{"archive", "pace", "rules"}
+var policyKeys = []string{"archive", "pace", "rules", "schedules", "stores"}
 
 // Load reads and checks the policy file at path. Every error is an *Error.
 func Load(path string) (*Policy, error) {
@@ -59,9 +59,6 @@ func (r reader) policy(data []byte) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := refuseReserved(root, "schedules", "stores"); err != nil {
-		return nil, err
-	}
 	if _, err := root.Fields(policyKeys); err != nil {
 		return nil, err
 	}
@@ -88,8 +85,20 @@ func (r reader) policy(data []byte) (*Policy, error) {
 		}
 		policy.Rules = append(policy.Rules, rule)
 	}
+	if node := root.Get("stores"); node != nil {
+		sources, err := r.stores(node, policy, pace)
+		if err != nil {
+			return nil, err
+		}
+		nodes = append(nodes, sources...)
+	}
 	if err := policy.check(nodes); err != nil {
 		return nil, err
+	}
+	if node := root.Get("schedules"); node != nil {
+		if policy.Schedules, err = r.schedules(node, policy); err != nil {
+			return nil, err
+		}
 	}
 	if policy.Hash, err = policy.hash(); err != nil {
 		return nil, err
@@ -99,6 +108,9 @@ func (r reader) policy(data []byte) (*Policy, error) {
 
 func ruleNodes(root *yamlfile.Node) ([]*yamlfile.Node, error) {
 	list := root.Get("rules")
+	if list == nil && root.Get("stores") != nil {
+		return nil, nil
+	}
 	if list == nil {
 		return nil, root.Errorf("the policy has no rules: add a list under rules")
 	}

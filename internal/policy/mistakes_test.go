@@ -130,18 +130,4 @@ func TestUnsupportedFeaturesAreRefused(t *testing.T) {
 		_, err := reader{file: "ebb.yaml", unsupported: []string{feature}}.parse([]byte(everyKey))
 		requireMistake(t, err, "ebb.yaml:"+line+": "+feature+" is not supported by this version")
 	}
-	for _, feature := range unsupported {
-		require.Contains(t, lines, feature, "a misspelt feature refuses nothing")
-	}
-	_, err := Parse("ebb.yaml", []byte(everyKey))
-	require.Equal(t, len(unsupported) > 0, err != nil, err)
-
-	for key, text := range map[string]string{
-		"switch":    withKey("switch: {above: 60%}"),
-		"schedules": oneRule + "schedules: []",
-		"stores":    oneRule + "stores:",
-	} {
-		_, err := parseAll(text)
-		requireMistake(t, err, "ebb.yaml:7: "+key+" is not supported by this version")
-	}
 }

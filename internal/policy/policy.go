@@ -12,6 +12,9 @@ type Policy struct {
 	Archive Archive
 	// Rules are in the file's order, which decides who owns a row.
 	Rules []Rule
+	// Schedules and Stores are not part of Hash, but the rules that the stores expand to are.
+	Schedules []Schedule `json:"-"`
+	Stores    Stores     `json:"-"`
 }
 
 // Archive says where archived rows go, and for how long.
@@ -58,7 +61,9 @@ type Rule struct {
 	Search    []SearchField
 	// DropPartitions lets a partition that is wholly due go whole.
 	DropPartitions bool
-	Maintain       Maintain
+	// SwitchAbove is the share of due rows, in percent, from which the table is switched. Zero: never.
+	SwitchAbove float64
+	Maintain    Maintain
 	// Pace has the file's pace and the defaults filled in.
 	Pace Pace
 	At   Position `json:"-"`

@@ -11,7 +11,7 @@ import (
 var (
 	ruleKeys = []string{
 		"name", "table", "age", "age_unit", "time_zone", "keep", "action", "where", "unless", "children",
-		"branch", "after", "max_rows", "tombstone", "search", "partitions", "maintain", "pace",
+		"branch", "after", "max_rows", "tombstone", "search", "partitions", "switch", "maintain", "pace",
 	}
 	actions          = []string{string(ActionDelete), string(ActionArchive)}
 	branches         = []string{string(BranchControl), string(BranchData)}
@@ -23,9 +23,6 @@ var (
 )
 
 func (r reader) rule(node *yamlfile.Node, pace Pace) (Rule, error) {
-	if err := refuseReserved(node, "switch"); err != nil {
-		return Rule{}, err
-	}
 	fields, err := node.Fields(ruleKeys)
 	if err != nil {
 		return Rule{}, err
@@ -83,6 +80,8 @@ func (r reader) setRuleKey(rule *Rule, node *yamlfile.Node) (err error) {
 	case "partitions":
 		word, err = node.Choice(partitionChoices)
 		rule.DropPartitions = word == "drop"
+	case "switch":
+		rule.SwitchAbove, err = switchAbove(node)
 	case "maintain":
 		rule.Maintain, err = maintain(node)
 	case "pace":
@@ -111,6 +110,8 @@ func checkRule(rule *Rule, node *yamlfile.Node) error {
 		return node.Get("time_zone").Errorf("age_unit is for an integer age and time_zone for a timestamp or date: remove one")
 	case rule.Search != nil && rule.Action != ActionArchive:
 		return node.Get("search").Errorf("search finds archived units: remove it, or write action: archive")
+	case rule.SwitchAbove > 0 && rule.Action != ActionDelete:
+		return node.Get("switch").Errorf("a switch drops rows unseen, so it is for delete rules: remove it, or write action: delete")
 	case rule.Tombstone != nil && rule.Tombstone.Table.String() == rule.Table.String():
 		return rule.Tombstone.Table.At.Errorf("the tombstone goes into the rule's own table: name another one")
 	}

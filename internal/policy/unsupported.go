@@ -8,31 +8,12 @@ import (
 
 // unsupported lists what the parser understands but the engine does not carry out.
 // A policy that asks for one of these is refused, so that it is never ignored.
-var unsupported = []string{
-	"search",
-	"partitions",
-	"maintain",
-	"archive.keep",
-	"an s3:// archive",
-	"pace.rows_per_second",
-	"pace.max_wal_per_second",
-	"pace.max_replica_lag",
-}
+var unsupported = append([]string{"partitions", "maintain", "switch"}, unsupportedInArchive...)
 
 // supports refuses a feature that is listed as unsupported.
 func (r reader) supports(feature string, node *yamlfile.Node) error {
 	if slices.Contains(r.unsupported, feature) {
 		return notSupported(feature, node)
-	}
-	return nil
-}
-
-// refuseReserved refuses keys that have a meaning, but that the parser cannot read.
-func refuseReserved(node *yamlfile.Node, keys ...string) error {
-	for _, key := range keys {
-		if value := node.Get(key); value != nil {
-			return notSupported(key, value)
-		}
 	}
 	return nil
 }

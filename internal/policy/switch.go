@@ -1,0 +1,31 @@
+package policy
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/ebb/ebb/internal/yamlfile"
+)
+
+var switchKeys = []string{"above"}
+
+// switchAbove reads {above: 60%} as 60.
+func switchAbove(node *yamlfile.Node) (float64, error) {
+	if _, err := node.Fields(switchKeys); err != nil {
+		return 0, err
+	}
+	above := node.Get("above")
+	if above == nil {
+		return 0, node.Errorf("switch has no share: write it like {above: 60%%}")
+	}
+	text, err := above.Text()
+	if err != nil {
+		return 0, err
+	}
+	number, isPercent := strings.CutSuffix(text, "%")
+	share, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if inRange := share > 0 && share <= 100; !isPercent || err != nil || !inRange {
+		return 0, above.Errorf("%q is not a share of the table: write one over 0%% and up to 100%%, like 60%%", text)
+	}
+	return share, nil
+}
