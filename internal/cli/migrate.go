@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,13 +19,23 @@ func (a *app) migrateCommand() *cobra.Command {
 	var store string
 	cmd := &cobra.Command{
 		Use:   "migrate",
-		Short: "Create or upgrade the ledger",
+		Short: "Create or upgrade the ledger, or a store's tables",
 		Long:  "Create or upgrade the ledger. Any command that needs it does the same, if its role may.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.migrate(cmd.Context(), dbschema.Ledger, printOnly)
+			if !cmd.Flags().Changed("store") {
+				return a.migrate(cmd.Context(), dbschema.Ledger, printOnly)
+			}
+			var known []string
+			for _, set := range dbschema.Stores() {
+				if known = append(known, set.Name()); set.Name() == store {
+					return a.migrate(cmd.Context(), set, printOnly)
+				}
+			}
+			return badCallf("there is no store %q: name one of %s", store, strings.Join(known, ", "))
 		},
 	}
+	cmd.Flags().StringVar(&store, "store", "", "this store's tables instead of the ledger")
 	cmd.Flags().BoolVar(&printOnly, "print", false, "print the SQL for a DBA to apply, and change nothing")
 	return cmd
 }
