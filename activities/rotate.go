@@ -1,0 +1,46 @@
+package activities
+
+import (
+	"context"
+
+	"go.temporal.io/sdk/activity"
+
+	"github.com/ebb/ebb/dbschema"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/rotation"
+	"github.com/ebb/ebb/job"
+)
+
+// ChoosePairs returns the pairs of the calls store that a request asks for.
+func (a *Activities) ChoosePairs(ctx context.Context, request job.RotateRequest) (pairs []policy.Pair, err error) {
+	err = attend(ctx, nil, func(ctx context.Context) (err error) {
+		pairs, err = a.choosePairs(ctx, request)
+		return err
+	})
+	return pairs, classify(ctx, err)
+}
+
+func (a *Activities) choosePairs(ctx context.Context, request job.RotateRequest) ([]policy.Pair, error) {
+	p, err := policy.Load(a.policyFile)
+	if err != nil {
+		return nil, err
+	}
+	pairs, err := rotation.Choose(p, request)
+	if err != nil {
+		return nil, err
+	}
+	return pairs, dbschema.Calls.RequireCurrent(ctx, a.pool)
+}
+
+// Rotate rotates one pair if its turn has come. It reads the period afresh, since the job may have waited long.
+func (a *Activities) Rotate(ctx context.Context, client, kind string) (outcome rotation.Outcome, err error) {
+	err = attend(ctx, nil, func(ctx context.Context) error {
+		pairs, err := a.choosePairs(ctx, job.RotateRequest{Client: client, Kind: kind})
+		if err != nil {
+			return err
+		}
+		outcome, err = rotation.Rotate(ctx, a.pool, pairs[0], activity.GetInfo(ctx).WorkflowExecution.RunID)
+		return err
+	})
+	return outcome, classify(ctx, err)
+}
