@@ -8,6 +8,8 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/metrics"
+	"github.com/ebb/ebb/internal/pace"
 	"github.com/ebb/ebb/job"
 )
 
@@ -18,12 +20,13 @@ const (
 	HeartbeatInterval = time.Second
 	// renewTimeout keeps a slow database from costing a heartbeat.
 	renewTimeout = HeartbeatTimeout / 3
+	pausePoll    = 250 * time.Millisecond
 )
 
 var errWorkerStopping = errors.New("the worker is stopping")
 
 // attend heartbeats while work runs. With a rule, it also renews the lease, puts the progress
-// into the heartbeat, and stops the work once the rule has ended.
+// into the heartbeat, sits out a pause, and stops the work once the rule has ended.
 func attend(ctx context.Context, rule *ledger.RuleRun, work func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -49,10 +52,28 @@ func attend(ctx context.Context, rule *ledger.RuleRun, work func(context.Context
 		}
 	}()
 	err := work(ctx)
+	for rule != nil && errors.Is(err, ledger.ErrPaused) {
+		if err = sitOutPause(ctx, *rule); err == nil {
+			err = work(ctx) // every activity is safe to repeat
+		}
+	}
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	return err
+}
+
+func sitOutPause(ctx context.Context, rule ledger.RuleRun) error {
+	activity.GetLogger(ctx).Info("rule paused", "run", rule.Run, "rule", rule.Rule)
+	for {
+		if err := pace.Sleep(ctx, pausePoll); err != nil {
+			return err
+		}
+		metrics.Waited(ctx, rule.Rule, metrics.Paused, pausePoll)
+		if paused, err := rule.Paused(ctx); err != nil || !paused {
+			return err
+		}
+	}
 }
 
 // renew reports whether the rule has ended. It ignores errors, which the work itself will meet too.

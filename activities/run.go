@@ -1,13 +1,17 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
 
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/metrics"
 	"github.com/ebb/ebb/internal/plan"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
@@ -28,8 +32,16 @@ type Step struct {
 	After  []string `json:"after,omitempty"`
 }
 
+type passingKey struct{}
+
+// Passing marks the activities of a worker that ends with one command, and so begins no scheduled run.
+func Passing(ctx context.Context) context.Context { return context.WithValue(ctx, passingKey{}, true) }
+
 // Begin checks the request and the policy, fixes the run's moment, and records the run.
 func (a *Activities) Begin(ctx context.Context, request job.Request) (begun Begun, err error) {
+	if request.Schedule != "" && ctx.Value(passingKey{}) != nil {
+		return begun, temporal.NewApplicationError("scheduled runs are left to ebb worker: start one", errorTransient)
+	}
 	err = attend(ctx, nil, func(ctx context.Context) (err error) {
 		begun, err = a.begin(ctx, request)
 		return err
@@ -45,6 +57,12 @@ func (a *Activities) begin(ctx context.Context, request job.Request) (Begun, err
 	}
 	if err := a.checkCaller(ctx, p, request); err != nil {
 		return Begun{}, err
+	}
+	var window time.Duration
+	if request.Window != "" {
+		if window, err = policy.ParseWindow(request.Window); err != nil {
+			return Begun{}, err
+		}
 	}
 	chosen, err := choose(p, info.WorkflowType.Name, request.Rules)
 	if err != nil {
@@ -67,11 +85,11 @@ func (a *Activities) begin(ctx context.Context, request job.Request) (Begun, err
 	var begun Begun
 	var entries []ledger.Entry
 	for _, rule := range planned {
-		entries, begun.Steps = append(entries, entryOf(rule)), append(begun.Steps, stepOf(rule))
+		entries, begun.Steps = append(entries, entryOf(rule, window)), append(begun.Steps, stepOf(rule))
 	}
 	run, err := a.ledger.Begin(ctx, ledger.Run{
 		Job: info.WorkflowType.Name, WorkflowID: info.WorkflowExecution.ID, Execution: info.WorkflowExecution.RunID,
-		StartedBy: request.StartedBy, PolicyHash: p.Hash, AsOf: asOf,
+		StartedBy: cmp.Or(request.StartedBy, "a Temporal client"), PolicyHash: p.Hash, AsOf: asOf,
 	}, entries)
 	if err != nil {
 		return Begun{}, err
@@ -86,6 +104,11 @@ func (a *Activities) begin(ctx context.Context, request job.Request) (Begun, err
 		}
 	}
 	begun.Run = Run{ID: run.ID, Execution: run.Execution}
+	activity.GetLogger(ctx).Info("run began", "run", run.ID, "started_by", run.StartedBy, "policy_hash", run.PolicyHash, "rules", len(entries))
+	// Temporal skips a schedule's days by the time that a run was meant for, but it may begin later.
+	if schedule := p.Schedule(request.Schedule); schedule != nil && schedule.Skips(run.AsOf) {
+		return Begun{Run: begun.Run}, a.ledger.End(ctx, run.ID, job.StatusUnfinished, "schedule "+schedule.Name+" skips this day")
+	}
 	return begun, a.ledger.AbandonUnknown(ctx, run.ID, ruleNames(p, func(policy.Rule) bool { return true }))
 }
 
@@ -131,8 +154,8 @@ func ruleNames(p *policy.Policy, wanted func(policy.Rule) bool) []string {
 	return names
 }
 
-func entryOf(rule *plan.Rule) ledger.Entry {
-	entry := ledger.Entry{Rule: rule.Name, Action: string(rule.Action), Cutoff: rule.Cutoff, Lanes: rule.Pace.Workers, Tables: rule.TableNames()}
+func entryOf(rule *plan.Rule, window time.Duration) ledger.Entry {
+	entry := ledger.Entry{Rule: rule.Name, Action: string(rule.Action), Cutoff: rule.Cutoff, Lanes: rule.Pace.Workers, Tables: rule.TableNames(), Window: window}
 	if rule.TombstoneTable != nil {
 		entry.TombstoneTable = rule.TombstoneTable.Display
 	}
@@ -176,7 +199,28 @@ func (a *Activities) Finish(ctx context.Context, ending Ending) (report job.Repo
 		if report, err = a.ledger.Report(ctx, ending.Run.ID); err != nil {
 			return err
 		}
+		if err := a.ledger.Tidy(ctx, report.Run); err != nil {
+			activity.GetLogger(ctx).Warn("the ledger was not tidied", "run", report.Run, "error", err)
+		}
 		return a.tendArchive(ctx, &report)
 	})
+	if err == nil {
+		announce(ctx, report)
+	}
 	return report, classify(ctx, err)
+}
+
+// announce tells the log and the metrics how a run ended.
+func announce(ctx context.Context, report job.Report) {
+	log := activity.GetLogger(ctx)
+	for _, rule := range report.Rules {
+		metrics.RuleEnded(ctx, rule.Rule, rule.Status)
+		say := log.Info
+		if rule.Status == job.StatusFailed {
+			say = log.Error
+		}
+		say("rule ended", "run", report.Run, "rule", rule.Rule, "status", rule.Status, "reason", rule.Reason,
+			"units", rule.Tables[0].Deleted, "kept", rule.Kept.Total(), "seconds", rule.Seconds)
+	}
+	log.Info("run ended", "run", report.Run, "status", report.Status)
 }

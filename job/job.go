@@ -19,6 +19,15 @@ const (
 	DeleteJob = "DeleteJob"
 )
 
+// QueryProgress is the workflow query that a job and each of its children answer with a RunProgress.
+const QueryProgress = "progress"
+
+// RunProgress is the live state of a run. Run is 0 until the run has begun.
+type RunProgress struct {
+	Run   int64      `json:"run"`
+	Rules []Progress `json:"rules"`
+}
+
 // DefaultTaskQueue is the task queue where none is set. It starts every workflow's ID.
 const DefaultTaskQueue = "ebb"
 
@@ -42,6 +51,10 @@ type Request struct {
 	Database string `json:"database,omitempty"`
 	// StartedBy goes into the ledger.
 	StartedBy string `json:"started_by,omitempty"`
+	// Window, such as "4h", stops the run as unfinished after that long.
+	Window string `json:"window,omitempty"`
+	// Schedule names the policy's schedule that started the job.
+	Schedule string `json:"schedule,omitempty"`
 	// Part is a child workflow's share of its parent's run. Callers leave it empty.
 	Part json.RawMessage `json:"part,omitempty"`
 }

@@ -8,9 +8,11 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/interceptor"
 	temporalworker "go.temporal.io/sdk/worker"
 
 	"github.com/ebb/ebb/activities"
+	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/workflows"
@@ -27,6 +29,8 @@ type Options struct {
 	DatabaseURL string
 	// PolicyFile is read again as work goes on. A run stops, unfinished, if its meaning changes.
 	PolicyFile string
+	// Passing is for a worker that ends with the one run that it serves. It leaves scheduled runs to others.
+	Passing bool
 }
 
 // Worker is a running worker.
@@ -41,9 +45,15 @@ func Start(ctx context.Context, c client.Client, options Options) (*Worker, erro
 	if err != nil {
 		return nil, err
 	}
+	background := context.Background()
+	if options.Passing {
+		background = activities.Passing(background)
+	}
 	w := temporalworker.New(c, cmp.Or(options.TaskQueue, job.DefaultTaskQueue), temporalworker.Options{
 		WorkerStopTimeout:            stopTimeout,
 		MaxHeartbeatThrottleInterval: activities.HeartbeatInterval,
+		BackgroundActivityContext:    background,
+		Interceptors:                 []interceptor.WorkerInterceptor{&liveProgress{book: ledger.New(pool)}},
 	})
 	workflows.Register(w)
 	w.RegisterActivity(activities.New(pool, options.PolicyFile))

@@ -88,6 +88,9 @@ func asJob(work body) func(workflow.Context, job.Request) (job.Report, error) {
 		if err := json.Unmarshal(request.Part, &p); err != nil || p.Run.ID == 0 {
 			return job.Report{}, temporal.NewNonRetryableApplicationError(`"part" is for child workflows: leave it out`, job.ErrorRefused, nil)
 		}
+		if err := offerProgress(ctx, &p.Run); err != nil {
+			return job.Report{}, err
+		}
 		rules, err := work(workflow.WithValue(ctx, childKey{}, true), p)
 		report := job.Report{Status: worst(rules), Run: p.Run.ID, Rules: rules}
 		if err != nil {
@@ -101,6 +104,9 @@ func wholeRun(ctx workflow.Context, request job.Request, work body) (job.Report,
 	// A run that has begun must also be ended, so a cancellation waits for Begin.
 	lasting, _ := workflow.NewDisconnectedContext(ctx)
 	var begun activities.Begun
+	if err := offerProgress(ctx, &begun.Run); err != nil {
+		return job.Report{}, err
+	}
 	if err := execute(lasting, "check the policy and fix the cutoff", do.Begin, request).Get(lasting, &begun); err != nil {
 		return job.Report{}, cause(err)
 	}
@@ -125,6 +131,14 @@ func wholeRun(ctx workflow.Context, request job.Request, work body) (job.Report,
 		return report, temporal.NewCanceledError(report)
 	}
 	return report, failure(report)
+}
+
+// offerProgress answers the progress query with the run's ID. The worker adds the counts from the
+// ledger, which keeps them live and out of the history.
+func offerProgress(ctx workflow.Context, run *activities.Run) error {
+	return workflow.SetQueryHandler(ctx, job.QueryProgress, func() (job.RunProgress, error) {
+		return job.RunProgress{Run: run.ID, Rules: []job.Progress{}}, nil
+	})
 }
 
 // failure is the error with which a workflow ends if one of its rules failed.

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,9 @@ import (
 )
 
 func init() { commands = append(commands, (*app).workerCommand) }
+
+// whileServing is filled by the files that have work to do for as long as ebb worker serves.
+var whileServing []func(*app, context.Context, cluster)
 
 func (a *app) workerCommand() *cobra.Command {
 	return &cobra.Command{
@@ -40,6 +44,11 @@ func (a *app) serve(ctx context.Context) error {
 		a.say(fmt.Sprintf("Temporal is at %s, and its Web UI at %s", c.local.Address, c.local.UI))
 	}
 	a.say(fmt.Sprintf("serving task queue %q for %s", a.settings.TaskQueue, postgres.Address(a.pool)))
+	var chores sync.WaitGroup
+	defer chores.Wait()
+	for _, chore := range whileServing {
+		chores.Go(func() { chore(a, ctx, c) })
+	}
 	<-ctx.Done()
 	a.say("stopping; open runs carry on when a worker is back")
 	return nil

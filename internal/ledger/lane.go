@@ -14,7 +14,7 @@ import (
 var ErrFenced = errors.New("another attempt has taken over this work")
 
 // Lane is one attempt's right to work as one of a rule's connections. Only the latest attempt
-// on a lane gets through the fence, and only while the rule runs.
+// on a lane gets through the fence, and only while the rule runs, unpaused and within its window.
 type Lane struct {
 	RuleRun
 	// Number counts from 1.
@@ -62,18 +62,31 @@ func (l *Lane) Record(ctx context.Context, tx pgx.Tx, counts Counts) (pause time
 			missed = missed OR $13, paced_until = greatest(paced_until, now()) + $14,
 			waiting = CASE WHEN greatest(paced_until, now()) + $14 > clock_timestamp() THEN $15 ELSE '' END
 		WHERE run = $1 AND rule = $2 AND status = 'running' AND fences[$3] = $4
+			AND NOT paused AND coalesce(closes_at > clock_timestamp(), true)
 		RETURNING greatest(paced_until - clock_timestamp(), '0')`,
 		l.Run, l.Rule, l.Number, l.fence, leaseTerm, counts.Deleted, counts.Tombstones,
 		kept.Held, kept.Referenced, kept.Unless, kept.Busy, kept.TooLarge, counts.Missed, counts.Cost, counts.Limit).Scan(&pause)
 	if !errors.Is(err, pgx.ErrNoRows) {
 		return pause, err
 	}
-	var running bool
-	err = tx.QueryRow(ctx, `SELECT status = 'running' FROM ebb.rule_run WHERE run = $1 AND rule = $2`, l.Run, l.Rule).Scan(&running)
-	if err == nil && !running {
-		return 0, ErrStopped
+	return 0, l.refusal(ctx, tx)
+}
+
+// refusal says why the fence is shut.
+func (l *Lane) refusal(ctx context.Context, tx pgx.Tx) error {
+	var running, latest, closed bool
+	err := tx.QueryRow(ctx, `
+		SELECT status = 'running', fences[$3] = $4, coalesce(closes_at <= clock_timestamp(), false)
+		FROM ebb.rule_run WHERE run = $1 AND rule = $2`, l.Run, l.Rule, l.Number, l.fence).Scan(&running, &latest, &closed)
+	switch {
+	case err == nil && !running:
+		return ErrStopped
+	case err != nil || !latest:
+		return ErrFenced
+	case closed:
+		return errWindowClosed
 	}
-	return 0, ErrFenced
+	return ErrPaused // or it was a moment ago
 }
 
 // Commit records counts and runs work behind the fence, in a transaction that removes no rows.

@@ -114,11 +114,16 @@ func abandon[Rules string | []string](ctx context.Context, tx pgx.Tx, successor 
 	return err
 }
 
-// Renew extends the lease, if the rule has it, and returns the rule's state.
+// Renew extends the lease, if the rule has it, and returns the rule's state. It ends a run whose
+// window has closed, since a rule that is waiting does not come to the fence.
 func (r RuleRun) Renew(ctx context.Context) (state RuleState, err error) {
 	err = r.write(ctx, func(tx pgx.Tx) error {
-		rows, _ := tx.Query(ctx, `UPDATE ebb.rule_run SET lease_until = now() + $3 WHERE run = $1 AND rule = $2 RETURNING `+stateColumns,
-			r.Run, r.Rule, leaseTerm)
+		if err := r.endAfterWindow(ctx, tx); err != nil {
+			return err
+		}
+		rows, _ := tx.Query(ctx, `
+			UPDATE ebb.rule_run SET lease_until = now() + $3, waiting = CASE WHEN paused AND ended_at IS NULL THEN $4 ELSE waiting END
+			WHERE run = $1 AND rule = $2 RETURNING `+stateColumns, r.Run, r.Rule, leaseTerm, pausedText)
 		state, err = pgx.CollectOneRow(rows, scanState)
 		return err
 	})
@@ -127,7 +132,7 @@ func (r RuleRun) Renew(ctx context.Context) (state RuleState, err error) {
 
 // Say shows why no row is going, until the next batch commits. It is only a courtesy, so it cannot fail.
 func (r RuleRun) Say(ctx context.Context, waiting string) {
-	_, _ = r.exec(ctx, `UPDATE ebb.rule_run SET waiting = $3 WHERE run = $1 AND rule = $2 AND ended_at IS NULL`, r.Run, r.Rule, waiting)
+	_, _ = r.exec(ctx, `UPDATE ebb.rule_run SET waiting = $3 WHERE run = $1 AND rule = $2 AND ended_at IS NULL AND NOT paused`, r.Run, r.Rule, waiting)
 }
 
 // Note adds a line to the rule's report, once.

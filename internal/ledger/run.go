@@ -66,6 +66,8 @@ type Entry struct {
 	Tables []string
 	// TombstoneTable is "" in a rule without tombstones.
 	TombstoneTable string
+	// Window is how long the run may remove rows. Zero: as long as it takes.
+	Window time.Duration
 }
 
 // Begin records a run and issues its ID. Repeating it for one execution returns the same run.
@@ -81,10 +83,10 @@ func (l *Ledger) Begin(ctx context.Context, run Run, rules []Entry) (Run, error)
 		for i := 0; err == nil && i < len(rules); i++ {
 			rule := rules[i]
 			_, err = tx.Exec(ctx, `
-				INSERT INTO ebb.rule_run (run, rule, position, action, cutoff, fences, tables, deleted, tombstone_table)
-				VALUES ($1, $2, $3, $4, $5, $6, $7, $8, nullif($9, ''))`,
+				INSERT INTO ebb.rule_run (run, rule, position, action, cutoff, fences, tables, deleted, tombstone_table, closes_at)
+				VALUES ($1, $2, $3, $4, $5, $6, $7, $8, nullif($9, ''), now() + nullif($10::interval, '0'))`,
 				run.ID, rule.Rule, i, rule.Action, rule.Cutoff, make([]int64, rule.Lanes),
-				rule.Tables, make([]int64, len(rule.Tables)), rule.TombstoneTable)
+				rule.Tables, make([]int64, len(rule.Tables)), rule.TombstoneTable, rule.Window)
 		}
 		return err
 	})

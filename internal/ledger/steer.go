@@ -1,0 +1,45 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/job"
+)
+
+// ErrPaused means that the fence is shut until the run is resumed. The work may then be repeated.
+var ErrPaused = errors.New("the run is paused")
+
+const (
+	errWindowClosed Unfinished = "the window closed: the next run carries on"
+	pausedText                 = "paused: ebb resume carries on"
+)
+
+// Pause shuts the fence of each of a run's open rules. Once it returns, no further batch commits.
+func (l *Ledger) Pause(ctx context.Context, run int64) error {
+	_, err := l.exec(ctx, `UPDATE ebb.rule_run SET paused = true, waiting = $2 WHERE run = $1 AND ended_at IS NULL`, run, pausedText)
+	return err
+}
+
+// Resume undoes Pause.
+func (l *Ledger) Resume(ctx context.Context, run int64) error {
+	_, err := l.exec(ctx, `UPDATE ebb.rule_run SET paused = false, waiting = '' WHERE run = $1 AND paused`, run)
+	return err
+}
+
+// Paused reports whether the rule is open and paused.
+func (r RuleRun) Paused(ctx context.Context) (paused bool, err error) {
+	err = r.pool.QueryRow(ctx, `SELECT paused AND ended_at IS NULL FROM ebb.rule_run WHERE run = $1 AND rule = $2`, r.Run, r.Rule).Scan(&paused)
+	return paused, err
+}
+
+func (r RuleRun) endAfterWindow(ctx context.Context, tx pgx.Tx) error {
+	var closed bool
+	err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM ebb.rule_run WHERE run = $1 AND ended_at IS NULL AND closes_at <= now())`, r.Run).Scan(&closed)
+	if err != nil || !closed {
+		return err
+	}
+	return endRun(ctx, tx, r.Run, job.StatusUnfinished, string(errWindowClosed))
+}
