@@ -3,8 +3,10 @@
 package activities
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"os"
 	"sync"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -62,6 +64,8 @@ type task struct {
 	policy *policy.Policy
 	plan   *plan.Rule
 	run    ledger.RuleRun
+	// checkPolicy fails once the policy file means something else than when the run began.
+	checkPolicy func() error
 }
 
 // onRule runs work on a planned rule, and meanwhile heartbeats and keeps the rule's lease.
@@ -72,9 +76,8 @@ func (a *Activities) onRule(ctx context.Context, rule Rule, work func(context.Co
 	}
 	t := task{run: a.ledger.RuleRun(run.ID, rule.Name)}
 	err = attend(ctx, &t.run, func(ctx context.Context) (err error) {
-		// A run never goes on under a policy that its owner has since corrected.
-		if t.policy, err = policy.Load(a.policyFile); err != nil || t.policy.Hash != run.PolicyHash {
-			return wrongWorker{ledger.Unfinished("the policy has changed since the run began: run again")}
+		if t.policy, t.checkPolicy, err = a.policyOf(run); err != nil {
+			return err
 		}
 		if t.plan, err = a.planOf(ctx, t.policy, run, rule.Name); err != nil {
 			return err
@@ -85,6 +88,28 @@ func (a *Activities) onRule(ctx context.Context, rule Rule, work func(context.Co
 		t.run.Say(ctx, "trying again after: "+message(err))
 	}
 	return classify(ctx, err)
+}
+
+// policyOf reads the policy, and returns a cheap way to see later that it still holds: a run never
+// goes on under a policy that its owner has since corrected.
+func (a *Activities) policyOf(run ledger.Run) (p *policy.Policy, check func() error, err error) {
+	var known []byte
+	check = func() error {
+		text, err := os.ReadFile(a.policyFile)
+		if err == nil && p != nil && bytes.Equal(text, known) {
+			return nil
+		}
+		if err == nil {
+			p, err = policy.Parse(a.policyFile, text)
+		}
+		if known = text; err != nil || p.Hash != run.PolicyHash {
+			p = nil
+			return wrongWorker{ledger.Unfinished("the policy has changed since the run began: run again")}
+		}
+		return nil
+	}
+	err = check()
+	return p, check, err
 }
 
 func (a *Activities) findRun(ctx context.Context, ref Run) (ledger.Run, error) {

@@ -78,8 +78,8 @@ func presentPass(ctx context.Context, t task) (Pass, error) {
 	if err != nil {
 		return Pass{}, err
 	}
-	stretches, err := t.run.CountStretches(ctx)
-	return Pass{Number: state.Pass, Lanes: min(stretches, t.plan.Pace.Workers)}, err
+	layout, err := t.run.Layout(ctx)
+	return Pass{Number: state.Pass, Lanes: min(layout.Lanes, t.plan.Pace.Workers)}, err
 }
 
 // Review follows a finished pass with another if rows were busy or have come free.

@@ -66,6 +66,8 @@ CREATE TABLE ebb.stretch (
 	rule text NOT NULL,
 	number int NOT NULL,
 	leaf oid NOT NULL,
+	-- A rewrite of the leaf moves its rows to a new file, past any cursor.
+	filenode oid,
 	technique text NOT NULL,
 	cursor bigint NOT NULL,
 	stop bigint NOT NULL,

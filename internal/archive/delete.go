@@ -27,9 +27,13 @@ func (a *Archive) Delete(ctx context.Context, w *purge.Worker, name string) erro
 		return err
 	}
 	if segment.State == ledger.SegmentWritten {
-		if err := a.deleteUnits(ctx, w, segment); err != nil {
-			return err
-		}
+		err = a.deleteUnits(ctx, w, segment)
+	} else {
+		// Someone else may have stopped the segment before its units went.
+		err = w.Lane.Commit(ctx, ledger.Counts{Missed: true}, func(pgx.Tx) error { return nil })
+	}
+	if err != nil {
+		return err
 	}
 	return a.Settle(ctx, name)
 }

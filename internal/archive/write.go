@@ -78,9 +78,9 @@ func (a *Archive) writeFrom(ctx context.Context, w *purge.Worker, cursor *purge.
 // run reads one segment's units. It starts over, with smaller steps or a wider column, for as long as that can help.
 func (e *export) run(ctx context.Context) error {
 	w := e.worker
-	for timeout := w.Timeouts.Batch; ; {
+	for timeout, stopAt := w.Timeouts.Batch, e.start.Stop; ; {
 		err := w.Patiently(ctx, func() error {
-			return postgres.Read(ctx, w.Pool, timeout, func(tx pgx.Tx) error { return e.read(ctx, tx) })
+			return postgres.Read(ctx, w.Pool, timeout, func(tx pgx.Tx) error { return e.read(ctx, tx, stopAt) })
 		})
 		switch {
 		case errors.Is(err, errUnfit):
@@ -88,6 +88,9 @@ func (e *export) run(ctx context.Context) error {
 			return nil // what came before is whole, and the next segment starts at the obstacle
 		case !postgres.IsStatementTimeout(err) || ctx.Err() != nil:
 			return err
+		case e.cursor.Cursor != e.start.Cursor:
+			// What came before can be read again in time, and the next segment starts at the obstacle.
+			stopAt = e.cursor.Cursor
 		case e.units > 1:
 			e.size.TimedOut(e.units)
 			e.shrunk = true
@@ -100,7 +103,7 @@ func (e *export) run(ctx context.Context) error {
 	}
 }
 
-func (e *export) read(ctx context.Context, tx pgx.Tx) error {
+func (e *export) read(ctx context.Context, tx pgx.Tx, stopAt int64) error {
 	if err := e.reset(); err != nil {
 		return err
 	}
@@ -117,11 +120,11 @@ func (e *export) read(ctx context.Context, tx pgx.Tx) error {
 		return err
 	}
 	q := rule.Under(holds)
-	for deadline := time.Now().Add(segmentTime); !e.cursor.Done && !e.full() && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(segmentTime); !e.cursor.Done && e.cursor.Cursor < stopAt && !e.full() && time.Now().Before(deadline); {
 		start, units, rows := time.Now(), len(e.roots), e.rows
 		maxRows := pace.MaxRows(e.limits(), e.rowBytes())
 		e.units = e.size.Units(maxRows)
-		e.step, err = e.cursor.Next(ctx, tx, rule, e.units)
+		e.step, err = e.cursor.Next(ctx, tx, rule, e.units, stopAt)
 		if errors.Is(err, plan.ErrAgesTie) && e.size.Grow(maxRows) {
 			continue
 		}

@@ -72,7 +72,9 @@ func (c *Catalog) read(ctx context.Context, oid uint32) (*Table, error) {
 		return nil, ErrNotFound
 	}
 	table := &Table{Relation: members[0].Relation, Members: members}
-	if err := c.db.QueryRow(ctx, ancestorsSQL, oid).Scan(&table.Ancestors); err != nil {
+	// A key to a partitioned table points into its partitions, but one to a plain parent never at its inheritors.
+	var partitioned []uint32
+	if err := c.db.QueryRow(ctx, ancestorsSQL, oid).Scan(&table.Ancestors, &partitioned); err != nil {
 		return nil, err
 	}
 	if table.Columns, err = collect[Column](ctx, c.db, columnsSQL, oid); err != nil {
@@ -81,7 +83,7 @@ func (c *Catalog) read(ctx context.Context, oid uint32) (*Table, error) {
 	if table.Indexes, err = collect[Index](ctx, c.db, indexesSQL, table.memberOIDs()); err != nil {
 		return nil, err
 	}
-	table.Inbound, err = collect[ForeignKey](ctx, c.db, inboundSQL, slices.Concat(table.memberOIDs(), table.Ancestors))
+	table.Inbound, err = collect[ForeignKey](ctx, c.db, inboundSQL, slices.Concat(table.memberOIDs(), partitioned))
 	return table, err
 }
 
@@ -133,7 +135,7 @@ WITH RECURSIVE up(oid) AS (
 	UNION
 	SELECT i.inhparent FROM pg_inherits i JOIN up ON i.inhrelid = up.oid
 )
-SELECT ARRAY(SELECT oid FROM up)`
+SELECT ARRAY(SELECT oid FROM up), ARRAY(SELECT oid FROM up JOIN pg_class USING (oid) WHERE relkind = 'p')`
 
 const columnsSQL = `
 SELECT a.attname::text, format_type(a.atttypid, a.atttypmod), base.type, base.modifier, a.attnotnull, a.attgenerated <> ''

@@ -102,6 +102,9 @@ func (a *app) plan(ctx context.Context, names []string, asOf time.Time) (p plann
 	if err != nil {
 		return p, err
 	}
+	if err := a.checkStores(ctx, p.policy); err != nil {
+		return p, err
+	}
 	if p.asOf, err = plan.AsOf(ctx, pool, asOf); err != nil {
 		return p, err
 	}

@@ -28,6 +28,8 @@ type Pass struct {
 	Expected  int64
 	NoAge     int64
 	Stretches []Stretch
+	// OneLane gives all the stretches to the first lane.
+	OneLane bool
 }
 
 // StartPass replaces the previous pass, unless an earlier attempt has done so. Each pass counts
@@ -46,17 +48,32 @@ func (r RuleRun) StartPass(ctx context.Context, pass Pass) error {
 		var batch pgx.Batch
 		batch.Queue(`DELETE FROM ebb.stretch WHERE run = $1 AND rule = $2`, r.Run, r.Rule)
 		for i, s := range pass.Stretches {
-			batch.Queue(`INSERT INTO ebb.stretch (run, rule, number, leaf, technique, cursor, stop, row_bytes) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-				r.Run, r.Rule, i+1, s.Leaf, s.Technique, s.Cursor, s.Stop, s.RowBytes)
+			batch.Queue(`
+				INSERT INTO ebb.stretch (run, rule, number, leaf, filenode, technique, cursor, stop, row_bytes, lane)
+				VALUES ($1, $2, $3, $4, pg_relation_filenode($4::oid), $5, $6, $7, $8, CASE WHEN $9 THEN 1 END)`,
+				r.Run, r.Rule, i+1, s.Leaf, s.Technique, s.Cursor, s.Stop, s.RowBytes, pass.OneLane)
 		}
 		return tx.SendBatch(ctx, &batch).Close()
 	})
 }
 
-// CountStretches counts the stretches of the present pass.
-func (r RuleRun) CountStretches(ctx context.Context) (n int, err error) {
-	err = r.pool.QueryRow(ctx, `SELECT count(*) FROM ebb.stretch WHERE run = $1 AND rule = $2`, r.Run, r.Rule).Scan(&n)
-	return n, err
+// Layout sums up the stretches of the present pass.
+type Layout struct {
+	// Lanes is the highest lane that has or could get a stretch.
+	Lanes int
+	// Open is true while a stretch has yet to be crossed.
+	Open bool
+	// Rewritten is true if a leaf has been rewritten or dropped since the pass began.
+	Rewritten bool
+}
+
+// Layout reads the present pass's layout.
+func (r RuleRun) Layout(ctx context.Context) (layout Layout, err error) {
+	err = r.pool.QueryRow(ctx, `
+		SELECT coalesce(max(lane), 0) + count(*) FILTER (WHERE lane IS NULL), count(*) FILTER (WHERE NOT done) > 0,
+			count(*) FILTER (WHERE pg_relation_filenode(leaf) IS DISTINCT FROM filenode) > 0
+		FROM ebb.stretch WHERE run = $1 AND rule = $2`, r.Run, r.Rule).Scan(&layout.Lanes, &layout.Open, &layout.Rewritten)
+	return layout, err
 }
 
 // Claim returns the lane's unfinished stretch, else the first free one, else nil.

@@ -80,6 +80,9 @@ func FindTable(ctx context.Context, tables *catalog.Catalog, name policy.TableNa
 }
 
 func tableHint(name policy.TableName, known []string) string {
+	if store, ok := strings.CutPrefix(name.Schema, "ebb_"); ok {
+		return ": run ebb migrate --store " + store
+	}
 	for _, other := range known {
 		if strings.HasSuffix(other, "."+name.Name) {
 			return fmt.Sprintf(": did you mean %q?", other)

@@ -3,6 +3,7 @@ package plan
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -119,7 +120,14 @@ func (b *binder) complete(ctx context.Context, rule *Rule, all []*Rule) (err err
 		return err
 	}
 	rule.findObstacles()
-	if rule.Fingerprint, err = b.catalog.Fingerprint(ctx, rule.Tables); err != nil || len(rule.Obstacles) > 0 {
+	// The guards know other tables by name, so renaming one of those must show too.
+	watched := slices.Clone(rule.Tables)
+	for _, node := range rule.Nodes {
+		for _, other := range slices.Concat(node.outsiders, node.insiders) {
+			watched = append(watched, other.table)
+		}
+	}
+	if rule.Fingerprint, err = b.catalog.Fingerprint(ctx, watched); err != nil || len(rule.Obstacles) > 0 {
 		return err
 	}
 	// Join and tombstone columns of unlike types only show in the whole statement.

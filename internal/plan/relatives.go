@@ -104,6 +104,7 @@ func (b *binder) relate(ctx context.Context, rule *Rule, all []*Rule) error {
 		if err := b.findReferrers(ctx, rule, node); err != nil {
 			return err
 		}
+		rule.findCousins(node)
 		if node != rule.Root {
 			rule.findSharedParents(node)
 			rule.findProtectors(node, all)
@@ -119,7 +120,7 @@ func (b *binder) relate(ctx context.Context, rule *Rule, all []*Rule) error {
 func (b *binder) findReferrers(ctx context.Context, rule *Rule, node *Node) error {
 	for _, key := range node.Table.Inbound {
 		join := linkOf(key)
-		if slices.ContainsFunc(node.Children, func(c *Node) bool { return c.Table.Contains(key.From) && c.link.covers(join) }) {
+		if node.takes(key.From, join) {
 			continue
 		}
 		from, err := b.catalog.Table(ctx, key.From)
@@ -134,6 +135,22 @@ func (b *binder) findReferrers(ctx context.Context, rule *Rule, node *Node) erro
 		}
 	}
 	return nil
+}
+
+// takes reports whether all the rows of a table that a link joins to the node are among its children.
+func (n *Node) takes(table uint32, join link) bool {
+	return slices.ContainsFunc(n.Children, func(c *Node) bool { return c.Table.Contains(table) && c.link.covers(join) })
+}
+
+// findCousins adds the children that the node's table has elsewhere in the rule, with or without a
+// foreign key. A row must not leave them behind because it was reached by this path.
+func (r *Rule) findCousins(node *Node) {
+	for _, cousin := range r.Nodes[1:] {
+		known := func(o relative) bool { return !o.isParent && o.table == cousin.Table && o.link.equals(cousin.link) }
+		if cousin.Parent.Table == node.Table && !node.takes(cousin.Table.OID, cousin.link) && !slices.ContainsFunc(node.insiders, known) {
+			node.insiders = append(node.insiders, relative{table: cousin.Table, link: cousin.link, target: node.Table.OID})
+		}
+	}
 }
 
 // findSharedParents adds each way in which a child row can have a second parent in the same rule.

@@ -12,15 +12,21 @@ import (
 	"github.com/ebb/ebb/internal/postgres"
 )
 
-// tie says that a unit can only go together with another: they share a child, or a row of the
-// other refers to it. A zero needs stands for a row that belongs to no unit, and so never goes.
+// tie says that a unit can only go together with a row outside it: one that refers to it, or that
+// is another parent of its child. That row goes with any unit that it belongs to, and there is a
+// tie for each of them. A zero needs stands for none, so the row never goes.
 type tie struct {
-	unit, needs RowID
+	bond
+	needs RowID
+}
+
+type bond struct {
+	unit, row RowID
 }
 
 // maxTieSteps bounds how far one batch follows a chain of ties. A longer chain counts as kept,
 // and later passes shorten it from its free end.
-const maxTieSteps = 64
+const maxTieSteps = 128
 
 // Untied is what is left of some due units once their ties are followed.
 type Untied struct {
@@ -86,26 +92,31 @@ func unseenNeeds(ties []tie, seen map[RowID]bool) []RowID {
 	return needs
 }
 
-// blocked lists the units that need, directly or through others, one that is not free.
+// blocked lists the units that are bound, directly or through others, to a row that no free unit takes.
 func blocked(ties []tie, free map[RowID]bool) []RowID {
-	neededBy := map[RowID][]RowID{}
+	neededBy := map[RowID][]bond{}
+	takers := map[bond]int{}
+	for _, t := range ties {
+		if free[t.needs] {
+			neededBy[t.needs] = append(neededBy[t.needs], t.bond)
+			takers[t.bond]++
+		}
+	}
 	isBlocked := map[RowID]bool{}
 	var found []RowID
-	block := func(unit RowID) {
-		if !isBlocked[unit] {
-			isBlocked[unit] = true
-			found = append(found, unit)
+	check := func(b bond) {
+		if takers[b] == 0 && !isBlocked[b.unit] {
+			isBlocked[b.unit] = true
+			found = append(found, b.unit)
 		}
 	}
 	for _, t := range ties {
-		neededBy[t.needs] = append(neededBy[t.needs], t.unit)
-		if !free[t.needs] {
-			block(t.unit)
-		}
+		check(t.bond)
 	}
 	for i := 0; i < len(found); i++ {
-		for _, unit := range neededBy[found[i]] {
-			block(unit)
+		for _, b := range neededBy[found[i]] {
+			takers[b]--
+			check(b)
 		}
 	}
 	return found
@@ -135,7 +146,8 @@ func (r *Rule) ties(ctx context.Context, db postgres.Querier, scope Scope) ([]ti
 		from, row := r.pathTo(node)
 		for _, other := range node.insiders {
 			owners := r.ownersOf("ebb_other", other.table)
-			parts = append(parts, fmt.Sprintf(`SELECT ebb_roots.tableoid, ebb_roots.ctid, coalesce(ebb_owner.leaf, 0), coalesce(ebb_owner.place, '(0,0)')
+			parts = append(parts, fmt.Sprintf(`SELECT ebb_roots.tableoid, ebb_roots.ctid, ebb_other.tableoid, ebb_other.ctid,
+	coalesce(ebb_owner.leaf, 0), coalesce(ebb_owner.place, '(0,0)')
 FROM %s CROSS JOIN %s LEFT JOIN LATERAL (%s) AS ebb_owner(leaf, place) ON true
 WHERE NOT EXISTS (SELECT FROM (%[3]s) AS ebb_own(leaf, place) WHERE ebb_own.leaf = ebb_roots.tableoid AND ebb_own.place = ebb_roots.ctid OFFSET 0)`,
 				from, lateral(other.table.SQL(), "ebb_other", other.on("ebb_other", node, row), other.indexed()), owners))
@@ -143,7 +155,7 @@ WHERE NOT EXISTS (SELECT FROM (%[3]s) AS ebb_own(leaf, place) WHERE ebb_own.leaf
 	}
 	rows, _ := db.Query(ctx, r.rootRows(scope, scope.where)+strings.Join(parts, "\nUNION "), scope.args...)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (t tie, err error) {
-		err = row.Scan(&t.unit.Leaf, &t.unit.Place, &t.needs.Leaf, &t.needs.Place)
+		err = row.Scan(&t.unit.Leaf, &t.unit.Place, &t.row.Leaf, &t.row.Place, &t.needs.Leaf, &t.needs.Place)
 		return t, err
 	})
 }

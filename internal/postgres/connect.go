@@ -20,6 +20,8 @@ const (
 	connectTimeout = 5 * time.Second
 	// Connections open on demand, so this only has to exceed what all rules' workers ask for at once.
 	maxConnections = 64
+	// A migration, a lease or a watched statement needs a connection beside the one at work.
+	minConnections = 4
 	oldestVersion  = 140000
 )
 
@@ -43,6 +45,7 @@ func Connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
 	if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = maxConnections
 	}
+	config.MaxConns = max(config.MaxConns, minConnections)
 	config.MaxConnIdleTime = time.Minute
 	conn := config.ConnConfig
 	if conn.ConnectTimeout == 0 {

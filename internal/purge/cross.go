@@ -36,7 +36,7 @@ func (w *Worker) Cross(ctx context.Context, until time.Time) (more bool, err err
 func (w *Worker) deleteNext(ctx context.Context, cursor *Cursor) error {
 	var step Step
 	err := w.Batch(ctx, cursor.RowBytes, func(b *Batch) (err error) {
-		if step, err = cursor.Next(ctx, b.Tx, w.Rule, b.Units); err != nil {
+		if step, err = cursor.Next(ctx, b.Tx, w.Rule, b.Units, cursor.Stop); err != nil {
 			return err
 		}
 		b.Save = func() error { return w.Lane.SaveStretch(ctx, b.Tx, step.After.Stretch) }

@@ -79,11 +79,11 @@ type Step struct {
 	After Cursor
 }
 
-// Next cuts the slice that starts at the cursor, with at most this many candidates.
-func (c Cursor) Next(ctx context.Context, tx pgx.Tx, rule *plan.Rule, units int) (Step, error) {
+// Next cuts the slice that starts at the cursor, with at most this many candidates and short of stopAt.
+func (c Cursor) Next(ctx context.Context, tx pgx.Tx, rule *plan.Rule, units int, stopAt int64) (Step, error) {
 	rest := plan.Slice{
 		Leaf: rule.Table().Member(c.Leaf).Relation, Technique: plan.Technique(c.Technique),
-		From: plan.Point(c.Cursor), To: plan.Point(c.Stop),
+		From: plan.Point(c.Cursor), To: plan.Point(min(c.Stop, stopAt)),
 	}
 	if rest.Technique == plan.Sweep {
 		// The window follows the batch's size, so a costly where shrinks it too.

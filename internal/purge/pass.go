@@ -1,6 +1,7 @@
 package purge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -20,7 +21,7 @@ var busyPauses = []time.Duration{500 * time.Millisecond, 2 * time.Second, 4 * ti
 
 const (
 	// maxTiedPasses bounds the passes in which removed units set tied ones free.
-	maxTiedPasses = 100
+	maxTiedPasses = 1000
 	// stretchesPerLane evens out the lanes' work where the due rows are bunched.
 	stretchesPerLane = 4
 )
@@ -43,11 +44,13 @@ func (p Passes) First(ctx context.Context) error {
 		}
 	}
 	p.Run.Say(ctx, "looking for due rows")
+	if p.Rule.MaxRows != nil {
+		if tooMany, err := p.moreDueThan(ctx, *p.Rule.MaxRows); err != nil || tooMany {
+			return cmp.Or(err, p.Rule.BrakeError())
+		}
+	}
 	var noAge int64
 	err := p.read(ctx, func(tx pgx.Tx) (err error) {
-		if err := p.checkBrake(ctx, tx); err != nil {
-			return err
-		}
 		noAge, err = p.Rule.CountAgeless(ctx, tx)
 		return err
 	})
@@ -57,37 +60,48 @@ func (p Passes) First(ctx context.Context) error {
 	return p.start(ctx, 1, noAge)
 }
 
-func (p Passes) checkBrake(ctx context.Context, tx pgx.Tx) error {
-	if p.Rule.MaxRows == nil {
-		return nil
-	}
-	holds, err := ledger.HoldsIfAny(ctx, tx)
-	if err != nil {
+func (p Passes) moreDueThan(ctx context.Context, limit int64) (more bool, err error) {
+	err = p.read(ctx, func(tx pgx.Tx) error {
+		holds, err := ledger.HoldsIfAny(ctx, tx)
+		if err == nil {
+			more, err = p.Rule.Under(holds).MoreDueThan(ctx, tx, limit)
+		}
 		return err
-	}
-	tooMany, err := p.Rule.Under(holds).MoreDueThan(ctx, tx, *p.Rule.MaxRows)
-	if err == nil && tooMany {
-		return p.Rule.BrakeError()
-	}
-	return err
+	})
+	return more, err
 }
 
 // Next follows a finished pass with another if that could remove more, and reports whether it did.
 func (p Passes) Next(ctx context.Context, finished int) (again bool, err error) {
 	state, err := p.Run.State(ctx)
+	if err != nil {
+		return false, err
+	}
+	layout, err := p.Run.Layout(ctx)
 	switch {
-	case err != nil || state.Pass > finished:
-		return true, err
-	case (state.Kept.Busy > 0 || state.Missed) && finished <= len(busyPauses):
+	case err != nil:
+		return false, err
+	case state.Status != job.StatusRunning:
+		return false, ledger.ErrStopped
+	case state.Pass > finished || layout.Open:
+		return true, nil
+	case (state.Kept.Busy > 0 || state.Missed || layout.Rewritten) && finished <= len(busyPauses):
 		if state.Kept.Busy > 0 {
 			p.Run.Say(ctx, fmt.Sprintf("waiting to try %d busy units again", state.Kept.Busy))
 			if err := pace.Sleep(ctx, busyPauses[finished-1]); err != nil {
 				return false, err
 			}
 		}
-	case p.Rule.Entangled() && state.Kept.Referenced > 0 && state.UnitsInPass > 0 && finished < maxTiedPasses:
-	default:
+	case !p.Rule.Entangled() || state.Kept.Referenced == 0 || state.Kept.Busy+state.Kept.TooLarge > 0:
 		return false, nil
+	default:
+		left, err := p.moreDueThan(ctx, 0)
+		if err != nil || !left {
+			return false, err
+		}
+		if state.UnitsInPass == 0 || finished >= maxTiedPasses {
+			return false, ledger.Unfinished("some due units are tied to each other in longer chains than one batch follows: raise batch_rows, and run again")
+		}
 	}
 	return true, p.start(ctx, finished+1, state.Kept.NoAge)
 }

@@ -49,6 +49,8 @@ type Worker struct {
 	Lane     *ledger.Lane
 	Lag      *pace.Lag
 	Timeouts Timeouts
+	// MayGoOn, if set, is asked before each batch, and stops the work with its error.
+	MayGoOn func() error
 	// Size carries over from the lane's earlier work.
 	Size pace.Size
 
@@ -72,7 +74,7 @@ type Batch struct {
 // Batch runs work in a transaction, and commits its removals, counts and cursor together. It
 // calls work again, with a smaller or a more careful batch, for as long as that can help.
 func (w *Worker) Batch(ctx context.Context, rowBytes int64, work func(*Batch) error) error {
-	if err := w.AwaitReplicas(ctx); err != nil {
+	if err := w.AwaitTurn(ctx); err != nil {
 		return err
 	}
 	timeout, maxRows := w.Timeouts.Batch, pace.MaxRows(w.Rule.Pace, rowBytes)
@@ -130,6 +132,10 @@ func (w *Worker) transact(ctx context.Context, timeout time.Duration, batch *Bat
 		if err := work(batch); err != nil {
 			return err
 		}
+		// Left to the commit, deferred checks would run with no timeout and while the fence is held.
+		if _, err := tx.Exec(ctx, "SET CONSTRAINTS ALL IMMEDIATE"); err != nil {
+			return err
+		}
 		// A foreign key or a column that is new since the plan must not cost anyone data.
 		if err := w.Rule.Fingerprint.Check(ctx, tx); err != nil {
 			return err
@@ -145,9 +151,13 @@ func (w *Worker) transact(ctx context.Context, timeout time.Duration, batch *Bat
 	return pause, err
 }
 
-// AwaitReplicas returns once no replica is further behind than the rule allows.
-func (w *Worker) AwaitReplicas(ctx context.Context) error {
-	return w.Lag.Wait(ctx, w.Pool, w.Rule.Pace.MaxReplicaLag, func(why string) { w.Lane.Say(ctx, why) })
+// AwaitTurn returns once no replica is further behind than the rule allows, unless the work must stop.
+func (w *Worker) AwaitTurn(ctx context.Context) error {
+	err := w.Lag.Wait(ctx, w.Pool, w.Rule.Pace.MaxReplicaLag, func(why string) { w.Lane.Say(ctx, why) })
+	if err != nil || w.MayGoOn == nil {
+		return err
+	}
+	return w.MayGoOn()
 }
 
 // Patiently repeats try while others hold the locks that it needs, and says so. If they go on
