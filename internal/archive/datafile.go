@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"math"
 	"os"
 	"slices"
 
@@ -20,6 +21,8 @@ const (
 	rowGroupBytes = 16 << 20
 	rowGroupRows  = 100_000
 	readRows      = 256
+	// bloomBits for each value let about one row group in a hundred be read in vain.
+	bloomBits = 10
 )
 
 var compression = &zstd.Codec{Level: zstd.SpeedFastest}
@@ -52,18 +55,35 @@ type fileWriter struct {
 	row        [1]parquet.Row
 	rows       int64
 	groupBytes int
+	// bounds follows the key's integer columns.
+	bounds []bound
+}
+
+type bound struct {
+	name        string
+	place       int
+	least, most int64
 }
 
 // newFileWriter starts a file. Only the key's columns and those of fixed width get statistics,
 // since Parquet would copy a long value into the footer whole.
-func newFileWriter(columns []Column, key []string) (*fileWriter, error) {
+func newFileWriter(columns []Column, key []string, bloomed ...string) (*fileWriter, error) {
 	found, err := codecsOf(columns)
 	if err != nil {
 		return nil, err
 	}
 	options := []parquet.WriterOption{parquet.Compression(compression), parquet.MaxRowsPerRowGroup(rowGroupRows), parquet.DataPageStatistics(false)}
+	var filters []parquet.BloomFilterColumn
+	for _, name := range bloomed {
+		filters = append(filters, parquet.SplitBlockFilter(bloomBits, name))
+	}
+	options = append(options, parquet.BloomFilters(filters...))
 	root := orderedGroup{Group: parquet.Group{}}
+	var bounds []bound
 	for i, column := range columns {
+		if column.Integer() && slices.Contains(key, column.Name) {
+			bounds = append(bounds, bound{column.Name, i, math.MaxInt64, math.MinInt64})
+		}
 		node := parquet.Optional(found[i].node)
 		root.Group[column.Name] = node
 		root.fields = append(root.fields, parquet.Group{column.Name: node}.Fields()...)
@@ -75,7 +95,7 @@ func newFileWriter(columns []Column, key []string) (*fileWriter, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &fileWriter{spool: spool, sum: sha256.New(), codecs: found}
+	w := &fileWriter{spool: spool, sum: sha256.New(), codecs: found, bounds: bounds}
 	w.row[0] = make(parquet.Row, len(columns))
 	w.parquet = parquet.NewWriter(io.MultiWriter(spool, w.sum), append(options, parquet.NewSchema("row", root))...)
 	return w, nil
@@ -109,6 +129,11 @@ func (w *fileWriter) add(row parquet.Row) error {
 		return err
 	}
 	w.rows++
+	for i := range w.bounds {
+		b := &w.bounds[i]
+		n := integerOf(row[b.place])
+		b.least, b.most = min(b.least, n), max(b.most, n)
+	}
 	for _, value := range row {
 		if w.groupBytes += 8; value.Kind() == parquet.ByteArray {
 			w.groupBytes += len(value.ByteArray())
@@ -119,6 +144,17 @@ func (w *fileWriter) add(row parquet.Row) error {
 	}
 	w.groupBytes = 0
 	return w.parquet.Flush()
+}
+
+func (w *fileWriter) keyBounds() map[string][2]int64 {
+	if w.rows == 0 || len(w.bounds) == 0 {
+		return nil
+	}
+	bounds := map[string][2]int64{}
+	for _, b := range w.bounds {
+		bounds[b.name] = [2]int64{b.least, b.most}
+	}
+	return bounds
 }
 
 // finish completes the spooled file and describes it, as it will be once it is stored under key.

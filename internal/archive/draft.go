@@ -2,6 +2,7 @@ package archive
 
 import (
 	"context"
+	"slices"
 
 	"github.com/ebb/ebb/internal/ledger"
 )
@@ -11,26 +12,52 @@ type draft struct {
 	manifest Manifest
 	// files has a writer for each of the manifest's tables.
 	files []*fileWriter
+	// search is nil in a segment that needs no search file.
+	search *searchWriter
 }
 
 func newDraft(manifest Manifest) (*draft, error) {
 	d := &draft{manifest: manifest}
 	d.manifest.Format = formatVersion
 	d.manifest.Tables = append([]Table(nil), manifest.Tables...)
-	for _, table := range manifest.Tables {
-		file, err := newFileWriter(table.Columns, table.Key)
+	for slot, table := range manifest.Tables {
+		file, err := newFileWriter(table.Columns, table.Key, manifest.bloomed(slot)...)
 		if err != nil {
 			d.close()
 			return nil, err
 		}
 		d.files = append(d.files, file)
 	}
+	if manifest.Search != nil {
+		var err error
+		d.manifest.Search = &Search{Fields: slices.Clone(manifest.Search.Fields)}
+		if d.search, err = newSearchWriter(d.manifest.Search); err != nil {
+			d.close()
+			return nil, err
+		}
+	}
 	return d, nil
+}
+
+// bloomed names the columns of a data file that get a bloom filter. Bounds serve an integer key
+// well enough in an archive that is to stay lean.
+func (m *Manifest) bloomed(slot int) (names []string) {
+	searched := m.Search != nil && len(m.Search.Fields) > 0
+	for _, column := range m.Tables[slot].Columns {
+		scattered := column.Encoding == encodingText || column.Encoding == "uuid" || column.Encoding == "bytes"
+		if slot == 0 && slices.Contains(m.Tables[0].Key, column.Name) && (scattered || searched && column.Integer()) {
+			names = append(names, column.Name)
+		}
+	}
+	return names
 }
 
 func (d *draft) close() {
 	for _, file := range d.files {
 		_ = file.spool.Close() // it has no name, and nothing is lost with it
+	}
+	if d.search != nil {
+		_ = d.search.file.spool.Close()
 	}
 }
 
@@ -43,10 +70,16 @@ func (a *Archive) publish(ctx context.Context, d *draft, lane int) (segment ledg
 		if m.Tables[slot].File, err = file.finish(dataKey(m.Tables[slot], m.Oldest, m.Segment)); err != nil {
 			return segment, err
 		}
+		m.Tables[slot].Bounds = file.keyBounds()
+	}
+	if d.search != nil {
+		if m.Search.File, err = d.search.file.finish(searchKey(m.Rule, m.Segment)); err != nil {
+			return segment, err
+		}
 	}
 	segment = ledger.Segment{
 		Name: m.Segment, Archive: a.Store.URL(), Rule: m.Rule, Run: m.Run, Lane: lane,
-		State: ledger.SegmentWriting, Files: m.keys(), Checksum: m.checksum(),
+		State: ledger.SegmentWriting, Files: m.keys(), Checksum: m.checksum(), Newest: m.Newest,
 	}
 	if err := a.Ledger.AddSegment(ctx, segment); err != nil {
 		return segment, err
@@ -56,6 +89,11 @@ func (a *Archive) publish(ctx context.Context, d *draft, lane int) (segment ledg
 			if err := a.Store.Put(ctx, table.Path, d.files[slot].spool); err != nil {
 				return segment, err
 			}
+		}
+	}
+	if d.search != nil && m.Search.Path != "" {
+		if err := a.Store.Put(ctx, m.Search.Path, d.search.file.spool); err != nil {
+			return segment, err
 		}
 	}
 	return segment, putManifest(ctx, a.Store, m)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/parquet-go/parquet-go"
 
 	"github.com/ebb/ebb/internal/pace"
 	"github.com/ebb/ebb/internal/plan"
@@ -48,8 +49,10 @@ type tally struct {
 	draft  *draft
 	cursor purge.Cursor
 	roots  []plan.RowID
-	// seen has the rows that are in the draft, where two paths or two units can reach one.
-	seen           map[plan.RowID]bool
+	// seen has the number of each row that is in the draft, where two paths or two units can reach one.
+	seen map[plan.RowID]int64
+	// listed has those of them that are in the search file.
+	listed         map[plan.RowID]bool
 	rows, bytes    int64
 	oldest, newest plan.Point
 	kept           job.Kept
@@ -72,9 +75,11 @@ func (e *export) reset() (err error) {
 	w := e.worker
 	e.tally = tally{cursor: e.start, oldest: plan.LastPoint, newest: plan.FirstPoint}
 	if w.Rule.Entangled() {
-		e.seen = map[plan.RowID]bool{}
+		e.seen, e.listed = map[plan.RowID]int64{}, map[plan.RowID]bool{}
 	}
-	e.draft, err = newDraft(Manifest{Rule: w.Rule.Name, Run: w.Lane.Run, Tables: e.tables, Joins: joinsOf(w.Rule)})
+	m := Manifest{Rule: w.Rule.Name, Run: w.Lane.Run, Tables: e.tables, Joins: joinsOf(w.Rule)}
+	m.Age, m.Search = searchDataOf(w.Rule, e.tables[0])
+	e.draft, err = newDraft(m)
 	return err
 }
 
@@ -134,46 +139,75 @@ func selectList(columns []Column, alias string) string {
 // readNode streams one node's rows into its table's file, so only one row is in memory at a time.
 func (e *export) readNode(ctx context.Context, tx pgx.Tx, node *plan.Node, scope plan.Scope) error {
 	rule, columns := e.worker.Rule, e.tables[node.Slot].Columns
-	statement := rule.Select(node, scope, func(alias string) string {
-		if node == rule.Root {
-			return selectList(columns, alias) + ", " + rule.AgeSQL()
-		}
-		return selectList(columns, alias)
-	})
-	rows, _ := tx.Query(ctx, statement.SQL, slices.Concat([]any{pgx.QueryResultFormats{pgtype.BinaryFormatCode}}, statement.Args)...)
-	defer rows.Close()
 	var id plan.RowID
 	var age plan.Point
 	// pgx passes over a column whose destination is nil.
 	into := append([]any{&id.Leaf, &id.Place}, make([]any, len(columns))...)
+	var extra string
 	if node == rule.Root {
-		into = append(into, &age)
+		into, extra = append(into, &age), ", "+rule.AgeSQL()
+		if search := e.draft.manifest.Search; search != nil {
+			if err := search.findTypes(ctx, tx, rule.Table().SQL()+" AS "+rule.Alias()); err != nil {
+				return err
+			}
+			into, extra = append(into, make([]any, len(search.Fields))...), extra+search.selectSQL()
+		}
 	}
+	statement := rule.Select(node, scope, func(alias string) string { return selectList(columns, alias) + extra })
+	rows, _ := tx.Query(ctx, statement.SQL, slices.Concat([]any{pgx.QueryResultFormats{pgtype.BinaryFormatCode}}, statement.Args)...)
+	defer rows.Close()
 	for rows.Next() {
 		if err := rows.Scan(into...); err != nil {
 			return err
 		}
-		if node == rule.Root {
-			e.oldest, e.newest = min(e.oldest, age), max(e.newest, age)
+		values := rows.RawValues()[2:]
+		number, err := e.addRow(node.Slot, id, values[:len(columns)])
+		if err == nil && node == rule.Root {
+			err = e.addUnit(id, number, age, values[len(columns)+1:])
 		}
-		if e.seen[id] {
-			continue
-		}
-		if e.seen != nil {
-			e.seen[id] = true
-		}
-		values := rows.RawValues()[2 : 2+len(columns)]
-		if err := e.draft.files[node.Slot].addWire(values); err != nil {
-			if column, ok := errors.AsType[unfitColumn](err); ok {
-				columns[column].useText()
-				return errUnfit
-			}
+		if err != nil {
 			return err
-		}
-		e.rows++
-		for _, value := range values {
-			e.bytes += int64(len(value))
 		}
 	}
 	return rows.Err()
+}
+
+// addRow returns the row's number in its file, and adds it unless it is there already.
+func (e *export) addRow(slot int, id plan.RowID, values [][]byte) (int64, error) {
+	if number, ok := e.seen[id]; ok {
+		return number, nil
+	}
+	file := e.draft.files[slot]
+	number := file.rows
+	if e.seen != nil {
+		e.seen[id] = number
+	}
+	if err := file.addWire(values); err != nil {
+		if column, ok := errors.AsType[unfitColumn](err); ok {
+			e.tables[slot].Columns[column].useText()
+			return 0, errUnfit
+		}
+		return 0, err
+	}
+	e.rows++
+	for _, value := range values {
+		e.bytes += int64(len(value))
+	}
+	return number, nil
+}
+
+// addUnit records a root row's age and its search fields.
+func (e *export) addUnit(id plan.RowID, number int64, age plan.Point, fields [][]byte) error {
+	e.oldest, e.newest = min(e.oldest, age), max(e.newest, age)
+	if e.draft.search == nil || e.listed[id] {
+		return nil
+	}
+	if e.listed != nil {
+		e.listed[id] = true
+	}
+	var moment parquet.Value
+	if e.draft.manifest.Age == nil {
+		moment = parquet.Int64Value(e.worker.Rule.Moment(age).UnixMicro())
+	}
+	return e.draft.search.add(int(number), moment, fields)
 }

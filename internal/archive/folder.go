@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -115,6 +116,36 @@ func (f folder) Fetch(_ context.Context, key string) (*os.File, error) {
 		return nil, err
 	}
 	return os.Open(name)
+}
+
+func (f folder) Open(ctx context.Context, key string) (Ranges, int64, error) {
+	file, err := f.Fetch(ctx, key)
+	if err != nil {
+		return nil, 0, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		_ = file.Close()
+		return nil, 0, err
+	}
+	return file, info.Size(), nil
+}
+
+func (f folder) List(_ context.Context, below string) (keys []string, err error) {
+	err = fs.WalkDir(os.DirFS(string(f)), path.Clean(below), func(key string, entry fs.DirEntry, err error) error {
+		switch {
+		case absent(err):
+			return nil
+		case err != nil:
+			return fmt.Errorf("cannot list the archive at %s: %w", f, err)
+		case key == "lost+found":
+			return fs.SkipDir // the archive is a volume of its own
+		case !entry.IsDir():
+			keys = append(keys, key)
+		}
+		return nil
+	})
+	return keys, err
 }
 
 func (f folder) Remove(_ context.Context, key string) error {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/policy"
 )
 
 // formatVersion is the version of the manifests and data files that this build writes and reads.
@@ -37,6 +38,9 @@ type Manifest struct {
 	// Tables starts with the rule's own.
 	Tables []Table `json:"tables"`
 	Joins  []Join  `json:"joins,omitempty"`
+	// Age is nil where the search file has the ages.
+	Age    *AgeColumn `json:"age,omitempty"`
+	Search *Search    `json:"search,omitempty"`
 }
 
 // Table is one table's part of a segment.
@@ -47,7 +51,29 @@ type Table struct {
 	Key []string `json:"key,omitempty"`
 	// Columns are in the table's order.
 	Columns []Column `json:"columns"`
+	// Bounds has the least and the greatest value of each integer column of the key.
+	Bounds map[string][2]int64 `json:"bounds,omitempty"`
 	File
+}
+
+// String names the table for people.
+func (t Table) String() string { return policy.TableName{Schema: t.Schema, Name: t.Name}.String() }
+
+// Places returns the index of each named column, or false if the table lacks one.
+func (t Table) Places(names ...string) (places []int, ok bool) {
+	for _, name := range names {
+		places = append(places, slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name }))
+	}
+	return places, !slices.Contains(places, -1)
+}
+
+// ColumnNames lists the columns in the table's order.
+func (t Table) ColumnNames() []string {
+	names := make([]string, len(t.Columns))
+	for i, column := range t.Columns {
+		names[i] = column.Name
+	}
+	return names
 }
 
 // File is one Parquet file. Where there are no rows there is no file, and Path is "".
@@ -104,12 +130,23 @@ func (m *Manifest) describes(rule *plan.Rule) bool {
 // keys lists the segment's files, the manifest first.
 func (m *Manifest) keys() []string {
 	keys := []string{manifestKey(m.Rule, m.Segment)}
-	for _, table := range m.Tables {
-		if table.Path != "" {
-			keys = append(keys, table.Path)
-		}
+	for _, file := range m.files() {
+		keys = append(keys, file.Path)
 	}
 	return keys
+}
+
+// files lists the data files and the search file.
+func (m *Manifest) files() (files []File) {
+	for _, table := range m.Tables {
+		if table.Path != "" {
+			files = append(files, table.File)
+		}
+	}
+	if m.Search != nil && m.Search.Path != "" {
+		files = append(files, m.Search.File)
+	}
+	return files
 }
 
 // checksum stands for the contents of the data files.
@@ -134,12 +171,17 @@ func readManifest(ctx context.Context, store Store, key string) (*Manifest, erro
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the archive: %w", err)
 	}
+	// A newer format may have given any other field another shape.
 	var m Manifest
-	if err := json.Unmarshal(data, &m); err != nil {
-		return nil, damaged(key, err.Error())
-	}
+	err = json.Unmarshal(data, &m)
 	if m.Format > formatVersion {
-		return nil, fmt.Errorf("%s has format %d, and this ebb reads only up to %d: upgrade ebb", key, m.Format, formatVersion)
+		return nil, &Fault{Path: key, Kind: FaultNewer, Detail: fmt.Sprintf("has format %d, and this ebb reads only up to %d", m.Format, formatVersion)}
+	}
+	if err == nil {
+		err = m.check(key)
+	}
+	if err != nil {
+		return nil, damaged(key, err.Error())
 	}
 	return &m, nil
 }
@@ -151,8 +193,4 @@ func (a *Archive) manifestOf(ctx context.Context, segment ledger.Segment) (*Mani
 		return nil, damaged(segment.Files[0], "it does not list the files that were written")
 	}
 	return m, err
-}
-
-func damaged(key, how string) error {
-	return fmt.Errorf("archive file %s is damaged (%s): check the storage", key, how)
 }

@@ -24,6 +24,13 @@ func Open(ctx context.Context, url string, book *ledger.Ledger) (*Archive, error
 	return &Archive{Store: store, Ledger: book}, err
 }
 
+// notOwner is the refusal of an archive whose marker does not name this ledger as it is.
+type notOwner struct {
+	error
+	// twin means that the owner is a later state of this ledger, and damaged that nobody can tell.
+	twin, damaged bool
+}
+
 // CheckOwner refuses an archive that belongs to another ledger, or to a later state of this one.
 func (a *Archive) CheckOwner(ctx context.Context) error {
 	// The marker is read first. It is written after the ledger moves, so it never seems ahead of its own.
@@ -36,18 +43,19 @@ func (a *Archive) CheckOwner(ctx context.Context) error {
 	}
 	var marked ledger.Owner
 	if err := json.Unmarshal(data, &marked); err != nil {
-		return fmt.Errorf("%s in %s is damaged: %w", ownerKey, a.Store.URL(), err)
+		return notOwner{damaged: true, error: fmt.Errorf("%s in %s is damaged: %w: if the archive is this database's, run ebb archive reindex --take-over",
+			ownerKey, a.Store.URL(), err)}
 	}
 	own, err := a.Ledger.Owner(ctx)
 	switch {
 	case err != nil:
 		return err
 	case marked.Ledger != own.Ledger:
-		return fmt.Errorf("the archive at %s belongs to another database's ledger (%s): give this database an archive.url of its own",
-			a.Store.URL(), marked.Ledger)
+		return notOwner{error: fmt.Errorf("the archive at %s belongs to another database's ledger (%s): give this database an archive.url of its own, "+
+			"or, if it has taken that one's place or lost its ledger, run ebb archive reindex --take-over", a.Store.URL(), marked.Ledger)}
 	case marked.Generation > own.Generation:
-		return fmt.Errorf("the archive at %s is ahead of this ledger, so this database is a copy or was restored: give it an archive.url of its own",
-			a.Store.URL())
+		return notOwner{twin: true, error: fmt.Errorf("the archive at %s is ahead of this ledger, so this database is a copy or was restored: "+
+			"give it an archive.url of its own, or, if it has taken the original's place, run ebb archive reindex --take-over", a.Store.URL())}
 	}
 	return nil
 }
@@ -57,6 +65,10 @@ func (a *Archive) Claim(ctx context.Context) error {
 	if err := a.CheckOwner(ctx); err != nil {
 		return err
 	}
+	return a.mark(ctx)
+}
+
+func (a *Archive) mark(ctx context.Context) error {
 	owner, err := a.Ledger.NextGeneration(ctx)
 	if err != nil {
 		return err

@@ -120,6 +120,9 @@ func (a *Archive) replace(ctx context.Context, old ledger.Segment, m Manifest) e
 			return err
 		}
 	}
+	if err := d.copySearch(ctx, a.Store, m.Search, removedFrom(old.Removed, 0)); err != nil {
+		return err
+	}
 	replacement, err := a.publish(ctx, d, old.Lane)
 	if err == nil {
 		err = a.checkReplacement(ctx, old, &m, replacement)

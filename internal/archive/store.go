@@ -26,15 +26,30 @@ type Store interface {
 	Fetch(ctx context.Context, key string) (*os.File, error)
 	// Remove removes a file, if it is there, and whatever a Put that was cut off left of it.
 	Remove(ctx context.Context, key string) error
+	// Open returns a file for reading parts of it, or fs.ErrNotExist.
+	Open(ctx context.Context, key string) (file Ranges, size int64, err error)
+	// List returns the keys of all files below a folder, or of the whole store if that is "".
+	List(ctx context.Context, folder string) ([]string, error)
+}
+
+// Ranges reads parts of one file.
+type Ranges interface {
+	io.ReaderAt
+	io.Closer
 }
 
 // OpenStore returns the store at a policy's archive URL.
-func OpenStore(_ context.Context, url string) (Store, error) {
+func OpenStore(ctx context.Context, url string) (Store, error) {
+	if strings.HasPrefix(url, "s3://") {
+		return openBucket(ctx, url)
+	}
 	return folder(url), nil
 }
 
+const manifestsFolder = "_manifests"
+
 func manifestKey(rule, segment string) string {
-	return path.Join("_manifests", rule, segment+".json")
+	return path.Join(manifestsFolder, rule, segment+".json")
 }
 
 func dataKey(table Table, oldest time.Time, segment string) string {

@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -48,9 +49,11 @@ type Segment struct {
 	Tried int
 	// Removed has a bitmap for each data file, of the rows that have left the database.
 	Removed [][]byte
+	// Newest is the manifest's, so that expiry need not read every manifest.
+	Newest time.Time
 }
 
-const segmentColumns = `name, archive, rule, run, lane, state, files, checksum, roots, tried, removed`
+const segmentColumns = `name, archive, rule, run, lane, state, files, checksum, roots, tried, removed, newest`
 
 // Segment reads one segment.
 func (l *Ledger) Segment(ctx context.Context, name string) (Segment, error) {
@@ -60,8 +63,8 @@ func (l *Ledger) Segment(ctx context.Context, name string) (Segment, error) {
 
 // AddSegment records the names of a segment's files, before any of them is written.
 func (l *Ledger) AddSegment(ctx context.Context, s Segment) error {
-	_, err := l.exec(ctx, `INSERT INTO ebb.segment (name, archive, rule, run, lane, state, files) VALUES ($1, $2, $3, $4, $5, 'writing', $6)`,
-		s.Name, s.Archive, s.Rule, s.Run, s.Lane, s.Files)
+	_, err := l.exec(ctx, `INSERT INTO ebb.segment (name, archive, rule, run, lane, state, files, newest) VALUES ($1, $2, $3, $4, $5, 'writing', $6, $7)`,
+		s.Name, s.Archive, s.Rule, s.Run, s.Lane, s.Files, s.Newest)
 	return err
 }
 

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -130,17 +131,44 @@ func filePath(rest string, node *yamlfile.Node) (string, error) {
 // s3URL checks what follows "s3:".
 func (r reader) s3URL(rest string, node *yamlfile.Node) (string, error) {
 	path, hasBucket := strings.CutPrefix(rest, "//")
+	path, query, _ := strings.Cut(path, "?")
 	bucket, _, _ := strings.Cut(path, "/")
 	switch {
 	case strings.ContainsAny(bucket, ":@"):
 		return "", node.Errorf("archive.url must not hold a user, a password or a port: " +
 			"set AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_ENDPOINT_URL instead")
-	case strings.ContainsAny(path, "?#"):
-		return "", node.Errorf("archive.url takes no options: write s3://bucket/prefix, and set the rest in AWS_ variables")
+	case strings.Contains(rest, "#") || !validS3Options(query):
+		return "", node.Errorf("archive.url takes no options but endpoint=http(s)://host, region=name and use_path_style=true or false: " +
+			"set the rest in AWS_ variables")
 	case !hasBucket || !bucketPattern.MatchString(bucket):
 		return "", node.Errorf("archive.url names no valid bucket: write s3://bucket/prefix")
 	}
-	return "s3://" + strings.TrimRight(path, "/"), r.supports("an s3:// archive", node)
+	path = strings.TrimRight(path, "/")
+	if !fs.ValidPath(path) {
+		return "", node.Errorf("archive.url has an empty part, . or .. in its prefix: write s3://bucket/prefix")
+	}
+	return strings.TrimSuffix("s3://"+path+"?"+query, "?"), r.supports("an s3:// archive", node)
 }
 
-var unsupportedInArchive = []string{"search", "archive.keep", "an s3:// archive"}
+func validS3Options(query string) bool {
+	options, err := url.ParseQuery(query)
+	valid := err == nil
+	for name, values := range options {
+		switch value := values[0]; name {
+		case "endpoint":
+			endpoint, err := url.Parse(value)
+			valid = valid && err == nil && (endpoint.Scheme == "http" || endpoint.Scheme == "https") &&
+				endpoint.Host != "" && endpoint.User == nil && endpoint.RawQuery == ""
+		case "region":
+			valid = valid && bucketPattern.MatchString(value)
+		case "use_path_style":
+			valid = valid && (value == "true" || value == "false")
+		default:
+			return false
+		}
+		valid = valid && len(values) == 1
+	}
+	return valid
+}
+
+var unsupportedInArchive = []string{"archive.keep"}

@@ -14,12 +14,13 @@ func TestArchiveURL(t *testing.T) {
 		return reader{file: "/etc/ebb/ebb.yaml"}.parse([]byte(oneRule + "archive:\n  url: " + url))
 	}
 	for url, want := range map[string]string{
-		"old":                          "/etc/ebb/old",
-		"../old rows/":                 "/etc/old rows",
-		"/srv/${EBB_TEST_SHARD}":       "/srv/07",
-		"file:///srv/old%20rows":       "/srv/old rows",
-		"FILE://localhost/srv":         "/srv",
-		"file://./old":                 "/etc/ebb/old",
+		"old":                    "/etc/ebb/old",
+		"../old rows/":           "/etc/old rows",
+		"/srv/${EBB_TEST_SHARD}": "/srv/07",
+		"file:///srv/old%20rows": "/srv/old rows",
+		"FILE://localhost/srv":   "/srv",
+		"file://./old":           "/etc/ebb/old",
+		"s3://acme/a/?endpoint=http://s3:8333&region=eu&use_path_style=true": "s3://acme/a?endpoint=http://s3:8333&region=eu&use_path_style=true",
 		"s3://acme":                    "s3://acme",
 		"S3://acme/${EBB_TEST_SHARD}/": "s3://acme/07",
 	} {
@@ -28,19 +29,21 @@ func TestArchiveURL(t *testing.T) {
 		require.Equal(t, want, policy.Archive.URL)
 	}
 	for url, want := range map[string]string{
-		"/srv/${EBB_TEST_UNSET}":     "needs ${EBB_TEST_UNSET}, which is unset or empty",
-		"/srv/${EBB_TEST_EMPTY}":     "needs ${EBB_TEST_EMPTY}, which is unset or empty",
-		"/srv/$EBB_TEST_SHARD":       "has a malformed variable",
-		"/srv/${EBB_TEST_SHARD:-1}":  "has a malformed variable",
-		"~/old":                      "does not expand ~",
-		"file://server/old":          "is not the URL of a local folder",
-		"ftp://key:hunter2@acme/old": "cannot start with ftp://",
-		"s3://key:hunter2@acme/old":  "must not hold a user",
-		"s3://key:hunter2/x@acme":    "must not hold a user",
-		"${EBB_TEST_URL}":            "must not hold a user",
-		"s3://acme?secret=hunter2":   "takes no options",
-		"s3:///old":                  "names no valid bucket",
-		"s3:/acme":                   "names no valid bucket",
+		"/srv/${EBB_TEST_UNSET}":                   "needs ${EBB_TEST_UNSET}, which is unset or empty",
+		"/srv/${EBB_TEST_EMPTY}":                   "needs ${EBB_TEST_EMPTY}, which is unset or empty",
+		"/srv/$EBB_TEST_SHARD":                     "has a malformed variable",
+		"/srv/${EBB_TEST_SHARD:-1}":                "has a malformed variable",
+		"~/old":                                    "does not expand ~",
+		"file://server/old":                        "is not the URL of a local folder",
+		"ftp://key:hunter2@acme/old":               "cannot start with ftp://",
+		"s3://key:hunter2@acme/old":                "must not hold a user",
+		"s3://key:hunter2/x@acme":                  "must not hold a user",
+		"${EBB_TEST_URL}":                          "must not hold a user",
+		"s3://acme?secret=hunter2":                 "takes no options",
+		"s3://acme?endpoint=http://key:hunter2@s3": "takes no options",
+		"s3://acme/a/../b":                         "has an empty part, . or ..",
+		"s3:///old":                                "names no valid bucket",
+		"s3:/acme":                                 "names no valid bucket",
 	} {
 		_, err := parse(url)
 		requireMistake(t, err, "/etc/ebb/ebb.yaml:8: archive.url "+want)

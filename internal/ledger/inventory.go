@@ -1,0 +1,74 @@
+package ledger
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Segments lists the segments of some rules, or of all if there are none, without their Roots.
+func (l *Ledger) Segments(ctx context.Context, rules []string) ([]Segment, error) {
+	return l.segmentsWhere(ctx, `coalesce(cardinality($1::text[]), 0) = 0 OR rule = ANY($1)`, rules)
+}
+
+// SealedBefore lists an archive's sealed segments that may have no age as late as a moment.
+func (l *Ledger) SealedBefore(ctx context.Context, archive string, moment time.Time) ([]Segment, error) {
+	return l.segmentsWhere(ctx, `state = 'sealed' AND archive = $1 AND newest < $2`, archive, moment)
+}
+
+func (l *Ledger) segmentsWhere(ctx context.Context, where string, args ...any) ([]Segment, error) {
+	rows, _ := l.pool.Query(ctx, `
+		SELECT name, archive, rule, run, lane, state, files, checksum, removed, newest FROM ebb.segment WHERE `+where+` ORDER BY name`, args...)
+	return pgx.CollectRows(rows, pgx.RowToStructByNameLax[Segment])
+}
+
+// AdoptSegment records a segment that was found in an archive, in place of any record of that name.
+func (l *Ledger) AdoptSegment(ctx context.Context, s Segment) error {
+	_, err := l.exec(ctx, `
+		INSERT INTO ebb.segment (name, archive, rule, run, lane, state, files, checksum, removed, newest)
+		VALUES ($1, $2, $3, 0, 0, $4, $5, $6, $7, $8)
+		ON CONFLICT (name) DO UPDATE SET archive = $2, state = $4, files = $5, checksum = $6, removed = $7, newest = $8, changed_at = now()`,
+		s.Name, s.Archive, s.Rule, s.State, s.Files, s.Checksum, s.Removed, s.Newest)
+	return err
+}
+
+// RelocateSegment records that a segment's files lie in this archive.
+func (l *Ledger) RelocateSegment(ctx context.Context, name, archive string) error {
+	_, err := l.exec(ctx, `UPDATE ebb.segment SET archive = $2 WHERE name = $1`, name, archive)
+	return err
+}
+
+// SetSegmentFiles replaces the list of files of a segment that is still sealed.
+func (l *Ledger) SetSegmentFiles(ctx context.Context, name string, files []string) error {
+	changed, err := l.exec(ctx, `UPDATE ebb.segment SET files = $2 WHERE name = $1 AND state = 'sealed'`, name, files)
+	if err == nil && !changed {
+		return ErrSegmentMoved
+	}
+	return err
+}
+
+// ForgetSegments drops the records of segments, and touches no file.
+func (l *Ledger) ForgetSegments(ctx context.Context, names ...string) error {
+	_, err := l.exec(ctx, `
+		WITH restores AS (DELETE FROM ebb.restore_segment WHERE segment = ANY($1)) DELETE FROM ebb.segment WHERE name = ANY($1)`, names)
+	return err
+}
+
+// RenewIdentity makes the ledger a stranger to the one that it was copied from.
+func (l *Ledger) RenewIdentity(ctx context.Context) error {
+	_, err := l.exec(ctx, `UPDATE ebb.ledger SET id = gen_random_uuid()`)
+	return err
+}
+
+// Restored is the root rows without a key that one restore put back from a segment.
+type Restored struct {
+	Roots []byte
+	At    time.Time
+}
+
+// RestoredFrom lists what has been put back from a segment without a key, the earliest first.
+func (l *Ledger) RestoredFrom(ctx context.Context, segment string) ([]Restored, error) {
+	rows, _ := l.pool.Query(ctx, `SELECT restored, began_at FROM ebb.restore_segment WHERE segment = $1 AND restored IS NOT NULL ORDER BY began_at`, segment)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Restored])
+}
