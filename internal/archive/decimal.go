@@ -36,11 +36,11 @@ func decimalShape(live catalog.Column) (precision, scale int, ok bool) {
 func decimalCodec(precision, scale int) codec {
 	c := codec{oid: pgtype.TextOID, cast: "text"}
 	if precision <= int64Digits {
-		c.node = parquet.Decimal(scale, precision, parquet.Int64Type)
-		narrow := precision <= int32Digits
+		narrow, physical := precision <= int32Digits, parquet.Int64Type
 		if narrow {
-			c.node = parquet.Decimal(scale, precision, parquet.Int32Type)
+			physical = parquet.Int32Type
 		}
+		c.node = parquet.Decimal(scale, precision, physical)
 		c.encode = func(text []byte) (parquet.Value, error) {
 			digits, ok := withoutPoint(text, scale)
 			n, err := strconv.ParseInt(digits, 10, 64)

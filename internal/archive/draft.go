@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/metrics"
 )
 
 // draft is a segment whose files are still being spooled.
@@ -89,6 +90,7 @@ func (a *Archive) publish(ctx context.Context, d *draft, lane int) (segment ledg
 			if err := a.Store.Put(ctx, table.Path, d.files[slot].spool); err != nil {
 				return segment, err
 			}
+			metrics.Written(ctx, m.Rule, table.Bytes)
 		}
 	}
 	if d.search != nil && m.Search.Path != "" {
