@@ -66,13 +66,14 @@ func (p *Project) RequireTidyArchive() {
 		var manifest struct {
 			Sealed bool
 			Tables []file
+			Search file
 		}
 		data, err := os.ReadFile(p.Path("archive", name))
 		require.NoError(p.t, err)
 		require.NoError(p.t, json.Unmarshal(data, &manifest))
 		require.True(p.t, manifest.Sealed, "%s is not sealed", name)
 		accounted[name] = true
-		for _, listed := range manifest.Tables {
+		for _, listed := range append(manifest.Tables, manifest.Search) {
 			if listed.Path == "" {
 				continue
 			}

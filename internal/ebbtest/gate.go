@@ -49,3 +49,9 @@ func (g *Gate) Open() {
 	_, err := g.p.Pool.Exec(context.Background(), fmt.Sprintf("SELECT nextval('%s.opened')", g.name))
 	require.NoError(g.p.t, err)
 }
+
+// Reached reports whether a transaction has come to the gate.
+func (g *Gate) Reached() bool {
+	g.p.t.Helper()
+	return g.p.Text(fmt.Sprintf("SELECT is_called FROM %s.reached", g.name)) == "t"
+}

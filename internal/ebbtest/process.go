@@ -125,3 +125,6 @@ func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill()
 	<-p.ended
 }
+
+// PID is the command's process ID.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
