@@ -1,0 +1,177 @@
+package stage
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/ebb/ebb/internal/idoc"
+	"github.com/ebb/ebb/internal/stagemodel"
+)
+
+const (
+	// maxKeyBytes leaves room in an index entry for the names of the pool, the type and the target.
+	maxKeyBytes = 2000
+	// maxSegmentTypes bounds the statistics of one file. SAP's largest IDoc types have a few hundred.
+	maxSegmentTypes = 10_000
+	// noData is how SAP marks a field that it leaves unchanged.
+	noData = "/"
+)
+
+type rawItem struct {
+	rawType         *stagemodel.RawType
+	key, attributes []byte
+}
+
+// excerpt is what the filter left of some consecutive segments of one document.
+type excerpt struct {
+	document *idoc.Document
+	// opens is true for a document's first excerpt, and taken if the model takes its message type.
+	opens, taken bool
+	segments     int64
+	items        []rawItem
+	dropped      Dropped
+}
+
+type segmentType struct{ messageType, segment string }
+
+type segmentUse struct{ sent, used int64 }
+
+// filter turns one file's segments into raw items.
+type filter struct {
+	file  string
+	model *stagemodel.Model
+	uses  map[segmentType]*segmentUse
+
+	document *idoc.Document
+	// types has the raw types that take the document's message type.
+	types map[string]*stagemodel.RawType
+	// previous is the document's latest item.
+	previous rawItem
+	// used has the latest item's segment and its ancestors, which are counted as used already.
+	used []*idoc.Segment
+}
+
+// begin starts a document, and returns its first excerpt.
+func (f *filter) begin(document *idoc.Document) excerpt {
+	if f.document == nil || f.document.MessageType != document.MessageType {
+		f.types = map[string]*stagemodel.RawType{}
+		for i, raw := range f.model.Types {
+			if raw.Takes(document.MessageType) {
+				f.types[raw.Segment] = &f.model.Types[i]
+			}
+		}
+	}
+	f.document, f.previous = document, rawItem{}
+	return excerpt{document: document, opens: true, taken: len(f.types) > 0}
+}
+
+// sift counts a segment in the excerpt, and adds its item if it gives one. It returns the item's size.
+func (f *filter) sift(segment *idoc.Segment, into *excerpt) (int, error) {
+	into.segments++
+	f.useOf(segment).sent++
+	raw := f.types[segment.Name]
+	switch {
+	case !into.taken:
+		into.dropped.MessageType++
+		return 0, nil
+	case raw == nil:
+		into.dropped.Segment++
+		return 0, nil
+	}
+	f.markUsed(segment)
+	item, keyed := itemOf(raw, segment)
+	switch {
+	case len(item.key) > maxKeyBytes:
+		return 0, &idoc.Error{File: f.file, Line: segment.Line, Message: fmt.Sprintf(
+			"the key of this %s is longer than %d bytes: check the model's key", segment.Name, maxKeyBytes)}
+	case !keyed:
+		into.dropped.NoKey++
+	case raw == f.previous.rawType && bytes.Equal(item.attributes, f.previous.attributes):
+		into.dropped.Duplicate++
+	default:
+		f.previous, into.items = item, append(into.items, item)
+	}
+	return len(item.key) + len(item.attributes), nil
+}
+
+func (f *filter) useOf(segment *idoc.Segment) *segmentUse {
+	kind := segmentType{f.document.MessageType, segment.Name}
+	use := f.uses[kind]
+	if use == nil {
+		if use = new(segmentUse); len(f.uses) < maxSegmentTypes {
+			f.uses[kind] = use
+		}
+	}
+	return use
+}
+
+// markUsed counts the ancestors too, since a sender cannot leave them out and keep the segment.
+func (f *filter) markUsed(segment *idoc.Segment) {
+	counted := -1
+	for s := segment; s.Parent != nil && counted < 0; s = s.Parent {
+		if counted = slices.Index(f.used, s); counted < 0 {
+			f.useOf(s).used++
+		}
+	}
+	f.used = f.used[:0]
+	for s := segment; s.Parent != nil; s = s.Parent {
+		f.used = append(f.used, s)
+	}
+}
+
+// itemOf writes the key as a JSON array and the attributes as a JSON object.
+func itemOf(raw *stagemodel.RawType, segment *idoc.Segment) (item rawItem, keyed bool) {
+	text := append(make([]byte, 0, 32*len(raw.Attributes)+32), '[')
+	for i, name := range raw.Key {
+		at := slices.IndexFunc(raw.Attributes, func(a stagemodel.Attribute) bool { return a.Name == name })
+		value, _ := valueOf(raw.Attributes[at], segment)
+		if keyed = keyed || value != ""; i > 0 {
+			text = append(text, ',')
+		}
+		text = appendJSON(text, value)
+	}
+	text = append(text, ']', '{')
+	start := len(text) - 1
+	for _, attribute := range raw.Attributes {
+		value, present := valueOf(attribute, segment)
+		if !present && !slices.Contains(raw.Key, attribute.Name) {
+			continue
+		}
+		if len(text) > start+1 {
+			text = append(text, ',')
+		}
+		text = appendJSON(append(appendJSON(text, attribute.Name), ':'), value)
+	}
+	text = append(text, '}')
+	return rawItem{rawType: raw, key: text[:start], attributes: text[start:]}, keyed
+}
+
+func valueOf(attribute stagemodel.Attribute, segment *idoc.Segment) (value string, present bool) {
+	for ; segment != nil; segment = segment.Parent {
+		if segment.Name == attribute.Segment {
+			if value, present = segment.Field(attribute.Field); value != noData {
+				return value, present
+			}
+			break
+		}
+	}
+	return "", false
+}
+
+// appendJSON quotes valid UTF-8. Keys are compared as this text, so its spelling must never change,
+// which encoding/json does not promise.
+func appendJSON(text []byte, value string) []byte {
+	text = append(text, '"')
+	for i := range len(value) {
+		switch c := value[i]; {
+		case c == '"' || c == '\\':
+			text = append(text, '\\', c)
+		case c < ' ':
+			text = fmt.Appendf(text, `\u%04x`, c)
+		default:
+			text = append(text, c)
+		}
+	}
+	return append(text, '"')
+}
