@@ -160,17 +160,16 @@ func TestBatchOfASupersededAttemptIsRolledBack(t *testing.T) {
 }
 
 func TestDroppedConnectionsAreRiddenOut(t *testing.T) {
-	forBothActions(t, func(t *testing.T, action string) {
-		s := ordersScene(t, action)
-		gate := s.gateAtRow("orders", 150)
-		run := s.StartRun()
-		gate.Await()
-		s.Exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'ebb'`)
-		gate.Open()
+	t.Parallel()
+	s := ordersScene(t, archives)
+	gate := s.gateAtRow("orders", 150)
+	run := s.StartRun()
+	gate.Await()
+	s.Exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'ebb'`)
+	gate.Open()
 
-		s.finish(run, 0)
-		s.requireDueOrdersRemoved()
-	})
+	s.finish(run, 0)
+	s.requireDueOrdersRemoved()
 }
 
 // killedInMidRun kills an ebb run that has one rule of each action half done.

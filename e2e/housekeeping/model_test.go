@@ -16,6 +16,8 @@ type model struct {
 	// tables starts with the rule's own, and ends with one that the rule does not name.
 	tables []*modelTable
 	pace   string
+	// ranged adds an index on the age and so many young rows that ebb follows it.
+	ranged bool
 }
 
 type modelTable struct {
@@ -51,7 +53,7 @@ func (r *modelRow) group() int { return (r.id + 1) / 2 }
 func randomModel(name string, random *rand.Rand) *model {
 	oneIn := func(n int) bool { return random.IntN(n) == 0 }
 	onDelete := func() string { return []string{"CASCADE", "SET NULL", "RESTRICT", "NO ACTION"}[random.IntN(4)] }
-	m := &model{name: name, pace: fmt.Sprintf("{workers: %d, batch_rows: %d}", 1+random.IntN(2), []int{2, 5, 12, 1000}[random.IntN(4)])}
+	m := &model{name: name, ranged: oneIn(2), pace: fmt.Sprintf("{workers: %d, batch_rows: %d}", 1+random.IntN(2), []int{2, 5, 12, 1000}[random.IntN(4)])}
 	listed := 1 + random.IntN(4)
 	for n := range listed + 1 {
 		table := &modelTable{name: fmt.Sprintf("%s_t%d", name, n), indexed: oneIn(2), partitioned: oneIn(4), guarded: n > 0 && n < listed && oneIn(3)}
@@ -106,7 +108,8 @@ func (m *model) sql() string {
 		}
 		var rows []string
 		for _, r := range table.rows {
-			values := fmt.Sprintf("%d, '%s', %d, CASE WHEN NOT %t THEN aged(%t) END, %t, %t", r.id, r.label(), r.group(), r.ageless, r.old, r.owned, r.pinned)
+			values := fmt.Sprintf("%d, '%s', %d, CASE WHEN NOT %t THEN aged(%t) - interval '%d s' END, %t, %t",
+				r.id, r.label(), r.group(), r.ageless, r.old, r.id*r.id%11, r.owned, r.pinned)
 			for _, ref := range r.refs {
 				values += fmt.Sprintf(", nullif(%d, 0)", ref)
 			}
@@ -116,6 +119,9 @@ func (m *model) sql() string {
 		for i := 0; table.indexed && i < len(table.links); i++ {
 			fmt.Fprintf(&sql, "CREATE INDEX ON %s (ref%d);\n", table.name, i)
 		}
+	}
+	if m.ranged {
+		fmt.Fprintf(&sql, "INSERT INTO %s (id, at) SELECT n, now() FROM generate_series(101, 200) n; CREATE INDEX ON %[1]s (at);\n", m.tables[0].name)
 	}
 	return sql.String()
 }

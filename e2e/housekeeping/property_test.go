@@ -24,7 +24,7 @@ func TestRandomSchemasAgreeWithAModel(t *testing.T) {
 			m := randomModel(fmt.Sprint("m", i), rand.New(rand.NewPCG(seed, i+uint64(len(action))*schemas)))
 			models, sql, rules = append(models, m), append(sql, m.sql()), append(rules, m.rules())
 			for _, table := range m.tables {
-				labels = append(labels, "SELECT label FROM "+table.name)
+				labels = append(labels, "SELECT label FROM "+table.name+" WHERE label IS NOT NULL")
 			}
 		}
 		s := newScene(t, action, strings.Join(sql, ""), rules...)
@@ -51,6 +51,7 @@ func TestRandomSchemasAgreeWithAModel(t *testing.T) {
 				}
 			}
 			require.Equal(t, kept, done.Kept, "%s%s", m.sql(), m.rules())
+			require.Equal(t, m.ranged, strings.Contains(done.Technique, "range"), "%s took %s", m.name, done.Technique)
 			allKept.Add(kept)
 		}
 		requireSame(t, staying, s.Texts(strings.Join(labels, " UNION ALL ")), "the tables")

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/ebb/ebb/internal/ebbtest"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
 )
@@ -27,8 +28,11 @@ const pausingSQL = `
 
 const pausing = "unless: pausing(id)"
 
-func (s *scene) awaitPause(number int) {
-	s.WaitFor(fmt.Sprint("SELECT pg_sequence_last_value('paused') >= ", number))
+// awaitPause returns at the pause, or at the end of a run that never came to it.
+func (s *scene) awaitPause(run *ebbtest.Process, number int) {
+	await(s.t, "the batch to pause", func() bool {
+		return run.Ended() || s.Int("SELECT coalesce(pg_sequence_last_value('paused'), 0)") >= int64(number)
+	})
 }
 
 func (s *scene) resumeUpTo(number int) { s.Exec(fmt.Sprintf("SELECT setval('resumed', %d)", number)) }
@@ -47,7 +51,7 @@ func TestRowMadeYoungDuringTheDeleteSurvives(t *testing.T) {
 				_, err := tx.Exec(t.Context(), fmt.Sprintf("UPDATE %s SET at = now() WHERE id = 150; UPDATE was.%[1]s SET at = now() WHERE id = 150", table))
 				require.NoError(t, err)
 				run := s.StartRun()
-				s.awaitPause(1)
+				s.awaitPause(run, 1)
 				require.NoError(t, tx.Commit(t.Context()))
 				s.resumeUpTo(2)
 
@@ -67,12 +71,13 @@ func TestReferenceThatArrivesInMidBatchIsNeverCascaded(t *testing.T) {
 			CREATE TABLE notes (id int, order_id int REFERENCES orders ON DELETE CASCADE, item_id int REFERENCES items ON DELETE CASCADE)`,
 			rule("orders", withItems, pausing))
 		run := s.StartRun()
-		s.awaitPause(1)
+		s.awaitPause(run, 1)
 		s.change("INSERT INTO notes VALUES (1, 150, NULL), (2, NULL, 301)")
 		s.resumeUpTo(1)
 
 		// The DELETE cannot see these, so either the batch keeps them out or it does not have their orders.
-		s.awaitPause(2)
+		s.awaitPause(run, 2)
+		require.Equal(t, int64(2), s.Int("SELECT count(*) FROM notes"))
 		for _, values := range []string{"(3, 160, NULL)", "(4, NULL, 321)"} {
 			_, err := s.Pool.Exec(t.Context(), "SET LOCAL lock_timeout = 50; INSERT INTO notes VALUES "+values+"; INSERT INTO was.notes VALUES "+values)
 			require.True(t, err == nil || postgres.IsLockTimeout(err), "%v", err)

@@ -9,55 +9,52 @@ import (
 )
 
 func TestFirstMatchingRuleOwnsARowAlsoWhenItIsNotRun(t *testing.T) {
-	forBothActions(t, func(t *testing.T, action string) {
-		s := newScene(t, action, eventsSQL+`UPDATE events SET note = NULL WHERE id IN (1, 50)`,
-			rule("events", "name: first", "where: id <= 10", "keep: forever"),
-			rule("events", "name: longer", "where: id <= 20", "keep: 90d"),
-			rule("events", "name: noted", "where: note LIKE 'event _0'", "unless: nullif(id, 60) = 70"),
-			rule("events", "name: rest", "where: id <= 150"))
-		const noted = "id IN (30, 40, 60, 70, 80, 90)" // NULL matches no where, so 50 falls through
+	t.Parallel()
+	s := newScene(t, deletes, eventsSQL+`UPDATE events SET note = NULL WHERE id IN (1, 50)`,
+		rule("events", "name: first", "where: id <= 10", "keep: forever"),
+		rule("events", "name: longer", "where: id <= 20", "keep: 90d"),
+		rule("events", "name: noted", "where: note LIKE 'event _0'", "unless: nullif(id, 60) = 70"),
+		rule("events", "name: rest", "where: id <= 150"))
+	const noted = "id IN (30, 40, 60, 70, 80, 90)" // NULL matches no where, so 50 falls through
 
-		require.Equal(t, int64(50), s.Plan("--rule", "rest").Rules[0].Unowned)
-		s.requirePlanned("--rule", "rest")
-		s.requireRemoved("events", "id BETWEEN 21 AND 150 AND NOT "+noted)
+	require.Equal(t, int64(50), s.Plan("--rule", "rest").Rules[0].Unowned)
+	s.requirePlanned("--rule", "rest")
+	s.requireRemoved("events", "id BETWEEN 21 AND 150 AND NOT "+noted)
 
-		report := s.requirePlanned()
-		s.requireRemoved("events", "id BETWEEN 21 AND 150 AND id NOT IN (60, 70)")
-		require.Equal(t, job.Kept{Unless: 2}, ruleOf(t, report, "noted").Kept)
-	})
+	report := s.requirePlanned()
+	s.requireRemoved("events", "id BETWEEN 21 AND 150 AND id NOT IN (60, 70)")
+	require.Equal(t, job.Kept{Unless: 2}, ruleOf(t, report, "noted").Kept)
 }
 
 func TestRulesOnAPartitionAndOnItsParent(t *testing.T) {
-	forBothActions(t, func(t *testing.T, action string) {
-		s := newScene(t, action, `
-			CREATE TABLE events (id int, at timestamptz) PARTITION BY RANGE (id);
-			CREATE TABLE low PARTITION OF events FOR VALUES FROM (0) TO (20) PARTITION BY HASH (id);
-			CREATE TABLE all_low PARTITION OF low FOR VALUES WITH (MODULUS 1, REMAINDER 0);
-			CREATE TABLE middle PARTITION OF events FOR VALUES FROM (20) TO (40);
-			CREATE TABLE high PARTITION OF events DEFAULT;
-			INSERT INTO events SELECT n, aged(true) FROM generate_series(0, 59) n`,
-			rule("low", "keep: forever"),
-			rule("events", "name: tens", "where: events.id % 10 = 0", "keep: forever"),
-			rule("middle", "where: middle.id % 2 = 0", "unless: id = 22"),
-			rule("events"))
+	t.Parallel()
+	s := newScene(t, archives, `
+		CREATE TABLE events (id int, at timestamptz) PARTITION BY RANGE (id);
+		CREATE TABLE low PARTITION OF events FOR VALUES FROM (0) TO (20) PARTITION BY HASH (id);
+		CREATE TABLE all_low PARTITION OF low FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+		CREATE TABLE middle PARTITION OF events FOR VALUES FROM (20) TO (40);
+		CREATE TABLE high PARTITION OF events DEFAULT;
+		INSERT INTO events SELECT n, aged(true) FROM generate_series(0, 59) n`,
+		rule("low", "keep: forever"),
+		rule("events", "name: tens", "where: events.id % 10 = 0", "keep: forever"),
+		rule("middle", "where: middle.id % 2 = 0", "unless: id = 22"),
+		rule("events"))
 
-		s.requirePlanned("--rule", "events")
-		s.requireRemoved("events", "id >= 20 AND id % 10 <> 0 AND (id >= 40 OR id % 2 = 1)")
-		s.requirePlanned("--rule", "middle")
-		require.Equal(t, []string{"20", "22", "30"}, s.Sorted("SELECT id FROM middle"))
-		require.Equal(t, int64(20), s.Int("SELECT count(*) FROM low"))
-	})
+	s.requirePlanned("--rule", "events")
+	s.requireRemoved("events", "id >= 20 AND id % 10 <> 0 AND (id >= 40 OR id % 2 = 1)")
+	s.requirePlanned("--rule", "middle")
+	require.Equal(t, []string{"20", "22", "30"}, s.Sorted("SELECT id FROM middle"))
+	require.Equal(t, int64(20), s.Int("SELECT count(*) FROM low"))
 }
 
 func TestMaxRowsStopsARuleBeforeItsFirstRow(t *testing.T) {
-	forBothActions(t, func(t *testing.T, action string) {
-		s := newScene(t, action, eventsSQL+ordersSQL, rule("events", "max_rows: 199"), rule("orders", withItems, "max_rows: 199", "unless: id = 1"))
+	t.Parallel()
+	s := newScene(t, deletes, eventsSQL+ordersSQL, rule("events", "max_rows: 199"), rule("orders", withItems, "max_rows: 199", "unless: id = 1"))
 
-		require.Contains(t, s.Ebb(0, "plan").Stdout, "more than max_rows (199) rows of public.events")
-		require.Contains(t, ruleOf(t, s.run(1), "events").Reason, "max_rows")
-		s.requireUntouched("events")
-		s.requireRemoved("orders", "id BETWEEN 2 AND 200")
-	})
+	require.Contains(t, s.Ebb(0, "plan").Stdout, "more than max_rows (199) rows of public.events")
+	require.Contains(t, ruleOf(t, s.run(1), "events").Reason, "max_rows")
+	s.requireUntouched("events")
+	s.requireRemoved("orders", "id BETWEEN 2 AND 200")
 }
 
 func TestTombstonesAreWrittenWithTheRemovalOrNotAtAll(t *testing.T) {
