@@ -13,6 +13,7 @@ services:
       - 127.0.0.1:5432:5432
     volumes:
       - postgres:/var/lib/postgresql
+      - ./examples/compose.sql:/docker-entrypoint-initdb.d/compose.sql:ro
     healthcheck:
       # Over TCP, which stays shut while the image sets the database up.
       test: [CMD, pg_isready, --host=127.0.0.1, --username=ebb, --dbname=app]

@@ -79,3 +79,13 @@ func (a *Activities) Delete(ctx context.Context, lane Lane, segment string) erro
 		return files.Delete(ctx, w, segment)
 	})
 }
+
+// DropEmpty drops the expired partitions that batches have emptied.
+func (a *Activities) DropEmpty(ctx context.Context, lane Lane) error {
+	return a.onLane(ctx, lane, func(ctx context.Context, _ task, w *purge.Worker) error { return w.DropEmpty(ctx) })
+}
+
+// Maintain vacuums and reindexes the tables that lost many rows.
+func (a *Activities) Maintain(ctx context.Context, lane Lane) error {
+	return a.onLane(ctx, lane, func(ctx context.Context, _ task, w *purge.Worker) error { return w.Maintain(ctx) })
+}

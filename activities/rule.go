@@ -2,20 +2,30 @@ package activities
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/purge"
+	"github.com/ebb/ebb/internal/tableswitch"
 	"github.com/ebb/ebb/job"
 )
 
-// Pass is one crossing of a rule's table. The zero value means that none is left.
+// Pass is one crossing of a rule's table. Number 0 means that none is left.
 type Pass struct {
 	Number int `json:"pass"`
 	// Lanes is how many connections have work in it.
 	Lanes int `json:"lanes"`
+	// Switches asks for a table switch first, after which the rule is opened again.
+	Switches bool `json:"switches,omitempty"`
+	// After the last pass, DropsEmpty and Maintains say which steps remain.
+	DropsEmpty bool `json:"drops_empty,omitempty"`
+	Maintains  bool `json:"maintains,omitempty"`
 }
 
 // Open takes a rule's lease, settles what an abandoned run left of it, and returns its present pass.
@@ -27,10 +37,22 @@ func (a *Activities) Open(ctx context.Context, rule Rule) (pass Pass, err error)
 		if err := t.run.Acquire(ctx); err != nil {
 			return err
 		}
+		if err := postgres.Patiently(ctx, func() error { return a.tidy(ctx, rule.Name) }); err != nil {
+			return err
+		}
+		if err := t.plan.Fingerprint.Check(ctx, a.pool); err != nil {
+			return err
+		}
 		if t.plan.Archives() {
 			if err := a.claimArchive(ctx, t); err != nil {
 				return err
 			}
+		}
+		if err := a.passes(t).Check(ctx); err != nil {
+			return err
+		}
+		if pass.Switches, err = a.wantsSwitch(ctx, t); pass.Switches || err != nil {
+			return err
 		}
 		if err := a.passes(t).First(ctx); err != nil {
 			return err
@@ -39,6 +61,11 @@ func (a *Activities) Open(ctx context.Context, rule Rule) (pass Pass, err error)
 		return err
 	})
 	return pass, err
+}
+
+// tidy undoes the changes to tables that stopped rules left half done: one rule's, or all if rule is "".
+func (a *Activities) tidy(ctx context.Context, rule string) error {
+	return errors.Join(purge.Tidy(ctx, a.pool, a.ledger, rule), tableswitch.Tidy(ctx, a.pool, a.ledger, rule))
 }
 
 func (a *Activities) checkAfter(ctx context.Context, t task) error {
@@ -86,13 +113,18 @@ func presentPass(ctx context.Context, t task) (Pass, error) {
 func (a *Activities) Review(ctx context.Context, rule Rule, finished Pass) (next Pass, err error) {
 	err = a.onRule(ctx, rule, func(ctx context.Context, t task) error {
 		again, err := a.passes(t).Next(ctx, finished.Number)
-		if again && err == nil {
-			next, err = presentPass(ctx, t)
+		if !again || err != nil {
+			next = Pass{DropsEmpty: t.plan.DropPartitions, Maintains: t.plan.Maintain != policy.Maintain{}}
+			return err
 		}
+		next, err = presentPass(ctx, t)
 		return err
 	})
 	return next, err
 }
+
+// tidyPatience is how long a rule that has ended tries for the locks to undo its work.
+const tidyPatience = 10 * time.Second
 
 // Closing ends one rule. With no status, the rule is judged by what it kept.
 type Closing struct {
@@ -101,7 +133,7 @@ type Closing struct {
 	Reason string     `json:"reason,omitempty"`
 }
 
-// Close ends a rule, frees its lease, and reports on it.
+// Close ends a rule, frees its lease, undoes what it left half done, and reports on it.
 func (a *Activities) Close(ctx context.Context, closing Closing) (report job.RuleReport, err error) {
 	err = attend(ctx, nil, func(ctx context.Context) error {
 		run, err := a.findRun(ctx, closing.Run)
@@ -118,6 +150,11 @@ func (a *Activities) Close(ctx context.Context, closing Closing) (report job.Rul
 		}
 		if err := rule.Close(ctx, closing.Status, closing.Reason); err != nil {
 			return err
+		}
+		if left := postgres.PatientlyFor(ctx, tidyPatience, func() error { return a.tidy(ctx, "") }); left != nil {
+			if err := rule.Note(ctx, "left for the next run: "+message(left)); err != nil {
+				return err
+			}
 		}
 		state, err = rule.State(ctx)
 		report = state.RuleReport

@@ -37,9 +37,10 @@ type RuleReport struct {
 	Cutoff    time.Time `json:"cutoff"`
 	Technique string    `json:"technique,omitempty"`
 	// Tables starts with the rule's own table, and goes on with its children.
-	Tables     []TableReport `json:"tables"`
-	Kept       Kept          `json:"kept"`
-	Tombstones *Tombstones   `json:"tombstones,omitempty"`
+	Tables      []TableReport `json:"tables"`
+	Kept        Kept          `json:"kept"`
+	Tombstones  *Tombstones   `json:"tombstones,omitempty"`
+	Maintenance []Maintenance `json:"maintenance,omitempty"`
 	// Notes tell of what happened besides the removal of rows.
 	Notes   []string `json:"notes,omitempty"`
 	Seconds float64  `json:"seconds"`
@@ -56,6 +57,16 @@ type TableReport struct {
 type Tombstones struct {
 	Table   string `json:"table"`
 	Written int64  `json:"written"`
+}
+
+// Maintenance is the upkeep of one table after a removal. The sizes take in its indexes, and
+// leave out partitions that are too young to have lost a row.
+type Maintenance struct {
+	Table string `json:"table"`
+	// Steps has "vacuum", "reindex" or both.
+	Steps       []string `json:"steps"`
+	BytesBefore int64    `json:"bytes_before"`
+	BytesAfter  int64    `json:"bytes_after"`
 }
 
 // Kept counts the units that a rule owns and left although they are not young, each under one reason.

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -37,16 +38,13 @@ func runInOrder(ctx workflow.Context, p part) ([]job.RuleReport, error) {
 	for ; len(p.Steps) > 0; p.Steps = p.Steps[1:] {
 		r := ruleRun{rule: activities.Rule{Run: p.Run, Name: p.Steps[0].Rule}, archives: p.Steps[0].Branch == ""}
 		err := r.remove(ctx)
-		switch {
-		case ctx.Err() != nil:
-			return p.Done, ctx.Err()
-		case errors.Is(err, errHistoryFull):
+		if errors.Is(err, errHistoryFull) && ctx.Err() == nil {
 			// The ledger has the cursors, so the new execution opens the rule again and carries on.
 			return nil, workflow.NewContinueAsNewError(ctx, workflow.GetInfo(ctx).WorkflowType.Name, requestFor(p))
 		}
 		report, err := r.close(ctx, err)
-		if err != nil {
-			return p.Done, err
+		if err != nil || ctx.Err() != nil {
+			return p.Done, cmp.Or(ctx.Err(), err)
 		}
 		p.Done = append(p.Done, report)
 	}
@@ -63,14 +61,32 @@ func (r ruleRun) execute(ctx workflow.Context, what string, activity any, args .
 	return execute(ctx, r.rule.Name+": "+what, activity, args...)
 }
 
+func (r ruleRun) open(ctx workflow.Context) (pass activities.Pass, err error) {
+	err = r.execute(ctx, "take the lease and find the due rows", do.Open, r.rule).Get(ctx, &pass)
+	return pass, err
+}
+
 // remove crosses the rule's table until another pass would remove nothing more.
 func (r ruleRun) remove(ctx workflow.Context) error {
-	var pass activities.Pass
-	err := r.execute(ctx, "take the lease and find the due rows", do.Open, r.rule).Get(ctx, &pass)
-	for err == nil && pass.Number > 0 {
-		if err = r.cross(ctx, pass.Lanes); err == nil {
-			err = r.execute(ctx, fmt.Sprintf("review pass %d", pass.Number), do.Review, r.rule, pass).Get(ctx, &pass)
+	pass, err := r.open(ctx)
+	if err == nil && pass.Switches {
+		// Batches then take the due rows that were touched meanwhile, or all if the switch gave up.
+		if err = r.switchTables(ctx); err == nil {
+			pass, err = r.open(ctx)
 		}
+	}
+	for err == nil && pass.Number > 0 {
+		finished := pass
+		if err, pass = r.cross(ctx, pass.Lanes), (activities.Pass{}); err == nil {
+			err = r.execute(ctx, fmt.Sprintf("review pass %d", finished.Number), do.Review, r.rule, finished).Get(ctx, &pass)
+		}
+	}
+	lane := activities.Lane{Rule: r.rule, Number: 1}
+	if err == nil && pass.DropsEmpty {
+		err = r.execute(ctx, "drop the empty expired partitions", do.DropEmpty, lane).Get(ctx, nil)
+	}
+	if err == nil && pass.Maintains {
+		err = r.execute(ctx, "vacuum and reindex", do.Maintain, lane).Get(ctx, nil)
 	}
 	return err
 }
@@ -127,12 +143,15 @@ func (r ruleRun) archiveSegment(ctx workflow.Context, lane activities.Lane) (mor
 // close ends the rule with the error that stopped it, if one did.
 func (r ruleRun) close(ctx workflow.Context, stopped error) (report job.RuleReport, err error) {
 	closing := activities.Closing{Rule: r.rule}
-	if stopped != nil {
+	if ctx.Err() != nil {
+		closing.Status, closing.Reason = job.StatusCancelled, "the run was cancelled"
+	} else if stopped != nil {
 		closing.Status, closing.Reason = job.StatusFailed, reasonOf(stopped)
 		if failed, ok := errors.AsType[*temporal.ApplicationError](stopped); ok && failed.Type() == activities.ErrorUnfinished {
 			closing.Status = job.StatusUnfinished
 		}
 	}
+	ctx, _ = workflow.NewDisconnectedContext(ctx) // a cancelled rule must be tidied up too
 	err = r.execute(ctx, "free the lease and report", do.Close, closing).Get(ctx, &report)
 	return report, err
 }

@@ -51,6 +51,10 @@ CREATE TABLE ebb.rule_run (
 	kept_busy bigint NOT NULL DEFAULT 0,
 	kept_too_large bigint NOT NULL DEFAULT 0,
 	notes text[] NOT NULL DEFAULT '{}',
+	maintenance jsonb NOT NULL DEFAULT '[]',
+	-- NULL until a table switch has been tried, and then whether it swapped.
+	switched boolean,
+	step text NOT NULL DEFAULT '',
 	waiting text NOT NULL DEFAULT '',
 	-- When the work so far will have been paid for, at the rule's pace.
 	paced_until timestamptz,
@@ -116,3 +120,19 @@ CREATE TABLE ebb.hold (
 	released_at timestamptz
 );
 CREATE UNIQUE INDEX hold_name ON ebb.hold (name) WHERE released_at IS NULL;
+
+-- A change to a table's definition that is under way, and how to take it back.
+CREATE TABLE ebb.undo (
+	kind text NOT NULL,
+	relation oid NOT NULL,
+	run bigint NOT NULL,
+	rule text NOT NULL,
+	detail jsonb NOT NULL,
+	PRIMARY KEY (kind, relation)
+);
+
+-- When each table was last switched. Tombstones written ahead of a swap count from here.
+CREATE TABLE ebb.swap (
+	table_name text PRIMARY KEY,
+	swapped_at timestamptz NOT NULL
+);

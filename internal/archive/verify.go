@@ -22,10 +22,12 @@ func (a *Archive) verify(ctx context.Context, segment ledger.Segment) (rows int6
 	if err != nil {
 		return 0, err
 	}
-	for _, table := range m.Tables {
-		if err := readFile(ctx, a.Store, table.File, func(int, parquet.Row) error { return nil }); err != nil {
+	for _, file := range m.files() {
+		if err := readFile(ctx, a.Store, file, func(int, parquet.Row) error { return nil }); err != nil {
 			return 0, err
 		}
+	}
+	for _, table := range m.Tables {
 		rows += table.Rows
 	}
 	return rows, nil

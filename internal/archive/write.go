@@ -17,27 +17,47 @@ import (
 // Write archives the lane's next units as one segment, and returns its name. If an earlier
 // attempt left a written segment, that is the one. It returns "" when the pass has no more.
 func (a *Archive) Write(ctx context.Context, w *purge.Worker) (string, error) {
-	open, err := w.Lane.OpenSegments(ctx)
-	if err != nil {
-		return "", err
-	}
-	for _, segment := range open {
-		if segment.State == ledger.SegmentWritten {
-			return segment.Name, nil
-		}
-		if err := a.Settle(ctx, segment.Name); err != nil {
-			return "", err
-		}
-	}
 	for {
 		cursor, err := w.Claim(ctx)
-		if cursor == nil || err != nil {
+		if err != nil {
 			return "", err
 		}
-		if name, err := a.writeFrom(ctx, w, cursor); name != "" || err != nil {
-			return name, err
+		// While a partition is being written out, its segments wait for the drop.
+		waiting := cursor != nil && cursor.Drops() && cursor.Cursor > 0
+		written, err := a.settleAllButWritten(ctx, w)
+		switch {
+		case err != nil:
+			return "", err
+		case written != "" && (!waiting || cursor.AtEnd()):
+			return written, nil
+		case cursor == nil:
+			return "", nil
+		case cursor.Drops() && cursor.AtEnd():
+			// With no segment there is nothing to prove, and the last pass drops what is empty.
+			cursor.Done = true
+			err = w.Save(ctx, cursor, ledger.Counts{})
+		default:
+			if written, err = a.writeFrom(ctx, w, cursor); written != "" {
+				return written, err
+			}
+		}
+		if err != nil {
+			return "", err
 		}
 	}
+}
+
+// settleAllButWritten returns one of the lane's written segments, if it has any, and settles its other open ones.
+func (a *Archive) settleAllButWritten(ctx context.Context, w *purge.Worker) (written string, err error) {
+	open, err := w.Lane.OpenSegments(ctx)
+	for i := 0; err == nil && i < len(open); i++ {
+		if open[i].State == ledger.SegmentWritten {
+			written = open[i].Name
+		} else {
+			err = a.Settle(ctx, open[i].Name)
+		}
+	}
+	return written, err
 }
 
 // writeFrom moves the cursor on, and writes a segment if it passed any due unit.
@@ -120,8 +140,9 @@ func (e *export) read(ctx context.Context, tx pgx.Tx, stopAt int64) error {
 		return err
 	}
 	q := rule.Under(holds)
-	for deadline := time.Now().Add(segmentTime); !e.cursor.Done && e.cursor.Cursor < stopAt && !e.full() && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(segmentTime); e.cursor.Cursor < stopAt && !e.full() && time.Now().Before(deadline); {
 		start, units, rows := time.Now(), len(e.roots), e.rows
+		q.Following = 0
 		maxRows := pace.MaxRows(e.limits(), e.rowBytes())
 		e.units = e.size.Units(maxRows)
 		e.step, err = e.cursor.Next(ctx, tx, rule, e.units, stopAt)
@@ -139,7 +160,7 @@ func (e *export) read(ctx context.Context, tx pgx.Tx, stopAt int64) error {
 			break
 		}
 		if !e.shrunk {
-			e.size.Observe(int64(len(e.roots)-units), e.rows-rows, time.Since(start))
+			e.size.Observe(int64(len(e.roots)-units), e.rows-rows, time.Since(start)-q.Following)
 		}
 	}
 	return nil

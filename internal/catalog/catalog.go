@@ -154,7 +154,7 @@ const indexesSQL = `
 SELECT i.indrelid, c.relname::text,
 	ARRAY(SELECT coalesce(a.attname::text, '') FROM unnest(i.indkey::int2[]) WITH ORDINALITY k(number, place)
 		LEFT JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = k.number WHERE k.place <= i.indnkeyatts ORDER BY k.place),
-	i.indisunique, i.indisprimary, i.indpred IS NOT NULL
+	i.indisunique, i.indisprimary, i.indpred IS NOT NULL, i.indisexclusion
 FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
 WHERE i.indrelid = ANY($1::oid[]) AND i.indisvalid
 ORDER BY c.relname`

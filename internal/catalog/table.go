@@ -84,10 +84,11 @@ type Index struct {
 	Table uint32
 	Name  string
 	// Columns are the key columns in order, with "" for an expression.
-	Columns []string
-	Unique  bool
-	Primary bool
-	Partial bool
+	Columns   []string
+	Unique    bool
+	Primary   bool
+	Partial   bool
+	Exclusion bool
 }
 
 // ForeignKey is a constraint from one table to another.

@@ -5,9 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/report"
+	"github.com/ebb/ebb/internal/tableswitch"
 	"github.com/ebb/ebb/job"
 )
 
@@ -42,6 +45,11 @@ func (a *app) showPlan(ctx context.Context, chosen selection, exact bool) error 
 		if err != nil {
 			return err
 		}
+		if preview.Counted && rule.SwitchAbove > 0 {
+			if err := a.previewSwitch(ctx, rule, &preview); err != nil {
+				return err
+			}
+		}
 		if !preview.Counted {
 			result.Status = job.StatusFailed
 		}
@@ -56,4 +64,14 @@ func (a *app) showPlan(ctx context.Context, chosen selection, exact bool) error 
 		return err
 	}
 	return exitFor(result.Status)
+}
+
+func (a *app) previewSwitch(ctx context.Context, rule *plan.Rule, preview *plan.Preview) error {
+	return postgres.ReadPatiently(ctx, a.pool, func(tx pgx.Tx) error {
+		choice, err := tableswitch.Assess(ctx, tx, rule)
+		if preview.Switch = &choice; choice.Chosen {
+			preview.Technique = "switch"
+		}
+		return err
+	})
 }

@@ -20,6 +20,8 @@ type RuleState struct {
 	UnitsInPass int64
 	Expected    int64
 	Waiting     string
+	// SwitchTried is true once a table switch has ended, and Switched if it swapped the tables.
+	SwitchTried, Switched bool
 }
 
 // Progress is the state as a progress display needs it.
@@ -37,7 +39,8 @@ func (s RuleState) Progress() job.Progress {
 const stateColumns = `rule, action, status, reason, cutoff, technique, tables, deleted, tombstone_table, tombstones,
 	kept_held, kept_referenced, kept_unless, kept_no_age, kept_busy, kept_too_large, notes,
 	coalesce(round(extract(epoch FROM coalesce(ended_at, now()) - started_at), 3), 0)::float8,
-	pass, missed, deleted[1] - units_before_pass, expected, waiting`
+	pass, missed, deleted[1] - units_before_pass, expected, concat_ws(', ', nullif(step, ''), nullif(waiting, '')),
+	maintenance, switched IS NOT NULL, switched IS TRUE`
 
 func scanState(row pgx.CollectableRow) (RuleState, error) {
 	var s RuleState
@@ -47,11 +50,14 @@ func scanState(row pgx.CollectableRow) (RuleState, error) {
 	var tombstones int64
 	err := row.Scan(&s.Rule, &s.Action, &s.Status, &s.Reason, &s.Cutoff, &s.Technique, &tables, &deleted, &tombstoneTable, &tombstones,
 		&s.Kept.Held, &s.Kept.Referenced, &s.Kept.Unless, &s.Kept.NoAge, &s.Kept.Busy, &s.Kept.TooLarge, &s.Notes,
-		&s.Seconds, &s.Pass, &s.Missed, &s.UnitsInPass, &s.Expected, &s.Waiting)
+		&s.Seconds, &s.Pass, &s.Missed, &s.UnitsInPass, &s.Expected, &s.Waiting, &s.Maintenance, &s.SwitchTried, &s.Switched)
 	if err != nil {
 		return s, err
 	}
 	s.Cutoff = s.Cutoff.UTC()
+	if s.Switched {
+		s.Technique = "switch"
+	}
 	for i, name := range tables {
 		table := job.TableReport{Table: name, Deleted: deleted[i]}
 		if s.Action == string(policy.ActionArchive) {

@@ -28,8 +28,8 @@ type Pass struct {
 	Expected  int64
 	NoAge     int64
 	Stretches []Stretch
-	// OneLane gives all the stretches to the first lane.
-	OneLane bool
+	// Drops gives all the stretches to the first lane, and asks for another pass for the rest of the table.
+	Drops bool
 }
 
 // StartPass replaces the previous pass, unless an earlier attempt has done so. Each pass counts
@@ -37,11 +37,11 @@ type Pass struct {
 func (r RuleRun) StartPass(ctx context.Context, pass Pass) error {
 	return r.write(ctx, func(tx pgx.Tx) error {
 		tag, err := tx.Exec(ctx, `
-			UPDATE ebb.rule_run SET pass = $3, missed = false, waiting = '', units_before_pass = deleted[1], expected = deleted[1] + $5,
+			UPDATE ebb.rule_run SET pass = $3, missed = $7, waiting = '', units_before_pass = deleted[1], expected = deleted[1] + $5,
 				technique = CASE pass WHEN 0 THEN $4 ELSE technique END, kept_no_age = $6,
 				kept_held = 0, kept_referenced = 0, kept_unless = 0, kept_busy = 0, kept_too_large = 0
 			WHERE run = $1 AND rule = $2 AND status = 'running' AND pass = $3 - 1`,
-			r.Run, r.Rule, pass.Number, pass.Technique, pass.Expected, pass.NoAge)
+			r.Run, r.Rule, pass.Number, pass.Technique, pass.Expected, pass.NoAge, pass.Drops)
 		if err != nil || tag.RowsAffected() == 0 {
 			return err
 		}
@@ -51,7 +51,7 @@ func (r RuleRun) StartPass(ctx context.Context, pass Pass) error {
 			batch.Queue(`
 				INSERT INTO ebb.stretch (run, rule, number, leaf, filenode, technique, cursor, stop, row_bytes, lane)
 				VALUES ($1, $2, $3, $4, pg_relation_filenode($4::oid), $5, $6, $7, $8, CASE WHEN $9 THEN 1 END)`,
-				r.Run, r.Rule, i+1, s.Leaf, s.Technique, s.Cursor, s.Stop, s.RowBytes, pass.OneLane)
+				r.Run, r.Rule, i+1, s.Leaf, s.Technique, s.Cursor, s.Stop, s.RowBytes, pass.Drops)
 		}
 		return tx.SendBatch(ctx, &batch).Close()
 	})

@@ -69,9 +69,10 @@ func CheckVisible(ctx context.Context, db postgres.Querier) error {
 	return nil
 }
 
-// Wait returns once no follower is more than limit behind. Meanwhile it says who is. A limit of 0 is none.
-func (l *Lag) Wait(ctx context.Context, db postgres.Querier, limit time.Duration, say func(string)) error {
-	for said := ""; limit > 0; {
+// Wait returns once no follower is more than limit behind. Before each pause it says who is.
+// A limit of 0 is none.
+func (l *Lag) Wait(ctx context.Context, db postgres.Querier, limit time.Duration, say func(why string, pause time.Duration)) error {
+	for limit > 0 {
 		worst, err := l.read(ctx, db)
 		if err != nil {
 			return err
@@ -85,10 +86,7 @@ func (l *Lag) Wait(ctx context.Context, db postgres.Querier, limit time.Duration
 		default:
 			return nil
 		}
-		if reason != said {
-			say(reason)
-			said = reason
-		}
+		say(reason, lagInterval)
 		if err := Sleep(ctx, lagInterval); err != nil {
 			return err
 		}

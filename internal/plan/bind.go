@@ -196,6 +196,9 @@ func (b *binder) bindTombstone(ctx context.Context, rule *Rule) (err error) {
 }
 
 func (b *binder) checkFragments(ctx context.Context, rule *Rule) error {
+	if err := b.checkSearch(ctx, rule); err != nil {
+		return err
+	}
 	if rule.Where != nil {
 		if err := CheckCondition(ctx, b.tx, rule.Table(), "where", *rule.Where); err != nil {
 			return err

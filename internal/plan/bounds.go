@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -43,14 +44,47 @@ func (a age) compare(ctx context.Context, db postgres.Querier, bound, operator s
 	return holds, err
 }
 
-// wholeLeafYoung reports whether a leaf's bound rules out every old age.
-func (r *Rule) wholeLeafYoung(ctx context.Context, db postgres.Querier, leaf catalog.Member) (bool, error) {
-	for _, s := range r.spans(leaf) {
-		if r.isAge(s.column.Name) && s.from != "" {
-			if young, err := r.age.compare(ctx, db, s.from, ">=", r.ageLimit()); young || err != nil {
-				return young, err
+// OldLeaves lists a table's leaves, but for those of the rule's own whose bound rules out every old age.
+func (r *Rule) OldLeaves(ctx context.Context, db postgres.Querier, table *catalog.Table) (old []catalog.Member, err error) {
+	if table != r.Table() {
+		return table.Leaves(), nil
+	}
+	for _, leaf := range table.Leaves() {
+		young := false
+		for _, s := range r.spans(leaf) {
+			if !young && r.isAge(s.column.Name) && s.from != "" {
+				if young, err = r.age.compare(ctx, db, s.from, ">=", r.ageLimit()); err != nil {
+					return nil, err
+				}
 			}
+		}
+		if !young {
+			old = append(old, leaf)
+		}
+	}
+	return old, nil
+}
+
+// Expired reports whether a partition's bound, or that of one above it, ends by the cutoff. Any other
+// partition may still be needed for new rows, however old those in it are.
+func (r *Rule) Expired(ctx context.Context, db postgres.Querier, partition catalog.Member) (bool, error) {
+	for _, s := range r.spans(partition) {
+		key, isTime := r.keyAge(s.column)
+		if !isTime || s.to == "" {
+			continue
+		}
+		if expired, err := key.compare(ctx, db, s.to, "<=", key.limit(r.Cutoff)); expired || err != nil {
+			return expired, err
 		}
 	}
 	return false, nil
+}
+
+// keyAge says how to read a partition key as a time, if it is one.
+func (r *Rule) keyAge(key *catalog.Column) (age, bool) {
+	if r.isAge(key.Name) {
+		return r.age, true
+	}
+	sqlType, isTime := map[uint32]string{pgtype.TimestamptzOID: typeInstant, pgtype.TimestampOID: typeLocal, pgtype.DateOID: typeDate}[key.BaseType]
+	return age{sqlType: sqlType, zone: r.age.zone}, isTime
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/ledger"
@@ -15,11 +16,15 @@ import (
 // Query writes a rule's SQL under the holds of one moment.
 type Query struct {
 	*Rule
+	// Following is the time that Untie has spent on chains, which a smaller batch would not shorten.
+	Following time.Duration
+
 	// The guards are conditions on a candidate, never NULL, in the order in which reports blame them.
 	held, protected []string
 	referenced      []reference
 	// heldNodes have a hold on their table.
 	heldNodes []*Node
+	holdSQL   []string
 }
 
 // reference is a guard together with the table that causes it.
@@ -39,7 +44,7 @@ func (r *Rule) Under(holds []ledger.HoldCondition) *Query {
 		for _, hold := range holds {
 			if node.Table.Overlaps(hold.Table) {
 				q.held = append(q.held, r.inUnit(node, about(row, node.Table, hold.Table, hold.Alias, hold.Where)))
-				q.heldNodes = append(q.heldNodes, node)
+				q.heldNodes, q.holdSQL = append(q.heldNodes, node), append(q.holdSQL, hold.Where)
 			}
 		}
 		for _, other := range node.protectors {

@@ -38,10 +38,12 @@ type Preview struct {
 	OldestDue time.Time  `json:"oldest_due,omitzero"`
 	NewestDue time.Time  `json:"newest_due,omitzero"`
 	// Unowned counts old rows that no rule owns.
-	Unowned        int64          `json:"unowned"`
-	ReferencedBy   []Referrer     `json:"referenced_by,omitempty"`
-	Technique      string         `json:"technique"`
-	Routes         []RouteChoice  `json:"routes"`
+	Unowned      int64         `json:"unowned"`
+	ReferencedBy []Referrer    `json:"referenced_by,omitempty"`
+	Technique    string        `json:"technique"`
+	Routes       []RouteChoice `json:"routes"`
+	// Switch is nil in a rule that allows none.
+	Switch         *SwitchChoice  `json:"switch,omitempty"`
 	SQL            string         `json:"sql"`
 	MissingIndexes []MissingIndex `json:"missing_indexes,omitempty"`
 	Warnings       []string       `json:"warnings,omitempty"`
@@ -131,6 +133,9 @@ func (r *Rule) BrakeError() error {
 func (q *Query) previewRoutes(ctx context.Context, tx pgx.Tx, preview *Preview) error {
 	routes, err := q.Routes(ctx, tx)
 	if err != nil || len(routes) == 0 {
+		return err
+	}
+	if err := q.ChooseDrops(ctx, tx, routes); err != nil {
 		return err
 	}
 	preview.Technique = Techniques(routes)

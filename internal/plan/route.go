@@ -34,25 +34,17 @@ type Route struct {
 	Oldest Point
 }
 
-// Routes chooses a technique for each leaf that can hold a due row.
+// Routes chooses a technique for each leaf that can hold a due row. It never chooses Drop.
 func (r *Rule) Routes(ctx context.Context, tx pgx.Tx) ([]Route, error) {
-	var routes []Route
-	for _, leaf := range r.Table().Leaves() {
-		young, err := r.wholeLeafYoung(ctx, tx, leaf)
-		if err != nil {
-			return nil, err
-		}
-		if young {
-			continue
-		}
-		route, err := r.route(ctx, tx, leaf.Relation)
-		if err != nil {
-			return nil, err
-		}
-		routes = append(routes, route)
+	leaves, err := r.OldLeaves(ctx, tx, r.Table())
+	routes := make([]Route, len(leaves))
+	for i := 0; err == nil && i < len(leaves); i++ {
+		routes[i], err = r.route(ctx, tx, leaves[i].Relation)
 	}
-	return routes, nil
+	return routes, err
 }
+
+func sampleShare(blocks int64) float64 { return min(1, sampleBlocks/float64(max(1, blocks))) }
 
 // Blocks is the present length of a leaf.
 func Blocks(ctx context.Context, db postgres.Querier, leaf catalog.Relation) (blocks int64, err error) {
@@ -66,7 +58,7 @@ func (r *Rule) route(ctx context.Context, tx pgx.Tx, leaf catalog.Relation) (Rou
 		return Route{}, err
 	}
 	route := Route{Slice: Slice{Leaf: leaf, Technique: Sweep, To: BlockStart(blocks)}}
-	share := min(1, sampleBlocks/float64(max(1, blocks)))
+	share := sampleShare(blocks)
 	var old, bytes int64
 	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), count(*) FILTER (WHERE %s), count(*) FILTER (WHERE %s), pg_table_size($1::oid) FROM %s",
 		r.old(), r.candidates(Scope{}), r.InLeaf(leaf).sampled(share).from), leaf.OID).Scan(&route.Rows, &old, &route.Candidates, &bytes)

@@ -24,6 +24,8 @@ const (
 	Range Technique = "range"
 	// Sweep follows the heap's blocks.
 	Sweep Technique = "sweep"
+	// Drop takes a partition whole. An archive rule sweeps it into segments first.
+	Drop Technique = "drop"
 )
 
 // Slice is a part of one leaf: ages for Range and places for Sweep, from From up to but not including To.

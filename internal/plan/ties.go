@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -47,6 +48,7 @@ func (q *Query) Untie(ctx context.Context, db postgres.Querier, units []RowID, a
 	var ties []tie
 	var refused []RowID
 	for step, fresh := 0, units; len(fresh) > 0 && step < maxTieSteps; step++ {
+		start := time.Now()
 		var err error
 		if ties, err = q.ties(ctx, db, q.AtRows(fresh)); err != nil {
 			return Untied{}, err
@@ -58,6 +60,9 @@ func (q *Query) Untie(ctx context.Context, db postgres.Querier, units []RowID, a
 			}
 		}
 		all, refused = append(all, fresh...), append(refused, Without(wanted, fresh)...)
+		if step > 0 {
+			q.Following += time.Since(start)
+		}
 	}
 	if len(all) > len(units) {
 		// Only now is every row held still, so only this reading counts.

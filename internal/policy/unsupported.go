@@ -8,7 +8,7 @@ import (
 
 // unsupported lists what the parser understands but the engine does not carry out.
 // A policy that asks for one of these is refused, so that it is never ignored.
-var unsupported = append([]string{"partitions", "maintain", "switch"}, unsupportedInArchive...)
+var unsupported = unsupportedInArchive
 
 // supports refuses a feature that is listed as unsupported.
 func (r reader) supports(feature string, node *yamlfile.Node) error {

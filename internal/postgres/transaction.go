@@ -66,7 +66,12 @@ const lockPatience = 30 * time.Second
 // Patiently repeats try while it runs into lock timeouts, and pauses in between so that whoever
 // queued behind the attempt gets through. It returns the last timeout when patience runs out.
 func Patiently(ctx context.Context, try func() error) error {
-	deadline := time.Now().Add(lockPatience)
+	return PatientlyFor(ctx, lockPatience, try)
+}
+
+// PatientlyFor is Patiently with another limit.
+func PatientlyFor(ctx context.Context, patience time.Duration, try func() error) error {
+	deadline := time.Now().Add(patience)
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		err := try()
 		if !IsLockTimeout(err) || time.Now().After(deadline) {
@@ -78,4 +83,9 @@ func Patiently(ctx context.Context, try func() error) error {
 		case <-time.After(pause):
 		}
 	}
+}
+
+// ReadPatiently is Read for a count that takes as long as its table is large.
+func ReadPatiently(ctx context.Context, pool *pgxpool.Pool, work func(pgx.Tx) error) error {
+	return Patiently(ctx, func() error { return Read(ctx, pool, NoTimeout, work) })
 }

@@ -19,6 +19,9 @@ func (w *Worker) Cross(ctx context.Context, until time.Time) (more bool, err err
 		if cursor == nil || err != nil {
 			return false, err
 		}
+		if cursor.Drops() {
+			return true, w.DropStretch(ctx, cursor, nil) // what follows needs a new plan
+		}
 		for err == nil && !cursor.Done && time.Now().Before(until) {
 			err = w.deleteNext(ctx, cursor)
 		}

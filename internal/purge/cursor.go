@@ -14,6 +14,9 @@ import (
 // maxWindow is the most blocks that one step of a sweep reads: 64 MB.
 const maxWindow = 8192
 
+// Window is how far one step of a sweep reads. It follows the batch's size, so a costly where shrinks it too.
+func Window(units int) plan.Point { return plan.BlockStart(int64(min(units, maxWindow))) }
+
 // Cursor is a lane's place in its stretch. It only moves forward, so no batch reads what an earlier one left.
 type Cursor struct {
 	ledger.Stretch
@@ -28,6 +31,9 @@ func NeedsSweep(err error) bool {
 
 // Claim returns a cursor on the lane's next stretch, or nil when none is left.
 func (w *Worker) Claim(ctx context.Context) (*Cursor, error) {
+	if err := w.recoverDrops(ctx); err != nil {
+		return nil, err
+	}
 	for {
 		stretch, err := w.Lane.Claim(ctx)
 		if stretch == nil || err != nil {
@@ -70,6 +76,12 @@ func (w *Worker) GoOnAsSweep(ctx context.Context, cursor *Cursor) error {
 	return w.Save(ctx, cursor, ledger.Counts{})
 }
 
+// Drops reports whether the stretch is a partition that goes whole. Only the drop ends it.
+func (c Cursor) Drops() bool { return c.Technique == string(plan.Drop) }
+
+// AtEnd reports whether the cursor has crossed its stretch.
+func (c Cursor) AtEnd() bool { return c.Cursor >= c.Stop }
+
 // Step is one slice of a stretch.
 type Step struct {
 	Scope plan.Scope
@@ -85,9 +97,8 @@ func (c Cursor) Next(ctx context.Context, tx pgx.Tx, rule *plan.Rule, units int,
 		Leaf: rule.Table().Member(c.Leaf).Relation, Technique: plan.Technique(c.Technique),
 		From: plan.Point(c.Cursor), To: plan.Point(min(c.Stop, stopAt)),
 	}
-	if rest.Technique == plan.Sweep {
-		// The window follows the batch's size, so a costly where shrinks it too.
-		rest.To = min(rest.To, rest.From+plan.BlockStart(int64(min(units, maxWindow))))
+	if rest.Technique != plan.Range {
+		rest.To = min(rest.To, rest.From+Window(units))
 		if c.Ages != nil {
 			rest.Ages = &[2]plan.Point{plan.Point(c.Ages[0]), plan.Point(c.Ages[1])}
 		}
@@ -100,6 +111,6 @@ func (c Cursor) Next(ctx context.Context, tx pgx.Tx, rule *plan.Rule, units int,
 		return Step{}, err
 	}
 	c.Cursor = int64(slice.To)
-	c.Done = c.Cursor >= c.Stop
+	c.Done = c.AtEnd() && !c.Drops()
 	return Step{Scope: rule.InSlice(slice), Candidates: candidates, After: c}, nil
 }

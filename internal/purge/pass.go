@@ -1,9 +1,9 @@
 package purge
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -33,9 +33,9 @@ type Passes struct {
 	Run  ledger.RuleRun
 }
 
-// First checks that the rule may remove anything at all, and lays out its first pass.
-func (p Passes) First(ctx context.Context) error {
-	if state, err := p.Run.State(ctx); err != nil || state.Pass > 0 {
+// Check fails if the rule may not start removing rows at all.
+func (p Passes) Check(ctx context.Context) error {
+	if state, err := p.Run.State(ctx); err != nil || state.Pass > 0 || state.SwitchTried {
 		return err
 	}
 	if p.Rule.Pace.MaxReplicaLag > 0 {
@@ -44,13 +44,23 @@ func (p Passes) First(ctx context.Context) error {
 		}
 	}
 	p.Run.Say(ctx, "looking for due rows")
-	if p.Rule.MaxRows != nil {
-		if tooMany, err := p.moreDueThan(ctx, *p.Rule.MaxRows); err != nil || tooMany {
-			return cmp.Or(err, p.Rule.BrakeError())
-		}
+	if p.Rule.MaxRows == nil {
+		return nil
+	}
+	tooMany, err := p.moreDueThan(ctx, *p.Rule.MaxRows)
+	if err == nil && tooMany {
+		return p.Rule.BrakeError()
+	}
+	return err
+}
+
+// First lays out the rule's first pass, unless it has one.
+func (p Passes) First(ctx context.Context) error {
+	if state, err := p.Run.State(ctx); err != nil || state.Pass > 0 {
+		return err
 	}
 	var noAge int64
-	err := p.read(ctx, func(tx pgx.Tx) (err error) {
+	err := postgres.ReadPatiently(ctx, p.Pool, func(tx pgx.Tx) (err error) {
 		noAge, err = p.Rule.CountAgeless(ctx, tx)
 		return err
 	})
@@ -61,7 +71,7 @@ func (p Passes) First(ctx context.Context) error {
 }
 
 func (p Passes) moreDueThan(ctx context.Context, limit int64) (more bool, err error) {
-	err = p.read(ctx, func(tx pgx.Tx) error {
+	err = postgres.ReadPatiently(ctx, p.Pool, func(tx pgx.Tx) error {
 		holds, err := ledger.HoldsIfAny(ctx, tx)
 		if err == nil {
 			more, err = p.Rule.Under(holds).MoreDueThan(ctx, tx, limit)
@@ -119,24 +129,28 @@ func Outcome(kept job.Kept) (job.Status, string) {
 
 func (p Passes) start(ctx context.Context, number int, noAge int64) error {
 	var routes []plan.Route
-	err := p.read(ctx, func(tx pgx.Tx) (err error) {
-		routes, err = p.Rule.Routes(ctx, tx)
-		return err
+	err := postgres.ReadPatiently(ctx, p.Pool, func(tx pgx.Tx) (err error) {
+		if routes, err = p.Rule.Routes(ctx, tx); err != nil || number > 1 {
+			return err
+		}
+		holds, err := ledger.HoldsIfAny(ctx, tx)
+		if err != nil {
+			return err
+		}
+		return p.Rule.Under(holds).ChooseDrops(ctx, tx, routes)
 	})
 	if err != nil {
 		return err
 	}
 	pass := ledger.Pass{Number: number, Technique: plan.Techniques(routes), NoAge: noAge}
+	// Drops get the first pass to themselves, one at a time: each changes the table under any other work.
+	pass.Drops = slices.ContainsFunc(routes, func(route plan.Route) bool { return route.Technique == plan.Drop })
 	for _, route := range routes {
-		pass.Expected += route.Candidates
-		pass.Stretches = append(pass.Stretches, p.stretches(route)...)
+		if pass.Expected += route.Candidates; pass.Drops == (route.Technique == plan.Drop) {
+			pass.Stretches = append(pass.Stretches, p.stretches(route)...)
+		}
 	}
 	return p.Run.StartPass(ctx, pass)
-}
-
-// read has no timeout: these counts take as long as the table is large, and they lock no row.
-func (p Passes) read(ctx context.Context, work func(pgx.Tx) error) error {
-	return postgres.Patiently(ctx, func() error { return postgres.Read(ctx, p.Pool, postgres.NoTimeout, work) })
 }
 
 // stretches cuts a route into equal parts, so that several lanes can share it.
@@ -154,7 +168,7 @@ func (p Passes) stretches(route plan.Route) []ledger.Stretch {
 		parts -= parts % lanes
 	}
 	width := (int64(route.To) - int64(from)) / max(1, parts) // not positive if the span overflows
-	if lanes == 1 || parts < 1 || width <= 0 {
+	if lanes == 1 || route.Technique == plan.Drop || parts < 1 || width <= 0 {
 		parts = 1
 	}
 	stretches := make([]ledger.Stretch, parts)

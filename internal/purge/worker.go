@@ -12,6 +12,7 @@ import (
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/metrics"
 	"github.com/ebb/ebb/internal/pace"
 	"github.com/ebb/ebb/internal/plan"
 	"github.com/ebb/ebb/internal/postgres"
@@ -65,6 +66,8 @@ type Batch struct {
 	Units int
 	// Counts are committed with the batch.
 	Counts ledger.Counts
+	// Written counts the rows that it copied, which the rule's pace limits like those that it removes.
+	Written int64
 	// Save stores the batch's cursor, behind the fence.
 	Save func() error
 
@@ -95,7 +98,10 @@ func (w *Worker) Batch(ctx context.Context, rowBytes int64, work func(*Batch) er
 		switch {
 		case err == nil:
 			w.careful = max(0, w.careful-1)
-			w.Size.Observe(batch.units(), batch.rows(), took)
+			w.Size.Observe(batch.units(), batch.rows(), took-batch.Query.Following)
+			metrics.Batch(ctx, w.Rule.Name, took)
+			metrics.Removed(ctx, w.Rule.Name, w.Rule.Archives(), w.Rule.TableNames(), batch.Counts.Deleted)
+			metrics.Waited(ctx, w.Rule.Name, metrics.Pace, pause)
 			return pace.Sleep(ctx, pause)
 		case ctx.Err() != nil:
 			return err
@@ -140,7 +146,7 @@ func (w *Worker) transact(ctx context.Context, timeout time.Duration, batch *Bat
 		if err := w.Rule.Fingerprint.Check(ctx, tx); err != nil {
 			return err
 		}
-		if batch.Counts.Cost, batch.Counts.Limit, err = meter.Cost(ctx, tx, batch.rows()); err != nil {
+		if batch.Counts.Cost, batch.Counts.Limit, err = meter.Cost(ctx, tx, batch.rows()+batch.Written); err != nil {
 			return err
 		}
 		if pause, err = w.Lane.Record(ctx, tx, batch.Counts); err != nil {
@@ -153,7 +159,14 @@ func (w *Worker) transact(ctx context.Context, timeout time.Duration, batch *Bat
 
 // AwaitTurn returns once no replica is further behind than the rule allows, unless the work must stop.
 func (w *Worker) AwaitTurn(ctx context.Context) error {
-	err := w.Lag.Wait(ctx, w.Pool, w.Rule.Pace.MaxReplicaLag, func(why string) { w.Lane.Say(ctx, why) })
+	var said string
+	err := w.Lag.Wait(ctx, w.Pool, w.Rule.Pace.MaxReplicaLag, func(why string, pause time.Duration) {
+		if why != said {
+			w.Lane.Say(ctx, why)
+			said = why
+		}
+		metrics.Waited(ctx, w.Rule.Name, metrics.Replica, pause)
+	})
 	if err != nil || w.MayGoOn == nil {
 		return err
 	}
@@ -163,9 +176,13 @@ func (w *Worker) AwaitTurn(ctx context.Context) error {
 // Patiently repeats try while others hold the locks that it needs, and says so. If they go on
 // holding them, the rule is unfinished.
 func (w *Worker) Patiently(ctx context.Context, try func() error) error {
-	tries := 0
+	tries, last := 0, time.Now()
 	err := postgres.Patiently(ctx, func() error {
-		if tries++; tries == 3 {
+		if tries++; tries > 1 {
+			metrics.Waited(ctx, w.Rule.Name, metrics.Lock, time.Since(last))
+			last = time.Now()
+		}
+		if tries == 3 {
 			w.Lane.Say(ctx, "waiting for a lock that another session holds")
 		}
 		return try()
@@ -174,6 +191,11 @@ func (w *Worker) Patiently(ctx context.Context, try func() error) error {
 		return ledger.Unfinished(fmt.Sprintf("another session keeps a lock that the removal from %s needs: run again later", w.Rule.Table()))
 	}
 	return err
+}
+
+// Read reads in one snapshot, with no timeout: it takes as long as the table is large, and locks no row.
+func (w *Worker) Read(ctx context.Context, work func(pgx.Tx) error) error {
+	return w.Patiently(ctx, func() error { return postgres.Read(ctx, w.Pool, postgres.NoTimeout, work) })
 }
 
 // Explain returns catalog.ErrChanged in place of a server's error that a changed table may have caused.

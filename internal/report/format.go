@@ -77,6 +77,17 @@ func Count(n int64) string {
 	return digits
 }
 
+// Size writes a number of bytes as PostgreSQL would.
+func Size(bytes int64) string {
+	size, units := float64(bytes), []string{"kB", "MB", "GB", "TB"}
+	text := fmt.Sprintf("%d bytes", bytes)
+	for ; size >= 1024 && len(units) > 0; units = units[1:] {
+		size /= 1024
+		text = fmt.Sprintf("%.1f %s", size, units[0])
+	}
+	return text
+}
+
 // Moment writes a time in UTC, to the second.
 func Moment(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 

@@ -59,6 +59,14 @@ func printPreview(w io.Writer, rule plan.Preview) {
 	if !rule.OldestDue.IsZero() {
 		line("due ages", Moment(rule.OldestDue)+" to "+Moment(rule.NewestDue))
 	}
+	switch choice := rule.Switch; {
+	case choice == nil:
+	case choice.Chosen:
+		line("technique", fmt.Sprintf("switch: %s; the twins need about %s of extra disk", choice.Why, Size(choice.ExtraBytes)))
+		rule.Routes = nil
+	default:
+		line("no switch", choice.Why)
+	}
 	for i, route := range rule.Routes {
 		if i == maxRoutes {
 			line("technique", fmt.Sprintf("and %d more partitions", len(rule.Routes)-i))

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/ebb/ebb/job"
 )
@@ -21,6 +22,10 @@ func Run(w io.Writer, report job.Report) {
 		}
 		if t := rule.Tombstones; t != nil {
 			table.Add("", t.Table, "", "", Count(t.Written)+" tombstones written", "", "")
+		}
+		for _, done := range rule.Maintenance {
+			remarks = append(remarks, fmt.Sprintf("%s: %s of %s took it from %s to %s",
+				rule.Rule, strings.Join(done.Steps, " and "), done.Table, Size(done.BytesBefore), Size(done.BytesAfter)))
 		}
 		for _, note := range rule.Notes {
 			remarks = append(remarks, rule.Rule+": "+note)

@@ -1,0 +1,95 @@
+package archive
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/purge"
+)
+
+// A partition that goes whole is first written out in ordinary segments, which wait. The drop then
+// proves all of them in its own transaction. If it cannot, they are deleted from in batches after all.
+
+// dropPartition drops the cursor's partition, whose rows the lane's written segments hold.
+func (a *Archive) dropPartition(ctx context.Context, w *purge.Worker, cursor *purge.Cursor) error {
+	if err := a.Claim(ctx); err != nil {
+		return err
+	}
+	open, err := w.Lane.OpenSegments(ctx)
+	if err != nil {
+		return err
+	}
+	return w.DropStretch(ctx, cursor, func(tx pgx.Tx, partition catalog.Relation) (int64, func() error, error) {
+		// Reading a segment back can take a while, and nobody waits for a detached table.
+		if _, err := tx.Exec(ctx, "SET LOCAL idle_in_transaction_session_timeout = '5min'"); err != nil {
+			return 0, nil, err
+		}
+		live, err := catalog.New(tx).Table(ctx, partition.OID)
+		if err != nil {
+			return 0, nil, err
+		}
+		var proved int64
+		var closed []ledger.Segment
+		for _, segment := range open {
+			if segment.State != ledger.SegmentWritten {
+				continue
+			}
+			if segment.Removed, err = a.proveInPlace(ctx, tx, live, segment); err != nil {
+				return 0, nil, err
+			}
+			proved += removedFrom(segment.Removed, 0).count()
+			segment.State, segment.Roots = ledger.SegmentClosed, nil
+			closed = append(closed, segment)
+		}
+		return proved, func() (err error) {
+			for i := 0; err == nil && i < len(closed); i++ {
+				err = ledger.SaveSegment(ctx, tx, closed[i], ledger.SegmentWritten)
+			}
+			return err
+		}, nil
+	})
+}
+
+// proveInPlace reads a segment back, and marks the copies of the rows that the partition still has.
+// No two of a partition's segments share a place, so no row is proved twice.
+func (a *Archive) proveInPlace(ctx context.Context, tx pgx.Tx, partition *catalog.Table, segment ledger.Segment) ([][]byte, error) {
+	m, err := a.manifestOf(ctx, segment)
+	if err != nil {
+		return nil, err
+	}
+	columns := m.Tables[0].Columns
+	same := len(columns) == len(partition.Columns)
+	for _, column := range columns {
+		live := partition.Column(column.Name)
+		same = same && live != nil && live.Type == column.Type
+	}
+	if !same {
+		return nil, purge.NotWhole("its columns changed after it was archived")
+	}
+	roots, _, err := decodeRoots(segment.Roots)
+	if err != nil {
+		return nil, err
+	}
+	copied, err := a.readProof(ctx, m, segment.Removed)
+	if err != nil {
+		return nil, err
+	}
+	places := make([]plan.Point, len(roots))
+	for i, root := range roots {
+		if places[i] = root.Place; root.Leaf != partition.OID {
+			return nil, purge.NotWhole("a segment of another partition is still open")
+		}
+	}
+	rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT %s FROM ONLY %s AS ebb_0 WHERE ctid = ANY($1::tid[])", digestSQL(columns, "ebb_0"), partition.SQL()), places)
+	var sum []byte
+	_, err = pgx.ForEachRow(rows, []any{&sum}, func() error {
+		copied[0].claim(digest(sum))
+		return nil
+	})
+	return copied.removed(), err
+}

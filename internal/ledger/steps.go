@@ -1,0 +1,37 @@
+package ledger
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/job"
+)
+
+// SetStep says what the rule is doing, until it is set again. Unlike Say, it outlasts a batch.
+func (r RuleRun) SetStep(ctx context.Context, tx pgx.Tx, step string) error {
+	_, err := tx.Exec(ctx, `UPDATE ebb.rule_run SET step = $3 WHERE run = $1 AND rule = $2`, r.Run, r.Rule, step)
+	return err
+}
+
+// AddMaintenance adds one table's upkeep to the rule's report.
+func (r RuleRun) AddMaintenance(ctx context.Context, done job.Maintenance) error {
+	_, err := r.exec(ctx, `UPDATE ebb.rule_run SET maintenance = maintenance || $3::jsonb WHERE run = $1 AND rule = $2`, r.Run, r.Rule, done)
+	return err
+}
+
+// EndSwitch records that the rule has tried a switch, so that batches follow, and whether it swapped.
+func (r RuleRun) EndSwitch(ctx context.Context, tx pgx.Tx, swapped bool) error {
+	_, err := tx.Exec(ctx, `UPDATE ebb.rule_run SET switched = $3 WHERE run = $1 AND rule = $2 AND switched IS NULL`, r.Run, r.Rule, swapped)
+	return err
+}
+
+// RecordSwap notes when a table was last swapped, and moves its holds from the old table to the new.
+func RecordSwap(ctx context.Context, tx pgx.Tx, table string, old uint32) error {
+	var batch pgx.Batch
+	batch.Queue(`
+		INSERT INTO ebb.swap (table_name, swapped_at) VALUES ($1, clock_timestamp())
+		ON CONFLICT (table_name) DO UPDATE SET swapped_at = excluded.swapped_at`, table)
+	batch.Queue(`UPDATE ebb.hold SET relation = $1::text::regclass WHERE relation::oid = $2`, table, old)
+	return tx.SendBatch(ctx, &batch).Close()
+}

@@ -1,0 +1,94 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// ChooseDrops turns the routes of the partitions that seem wholly due into drops. It goes by a
+// sample, since the drop itself checks every row.
+func (q *Query) ChooseDrops(ctx context.Context, tx pgx.Tx, routes []Route) error {
+	for i := 0; q.DropPartitions && i < len(routes); i++ {
+		route := &routes[i]
+		leaf := *q.Table().Member(route.Leaf.OID)
+		expired, err := q.Expired(ctx, tx, leaf)
+		if err != nil {
+			return err
+		}
+		if !expired {
+			continue
+		}
+		blocks, err := Blocks(ctx, tx, leaf.Relation)
+		if err != nil {
+			return err
+		}
+		why, err := q.whyNotWhole(ctx, tx, leaf, sampleShare(blocks))
+		if err != nil {
+			return err
+		}
+		if why != "" {
+			route.Why += "; no drop while it has rows, since " + why
+			continue
+		}
+		route.Slice = Slice{Leaf: leaf.Relation, Technique: Drop, To: BlockStart(blocks)}
+		route.Why = "its bound ends by the cutoff, and its rows are due"
+	}
+	return nil
+}
+
+func (q *Query) whyNotWhole(ctx context.Context, tx pgx.Tx, leaf catalog.Member, share float64) (string, error) {
+	switch {
+	case len(q.Nodes) > 1:
+		return "its rows have children", nil
+	case len(q.Table().Inbound) > 0:
+		return "a foreign key points at the table", nil
+	case q.Tombstone != nil:
+		return "its rows leave tombstones", nil
+	case len(leaf.OnDelete) > 0:
+		return "a drop would skip its delete triggers", nil
+	}
+	if why, err := q.WhyNoDrop(ctx, tx, leaf); why != "" || err != nil {
+		return why, err
+	}
+	rows, due, err := q.countDue(ctx, tx, q.InLeaf(leaf.Relation).sampled(share))
+	if due < rows {
+		return "some of its rows are not due", err
+	}
+	return "", err
+}
+
+// WhyNoDrop says what forbids dropping a partition even when it is empty, or returns "".
+func (r *Rule) WhyNoDrop(ctx context.Context, db postgres.Querier, partition catalog.Member) (string, error) {
+	if parent := r.Table().Member(partition.Parent); !partition.Owned || !parent.Owned {
+		return "this role does not own it", nil
+	}
+	// A detach removes the partition's share of a foreign key to its table, and nothing else.
+	var dependent string
+	err := db.QueryRow(ctx, `
+		SELECT coalesce(min(pg_describe_object(d.classid, d.objid, 0)), '') FROM pg_depend d
+		WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid = $1 AND d.deptype = 'n'
+			AND NOT EXISTS (SELECT FROM pg_depend own WHERE (own.classid, own.objid, own.refclassid, own.refobjid) = (d.classid, d.objid, d.refclassid, d.refobjid)
+				AND own.deptype IN ('a', 'i'))
+			AND NOT (d.classid = 'pg_class'::regclass AND d.objid = $1)
+			AND NOT EXISTS (SELECT FROM pg_constraint k WHERE d.classid = 'pg_constraint'::regclass AND k.oid = d.objid AND k.conparentid <> 0)`,
+		partition.OID).Scan(&dependent)
+	if dependent != "" {
+		return dependent + " depends on it", err
+	}
+	return "", err
+}
+
+// CountLeaf counts a leaf's rows, and those of them that are due.
+func (q *Query) CountLeaf(ctx context.Context, db postgres.Querier, leaf catalog.Relation) (rows, due int64, err error) {
+	return q.countDue(ctx, db, q.InLeaf(leaf))
+}
+
+func (q *Query) countDue(ctx context.Context, db postgres.Querier, scope Scope) (rows, due int64, err error) {
+	err = db.QueryRow(ctx, fmt.Sprintf("SELECT count(*), count(*) FILTER (WHERE %s) FROM %s", q.due(scope), scope.from)).Scan(&rows, &due)
+	return rows, due, err
+}

@@ -1,0 +1,64 @@
+package plan
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// SwitchChoice says whether a rule that allows a table switch uses one.
+type SwitchChoice struct {
+	Chosen bool `json:"chosen"`
+	// Unsafe means that no share of due rows would make it choose one.
+	Unsafe bool   `json:"unsafe"`
+	Why    string `json:"why"`
+	// ExtraBytes estimates the disk that the twins need until the swap.
+	ExtraBytes int64 `json:"extra_bytes"`
+}
+
+// NotDue is true for each row, under the rule's Alias, that must stay. It is never NULL.
+func (q *Query) NotDue() string { return "(" + q.due(Scope{}) + ") IS NOT TRUE" }
+
+// DueShare estimates, from a sample, which share of the rule's table is due.
+func (q *Query) DueShare(ctx context.Context, db postgres.Querier) (float64, error) {
+	blocks, err := Blocks(ctx, db, q.Table().Relation)
+	if err != nil {
+		return 0, err
+	}
+	rows, due, err := q.countDue(ctx, db, q.whole().sampled(min(1, 4*sampleShare(blocks))))
+	return float64(due) / float64(max(1, rows)), err
+}
+
+// On joins the alias of a row of a child node to the alias of its parent.
+func (n *Node) On(child, parent string) string { return n.link.on(child, parent) }
+
+// HasOutsiders reports whether rows that are in no unit can keep one.
+func (r *Rule) HasOutsiders() bool {
+	return slices.ContainsFunc(r.Nodes, func(n *Node) bool { return len(n.outsiders) > 0 })
+}
+
+// Fragments lists all the users' SQL that has a say in which units are due.
+func (q *Query) Fragments() []string {
+	fragments := slices.Clone(q.holdSQL)
+	add := func(each ...*policy.Fragment) {
+		for _, fragment := range each {
+			if fragment != nil {
+				fragments = append(fragments, fragment.SQL)
+			}
+		}
+	}
+	add(q.Age.Expression, q.Keep.PerRow)
+	rules := []*Rule{q.Rule}
+	for _, node := range q.Nodes {
+		rules = append(rules, node.protectors...)
+	}
+	for _, rule := range rules {
+		add(rule.Where, rule.Unless)
+		for _, earlier := range rule.earlierPeers() {
+			add(earlier.Where)
+		}
+	}
+	return fragments
+}

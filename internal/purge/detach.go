@@ -1,0 +1,138 @@
+package purge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// detachPatience is how long a concurrent detach waits for the transactions that use the table.
+const detachPatience = 20 * time.Second
+
+// detachment is all that it takes to put a partition back as it was.
+type detachment struct {
+	Parent, Partition catalog.Relation
+	Bound             string
+	// Condition is the bound as a check, which spares the attach a scan under its locks.
+	Condition string
+	// Checks are the partition's own check constraints. A concurrent detach adds one.
+	Checks []string
+}
+
+type detachUndo = ledger.Undo[detachment]
+
+// The states of a partition.
+const (
+	attached = "attached"
+	// pending is a concurrent detach that was cut off.
+	pending  = "pending"
+	detached = "detached"
+	gone     = "gone"
+)
+
+func (d detachment) state(ctx context.Context, db postgres.Querier) (state string, err error) {
+	err = db.QueryRow(ctx, `
+		SELECT CASE WHEN to_regclass($1) IS NULL THEN 'gone' ELSE coalesce((
+			SELECT CASE WHEN inhdetachpending THEN 'pending' ELSE 'attached' END FROM pg_inherits WHERE inhrelid = to_regclass($1)), 'detached') END`,
+		d.Partition.SQL()).Scan(&state)
+	return state, err
+}
+
+func (d detachment) detachSQL(how string) string {
+	return fmt.Sprintf("ALTER TABLE %s DETACH PARTITION %s %s", d.Parent.SQL(), d.Partition.SQL(), how)
+}
+
+// detach takes the partition out of its table, or finishes doing so.
+func (d detachment) detach(ctx context.Context, pool *pgxpool.Pool) error {
+	state, err := d.state(ctx, pool)
+	if err != nil || state == detached || state == gone {
+		return err
+	}
+	if state == pending {
+		return postgres.Standalone(ctx, pool, detachPatience, d.detachSQL("FINALIZE"))
+	}
+	var hasDefault bool
+	if err := pool.QueryRow(ctx, `SELECT partdefid <> 0 FROM pg_partitioned_table WHERE partrelid = $1`, d.Parent.OID).Scan(&hasDefault); err != nil {
+		return err
+	}
+	if !hasDefault {
+		return postgres.Standalone(ctx, pool, detachPatience, d.detachSQL("CONCURRENTLY"))
+	}
+	// PostgreSQL cannot detach concurrently beside a default partition.
+	return postgres.Write(ctx, pool, DefaultTimeouts.Batch, func(tx pgx.Tx) error {
+		if err := postgres.LockTables(ctx, tx, "ACCESS EXCLUSIVE", d.Parent.SQL(), d.Partition.SQL()); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, d.detachSQL(""))
+		return err
+	})
+}
+
+// reattach leaves the partition attached, with the constraints that it had, and forgets the record.
+func reattach(ctx context.Context, pool *pgxpool.Pool, undo detachUndo) error {
+	d := undo.Detail
+	state, err := d.state(ctx, pool)
+	if err == nil && state == pending {
+		err = d.detach(ctx, pool) // there is no way back from half-way
+	}
+	if err == nil && (state == pending || state == detached) && d.Condition != "" {
+		err = postgres.Write(ctx, pool, postgres.NoTimeout, func(tx pgx.Tx) error {
+			_, err := tx.Exec(ctx, fmt.Sprintf("ALTER TABLE %s ADD CHECK (%s)", d.Partition.SQL(), d.Condition))
+			return err
+		})
+	}
+	if err == nil {
+		err = postgres.Write(ctx, pool, DefaultTimeouts.Alone, func(tx pgx.Tx) error { return attach(ctx, tx, undo) })
+	}
+	if postgres.Code(err) == pgerrcode.CheckViolation {
+		return fmt.Errorf("partition %s is detached, and rows of its range have since arrived in the default partition of %s: move them into it, and run again",
+			d.Partition, d.Parent)
+	}
+	if err != nil {
+		return fmt.Errorf("attach partition %s to %s again: %w", d.Partition, d.Parent, err)
+	}
+	return nil
+}
+
+func attach(ctx context.Context, tx pgx.Tx, undo detachUndo) error {
+	d := undo.Detail
+	if _, err := undo.Forget(ctx, tx); err != nil {
+		return err
+	}
+	if state, err := d.state(ctx, tx); err != nil || state != detached {
+		return err
+	}
+	if _, err := tx.Exec(ctx, fmt.Sprintf("ALTER TABLE %s ATTACH PARTITION %s %s", d.Parent.SQL(), d.Partition.SQL(), d.Bound)); err != nil {
+		return err
+	}
+	rows, _ := tx.Query(ctx, `
+		SELECT conname::text FROM pg_constraint WHERE conrelid = $1::text::regclass AND contype = 'c' AND coninhcount = 0 AND conname <> ALL($2::name[])`,
+		d.Partition.SQL(), d.Checks)
+	added, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	for i := 0; err == nil && i < len(added); i++ {
+		_, err = tx.Exec(ctx, fmt.Sprintf("ALTER TABLE %s DROP CONSTRAINT %s", d.Partition.SQL(), postgres.Ident(added[i])))
+	}
+	return err
+}
+
+// Tidy undoes the detaches and reindexes that stopped rules left half done: one rule's, or all if rule is "".
+func Tidy(ctx context.Context, pool *pgxpool.Pool, book *ledger.Ledger, rule string) error {
+	detaches, err := ledger.LeftUndos[detachment](ctx, book, ledger.UndoDetach, rule)
+	for _, undo := range detaches {
+		err = errors.Join(err, reattach(ctx, pool, undo))
+	}
+	reindexes, listErr := ledger.LeftUndos[reindexing](ctx, book, ledger.UndoReindex, rule)
+	for _, undo := range reindexes {
+		err = errors.Join(err, dropHalfBuilt(ctx, pool, undo))
+	}
+	return errors.Join(err, listErr)
+}

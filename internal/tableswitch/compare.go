@@ -1,0 +1,95 @@
+package tableswitch
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// maxRounds bounds the repairs. Each new hold costs one, and nothing else should.
+const maxRounds = 10
+
+// compare proves, in one snapshot, that each twin has only rows of its table, and all that must
+// survive. The mirror keeps that true from then on: a row that is not in the twin has not changed.
+func (s *switcher) compare(ctx context.Context) error {
+	err := s.Patiently(ctx, func() error {
+		return postgres.Write(ctx, s.Pool, postgres.NoTimeout, func(tx pgx.Tx) (err error) {
+			// The application's first queries after the swap need statistics too.
+			for i := 0; err == nil && i < len(s.members); i++ {
+				_, err = tx.Exec(ctx, "ANALYZE "+s.members[i].sql("twin"))
+			}
+			return err
+		})
+	})
+	if err != nil {
+		return err
+	}
+	var whole bool
+	err = s.Read(ctx, func(tx pgx.Tx) (err error) {
+		if s.state.Holds, err = ledger.HoldsIfAny(ctx, tx); err != nil {
+			return err
+		}
+		q := s.Rule.Under(s.state.Holds)
+		if why, err := whyNotLocal(ctx, tx, q.Fragments()); err != nil || why != "" {
+			return orAbandon(err, why)
+		}
+		whole, s.state.Original = true, make([]int64, len(s.members))
+		for slot, m := range s.members {
+			var misplaced int64
+			if s.state.Original[slot], misplaced, err = m.compare(ctx, tx, q); err != nil {
+				return err
+			}
+			whole = whole && misplaced == 0
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		return err
+	case whole:
+		return s.goTo(ctx, StepSwap)
+	}
+	return s.repair(ctx)
+}
+
+func (s *switcher) repair(ctx context.Context) error {
+	if s.state.Rounds++; s.state.Rounds > maxRounds {
+		return abandoned("the twin could not be made whole")
+	}
+	s.state.Sweep, s.state.Cursor = 0, 0
+	return s.goTo(ctx, StepCopy)
+}
+
+// compare counts the rows that were in the table when the mirror started, and those that are on
+// the wrong side of the switch and not about to be brought over.
+func (m *member) compare(ctx context.Context, tx pgx.Tx, q *plan.Query) (original, misplaced int64, err error) {
+	arrived, err := m.tally(ctx, tx)
+	if err != nil {
+		return 0, 0, err
+	}
+	var copies, stale, rows int64
+	columns := m.node.Table.ColumnNames()
+	err = tx.QueryRow(ctx, fmt.Sprintf(`
+		SELECT count(*), count(*) FILTER (WHERE NOT EXISTS (SELECT FROM ONLY %s AS ebb_live WHERE %s AND record_image_eq(ROW(%s), ROW(%s)) OFFSET 0))
+		FROM %s AS ebb_twin`, m.table.SQL(), m.sameKey("ebb_twin", "ebb_live"),
+		postgres.Idents("ebb_twin", columns), postgres.Idents("ebb_live", columns), m.sql("twin"))).Scan(&copies, &stale)
+	if err != nil {
+		return 0, 0, err
+	}
+	if stale > 0 {
+		return 0, 0, abandoned(fmt.Sprintf("%d rows of %s changed without their copies", stale, m.table))
+	}
+	alias, survives := m.survives(q)
+	wrong := fmt.Sprintf("CASE WHEN %s THEN NOT %s END", survives, m.inTwin(alias))
+	if m.parent != nil {
+		wrong = fmt.Sprintf("CASE WHEN (%s) <> %s THEN NOT EXISTS (SELECT FROM %s AS ebb_keys WHERE %s) END",
+			survives, m.inTwin(alias), m.sql("log"), m.node.On(alias, "ebb_keys"))
+	}
+	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), count(*) FILTER (WHERE %s) FROM ONLY %s AS %s", wrong, m.table.SQL(), alias)).Scan(&rows, &misplaced)
+	return rows - copies + arrived, misplaced, err
+}
