@@ -53,6 +53,15 @@ func TestFilter(t *testing.T) {
 		Dropped: stage.Dropped{MessageType: 1, Segment: 5, Duplicate: 4, NoKey: 1},
 		Unused:  []stage.UnusedSegment{{MessageType: "MATMAS", Segment: "E1MARMM", Count: 2}, {MessageType: "DEBMAS", Segment: "E1KNA1M", Count: 1}},
 	}, loaded.Report)
+
+	p.write("orphan.xml", file(document(5, store)))
+	require.Contains(t, p.Ebb(1, "stage", "load", "--pool", "p", "orphan.xml").Stderr, "orphan.xml:2: this E1MARDM is not inside a segment E1MARCM")
+
+	// A document that gave no item loads once the model takes it.
+	p.write("unit.xml", file(document(6, unit)))
+	require.Contains(t, p.Ebb(0, "stage", "load", "--pool", "p", "unit.xml").Stdout, "loaded 0 raw items")
+	p.write("stage.yaml", "types: [{segment: E1MARMM, attributes: {unit: MEINH}, canonical: unit, key: unit}]")
+	require.Contains(t, p.Ebb(0, "stage", "load", "--pool", "p", "unit.xml").Stdout, "loaded 1 raw item")
 }
 
 func TestFileLoadsWholeAndDocumentOnce(t *testing.T) {
@@ -93,6 +102,11 @@ func TestFileLoadsWholeAndDocumentOnce(t *testing.T) {
 	require.Contains(t, loser.Wait(0).Stdout, "in 1 document loaded before")
 	require.Equal(t, []string{`1["a"]`, `2["a"]`, `3["a"]`, `4["c"]`, `5["b"]`}, p.Texts(items, "p"))
 	require.Equal(t, []string{`1["b"]`}, p.Texts(items, "other"))
+
+	// A repeat is dropped to its end, also where it spans batches.
+	p.write("long.xml", file(document(2, many...), document(4, material("d", "x"))))
+	p.Ebb(0, "stage", "load", "--pool", "other", "long.xml")
+	require.Equal(t, []string{`1["b"]`, `2["d"]`}, p.Texts(items, "other"))
 }
 
 func TestRefusalsTouchNothing(t *testing.T) {

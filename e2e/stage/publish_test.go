@@ -38,7 +38,9 @@ func (b batch) materials() string {
 type reply struct {
 	status           int
 	retryAfter, body string
-	hangs            bool
+	// The reply waits until the caller gives up, or until after is closed.
+	hangs bool
+	after chan struct{}
 }
 
 type endpoint struct {
@@ -59,8 +61,11 @@ func newEndpoint(t *testing.T, answer func(call int, b batch) reply) *endpoint {
 		e.batches = append(e.batches, b)
 		said := answer(len(e.batches), b)
 		e.mu.Unlock()
-		if said.hangs {
-			<-r.Context().Done()
+		if said.hangs || said.after != nil {
+			select {
+			case <-r.Context().Done():
+			case <-said.after:
+			}
 		}
 		w.Header().Set("Retry-After", said.retryAfter)
 		w.Header().Set("Location", "/elsewhere")

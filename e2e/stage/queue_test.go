@@ -1,7 +1,9 @@
 package stage_test
 
 import (
+	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"strconv"
 	"strings"
@@ -16,6 +18,7 @@ import (
 	"github.com/ebb/ebb/internal/ebbtest"
 	"github.com/ebb/ebb/internal/pgtest"
 	"github.com/ebb/ebb/internal/report"
+	"github.com/ebb/ebb/internal/stagequeue"
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/stores/stage"
 )
@@ -54,6 +57,52 @@ func TestThreeCompositionsInOrderAcrossAKill(t *testing.T) {
 	require.Equal(t, "200000 50000", p.Text(`SELECT concat(count(*), ' ', min((attributes->>'group')::int)) FROM ebb_stage.item WHERE superseded_at IS NULL`))
 	require.Zero(t, p.Int(`SELECT count(*) FROM ebb_stage.action a JOIN ebb_stage.action b USING (kind) WHERE a.id < b.id AND a.finished_at > b.started_at`))
 	require.Equal(t, "100000 99999", p.Text(`SELECT concat(count(*), ' ', max("group"::int)) FROM product`), "the pool as the first action left it")
+}
+
+// An attempt that Temporal has given up on may still be alive beside its successor.
+func TestOvertakenAttemptChangesNothing(t *testing.T) {
+	t.Parallel()
+	arrived, release := make(chan struct{}), make(chan struct{})
+	shop := newEndpoint(t, func(call int, _ batch) reply {
+		if call == 1 {
+			close(arrived)
+			return reply{after: release, status: http.StatusBadRequest}
+		}
+		return reply{}
+	})
+	p := newProject(t, "", keepAll, products+fmt.Sprintf("targets: {shop: {url: '%s', batch_size: 1, timeout: 1h}}", shop.URL))
+	p.load("p", material("a", "1"), material("b", "1"))
+	work := func(target string) <-chan error {
+		ended := make(chan error, 1)
+		go func() {
+			ended <- stagequeue.Lane{Pool: "p", Target: target}.Work(t.Context(), p.Pool, p.Path("ebb.yaml"))
+		}()
+		return ended
+	}
+	p.act(0, "compose", "p", "--no-wait")
+	composing := p.Gate("INSERT", "ebb_stage.item", "true")
+	first := work("")
+	composing.Await()
+	second := work("")
+	p.WaitFor(`SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`)
+	composing.Open()
+	require.NoError(t, errors.Join(<-first, <-second))
+	require.EqualValues(t, 2, p.Int(`SELECT count(*) FROM ebb_stage.item`))
+
+	p.act(0, "publish", "p", "--no-wait")
+	overtaken := work("shop")
+	<-arrived
+	// The successor has sent the first item, and dies before it records the second.
+	recording := p.Gate("UPDATE", "ebb_stage.publication", "NEW.published = 2")
+	successor := work("shop")
+	recording.Await()
+	p.Exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE '%marked AS%' AND state = 'active' AND pid <> pg_backend_pid()`)
+	require.Error(t, <-successor)
+	recording.Open()
+	close(release)
+	require.NoError(t, <-overtaken)
+	require.NoError(t, <-work("shop"))
+	require.Equal(t, []string{"compose SUCCESS 2/0", "publish shop SUCCESS 2/0"}, describe(p.status("p").Actions))
 }
 
 func TestTriggers(t *testing.T) {

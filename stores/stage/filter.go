@@ -28,9 +28,12 @@ type excerpt struct {
 	document *idoc.Document
 	// opens is true for a document's first excerpt, and taken if the model takes its message type.
 	opens, taken bool
-	segments     int64
-	items        []rawItem
-	dropped      Dropped
+	// claims is true if the excerpt has the document's first item. A document with none is not
+	// recorded, so that it loads once the model takes it.
+	claims   bool
+	segments int64
+	items    []rawItem
+	dropped  Dropped
 }
 
 type segmentType struct{ messageType, segment string }
@@ -80,16 +83,16 @@ func (f *filter) sift(segment *idoc.Segment, into *excerpt) (int, error) {
 		return 0, nil
 	}
 	f.markUsed(segment)
-	item, keyed := itemOf(raw, segment)
+	item, keyed, err := itemOf(raw, segment)
 	switch {
-	case len(item.key) > maxKeyBytes:
-		return 0, &idoc.Error{File: f.file, Line: segment.Line, Message: fmt.Sprintf(
-			"the key of this %s is longer than %d bytes: check the model's key", segment.Name, maxKeyBytes)}
+	case err != nil:
+		return 0, &idoc.Error{File: f.file, Line: segment.Line, Message: err.Error()}
 	case !keyed:
 		into.dropped.NoKey++
 	case raw == f.previous.rawType && bytes.Equal(item.attributes, f.previous.attributes):
 		into.dropped.Duplicate++
 	default:
+		into.claims = into.claims || f.previous.rawType == nil
 		f.previous, into.items = item, append(into.items, item)
 	}
 	return len(item.key) + len(item.attributes), nil
@@ -121,11 +124,16 @@ func (f *filter) markUsed(segment *idoc.Segment) {
 }
 
 // itemOf writes the key as a JSON array and the attributes as a JSON object.
-func itemOf(raw *stagemodel.RawType, segment *idoc.Segment) (item rawItem, keyed bool) {
+func itemOf(raw *stagemodel.RawType, segment *idoc.Segment) (item rawItem, keyed bool, err error) {
 	text := append(make([]byte, 0, 32*len(raw.Attributes)+32), '[')
 	for i, name := range raw.Key {
 		at := slices.IndexFunc(raw.Attributes, func(a stagemodel.Attribute) bool { return a.Name == name })
-		value, _ := valueOf(raw.Attributes[at], segment)
+		attribute := raw.Attributes[at]
+		// With that part of the key empty, items of different parents would merge.
+		if enclosing(segment, attribute.Segment) == nil {
+			return item, false, fmt.Errorf("this %s is not inside a segment %s, from which its key takes %s: check the model", segment.Name, attribute.Segment, name)
+		}
+		value, _ := valueOf(attribute, segment)
 		if keyed = keyed || value != ""; i > 0 {
 			text = append(text, ',')
 		}
@@ -133,6 +141,9 @@ func itemOf(raw *stagemodel.RawType, segment *idoc.Segment) (item rawItem, keyed
 	}
 	text = append(text, ']', '{')
 	start := len(text) - 1
+	if start > maxKeyBytes {
+		return item, false, fmt.Errorf("the key of this %s is longer than %d bytes: check the model", segment.Name, maxKeyBytes)
+	}
 	for _, attribute := range raw.Attributes {
 		value, present := valueOf(attribute, segment)
 		if !present && !slices.Contains(raw.Key, attribute.Name) {
@@ -144,19 +155,24 @@ func itemOf(raw *stagemodel.RawType, segment *idoc.Segment) (item rawItem, keyed
 		text = appendJSON(append(appendJSON(text, attribute.Name), ':'), value)
 	}
 	text = append(text, '}')
-	return rawItem{rawType: raw, key: text[:start], attributes: text[start:]}, keyed
+	return rawItem{rawType: raw, key: text[:start], attributes: text[start:]}, keyed, nil
 }
 
 func valueOf(attribute stagemodel.Attribute, segment *idoc.Segment) (value string, present bool) {
-	for ; segment != nil; segment = segment.Parent {
-		if segment.Name == attribute.Segment {
-			if value, present = segment.Field(attribute.Field); value != noData {
-				return value, present
-			}
-			break
+	if segment = enclosing(segment, attribute.Segment); segment != nil {
+		if value, present = segment.Field(attribute.Field); value != noData {
+			return value, present
 		}
 	}
 	return "", false
+}
+
+// enclosing returns the segment itself or its nearest ancestor of that name, or nil.
+func enclosing(segment *idoc.Segment, name string) *idoc.Segment {
+	for segment != nil && segment.Name != name {
+		segment = segment.Parent
+	}
+	return segment
 }
 
 // appendJSON quotes valid UTF-8. Keys are compared as this text, so its spelling must never change,

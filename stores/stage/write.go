@@ -56,11 +56,11 @@ func (w *writer) write(ctx context.Context, tx pgx.Tx, batch []excerpt) error {
 	return err
 }
 
-// register records the documents that open in this batch, and returns those that the pool did not know.
+// register records the documents whose first item is in this batch, and returns those that the pool did not know.
 func (w *writer) register(ctx context.Context, tx pgx.Tx, batch []excerpt) (map[idoc.Identity]bool, error) {
 	var ports, partners, clients, numbers []string
 	for _, e := range batch {
-		if e.opens && e.taken {
+		if e.claims {
 			ports, partners = append(ports, e.document.SenderPort), append(partners, e.document.SenderPartner)
 			clients, numbers = append(clients, e.document.Client), append(numbers, e.document.Number)
 		}
@@ -82,14 +82,15 @@ func (w *writer) register(ctx context.Context, tx pgx.Tx, batch []excerpt) (map[
 func (w *writer) count(e *excerpt, unknown map[idoc.Identity]bool) {
 	if e.opens {
 		w.report.Documents++
-		switch w.repeated = e.taken && !unknown[e.document.Identity]; {
-		case w.repeated:
-			w.report.RepeatedDocuments++
-		case e.taken:
-			delete(unknown, e.document.Identity) // the file may hold it again
-		default:
+		if w.repeated = false; !e.taken {
 			w.report.OtherDocuments++
 		}
+	}
+	if e.claims {
+		if w.repeated = !unknown[e.document.Identity]; w.repeated {
+			w.report.RepeatedDocuments++
+		}
+		delete(unknown, e.document.Identity) // the file may hold it again
 	}
 	if w.repeated {
 		e.items, e.dropped = nil, Dropped{RepeatedDocument: e.segments}
