@@ -68,6 +68,9 @@ func (a *Activities) begin(ctx context.Context, request job.Request) (Begun, err
 	if err != nil {
 		return Begun{}, err
 	}
+	if request.Schedule != "" {
+		chosen = slices.DeleteFunc(chosen, func(r *policy.Rule) bool { return !policy.Schedule{Rules: request.Rules}.Covers(r.Name) })
+	}
 	asOf, err := plan.AsOf(ctx, a.pool, request.AsOf)
 	if err != nil {
 		return Begun{}, err

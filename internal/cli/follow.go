@@ -64,7 +64,7 @@ func (f *follower) follow(interrupt context.Context) (job.Report, error) {
 			if !f.cancels {
 				f.progress.Close()
 				f.say(fmt.Sprintf("no longer following, but the run goes on: the same command joins it again, and "+
-					"temporal workflow cancel --workflow-id %s stops it", f.run.WorkflowID))
+					"ebb cancel or temporal workflow cancel --workflow-id %s stops it", f.run.WorkflowID))
 				return job.Report{}, exitUnfinished
 			}
 			if err := f.cancel(ctx); err != nil {

@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 
 	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/report"
 	"github.com/ebb/ebb/job"
@@ -22,6 +23,7 @@ func init() { commands = append(commands, (*app).runCommand) }
 func (a *app) runCommand() *cobra.Command {
 	var chosen selection
 	var withWorker bool
+	var window string
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Delete or archive the due rows, and follow the run",
@@ -31,10 +33,14 @@ func (a *app) runCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, span := otel.Tracer("ebb").Start(cmd.Context(), "ebb run")
 			defer span.End()
+			if _, err := policy.ParseWindow(window); err != nil && cmd.Flags().Changed("window") {
+				return badCallf("--window: %v", err)
+			}
 			request, err := a.prepareRun(ctx, chosen)
 			if err != nil {
 				return err
 			}
+			request.Window = window
 			c, err := a.temporal(ctx)
 			if err != nil {
 				return err
@@ -51,6 +57,7 @@ func (a *app) runCommand() *cobra.Command {
 	}
 	chosen.addFlags(cmd)
 	cmd.Flags().BoolVar(&withWorker, "with-worker", false, "serve the run in this process, also on a configured cluster")
+	cmd.Flags().StringVar(&window, "window", "", "stop cleanly after this long, such as 4h; the next run carries on")
 	return cmd
 }
 

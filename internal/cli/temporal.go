@@ -3,7 +3,9 @@ package cli
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"time"
@@ -12,9 +14,12 @@ import (
 	"go.temporal.io/sdk/log"
 
 	"github.com/ebb/ebb/internal/config"
+	"github.com/ebb/ebb/internal/doctor"
 	"github.com/ebb/ebb/internal/local"
+	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/telemetry"
+	"github.com/ebb/ebb/starter"
 	"github.com/ebb/ebb/worker"
 )
 
@@ -28,13 +33,23 @@ type cluster struct {
 }
 
 // temporal connects to the configured cluster, or else to the state folder's local one, which it starts if need be.
-func (a *app) temporal(ctx context.Context) (cluster, error) {
+func (a *app) temporal(ctx context.Context) (cluster, error) { return a.findTemporal(ctx, true) }
+
+var errNoLocalTemporal = errors.New("no Temporal address is set, and no ebb worker is running a local one")
+
+// runningTemporal is temporal for a command that only looks, and so starts no server.
+func (a *app) runningTemporal(ctx context.Context) (cluster, error) {
+	return a.findTemporal(ctx, false)
+}
+
+func (a *app) findTemporal(ctx context.Context, start bool) (cluster, error) {
 	options, configured, err := config.Temporal()
+	if a.temporalAddress != "" {
+		options, err = config.TemporalAt(a.temporalAddress)
+		configured = true
+	}
 	if err != nil {
 		return cluster{}, badCall{err}
-	}
-	if a.temporalAddress != "" {
-		options.HostPort, configured = a.temporalAddress, true
 	}
 	if configured {
 		return a.dial(ctx, options, nil)
@@ -43,8 +58,29 @@ func (a *app) temporal(ctx context.Context) (cluster, error) {
 	if err != nil {
 		return cluster{}, err
 	}
-	a.say("no Temporal address is set, so using a local Temporal with its state in " + dir)
+	if start {
+		a.say("no Temporal address is set, so using a local Temporal with its state in " + dir)
+	} else if !local.TemporalRuns(dir) {
+		return cluster{}, errNoLocalTemporal
+	}
 	return a.localTemporal(ctx, dir)
+}
+
+// survey looks at the workers and the schedules.
+func (a *app) survey(ctx context.Context, p *policy.Policy) doctor.Cluster {
+	seen := doctor.Cluster{TaskQueue: a.settings.TaskQueue}
+	c, err := a.runningTemporal(ctx)
+	seen.Absent = errors.Is(err, errNoLocalTemporal)
+	ctx, cancel := context.WithTimeout(ctx, 4*dialTimeout)
+	defer cancel()
+	if err == nil {
+		seen.Served, err = starter.New(c.Client, a.settings.TaskQueue).HasWorkers(ctx)
+	}
+	if err == nil {
+		seen.Schedules, err = a.schedules(c).List(ctx, p)
+	}
+	seen.Err = err
+	return seen
 }
 
 func (a *app) localTemporal(ctx context.Context, stateDir string) (cluster, error) {
@@ -62,6 +98,7 @@ func (a *app) dial(ctx context.Context, options client.Options, server *local.Te
 		return cluster{}, err
 	}
 	options.Interceptors = append(options.Interceptors, tracing)
+	options.MetricsHandler = telemetry.TemporalMetrics()
 	options.Logger = log.NewStructuredLogger(a.temporalLog)
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
@@ -95,10 +132,22 @@ func (a *app) stateDir(ctx context.Context) (string, error) {
 	return filepath.Join(base, "ebb", fmt.Sprintf("%x", sum[:6])), nil
 }
 
-// startWorker runs a worker in this process until the command ends.
+// startWorker runs a worker in this process until the command ends. It leaves scheduled runs to ebb worker.
 func (a *app) startWorker(ctx context.Context, c cluster) error {
+	a.measure(ctx)
+	return a.launchWorker(ctx, c, true)
+}
+
+// measure starts collecting metrics, and returns the page that shows them.
+func (a *app) measure(ctx context.Context) http.Handler {
+	page, shutdown := telemetry.SetupMetrics(ctx, version(), a.log)
+	a.atExit(func() { shutdown(ctx) })
+	return page
+}
+
+func (a *app) launchWorker(ctx context.Context, c cluster, passing bool) error {
 	w, err := worker.Start(ctx, c.Client, worker.Options{
-		TaskQueue: a.settings.TaskQueue, DatabaseURL: a.settings.DatabaseURL, PolicyFile: a.settings.Policy,
+		TaskQueue: a.settings.TaskQueue, DatabaseURL: a.settings.DatabaseURL, PolicyFile: a.settings.Policy, Passing: passing,
 	})
 	if err == nil {
 		a.atExit(w.Stop)

@@ -19,6 +19,10 @@ type Settings struct {
 	Policy      string
 	StateDir    string `split_words:"true"`
 	TaskQueue   string `split_words:"true"`
+	// The rest is for ebb worker, which has the defaults.
+	Listen    string
+	LogFormat string `split_words:"true"`
+	LogLevel  string `split_words:"true"`
 }
 
 // Load reads the settings. A variable that is empty counts as not set.
@@ -32,16 +36,22 @@ func Load() (Settings, error) {
 	return s, nil
 }
 
+// TemporalAt is Temporal for a cluster whose address came from elsewhere.
+func TemporalAt(address string) (client.Options, error) {
+	options, err := temporalconfig.LoadDefaultClientOptions()
+	if err != nil {
+		return client.Options{}, fmt.Errorf("read Temporal's settings (TEMPORAL_* and temporal.toml): %w", err)
+	}
+	options.HostPort = cmp.Or(address, options.HostPort)
+	return options, nil
+}
+
 // Temporal reads Temporal's own variables and profile. configured is false when
 // neither gives an address; the options are then empty, since a namespace or a
 // key meant for some cluster would not suit a local server.
 func Temporal() (options client.Options, configured bool, err error) {
-	options, err = temporalconfig.LoadDefaultClientOptions()
-	if err != nil {
-		return client.Options{}, false, fmt.Errorf("read Temporal's settings (TEMPORAL_* and temporal.toml): %w", err)
-	}
-	if options.HostPort == "" {
-		return client.Options{}, false, nil
+	if options, err = TemporalAt(""); err != nil || options.HostPort == "" {
+		return client.Options{}, false, err
 	}
 	return options, true, nil
 }

@@ -2,14 +2,23 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/plan"
 	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/internal/status"
 )
+
+const statementTimeout = time.Minute
 
 // Severity says how urgent a finding is.
 type Severity string
@@ -42,7 +51,16 @@ type Exam struct {
 	// Rules are the planned rules that remove rows. Examine fills them in, with Now.
 	Rules []*plan.Rule
 	// Now is the database's clock.
-	Now time.Time
+	Now     time.Time
+	Cluster Cluster
+	// Role is the role whose grants count. Examine puts the connection's in place of "".
+	Role string
+	// LargeRows is the size from which a table matters, and OldSnapshot the age from which a snapshot does.
+	LargeRows   int64
+	OldSnapshot time.Duration
+
+	// book is nil where there is no ledger yet.
+	book *ledger.Ledger
 }
 
 type check struct {
@@ -52,3 +70,63 @@ type check struct {
 
 // checks is filled by the files that define them.
 var checks []check
+
+// Examine runs every check, and returns the problems before the advice. A check that fails is a finding too.
+func Examine(ctx context.Context, e *Exam) ([]Finding, error) {
+	var current string
+	if err := e.Pool.QueryRow(ctx, `SELECT now(), current_user`).Scan(&e.Now, &current); err != nil {
+		return nil, err
+	}
+	e.Role = cmp.Or(e.Role, current)
+	findings, err := missingGrants(ctx, e)
+	if err != nil {
+		return nil, err
+	}
+	// Without its grants the role fails at much else, and saying so each time would bury the cause.
+	blind := len(findings) > 0 && e.Role == current
+	if err := e.prepare(ctx); err != nil && !blind {
+		return nil, err
+	}
+	for _, c := range checks {
+		found, err := c.run(ctx, e)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if err != nil && (!blind || postgres.Code(err) != pgerrcode.InsufficientPrivilege) {
+			found = append(found, Finding{
+				Severity: Problem, Subject: "ebb doctor", Summary: "a check could not be made",
+				Evidence: err.Error(), Remedy: "remove the cause, and run ebb doctor again",
+			})
+		}
+		for _, finding := range found {
+			if finding.Check = c.name; !slices.Contains(findings, finding) {
+				findings = append(findings, finding)
+			}
+		}
+	}
+	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
+	return findings, nil
+}
+
+func (e *Exam) prepare(ctx context.Context) error {
+	chosen, err := e.Policy.Select(nil)
+	if err != nil {
+		return err
+	}
+	if e.Rules, err = plan.Build(ctx, e.Pool, e.Policy, chosen, e.Now.UTC()); err != nil {
+		return err
+	}
+	e.book, err = status.Ledger(ctx, e.Pool)
+	return err
+}
+
+// read runs work in a read-only snapshot, with the bounded lock waits of a batch.
+func (e *Exam) read(ctx context.Context, work func(pgx.Tx) error) error {
+	return postgres.Read(ctx, e.Pool, statementTimeout, work)
+}
+
+// query reads all of a query's rows into structs, column by column.
+func query[Row any](ctx context.Context, db postgres.Querier, sql string, args ...any) ([]Row, error) {
+	rows, _ := db.Query(ctx, sql, args...)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Row])
+}

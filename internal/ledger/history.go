@@ -168,3 +168,18 @@ func (l *Ledger) tryOnce(ctx context.Context, sql string, args ...any) error {
 		return err
 	})
 }
+
+// LastEnd is when one of the latest runs last ended. It changes whenever a run ends.
+func (l *Ledger) LastEnd(ctx context.Context) (ended time.Time, err error) {
+	err = l.pool.QueryRow(ctx, `SELECT coalesce(max(ended_at), 'epoch') FROM (SELECT ended_at FROM ebb.run ORDER BY id DESC LIMIT 100) latest`).Scan(&ended)
+	return ended, err
+}
+
+// LastStartedBy returns someone's latest run, or the zero value.
+func (l *Ledger) LastStartedBy(ctx context.Context, who string) (Summary, error) {
+	found, err := l.summaries(ctx, `WHERE started_by = $2 ORDER BY id DESC LIMIT 1`, who)
+	if len(found) == 0 {
+		return Summary{}, err
+	}
+	return found[0], err
+}

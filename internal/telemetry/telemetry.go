@@ -1,5 +1,5 @@
-// Package telemetry sends traces to an OpenTelemetry collector, if one is
-// configured. It never fails or holds up a job.
+// Package telemetry sends traces and metrics to an OpenTelemetry collector, if one
+// is configured, and serves metrics to Prometheus. It never fails or holds up a job.
 package telemetry
 
 import (
@@ -32,37 +32,45 @@ const shutdownLimit = 2 * time.Second
 // variables name an OTLP endpoint. Only the first error is logged. shutdown
 // sends the remaining spans, even if its context has been cancelled.
 func Setup(ctx context.Context, version string, log *slog.Logger) (shutdown func(context.Context)) {
-	endpoint := otlpSetting("ENDPOINT")
-	if endpoint == "" || switchedOff() {
+	if signalTraces.endpoint() == "" {
 		return func(context.Context) {}
 	}
-	var once sync.Once
-	warn := func(err error) {
-		once.Do(func() { log.Warn("traces may be lost; the job is not affected", "error", err) })
-	}
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(warn))
-
-	exporter, err := newExporter(ctx, endpoint)
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(warnOnce(log, signalTraces)))
+	exporter, err := newTraceExporter(ctx)
 	if err != nil {
-		warn(err)
+		otel.Handle(err)
 		return func(context.Context) {}
 	}
+	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithResource(service(ctx, version)))
+	otel.SetTracerProvider(provider)
+	otel.SetTextMapPropagator(propagation.NewCompositeTextMapPropagator(propagation.TraceContext{}, propagation.Baggage{}))
+	return bounded(provider.Shutdown)
+}
+
+func warnOnce(log *slog.Logger, lost signal) func(error) {
+	var once sync.Once
+	return func(err error) {
+		once.Do(func() { log.Warn(strings.ToLower(string(lost))+" may be lost; the job is not affected", "error", err) })
+	}
+}
+
+func service(ctx context.Context, version string) *resource.Resource {
 	service, err := resource.New(ctx,
 		resource.WithAttributes(attribute.String("service.name", "ebb"), attribute.String("service.version", version)),
 		resource.WithTelemetrySDK(),
 		resource.WithFromEnv())
 	if err != nil {
-		warn(err) // the attributes that could be read are still there
+		otel.Handle(err) // the attributes that could be read are still there
 	}
-	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithResource(service))
-	otel.SetTracerProvider(provider)
-	otel.SetTextMapPropagator(propagation.NewCompositeTextMapPropagator(propagation.TraceContext{}, propagation.Baggage{}))
+	return service
+}
 
+func bounded(shutdown func(context.Context) error) func(context.Context) {
 	return func(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownLimit)
 		defer cancel()
-		if err := provider.Shutdown(ctx); err != nil {
-			warn(err)
+		if err := shutdown(ctx); err != nil {
+			otel.Handle(err)
 		}
 	}
 }
@@ -77,28 +85,50 @@ func Interceptor() (interceptor.Interceptor, error) {
 	})
 }
 
-func otlpSetting(name string) string {
+// signal is a kind of telemetry, as OpenTelemetry's variables name it.
+type signal string
+
+const (
+	signalTraces  signal = "TRACES"
+	signalMetrics signal = "METRICS"
+)
+
+func (s signal) setting(name string) string {
 	return cmp.Or(
-		strings.TrimSpace(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_"+name)),
+		strings.TrimSpace(os.Getenv("OTEL_EXPORTER_OTLP_"+string(s)+"_"+name)),
 		strings.TrimSpace(os.Getenv("OTEL_EXPORTER_OTLP_"+name)))
 }
 
-func switchedOff() bool {
-	return strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") || os.Getenv("OTEL_TRACES_EXPORTER") == "none"
+// endpoint is "" if the signal is not to be sent.
+func (s signal) endpoint() string {
+	if strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") || os.Getenv("OTEL_"+string(s)+"_EXPORTER") == "none" {
+		return ""
+	}
+	return s.setting("ENDPOINT")
 }
 
-func newExporter(ctx context.Context, endpoint string) (sdktrace.SpanExporter, error) {
+// usesGRPC checks the endpoint and the protocol.
+func (s signal) usesGRPC() (bool, error) {
 	// The exporters would fall back to their default address. The message
 	// leaves the value out, since it may hold a password.
-	if u, err := url.Parse(endpoint); err != nil || (u.Host == "" && u.Scheme != "unix") {
-		return nil, errors.New("the OTLP endpoint is not a URL: write it like http://localhost:4318")
+	if u, err := url.Parse(s.endpoint()); err != nil || (u.Host == "" && u.Scheme != "unix") {
+		return false, errors.New("the OTLP endpoint is not a URL: write it like http://localhost:4318")
 	}
-	switch protocol := otlpSetting("PROTOCOL"); protocol {
-	case "", "http/protobuf":
-		return otlptracehttp.New(ctx)
-	case "grpc":
-		return otlptracegrpc.New(ctx)
+	switch protocol := s.setting("PROTOCOL"); protocol {
+	case "", "http/protobuf", "grpc":
+		return protocol == "grpc", nil
 	default:
-		return nil, fmt.Errorf("the OTLP protocol %q is not supported: use http/protobuf or grpc", protocol)
+		return false, fmt.Errorf("the OTLP protocol %q is not supported: use http/protobuf or grpc", protocol)
 	}
+}
+
+func newTraceExporter(ctx context.Context) (sdktrace.SpanExporter, error) {
+	grpc, err := signalTraces.usesGRPC()
+	switch {
+	case err != nil:
+		return nil, err
+	case grpc:
+		return otlptracegrpc.New(ctx)
+	}
+	return otlptracehttp.New(ctx)
 }

@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ebb/ebb/internal/doctor"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/report"
+)
+
+func init() { commands = append(commands, (*app).doctorCommand) }
+
+func (a *app) doctorCommand() *cobra.Command {
+	var exam doctor.Exam
+	oldSnapshot := periodOption{new(time.Hour)}
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Find what will go wrong, and say how to put it right",
+		Long: "Find what will go wrong, and say how to put it right. It changes nothing in the database, " +
+			"and writes and removes one small file in the archive.\n\nThe exit status is 1 if there is a problem, and 0 if there is at most advice.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			exam.OldSnapshot = *oldSnapshot.length
+			return a.examine(cmd.Context(), &exam)
+		},
+	}
+	cmd.Flags().StringVar(&exam.Role, "role", "", "check this role's grants instead of the connection's")
+	cmd.Flags().Int64Var(&exam.LargeRows, "large", 100_000, "the number of rows from which a table counts as large")
+	cmd.Flags().Var(&oldSnapshot, "old-snapshot", "the age from which an open transaction counts as old")
+	return cmd
+}
+
+func (a *app) examine(ctx context.Context, exam *doctor.Exam) (err error) {
+	if exam.Policy, err = policy.Load(a.settings.Policy); err != nil {
+		return err
+	}
+	if exam.Pool, err = a.database(ctx); err != nil {
+		return err
+	}
+	exam.Cluster = a.survey(ctx, exam.Policy)
+	findings, err := doctor.Examine(ctx, exam)
+	if err != nil {
+		return err
+	}
+	err = show(a, struct {
+		Findings []doctor.Finding `json:"findings"`
+	}{findings}, func(w io.Writer) { printFindings(w, findings) })
+	if err == nil && len(findings) > 0 && findings[0].Severity == doctor.Problem {
+		return exitFailed
+	}
+	return err
+}
+
+func printFindings(w io.Writer, findings []doctor.Finding) {
+	for _, f := range findings {
+		fmt.Fprintf(w, "%s: %s [%s]\n  %s\n", f.Severity, report.Printable(f.Subject+": "+f.Summary), f.Check, report.Printable(f.Evidence))
+		for step := range strings.SplitSeq(f.Remedy, "\n") {
+			fmt.Fprintf(w, "    %s\n", report.Printable(step))
+		}
+		fmt.Fprintln(w)
+	}
+	switch len(findings) {
+	case 0:
+		fmt.Fprintln(w, "no findings")
+	case 1:
+		fmt.Fprintln(w, "1 finding")
+	default:
+		fmt.Fprintln(w, len(findings), "findings")
+	}
+}

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ebb/ebb/internal/doctor"
+)
+
+func init() { commands = append(commands, (*app).initCommand) }
+
+func (a *app) initCommand() *cobra.Command {
+	var toStdout bool
+	var limit int
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Draft a policy for the database's largest tables",
+		Long:  "Draft a policy for the database's largest tables. The draft removes nothing until you have chosen periods.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if limit < 1 {
+				return badCallf("--tables must be at least 1")
+			}
+			pool, err := a.database(cmd.Context())
+			if err != nil {
+				return err
+			}
+			draft, err := doctor.DraftPolicy(cmd.Context(), pool, limit)
+			if err != nil {
+				return err
+			}
+			if toStdout {
+				return show(a, draft, func(w io.Writer) { fmt.Fprint(w, draft.Policy) })
+			}
+			if err := saveDraft(a.settings.Policy, draft.Policy); err != nil {
+				return err
+			}
+			return show(a, draft, func(w io.Writer) {
+				fmt.Fprintf(w, "wrote %s, which removes nothing yet: choose the periods and actions in it, then run ebb plan\n", a.settings.Policy)
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&toStdout, "stdout", false, "print the draft, and write no file")
+	cmd.Flags().IntVar(&limit, "tables", 20, "how many tables to draft rules for")
+	return cmd
+}
+
+func saveDraft(path, text string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if errors.Is(err, fs.ErrExist) {
+		return badCallf("%s exists already, and stays as it is: print a draft with --stdout, or name a new file with --policy", path)
+	}
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = os.Remove(path)
+	}
+	return err
+}

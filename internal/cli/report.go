@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/report"
+)
+
+// listedRuns is the length of the report's table of runs.
+const listedRuns = 15
+
+func init() { commands = append(commands, (*app).reportCommand) }
+
+func (a *app) reportCommand() *cobra.Command {
+	var file string
+	var limit int
+	cmd := &cobra.Command{
+		Use:   "report --html FILE",
+		Short: "Write one page with charts of size, backlog and removed rows over the runs",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch {
+			case file == "" && !a.json:
+				return badCallf("say where the report goes: --html FILE, or --json for its figures")
+			case limit < 1:
+				return badCallf("--runs must be at least 1")
+			}
+			history, err := a.readHistory(cmd.Context(), limit)
+			if err == nil && file != "" {
+				err = savePage(file, history)
+			}
+			if err != nil {
+				return err
+			}
+			return show(a, history, func(w io.Writer) { fmt.Fprintln(w, "wrote", file) })
+		},
+	}
+	cmd.Flags().StringVar(&file, "html", "", "the file to write")
+	cmd.Flags().IntVar(&limit, "runs", 60, "how many of each rule's runs to chart")
+	return cmd
+}
+
+func savePage(file string, history report.History) error {
+	var page bytes.Buffer
+	if err := history.HTML(&page); err != nil {
+		return err
+	}
+	return os.WriteFile(file, page.Bytes(), 0o644)
+}
+
+func (a *app) readHistory(ctx context.Context, limit int) (report.History, error) {
+	p, now, err := a.readStatus(ctx, nil)
+	if err != nil {
+		return report.History{}, err
+	}
+	history := report.History{AsOf: now.AsOf, Rules: []report.RuleHistory{}, Runs: []ledger.Summary{}, Notes: now.Notes}
+	if err := a.pool.QueryRow(ctx, `SELECT current_database()`).Scan(&history.Database); err != nil {
+		return history, err
+	}
+	book, err := a.ledgerIfAny(ctx)
+	if err == nil && book != nil {
+		history.Runs, err = book.Latest(ctx, min(limit, listedRuns))
+	}
+	for i := 0; err == nil && i < len(p.rules); i++ {
+		planned := p.rules[i]
+		rule := report.RuleHistory{Rule: now.Rules[i], Action: string(planned.Action), Keep: planned.Keep.Period.String(), Outcomes: []ledger.Outcome{}}
+		if planned.Keep.PerRow != nil {
+			rule.Keep = "each row's own period"
+		} else if planned.Keep.Period.IsZero() {
+			rule.Keep = "expiry"
+		}
+		if book != nil {
+			rule.Outcomes, err = book.Outcomes(ctx, planned.Name, limit)
+			slices.Reverse(rule.Outcomes)
+		}
+		history.Rules = append(history.Rules, rule)
+	}
+	return history, err
+}

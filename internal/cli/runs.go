@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/report"
+	"github.com/ebb/ebb/internal/status"
+)
+
+func init() { commands = append(commands, (*app).runsCommand) }
+
+func (a *app) runsCommand() *cobra.Command {
+	var limit int
+	cmd := &cobra.Command{
+		Use:   "runs [ID]",
+		Short: "List the latest runs, or show one run's log",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if limit < 1 {
+				return badCallf("--limit must be at least 1")
+			}
+			book, err := a.ledgerIfAny(cmd.Context())
+			if err != nil {
+				return err
+			}
+			if len(args) == 1 {
+				return a.showRunLog(cmd.Context(), book, args[0])
+			}
+			runs := []ledger.Summary{}
+			if book != nil {
+				if runs, err = book.Latest(cmd.Context(), limit); err != nil {
+					return err
+				}
+			}
+			return showRuns(a, runs, func(w io.Writer) { report.Runs(w, runs) })
+		},
+	}
+	cmd.Flags().IntVar(&limit, "limit", 20, "how many runs to list")
+	return cmd
+}
+
+func showRuns(a *app, runs []ledger.Summary, text func(io.Writer)) error {
+	return show(a, struct {
+		Runs []ledger.Summary `json:"runs"`
+	}{runs}, text)
+}
+
+// ledgerIfAny returns the ledger, or nil where there is none. It creates nothing.
+func (a *app) ledgerIfAny(ctx context.Context) (*ledger.Ledger, error) {
+	pool, err := a.database(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return status.Ledger(ctx, pool)
+}
+
+// namedRun finds the run whose ID the user gave, in a ledger that may be nil.
+func namedRun(ctx context.Context, book *ledger.Ledger, name string) (run ledger.Summary, err error) {
+	id, err := strconv.ParseInt(name, 10, 64)
+	if err != nil {
+		return run, badCallf("%q is not a run's ID: give a number that ebb runs lists", name)
+	}
+	if book != nil {
+		if run, err = book.Summary(ctx, id); !errors.Is(err, ledger.ErrNoRun) {
+			return run, err
+		}
+	}
+	return run, badCallf("the ledger has no run %d: give a number that ebb runs lists", id)
+}
+
+func (a *app) showRunLog(ctx context.Context, book *ledger.Ledger, name string) error {
+	run, err := namedRun(ctx, book, name)
+	if err != nil {
+		return err
+	}
+	counts, err := book.Report(ctx, run.Run)
+	if err != nil {
+		return err
+	}
+	log := report.RunLog{Summary: run, Rules: counts.Rules}
+	if log.Segments, err = book.SegmentsOf(ctx, run.Run); err != nil {
+		return err
+	}
+	return show(a, log, log.Print)
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/report"
+	"github.com/ebb/ebb/internal/schedule"
+	"github.com/ebb/ebb/internal/status"
+)
+
+func init() { commands = append(commands, (*app).statusCommand) }
+
+func (a *app) statusCommand() *cobra.Command {
+	var check bool
+	var allow periodOption
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show whether each rule is keeping up",
+		Long: "Show each rule's backlog, last success, next run and live run.\n\n" +
+			"A rule is behind when a scheduled run that should be over has not completed and rows from before it are due, " +
+			"when its last run failed, or when it cannot run.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			p, result, err := a.readStatus(cmd.Context(), allow.length)
+			if err != nil {
+				return err
+			}
+			result.Notes = append(result.Notes, a.scheduleNotes(cmd.Context(), p.policy)...)
+			if err := show(a, result, func(w io.Writer) { report.Status(w, result) }); err != nil || !check || !result.Behind {
+				return err
+			}
+			return exitFailed
+		},
+	}
+	cmd.Flags().BoolVar(&check, "check", false, "exit with status 1 if a rule is behind")
+	cmd.Flags().Var(&allow, "allow", "call a rule behind once a row is this far past its period, whatever the schedules say")
+	return cmd
+}
+
+// periodOption is a flag that holds a period as a policy writes it. Its length is nil until it is given.
+type periodOption struct{ length *time.Duration }
+
+func (o *periodOption) Set(text string) error {
+	period, err := policy.ParsePeriod(text)
+	now := time.Now()
+	o.length = new(now.Sub(period.Before(now)))
+	return err
+}
+
+func (o *periodOption) String() string {
+	if o.length == nil {
+		return ""
+	}
+	return policy.Period{Rest: *o.length}.String()
+}
+
+func (*periodOption) Type() string { return "period" }
+
+func (a *app) readStatus(ctx context.Context, allow *time.Duration) (planned, status.Status, error) {
+	p, err := a.plan(ctx, nil, time.Time{})
+	if err != nil {
+		return p, status.Status{}, err
+	}
+	result, err := status.Read(ctx, a.pool, status.Question{Policy: p.policy, Rules: p.rules, AsOf: p.asOf, Allow: allow})
+	return p, result, err
+}
+
+// scheduleNotes says why a next run, which comes from the policy, would not happen.
+func (a *app) scheduleNotes(ctx context.Context, p *policy.Policy) (notes []string) {
+	if len(p.Timetable()) == 0 {
+		return nil
+	}
+	seen := a.survey(ctx, p)
+	if seen.Err != nil {
+		return []string{"the next runs may not happen: " + seen.Err.Error()}
+	}
+	if !seen.Served {
+		notes = append(notes, fmt.Sprintf("no worker is polling task queue %q: start ebb worker", a.settings.TaskQueue))
+	}
+	for _, s := range seen.Schedules {
+		if s.Standing != schedule.InStep {
+			notes = append(notes, fmt.Sprintf("schedule %s is %s: run ebb schedule apply", s.Name, s.Standing))
+		} else if s.Paused {
+			notes = append(notes, fmt.Sprintf("schedule %s is paused in Temporal", s.Name))
+		}
+	}
+	return notes
+}
