@@ -1,0 +1,36 @@
+# Prometheus alert rules for ebb. Give each database's workers a scrape job of their own.
+groups:
+  - name: ebb
+    rules:
+      - alert: EbbRuleBehind
+        expr: max by (job, rule) (ebb_rule_behind) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Rule {{ $labels.rule }} is behind: ebb status says why."
+
+      - alert: EbbRuleFailed
+        expr: sum by (job, rule) (increase(ebb_rule_runs_total{status="failed"}[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Rule {{ $labels.rule }} failed: ebb runs has its log."
+
+      - alert: EbbRuleHeldUp
+        expr: sum by (job, rule, reason) (rate(ebb_wait_seconds_total{reason!="pace"}[15m])) > 0.9
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "Rule {{ $labels.rule }} has been waiting for an hour ({{ $labels.reason }})."
+
+      - alert: EbbStatusStale
+        expr: time() - max by (job) (ebb_status_timestamp_seconds) > 1800
+        labels: {severity: warning}
+        annotations:
+          summary: "No worker has read the backlog for half an hour: check /readyz and the log."
+
+      - alert: EbbWorkerGone
+        expr: max by (job) (max_over_time(ebb_rule_behind[1d])) unless on (job) ebb_rule_behind
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: "No worker of {{ $labels.job }} reports any more, so nothing is being removed."

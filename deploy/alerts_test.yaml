@@ -1,0 +1,45 @@
+# promtool test rules alerts_test.yaml
+rule_files: [alerts.yaml]
+evaluation_interval: 5m
+tests:
+  - interval: 5m
+    input_series:
+      - {series: 'ebb_rule_behind{job="shop", rule="orders"}', values: 0x2 1x30}
+      - {series: 'ebb_rule_behind{job="shop", rule="events"}', values: 0x33}
+      - {series: 'ebb_rule_behind{job="crm", rule="notes"}', values: 0x2}
+      - {series: 'ebb_rule_runs_total{job="shop", rule="orders", status="failed"}', values: 0x2 1x30}
+      - {series: 'ebb_rule_runs_total{job="shop", rule="events", status="completed"}', values: 0+1x33}
+      - {series: 'ebb_wait_seconds_total{job="shop", rule="orders", reason="replica"}', values: 0+300x33}
+      - {series: 'ebb_wait_seconds_total{job="shop", rule="events", reason="pace"}', values: 0+300x33}
+      - {series: 'ebb_status_timestamp_seconds{job="shop", rule="orders"}', values: 0+300x12 3600x20}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: EbbRuleBehind}
+      - {eval_time: 10m, alertname: EbbRuleFailed}
+      - {eval_time: 10m, alertname: EbbWorkerGone}
+      - {eval_time: 50m, alertname: EbbRuleHeldUp}
+      - {eval_time: 50m, alertname: EbbStatusStale}
+      - eval_time: 50m
+        alertname: EbbRuleBehind
+        exp_alerts:
+          - exp_labels: {job: shop, rule: orders, severity: warning}
+            exp_annotations: {summary: "Rule orders is behind: ebb status says why."}
+      - eval_time: 50m
+        alertname: EbbRuleFailed
+        exp_alerts:
+          - exp_labels: {job: shop, rule: orders, severity: warning}
+            exp_annotations: {summary: "Rule orders failed: ebb runs has its log."}
+      - eval_time: 50m
+        alertname: EbbWorkerGone
+        exp_alerts:
+          - exp_labels: {job: crm, severity: critical}
+            exp_annotations: {summary: "No worker of crm reports any more, so nothing is being removed."}
+      - eval_time: 2h
+        alertname: EbbRuleHeldUp
+        exp_alerts:
+          - exp_labels: {job: shop, rule: orders, reason: replica, severity: warning}
+            exp_annotations: {summary: "Rule orders has been waiting for an hour (replica)."}
+      - eval_time: 2h
+        alertname: EbbStatusStale
+        exp_alerts:
+          - exp_labels: {job: shop, severity: warning}
+            exp_annotations: {summary: "No worker has read the backlog for half an hour: check /readyz and the log."}

@@ -1,0 +1,87 @@
+// Package operations_test uses ebb as an operator would: it schedules, steers and watches runs.
+package operations_test
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/client"
+
+	"github.com/ebb/ebb/internal/ebbtest"
+	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/pgtest"
+	"github.com/ebb/ebb/internal/status"
+)
+
+func TestMain(m *testing.M) { ebbtest.Main(m) }
+
+// events has 100 young rows, and this many that are ten days past the period of eventsRule.
+func events(due int) string {
+	return fmt.Sprintf(`
+		CREATE TABLE events (id int PRIMARY KEY, at timestamptz);
+		INSERT INTO events SELECT n, now() - CASE WHEN n > 0 THEN interval '40 days' ELSE '1 day' END FROM generate_series(-99, %d) n;`, due)
+}
+
+const (
+	eventsRule = `
+rules:
+  - {name: events, table: events, age: at, keep: 30d, action: delete}
+`
+	// slowly makes a run last until the test ends it.
+	slowly = `
+pace: {workers: 1, rows_per_second: 20}`
+	dueEvents = `SELECT count(*) FROM events WHERE id > 0`
+)
+
+func temporalClient(t *testing.T, namespace string) client.Client {
+	c, err := client.Dial(client.Options{HostPort: pgtest.Temporal(t), Namespace: namespace, Logger: slog.New(slog.DiscardHandler)})
+	require.NoError(t, err)
+	t.Cleanup(c.Close)
+	return c
+}
+
+// eventually polls in the test's own goroutine, so that the condition may use require.
+func eventually(t *testing.T, what string, condition func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); !condition(); time.Sleep(200 * time.Millisecond) {
+		require.True(t, time.Now().Before(deadline), "still waiting until "+what)
+	}
+}
+
+func statusOf(t *testing.T, p *ebbtest.Project, exit int, args ...string) status.Status {
+	t.Helper()
+	return ebbtest.Decode[status.Status](t, p.Ebb(exit, append([]string{"status", "--json"}, args...)...))
+}
+
+func runsOf(t *testing.T, p *ebbtest.Project) []ledger.Summary {
+	t.Helper()
+	return ebbtest.Decode[struct{ Runs []ledger.Summary }](t, p.Ebb(0, "runs", "--json")).Runs
+}
+
+var installTools = sync.OnceValues(func() ([]byte, error) { return exec.Command("../../.ci/tools").CombinedOutput() })
+
+// tool finds a program by one of its names. Root, as in a container, gets a missing one installed.
+func tool(t *testing.T, names ...string) string {
+	t.Helper()
+	cache, err := os.UserCacheDir()
+	require.NoError(t, err)
+	for installed := false; ; installed = true {
+		for _, name := range names {
+			for _, candidate := range []string{name, filepath.Join(cache, "ebb", "tools", name)} {
+				if path, err := exec.LookPath(candidate); err == nil {
+					return path
+				}
+			}
+		}
+		require.True(t, os.Geteuid() == 0 && !installed, "%s not found: install it, or run .ci/tools", names[0])
+		out, err := installTools()
+		require.NoError(t, err, "%s", out)
+	}
+}

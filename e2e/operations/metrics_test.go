@@ -1,0 +1,162 @@
+package operations_test
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	collectorpb "go.opentelemetry.io/proto/otlp/collector/metrics/v1"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/ebb/ebb/internal/ebbtest"
+)
+
+func get(t *testing.T, url string) (code int, body string) {
+	t.Helper()
+	response, err := http.Get(url)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	return response.StatusCode, string(text)
+}
+
+func promtool(t *testing.T, args ...string) {
+	t.Helper()
+	out, err := exec.Command(tool(t, "promtool"), args...).CombinedOutput()
+	require.NoError(t, err, "%s", out)
+}
+
+func TestAlertsFireWhenTheyShould(t *testing.T) {
+	t.Parallel()
+	promtool(t, "check", "rules", "../../deploy/alerts.yaml")
+	promtool(t, "test", "rules", "../../deploy/alerts_test.yaml")
+}
+
+// shippedQueries lists the queries of the dashboard and of the alerts.
+func shippedQueries(t *testing.T) (queries []string) {
+	data, err := os.ReadFile("../../deploy/dashboard.json")
+	require.NoError(t, err)
+	var dashboard struct {
+		Panels []struct{ Targets []struct{ Expr string } }
+	}
+	require.NoError(t, json.Unmarshal(data, &dashboard))
+	variables := strings.NewReplacer("$__rate_interval", "5m", "$job", ".*", "$rule", ".*")
+	for _, panel := range dashboard.Panels {
+		require.NotEmpty(t, panel.Targets)
+		for _, target := range panel.Targets {
+			queries = append(queries, variables.Replace(target.Expr))
+		}
+	}
+	data, err = os.ReadFile("../../deploy/alerts.yaml")
+	require.NoError(t, err)
+	for _, match := range regexp.MustCompile(`expr: (.*)`).FindAllStringSubmatch(string(data), -1) {
+		queries = append(queries, match[1])
+	}
+	return queries
+}
+
+// matchQueries requires that each query parses, and that the page has its metric with each label that it uses.
+func matchQueries(t *testing.T, page string) {
+	rules := "groups:\n- name: all\n  rules:\n"
+	for _, query := range shippedQueries(t) {
+		rules += "  - record: query\n    expr: '" + query + "'\n"
+		series := regexp.MustCompile(`(?m)^` + regexp.MustCompile(`ebb_\w+`).FindString(query) + `\{.*`).FindString(page)
+		require.NotEmpty(t, series, query)
+		for _, match := range regexp.MustCompile(`by \(([^)]*)\)|(\w+)(?:=|!=|=~)"`).FindAllStringSubmatch(query, -1) {
+			for label := range strings.SplitSeq(match[1]+match[2], ", ") {
+				require.True(t, label == "job" || strings.Contains(series, label+`="`), "%s lacks %s for %s", series, label, query)
+			}
+		}
+	}
+	file := t.TempDir() + "/rules.yaml"
+	require.NoError(t, os.WriteFile(file, []byte(rules), 0o600))
+	promtool(t, "check", "rules", "--lint=none", file)
+}
+
+func TestAWorkerCanBeWatched(t *testing.T) {
+	t.Parallel()
+	var pushed atomic.Int64
+	collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		var request collectorpb.ExportMetricsServiceRequest
+		if body, err := io.ReadAll(r.Body); err != nil || proto.Unmarshal(body, &request) != nil {
+			return
+		}
+		for _, scope := range request.GetResourceMetrics()[0].GetScopeMetrics() {
+			for _, metric := range scope.GetMetrics() {
+				if metric.GetName() == "ebb.rows.removed" {
+					pushed.Store(metric.GetSum().GetDataPoints()[0].GetAsInt())
+				}
+			}
+		}
+	}))
+	defer collector.Close()
+	p := ebbtest.New(t, events(300), strings.Replace(smallBatches, "workers: 1", "rows_per_second: 200", 1)+"archive}")
+	p.Setenv("OTEL_EXPORTER_OTLP_METRICS_ENDPOINT", collector.URL)
+	worker := p.Worker("--listen", "0", "--log-format", "json")
+	base := regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(worker.Output().Stderr)
+	var page string
+	await := func(line string) {
+		eventually(t, "the page has "+line, func() bool {
+			_, page = get(t, base+"/metrics")
+			return strings.Contains(page, "\n"+line+"\n")
+		})
+	}
+	await(`ebb_backlog_units{rule="events"} 300`)
+	require.Contains(t, page, `ebb_rule_behind{rule="events"} 1`)
+	require.Regexp(t, `ebb_backlog_age_seconds{rule="events"} 864\d\d\d\n`, page)
+
+	p.Ebb(0, "run")
+	await(`ebb_backlog_units{rule="events"} 0`)
+	await(`ebb_rule_runs_total{rule="events",status="completed"} 1`)
+	require.Contains(t, page, `ebb_rows_removed_total{rule="events",table="public.events"} 300`)
+	require.Contains(t, page, `ebb_rows_archived_total{rule="events",table="public.events"} 300`)
+	require.Regexp(t, `ebb_archive_written_bytes_total{rule="events"} [1-9]`, page)
+	require.Regexp(t, `ebb_wait_seconds_total{reason="pace",rule="events"} \S*[1-9]`, page)
+	matchQueries(t, page)
+
+	code, _ := get(t, base+"/readyz")
+	require.Equal(t, http.StatusOK, code)
+	p.WritePolicy("rules: 7")
+	code, why := get(t, base+"/readyz")
+	require.Equal(t, http.StatusServiceUnavailable, code)
+	require.Contains(t, why, "policy")
+	code, _ = get(t, base+"/healthz")
+	require.Equal(t, http.StatusOK, code)
+
+	worker.Signal(syscall.SIGTERM)
+	var ofRun []string
+	for line := range strings.Lines(worker.Wait(0).Stderr) {
+		var record struct {
+			Msg string
+			Run int64
+		}
+		require.NoError(t, json.Unmarshal([]byte(line), &record), line)
+		if record.Run == 1 {
+			ofRun = append(ofRun, record.Msg)
+		}
+	}
+	require.Equal(t, []string{"run began", "rule ended", "run ended"}, slices.Compact(ofRun))
+	require.EqualValues(t, 300, pushed.Load())
+}
+
+func TestABrokenCollectorStopsNoJob(t *testing.T) {
+	t.Parallel()
+	collector := httptest.NewServer(http.NotFoundHandler())
+	defer collector.Close()
+	p := ebbtest.New(t, events(5), eventsRule)
+	p.Setenv("OTEL_EXPORTER_OTLP_METRICS_ENDPOINT", collector.URL)
+	p.Setenv("OTEL_METRIC_EXPORT_INTERVAL", "100")
+	require.Equal(t, 1, strings.Count(p.StartRun().Wait(0).Stderr, "metrics may be lost"))
+	require.Zero(t, p.Int(dueEvents))
+}
