@@ -168,3 +168,36 @@ archive: {url: archive}`+eventsRule+`
 	p.Ebb(0, "report", "--html", "report.html")
 	require.Empty(t, diagnose(t, p, 0))
 }
+
+func TestThePrintedGrantsAreEnoughToDropSwitchAndRotate(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, `
+		CREATE SCHEMA app;
+		CREATE TABLE app.kinds (id int PRIMARY KEY);
+		CREATE TABLE app.jobs (id serial PRIMARY KEY, kind int REFERENCES app.kinds, at timestamptz);
+		INSERT INTO app.jobs (at) SELECT CASE WHEN n > 10 THEN '2020-01-01' ELSE now() END FROM generate_series(1, 900) n;
+		CREATE TABLE app.logs (at timestamptz NOT NULL) PARTITION BY RANGE (at);
+		CREATE TABLE app.logs_2020 PARTITION OF app.logs FOR VALUES FROM ('2020-01-01') TO ('2021-01-01');
+		INSERT INTO app.logs VALUES ('2020-06-01');
+		ANALYZE`, `
+stores:
+  calls: {clients: {shop: {keep_responses: 1h, keep_ids: 1d}}}
+rules:
+  - {name: jobs, table: app.jobs, age: at, keep: 30d, action: delete, switch: {above: 50%}}
+  - {name: logs, table: app.logs, age: at, keep: 30d, action: delete, partitions: drop, maintain: vacuum}`)
+	p.Role(`GRANT USAGE ON SCHEMA app TO %s`, `ALTER TABLE app.logs OWNER TO %s`, `ALTER TABLE app.logs_2020 OWNER TO %s`)
+	p.Ebb(0, "migrate")
+	p.Ebb(0, "migrate", "--store", "calls")
+	_, url := p.Role()
+	p.Setenv("EBB_DATABASE_URL", url)
+	p.Exec(diagnose(t, p, 1)["grants"][0].Remedy)
+	before := p.Text(`SELECT 'app.jobs'::regclass::oid`)
+
+	result := p.Run(0)
+	require.EqualValues(t, 10, p.Int(`SELECT count(*) FROM app.jobs`))
+	require.NotEqual(t, before, p.Text(`SELECT 'app.jobs'::regclass::oid`), "no switch: %+v", result)
+	require.Empty(t, p.Text(`SELECT to_regclass('app.logs_2020')`), "no drop: %+v", result)
+	p.Ebb(0, "calls", "rotate", "--with-worker")
+	found := diagnose(t, p, 1)
+	require.ElementsMatch(t, []string{"schedule"}, slices.DeleteFunc(slices.Collect(maps.Keys(found)), func(check string) bool { return check == "worker" }), "%+v", found)
+}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -46,7 +47,8 @@ func (a *app) examine(ctx context.Context, exam *doctor.Exam) (err error) {
 	exam.Cluster = a.survey(ctx, exam.Policy)
 	findings, err := doctor.Examine(ctx, exam)
 	if err != nil {
-		return err
+		// A store that is not migrated explains its missing tables.
+		return cmp.Or(a.checkStores(ctx, exam.Policy), err)
 	}
 	err = show(a, struct {
 		Findings []doctor.Finding `json:"findings"`

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"strconv"
@@ -107,6 +108,7 @@ func (a *app) watchBacklog(ctx context.Context, book *ledger.Ledger) {
 	if err := status.Publish(&latest); err != nil {
 		a.log.Warn("some gauges are missing", "error", err)
 	}
+	quiet := &app{settings: a.settings, pool: a.pool, stderr: io.Discard} // the policy's warnings have been said once
 	var read, lastEnd time.Time
 	for rest := time.Duration(0); pace.Sleep(ctx, rest) == nil; {
 		rest = runPoll
@@ -115,7 +117,7 @@ func (a *app) watchBacklog(ctx context.Context, book *ledger.Ledger) {
 			continue // /readyz tells of a database that is away
 		}
 		read, lastEnd = time.Now(), ended
-		p, now, err := a.readStatus(ctx, nil)
+		p, now, err := quiet.readStatus(ctx, nil)
 		if err == nil {
 			expectMetrics(ctx, p.rules)
 			latest.Store(&now)

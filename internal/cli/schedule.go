@@ -57,11 +57,6 @@ func (a *app) applySchedules(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if calls := p.policy.Stores.Calls; calls != nil {
-		for _, warning := range calls.Warnings {
-			a.say("warning: " + warning)
-		}
-	}
 	served, err := starter.New(c.Client, a.settings.TaskQueue).HasWorkers(ctx)
 	if err == nil && !served && len(states) > 0 {
 		a.say(fmt.Sprintf("no worker is polling task queue %q, so nothing will run: start ebb worker", a.settings.TaskQueue))

@@ -217,7 +217,7 @@ func (w *draftWriter) label(table string) string {
 }
 
 func (w *draftWriter) rule(t *sizedTable) {
-	w.comment(2, "%s: about %s rows in %s", t.Display, report.Count(t.rows), report.DiskSize(t.bytes))
+	w.comment(2, "%s: about %s rows in %s", t.Display, report.Count(t.rows), report.Size(t.bytes))
 	w.line(2, "- name: %s", scalar(w.label(t.Name)))
 	w.line(4, "table: %s", scalar(t.Display))
 	defer w.WriteString("\n")

@@ -75,10 +75,8 @@ func (n *needs) missing(ctx context.Context, p *policy.Policy) ([]string, error)
 		}
 		watchesReplicas = watchesReplicas || rule.Pace.MaxReplicaLag > 0
 	}
-	if p.Stores.Calls != nil {
-		if err := n.forCalls(ctx); err != nil {
-			return nil, err
-		}
+	if err := n.forStores(ctx, p.Stores); err != nil {
+		return nil, err
 	}
 	grants, err := n.forLedger(ctx)
 	if err != nil {
@@ -138,22 +136,26 @@ func (n *needs) forRule(ctx context.Context, rule policy.Rule) error {
 	for _, leaf := range table.Leaves() {
 		n.add(leaf.OID, "SELECT", "UPDATE", "DELETE")
 	}
-	if rule.SwitchAbove > 0 {
-		n.add(table.OID, "CREATE")
-	}
 	if rule.Tombstone != nil {
 		if err := n.forTombstone(ctx, rule.Tombstone.Table); err != nil {
 			return err
 		}
 	}
-	return n.forUnit(ctx, table, rule.Children, rule.DropPartitions || rule.SwitchAbove > 0 || rule.Maintain != policy.Maintain{})
+	return n.forUnit(ctx, table, rule.Children, rule)
 }
 
-func (n *needs) forUnit(ctx context.Context, table *catalog.Table, children []policy.Child, owned bool) error {
+func (n *needs) forUnit(ctx context.Context, table *catalog.Table, children []policy.Child, rule policy.Rule) error {
 	n.add(table.OID, "SELECT", "UPDATE", "DELETE")
 	for _, key := range table.Inbound {
 		n.add(key.From, "SELECT")
 	}
+	if rule.SwitchAbove > 0 { // a twin is made beside the table, with its foreign keys
+		n.add(table.OID, "CREATE")
+		if err := n.addFound(ctx, []string{"REFERENCES"}, `SELECT confrelid FROM pg_constraint WHERE conrelid = $1 AND contype = 'f'`, table.OID); err != nil {
+			return err
+		}
+	}
+	owned := rule.DropPartitions || rule.SwitchAbove > 0 || rule.Maintain != policy.Maintain{}
 	for i := 0; owned && i < len(table.Members); i++ {
 		n.add(table.Members[i].OID, "OWNER")
 	}
@@ -162,7 +164,7 @@ func (n *needs) forUnit(ctx context.Context, table *catalog.Table, children []po
 		if err != nil {
 			return err
 		}
-		if err := n.forUnit(ctx, found, child.Children, owned); err != nil {
+		if err := n.forUnit(ctx, found, child.Children, rule); err != nil {
 			return err
 		}
 	}
@@ -206,11 +208,24 @@ func (n *needs) forSQL(ctx context.Context, sql string) error {
 			AND CASE cardinality(parts) WHEN 1 THEN pg_table_is_visible(c.oid) ELSE n.nspname = parts[1] END`, names)
 }
 
-const tablesInSchemaSQL = `SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = $1 AND c.relkind = 'r'`
-
-// forCalls covers the rotation, which creates a new client's tables and empties the idle ones.
-func (n *needs) forCalls(ctx context.Context) error {
-	return n.addFound(ctx, []string{"SELECT", "INSERT", "UPDATE", "TRUNCATE", "CREATE"}, tablesInSchemaSQL, dbschema.Calls.Schema())
+// forStores covers the stores' own jobs. A rotation creates a new client's tables, and empties the idle ones.
+func (n *needs) forStores(ctx context.Context, stores policy.Stores) error {
+	used := map[string]bool{"messages": stores.Messages != nil, "calls": stores.Calls != nil, "stage": stores.Stage != nil}
+	for _, store := range dbschema.Stores() {
+		if !used[store.Name()] {
+			continue
+		}
+		privileges := []string{"SELECT", "INSERT", "UPDATE", "DELETE"}
+		if store == dbschema.Calls {
+			privileges = append(privileges, "TRUNCATE", "CREATE")
+		}
+		err := n.addFound(ctx, privileges, `
+			SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = $1 AND c.relkind IN ('r', 'p')`, store.Schema())
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // forLedger also covers the tables that holds read, once the ledger shows them.

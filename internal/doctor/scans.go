@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,7 +79,9 @@ type planNode struct {
 	Index     string `json:"Index Name"`
 	IndexCond string `json:"Index Cond"`
 	Filter    string
-	Plans     []planNode
+	// JoinFilter is a join's own, and scans hands it down to the scans below.
+	JoinFilter string `json:"Join Filter"`
+	Plans      []planNode
 }
 
 // scans lists the nodes that read a table or an index.
@@ -90,6 +93,7 @@ func (n planNode) scans() (scans []planNode) {
 		if child.Relation == "" && strings.HasPrefix(child.Type, "Bitmap") {
 			child.Schema, child.Relation, child.Alias = n.Schema, n.Relation, n.Alias
 		}
+		child.JoinFilter = cmp.Or(child.JoinFilter, n.JoinFilter)
 		scans = append(scans, child.scans()...)
 	}
 	return scans
@@ -140,13 +144,13 @@ func (n planNode) mentions(condition, column string) bool {
 }
 
 func (n planNode) finding(rule *plan.Rule, table string, rows int64, columns []string) Finding {
-	what, condition := "the table", strings.TrimSpace(n.IndexCond+" "+n.Filter)
+	what, condition := "the table", strings.Join(strings.Fields(n.IndexCond+" "+n.Filter+" "+n.JoinFilter), " ")
 	if n.Index != "" {
 		what = "index " + n.Index
 	}
 	finding := Finding{
 		Severity: Advice, Subject: table, Summary: "each batch of rule " + rule.Name + " reads all of " + what,
-		Evidence: strings.TrimSpace(fmt.Sprintf("the plan has a %s over about %s rows %s", n.Type, report.Count(rows), condition)),
+		Evidence: strings.TrimSpace(fmt.Sprintf("%s over about %s rows %s", n.Type, report.Count(rows), condition)),
 		Remedy:   "write the subquery as EXISTS (SELECT FROM … WHERE column = …), and index that column",
 	}
 	if columns = slices.DeleteFunc(columns, func(column string) bool { return !n.mentions(condition, column) }); len(columns) > 0 {

@@ -61,7 +61,7 @@ func bloat(ctx context.Context, e *Exam) (findings []Finding, err error) {
 		for _, b := range bloated {
 			finding := Finding{
 				Severity: Advice, Subject: b.Name, Summary: "the table is mostly empty space, which new rows will reuse but the disk does not get back",
-				Evidence: fmt.Sprintf("it takes %s, and its %s rows need about %s", report.DiskSize(b.Bytes), report.Count(b.Rows), report.DiskSize(b.Needed)),
+				Evidence: fmt.Sprintf("it takes %s, and its %s rows need about %s", report.Size(b.Bytes), report.Count(b.Rows), report.Size(b.Needed)),
 				Remedy:   fmt.Sprintf("VACUUM FULL %s; -- locks the table meanwhile, which pg_repack does not", b.Name),
 			}
 			if b.IsIndex {

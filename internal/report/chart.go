@@ -67,13 +67,13 @@ var measures = []measure{
 // chart lays out one or more runs, oldest first.
 func (m measure) chart(runs []ledger.Outcome) chart {
 	const day = "2 Jan 15:04"
-	c := chart{Title: m.title, Class: m.class, First: runs[0].StartedAt.UTC().Format(day)}
+	c := chart{Title: m.title, Class: m.class, First: runs[0].AsOf.UTC().Format(day)}
 	if len(runs) > 1 {
-		c.Last = runs[len(runs)-1].StartedAt.UTC().Format(day)
+		c.Last = runs[len(runs)-1].AsOf.UTC().Format(day)
 	}
 	exact, brief, base := Count, briefCount, 1000.0
 	if m.bytes {
-		exact, brief, base = DiskSize, DiskSize, 1024
+		exact, brief, base = Size, briefSize, 1024
 	}
 	var highest int64
 	for _, run := range runs {
@@ -97,7 +97,7 @@ func (m measure) chart(runs []ledger.Outcome) chart {
 		top := y(float64(*value))
 		bar := mark{
 			X: tenths(plotLeft + slot*(float64(i)+0.5) - width/2), Y: top, Width: width, Height: tenths(plotBottom - top), CutShort: run.Status != job.StatusCompleted,
-			Hint: fmt.Sprintf("%s in run %d (%s), %s", exact(*value), run.Run, run.Status, Moment(run.StartedAt)),
+			Hint: fmt.Sprintf("%s in run %d (%s), as of %s", exact(*value), run.Run, run.Status, Moment(run.AsOf)),
 		}
 		c.Marks, points = append(c.Marks, bar), append(points, fmt.Sprint(bar.Middle(), ",", top))
 	}
@@ -120,8 +120,7 @@ func roundStep(n, base float64) float64 {
 
 func briefCount(n int64) string { return scaled(n, 1000, []string{"", "k", "M", "G", "T"}) }
 
-// DiskSize writes a number of bytes in PostgreSQL's units.
-func DiskSize(bytes int64) string {
+func briefSize(bytes int64) string {
 	return scaled(bytes, 1024, []string{" B", " kB", " MB", " GB", " TB"})
 }
 

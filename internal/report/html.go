@@ -37,7 +37,7 @@ type RuleHistory struct {
 // HTML writes the history as one page that needs no other file and no script.
 func (h History) HTML(w io.Writer) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
-		"count": Count, "size": DiskSize, "seconds": Seconds, "due": dueText, "overdue": overdueText, "state": stateText, "live": liveText,
+		"count": Count, "size": Size, "seconds": Seconds, "due": dueText, "overdue": overdueText, "state": stateText, "live": liveText,
 		"moment": func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04") },
 		"charts": chartsOf, "kept": lastKept,
 	}).Parse(pageText)
