@@ -47,7 +47,7 @@ rules:
 		CREATE TABLE orders (id int PRIMARY KEY, at timestamptz);
 		INSERT INTO orders SELECT n, now() - CASE WHEN n <= 20 THEN interval '40 days' ELSE '1 day' END FROM generate_series(1, 2000) n;
 		CREATE TABLE items (order_id int REFERENCES orders);
-		CREATE TABLE disputes AS SELECT -n AS order_id FROM generate_series(1, 2000) n;
+		CREATE TABLE disputes AS SELECT -n AS order_id FROM generate_series(1, 5000) n;
 		CREATE TABLE clicks AS SELECT n FROM generate_series(1, 2000) n;
 		CREATE TABLE seen (id text PRIMARY KEY, at timestamptz);
 		INSERT INTO seen SELECT md5(n::text), now() FROM generate_series(1, 5000) n;
@@ -68,7 +68,7 @@ rules:
 	p.Exec(`ALTER TABLE items REPLICA IDENTITY FULL`)
 	found = diagnose(t, p, 1)
 	require.Contains(t, found["backlog"][0].Evidence, "20 units are due, the oldest for 10d")
-	require.Equal(t, `CREATE INDEX CONCURRENTLY ON public.disputes (order_id);`, found["whole-scan"][0].Remedy)
+	require.Contains(t, found["whole-scan"][0].Remedy, `CREATE INDEX CONCURRENTLY ON public.disputes (order_id);`)
 	for _, finding := range slices.Concat(found["bloat"], found["key-index"], found["age-index"], found["whole-scan"]) {
 		p.Exec(finding.Remedy)
 	}

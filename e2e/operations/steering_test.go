@@ -61,6 +61,33 @@ func TestPauseStopsEvenTheBatchInFlight(t *testing.T) {
 	}
 }
 
+func TestPauseHoldsBackADropAndASwitch(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, events(900)+`
+		CREATE TABLE logs (at timestamptz NOT NULL) PARTITION BY RANGE (at);
+		CREATE TABLE logs_2020 PARTITION OF logs FOR VALUES FROM ('2020-01-01') TO ('2021-01-01');
+		INSERT INTO logs VALUES ('2020-06-01');
+		ANALYZE`, `
+rules:
+  - {name: events, table: events, age: at, keep: 30d, action: delete, switch: {above: 50%}}
+  - {name: logs, table: logs, age: at, keep: 30d, action: delete, partitions: drop, branch: control}`)
+	p.Ebb(0, "migrate")
+	p.Exec(`ALTER TABLE ebb.rule_run ALTER paused SET DEFAULT true`)
+	before := p.Text(`SELECT 'events'::regclass::oid`)
+	run := p.StartRun()
+	p.WaitFor(`SELECT count(*) = 2 FROM ebb.rule_run WHERE status = 'running'`)
+	awaitHeartbeats(p)
+	awaitHeartbeats(p)
+	require.EqualValues(t, 900, p.Int(dueEvents))
+	require.EqualValues(t, 1, p.Int(`SELECT count(*) FROM logs`))
+
+	p.Ebb(0, "resume")
+	run.Wait(0)
+	require.EqualValues(t, 100, p.Int(`SELECT count(*) FROM events`))
+	require.NotEqual(t, before, p.Text(`SELECT 'events'::regclass::oid`))
+	require.Empty(t, p.Text(`SELECT to_regclass('logs_2020')`))
+}
+
 func TestCancelStopsEvenTheBatchInFlight(t *testing.T) {
 	t.Parallel()
 	for name, cancel := range map[string]func(*testing.T, *ebbtest.Project){

@@ -99,8 +99,8 @@ func (n planNode) scans() (scans []planNode) {
 	return scans
 }
 
-// wholeScans explains a batch's search for due rows. Table scans are discouraged meanwhile, so
-// what is still read whole is what no index can serve.
+// wholeScans explains a batch's search for due rows. Table scans and hashing are discouraged
+// meanwhile, so what is still read whole is what no index can serve.
 func wholeScans(ctx context.Context, e *Exam, tx pgx.Tx, rule *plan.Rule, route plan.Route) (findings []Finding, _ error) {
 	holds, err := ledger.HoldsIfAny(ctx, tx)
 	if err != nil {
@@ -109,9 +109,9 @@ func wholeScans(ctx context.Context, e *Exam, tx pgx.Tx, rule *plan.Rule, route 
 	find := rule.Under(holds).Find(rule.InSlice(route.Slice))
 	var plans []struct{ Plan planNode }
 	var batch pgx.Batch
-	batch.Queue(`SET LOCAL enable_seqscan = off`)
-	batch.Queue(`SET LOCAL enable_mergejoin = off`)
-	batch.Queue(`SET LOCAL enable_hashjoin = off`)
+	for _, setting := range []string{"enable_seqscan = off", "enable_mergejoin = off", "enable_hashjoin = off", "work_mem = '64kB'", "hash_mem_multiplier = 1"} {
+		batch.Queue("SET LOCAL " + setting)
+	}
 	batch.Queue(`EXPLAIN (FORMAT JSON, VERBOSE) `+find.SQL, find.Args...).QueryRow(func(row pgx.Row) error { return row.Scan(&plans) })
 	if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
 		return nil, err
