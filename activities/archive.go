@@ -2,10 +2,14 @@ package activities
 
 import (
 	"context"
+	"fmt"
+	"maps"
+	"slices"
 
 	"go.temporal.io/sdk/activity"
 
 	"github.com/ebb/ebb/internal/archive"
+	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
 )
 
@@ -14,13 +18,44 @@ const settleAttempts = 4
 
 // tendArchive is an ended run's last step. What it cannot do goes into the report.
 func (a *Activities) tendArchive(ctx context.Context, report *job.Report) error {
+	consequence := "the archive may hold copies of rows that stayed, until a later run can "
 	err := archive.SettleLeft(ctx, a.ledger, "")
-	if err == nil || isTransient(err) && activity.GetInfo(ctx).Attempt < settleAttempts {
+	if err == nil {
+		consequence, err = "segments past archive.keep stay for now: ", a.expire(ctx, report)
+	}
+	if err == nil || ctx.Err() != nil || isTransient(err) && activity.GetInfo(ctx).Attempt < settleAttempts {
 		return err
 	}
-	report.Notes = append(report.Notes, "the archive may hold copies of rows that stayed, until a later run can "+message(err))
+	report.Notes = append(report.Notes, consequence+message(err))
 	if report.Status == job.StatusCompleted {
 		report.Status = job.StatusUnfinished
 	}
 	return nil
+}
+
+// expire applies archive.keep to the run's rules, and to those that no run will have again.
+func (a *Activities) expire(ctx context.Context, report *job.Report) error {
+	// Only the policy that the run began with may remove anything.
+	p, _ := policy.Load(a.policyFile)
+	if p == nil || p.Hash != report.PolicyHash || p.Archive.Keep == nil || report.Status == job.StatusCancelled || len(report.Rules) == 0 {
+		return nil
+	}
+	files, err := archive.Open(ctx, p.Archive.URL, a.ledger)
+	if err != nil {
+		return err
+	}
+	expiry, err := files.Expire(ctx, p, p.Archive.Keep.Before(report.AsOf), func(name string) bool {
+		rule := p.Rule(name)
+		return rule == nil || rule.Keep.Forever || slices.ContainsFunc(report.Rules, func(r job.RuleReport) bool { return r.Rule == name })
+	})
+	if expiry.Segments > 0 {
+		report.Notes = append(report.Notes, fmt.Sprintf("archive.keep: expired segments: %d, with %d rows", expiry.Segments, expiry.Rows))
+	}
+	for _, hold := range slices.Sorted(maps.Keys(expiry.Held)) {
+		report.Notes = append(report.Notes, fmt.Sprintf("archive.keep: segments that hold %s keeps: %d", hold, expiry.Held[hold]))
+	}
+	if err == nil && len(expiry.Faults) > 0 {
+		return expiry.Faults[0]
+	}
+	return err
 }

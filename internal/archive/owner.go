@@ -27,24 +27,16 @@ func Open(ctx context.Context, url string, book *ledger.Ledger) (*Archive, error
 // notOwner is the refusal of an archive whose marker does not name this ledger as it is.
 type notOwner struct {
 	error
-	// twin means that the owner is a later state of this ledger, and damaged that nobody can tell.
-	twin, damaged bool
+	// twin means that the owner is a later state of this ledger.
+	twin bool
 }
 
 // CheckOwner refuses an archive that belongs to another ledger, or to a later state of this one.
 func (a *Archive) CheckOwner(ctx context.Context) error {
 	// The marker is read first. It is written after the ledger moves, so it never seems ahead of its own.
-	data, err := fetchAll(ctx, a.Store, ownerKey)
-	if absent(err) {
-		return nil
-	}
-	if err != nil {
-		return fmt.Errorf("cannot read the archive: %w", err)
-	}
-	var marked ledger.Owner
-	if err := json.Unmarshal(data, &marked); err != nil {
-		return notOwner{damaged: true, error: fmt.Errorf("%s in %s is damaged: %w: if the archive is this database's, run ebb archive reindex --take-over",
-			ownerKey, a.Store.URL(), err)}
+	marked, err := a.marker(ctx)
+	if err != nil || marked == nil {
+		return err
 	}
 	own, err := a.Ledger.Owner(ctx)
 	switch {
@@ -58,6 +50,23 @@ func (a *Archive) CheckOwner(ctx context.Context) error {
 			"give it an archive.url of its own, or, if it has taken the original's place, run ebb archive reindex --take-over", a.Store.URL())}
 	}
 	return nil
+}
+
+// marker returns nil if the archive has no owner yet.
+func (a *Archive) marker(ctx context.Context) (*ledger.Owner, error) {
+	data, err := fetchAll(ctx, a.Store, ownerKey)
+	if absent(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the archive: %w", err)
+	}
+	var marked ledger.Owner
+	if err := json.Unmarshal(data, &marked); err != nil {
+		return nil, notOwner{error: fmt.Errorf("%s in %s is damaged: %w: if the archive is this database's, run ebb archive reindex --take-over",
+			ownerKey, a.Store.URL(), err)}
+	}
+	return &marked, nil
 }
 
 // Claim checks the owner, and then moves the marker past every copy of this database.

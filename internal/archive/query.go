@@ -66,7 +66,7 @@ func (s *Selection) Units() (units int64) {
 func (r *Reader) Select(ctx context.Context, q Query) (selection *Selection, err error) {
 	// A run may have replaced a segment since its manifest was listed.
 	for range 3 {
-		selection, err = r.trySelect(ctx, q)
+		selection, err = r.choose(ctx, q, true)
 		if fault, ok := errors.AsType[*Fault](err); !ok || fault.Kind != FaultMissing {
 			break
 		}
@@ -74,7 +74,13 @@ func (r *Reader) Select(ctx context.Context, q Query) (selection *Selection, err
 	return selection, err
 }
 
-func (r *Reader) trySelect(ctx context.Context, q Query) (*Selection, error) {
+// Check finds the mistakes that Select would find in a query and in the manifests, without the cost of its answer.
+func (r *Reader) Check(ctx context.Context, q Query) error {
+	_, err := r.choose(ctx, q, false)
+	return err
+}
+
+func (r *Reader) choose(ctx context.Context, q Query, latestOnly bool) (*Selection, error) {
 	if !q.From.IsZero() && !q.To.IsZero() && !q.From.Before(q.To) {
 		return nil, policy.Position{}.Errorf("--from is included and --to is not, so --to must be the later one")
 	}
@@ -111,11 +117,11 @@ func (r *Reader) trySelect(ctx context.Context, q Query) (*Selection, error) {
 	}
 	empty := func(pick *Pick) bool { return pick == nil || pick.Roots.Count() == 0 }
 	picks = slices.DeleteFunc(picks, empty)
-	if err := skip(r.dropStale(ctx, picks, found.segments)); err != nil {
-		return nil, err
+	if latestOnly {
+		err = skip(r.dropStale(ctx, picks, found.segments))
 	}
 	selection.Picks = slices.DeleteFunc(picks, empty)
-	return selection, nil
+	return selection, err
 }
 
 // surveyRule also reads the other rules on the rule's table, since one of them may have a unit's latest form.

@@ -158,18 +158,20 @@ func (r *Reader) readManifests(ctx context.Context, s *survey) error {
 	return err
 }
 
+// origin names the segment in which the rows were first written.
+func (m *Manifest) origin() string { return cmp.Or(m.Replaces, m.Segment) }
+
 // dropReplaced keeps one of a segment and its replacements: the one that the ledger knows, or else the latest.
 func (s *survey) dropReplaced() {
-	origin := func(segment *Segment) string { return cmp.Or(segment.Replaces, segment.Segment) }
 	best := map[string]*Segment{}
 	for _, segment := range s.segments {
-		other := best[origin(segment)]
+		other := best[segment.origin()]
 		if other == nil || segment.entry != nil || other.entry == nil && segment.Replaces != "" {
-			best[origin(segment)] = segment
+			best[segment.origin()] = segment
 		}
 	}
 	s.segments = slices.DeleteFunc(s.segments, func(segment *Segment) bool {
-		replaced := best[origin(segment)] != segment
+		replaced := best[segment.origin()] != segment
 		if replaced {
 			s.replaced = append(s.replaced, segment)
 		}

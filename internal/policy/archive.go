@@ -171,4 +171,4 @@ func validS3Options(query string) bool {
 	return valid
 }
 
-var unsupportedInArchive = []string{"archive.keep"}
+var unsupportedInArchive []string

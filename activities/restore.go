@@ -1,0 +1,51 @@
+package activities
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/restore"
+	"github.com/ebb/ebb/job"
+)
+
+// Restore carries on with a restore from wherever the ledger says that it stopped.
+func (a *Activities) Restore(ctx context.Context, token string) error {
+	return classify(ctx, attend(ctx, nil, func(ctx context.Context) error {
+		entry, err := a.ledger.EnterRestore(ctx, token)
+		if err != nil {
+			return unknownRestore(err)
+		}
+		var request restore.Request
+		if err := json.Unmarshal(entry.Request, &request); err != nil {
+			return err
+		}
+		p, err := policy.Load(a.policyFile)
+		if err != nil {
+			return wrongWorker{err}
+		}
+		if p.Archive.URL != request.Archive {
+			return wrongWorker{policy.Position{}.Errorf("the worker's policy names another archive than the caller's: give both the same file")}
+		}
+		return restore.Run(ctx, a.pool, p, request, entry)
+	}))
+}
+
+// EndRestore ends a restore in the ledger, and reports. After it, no row of the restore commits.
+func (a *Activities) EndRestore(ctx context.Context, token string, status job.Status, reason string) (report job.RestoreReport, err error) {
+	err = attend(ctx, nil, func(ctx context.Context) error {
+		entry, err := a.ledger.EndRestore(ctx, token, status, reason)
+		report = entry.Outcome.RestoreReport
+		return unknownRestore(err)
+	})
+	return report, classify(ctx, err)
+}
+
+func unknownRestore(err error) error {
+	if errors.Is(err, ledger.ErrNoRun) {
+		return wrongWorker{policy.Position{}.Errorf("this worker's ledger does not have the restore: give each database an EBB_TASK_QUEUE of its own")}
+	}
+	return err
+}

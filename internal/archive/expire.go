@@ -1,0 +1,78 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/policy"
+)
+
+// Expiry is what became of the segments that had outlived archive.keep.
+type Expiry struct {
+	Segments int
+	Rows     int64
+	// Held counts the segments that each hold kept.
+	Held map[string]int
+	// Faults are manifests that could not be read. Their segments stay.
+	Faults []*Fault
+}
+
+// Expire removes the sealed segments whose newest age lies before the cutoff, if their rule is
+// wanted and no hold names one of their tables. It removes only files that the ledger lists.
+func (a *Archive) Expire(ctx context.Context, p *policy.Policy, cutoff time.Time, wanted func(rule string) bool) (Expiry, error) {
+	expiry := Expiry{Held: map[string]int{}}
+	segments, err := a.Ledger.SealedBefore(ctx, a.Store.URL(), cutoff)
+	if segments = slices.DeleteFunc(segments, func(s ledger.Segment) bool { return !wanted(s.Rule) }); err != nil || len(segments) == 0 {
+		return expiry, err
+	}
+	if err := a.Claim(ctx); err != nil {
+		return expiry, err
+	}
+	for _, segment := range segments {
+		m, err := a.manifestOf(ctx, segment)
+		if fault, ok := errors.AsType[*Fault](orMissing(segment.Files[0], err)); ok {
+			expiry.Faults = append(expiry.Faults, fault)
+			continue
+		}
+		if err == nil && m.Newest.Before(cutoff) {
+			err = a.expire(ctx, segment, m, p.Rule(m.Rule), &expiry)
+		}
+		if err != nil {
+			return expiry, err
+		}
+	}
+	return expiry, nil
+}
+
+func (a *Archive) expire(ctx context.Context, segment ledger.Segment, m *Manifest, rule *policy.Rule, expiry *Expiry) error {
+	hold, err := a.Ledger.DiscardUnlessHeld(ctx, segment, func(schema, name string) bool {
+		// The rule knows a table by its present name, and the manifest by the one that it had.
+		return rule != nil && namesTable(policy.Child{Table: rule.Table, Children: rule.Children}, schema, name) ||
+			slices.ContainsFunc(m.Tables, func(t Table) bool { return t.Schema == schema && t.Name == name })
+	})
+	switch {
+	case errors.Is(err, ledger.ErrSegmentMoved):
+		return nil // another run was faster
+	case err != nil:
+		return err
+	case hold != "":
+		expiry.Held[hold]++
+		return nil
+	}
+	if err := a.clear(ctx, segment); err != nil {
+		return err
+	}
+	expiry.Segments++
+	for _, table := range m.Tables {
+		expiry.Rows += table.Rows
+	}
+	return a.Ledger.ForgetSegments(ctx, segment.Name)
+}
+
+func namesTable(node policy.Child, schema, name string) bool {
+	return node.Table.Name == name && (node.Table.Schema == "" || node.Table.Schema == schema) ||
+		slices.ContainsFunc(node.Children, func(child policy.Child) bool { return namesTable(child, schema, name) })
+}

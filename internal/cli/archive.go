@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ebb/ebb/internal/archive"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/report"
+	"github.com/ebb/ebb/job"
+)
+
+func init() { commands = append(commands, (*app).archiveCommand) }
+
+func (a *app) archiveCommand() *cobra.Command {
+	return withSubcommands("archive", "List, search, verify and reindex the archive",
+		a.archiveListCommand(), a.archiveSearchCommand(), a.archiveVerifyCommand(), a.archiveReindexCommand())
+}
+
+// withSubcommands makes a command that only groups others. Left to cobra, a mistyped one would succeed.
+func withSubcommands(name, short string, subcommands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(subcommands...)
+	return cmd
+}
+
+// readArchive opens the policy's archive. The policy's tables need not exist any more.
+func (a *app) readArchive(ctx context.Context) (*archive.Reader, *policy.Policy, error) {
+	p, err := policy.Load(a.settings.Policy)
+	if err != nil {
+		return nil, nil, err
+	}
+	pool, err := a.database(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	reader, err := archive.NewReader(ctx, pool, p)
+	return reader, p, err
+}
+
+func statusOf(faults []*archive.Fault) job.Status {
+	if len(faults) > 0 {
+		return job.StatusFailed
+	}
+	return job.StatusCompleted
+}
+
+func (a *app) archiveListCommand() *cobra.Command {
+	var chosen unitFilter
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List the segments, from their manifests",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			query, err := chosen.query()
+			if err != nil {
+				return err
+			}
+			reader, _, err := a.readArchive(cmd.Context())
+			if err != nil {
+				return err
+			}
+			listing, err := reader.List(cmd.Context(), query)
+			if err != nil {
+				return err
+			}
+			if err := show(a, listing, func(w io.Writer) { report.Segments(w, listing) }); err != nil {
+				return err
+			}
+			report.Faults(a.stderr, listing.Faults)
+			return exitFor(statusOf(listing.Faults))
+		},
+	}
+	chosen.addPeriodFlags(cmd)
+	return cmd
+}
+
+func (a *app) archiveVerifyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "verify",
+		Short: "Read everything back, and name each missing, damaged or stray file",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return a.verifyArchive(cmd.Context()) },
+	}
+}
+
+func (a *app) verifyArchive(ctx context.Context) error {
+	reader, _, err := a.readArchive(ctx)
+	if err != nil {
+		return err
+	}
+	progress, state := report.NewProgress(a.stderr), job.Progress{Rule: "verify", Status: job.StatusRunning}
+	var mu sync.Mutex
+	audit, err := reader.Audit(ctx, func(rows, of int64) {
+		mu.Lock()
+		defer mu.Unlock()
+		state.Units, state.Rows, state.Expected = state.Units+rows, state.Rows+rows, of
+		progress.Show(state, time.Now())
+	})
+	progress.Close()
+	if err != nil {
+		return err
+	}
+	err = show(a, struct {
+		Status job.Status `json:"status"`
+		archive.Audit
+	}{statusOf(audit.Faults), audit}, func(w io.Writer) {
+		report.Faults(w, audit.Faults)
+		fmt.Fprintf(w, "segments: %d, files: %d, rows: %s, size: %s, faults: %d\n",
+			audit.Segments, audit.Files, report.Count(audit.Rows), report.ByteSize(audit.Bytes), len(audit.Faults))
+	})
+	if err != nil {
+		return err
+	}
+	return exitFor(statusOf(audit.Faults))
+}
+
+func (a *app) archiveReindexCommand() *cobra.Command {
+	var takeOver bool
+	cmd := &cobra.Command{
+		Use:   "reindex",
+		Short: "Rebuild the ledger's view from the files, and build search data for new fields",
+		Long: "Rebuild the ledger's view from the files, and build search data for new fields.\n\n" +
+			"A ledger that has no segments becomes the archive's owner. Any other needs --take-over for that.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.reindex(cmd.Context(), takeOver) },
+	}
+	cmd.Flags().BoolVar(&takeOver, "take-over", false, "make this database the archive's owner, and lock the present one out")
+	return cmd
+}
+
+func (a *app) reindex(ctx context.Context, takeOver bool) error {
+	reader, _, err := a.readArchive(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := a.openLedger(ctx); err != nil {
+		return err
+	}
+	done, err := reader.Reindex(ctx, takeOver)
+	if err != nil {
+		return err
+	}
+	err = show(a, struct {
+		Status job.Status `json:"status"`
+		archive.Reindexed
+	}{statusOf(done.Faults), done}, func(w io.Writer) {
+		if done.NewOwner {
+			fmt.Fprintf(w, "this database now owns the archive at %s\n", reader.Store.URL())
+		}
+		report.Faults(w, done.Faults)
+		for _, name := range done.Forgotten {
+			fmt.Fprintf(w, "the ledger has forgotten segment %s, until its manifest is back\n", name)
+		}
+		fmt.Fprintf(w, "segments: %d, new to the ledger: %d, given search data: %d\n", done.Segments, done.Adopted, done.Indexed)
+	})
+	if err != nil {
+		return err
+	}
+	return exitFor(statusOf(done.Faults))
+}

@@ -1,0 +1,163 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// Mistakes in a call about holds.
+var (
+	ErrHoldExists = errors.New("another hold has the name")
+	ErrNoHold     = errors.New("there is no such hold")
+)
+
+// The states of a hold.
+const (
+	HoldInForce  = "in force"
+	HoldLapsed   = "lapsed"
+	HoldReleased = "released"
+)
+
+// Hold is the record of a hold.
+type Hold struct {
+	Name       string     `json:"name"`
+	Table      string     `json:"table"`
+	Where      string     `json:"where"`
+	Reason     string     `json:"reason"`
+	State      string     `json:"state"`
+	Until      *time.Time `json:"until,omitempty"`
+	PlacedBy   string     `json:"placed_by"`
+	PlacedAt   time.Time  `json:"placed_at"`
+	ReleasedBy string     `json:"released_by,omitempty"`
+	ReleasedAt *time.Time `json:"released_at,omitempty"`
+	// Restore is the restore that placed it, or 0.
+	Restore int64 `json:"restore,omitempty"`
+}
+
+// Holds lists the holds of one name, or all if that is "", in the order in which they were placed.
+func (l *Ledger) Holds(ctx context.Context, name string) ([]Hold, error) {
+	rows, _ := l.pool.Query(ctx, `
+		SELECT name, format('%I.%I', coalesce(n.nspname, table_schema), coalesce(c.relname, table_name)), condition, reason,
+			CASE WHEN released_at IS NOT NULL THEN 'released' WHEN until <= now() THEN 'lapsed' ELSE 'in force' END,
+			until, placed_by, placed_at, coalesce(released_by, ''), released_at, coalesce(restore, 0)
+		FROM ebb.hold LEFT JOIN pg_class c ON c.oid = relation LEFT JOIN pg_namespace n ON n.oid = c.relnamespace
+		WHERE $1 IN ('', name) ORDER BY id`, name)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Hold])
+}
+
+// betweenBatches runs work while no transaction that removes rows is open. It waits for as long as
+// that takes, and calls waiting after each try that failed.
+func (l *Ledger) betweenBatches(ctx context.Context, waiting func(), work func(pgx.Tx) error) error {
+	for {
+		err := postgres.Write(ctx, l.pool, statementTimeout, func(tx pgx.Tx) error {
+			// Only batches queue behind this wait, and a shorter one might never find a gap between them.
+			if _, err := tx.Exec(ctx, `SET LOCAL lock_timeout = '3s'`); err != nil {
+				return err
+			}
+			if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1)`, holdLock); err != nil {
+				return err
+			}
+			return work(tx)
+		})
+		if !postgres.IsLockTimeout(err) {
+			return err
+		}
+		waiting()
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(500 * time.Millisecond): // lets the queued batches through
+		}
+	}
+}
+
+// AddHold places a hold. Once it has returned, no matching row goes. Placing an equal hold again changes nothing.
+func (l *Ledger) AddHold(ctx context.Context, table catalog.Relation, hold Hold, waiting func()) error {
+	return l.betweenBatches(ctx, waiting, func(tx pgx.Tx) error {
+		var equal bool
+		err := tx.QueryRow(ctx, `
+			SELECT (table_schema, table_name, condition, reason, until) IS NOT DISTINCT FROM ($2::text, $3::text, $4::text, $5::text, $6::timestamptz)
+			FROM ebb.hold WHERE name = $1 AND released_at IS NULL`, hold.Name, table.Schema, table.Name, hold.Where, hold.Reason, hold.Until).Scan(&equal)
+		if err == nil && !equal {
+			return ErrHoldExists
+		}
+		if !errors.Is(err, pgx.ErrNoRows) {
+			return err
+		}
+		_, err = insertHold(ctx, tx, table, hold)
+		return err
+	})
+}
+
+func insertHold(ctx context.Context, tx pgx.Tx, table catalog.Relation, hold Hold) (id int64, err error) {
+	// A switch may have replaced the table while the hold waited, so the name decides.
+	err = tx.QueryRow(ctx, `
+		INSERT INTO ebb.hold (name, relation, table_schema, table_name, condition, reason, until, placed_by, restore)
+		VALUES ($1, $2::text::regclass, $3, $4, $5, $6, $7, $8, nullif($9::bigint, 0)) RETURNING id`,
+		hold.Name, table.SQL(), table.Schema, table.Name, hold.Where, hold.Reason, hold.Until, hold.PlacedBy, hold.Restore).Scan(&id)
+	return id, err
+}
+
+// ReleaseHold ends the holds of a name, and with them a restore that still counts on them.
+func (l *Ledger) ReleaseHold(ctx context.Context, name, by string) error {
+	released, err := l.exec(ctx, `
+		WITH stopped AS (
+			UPDATE ebb.restore SET status = 'cancelled', reason = 'its hold was released', ended_at = now()
+			WHERE status = 'running' AND id IN (SELECT restore FROM ebb.hold WHERE name = $1 AND released_at IS NULL))
+		UPDATE ebb.hold SET released_by = $2, released_at = now() WHERE name = $1 AND released_at IS NULL`, name, by)
+	for more := true; more && err == nil; {
+		more, err = l.exec(ctx, `
+			DELETE FROM ebb.held_range WHERE ctid = ANY(ARRAY(
+				SELECT ctid FROM ebb.held_range WHERE hold IN (SELECT id FROM ebb.hold WHERE released_at IS NOT NULL) LIMIT 200000))`)
+	}
+	if err == nil && !released {
+		return ErrNoHold
+	}
+	return err
+}
+
+// heldTablesSQL lists each table that shares rows with one under a user's hold.
+const heldTablesSQL = `
+	WITH RECURSIVE placed AS (
+		SELECT * FROM ebb.hold WHERE restore IS NULL AND released_at IS NULL AND (until IS NULL OR until > now())
+	), held(name, oid) AS (
+		SELECT name, c.oid FROM placed, pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+		WHERE c.oid = relation OR (n.nspname = table_schema AND c.relname = table_name)
+	), above(name, oid) AS (
+		TABLE held UNION SELECT name, inhparent FROM above JOIN pg_inherits ON inhrelid = oid
+	), below(name, oid) AS (
+		TABLE held UNION SELECT name, inhrelid FROM below JOIN pg_inherits ON inhparent = oid
+	)
+	SELECT name, table_schema, table_name FROM placed
+	UNION SELECT name, n.nspname::text COLLATE "default", c.relname::text COLLATE "default"
+	FROM (TABLE above UNION TABLE below) AS related JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = c.relnamespace
+	ORDER BY 1`
+
+// DiscardUnlessHeld discards a sealed segment, unless a user's hold names a table that it has. It returns that hold.
+func (l *Ledger) DiscardUnlessHeld(ctx context.Context, segment Segment, has func(schema, table string) bool) (hold string, err error) {
+	err = l.write(ctx, func(tx pgx.Tx) error {
+		if _, err := LockHolds(ctx, tx); err != nil {
+			return err
+		}
+		rows, _ := tx.Query(ctx, heldTablesSQL)
+		tables, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct{ Hold, Schema, Name string }])
+		if err != nil {
+			return err
+		}
+		for _, table := range tables {
+			if has(table.Schema, table.Name) {
+				hold = table.Hold
+				return nil
+			}
+		}
+		segment.State = SegmentDiscarded
+		return SaveSegment(ctx, tx, segment, SegmentSealed)
+	})
+	return hold, err
+}

@@ -1,0 +1,51 @@
+package job
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+)
+
+// RestoreJob puts archived units back. It takes a RestoreRequest, and returns a RestoreReport.
+const RestoreJob = "RestoreJob"
+
+// RestoreRequest names a restore that ebb restore has recorded in the ledger. Its filters stay
+// there, since they are row data.
+type RestoreRequest struct {
+	Token string `json:"token"`
+}
+
+// UnmarshalJSON is strict.
+func (r *RestoreRequest) UnmarshalJSON(data []byte) error {
+	type lenient RestoreRequest
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if decoder.Decode((*lenient)(r)) != nil || r.Token == "" {
+		return errors.New("a restore needs a token from the ledger: start it with ebb restore")
+	}
+	return nil
+}
+
+// RestoreReport says what a restore did or, in a dry run, would do.
+type RestoreReport struct {
+	Status Status `json:"status"`
+	// Reason says why the restore did not complete.
+	Reason string `json:"reason,omitempty"`
+	Rule   string `json:"rule"`
+	// Chosen counts the units that the filters chose. Those that share a row with one come along.
+	Chosen int64 `json:"chosen"`
+	// Restored units were put back, Present ones were there already, and Conflicts were left in the archive.
+	Restored  int64           `json:"restored"`
+	Present   int64           `json:"present"`
+	Conflicts int64           `json:"conflicts"`
+	Tables    []RestoredTable `json:"tables"`
+	// Hold names the hold on the restored rows.
+	Hold  string   `json:"hold,omitempty"`
+	Notes []string `json:"notes,omitempty"`
+}
+
+// RestoredTable counts the rows that were put into one table.
+type RestoredTable struct {
+	Table    string `json:"table"`
+	Restored int64  `json:"restored"`
+}
