@@ -63,7 +63,7 @@ func (a *app) restore(ctx context.Context, request restore.Request, dryRun, with
 		return err
 	}
 	request.Archive = p.Archive.URL
-	var outcome ledger.Outcome
+	var outcome ledger.RestoreOutcome
 	if dryRun {
 		outcome, err = restore.DryRun(ctx, a.pool, p, request)
 	} else if err = reader.Check(ctx, request.Query); err == nil {
@@ -73,7 +73,7 @@ func (a *app) restore(ctx context.Context, request restore.Request, dryRun, with
 		return withSkipHint(err)
 	}
 	err = show(a, struct {
-		ledger.Outcome
+		ledger.RestoreOutcome
 		DryRun bool `json:"dry_run,omitempty"`
 	}{outcome, dryRun}, func(w io.Writer) { report.Restore(w, outcome, dryRun) })
 	if err != nil {
@@ -86,7 +86,7 @@ func (a *app) restore(ctx context.Context, request restore.Request, dryRun, with
 }
 
 // runRestore records a restore, or finds the equal one that has not ended, and follows its workflow.
-func (a *app) runRestore(ctx context.Context, request restore.Request, withWorker bool) (none ledger.Outcome, err error) {
+func (a *app) runRestore(ctx context.Context, request restore.Request, withWorker bool) (none ledger.RestoreOutcome, err error) {
 	book, err := a.openLedger(ctx)
 	if err != nil {
 		return none, err
@@ -132,7 +132,7 @@ type restoreFollower struct {
 	request job.RestoreRequest
 }
 
-func (f *restoreFollower) follow(interrupt context.Context) (ledger.Outcome, error) {
+func (f *restoreFollower) follow(interrupt context.Context) (ledger.RestoreOutcome, error) {
 	ctx, stop := context.WithCancel(context.WithoutCancel(interrupt))
 	defer stop()
 	f.progress = report.NewProgress(f.stderr)
@@ -161,10 +161,10 @@ func (f *restoreFollower) follow(interrupt context.Context) (ledger.Outcome, err
 		case <-interrupted:
 			if interrupted = nil; !f.ownWorker {
 				f.progress.Say("no longer following, but the restore goes on: the same command joins it again")
-				return ledger.Outcome{}, exitUnfinished
+				return ledger.RestoreOutcome{}, exitUnfinished
 			}
 			if _, err := f.book.EndRestore(ctx, f.request.Token, job.StatusCancelled, "it was interrupted: the same command restores the rest"); err != nil {
-				return ledger.Outcome{}, err
+				return ledger.RestoreOutcome{}, err
 			}
 			_ = f.cluster.CancelWorkflow(ctx, f.jobs.RestoreID(f.request), "") // the ledger's fence stops it in any case
 		}
@@ -172,9 +172,9 @@ func (f *restoreFollower) follow(interrupt context.Context) (ledger.Outcome, err
 }
 
 // outcome prefers the ledger's word to the workflow's error, since it also counts what was restored before that.
-func (f *restoreFollower) outcome(ctx context.Context, failure error, began time.Time) (ledger.Outcome, error) {
+func (f *restoreFollower) outcome(ctx context.Context, failure error, began time.Time) (ledger.RestoreOutcome, error) {
 	if _, refused := errors.AsType[*starter.Refusal](failure); refused {
-		return ledger.Outcome{}, failure
+		return ledger.RestoreOutcome{}, failure
 	}
 	entry, err := f.book.Restore(ctx, f.request.Token)
 	if err == nil && entry.Outcome.Status == job.StatusRunning {
@@ -184,7 +184,7 @@ func (f *restoreFollower) outcome(ctx context.Context, failure error, began time
 	return entry.Outcome, err
 }
 
-func (f *restoreFollower) draw(outcome ledger.Outcome, began time.Time) {
+func (f *restoreFollower) draw(outcome ledger.RestoreOutcome, began time.Time) {
 	state := job.Progress{
 		Rule: outcome.Rule, Status: outcome.Status, Units: outcome.Restored, Kept: outcome.Present + outcome.Conflicts,
 		Expected: outcome.Chosen, Seconds: time.Since(began).Seconds(),

@@ -22,13 +22,13 @@ type Restore struct {
 	// Request is JSON that only package restore reads.
 	Request   []byte
 	StartedBy string
-	Outcome   Outcome
+	Outcome   RestoreOutcome
 
 	fence int64
 }
 
-// Outcome is a restore's report, with the row data that workflow history must not have.
-type Outcome struct {
+// RestoreOutcome is a restore's report, with the row data that workflow history must not have.
+type RestoreOutcome struct {
 	job.RestoreReport
 	Examples []Conflict `json:"conflict_examples,omitempty"`
 }
@@ -40,7 +40,7 @@ type Conflict struct {
 }
 
 // Add adds more's counts, notes and examples.
-func (o *Outcome) Add(more Outcome) {
+func (o *RestoreOutcome) Add(more RestoreOutcome) {
 	o.Chosen = max(o.Chosen, more.Chosen)
 	o.Restored, o.Present, o.Conflicts = o.Restored+more.Restored, o.Present+more.Present, o.Conflicts+more.Conflicts
 	for _, table := range more.Tables {
@@ -143,7 +143,7 @@ func (l *Ledger) RestoreProgress(ctx context.Context, r Restore, segment string)
 }
 
 // Record passes the fence, and adds to the outcome in the transaction that did the work. Progress may be nil.
-func (r Restore) Record(ctx context.Context, tx pgx.Tx, more Outcome, progress *RestoreProgress) error {
+func (r Restore) Record(ctx context.Context, tx pgx.Tx, more RestoreOutcome, progress *RestoreProgress) error {
 	// Once the deferred checks are done, the only wait left is for another lane's commit.
 	if _, err := tx.Exec(ctx, `SET CONSTRAINTS ALL IMMEDIATE; SET LOCAL lock_timeout = '10s'`); err != nil {
 		return err
@@ -177,7 +177,7 @@ func (l *Ledger) HoldRestored(ctx context.Context, r Restore, table catalog.Rela
 			"ORDER BY ebb_held.first DESC LIMIT 1) >= %[2]s", id, value)
 	}
 	err = l.betweenBatches(ctx, func() {}, func(tx pgx.Tx) error {
-		if err := r.Record(ctx, tx, Outcome{}, nil); err != nil {
+		if err := r.Record(ctx, tx, RestoreOutcome{}, nil); err != nil {
 			return err
 		}
 		rows, _ := tx.Query(ctx, `SELECT id, condition FROM ebb.hold WHERE restore = $1 AND table_schema = $2 AND table_name = $3`, r.ID, table.Schema, table.Name)

@@ -143,7 +143,7 @@ func inert(cell string) string {
 }
 
 // Restore prints what a restore did, or would do.
-func Restore(w io.Writer, outcome ledger.Outcome, dryRun bool) {
+func Restore(w io.Writer, outcome ledger.RestoreOutcome, dryRun bool) {
 	const shownConflicts = 10
 	verb := map[bool]string{false: "restored", true: "would restore"}[dryRun]
 	if len(outcome.Tables) > 0 {

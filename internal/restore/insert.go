@@ -17,7 +17,7 @@ import (
 )
 
 // insert inserts and holds some rows of each table, and counts them in the outcome.
-func (s *segment) insert(ctx context.Context, tx pgx.Tx, rows []archive.RowSet, outcome *ledger.Outcome) error {
+func (s *segment) insert(ctx context.Context, tx pgx.Tx, rows []archive.RowSet, outcome *ledger.RestoreOutcome) error {
 	for slot, t := range s.tables {
 		outcome.Tables = append(outcome.Tables, job.RestoredTable{Table: t.display, Restored: rows[slot].Count()})
 	}

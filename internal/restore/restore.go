@@ -49,7 +49,7 @@ type restorer struct {
 	// entry is nil in a dry run, which counts in dryOutcome.
 	entry      *ledger.Restore
 	mu         sync.Mutex
-	dryOutcome ledger.Outcome
+	dryOutcome ledger.RestoreOutcome
 
 	targets map[tableName]*target
 	// equals is set where the roots have no key.
@@ -67,7 +67,7 @@ func Run(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, request Requ
 
 // DryRun counts what a restore would do, and changes nothing. It sees the conflicts with keys,
 // unique indexes and foreign keys, but not what a check or a trigger would refuse.
-func DryRun(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, request Request) (ledger.Outcome, error) {
+func DryRun(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, request Request) (ledger.RestoreOutcome, error) {
 	r := &restorer{Request: request, pool: pool, policy: p}
 	r.dryOutcome.RestoreReport = job.RestoreReport{Status: job.StatusCompleted, Rule: request.Rule, Tables: []job.RestoredTable{}}
 	err := r.run(ctx)
@@ -85,7 +85,7 @@ func (r *restorer) run(ctx context.Context) (err error) {
 	// A unit leaves no later than those that it refers to, so the last to go must be the first back.
 	picks := selection.Picks
 	slices.Reverse(picks)
-	opening := ledger.Outcome{RestoreReport: job.RestoreReport{Chosen: selection.Units()}}
+	opening := ledger.RestoreOutcome{RestoreReport: job.RestoreReport{Chosen: selection.Units()}}
 	for _, fault := range selection.Skipped {
 		opening.Notes = append(opening.Notes, "skipped a segment: "+fault.Error())
 	}
@@ -130,7 +130,7 @@ func (r *restorer) pass(ctx context.Context, picks []*archive.Pick) error {
 			}
 			err := r.restorePick(ctx, pick)
 			if fault, ok := errors.AsType[*archive.Fault](err); ok && r.SkipDamaged {
-				return r.report(ctx, ledger.Outcome{RestoreReport: job.RestoreReport{Notes: []string{"skipped a segment: " + fault.Error()}}})
+				return r.report(ctx, ledger.RestoreOutcome{RestoreReport: job.RestoreReport{Notes: []string{"skipped a segment: " + fault.Error()}}})
 			}
 			return err
 		})
@@ -160,7 +160,7 @@ func (r *restorer) transact(ctx context.Context, work func(pgx.Tx) error) error 
 }
 
 // record adds to the outcome, in the transaction that did the work.
-func (r *restorer) record(ctx context.Context, tx pgx.Tx, more ledger.Outcome, progress *ledger.RestoreProgress) error {
+func (r *restorer) record(ctx context.Context, tx pgx.Tx, more ledger.RestoreOutcome, progress *ledger.RestoreProgress) error {
 	if r.entry != nil {
 		return r.entry.Record(ctx, tx, more, progress)
 	}
@@ -170,6 +170,6 @@ func (r *restorer) record(ctx context.Context, tx pgx.Tx, more ledger.Outcome, p
 	return nil
 }
 
-func (r *restorer) report(ctx context.Context, more ledger.Outcome) error {
+func (r *restorer) report(ctx context.Context, more ledger.RestoreOutcome) error {
 	return r.transact(ctx, func(tx pgx.Tx) error { return r.record(ctx, tx, more, nil) })
 }

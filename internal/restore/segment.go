@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
@@ -39,7 +40,7 @@ func (r *restorer) restorePick(ctx context.Context, pick *archive.Pick) (err err
 		if s.progress, err = r.book.RestoreProgress(ctx, *r.entry, pick.Manifest.Segment); err != nil {
 			return err
 		}
-		if err := r.lag.Wait(ctx, r.pool, r.pace.MaxReplicaLag, func(string) {}); err != nil {
+		if err := r.lag.Wait(ctx, r.pool, r.pace.MaxReplicaLag, func(string, time.Duration) {}); err != nil {
 			return err
 		}
 	}
@@ -72,7 +73,7 @@ func (s *segment) restoreWhole(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	err = s.transact(ctx, func(tx pgx.Tx) error {
-		var outcome ledger.Outcome
+		var outcome ledger.RestoreOutcome
 		outcome.Restored = s.Roots.Count()
 		if err := s.insert(ctx, tx, rows, &outcome); err != nil {
 			return err
@@ -143,7 +144,7 @@ func (s *segment) attempt(ctx context.Context, groups []archive.Group) error {
 
 // commit carries out the verdicts on some groups.
 func (s *segment) commit(ctx context.Context, groups []archive.Group, judge func(pgx.Tx) ([]verdict, error)) error {
-	var outcome ledger.Outcome
+	var outcome ledger.RestoreOutcome
 	var progress ledger.RestoreProgress
 	var postponed int64
 	err := s.transact(ctx, func(tx pgx.Tx) error {
@@ -153,7 +154,7 @@ func (s *segment) commit(ctx context.Context, groups []archive.Group, judge func
 		}
 		var going []archive.Group
 		var done, restored archive.RowSet
-		outcome, postponed = ledger.Outcome{}, 0
+		outcome, postponed = ledger.RestoreOutcome{}, 0
 		for i, group := range groups {
 			switch v, units := verdicts[i], int64(len(group.Roots)); {
 			case v.mayPass && !s.lastPass && s.entry != nil:

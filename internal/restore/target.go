@@ -47,7 +47,7 @@ func (r *restorer) keyless(pick *archive.Pick) bool {
 }
 
 // findTargets finds or makes a table for each archived one, and lists them in the outcome.
-func (r *restorer) findTargets(ctx context.Context, picks []*archive.Pick, outcome *ledger.Outcome) error {
+func (r *restorer) findTargets(ctx context.Context, picks []*archive.Pick, outcome *ledger.RestoreOutcome) error {
 	r.targets = map[tableName]*target{}
 	var names []tableName
 	for _, pick := range picks {

@@ -1,0 +1,40 @@
+package archive_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ebb/ebb/internal/ebbtest"
+	"github.com/ebb/ebb/internal/ledger"
+)
+
+func TestAHoldStopsARunUnderWay(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, shopSQL, shopPolicy("archive", "", shopSearch+", pace: {workers: 1}"))
+	gate := p.Gate("DELETE", "shop.orders", "OLD.id = 1")
+	run := p.StartRun()
+	gate.Await()
+	add := p.Start("hold", "add", "case", "--table", "shop.items", "--where", "order_id IN (50, 290) AND line = 2", "--reason", "dispute")
+	p.WaitFor(`SELECT count(*) > 0 FROM pg_locks WHERE locktype = 'advisory' AND mode = 'ExclusiveLock' AND NOT granted
+		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`)
+	require.False(t, add.Ended(), "a batch that has not read the hold is still open")
+	gate.Open()
+	add.Wait(0)
+	run.Wait(0)
+	require.Equal(t, []string{"290", "290", "50", "50"}, p.Sorted(`SELECT order_id FROM shop.items`))
+
+	// Order 50 was in a segment already. Its copy has gone, and the search data still fits the rest.
+	require.Empty(t, search(t, p, "orders", "--match", "coupon=C50"))
+	require.Equal(t, []string{"51"}, column(search(t, p, "orders", "--match", "coupon=C51"), "id"))
+	p.Ebb(0, "archive", "verify")
+
+	require.Contains(t, p.Ebb(2, "hold", "add", "case", "--table", "shop.orders", "--where", "true").Stderr, "another hold is named")
+	p.Ebb(0, "hold", "release", "case")
+	holds := ebbtest.Decode[struct{ Holds []ledger.Hold }](t, p.Ebb(0, "hold", "list", "--all", "--json")).Holds
+	require.Len(t, holds, 1)
+	require.Equal(t, []string{"dispute", ledger.HoldReleased}, []string{holds[0].Reason, holds[0].State})
+	require.NotEmpty(t, holds[0].PlacedBy)
+	require.Equal(t, holds[0].PlacedBy, holds[0].ReleasedBy)
+	require.True(t, holds[0].ReleasedAt.After(holds[0].PlacedAt))
+}
