@@ -168,7 +168,14 @@ SELECT k.conname::text, k.conrelid, k.confrelid,
 		JOIN pg_attribute a ON a.attrelid = k.confrelid AND a.attnum = u.number ORDER BY u.place),
 	ARRAY(SELECT CASE WHEN o.oprnamespace = 'pg_catalog'::regnamespace THEN o.oprname::text
 			ELSE format('OPERATOR(%s.%s)', o.oprnamespace::regnamespace, o.oprname) END
-		FROM unnest(k.conpfeqop) WITH ORDINALITY u(operator, place) JOIN pg_operator o ON o.oid = u.operator ORDER BY u.place)
+		FROM unnest(k.conpfeqop) WITH ORDINALITY u(operator, place) JOIN pg_operator o ON o.oid = u.operator ORDER BY u.place),
+	ARRAY(SELECT CASE WHEN f.atttypid <> t.atttypid AND y.typtype <> 'p' THEN '::' || format_type(y.oid, -1) ELSE '' END ||
+			coalesce((SELECT format(' COLLATE %s', CASE WHEN fc.collisdeterministic AND tc.collisdeterministic THEN fc.oid ELSE tc.oid END::regcollation)
+				FROM pg_collation fc, pg_collation tc WHERE fc.oid = f.attcollation AND tc.oid = t.attcollation AND fc.oid <> tc.oid), '')
+		FROM unnest(k.conpfeqop, k.conkey, k.confkey) WITH ORDINALITY u(operator, own, other, place)
+		JOIN pg_operator o ON o.oid = u.operator JOIN pg_type y ON y.oid = o.oprright
+		JOIN pg_attribute f ON f.attrelid = k.conrelid AND f.attnum = u.own
+		JOIN pg_attribute t ON t.attrelid = k.confrelid AND t.attnum = u.other ORDER BY u.place)
 FROM pg_constraint k
 WHERE k.contype = 'f' AND k.confrelid = ANY($1::oid[]) AND k.conparentid = 0
 ORDER BY k.conname, k.oid`

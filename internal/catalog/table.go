@@ -99,6 +99,8 @@ type ForeignKey struct {
 	ToColumns   []string
 	// Operators compare each column pair as the constraint does, whatever the search path.
 	Operators []string
+	// Casts give each referring column the type and collation that the constraint compares it in.
+	Casts []string
 }
 
 // Column returns the named column, or nil.

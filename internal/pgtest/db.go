@@ -49,6 +49,19 @@ func On(t testing.TB, server *local.Postgres) *DB {
 	return open(t, server, create(t, server, ""))
 }
 
+// Copy returns a copy of a database that is on this server and not in use. It is dropped when t ends.
+func (db *DB) Copy(t testing.TB, server *local.Postgres) *DB {
+	t.Helper()
+	options := "TEMPLATE " + db.Name
+	if db.Int("SELECT current_setting('server_version_num')::int") >= 150000 {
+		options += " STRATEGY FILE_COPY" // the default would write all of it to the WAL
+	}
+	db.Pool.Reset()
+	name := create(t, server, options)
+	t.Cleanup(func() { require.NoError(t, drop(server, name)) })
+	return open(t, server, name)
+}
+
 func create(t testing.TB, server *local.Postgres, options string) string {
 	t.Helper()
 	name := "test_" + randomName()

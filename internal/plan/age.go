@@ -160,7 +160,8 @@ func (a age) literal(p Point) string {
 
 // outlived is true for a row that is older than its own period, and NULL if it has none.
 func (a age) outlived(asOf time.Time, period string) string {
-	cutoff := fmt.Sprintf("(%s - (%s))", age{sqlType: typeInstant}.literal(Point(asOf.UnixMicro())), period)
+	// A period that reaches back past the calendar's start would be an error for the whole rule.
+	cutoff := fmt.Sprintf("(%s - (SELECT period FROM (SELECT (%s) OFFSET 0) AS ebb_keep(period) WHERE period < interval '4000 years'))", age{sqlType: typeInstant}.literal(Point(asOf.UnixMicro())), period)
 	// PostgreSQL reads a repeated wall-clock time as the later moment, which keeps the row longer.
 	zone := postgres.Literal(a.zone.String())
 	switch a.sqlType {

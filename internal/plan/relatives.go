@@ -15,12 +15,16 @@ type link []match
 
 type match struct {
 	child, parent, operator string
+	// cast follows the child's column, so that it compares as its foreign key does.
+	cast string
 }
+
+func (m match) childSQL(alias string) string { return alias + "." + postgres.Ident(m.child) + m.cast }
 
 func linkOf(key catalog.ForeignKey) link {
 	joined := make(link, len(key.FromColumns))
 	for i := range joined {
-		joined[i] = match{child: key.FromColumns[i], parent: key.ToColumns[i], operator: key.Operators[i]}
+		joined[i] = match{child: key.FromColumns[i], parent: key.ToColumns[i], operator: key.Operators[i], cast: key.Casts[i]}
 	}
 	return joined
 }
@@ -45,7 +49,7 @@ func (l link) columns() (child, parent []string) {
 func (l link) on(child, parent string) string {
 	terms := make([]string, len(l))
 	for i, m := range l {
-		terms[i] = fmt.Sprintf("%s.%s %s %s.%s", parent, postgres.Ident(m.parent), m.operator, child, postgres.Ident(m.child))
+		terms[i] = fmt.Sprintf("%s.%s %s %s", parent, postgres.Ident(m.parent), m.operator, m.childSQL(child))
 	}
 	return strings.Join(terms, " AND ")
 }

@@ -55,7 +55,7 @@ func (r *Rule) rowsOf(node *Node, scope Scope) string {
 	where := fmt.Sprintf("EXISTS (SELECT FROM %s WHERE %s)", parents, node.link.on(row, parents))
 	// An array makes a batch use the index, where a join would often read the whole child table.
 	if key := node.link[0]; scope.byPlace && len(node.link) == 1 && node.indexed() && node.scalarKey() {
-		where = fmt.Sprintf("%s.%s %s ANY(ARRAY(SELECT %s FROM %s))", row, postgres.Ident(key.child), key.operator, postgres.Ident(key.parent), parents)
+		where = fmt.Sprintf("%s %s ANY(ARRAY(SELECT %s FROM %s))", key.childSQL(row), key.operator, postgres.Ident(key.parent), parents)
 	}
 	return node.Table.SQL() + " AS " + row + " WHERE " + where
 }

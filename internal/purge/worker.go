@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -202,6 +203,9 @@ func (w *Worker) Read(ctx context.Context, work func(pgx.Tx) error) error {
 func (w *Worker) Explain(ctx context.Context, err error) error {
 	if postgres.Code(err) != "" && errors.Is(w.Rule.Fingerprint.Check(ctx, w.Pool), catalog.ErrChanged) {
 		return catalog.ErrChanged
+	}
+	if postgres.Code(err) == pgerrcode.TriggeredDataChangeViolation {
+		return fmt.Errorf("%w: a BEFORE DELETE trigger changes another row of its unit, so make it an AFTER DELETE trigger", err)
 	}
 	return err
 }
