@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"crypto/rand"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -71,7 +70,7 @@ func (a *app) rotatePairs(ctx context.Context, request job.RotateRequest, withWo
 	if err := a.checkStores(ctx, p); err != nil {
 		return err
 	}
-	result, err := runStoreJob[job.RotateReport](ctx, a, "rotate-"+rand.Text()[:8], job.RotateJob, request, withWorker)
+	result, err := runStoreJob[job.RotateReport](ctx, a, job.RotateJob, request, withWorker)
 	if err != nil {
 		return err
 	}

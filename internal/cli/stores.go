@@ -2,7 +2,10 @@ package cli
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/spf13/cobra"
@@ -39,6 +42,9 @@ func (a *app) checkStores(ctx context.Context, p *policy.Policy) error {
 			return err
 		}
 	}
+	if p.Stores.Messages != nil && p.Archive.URL == "" {
+		a.say("warning: the policy has no archive.url, so messages stamped ARCH stay in the database")
+	}
 	if p.Stores.Calls != nil {
 		for _, warning := range p.Stores.Calls.Warnings {
 			a.say("warning: " + warning)
@@ -55,19 +61,22 @@ func storeGroup(use, short string, subcommands ...*cobra.Command) *cobra.Command
 }
 
 // runStoreJob runs a store's workflow to its end. An interrupt cancels it.
-func runStoreJob[Report, Request any](ctx context.Context, a *app, id, workflow string, request Request, withWorker bool) (report Report, err error) {
+func runStoreJob[Report, Request any](ctx context.Context, a *app, workflow string, request Request, withWorker bool) (report Report, err error) {
 	c, err := a.temporal(ctx)
 	if err != nil {
 		return report, err
 	}
+	id := fmt.Sprintf("%s-%s-%s", a.settings.TaskQueue, strings.ToLower(workflow), strings.ToLower(rand.Text()[:8]))
 	if withWorker || c.local != nil {
+		// On a queue of its own, the worker wakes no run that an earlier command left behind.
+		a.settings.TaskQueue = id
 		if err := a.startWorker(ctx, c); err != nil {
 			return report, err
 		}
 	} else if served, err := starter.New(c.Client, a.settings.TaskQueue).HasWorkers(ctx); err == nil && !served {
 		a.say("no worker is polling task queue " + a.settings.TaskQueue + ", so the job waits: start ebb worker, or add --with-worker")
 	}
-	run, err := c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{ID: a.settings.TaskQueue + "-" + id, TaskQueue: a.settings.TaskQueue}, workflow, request)
+	run, err := c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{ID: id, TaskQueue: a.settings.TaskQueue}, workflow, request)
 	if err != nil {
 		return report, err
 	}
