@@ -153,7 +153,8 @@ func TestEveryKindOfAgeHasOneCutoffWhateverTheRolesSettings(t *testing.T) {
 			CREATE TABLE expiries AS SELECT * FROM (VALUES (-1, CUTOFF + interval '23 h'), (1, CUTOFF + interval '24 h')) v(id, at);
 			CREATE TABLE periods AS SELECT * FROM (VALUES
 				(-1, CUTOFF - interval '49 h', 3), (1, CUTOFF - interval '47 h', 3), (2, CUTOFF - interval '1000 days', NULL),
-				(-2, CUTOFF - interval '1 h', 0), (3, CUTOFF + interval '1 h', 0), (4, CUTOFF + interval '1 h', -5)) v(id, at, days);
+				(-2, CUTOFF - interval '1 h', 0), (3, CUTOFF + interval '1 h', 0), (4, CUTOFF + interval '1 h', -5),
+				(5, CUTOFF - interval '1000 days', 9999999)) v(id, at, days);
 			CREATE TABLE own_clocks AS SELECT * FROM clocks;
 			CREATE TABLE computed AS SELECT * FROM (VALUES (-1, NULL, CUTOFF - interval '1 s'), (1, CUTOFF, CUTOFF - interval '1 s')) v(id, ended, began);
 			CREATE TABLE spelt AS SELECT * FROM (VALUES (-1, timestamptz '2023-01-02 00:00Z'), (1, '2023-01-02 12:00Z')) v(id, at);

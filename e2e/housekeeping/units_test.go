@@ -141,3 +141,23 @@ func TestDeleteRuleOnAnArchiveRulesChildTakesOrphansOnly(t *testing.T) {
 	require.Equal(t, job.Kept{Referenced: 300}, ruleOf(t, s.requirePlanned(), "audit").Kept)
 	s.requireSplit("audit", "id > 300 AND id <> 399", "id <= 200")
 }
+
+func TestKeysAreComparedAsTheirConstraintComparesThem(t *testing.T) {
+	forBothActions(t, func(t *testing.T, action string) {
+		// As text, a padded code differs from its parent's. To the constraint, they are equal.
+		s := newScene(t, action, `
+			CREATE TABLE codes (id int, code char(4) COLLATE "C" PRIMARY KEY, at timestamptz);
+			CREATE TABLE uses (id int, code text REFERENCES codes ON DELETE CASCADE);
+			CREATE TABLE labels (id int, code text COLLATE "POSIX" REFERENCES codes ON DELETE CASCADE);
+			CREATE INDEX ON labels (code);
+			INSERT INTO codes VALUES (1, 'a', aged(true)), (2, 'b', aged(true));
+			INSERT INTO uses VALUES (1, 'a  ');
+			INSERT INTO labels VALUES (1, 'a  '), (2, 'b  ')`,
+			rule("codes", "children: [{table: labels}]"))
+
+		s.requirePlanned()
+		s.requireUntouched("uses")
+		s.requireRemoved("codes", "id = 2")
+		s.requireRemoved("labels", "id = 2")
+	})
+}
