@@ -264,7 +264,7 @@ func (s *scene) largestBatch() int64 {
 // await polls in the test's own goroutine, for long enough to tell a stall from a busy machine.
 func await(t *testing.T, what string, done func() bool) {
 	t.Helper()
-	for limit := time.Now().Add(3 * time.Minute); !done(); time.Sleep(50 * time.Millisecond) {
+	for limit := time.Now().Add(3 * time.Minute); !done(); time.Sleep(100 * time.Millisecond) {
 		require.True(t, time.Now().Before(limit), "still waiting for %s", what)
 	}
 }

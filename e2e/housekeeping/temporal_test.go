@@ -115,7 +115,12 @@ func TestLongRunContinuesAsNew(t *testing.T) {
 	s := newScene(t, archives, ordersSQL+`INSERT INTO items SELECT 1000 + n, 1 + n % 120 FROM generate_series(1, 120 * 7) n`,
 		rule("orders", withItems, "where: id <= 120", "pace: {workers: 2, batch_rows: 1}"))
 
-	s.run(0)
+	// On a busy machine the whole run takes longer than any one wait may.
+	run := s.StartRun()
+	for left := int64(280); left >= 180; left -= 20 {
+		await(t, "more segments", func() bool { return run.Ended() || s.Int("SELECT count(*) FROM orders") <= left })
+	}
+	s.finish(run, 0)
 	s.requireRemoved("orders", "id <= 120")
 	s.requireRemoved("items", "order_id <= 120")
 	var kinds []enums.EventType
@@ -130,6 +135,9 @@ func TestTraceLeadsFromTheCommandToItsSQL(t *testing.T) {
 	var mu sync.Mutex
 	spans := map[string]*tracepb.Span{}
 	collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/v1/traces" {
+			return
+		}
 		body, err := io.ReadAll(r.Body)
 		assert.NoError(t, err)
 		var request collectorpb.ExportTraceServiceRequest

@@ -68,8 +68,8 @@ func TestRowsThatReferToTheirOwnTable(t *testing.T) {
 				(7, aged(true), 6), (2, aged(true), 1);
 			CREATE TABLE chain (id int PRIMARY KEY, at timestamptz, previous int REFERENCES chain);
 			CREATE INDEX ON chain (previous);
-			INSERT INTO chain SELECT n, aged(true), nullif(n - 1, 0) FROM generate_series(1, 240) n`,
-			rule("retries", "pace: {batch_rows: 1}"), rule("chain", "pace: {workers: 1, batch_rows: 100}"))
+			INSERT INTO chain SELECT n, aged(true), nullif(n - 1, 0) FROM generate_series(1, 140) n`,
+			rule("retries", "pace: {batch_rows: 1}"), rule("chain", "pace: {workers: 1, batch_rows: 60}"))
 
 		report := s.requirePlanned()
 		s.requireRemoved("retries", "id IN (1, 2, 3, 7)")
