@@ -33,13 +33,16 @@ const publicationRange = `
 // The items to send were current as of the action's composition, so a batch is the same at each
 // attempt, and a key that changes all the time is still sent.
 const (
-	batchColumns = `SELECT i.version, i.type, i.key, i.attributes, i.composed_at FROM ebb_stage.item i`
-	batchFilter  = `
-		WHERE i.pool = $1 AND i.version > $2 AND i.version <= $3 AND i.type = ANY ($4) AND (i.superseded_in <= $5) IS NOT TRUE`
-	unsentBatch = batchColumns + batchFilter + ` ORDER BY i.version LIMIT $6`
-	failedBatch = batchColumns + ` JOIN ebb_stage.failure f USING (pool, version)` + batchFilter +
-		` AND f.version > $2 AND f.target = $7 ORDER BY f.version LIMIT $6`
+	batchColumns = `SELECT i.version, i.type, i.key, i.attributes, i.composed_at FROM `
+	batchFilter  = ` AND i.type = ANY ($4) AND (i.superseded_in <= $5) IS NOT TRUE`
+	unsentBatch  = batchColumns + `ebb_stage.item i
+		WHERE i.pool = $1 AND i.version > $2 AND i.version <= $3` + batchFilter + ` ORDER BY i.version LIMIT $6`
+	failedBatch = batchColumns + failedItems + `
+		WHERE f.pool = $1 AND f.target = $7 AND f.version > $2 AND f.version <= $3` + batchFilter + ` ORDER BY f.version LIMIT $6`
 )
+
+// failedItems looks each failure's item up. With stale statistics, a plain join reads the whole pool.
+const failedItems = `ebb_stage.failure f, LATERAL (SELECT * FROM ebb_stage.item WHERE pool = f.pool AND version = f.version OFFSET 0) i`
 
 func (t *task) publish(ctx context.Context) error {
 	if _, err := t.model.Choose(t.settings, []string{t.Target}); err != nil {
@@ -153,7 +156,8 @@ func (t *task) record(ctx context.Context, tx pgx.Tx, items []stagetarget.Item, 
 		WITH sent AS (SELECT * FROM unnest($3::text[], $4::text[], $5::bigint[], $6::text[]) AS sent (type, key, version, error)),
 		accepted AS (
 			DELETE FROM ebb_stage.failure f USING sent
-			WHERE (f.pool, f.target, f.type, f.key) = ($1, $2, sent.type, sent.key) AND f.version <= sent.version AND sent.error = ''),
+			WHERE (f.pool, f.target, f.type, f.key) = ($1, $2, sent.type, sent.key) AND f.key = ANY ($4)
+				AND f.version <= sent.version AND sent.error = ''),
 		refused AS (
 			INSERT INTO ebb_stage.failure AS f (pool, target, type, key, version, error) SELECT $1, $2, * FROM sent WHERE error <> ''
 			ON CONFLICT (pool, target, type, key) DO UPDATE SET version = excluded.version, error = excluded.error, failed_at = now()

@@ -99,11 +99,10 @@ func (l Lane) targetStatus(ctx context.Context, db postgres.Querier, types []str
 	return s, err
 }
 
-const currentFailures = `ebb_stage.failure f JOIN ebb_stage.item i USING (pool, version)
-	WHERE pool = $1 AND f.target = $2 AND i.superseded_at IS NULL`
+const currentFailures = failedItems + ` WHERE f.pool = $1 AND f.target = $2 AND i.superseded_at IS NULL`
 
 // Failures returns the first few current items that the lane's target has refused.
 func (l Lane) Failures(ctx context.Context, db postgres.Querier) ([]FailedItem, error) {
-	rows, _ := db.Query(ctx, `SELECT f.type, f.key, version, f.error FROM `+currentFailures+` ORDER BY version LIMIT $3`, l.Pool, l.Target, shownFailures)
+	rows, _ := db.Query(ctx, `SELECT f.type, f.key, f.version, f.error FROM `+currentFailures+` ORDER BY f.version LIMIT $3`, l.Pool, l.Target, shownFailures)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[FailedItem])
 }
