@@ -7,9 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/dbschema"
+	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/stagemodel"
 	"github.com/ebb/ebb/internal/stagequeue"
 )
@@ -21,12 +23,13 @@ const (
 )
 
 func init() {
-	checks = append(checks, check{"stage-model", stageModel}, check{"stage-cleanup", eachPool(poolCleanup)},
+	checks = append(checks, check{"stage-model", stageModel}, check{"stage-grants", stageGrants}, check{"stage-worker", eachPool(poolWorker)},
+		check{"stage-cleanup", eachPool(poolCleanup)},
 		check{"stage-sleep", eachPool(poolSleep)}, check{"stage-segments", eachPool(unusedSegments)})
 }
 
 func stageModel(_ context.Context, e *Exam) (findings []Finding, _ error) {
-	if e.Policy == nil || e.Policy.Stores.Stage == nil {
+	if e.Policy.Stores.Stage == nil {
 		return nil, nil
 	}
 	if _, err := stagemodel.OfPolicy(e.Policy); err != nil {
@@ -38,25 +41,42 @@ func stageModel(_ context.Context, e *Exam) (findings []Finding, _ error) {
 	return findings, nil
 }
 
+func stageGrants(ctx context.Context, e *Exam) ([]Finding, error) {
+	if e.Policy.Stores.Stage == nil {
+		return nil, nil
+	}
+	var role string
+	var lacking *string
+	err := e.Pool.QueryRow(ctx, `
+		SELECT quote_ident($1::name), string_agg(DISTINCT relname, ', ')
+		FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace, unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) AS privilege
+		WHERE nspname = 'ebb_stage' AND relkind = 'r' AND (privilege = 'SELECT' OR relname <> 'schema_version')
+			AND NOT (has_schema_privilege($1::name, n.oid, 'USAGE') AND has_table_privilege($1::name, c.oid, privilege))`, e.Role).Scan(&role, &lacking)
+	if err != nil || lacking == nil {
+		return nil, err
+	}
+	return []Finding{{
+		Severity: Problem, Subject: "role " + role, Summary: "it may not read and write the staging pools", Evidence: "it lacks privileges on " + *lacking,
+		Remedy: fmt.Sprintf("GRANT USAGE ON SCHEMA ebb_stage TO %s;\nGRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA ebb_stage TO %[1]s;", role),
+	}}, nil
+}
+
 type poolCheck func(ctx context.Context, e *Exam, model *stagemodel.Model, pool string) ([]Finding, error)
 
-// eachPool leaves a faulty model and missing tables to the checks that are about them.
+// eachPool leaves a faulty model, and missing tables or grants, to the checks that are about them.
 func eachPool(examine poolCheck) func(context.Context, *Exam) ([]Finding, error) {
 	return func(ctx context.Context, e *Exam) (findings []Finding, err error) {
-		if e.Policy == nil {
-			return nil, nil
-		}
 		model, _ := stagemodel.OfPolicy(e.Policy)
 		if model == nil {
 			return nil, nil
 		}
-		if err := dbschema.Stage.RequireCurrent(ctx, e.Pool); err != nil {
-			if _, missing := errors.AsType[dbschema.NotMigrated](err); missing {
-				return nil, nil
-			}
-			return nil, err
+		var pools []string
+		if err = dbschema.Stage.RequireCurrent(ctx, e.Pool); err == nil {
+			pools, err = stagequeue.PoolNames(ctx, e.Pool, model)
 		}
-		pools, err := stagequeue.PoolNames(ctx, e.Pool, model)
+		if _, missing := errors.AsType[dbschema.NotMigrated](err); missing || postgres.Code(err) == pgerrcode.InsufficientPrivilege {
+			return nil, nil
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -81,6 +101,16 @@ func poolCleanup(ctx context.Context, e *Exam, _ *stagemodel.Model, pool string)
 		Severity: Advice, Subject: "pool " + pool, Summary: "has no cleanup, so it keeps every item and action for ever",
 		Evidence: fmt.Sprintf("raw items composed so far: %d", composed), Remedy: "add cleanup: 7d under stores.stage in the policy",
 	}}, err
+}
+
+func poolWorker(_ context.Context, e *Exam, model *stagemodel.Model, pool string) (findings []Finding, _ error) {
+	if settings, _ := model.Pool(pool); e.Cluster.Absent && settings.Compose.Sleep+settings.Publish.Sleep > 0 {
+		findings = append(findings, Finding{
+			Severity: Problem, Subject: "pool " + pool, Summary: "no worker runs its automatic actions",
+			Evidence: "it has a sleep time, but no Temporal is configured or running", Remedy: "ebb worker",
+		})
+	}
+	return findings, nil
 }
 
 func poolSleep(ctx context.Context, e *Exam, model *stagemodel.Model, pool string) (findings []Finding, err error) {
