@@ -174,18 +174,18 @@ pools:
 	require.NoError(t, err)
 	defer c.Close()
 	id := job.StageQueue{Pool: "p"}.WorkflowID(p.Queue, job.PublicationQueue)
-	open, err := c.DescribeWorkflowExecution(t.Context(), id, "")
+	open, err := c.DescribeWorkflow(t.Context(), id, "")
 	require.NoError(t, err)
-	run := open.GetWorkflowExecutionInfo().GetExecution().GetRunId()
-	for open.GetWorkflowExecutionInfo().GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
+	run := open.RawResponse.GetWorkflowExecutionInfo().GetExecution().GetRunId()
+	for open.RawResponse.GetWorkflowExecutionInfo().GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
 		for range 50 {
 			_ = c.SignalWorkflow(t.Context(), id, run, job.WakeSignal, nil) // fails once the run has ended
 		}
-		open, err = c.DescribeWorkflowExecution(t.Context(), id, run)
+		open, err = c.DescribeWorkflow(t.Context(), id, run)
 		require.NoError(t, err)
-		require.Less(t, open.GetWorkflowExecutionInfo().GetHistoryLength(), int64(10_000))
+		require.Less(t, open.RawResponse.GetWorkflowExecutionInfo().GetHistoryLength(), int64(10_000))
 	}
-	require.Equal(t, enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW, open.GetWorkflowExecutionInfo().GetStatus())
+	require.Equal(t, enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW, open.RawResponse.GetWorkflowExecutionInfo().GetStatus())
 	p.WaitFor(`SELECT bool_and(finished_at IS NOT NULL) FROM ebb_stage.action`)
 	require.Equal(t, []string{"SUCCESS 1", "SUCCESS 1"}, p.Texts(stuckStates))
 	require.Equal(t, []string{"a", "a", "b"}, stuck.materials())
