@@ -51,7 +51,8 @@ func classify(ctx context.Context, err error) error {
 		kind = job.ErrorRefused
 	}
 	if _, ok := errors.AsType[ledger.Unfinished](err); ok || errors.Is(err, ledger.ErrStopped) || postgres.IsLockTimeout(err) {
-		kind = ErrorUnfinished
+		return temporal.NewApplicationErrorWithOptions(message(err), ErrorUnfinished,
+			temporal.ApplicationErrorOptions{NonRetryable: true, Category: temporal.ApplicationErrorCategoryBenign})
 	}
 	return temporal.NewNonRetryableApplicationError(message(err), kind, nil)
 }

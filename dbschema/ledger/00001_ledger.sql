@@ -130,9 +130,3 @@ CREATE TABLE ebb.undo (
 	detail jsonb NOT NULL,
 	PRIMARY KEY (kind, relation)
 );
-
--- When each table was last switched. Tombstones written ahead of a swap count from here.
-CREATE TABLE ebb.swap (
-	table_name text PRIMARY KEY,
-	swapped_at timestamptz NOT NULL
-);

@@ -26,12 +26,8 @@ func (r RuleRun) EndSwitch(ctx context.Context, tx pgx.Tx, swapped bool) error {
 	return err
 }
 
-// RecordSwap notes when a table was last swapped, and moves its holds from the old table to the new.
-func RecordSwap(ctx context.Context, tx pgx.Tx, table string, old uint32) error {
-	var batch pgx.Batch
-	batch.Queue(`
-		INSERT INTO ebb.swap (table_name, swapped_at) VALUES ($1, clock_timestamp())
-		ON CONFLICT (table_name) DO UPDATE SET swapped_at = excluded.swapped_at`, table)
-	batch.Queue(`UPDATE ebb.hold SET relation = $1::text::regclass WHERE relation::oid = $2`, table, old)
-	return tx.SendBatch(ctx, &batch).Close()
+// MoveHolds binds the holds of a table that was swapped out to the one that now has its name.
+func MoveHolds(ctx context.Context, tx pgx.Tx, old uint32, table string) error {
+	_, err := tx.Exec(ctx, `UPDATE ebb.hold SET relation = $2::text::regclass WHERE relation::oid = $1`, old, table)
+	return err
 }

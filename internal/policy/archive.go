@@ -41,9 +41,6 @@ func (r reader) archive(node *yamlfile.Node) (Archive, error) {
 }
 
 func (r reader) archiveKeep(node *yamlfile.Node) (*Period, error) {
-	if err := r.supports("archive.keep", node); err != nil {
-		return nil, err
-	}
 	keep, err := r.fixedKeep(node)
 	switch {
 	case err != nil, keep.Forever:
@@ -147,7 +144,7 @@ func (r reader) s3URL(rest string, node *yamlfile.Node) (string, error) {
 	if !fs.ValidPath(path) {
 		return "", node.Errorf("archive.url has an empty part, . or .. in its prefix: write s3://bucket/prefix")
 	}
-	return strings.TrimSuffix("s3://"+path+"?"+query, "?"), r.supports("an s3:// archive", node)
+	return strings.TrimSuffix("s3://"+path+"?"+query, "?"), nil
 }
 
 func validS3Options(query string) bool {
@@ -170,5 +167,3 @@ func validS3Options(query string) bool {
 	}
 	return valid
 }
-
-var unsupportedInArchive []string

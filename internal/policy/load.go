@@ -32,13 +32,12 @@ func Load(path string) (*Policy, error) {
 
 // Parse checks data as the policy file of that name. Every error is an *Error.
 func Parse(file string, data []byte) (*Policy, error) {
-	return reader{file: file, unsupported: unsupported}.parse(data)
+	return reader{file: file}.parse(data)
 }
 
 // reader turns the YAML of one file into a Policy.
 type reader struct {
-	file        string
-	unsupported []string
+	file string
 }
 
 func (r reader) at(node *yamlfile.Node) Position {

@@ -16,14 +16,11 @@ import (
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
-// parseAll parses with every feature allowed, whatever the engine carries out.
-func parseAll(text string) (*Policy, error) {
-	return reader{file: "ebb.yaml"}.parse([]byte(text))
-}
+func parseText(text string) (*Policy, error) { return Parse("ebb.yaml", []byte(text)) }
 
 func mustParse(t *testing.T, text string) *Policy {
 	t.Helper()
-	policy, err := parseAll(text)
+	policy, err := parseText(text)
 	require.NoError(t, err)
 	return policy
 }
@@ -256,7 +253,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(oneRule)
 	f.Add("rules:\n- &a {name: a, table: t, keep: forever, where: x}\n- <<: [*a]\n  name: b\n  where: >\n    y\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		policy, err := parseAll(text)
+		policy, err := parseText(text)
 		if err != nil {
 			require.IsType(t, &Error{}, err)
 			require.Nil(t, policy)

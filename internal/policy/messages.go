@@ -44,9 +44,6 @@ func (r reader) messages(node *yamlfile.Node, archive Archive, pace Pace) (*Mess
 		store.keep[key] = Keep{Period: Period{Days: days}}
 	}
 	for _, field := range fields {
-		if err := r.supports(field.Name, field); err != nil {
-			return nil, nil, err
-		}
 		switch field.Name {
 		case "search":
 			store.search, err = r.messageSearch(field, store.hasArchive)

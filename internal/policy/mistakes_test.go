@@ -115,19 +115,18 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		{withKey("after: b") + "  - {name: b, table: t, keep: forever}", `7: after names rule "b", which keeps its rows forever`},
 		{withKey("after: b") + "  - {name: b, table: t, age: at, keep: 0, action: delete, after: orders}", "7: after forms a cycle, orders after b after orders"},
 	} {
-		_, err := parseAll(test.text)
+		_, err := parseText(test.text)
 		requireMistake(t, err, "ebb.yaml:"+test.want)
 	}
 }
 
-func TestUnsupportedFeaturesAreRefused(t *testing.T) {
+func TestSwitchNeedsAShareAndADeleteRule(t *testing.T) {
 	t.Parallel()
-	lines := map[string]string{
-		"an s3:// archive": "2", "archive.keep": "3", "pace.max_replica_lag": "6", "search": "28", "partitions": "29",
-		"maintain": "30", "pace.rows_per_second": "31", "pace.max_wal_per_second": "31",
+	require.InDelta(t, 62.5, mustParse(t, withKey("switch: {above: 62.5 %}")).Rules[0].SwitchAbove, 0)
+	for _, share := range []string{"60", "0.6", "0%", "101%", "NaN%"} {
+		_, err := parseText(withKey("switch: {above: " + share + "}"))
+		requireMistake(t, err, "ebb.yaml:7: \""+share+"\" is not a share")
 	}
-	for feature, line := range lines {
-		_, err := reader{file: "ebb.yaml", unsupported: []string{feature}}.parse([]byte(everyKey))
-		requireMistake(t, err, "ebb.yaml:"+line+": "+feature+" is not supported by this version")
-	}
+	_, err := parseText(strings.Replace(withKey("switch: {above: 60%}"), "delete", "archive", 1))
+	requireMistake(t, err, "ebb.yaml:7: a switch drops rows unseen")
 }

@@ -33,9 +33,6 @@ func (r reader) pace(node *yamlfile.Node, pace Pace) (Pace, error) {
 		return Pace{}, err
 	}
 	for _, field := range fields {
-		if err := r.supports("pace."+field.Name, field); err != nil {
-			return Pace{}, err
-		}
 		var count int64
 		switch field.Name {
 		case "workers":

@@ -29,9 +29,6 @@ func (r reader) rule(node *yamlfile.Node, pace Pace) (Rule, error) {
 	}
 	rule := Rule{Branch: BranchData, Pace: pace, At: r.at(node)}
 	for _, field := range fields {
-		if err := r.supports(field.Name, field); err != nil {
-			return Rule{}, err
-		}
 		if err := r.setRuleKey(&rule, field); err != nil {
 			return Rule{}, err
 		}

@@ -167,9 +167,6 @@ func (s *switcher) writeTombstones(ctx context.Context, tx pgx.Tx, at []plan.Poi
 	for _, pair := range s.Rule.Tombstone.Columns {
 		targets, sources = append(targets, pair.Own.Name), append(sources, pair.Source.Name)
 	}
-	if _, err := tx.Exec(ctx, `SET LOCAL ebb.ahead_of_swap = 'on'`); err != nil {
-		return 0, err
-	}
 	tag, err := tx.Exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM ONLY %s WHERE ctid = ANY($1::tid[]) ON CONFLICT DO NOTHING",
 		s.Rule.TombstoneTable.SQL(), postgres.Idents("", targets), postgres.Idents("", sources), s.Rule.Table().SQL()), at)
 	return tag.RowsAffected(), err

@@ -167,7 +167,7 @@ func (s *switcher) exchange(ctx context.Context, tx pgx.Tx) error {
 		err = runLines(ctx, tx, lines, afterRename)
 	}
 	for i := 0; err == nil && i < len(s.members); i++ {
-		err = ledger.RecordSwap(ctx, tx, s.members[i].table.Display, s.members[i].table.OID)
+		err = ledger.MoveHolds(ctx, tx, s.members[i].table.OID, s.members[i].table.SQL())
 	}
 	return err
 }
