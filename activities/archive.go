@@ -40,16 +40,19 @@ func (a *Activities) expire(ctx context.Context, report *job.Report) error {
 	if p == nil || p.Hash != report.PolicyHash || p.Archive.Keep == nil || report.Status == job.StatusCancelled || len(report.Rules) == 0 {
 		return nil
 	}
-	files, err := archive.Open(ctx, p.Archive.URL, a.ledger)
+	files, err := archive.NewReader(ctx, a.pool, p)
 	if err != nil {
 		return err
 	}
-	expiry, err := files.Expire(ctx, p, p.Archive.Keep.Before(report.AsOf), func(name string) bool {
+	expiry, err := files.Expire(ctx, p.Archive.Keep.Before(report.AsOf), func(name string) bool {
 		rule := p.Rule(name)
 		return rule == nil || rule.Keep.Forever || slices.ContainsFunc(report.Rules, func(r job.RuleReport) bool { return r.Rule == name })
 	})
 	if expiry.Segments > 0 {
 		report.Notes = append(report.Notes, fmt.Sprintf("archive.keep: expired segments: %d, with %d rows", expiry.Segments, expiry.Rows))
+	}
+	if expiry.Waiting > 0 {
+		report.Notes = append(report.Notes, fmt.Sprintf("archive.keep: segments that stay until an earlier form of a unit in them expires: %d", expiry.Waiting))
 	}
 	for _, hold := range slices.Sorted(maps.Keys(expiry.Held)) {
 		report.Notes = append(report.Notes, fmt.Sprintf("archive.keep: segments that hold %s keeps: %d", hold, expiry.Held[hold]))

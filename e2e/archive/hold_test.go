@@ -38,3 +38,16 @@ func TestAHoldStopsARunUnderWay(t *testing.T) {
 	require.Equal(t, holds[0].PlacedBy, holds[0].ReleasedBy)
 	require.True(t, holds[0].ReleasedAt.After(holds[0].PlacedAt))
 }
+
+func TestExpiryNeverUncoversAStaleForm(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, shopSQL, shopPolicy("archive", "", ""))
+	p.Run(0)
+	hold := restore(t, p, "orders", "--match", "id=1").Hold
+	p.Exec(`UPDATE shop.orders SET note = 'later'`)
+	p.Ebb(0, "hold", "release", hold)
+	// The order's new segment is past archive.keep at once, and its first one is not.
+	p.WritePolicy(shopPolicy("archive", ", keep: 1y", ""))
+	require.Contains(t, p.Run(0, "--as-of", "2021-01-03").Notes[0], "earlier form")
+	require.Equal(t, []string{`"later"`}, column(search(t, p, "orders", "--match", "id=1"), "note"))
+}

@@ -70,7 +70,7 @@ func live(t *testing.T, url string) {
 	// A user's hold on a child's table stops expiry. The restore's does not.
 	p.WritePolicy(shopPolicy(url, ", keep: 1y", ""))
 	p.Ebb(0, "hold", "add", "case", "--table", "shop.items", "--where", "false")
-	p.Run(0)
+	require.Contains(t, p.Run(0).Notes[0], "hold case keeps")
 	require.Len(t, search(t, p, "orders"), 301)
 	p.Ebb(0, "hold", "release", "case")
 	p.Run(0, "--as-of", "2021-06-01")

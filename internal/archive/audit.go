@@ -22,7 +22,7 @@ type Audit struct {
 }
 
 // Audit reads every value of every segment, and names each file that is missing, damaged or stray.
-// It reports each file that it has read to progress, from several goroutines.
+// It reports the rows of each file that it has read to progress, from several goroutines.
 func (r *Reader) Audit(ctx context.Context, progress func(rows, of int64)) (audit Audit, err error) {
 	found, err := r.survey(ctx)
 	if err != nil {
@@ -51,8 +51,10 @@ func (r *Reader) Audit(ctx context.Context, progress func(rows, of int64)) (audi
 	}
 	audit.Segments, audit.Files = len(found.segments), len(found.segments)+len(tables)
 	audit.Faults, err = r.stillFaulty(ctx, slices.Concat(found.faults, faults, found.strays()))
-	if _, unread := r.marker(ctx); errors.As(unread, &notOwner{}) {
+	if marked, unread := r.marker(ctx); errors.As(unread, &notOwner{}) {
 		audit.Faults = append(audit.Faults, &Fault{Path: ownerKey, Kind: FaultDamaged, Detail: "it names no ledger"})
+	} else if marked == nil && unread == nil && audit.Segments > 0 {
+		audit.Faults = append(audit.Faults, &Fault{Path: ownerKey, Kind: FaultMissing})
 	}
 	return audit, err
 }

@@ -3,7 +3,12 @@ package archive
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/ledger"
 )
 
 // Contents is a pick's data files, each checked in full against the manifest.
@@ -20,11 +25,22 @@ func (r *Reader) Load(ctx context.Context, pick *Pick) (*Contents, error) {
 		file, err := openChecked(ctx, r.Store, table)
 		if err != nil {
 			c.Close()
-			return nil, err
+			return nil, r.orMoved(ctx, pick.Segment, err)
 		}
 		c.files = append(c.files, file)
 	}
 	return c, nil
+}
+
+// orMoved tells a file that a run has just replaced or expired from one that is lost.
+func (r *Reader) orMoved(ctx context.Context, s *Segment, err error) error {
+	if fault, ok := errors.AsType[*Fault](err); !ok || fault.Kind != FaultMissing || s.entry == nil {
+		return err
+	}
+	if now, unread := r.Ledger.Segment(ctx, s.Segment); errors.Is(unread, pgx.ErrNoRows) || now.State == ledger.SegmentDiscarded {
+		return fmt.Errorf("segment %s: %w: run again", s.Segment, ledger.ErrSegmentMoved)
+	}
+	return err
 }
 
 // Close lets go of the files.

@@ -16,35 +16,63 @@ type Expiry struct {
 	Rows     int64
 	// Held counts the segments that each hold kept.
 	Held map[string]int
+	// Waiting segments go with an earlier one, which has a stale form of one of their units.
+	Waiting int
 	// Faults are manifests that could not be read. Their segments stay.
 	Faults []*Fault
 }
 
 // Expire removes the sealed segments whose newest age lies before the cutoff, if their rule is
 // wanted and no hold names one of their tables. It removes only files that the ledger lists.
-func (a *Archive) Expire(ctx context.Context, p *policy.Policy, cutoff time.Time, wanted func(rule string) bool) (Expiry, error) {
+func (r *Reader) Expire(ctx context.Context, cutoff time.Time, wanted func(rule string) bool) (Expiry, error) {
 	expiry := Expiry{Held: map[string]int{}}
-	segments, err := a.Ledger.SealedBefore(ctx, a.Store.URL(), cutoff)
+	segments, err := r.Ledger.SealedBefore(ctx, r.Store.URL(), cutoff)
 	if segments = slices.DeleteFunc(segments, func(s ledger.Segment) bool { return !wanted(s.Rule) }); err != nil || len(segments) == 0 {
 		return expiry, err
 	}
-	if err := a.Claim(ctx); err != nil {
+	if err := r.Claim(ctx); err != nil {
+		return expiry, err
+	}
+	// Only a restore gives a unit two forms, so other archives are spared the reading of every manifest.
+	found := &survey{}
+	restored, err := r.Ledger.MayHaveRestored(ctx)
+	if restored {
+		found, err = r.survey(ctx)
+	}
+	if err != nil {
 		return expiry, err
 	}
 	for _, segment := range segments {
-		m, err := a.manifestOf(ctx, segment)
+		m, err := r.manifestOf(ctx, segment)
+		if err == nil && m.Newest.Before(cutoff) {
+			var needed bool
+			if needed, err = r.hidesStale(ctx, &Segment{m, &segment}, found.segments, cutoff); needed {
+				expiry.Waiting++
+			} else if err == nil {
+				err = r.expire(ctx, segment, m, r.policy.Rule(m.Rule), &expiry)
+			}
+		}
 		if fault, ok := errors.AsType[*Fault](orMissing(segment.Files[0], err)); ok {
 			expiry.Faults = append(expiry.Faults, fault)
-			continue
-		}
-		if err == nil && m.Newest.Before(cutoff) {
-			err = a.expire(ctx, segment, m, p.Rule(m.Rule), &expiry)
-		}
-		if err != nil {
+		} else if err != nil {
 			return expiry, err
 		}
 	}
 	return expiry, nil
+}
+
+// hidesStale reports whether a segment has a later form of a unit in one that stays. Without it, search would offer the stale form.
+func (r *Reader) hidesStale(ctx context.Context, s *Segment, others []*Segment, cutoff time.Time) (bool, error) {
+	for _, other := range others {
+		if other.Newest.Before(cutoff) || other.Oldest.After(s.Newest) || !other.ReadAt.Before(s.ReadAt) {
+			continue
+		}
+		pick := &Pick{Segment: other, Roots: other.offered(0)}
+		if _, err := r.dropStale(ctx, []*Pick{pick}, []*Segment{other, s}); err != nil || pick.stale.Count() > 0 {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 func (a *Archive) expire(ctx context.Context, segment ledger.Segment, m *Manifest, rule *policy.Rule, expiry *Expiry) error {

@@ -72,3 +72,9 @@ func (l *Ledger) RestoredFrom(ctx context.Context, segment string) ([]Restored, 
 	rows, _ := l.pool.Query(ctx, `SELECT restored, began_at FROM ebb.restore_segment WHERE segment = $1 AND restored IS NOT NULL ORDER BY began_at`, segment)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Restored])
 }
+
+// MayHaveRestored reports whether this ledger has seen a restore, or has adopted segments from one that may have.
+func (l *Ledger) MayHaveRestored(ctx context.Context) (may bool, err error) {
+	err = l.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM ebb.restore) OR EXISTS (SELECT FROM ebb.segment WHERE run = 0)`).Scan(&may)
+	return may, err
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/ebb/ebb/internal/archive"
+	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
@@ -47,8 +48,9 @@ func (r *restorer) placeHolds(ctx context.Context, picks []*archive.Pick) (err e
 	return nil
 }
 
+// hasRule goes by names alone, and so errs on the side of a hold.
 func (t *target) hasRule(rule policy.Rule) bool {
-	return rule.Table.Name == t.Name || len(t.Members) > 1 || len(t.Ancestors) > 0
+	return len(t.Ancestors) > 0 || slices.ContainsFunc(t.Members, func(m catalog.Member) bool { return m.Name == rule.Table.Name })
 }
 
 // newHold knows a row by its key. Without one it takes the age, which outlasts an update, or else all columns.
