@@ -19,6 +19,10 @@ func TestTheDraftRemovesNothingUntilPeriodsAreChosen(t *testing.T) {
 		CREATE TABLE items (order_id int REFERENCES orders, line int, added_at timestamptz, PRIMARY KEY (order_id, line));
 		CREATE TABLE swaps (old int REFERENCES orders ON DELETE CASCADE, new int REFERENCES orders ON DELETE CASCADE);
 		CREATE TABLE invoices (id int PRIMARY KEY, order_id int REFERENCES orders, sent_on date);
+		CREATE TABLE users (id int PRIMARY KEY, created_at timestamptz);
+		CREATE TABLE logins (user_id int REFERENCES users ON DELETE CASCADE, at timestamptz);
+		INSERT INTO users VALUES (1, now());
+		INSERT INTO logins SELECT 1, now() FROM generate_series(1, 100);
 		CREATE TABLE history (item int, clock bigint);
 		CREATE TABLE "Odd: 'name'
 # here" ("When?" timestamp) PARTITION BY RANGE ("When?");
@@ -42,7 +46,7 @@ func TestTheDraftRemovesNothingUntilPeriodsAreChosen(t *testing.T) {
 	p.Ebb(0, "init")
 	require.Equal(t, draft, read())
 	require.Regexp(t, `rules:\n  # public.orders: about [\d,]+ rows`, draft, "the largest comes first")
-	for _, line := range []string{"    age: finished_at", "age_unit: ms", "# partitions: drop", "Rows stay while public.invoices refers", "join: {old: id}"} {
+	for _, line := range []string{"    age: finished_at", "age_unit: ms", "# partitions: drop", "Rows stay while public.invoices refers", "join: {old: id}", "- name: logins"} {
 		require.Contains(t, draft, line)
 	}
 

@@ -130,9 +130,17 @@ func TestALateRunDoesNotBeginOnASkippedDay(t *testing.T) {
 	today := time.Now().UTC()
 	p := ebbtest.New(t, events(5), fmt.Sprintf("schedules: [{name: nightly, cron: '@daily', skip: [%s, %s]}]%s",
 		today.Format(time.DateOnly), today.AddDate(0, 0, 1).Format(time.DateOnly), eventsRule))
-	p.Worker("--listen", "off")
-	run, err := temporalClient(t, "").ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{TaskQueue: p.Queue}, job.Housekeeping, job.Request{Schedule: "nightly"})
+	c := temporalClient(t, "")
+	run, err := c.ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{TaskQueue: p.Queue}, job.Housekeeping, job.Request{Schedule: "nightly"})
 	require.NoError(t, err)
+	p.Run(0)
+	waiting, err := c.DescribeWorkflowExecution(t.Context(), run.GetID(), "")
+	require.NoError(t, err)
+	require.Len(t, waiting.GetPendingActivities(), 1)
+	require.EqualValues(t, 1, p.Int(`SELECT count(*) FROM ebb.run`), "the worker of ebb run must leave a scheduled run alone")
+
+	p.Exec(`INSERT INTO events SELECT n, '2020-01-01' FROM generate_series(1, 5) n`)
+	p.Worker("--listen", "off")
 	var result job.Report
 	require.NoError(t, run.Get(t.Context(), &result))
 	require.Equal(t, "schedule nightly skips this day", result.Rules[0].Reason)
@@ -141,26 +149,26 @@ func TestALateRunDoesNotBeginOnASkippedDay(t *testing.T) {
 
 func TestOneWorkerIsAWholeInstallationAndCatchesUpOnce(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.New(t, events(5), eventsRule)
+	p := ebbtest.New(t, events(5), "schedules: [{name: often, cron: '@every 2s'}]"+eventsRule)
 	p.Setenv("TEMPORAL_ADDRESS", "")
 	p.Setenv("EBB_LISTEN", "off")
+	p.Ebb(0, "schedule", "apply")
+	require.Contains(t, strings.Join(statusOf(t, p, 0).Notes, "\n"), "no ebb worker is running")
+	p.WaitFor(`SELECT now() > $1::timestamptz + '6s'`, time.Now())
+
+	back := time.Now()
 	worker := p.Worker()
 	require.Contains(t, worker.Output().Stderr, "Web UI at http://127.0.0.1:")
-	p.WritePolicy("schedules: [{name: often, cron: '@every 2s'}]" + eventsRule)
-	p.WaitFor(`SELECT count(*) = 100 FROM events`)
-	require.Empty(t, statusOf(t, p, 0, "--check").Notes)
-	worker.Signal(syscall.SIGTERM)
-	worker.Wait(0)
-	require.Contains(t, strings.Join(statusOf(t, p, 0).Notes, "\n"), "no ebb worker is running")
-
-	down := time.Now()
-	p.Exec(`INSERT INTO events VALUES (1, '2020-01-01')`)
-	p.WaitFor(`SELECT now() > $1::timestamptz + '6s'`, down)
-	back := time.Now()
-	require.Contains(t, p.Worker().Output().Stderr, "schedule often unchanged")
+	require.Contains(t, worker.Output().Stderr, "schedule often unchanged")
 	// A scheduled workflow's ID ends with the time that it was meant for.
 	const meantFor = `right(workflow_id, 20)::timestamptz`
 	p.WaitFor(`SELECT count(*) > 0 FROM ebb.run WHERE status = 'completed' AND `+meantFor+` > $1`, back)
-	require.LessOrEqual(t, p.Int(`SELECT count(*) FROM ebb.run WHERE `+meantFor+` BETWEEN $1 AND $2`, down, back), int64(1))
+	require.EqualValues(t, 1, p.Int(`SELECT count(*) FROM ebb.run WHERE `+meantFor+` < $1`, back))
 	require.Zero(t, p.Int(dueEvents))
+
+	p.WritePolicy("schedules: [{name: nightly, cron: '@daily'}]" + eventsRule)
+	worker.AwaitStderr("schedule often removed")
+	require.Empty(t, statusOf(t, p, 0, "--check").Notes)
+	worker.Signal(syscall.SIGTERM)
+	worker.Wait(0)
 }

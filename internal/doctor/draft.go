@@ -18,8 +18,12 @@ import (
 	"github.com/ebb/ebb/internal/report"
 )
 
-// maxDepth bounds the nesting of drafted children.
-const maxDepth = 4
+const (
+	// maxDepth bounds the nesting of drafted children.
+	maxDepth = 4
+	// maxFanOut parts an order's items from a user's events, which want a period of their own.
+	maxFanOut = 20
+)
 
 const draftHead = `# A draft by ebb init. It removes nothing as it stands, since each rule keeps its rows forever.
 # For each table that should shrink: check the age, put a period in place of forever, and choose
@@ -137,7 +141,8 @@ func readTables(ctx context.Context, tx pgx.Tx) (tables []*sizedTable, err error
 func (t *sizedTable) relate(ref reference, cascades bool) {
 	key := ref.from.PrimaryKey()
 	required := !slices.ContainsFunc(ref.key.FromColumns, func(name string) bool { c := ref.from.Column(name); return c == nil || !c.NotNull })
-	if cascades || len(key) > 0 && slices.Contains(ref.key.FromColumns, key[0]) || required && len(ref.from.ages) == 0 {
+	dependent := cascades || len(key) > 0 && slices.Contains(ref.key.FromColumns, key[0])
+	if aged := len(ref.from.ages) > 0; aged && dependent && ref.from.rows <= maxFanOut*t.rows || !aged && (dependent || required) {
 		t.children = append(t.children, ref)
 	} else {
 		t.referrers = append(t.referrers, ref)
