@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/ebb/ebb/job"
@@ -27,11 +28,11 @@ func (s *Starter) CancelWaiting(ctx context.Context) (ids []string, err error) {
 			continue
 		}
 		id, execution := listed.GetExecution().GetWorkflowId(), listed.GetExecution().GetRunId()
-		now, err := s.client.DescribeWorkflowExecution(ctx, id, execution)
+		now, err := s.client.DescribeWorkflow(ctx, id, execution)
 		if err != nil {
 			return ids, err
 		}
-		if info := now.GetWorkflowExecutionInfo(); info.GetCloseTime() != nil || info.GetHistoryLength() >= begunHistory {
+		if now.Status != enums.WORKFLOW_EXECUTION_STATUS_RUNNING || now.HistoryLength >= begunHistory {
 			continue
 		}
 		if err := s.client.CancelWorkflow(ctx, id, execution); err != nil {

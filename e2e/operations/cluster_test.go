@@ -104,6 +104,6 @@ func TestAClusterWithMutualTLSAnAPIKeyAndANamespace(t *testing.T) {
 	eventually(t, "the namespace is known", func() bool { return p.Start("schedule", "list", address).Status() == 0 })
 	p.Run(0, address)
 	require.Zero(t, p.Int(dueEvents))
-	_, err = temporalClient(t, p.Queue).DescribeWorkflowExecution(t.Context(), p.Queue+"-housekeeping", "")
+	_, err = temporalClient(t, p.Queue).DescribeWorkflow(t.Context(), p.Queue+"-housekeeping", "")
 	require.NoError(t, err)
 }

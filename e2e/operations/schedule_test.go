@@ -125,6 +125,35 @@ func TestScheduledRunsWaitForAWorkerAndNeverOverlap(t *testing.T) {
 	require.NotContains(t, diagnose(t, p, 1), "missed-runs")
 }
 
+func TestTheIDMapHasAScheduleOfItsOwn(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, "", `
+archive: {url: archive}
+schedules: [{name: nightly, cron: "@daily", start: 2090-01-01}]
+stores: {messages: {}}`)
+	require.Contains(t, p.Ebb(2, "doctor").Stderr, "ebb migrate --store messages")
+	p.Ebb(0, "migrate")
+	p.Ebb(0, "migrate", "--store", "messages")
+	_, url := p.Role()
+	p.Setenv("EBB_DATABASE_URL", url)
+	p.Exec(diagnose(t, p, 1)["grants"][0].Remedy)
+	p.Worker("--listen", "off")
+	states, _ := schedules(t, p, "apply")
+	require.Empty(t, diagnose(t, p, 0))
+
+	handles := temporalClient(t, "").ScheduleClient()
+	rulesOf := func(name string) []string {
+		require.NoError(t, handles.GetHandle(t.Context(), states[name].ID).Trigger(t.Context(), client.ScheduleTriggerOptions{}))
+		p.WaitFor(`SELECT count(*) > 0 FROM ebb.run WHERE started_by = $1 AND ended_at IS NOT NULL`, "schedule "+name)
+		return p.Texts(`SELECT DISTINCT rule FROM ebb.rule_run JOIN ebb.run ON id = run WHERE started_by = $1`, "schedule "+name)
+	}
+	require.Equal(t, []string{policy.IDMapRule}, rulesOf("messages:id-map"))
+	rest := rulesOf("nightly")
+	require.NotEmpty(t, rest)
+	require.NotContains(t, rest, policy.IDMapRule)
+	require.Empty(t, p.Texts(`SELECT reason FROM ebb.rule_run WHERE status <> 'completed'`))
+}
+
 func TestALateRunDoesNotBeginOnASkippedDay(t *testing.T) {
 	t.Parallel()
 	today := time.Now().UTC()
@@ -134,9 +163,9 @@ func TestALateRunDoesNotBeginOnASkippedDay(t *testing.T) {
 	run, err := c.ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{TaskQueue: p.Queue}, job.Housekeeping, job.Request{Schedule: "nightly"})
 	require.NoError(t, err)
 	p.Run(0)
-	waiting, err := c.DescribeWorkflowExecution(t.Context(), run.GetID(), "")
+	waiting, err := c.DescribeWorkflow(t.Context(), run.GetID(), "")
 	require.NoError(t, err)
-	require.Len(t, waiting.GetPendingActivities(), 1)
+	require.Len(t, waiting.RawResponse.GetPendingActivities(), 1)
 	require.EqualValues(t, 1, p.Int(`SELECT count(*) FROM ebb.run`), "the worker of ebb run must leave a scheduled run alone")
 
 	p.Exec(`INSERT INTO events SELECT n, '2020-01-01' FROM generate_series(1, 5) n`)

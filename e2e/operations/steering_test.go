@@ -125,9 +125,9 @@ func TestCancelReachesARunThatWaitsForAWorker(t *testing.T) {
 	p.Worker("--listen", "off")
 	run.Wait(3)
 	require.EqualValues(t, 5, p.Int(dueEvents))
-	workflow, err := temporalClient(t, "").DescribeWorkflowExecution(t.Context(), p.Queue+"-housekeeping", "")
+	workflow, err := temporalClient(t, "").DescribeWorkflow(t.Context(), p.Queue+"-housekeeping", "")
 	require.NoError(t, err)
-	require.Equal(t, enums.WORKFLOW_EXECUTION_STATUS_CANCELED, workflow.GetWorkflowExecutionInfo().GetStatus())
+	require.Equal(t, enums.WORKFLOW_EXECUTION_STATUS_CANCELED, workflow.Status)
 }
 
 func TestAClosedWindowStopsTheBatchInFlightAndTheNextRunCarriesOn(t *testing.T) {

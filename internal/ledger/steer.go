@@ -12,10 +12,9 @@ import (
 // ErrPaused means that the fence is shut until the run is resumed. The work may then be repeated.
 var ErrPaused = errors.New("the run is paused")
 
-const (
-	errWindowClosed Unfinished = "the window closed: the next run carries on"
-	pausedText                 = "paused: ebb resume carries on"
-)
+const errWindowClosed Unfinished = "the window closed: the next run carries on"
+
+const pausedText = "paused: ebb resume carries on"
 
 // Pause shuts the fence of each of a run's open rules. Once it returns, no further batch commits.
 func (l *Ledger) Pause(ctx context.Context, run int64) error {

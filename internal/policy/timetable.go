@@ -11,16 +11,16 @@ const horizon = 5 * 366 * day
 
 // Timetable is the policy's schedules, and an hourly one for the ID map unless one of them names it.
 func (p *Policy) Timetable() []Schedule {
-	if p.Rule(idMapRuleName) == nil || slices.ContainsFunc(p.Schedules, func(s Schedule) bool { return s.Covers(idMapRuleName) }) {
+	if p.Rule(IDMapRule) == nil || slices.ContainsFunc(p.Schedules, func(s Schedule) bool { return s.Covers(IDMapRule) }) {
 		return p.Schedules
 	}
 	// No schedule in a file can have a colon in its name.
-	return append(slices.Clone(p.Schedules), Schedule{Name: "messages:id-map", Cron: "@every 1h", Every: time.Hour, Zone: time.UTC, Rules: []string{idMapRuleName}})
+	return append(slices.Clone(p.Schedules), Schedule{Name: "messages:id-map", Cron: "@every 1h", Every: time.Hour, Zone: time.UTC, Rules: []string{IDMapRule}})
 }
 
 // Covers reports whether the schedule runs the rule. The ID map has a job of its own, so it must be named.
 func (s Schedule) Covers(rule string) bool {
-	return s.Rules == nil && rule != idMapRuleName || slices.Contains(s.Rules, rule)
+	return s.Rules == nil && rule != IDMapRule || slices.Contains(s.Rules, rule)
 }
 
 // Skips reports whether t lies on a day on which the schedule does not run.
@@ -89,5 +89,3 @@ func (s Schedule) Gap() time.Duration {
 	}
 	return gap
 }
-
-const idMapRuleName = "messages-id-map"
