@@ -123,7 +123,7 @@ func TestEachRemedyClearsItsCause(t *testing.T) {
 	s.advance(2 * day)
 	require.Equal(t, map[string]int64{"due": 10}, s.causes())
 
-	s.Run(0)
+	s.Run(0, onlyRules("delete", "archive", "archive-sync")...)
 	require.Empty(t, s.states())
 	require.Equal(t, []string{"call", "head", "hopeless", "legal", "rejected", "silent", "unwanted"}, s.Archived("ebb_messages.message", "id"))
 	require.Contains(t, s.messages(0, "show", "legal").Stdout, "\ncafé \uFFFD[2J\n")
@@ -132,6 +132,12 @@ func TestEachRemedyClearsItsCause(t *testing.T) {
 		[]string{head.Source, string(head.Versions[0].Bytes()), string(head.Bytes()), head.Audit[0].Entry})
 	require.Contains(t, s.messages(1, "show", "plain").Stderr, "history says that it was delivered")
 	require.Contains(t, s.messages(1, "show", "never").Stderr, "not in the database or the archive")
+
+	// A restored message is found again, and its history no longer counts down.
+	s.Ebb(0, "restore", "--rule", "messages-archive", "--match", "customer=c7")
+	require.Contains(t, s.messages(0, "show", "legal").Stdout, "legal, in the database")
+	require.Zero(t, s.Int(`SELECT count(*) FROM ebb_messages.removal JOIN ebb_messages.message ON key = message_key`))
+	require.Equal(t, map[string]int64{"due": 0, "held": 1}, s.causes())
 
 	stats := ebbtest.Decode[struct{ Periods []messageadmin.Volume }](t, s.messages(0, "stats", "--json", "--interface", "legal")).Periods
 	require.Equal(t, []float64{1, 1, 3}, []float64{float64(stats[0].Accepted), float64(stats[len(stats)-1].Delivered), stats[len(stats)-1].MedianSeconds})

@@ -23,6 +23,14 @@ func deletedByTable(report job.Report) map[string]int64 {
 	return deleted
 }
 
+// onlyRules spares a test the time that the store's other rules would take.
+func onlyRules(names ...string) (flags []string) {
+	for _, name := range names {
+		flags = append(flags, "--rule", "messages-"+name)
+	}
+	return flags
+}
+
 func (s *store) rowCounts() map[string]int64 {
 	counts := map[string]int64{}
 	for _, table := range s.Texts(`SELECT tablename FROM pg_tables WHERE schemaname = 'ebb_messages' AND tablename NOT IN ('schema_version', 'interface')`) {

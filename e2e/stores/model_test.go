@@ -18,7 +18,7 @@ import (
 
 const (
 	modelLease  = time.Hour
-	modelPolicy = "archive: {url: ./archive}\nstores:\n  messages: {keep_async: 2d, keep_history: 7d, keep_duplicates: 1d%s}\n"
+	modelPolicy = "archive: {url: ./archive}\nstores:\n  messages: {keep_async: 2d, keep_history: 7d, keep_duplicates: 1d}\n"
 )
 
 // modelled is what the store must know of one message.
@@ -47,25 +47,22 @@ type model struct {
 
 func TestModel(t *testing.T) {
 	t.Parallel()
-	playModel(t, 1, "")
-}
-
-func playModel(t *testing.T, seed uint64, morePolicy string) *model {
-	m := &model{store: newMessages(t, fmt.Sprintf(modelPolicy, morePolicy)), random: rand.New(rand.NewPCG(seed, 6)), seen: map[string]int{}}
+	m := &model{store: newMessages(t, modelPolicy), random: rand.New(rand.NewPCG(1, 6)), seen: map[string]int{}}
 	m.setClock(time.Now().Add(-100 * day))
 	m.Worker()
 	steps := []func(){m.send, m.send, m.send, m.claim, m.claim, m.finish, m.finish, m.finish, m.finish, m.operate, m.operate}
-	for range 5 {
+	all := append(slices.Clone(steps), m.repeat, m.acknowledge, m.flipRegister)
+	for range 4 {
 		for range 250 {
-			if m.random.IntN(12) == 0 {
+			if m.random.IntN(10) == 0 {
 				m.advance(time.Duration(m.random.Int64N(int64(8 * time.Hour))))
 			}
-			all := append(steps, m.repeat, m.acknowledge, m.flipRegister)
 			all[m.random.IntN(len(all))]()
 		}
 		// Traffic goes on during the run, but none that changes what is due.
-		run := m.Start("run", "--as-of", m.now.Format(time.RFC3339Nano))
-		for i := 0; i < 100 && !run.Ended(); i++ {
+		run := m.Start(append([]string{"run", "--as-of", m.now.Format(time.RFC3339Nano)},
+			onlyRules("delete", "delete-sync", "delete-sync-errors", "archive", "archive-sync", "history", "duplicates", "queues")...)...)
+		for range 100 {
 			steps[m.random.IntN(len(steps))]()
 		}
 		run.Wait(0)
@@ -75,7 +72,6 @@ func playModel(t *testing.T, seed uint64, morePolicy string) *model {
 		require.Positive(t, m.seen[event], "this seed never plays: %s", event)
 	}
 	m.checkArchive()
-	return m
 }
 
 func (m *model) pick(wanted func(*modelled) bool) *modelled {

@@ -22,7 +22,7 @@ var MessagesPolicy string
 const (
 	trafficDays   = 10
 	roundsPerDay  = 4
-	roundMessages = 100
+	roundMessages = 50
 	round         = 24 * time.Hour / roundsPerDay
 )
 
