@@ -132,3 +132,20 @@ func TestALeanArchiveIsReadByPeopleAndByDuckDB(t *testing.T) {
 	require.Equal(t, before, dump(p, "beside.orders", "beside.items"))
 	require.Zero(t, p.Int(`SELECT count(*) FROM shop.orders`))
 }
+
+// Files of this size are read in ranges, through their bloom filters.
+func TestSearchReadsPartsOfLargeFiles(t *testing.T) {
+	t.Parallel()
+	url, _ := pgtest.S3(t)
+	p := ebbtest.New(t, `
+		CREATE TABLE tickets (id uuid PRIMARY KEY, at timestamptz, n int);
+		INSERT INTO tickets SELECT md5(n::text)::uuid, timestamptz '2020-01-01Z' + n * interval '1s', n FROM generate_series(1, 20000) n`, `
+archive: {url: '`+url+`'}
+pace: {workers: 1}
+rules: [{name: tickets, table: tickets, age: at, keep: 1d, action: archive, search: {code: "md5('c' || n)"}}]`)
+	p.Run(0)
+	require.Greater(t, ebbtest.Decode[archive.Listing](t, p.Ebb(0, "archive", "list", "--json")).Segments[0].Bytes, int64(600<<10))
+	require.Equal(t, []string{"19999"}, column(search(t, p, "tickets", "--match", "id="+p.Text(`SELECT md5('19999')`)), "n"))
+	require.Equal(t, []string{"77"}, column(search(t, p, "tickets", "--match", "code="+p.Text(`SELECT md5('c77')`)), "n"))
+	require.Empty(t, search(t, p, "tickets", "--match", "code=none"))
+}
