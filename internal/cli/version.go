@@ -10,7 +10,13 @@ import (
 	"github.com/ebb/ebb/dbschema"
 )
 
+// released is set by the linker in a release's binaries.
+var released string
+
 func version() string {
+	if released != "" {
+		return released
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
