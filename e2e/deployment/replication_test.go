@@ -1,0 +1,58 @@
+package deployment_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ebb/ebb/internal/ebbtest"
+	"github.com/ebb/ebb/internal/pgtest"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+func TestASubscriberToAllTablesFollowsEveryJob(t *testing.T) {
+	t.Parallel()
+	// A new slot waits for every open transaction of its server, so this test has its own.
+	server := pgtest.Server(t, map[string]string{"wal_retrieve_retry_interval": "50ms", "max_sync_workers_per_subscription": "3"})
+	const rules = `  - {name: logs, table: logs, age: at, keep: 90d, action: delete, switch: {above: 60%}}
+  - {name: clicks, table: clicks, age: at, keep: 90d, action: delete}
+`
+	p := ebbtest.On(t, pgtest.On(t, server), shopSQL+backlogSQL+`
+		CREATE TABLE clicks AS SELECT * FROM events;
+		CREATE TABLE marker (id int PRIMARY KEY);
+		CREATE PUBLICATION everything FOR ALL TABLES`, shopPolicy+rules+storesPolicy)
+	p.Ebb(0, "migrate")
+	addStores(t, p)
+	p.Worker()
+	p.Ebb(0, "calls", "rotate")
+	require.Empty(t, p.Texts(`
+		SELECT oid::regclass FROM pg_class c WHERE relkind = 'r' AND relpersistence = 'p' AND relnamespace::regnamespace::text ~ '^ebb'
+		AND relreplident = 'd' AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)`), "tables with no replica identity")
+
+	refused := p.Start("run", "--rule", "clicks")
+	require.NotZero(t, refused.Status())
+	require.Contains(t, refused.Output().Stdout+refused.Output().Stderr, "public.clicks publishes its deletes but has no replica identity")
+	require.EqualValues(t, 300, p.Int("SELECT count(*) FROM clicks"))
+	p.Exec("ALTER TABLE clicks REPLICA IDENTITY FULL")
+
+	subscriber := pgtest.On(t, server)
+	load(t, subscriber, dump(t, p.DB, "--rows-per-insert=1000"))
+	// Within one server, CREATE SUBSCRIPTION would wait for itself if it made the slot.
+	p.Exec(`SELECT pg_create_logical_replication_slot('everything', 'pgoutput')`)
+	subscriber.Exec(`CREATE SUBSCRIPTION everything CONNECTION ` + postgres.Literal(p.URL) + ` PUBLICATION everything WITH (create_slot = false, copy_data = false)`)
+
+	want := shopRows(p.DB, "id > 200 OR id % 10 = 3 AND line !~ '^event'")
+	useStores(t, p)
+	p.Ebb(0, "run")
+	p.Ebb(0, "restore", "--rule", "orders", "--match", "customer=3")
+	p.Ebb(0, "hold", "release", "restore-1")
+	p.Exec("INSERT INTO marker VALUES (1)")
+	subscriber.WaitFor("SELECT count(*) = 1 FROM marker")
+
+	require.Equal(t, want, shopRows(subscriber, "true"))
+	require.Equal(t, []string{"10", "100"}, subscriber.Texts("SELECT count(*) FROM logs UNION ALL SELECT count(*) FROM clicks"))
+	for _, table := range p.Texts(`SELECT format('%I.%I', schemaname, tablename) FROM pg_publication_tables`) {
+		rows := `SELECT whole::text FROM ` + table + ` whole ORDER BY 1`
+		require.Equal(t, p.Texts(rows), subscriber.Texts(rows), table)
+	}
+}

@@ -1,0 +1,100 @@
+package deployment_test
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/log"
+	"go.temporal.io/sdk/worker"
+
+	"github.com/ebb/ebb/internal/ebbtest"
+	"github.com/ebb/ebb/internal/pgtest"
+	"github.com/ebb/ebb/workflows"
+)
+
+var write = flag.String("write", "", "write the fixtures of this release, such as v0.1, afresh from this build")
+
+// TestFixtures opens what each release has left in testdata.
+func TestFixtures(t *testing.T) {
+	t.Parallel()
+	if *write != "" {
+		require.Regexp(t, `^v[0-9][0-9.]*$`, *write)
+		require.True(t, t.Run("write", func(t *testing.T) { writeFixtures(t, filepath.Join("testdata", *write)) }))
+	}
+	releases, _ := filepath.Glob("testdata/v*")
+	require.NotEmpty(t, releases)
+	for _, dir := range releases {
+		for name, open := range map[string]func(*testing.T, string){
+			"histories replay": replayHistories, "archive restores": restoreArchive, "half-done run is finished": finishRun,
+		} {
+			t.Run(filepath.Base(dir)+" "+name, func(t *testing.T) {
+				t.Parallel()
+				open(t, dir)
+			})
+		}
+	}
+}
+
+func replayHistories(t *testing.T, dir string) {
+	files, _ := filepath.Glob(filepath.Join(dir, "histories", "*.json"))
+	require.NotEmpty(t, files)
+	for _, file := range files {
+		replayer := worker.NewWorkflowReplayer()
+		workflows.Register(replayer)
+		require.NoError(t, replayer.ReplayWorkflowHistoryFromJSONFile(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), file), file)
+	}
+}
+
+func restoreArchive(t *testing.T, dir string) {
+	p := ebbtest.New(t, shopSQL, shopPolicy)
+	require.NoError(t, os.CopyFS(p.Path("archive"), os.DirFS(filepath.Join(dir, "archive"))))
+	want := shopRows(p.DB, "true")
+	p.Exec("DELETE FROM items WHERE order_id <= 200; DELETE FROM orders WHERE id <= 200")
+
+	p.Ebb(0, "archive", "verify")
+	found := ebbtest.Decode[struct {
+		Units []struct {
+			Row      struct{ ID int }
+			Children map[string][]json.RawMessage
+		}
+	}](t, p.Ebb(0, "archive", "search", "--json", "--rule", "orders", "--match", "customer=3"))
+	require.Len(t, found.Units, 20)
+	for _, unit := range found.Units {
+		require.Equal(t, 3, unit.Row.ID%10)
+		require.Len(t, unit.Children["public.items"], 2)
+	}
+	p.Ebb(0, "restore", "--with-worker", "--rule", "orders", "--all")
+	require.Equal(t, want, shopRows(p.DB, "true"))
+}
+
+// finishRun has none of the old run's workflows, so a new run takes over.
+func finishRun(t *testing.T, dir string) {
+	original := pgtest.New(t)
+	original.Exec(shopSQL)
+	p := ebbtest.New(t, "", shopPolicy)
+	require.NoError(t, os.CopyFS(p.Path("archive"), os.DirFS(filepath.Join(dir, "half-done", "archive"))))
+	load(t, p.DB, strings.ReplaceAll(read(t, filepath.Join(dir, "half-done", "database.sql")), fixtureDir, p.Dir))
+
+	p.Run(0)
+	require.Equal(t, shopRows(original, "id > 200 OR id = 190 AND line !~ '^event'"), shopRows(p.DB, "true"))
+	p.RequireTidyArchive()
+	for table, c := range map[string]struct{ key, columns string }{"orders": {"id", "id, customer, token"}, "items": {"order_id", "order_id, line, price"}} {
+		want := original.Texts(fmt.Sprintf("SELECT concat_ws('|', %s) FROM %s WHERE %s <= 200 AND %[3]s <> 190", c.columns, table, c.key))
+		slices.Sort(want)
+		require.Equal(t, want, p.Archived("public."+table, c.columns))
+	}
+	require.Equal(t, []string{"events 200 0", "orders 199 398"},
+		p.Texts(`SELECT concat_ws(' ', rule, sum(deleted[1]), coalesce(sum(deleted[2]), 0)) FROM ebb.rule_run GROUP BY rule ORDER BY rule`))
+	require.Equal(t, []string{"unfinished", "completed"}, p.Texts("SELECT status FROM ebb.run ORDER BY id"))
+
+	p.Ebb(0, "restore", "--with-worker", "--rule", "orders", "--all")
+	require.Equal(t, shopRows(original, "id > 200 OR line !~ '^event'"), shopRows(p.DB, "true"))
+}
