@@ -13,7 +13,7 @@ import (
 func TestASubscriberToAllTablesFollowsEveryJob(t *testing.T) {
 	t.Parallel()
 	// A new slot waits for every open transaction of its server, so this test has its own.
-	server := pgtest.Server(t, map[string]string{"wal_retrieve_retry_interval": "50ms", "max_sync_workers_per_subscription": "3"})
+	server := pgtest.Server(t, map[string]string{"wal_retrieve_retry_interval": "50ms"})
 	const rules = `  - {name: logs, table: logs, age: at, keep: 90d, action: delete, switch: {above: 60%}}
   - {name: clicks, table: clicks, age: at, keep: 90d, action: delete}
 `
@@ -29,9 +29,9 @@ func TestASubscriberToAllTablesFollowsEveryJob(t *testing.T) {
 		SELECT oid::regclass FROM pg_class c WHERE relkind = 'r' AND relpersistence = 'p' AND relnamespace::regnamespace::text ~ '^ebb'
 		AND relreplident = 'd' AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)`), "tables with no replica identity")
 
-	refused := p.Start("run", "--rule", "clicks")
-	require.NotZero(t, refused.Status())
-	require.Contains(t, refused.Output().Stdout+refused.Output().Stderr, "public.clicks publishes its deletes but has no replica identity")
+	const keyless = "public.clicks publishes its deletes but has no replica identity"
+	require.Contains(t, p.Ebb(0, "plan", "--rule", "clicks").Stdout, keyless)
+	require.Contains(t, p.Ebb(1, "run", "--rule", "clicks").Stdout, keyless)
 	require.EqualValues(t, 300, p.Int("SELECT count(*) FROM clicks"))
 	p.Exec("ALTER TABLE clicks REPLICA IDENTITY FULL")
 

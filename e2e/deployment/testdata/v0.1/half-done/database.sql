@@ -211,27 +211,26 @@ CREATE TABLE public.orders (
     tags text[]
 );
 INSERT INTO ebb.hold OVERRIDING SYSTEM VALUE VALUES
-	(1, 'dispute', 'public.orders', 'public', 'orders', 'id = 190', '', NULL, 'operator', '2026-12-25 05:30:50.72138+00', NULL, NULL, NULL);
+	(1, 'dispute', 'public.orders', 'public', 'orders', 'id = 190', '', NULL, 'operator', '2026-12-25 05:36:14.621175+00', NULL, NULL, NULL);
 INSERT INTO ebb.ledger VALUES
-	(true, 'fdfd776f-c395-4e64-a2c0-5cedb768477d', 3);
+	(true, 'f86c9ff2-687e-45a5-87d7-f65c8b0539e6', 3);
 INSERT INTO ebb.rule_run VALUES
-	(1, 'events', 1, 'delete', '2026-09-26 05:30:55.063318+00', 'running', '', '2020-01-01 00:00:00+00', '{1}', 1, false, 0, 'sweep', 200, '{public.events}', '{153}', NULL, 0, 0, 0, 0, 0, 0, 0, '{}', '[]', NULL, '', '', '2026-12-25 05:31:03.392091+00', '2026-12-25 05:30:57.213176+00', NULL, false, NULL, NULL),
-	(1, 'orders', 0, 'archive', '2026-09-26 05:30:55.063318+00', 'running', '', '2020-01-01 00:00:00+00', '{4}', 1, false, 0, 'sweep', 200, '{public.orders,public.items}', '{147,294}', NULL, 0, 1, 0, 0, 0, 0, 0, '{}', '[]', NULL, '', '', '2026-12-25 05:31:03.590846+00', '2026-12-25 05:30:56.34281+00', NULL, false, NULL, NULL);
+	(1, 'events', 1, 'delete', '2026-09-26 05:36:23.018471+00', 'running', '', '2020-01-01 00:00:00+00', '{1}', 1, false, 0, 'sweep', 200, '{public.events}', '{154}', NULL, 0, 0, 0, 0, 0, 0, 0, '{}', '[]', NULL, '', 'removing one large unit on its own', '2026-12-25 05:36:36.093058+00', '2026-12-25 05:36:27.23467+00', NULL, false, NULL, NULL),
+	(1, 'orders', 0, 'archive', '2026-09-26 05:36:23.018471+00', 'running', '', '2020-01-01 00:00:00+00', '{4}', 1, false, 0, 'sweep', 200, '{public.orders,public.items}', '{147,294}', NULL, 0, 1, 0, 0, 0, 0, 0, '{}', '[]', NULL, '', '', '2026-12-25 05:36:46.676426+00', '2026-12-25 05:36:26.665317+00', NULL, false, NULL, NULL);
 INSERT INTO ebb.run OVERRIDING SYSTEM VALUE VALUES
-	(1, 'Housekeeping', 'test_nz3oln6cy6et-housekeeping', '01a2abae-4475-7047-baf9-a9a050d9b6a1', 'operator', '7bab25cb04febff4', '2026-12-25 05:30:55.063318+00', 'running', '2026-12-25 05:30:55.369406+00', NULL);
+	(1, 'Housekeeping', 'test_xexxpu2dy642-housekeeping', '01a2abb3-4354-7124-9855-793515f9550b', 'operator', 'd63b077b939db889', '2026-12-25 05:36:23.018471+00', 'running', '2026-12-25 05:36:23.54834+00', NULL);
 INSERT INTO ebb.schema_version VALUES
-	(1, 0, true, '2026-12-25 05:30:50.464952'),
-	(2, 1, true, '2026-12-25 05:30:50.512388'),
-	(3, 2, true, '2026-12-25 05:30:50.615343'),
-	(4, 3, true, '2026-12-25 05:30:50.659309');
+	(1, 0, true, '2026-12-25 05:36:14.08328'),
+	(2, 1, true, '2026-12-25 05:36:14.161513'),
+	(3, 2, true, '2026-12-25 05:36:14.475303'),
+	(4, 3, true, '2026-12-25 05:36:14.530595');
 INSERT INTO ebb.segment VALUES
-	('20261225T053102.029Z-zffjcgp5', '/srv/shop/archive', 'orders', 1, 1, 'written', '{_manifests/orders/20261225T053102.029Z-zffjcgp5.json,public.orders/2020-01-01/20261225T053102.029Z-zffjcgp5.parquet,public.items/2020-01-01/20261225T053102.029Z-zffjcgp5.parquet,_search/orders/20261225T053102.029Z-zffjcgp5.l4lblh.search}', '557f3876b6fbd1c769ab4723167fd878b6a9fb6e3fd208d67a3a06e6bb072f72', '\x60bc8002a08010000200020002000200020002000200020002000200020002000200020002000200020002000200020002000200020002000200020002000200aaff07000200020002000200020002000200020002000200020002000200020002000200020002000200020002000200020002000200020002000200020002000200020002000200020002000200020002000200020002000200aaff070002000200020002000200020002000200020002000200020004000200020002000200020002000200020002009a8010', 45, '{"\\xffffffffff1f00000000000000","\\xffffffffffffffffffffff0300000000000000000000000000"}', '2026-12-25 05:31:03.590846+00', NULL, '2020-01-01 03:20:00+00'),
-	('20261225T053058.186Z-wf6ayqcs', '/srv/shop/archive', 'orders', 1, 1, 'sealed', '{_manifests/orders/20261225T053058.186Z-wf6ayqcs.json,public.orders/2020-01-01/20261225T053058.186Z-wf6ayqcs.parquet,public.items/2020-01-01/20261225T053058.186Z-wf6ayqcs.parquet,_search/orders/20261225T053058.186Z-wf6ayqcs.o5upzg.search}', '81e772f8aeafb497c52770d93f330a9ba376c5e1287015a200d0e0897deb9e67', NULL, 102, NULL, '2026-12-25 05:31:01.301381+00', NULL, '2020-01-01 01:43:00+00');
+	('20261225T053643.008Z-iht4usnl', '/srv/shop/archive', 'orders', 1, 1, 'written', '{_manifests/orders/20261225T053643.008Z-iht4usnl.json,public.orders/2020-01-01/20261225T053643.008Z-iht4usnl.parquet,public.items/2020-01-01/20261225T053643.008Z-iht4usnl.parquet,_search/orders/20261225T053643.008Z-iht4usnl.qxkto2.search}', 'cb7a60ae518a3d56556fe2759469907080b8ecf00c5c59862348ae22e9df5f8f', '\x60c08002a08010000200020002000200020002000200020002000200020002000200020002000200020002000200020002000200020002000200020002000200aaff07000200020002000200020002000200020002000200020002000200020002000200020002000200020002000200020002000200020002000200020002000200020002000200020002000200020002000200020002000200aaff070002000200020002000200020002000200020002000200020004000200020002000200020002000200020002009a8010', 45, '{"\\xffffffffff1f00000000000000","\\xffffffffffffffffffffff0300000000000000000000000000"}', '2026-12-25 05:36:46.676426+00', NULL, '2020-01-01 03:20:00+00'),
+	('20261225T053630.305Z-qywkgkn2', '/srv/shop/archive', 'orders', 1, 1, 'sealed', '{_manifests/orders/20261225T053630.305Z-qywkgkn2.json,public.orders/2020-01-01/20261225T053630.305Z-qywkgkn2.parquet,public.items/2020-01-01/20261225T053630.305Z-qywkgkn2.parquet,_search/orders/20261225T053630.305Z-qywkgkn2.3a2q6j.search}', 'dcd198411739038def0da678c2764baa8656533b08855eaa39d84f4682fc527f', NULL, 102, NULL, '2026-12-25 05:36:40.145605+00', NULL, '2020-01-01 01:43:00+00');
 INSERT INTO ebb.stretch VALUES
-	(1, 'orders', 1, 16414, 16414, 'sweep', 458752, 458752, NULL, 300, 1, true),
-	(1, 'events', 1, 16459, 16459, 'sweep', 154, 131072, NULL, 136, 1, false);
+	(1, 'events', 1, 16459, 16459, 'sweep', 155, 131072, NULL, 136, 1, false),
+	(1, 'orders', 1, 16416, 16416, 'sweep', 458752, 458752, NULL, 300, 1, true);
 INSERT INTO public.events VALUES
-	(154, '2020-01-01 02:34:00+00'),
 	(155, '2020-01-01 02:35:00+00'),
 	(156, '2020-01-01 02:36:00+00'),
 	(157, '2020-01-01 02:37:00+00'),
