@@ -159,3 +159,17 @@ func TestALongReaderHoldsUpTheDropButNoWriter(t *testing.T) {
 		})
 	}
 }
+
+// Once its partition is detached, this hold's subquery no longer finds the row that it looks for.
+func TestAHoldPlacedDuringTheDetachKeepsItsRows(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, months, policy("delete", "partitions: drop"))
+	reader := p.Begin()
+	within(t, reader, `SELECT count(*) FROM events`)
+	run := p.StartRun(asOf)
+	p.WaitFor(`SELECT EXISTS (SELECT FROM pg_inherits WHERE inhdetachpending)`)
+	p.Ebb(0, "hold", "add", "case", "--table", "events", "--where", "id IN (SELECT id FROM events WHERE id = 7)")
+	require.NoError(t, reader.Rollback(t.Context()))
+	run.Wait(0)
+	require.Equal(t, []string{"7"}, p.Texts(dueIDs))
+}

@@ -233,3 +233,35 @@ func TestASwitchResumesAfterAKillAtEachStep(t *testing.T) {
 		})
 	}
 }
+
+// Between the comparison and the swap, only the mirror itself can notice that it went wrong.
+func TestAStatementThatChangesARowTwiceEndsTheSwitch(t *testing.T) {
+	t.Parallel()
+	for name, first := range map[string]string{"update": `UPDATE events SET note = 'first' WHERE id = 9999`, "insert": `INSERT INTO events VALUES (0, now())`} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := ebbtest.New(t, events+`CREATE FUNCTION finish(n int) RETURNS void LANGUAGE plpgsql AS $$
+				BEGIN UPDATE events SET note = 'second' WHERE id = n AND n > 0; DELETE FROM events WHERE id = n AND n = 0; END $$`, policy("delete", switches))
+			reader := p.Begin()
+			within(t, reader, `LOCK events IN ACCESS SHARE MODE`)
+			run := p.StartRun()
+			awaitWaiting(p, "a moment in which the tables are free")
+			p.Exec(`WITH changed AS (` + first + ` RETURNING id) SELECT finish(id) FROM changed`)
+			rows := p.Sorted(`SELECT e::text FROM events e WHERE at > now() - interval '30 days'`)
+			require.NoError(t, reader.Rollback(t.Context()))
+			output := run.Wait(0)
+			require.Equal(t, rows, p.Sorted(`SELECT e::text FROM events e`))
+			require.Contains(t, output.Stdout, "changed a row twice")
+		})
+	}
+}
+
+func TestAnOldOrphanDoesNotStopTheRuleAfterTheSwap(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, events+`
+		CREATE TABLE kinds (id int PRIMARY KEY); ALTER TABLE events ADD kind int REFERENCES kinds;
+		SET LOCAL session_replication_role = replica; UPDATE events SET kind = 1 WHERE id = 9999`, policy("delete", switches))
+	require.Contains(t, notes(p.Run(0)), "stays NOT VALID")
+	require.EqualValues(t, 1000, p.Int(`SELECT count(*) FROM events`))
+	require.Zero(t, p.Int(scaffolding))
+}

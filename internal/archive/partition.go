@@ -25,7 +25,7 @@ func (a *Archive) dropPartition(ctx context.Context, w *purge.Worker, cursor *pu
 		return err
 	}
 	return w.DropStretch(ctx, cursor, func(tx pgx.Tx, partition catalog.Relation) (int64, func() error, error) {
-		// Reading a segment back can take a while, and nobody waits for a detached table.
+		// Reading a segment back can take a while, and nobody writes to a detached table.
 		if _, err := tx.Exec(ctx, "SET LOCAL idle_in_transaction_session_timeout = '5min'"); err != nil {
 			return 0, nil, err
 		}

@@ -41,6 +41,15 @@ func (q *Query) ChooseDrops(ctx context.Context, tx pgx.Tx, routes []Route) erro
 	return nil
 }
 
+// heldUpSQL finds how the application would wait for a scan: a cascade waits for the last check of
+// a detached partition, and attaching one again locks the default partition while it reads it.
+const heldUpSQL = `SELECT coalesce(
+	(SELECT format('foreign key %I can cascade into it', min(conname)) FROM pg_constraint
+		WHERE conrelid = $1 AND contype = 'f' AND (confdeltype NOT IN ('a', 'r') OR confupdtype NOT IN ('a', 'r')) HAVING count(*) > 0),
+	(SELECT 'the default partition is over 64 MB' FROM pg_partitioned_table, pg_partition_tree(nullif(partdefid, 0))
+		WHERE partrelid = $2 AND partdefid <> $1 HAVING sum(pg_relation_size(relid)) > 64 << 20),
+	'')`
+
 func (q *Query) whyNotWhole(ctx context.Context, tx pgx.Tx, leaf catalog.Member, share float64) (string, error) {
 	switch {
 	case len(q.Nodes) > 1:
@@ -53,6 +62,13 @@ func (q *Query) whyNotWhole(ctx context.Context, tx pgx.Tx, leaf catalog.Member,
 		return "a drop would skip its delete triggers", nil
 	}
 	if why, err := q.WhyNoDrop(ctx, tx, leaf); why != "" || err != nil {
+		return why, err
+	}
+	if why, err := q.WhyNotLocal(ctx, tx); why != "" || err != nil {
+		return why, err
+	}
+	var why string
+	if err := tx.QueryRow(ctx, heldUpSQL, leaf.OID, leaf.Parent).Scan(&why); why != "" || err != nil {
 		return why, err
 	}
 	rows, due, err := q.countDue(ctx, tx, q.InLeaf(leaf.Relation).sampled(share))

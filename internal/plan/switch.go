@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -37,28 +36,4 @@ func (n *Node) On(child, parent string) string { return n.link.on(child, parent)
 // HasOutsiders reports whether rows that are in no unit can keep one.
 func (r *Rule) HasOutsiders() bool {
 	return slices.ContainsFunc(r.Nodes, func(n *Node) bool { return len(n.outsiders) > 0 })
-}
-
-// Fragments lists all the users' SQL that has a say in which units are due.
-func (q *Query) Fragments() []string {
-	fragments := slices.Clone(q.holdSQL)
-	add := func(each ...*policy.Fragment) {
-		for _, fragment := range each {
-			if fragment != nil {
-				fragments = append(fragments, fragment.SQL)
-			}
-		}
-	}
-	add(q.Age.Expression, q.Keep.PerRow)
-	rules := []*Rule{q.Rule}
-	for _, node := range q.Nodes {
-		rules = append(rules, node.protectors...)
-	}
-	for _, rule := range rules {
-		add(rule.Where, rule.Unless)
-		for _, earlier := range rule.earlierPeers() {
-			add(earlier.Where)
-		}
-	}
-	return fragments
 }

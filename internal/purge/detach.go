@@ -84,11 +84,16 @@ func reattach(ctx context.Context, pool *pgxpool.Pool, undo detachUndo) error {
 	if err == nil && state == pending {
 		err = d.detach(ctx, pool) // there is no way back from half-way
 	}
-	if err == nil && (state == pending || state == detached) && d.Condition != "" {
-		err = postgres.Write(ctx, pool, postgres.NoTimeout, func(tx pgx.Tx) error {
-			_, err := tx.Exec(ctx, fmt.Sprintf("ALTER TABLE %s ADD CHECK (%s)", d.Partition.SQL(), d.Condition))
-			return err
-		})
+	// In two steps, the scan keeps no reader out.
+	for _, change := range []string{
+		fmt.Sprintf("DROP CONSTRAINT IF EXISTS ebb_bound, ADD CONSTRAINT ebb_bound CHECK (%s) NOT VALID", d.Condition), "VALIDATE CONSTRAINT ebb_bound",
+	} {
+		if err == nil && (state == pending || state == detached) && d.Condition != "" {
+			err = postgres.Write(ctx, pool, postgres.NoTimeout, func(tx pgx.Tx) error {
+				_, err := tx.Exec(ctx, "ALTER TABLE "+d.Partition.SQL()+" "+change)
+				return err
+			})
+		}
 	}
 	if err == nil {
 		err = postgres.Write(ctx, pool, DefaultTimeouts.Alone, func(tx pgx.Tx) error { return attach(ctx, tx, undo) })

@@ -174,6 +174,9 @@ func (d dropping) count(ctx context.Context, tx pgx.Tx, q *plan.Query) (int64, e
 		}
 		return 0, err
 	}
+	if why, err := q.WhyNotLocal(ctx, tx); err != nil || why != "" {
+		return 0, errors.Join(err, notWhole(why))
+	}
 	rows, due, err := q.CountLeaf(ctx, tx, d.partition.Relation)
 	if err == nil && due < rows {
 		err = NotWhole(fmt.Sprintf("%d of its rows are not due", rows-due))
@@ -185,7 +188,8 @@ func (d dropping) count(ctx context.Context, tx pgx.Tx, q *plan.Query) (int64, e
 func (w *Worker) dropDetached(ctx context.Context, d dropping, undo detachUndo) error {
 	deleted := make([]int64, len(w.Rule.Tables))
 	err := postgres.Write(ctx, w.Pool, postgres.NoTimeout, func(tx pgx.Tx) error {
-		if err := postgres.LockTables(ctx, tx, "ACCESS EXCLUSIVE", d.partition.SQL()); err != nil {
+		// Its foreign keys still have the application read it, so only the DROP keeps readers out.
+		if err := postgres.LockTables(ctx, tx, "SHARE ROW EXCLUSIVE", d.partition.SQL()); err != nil {
 			return err
 		}
 		proved, save := int64(0), func() error { return nil }

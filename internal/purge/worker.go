@@ -160,11 +160,12 @@ func (w *Worker) transact(ctx context.Context, timeout time.Duration, batch *Bat
 
 // AwaitTurn returns once no replica is further behind than the rule allows, unless the work must stop.
 func (w *Worker) AwaitTurn(ctx context.Context) error {
-	var said string
+	var said time.Time
 	err := w.Lag.Wait(ctx, w.Pool, w.Rule.Pace.MaxReplicaLag, func(why string, pause time.Duration) {
-		if why != said {
+		// Said again and again, since another lane's last batch clears it.
+		if time.Since(said) > time.Second/2 {
 			w.Lane.Say(ctx, why)
-			said = why
+			said = time.Now()
 		}
 		metrics.Waited(ctx, w.Rule.Name, metrics.Replica, pause)
 	})

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync/atomic"
 	"time"
+	"unicode"
 
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
@@ -35,7 +37,7 @@ type ruleProgress struct {
 	text    atomic.Pointer[string]
 	// What the last plain line said, and when.
 	status  job.Status
-	waiting bool
+	waiting string
 	said    time.Time
 }
 
@@ -76,10 +78,17 @@ func (p *Progress) Show(state job.Progress, now time.Time) {
 		return
 	}
 	since := now.Sub(rule.said)
-	startsWaiting := state.Waiting != "" && !rule.waiting && since >= time.Second
+	// A reason's figures change all the time, and are no news.
+	reason := strings.Map(func(r rune) rune {
+		if unicode.IsDigit(r) {
+			return -1
+		}
+		return r
+	}, state.Waiting)
+	startsWaiting := reason != "" && reason != rule.waiting && since >= time.Second
 	if state.Status != rule.status || state.Status == job.StatusRunning && since >= lineInterval || startsWaiting {
 		fmt.Fprintf(p.out, "%s: %s\n", state.Rule, text)
-		rule.status, rule.waiting, rule.said = state.Status, state.Waiting != "", now
+		rule.status, rule.waiting, rule.said = state.Status, reason, now
 	}
 }
 

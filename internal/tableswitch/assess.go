@@ -3,7 +3,6 @@ package tableswitch
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -77,34 +76,7 @@ func whyUnsafe(ctx context.Context, tx pgx.Tx, q *plan.Query, run int64) (string
 	case q.Tombstone != nil && !strings.HasPrefix(q.TombstoneTable.Schema, storePrefix):
 		return "its tombstones must be written as the rows go", nil
 	}
-	return whyNotLocal(ctx, tx, q.Fragments())
-}
-
-var (
-	subquery = regexp.MustCompile(`(?i)\b(select|table)\b`)
-	call     = regexp.MustCompile(`([\pL\pN_$]+)"?\s*\(`)
-)
-
-// whyNotLocal looks for SQL whose answer can change while its row does not, which no mirror would
-// notice. It errs toward finding some: a word in a string counts too.
-func whyNotLocal(ctx context.Context, tx pgx.Tx, fragments []string) (string, error) {
-	var called []string
-	for _, sql := range fragments {
-		if subquery.MatchString(sql) {
-			return "a rule or a hold on its tables has a subquery", nil
-		}
-		for _, match := range call.FindAllStringSubmatch(sql, -1) {
-			called = append(called, match[1], strings.ToLower(match[1]))
-		}
-	}
-	var name string
-	err := tx.QueryRow(ctx, `
-		SELECT coalesce(min(proname::text), '') FROM pg_proc
-		WHERE proname = ANY($1::name[]) AND provolatile <> 'i' AND pronamespace <> 'pg_catalog'::regnamespace`, called).Scan(&name)
-	if name != "" {
-		return fmt.Sprintf("a rule or a hold on its tables calls %s, which is not immutable", name), err
-	}
-	return "", err
+	return q.WhyNotLocal(ctx, tx)
 }
 
 // unsafeSQL is mostly a list of what may depend on the table. Whatever is not on it is refused, so

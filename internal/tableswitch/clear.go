@@ -16,14 +16,14 @@ import (
 func Tidy(ctx context.Context, pool *pgxpool.Pool, book *ledger.Ledger, rule string) error {
 	undos, err := ledger.LeftUndos[state](ctx, book, ledger.UndoSwitch, rule)
 	for _, undo := range undos {
-		err = errors.Join(err, dismantle(ctx, pool, undo))
+		err = errors.Join(err, dismantle(ctx, pool, book, undo))
 	}
 	return err
 }
 
 // dismantle undoes a switch that has not swapped, and finishes one that has. Either way the tables
 // are whole, and it only removes what was built beside them.
-func dismantle(ctx context.Context, pool *pgxpool.Pool, undo ledger.Undo[state]) error {
+func dismantle(ctx context.Context, pool *pgxpool.Pool, book *ledger.Ledger, undo ledger.Undo[state]) error {
 	var steps []func(pgx.Tx) error
 	each := func(step func(context.Context, pgx.Tx, scaffold) error) {
 		for _, table := range undo.Detail.Tables {
@@ -37,10 +37,17 @@ func dismantle(ctx context.Context, pool *pgxpool.Pool, undo ledger.Undo[state])
 		_, err := tx.Exec(ctx, fmt.Sprintf("DROP TABLE IF EXISTS %s, %s, %s", s.sql("twin"), s.sql("tally"), s.sql("log")))
 		return err
 	})
+	for _, validate := range undo.Detail.Validate {
+		steps = append(steps, func(tx pgx.Tx) error {
+			err := pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) error { return runLines(ctx, tx, []line{validate}, afterSwap) })
+			if !givesUp(ctx, err) || postgres.IsLockTimeout(err) {
+				return err
+			}
+			// The table may have had an orphan all along, which must not stop the rule for good.
+			return book.RuleRun(undo.Run, undo.Rule).NoteIn(ctx, tx, fmt.Sprintf("a foreign key stays NOT VALID (%v): mend its rows, and run %s", err, validate.SQL))
+		})
+	}
 	steps = append(steps, func(tx pgx.Tx) error {
-		if err := runLines(ctx, tx, undo.Detail.Validate, afterSwap); err != nil {
-			return err
-		}
 		_, err := undo.Forget(ctx, tx)
 		return err
 	})

@@ -35,7 +35,7 @@ func (s *switcher) compare(ctx context.Context) error {
 			return err
 		}
 		q := s.Rule.Under(s.state.Holds)
-		if why, err := whyNotLocal(ctx, tx, q.Fragments()); err != nil || why != "" {
+		if why, err := q.WhyNotLocal(ctx, tx); err != nil || why != "" {
 			return orAbandon(err, why)
 		}
 		whole, s.state.Original = true, make([]int64, len(s.members))
@@ -73,11 +73,10 @@ func (m *member) compare(ctx context.Context, tx pgx.Tx, q *plan.Query) (origina
 		return 0, 0, err
 	}
 	var copies, stale, rows int64
-	columns := m.node.Table.ColumnNames()
 	err = tx.QueryRow(ctx, fmt.Sprintf(`
-		SELECT count(*), count(*) FILTER (WHERE NOT EXISTS (SELECT FROM ONLY %s AS ebb_live WHERE %s AND record_image_eq(ROW(%s), ROW(%s)) OFFSET 0))
+		SELECT count(*), count(*) FILTER (WHERE NOT EXISTS (SELECT FROM ONLY %s AS ebb_live WHERE %s AND %s OFFSET 0))
 		FROM %s AS ebb_twin`, m.table.SQL(), m.sameKey("ebb_twin", "ebb_live"),
-		postgres.Idents("ebb_twin", columns), postgres.Idents("ebb_live", columns), m.sql("twin"))).Scan(&copies, &stale)
+		sameImage("ebb_twin", "ebb_live", m.node.Table.ColumnNames()), m.sql("twin"))).Scan(&copies, &stale)
 	if err != nil {
 		return 0, 0, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -146,16 +147,25 @@ func (s *switcher) bringFamilies(ctx context.Context, tx pgx.Tx, limit int) (tak
 	return taken, nil
 }
 
-// catchUp brings families in batches, until little is left to bring.
+// catchUp brings families in batches, until little is left to bring or it gains no more on the writers.
 func (s *switcher) catchUp(ctx context.Context) error {
-	for taken := int64(fewKeys); len(s.members) > 1 && taken >= fewKeys; {
+	const maxLevelBatches = 10
+	deadline := time.Now().Add(snapshotPatience)
+	for level := 0; len(s.members) > 1 && level < maxLevelBatches; {
+		var taken, limit int64
 		err := s.Batch(ctx, 0, func(b *purge.Batch) (err error) {
-			b.Save = func() error { return nil }
-			taken, err = s.bringFamilies(ctx, b.Tx, max(fewKeys, b.Units))
+			b.Save = func() error { return s.save(ctx, b.Tx, s.state, ", bringing over the units that were touched") }
+			limit = int64(max(fewKeys, b.Units))
+			taken, err = s.bringFamilies(ctx, b.Tx, int(limit))
 			return err
 		})
-		if err != nil {
+		switch {
+		case err != nil || taken < fewKeys:
 			return err
+		case taken < limit:
+			level++
+		case time.Now().After(deadline):
+			return abandoned(errBehind.Error())
 		}
 	}
 	return nil

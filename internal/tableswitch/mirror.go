@@ -69,6 +69,11 @@ func (m *member) sameKey(a, b string) string {
 	return strings.Join(terms, " AND ")
 }
 
+// sameImage compares two rows byte for byte, which needs no equality operator for their types.
+func sameImage(a, b string, columns []string) string {
+	return fmt.Sprintf("record_image_eq(ROW(%s), ROW(%s))", postgres.Idents(a, columns), postgres.Idents(b, columns))
+}
+
 // inTwin is true if the twin has a row with the key of the row under an alias.
 func (m *member) inTwin(row string) string {
 	return fmt.Sprintf("EXISTS (SELECT FROM %s AS ebb_twin WHERE %s OFFSET 0)", m.sql("twin"), m.sameKey("ebb_twin", row))
@@ -119,6 +124,9 @@ func (m *member) createTables(ctx context.Context, tx pgx.Tx) error {
 // The old row is inserted first. That waits for a copy of it that is in flight, and makes a
 // REPEATABLE READ writer fail where it would otherwise miss a copy made after its snapshot.
 //
+// Where a statement calls a function that changes the same row again, the two changes arrive in
+// the wrong order. So each must find the version that it replaces, and the row that it leaves.
+//
 // The mirror touches no row but the writer's own, so it adds no deadlock. Whatever else goes wrong
 // in it, such as a dropped column, ends the switch and not the writer's transaction.
 const mirrorBody = `
@@ -143,8 +151,9 @@ BEGIN
 		DELETE FROM %[1]s AS ebb_twin WHERE %[6]s;
 	END CASE;
 	IF NOT FOUND THEN
-		INSERT INTO %[2]s VALUES (0, 'the twin lacked a row that was changed');
+		INSERT INTO %[2]s VALUES (0, 'one statement changed a row twice');
 	ELSIF TG_OP <> 'DELETE' THEN
+		INSERT INTO %[2]s SELECT 0, 'one statement changed a row twice' WHERE NOT EXISTS (%[9]s);
 		%[8]s
 	END IF;
 	RETURN NULL;
@@ -158,7 +167,8 @@ func (m *member) createMirror(ctx context.Context, tx pgx.Tx) error {
 	log := func(row string) string { return strings.Join(append(m.logStatements(row, ""), "NULL;"), ";\n") }
 	columns := m.stored()
 	body := fmt.Sprintf(mirrorBody, m.sql("twin"), m.sql("tally"), postgres.Idents("", columns),
-		postgres.Idents("OLD", columns), postgres.Idents("NEW", columns), m.sameKey("ebb_twin", "OLD"), log("OLD"), log("NEW"))
+		postgres.Idents("OLD", columns), postgres.Idents("NEW", columns), m.sameKey("ebb_twin", "OLD")+" AND "+sameImage("ebb_twin", "OLD", columns),
+		log("OLD"), log("NEW"), fmt.Sprintf("SELECT FROM ONLY %s AS ebb_live WHERE %s", m.table.SQL(), m.sameKey("ebb_live", "NEW")))
 	// Checks and indexes may call functions that rely on the usual search path.
 	var path []string
 	if err := tx.QueryRow(ctx, `SELECT current_schemas(false)::text[]`).Scan(&path); err != nil {

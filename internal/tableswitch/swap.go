@@ -1,6 +1,7 @@
 package tableswitch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,20 +26,24 @@ const (
 
 var (
 	errNewHold = errors.New("a hold is newer than the comparison")
-	errBehind  = errors.New("too many families are left to bring over")
+	errBehind  = errors.New("the application touches units faster than they can be brought over")
 )
 
 // swap tries for the locks until it gets them. Between tries, those who queued behind it get through.
 func (s *switcher) swap(ctx context.Context) error {
-	deadline := time.Now().Add(swapPatience)
-	for try, pause := 0, 20*time.Millisecond; ; try, pause = try+1, min(2*pause, time.Second) {
-		if err := errors.Join(s.AwaitTurn(ctx), s.catchUp(ctx)); err != nil {
+	// What was brought over since the wait is as invisible to an old snapshot as the copy was.
+	if len(s.members) > 1 {
+		if err := s.outwait(ctx); err != nil {
 			return err
 		}
-		if len(s.members) > 1 {
-			if err := s.awaitSnapshots(ctx); err != nil {
-				return err
-			}
+	}
+	deadline := time.Now().Add(swapPatience)
+	for try, pause := 0, 20*time.Millisecond; ; try, pause = try+1, min(2*pause, time.Second) {
+		if err := s.AwaitTurn(ctx); err != nil {
+			return err
+		}
+		if err := s.catchUp(ctx); err != nil {
+			return err
 		}
 		next := s.state
 		var deleted []int64
@@ -55,6 +60,8 @@ func (s *switcher) swap(ctx context.Context) error {
 			return s.repair(ctx)
 		case !postgres.IsLockTimeout(err) && !errors.Is(err, errBehind):
 			return err
+		case time.Now().After(deadline) && errors.Is(err, errBehind):
+			return abandoned(err.Error())
 		case time.Now().After(deadline):
 			return abandoned(fmt.Sprintf("its tables were never free for a moment in %s", swapPatience))
 		}
@@ -82,6 +89,12 @@ func (s *switcher) swapLocked(ctx context.Context, tx pgx.Tx, next *state, try i
 	}
 	if err := s.checkUnchanged(ctx, tx); err != nil {
 		return nil, err
+	}
+	for _, child := range s.members[1:] {
+		var behind bool
+		if err := tx.QueryRow(ctx, "SELECT EXISTS (SELECT FROM "+child.sql("log")+" OFFSET $1)", 3*fewKeys).Scan(&behind); err != nil || behind {
+			return nil, cmp.Or(err, errBehind)
+		}
 	}
 	if err := s.lock(ctx, tx, "ACCESS EXCLUSIVE", try); err != nil {
 		return nil, err
@@ -127,7 +140,7 @@ func (s *switcher) tableNames() (names []string) {
 // lastCatchUp empties the logs, and counts the rows of each table that are not in its twin.
 func (s *switcher) lastCatchUp(ctx context.Context, tx pgx.Tx) ([]int64, error) {
 	for total, taken := int64(0), int64(1); taken > 0; total += taken {
-		if total > 5*fewKeys {
+		if total > int64(10*fewKeys*len(s.members)) {
 			return nil, errBehind
 		}
 		var err error

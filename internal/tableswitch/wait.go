@@ -56,11 +56,16 @@ func (s *switcher) awaitSnapshots(ctx context.Context) error {
 	return nil
 }
 
-func (s *switcher) wait(ctx context.Context) error {
+// outwait brings over what there is to bring, and waits for the snapshots that cannot see it.
+func (s *switcher) outwait(ctx context.Context) error {
 	if err := s.catchUp(ctx); err != nil {
 		return err
 	}
-	if err := s.awaitSnapshots(ctx); err != nil {
+	return s.awaitSnapshots(ctx)
+}
+
+func (s *switcher) wait(ctx context.Context) error {
+	if err := s.outwait(ctx); err != nil {
 		return err
 	}
 	return s.goTo(ctx, StepCompare)
