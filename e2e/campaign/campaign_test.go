@@ -1,0 +1,97 @@
+// Package campaign runs every kind of job under writers and seeded faults, and then judges the
+// tables and the files. See docs/testing.md.
+package campaign
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ebb/ebb/internal/ebbtest"
+)
+
+func TestMain(m *testing.M) { ebbtest.Main(m) }
+
+func TestCampaign(t *testing.T) {
+	from, to, _ := strings.Cut(cmp.Or(os.Getenv("EBB_CAMPAIGN_SEEDS"), "1-2"), "-")
+	first, last := number(t, from), number(t, cmp.Or(to, from))
+	require.LessOrEqual(t, first, last, "write EBB_CAMPAIGN_SEEDS as 7 or 1-12")
+	each := number(t, cmp.Or(os.Getenv("EBB_CAMPAIGN_FAULTS"), "7"))
+	deck := deckOf(os.Getenv("EBB_CAMPAIGN_ONLY"))
+	require.NotEmpty(t, deck, "EBB_CAMPAIGN_ONLY is in no fault's name")
+
+	// Trials mostly wait for timeouts, so all run at once, whatever -parallel says.
+	var faults, work tally
+	var trials sync.WaitGroup
+	for seed := first; seed <= last; seed++ {
+		trials.Go(func() {
+			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+				trial := newTrial(t, uint64(seed))
+				defer faults.addAll(&trial.faults)
+				defer work.addAll(&trial.work)
+				trial.suffer(deck, each)
+				trial.recover()
+				trial.check()
+			})
+		})
+	}
+	trials.Wait()
+	t.Logf("%d faults in %d trials:\n%s\nmeanwhile:\n%s", faults.total(), last-first+1, &faults, &work)
+}
+
+func number(t *testing.T, text string) int {
+	n, err := strconv.ParseUint(text, 10, 16)
+	require.NoError(t, err, "a campaign's seeds and faults are whole numbers")
+	return int(n)
+}
+
+// tally counts by name.
+type tally struct {
+	mu     sync.Mutex
+	counts map[string]int
+}
+
+func (t *tally) add(name string, n int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.counts == nil {
+		t.counts = map[string]int{}
+	}
+	t.counts[name] += n
+}
+
+func (t *tally) snapshot() map[string]int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return maps.Clone(t.counts)
+}
+
+func (t *tally) addAll(other *tally) {
+	for name, n := range other.snapshot() {
+		t.add(name, n)
+	}
+}
+
+func (t *tally) total() (sum int) {
+	for _, n := range t.snapshot() {
+		sum += n
+	}
+	return sum
+}
+
+func (t *tally) String() string {
+	var text strings.Builder
+	counts := t.snapshot()
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		fmt.Fprintf(&text, "%7d  %s\n", counts[name], name)
+	}
+	return text.String()
+}

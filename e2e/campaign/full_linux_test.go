@@ -1,0 +1,24 @@
+package campaign
+
+import (
+	"math/rand/v2"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+)
+
+func init() { faults = append(faults, fault{"storage full", 1, fillStorage}) }
+
+// fillStorage limits the size of the workers' files, which cuts writes short as a full disk does.
+func fillStorage(tr *trial, random *rand.Rand, struck func()) {
+	var usual unix.Rlimit
+	require.NoError(tr.t, unix.Getrlimit(unix.RLIMIT_FSIZE, &usual))
+	limit := func(bytes uint64) {
+		for _, w := range tr.workers {
+			require.NoError(tr.t, unix.Prlimit(w.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: usual.Max}, nil))
+		}
+	}
+	limit(random.Uint64N(1500))
+	tr.awaitFailedRule(struck)
+	limit(usual.Cur)
+}
