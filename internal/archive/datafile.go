@@ -50,7 +50,7 @@ func codecsOf(columns []Column) ([]codec, error) {
 type fileWriter struct {
 	spool      *os.File
 	sum        hash.Hash
-	parquet    *parquet.Writer
+	parquet    *parquet.GenericWriter[any]
 	codecs     []codec
 	row        [1]parquet.Row
 	rows       int64
@@ -97,7 +97,7 @@ func newFileWriter(columns []Column, key []string, bloomed ...string) (*fileWrit
 	}
 	w := &fileWriter{spool: spool, sum: sha256.New(), codecs: found, bounds: bounds}
 	w.row[0] = make(parquet.Row, len(columns))
-	w.parquet = parquet.NewWriter(io.MultiWriter(spool, w.sum), append(options, parquet.NewSchema("row", root))...)
+	w.parquet = parquet.NewGenericWriter[any](io.MultiWriter(spool, w.sum), append(options, parquet.NewSchema("row", root))...)
 	return w, nil
 }
 

@@ -80,11 +80,11 @@ func (s *segment) restoreWhole(ctx context.Context) (bool, error) {
 		}
 		return s.record(ctx, tx, outcome, &ledger.RestoreProgress{Segment: s.progress.Segment, Done: s.Roots})
 	})
-	if s.refusal(err) != nil {
-		return false, nil
+	if s.refusal(err) == nil {
+		s.restored.Add(s.Roots.Count())
+		return true, err
 	}
-	s.restored.Add(s.Roots.Count())
-	return true, err
+	return false, nil //nolint:nilerr // judging unit by unit finds and reports the conflict
 }
 
 func (s *segment) restoreGroups(ctx context.Context) error {
