@@ -89,7 +89,9 @@ func TestDuplicates(t *testing.T) {
 	require.True(t, over("a", ""), "history knows it")
 
 	sync := messages.Message{ID: "call", Interface: "plain", QoS: messages.BE}
-	require.False(t, s.accept(sync).Duplicate || s.accept(sync).Duplicate)
+	for range 2 {
+		require.False(t, s.accept(sync).Duplicate)
+	}
 	s.complete("call", "call")
 	sync.ID = "a"
 	require.True(t, s.accept(sync).Duplicate)
