@@ -6,7 +6,6 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -27,10 +26,17 @@ type Set struct {
 // Ledger is the record of runs, segments and holds.
 var Ledger = Set{name: "ledger", schema: "ebb"}
 
-// Stores lists the optional sets, each of which adds itself.
-func Stores() []Set { return slices.Clone(stores) }
+// Stage holds the staging pools: documents, raw and canonical items, and their queues.
+var Stage = Set{name: "stage", schema: "ebb_stage"}
 
-var stores []Set
+// Calls is the store for exactly-once calls.
+var Calls = Set{name: "calls", schema: "ebb_calls"}
+
+// Messages is the message store.
+var Messages = Set{name: "messages", schema: "ebb_messages"}
+
+// Stores lists the optional sets.
+func Stores() []Set { return []Set{Messages, Calls, Stage} }
 
 // migrationLock is the advisory lock under which one process at a time migrates: "ebb_migr".
 const migrationLock = 0x6562625f6d696772

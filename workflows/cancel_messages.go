@@ -3,17 +3,10 @@ package workflows
 import (
 	"time"
 
-	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/ebb/ebb/job"
 )
-
-func init() {
-	others = append(others, func(registry worker.WorkflowRegistry) {
-		registry.RegisterWorkflowWithOptions(cancelMessages, workflow.RegisterOptions{Name: job.CancelMessages})
-	})
-}
 
 // cancelMessages fixes its moment first, so that a retry cannot take messages that failed later.
 func cancelMessages(ctx workflow.Context, request job.CancelRequest) (report job.CancelReport, err error) {

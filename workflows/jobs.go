@@ -16,7 +16,6 @@ import (
 	"strings"
 
 	"go.temporal.io/sdk/temporal"
-	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/ebb/ebb/activities"
@@ -25,20 +24,6 @@ import (
 
 // deleteBranch is only ever started by DeleteJob.
 const deleteBranch = "DeleteBranch"
-
-// Register adds every workflow to a worker or a replayer.
-func Register(registry worker.WorkflowRegistry) {
-	registry.RegisterWorkflowWithOptions(asJob(housekeep), workflow.RegisterOptions{Name: job.Housekeeping})
-	registry.RegisterWorkflowWithOptions(asJob(archiveRules), workflow.RegisterOptions{Name: job.ArchiveJob})
-	registry.RegisterWorkflowWithOptions(asJob(deleteRules), workflow.RegisterOptions{Name: job.DeleteJob})
-	registry.RegisterWorkflowWithOptions(asJob(runInOrder), workflow.RegisterOptions{Name: deleteBranch})
-	for _, register := range others {
-		register(registry)
-	}
-}
-
-// others is filled by the files that define the workflows beside housekeeping.
-var others []func(worker.WorkflowRegistry)
 
 // part is one workflow's share of a run.
 type part struct {

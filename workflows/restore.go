@@ -4,18 +4,11 @@ import (
 	"errors"
 
 	"go.temporal.io/sdk/temporal"
-	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/ebb/ebb/activities"
 	"github.com/ebb/ebb/job"
 )
-
-func init() {
-	others = append(others, func(registry worker.WorkflowRegistry) {
-		registry.RegisterWorkflowWithOptions(restoreUnits, workflow.RegisterOptions{Name: job.RestoreJob})
-	})
-}
 
 // restoreUnits loops inside one activity, whose progress is in the ledger, and always ends the restore there.
 func restoreUnits(ctx workflow.Context, request job.RestoreRequest) (report job.RestoreReport, err error) {

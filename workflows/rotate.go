@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/temporal"
-	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/ebb/ebb/activities"
@@ -18,12 +17,6 @@ import (
 
 // busyTries is how often a rotation starts over when open transactions have kept it out for half a minute.
 const busyTries = 10
-
-func init() {
-	others = append(others, func(registry worker.WorkflowRegistry) {
-		registry.RegisterWorkflowWithOptions(rotatePairs, workflow.RegisterOptions{Name: job.RotateJob})
-	})
-}
 
 // rotatePairs rotates the chosen pairs side by side. One pair's failure stops no other.
 func rotatePairs(ctx workflow.Context, request job.RotateRequest) (job.RotateReport, error) {

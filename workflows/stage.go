@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/temporal"
-	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/ebb/ebb/activities"
@@ -15,13 +14,6 @@ import (
 
 // outagePause follows an activity that has used up its retries. A queue outlasts any outage.
 const outagePause = 30 * time.Second
-
-func init() {
-	others = append(others, func(registry worker.WorkflowRegistry) {
-		registry.RegisterWorkflowWithOptions(driveQueue, workflow.RegisterOptions{Name: job.CompositionQueue})
-		registry.RegisterWorkflowWithOptions(driveQueue, workflow.RegisterOptions{Name: job.PublicationQueue})
-	})
-}
 
 // stageQueue drives one of a pool's queues. The actions are in the database and a signal only
 // says "look again", so no end or restart of the workflow can lose one.

@@ -3,7 +3,6 @@ package workflows
 import (
 	"fmt"
 
-	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/ebb/ebb/activities"
@@ -11,12 +10,6 @@ import (
 
 // tableSwitch is only ever started by a branch.
 const tableSwitch = "TableSwitch"
-
-func init() {
-	others = append(others, func(registry worker.WorkflowRegistry) {
-		registry.RegisterWorkflowWithOptions(switchTables, workflow.RegisterOptions{Name: tableSwitch})
-	})
-}
 
 // switchTables takes the steps prepare, copy, wait, compare, swap and drop. The ledger says which
 // comes next. If it fails or is cancelled, closing the rule clears away what it built.

@@ -118,12 +118,11 @@ SELECT c.oid, n.nspname::text, c.relname::text, format('%I.%I', n.nspname, c.rel
 	ARRAY(SELECT tgname::text FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND tgtype & 8 = 8 AND NOT tgisinternal ORDER BY 1),
 	ARRAY(SELECT rulename::text FROM pg_rewrite WHERE ev_class = c.oid AND ev_type = '4' AND ev_enabled <> 'D' ORDER BY 1),
 	row_security_active(c.oid),
-	c.relkind = 'r' AND c.relreplident <> 'f'
-		AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid
-			AND CASE c.relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident ELSE false END)
-		AND EXISTS (SELECT FROM published p JOIN pg_namespace pn ON pn.nspname = p.schemaname
-			JOIN pg_class pc ON pc.relnamespace = pn.oid AND pc.relname = p.tablename
-			WHERE pc.oid = c.oid OR pc.oid IN (SELECT relid FROM pg_partition_ancestors(c.oid))),
+	c.relkind = 'r' AND EXISTS (SELECT FROM published p JOIN pg_namespace pn ON pn.nspname = p.schemaname
+		JOIN pg_class pc ON pc.relnamespace = pn.oid AND pc.relname = p.tablename
+		WHERE pc.oid = c.oid OR pc.oid IN (SELECT relid FROM pg_partition_ancestors(c.oid))),
+	c.relreplident = 'f' OR EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid
+		AND CASE c.relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident ELSE false END),
 	has_table_privilege(c.oid, 'SELECT'), has_table_privilege(c.oid, 'DELETE'), has_any_column_privilege(c.oid, 'UPDATE'),
 	pg_has_role(c.relowner, 'USAGE')
 FROM tree JOIN pg_class c ON c.oid = tree.oid JOIN pg_namespace n ON n.oid = c.relnamespace

@@ -71,12 +71,12 @@ type Member struct {
 	DeleteRules []string
 	// RowSecurity is true when policies apply to the current role.
 	RowSecurity bool
-	// LacksIdentity is true when deletes are published and there is no replica identity.
-	LacksIdentity bool
-	CanSelect     bool
-	CanDelete     bool
-	CanLock       bool
-	Owned         bool
+	// Published is true when its deletes go to logical subscribers, which then need a replica identity.
+	Published, HasIdentity bool
+	CanSelect              bool
+	CanDelete              bool
+	CanLock                bool
+	Owned                  bool
 }
 
 // Index is a valid index.

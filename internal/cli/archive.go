@@ -15,8 +15,6 @@ import (
 	"github.com/ebb/ebb/job"
 )
 
-func init() { commands = append(commands, (*app).archiveCommand) }
-
 func (a *app) archiveCommand() *cobra.Command {
 	return withSubcommands("archive", "List, search, verify and reindex the archive",
 		a.archiveListCommand(), a.archiveSearchCommand(), a.archiveVerifyCommand(), a.archiveReindexCommand())

@@ -13,8 +13,6 @@ import (
 	"github.com/ebb/ebb/job"
 )
 
-func init() { commands = append(commands, (*app).callsCommand) }
-
 func (a *app) callsCommand() *cobra.Command {
 	status := &cobra.Command{
 		Use:   "status",

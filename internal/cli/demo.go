@@ -16,8 +16,6 @@ import (
 	"github.com/ebb/ebb/job"
 )
 
-func init() { commands = append(commands, (*app).demoCommand) }
-
 func (a *app) demoCommand() *cobra.Command {
 	var stay bool
 	cmd := &cobra.Command{
@@ -29,9 +27,7 @@ func (a *app) demoCommand() *cobra.Command {
 		},
 	}
 	cmd.PersistentFlags().BoolVar(&stay, "stay", false, "keep the servers up afterwards, until Ctrl-C")
-	for _, other := range demos {
-		cmd.AddCommand(other(a))
-	}
+	cmd.AddCommand(a.demoMessagesCommand(), a.demoStageCommand())
 	return cmd
 }
 

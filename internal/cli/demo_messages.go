@@ -15,8 +15,6 @@ import (
 	"github.com/ebb/ebb/job"
 )
 
-func init() { demos = append(demos, (*app).demoMessagesCommand) }
-
 func (a *app) demoMessagesCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "messages",

@@ -16,8 +16,6 @@ import (
 	"github.com/ebb/ebb/job"
 )
 
-func init() { demos = append(demos, (*app).demoStageCommand) }
-
 func (a *app) demoStageCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "stage",

@@ -15,8 +15,6 @@ import (
 	"github.com/ebb/ebb/internal/report"
 )
 
-func init() { commands = append(commands, (*app).doctorCommand) }
-
 func (a *app) doctorCommand() *cobra.Command {
 	var exam doctor.Exam
 	oldSnapshot := periodOption{new(time.Hour)}

@@ -29,8 +29,6 @@ const holdTrial = 500 * time.Millisecond
 
 var restoreHoldName = regexp.MustCompile(`^restore-\d+$`)
 
-func init() { commands = append(commands, (*app).holdCommand) }
-
 func (a *app) holdCommand() *cobra.Command {
 	return withSubcommands("hold", "Protect rows from every rule", a.holdAddCommand(), a.holdListCommand(), &cobra.Command{
 		Use:   "release NAME",

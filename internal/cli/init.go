@@ -12,8 +12,6 @@ import (
 	"github.com/ebb/ebb/internal/doctor"
 )
 
-func init() { commands = append(commands, (*app).initCommand) }
-
 func (a *app) initCommand() *cobra.Command {
 	var toStdout bool
 	var limit int

@@ -19,8 +19,6 @@ import (
 	"github.com/ebb/ebb/stores/messages"
 )
 
-func init() { commands = append(commands, (*app).messagesCommand) }
-
 func (a *app) messagesCommand() *cobra.Command {
 	return storeGroup("messages", "Look after the message store",
 		a.interfaceCommand(), a.sendCommand(),

@@ -12,8 +12,6 @@ import (
 	"github.com/ebb/ebb/internal/postgres"
 )
 
-func init() { commands = append(commands, (*app).migrateCommand) }
-
 func (a *app) migrateCommand() *cobra.Command {
 	var printOnly bool
 	var store string

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jackc/pgx/v5"
+
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/plan"
 	"github.com/ebb/ebb/internal/postgres"
@@ -13,8 +14,6 @@ import (
 	"github.com/ebb/ebb/internal/tableswitch"
 	"github.com/ebb/ebb/job"
 )
-
-func init() { commands = append(commands, (*app).planCommand) }
 
 func (a *app) planCommand() *cobra.Command {
 	var chosen selection

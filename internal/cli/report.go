@@ -17,8 +17,6 @@ import (
 // listedRuns is the length of the report's table of runs.
 const listedRuns = 15
 
-func init() { commands = append(commands, (*app).reportCommand) }
-
 func (a *app) reportCommand() *cobra.Command {
 	var file string
 	var limit int

@@ -18,8 +18,6 @@ import (
 	"github.com/ebb/ebb/starter"
 )
 
-func init() { commands = append(commands, (*app).restoreCommand) }
-
 func (a *app) restoreCommand() *cobra.Command {
 	var chosen unitFilter
 	var into string

@@ -76,11 +76,20 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&a.settings.TaskQueue, "task-queue", a.settings.TaskQueue, "Temporal's task queue, one for each database (EBB_TASK_QUEUE)")
 	flags.StringVar(&a.temporalAddress, "temporal-address", "", "a Temporal cluster (TEMPORAL_ADDRESS); without one, ebb runs its own")
 	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
-	for _, command := range commands {
-		root.AddCommand(command(a))
-	}
+	addGroup(root, "Housekeeping", a.initCommand(), a.planCommand(), a.doctorCommand(), a.runCommand(), a.workerCommand(), a.scheduleCommand())
+	addGroup(root, "Watching and steering", a.statusCommand(), a.runsCommand(), a.reportCommand(), a.pauseCommand(), a.resumeCommand(), a.cancelCommand())
+	addGroup(root, "The archive", a.archiveCommand(), a.restoreCommand(), a.holdCommand())
+	addGroup(root, "The stores", a.messagesCommand(), a.callsCommand(), a.stageCommand())
+	root.AddCommand(a.demoCommand(), a.migrateCommand(), a.versionCommand())
+	a.completeRuleFlags(root)
 	return root
 }
 
-// commands and demos are filled by the files that define them.
-var commands, demos []func(*app) *cobra.Command
+// addGroup adds commands that help lists under one title.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+	}
+	root.AddCommand(commands...)
+}

@@ -18,8 +18,6 @@ import (
 	"github.com/ebb/ebb/starter"
 )
 
-func init() { commands = append(commands, (*app).runCommand) }
-
 func (a *app) runCommand() *cobra.Command {
 	var chosen selection
 	var withWorker bool

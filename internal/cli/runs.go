@@ -13,8 +13,6 @@ import (
 	"github.com/ebb/ebb/internal/status"
 )
 
-func init() { commands = append(commands, (*app).runsCommand) }
-
 func (a *app) runsCommand() *cobra.Command {
 	var limit int
 	cmd := &cobra.Command{

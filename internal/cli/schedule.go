@@ -15,8 +15,6 @@ import (
 	"github.com/ebb/ebb/starter"
 )
 
-func init() { commands = append(commands, (*app).scheduleCommand) }
-
 func (a *app) scheduleCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "schedule",

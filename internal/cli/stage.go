@@ -16,8 +16,6 @@ import (
 	"github.com/ebb/ebb/stores/stage"
 )
 
-func init() { commands = append(commands, (*app).stageCommand) }
-
 func (a *app) stageCommand() *cobra.Command {
 	return storeGroup("stage", "Load IDocs into staging pools, compose them and publish them",
 		a.stageLoadCommand(), a.stageComposeCommand(), a.stagePublishCommand(), a.stageStatusCommand())

@@ -15,8 +15,6 @@ import (
 
 const tendInterval = 2 * time.Second
 
-func init() { whileServing = append(whileServing, (*app).tendQueues) }
-
 // tendQueues gives a workflow to each queue that needs one: it has a sleep time, or an action that an
 // application queued, or Temporal has lost its state.
 func (a *app) tendQueues(ctx context.Context, c cluster) {

@@ -14,8 +14,6 @@ import (
 	"github.com/ebb/ebb/internal/status"
 )
 
-func init() { commands = append(commands, (*app).statusCommand) }
-
 func (a *app) statusCommand() *cobra.Command {
 	var check bool
 	var allow periodOption

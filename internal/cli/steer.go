@@ -15,10 +15,6 @@ import (
 	"github.com/ebb/ebb/starter"
 )
 
-func init() {
-	commands = append(commands, (*app).pauseCommand, (*app).resumeCommand, (*app).cancelCommand)
-}
-
 func (a *app) pauseCommand() *cobra.Command {
 	return a.steerCommand("pause", "Pause a run; once this returns, no further row goes", (*ledger.Ledger).Pause, nil)
 }

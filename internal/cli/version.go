@@ -23,8 +23,6 @@ func version() string {
 	return "(devel)"
 }
 
-func init() { commands = append(commands, (*app).versionCommand) }
-
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",

@@ -20,11 +20,6 @@ import (
 // policyPoll is how soon a worker with a local Temporal applies changed schedules.
 const policyPoll = 2 * time.Second
 
-func init() { commands = append(commands, (*app).workerCommand) }
-
-// whileServing is filled by the files that have work to do for as long as ebb worker serves.
-var whileServing []func(*app, context.Context, cluster)
-
 func (a *app) workerCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "worker",
@@ -82,9 +77,7 @@ func (a *app) serve(ctx context.Context) error {
 	}
 	chores.Go(func() { a.watchBacklog(ctx, book) })
 	a.say(fmt.Sprintf("serving task queue %q for %s", a.settings.TaskQueue, postgres.Address(a.pool)))
-	for _, chore := range whileServing {
-		chores.Go(func() { chore(a, ctx, c) })
-	}
+	chores.Go(func() { a.tendQueues(ctx, c) })
 	<-ctx.Done()
 	a.say("stopping; open runs carry on when a worker is back")
 	return nil

@@ -37,6 +37,9 @@ func (q *Query) ChooseDrops(ctx context.Context, tx pgx.Tx, routes []Route) erro
 		}
 		route.Slice = Slice{Leaf: leaf.Relation, Technique: Drop, To: BlockStart(blocks)}
 		route.Why = "its bound ends by the cutoff, and its rows are due"
+		if leaf.Published {
+			route.Why += "; logical subscribers will keep them, since a drop is not published"
+		}
 	}
 	return nil
 }

@@ -32,7 +32,7 @@ func (r *Rule) findObstacles() {
 				r.checkReadable(member)
 				r.checkRemovable(member)
 			}
-			if member.LacksIdentity {
+			if member.Published && !member.HasIdentity {
 				r.obstacle("%s publishes its deletes but has no replica identity: add a primary key, or run ALTER TABLE %[1]s REPLICA IDENTITY FULL", member)
 			}
 			if r.Archives() && member.ColumnCount != len(table.Columns) {

@@ -221,7 +221,11 @@ func (w *Worker) dropDetached(ctx context.Context, d dropping, undo detachUndo) 
 		if _, err := undo.Forget(ctx, tx); err != nil {
 			return err
 		}
-		return errors.Join(save(), d.finish(tx), w.Lane.NoteIn(ctx, tx, fmt.Sprintf("dropped partition %s with %d rows", d.partition, deleted[0])))
+		note := fmt.Sprintf("dropped partition %s with %d rows", d.partition, deleted[0])
+		if d.partition.Published && deleted[0] > 0 {
+			note += ", which logical subscribers keep"
+		}
+		return errors.Join(save(), d.finish(tx), w.Lane.NoteIn(ctx, tx, note))
 	})
 	if err == nil {
 		metrics.Removed(ctx, w.Rule.Name, w.Rule.Archives(), w.Rule.TableNames(), deleted)

@@ -8,17 +8,6 @@ import (
 	"github.com/ebb/ebb/internal/policy"
 )
 
-// Files are initialised in the order of their names, so this follows each command that has --rule.
-func init() {
-	for i, build := range commands {
-		commands[i] = func(a *app) *cobra.Command {
-			cmd := build(a)
-			a.completeRuleFlags(cmd)
-			return cmd
-		}
-	}
-}
-
 // completeRuleFlags has the shell offer the policy's rules for each --rule of a command and those below it.
 func (a *app) completeRuleFlags(cmd *cobra.Command) {
 	_ = cmd.RegisterFlagCompletionFunc("rule", a.ruleCompletions) // fails where there is no such flag
