@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [bench]
+  build-tags: [bench, mutants]
   allow-parallel-runners: true
 
 issues:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/pace"
@@ -24,6 +25,7 @@ type Activities struct {
 	ledger     *ledger.Ledger
 	policyFile string
 	lag        pace.Lag
+	verified   archive.Verified
 
 	mu sync.Mutex
 	// recent has what was last learnt of each rule. Losing it only costs time.

@@ -93,7 +93,11 @@ func (a *Activities) claimArchive(ctx context.Context, t task) error {
 }
 
 func (a *Activities) archiveOf(ctx context.Context, t task) (*archive.Archive, error) {
-	return archive.Open(ctx, t.policy.Archive.URL, a.ledger)
+	files, err := archive.Open(ctx, t.policy.Archive.URL, a.ledger)
+	if err == nil {
+		files.Verified = &a.verified
+	}
+	return files, err
 }
 
 func (a *Activities) passes(t task) purge.Passes {

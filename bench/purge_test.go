@@ -155,7 +155,7 @@ func TestArchiving(t *testing.T) {
 	s := newSubject(t, `
 		CREATE TABLE events (id bigint PRIMARY KEY, state text NOT NULL, payload text NOT NULL, at timestamptz NOT NULL);
 		INSERT INTO events SELECT n, 'done', (
-				SELECT '[' || string_agg(format('{"line": %s, "sku": "%s", "quantity": %s, "warehouse": "central-europe-%s", "note": "packed, weighed, labelled and handed over"}',
+				SELECT '[' || string_agg(format('{"line": %s, "sku": "%s", "quantity": %s, "warehouse": "central-europe-%s", "note": "packed and handed over"}',
 					line, md5((n * 10 + line)::text), (n + line) % 9, n % 5), ', ') || ']' FROM generate_series(1, 6) line),
 			timestamptz '2024-01-01Z' + (n - `+strconv.Itoa(rows*9/10)+`) * interval '1 s' FROM generate_series(0, `+strconv.Itoa(rows-1)+`) n;`+ageIndex)
 	t.Log("bytes in a row:", s.template.Text("SELECT round(avg(pg_column_size(e.*))) FROM events e"))

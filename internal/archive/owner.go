@@ -16,6 +16,8 @@ const ownerKey = "_owner.json"
 type Archive struct {
 	Store  Store
 	Ledger *ledger.Ledger
+	// Verified may be nil.
+	Verified *Verified
 }
 
 // Open returns the archive at a policy's URL.

@@ -125,7 +125,7 @@ type proof []*copies
 func (a *Archive) readProof(ctx context.Context, m *Manifest, removed [][]byte) (proof, error) {
 	p := make(proof, len(m.Tables))
 	for slot, table := range m.Tables {
-		digests, err := readDigests(ctx, a.Store, table)
+		digests, err := a.readBack(ctx, table)
 		if err != nil {
 			return nil, err
 		}

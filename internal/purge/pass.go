@@ -23,7 +23,7 @@ const (
 	// maxTiedPasses bounds the passes in which removed units set tied ones free.
 	maxTiedPasses = 1000
 	// stretchesPerLane evens out the lanes' work where the due rows are bunched.
-	stretchesPerLane = 4
+	stretchesPerLane = 8
 )
 
 // Passes lays out the crossings of one rule's table.
