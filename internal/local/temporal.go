@@ -127,6 +127,8 @@ func temporalLaunch(ctx context.Context, program, dir string, ports temporalPort
 		// With one partition, a task never waits to be forwarded to its poller.
 		"--dynamic-config-value", "matching.numTaskqueueReadPartitions=1",
 		"--dynamic-config-value", "matching.numTaskqueueWritePartitions=1",
+		// At the default of 20, each activity and child workflow waits up to 50 ms to be handed out.
+		"--dynamic-config-value", "history.transferProcessorMaxPollRPS=500",
 	}
 	if ports.UI == 0 {
 		command = append(command, "--headless")

@@ -34,6 +34,10 @@ func (s *switcher) compare(ctx context.Context) error {
 		if s.state.Holds, err = ledger.HoldsIfAny(ctx, tx); err != nil {
 			return err
 		}
+		// The order of rows does not matter here, and the snapshot should end soon.
+		if _, err := tx.Exec(ctx, fmt.Sprintf("SET LOCAL max_parallel_workers_per_gather = %d", s.Rule.Pace.Workers-1)); err != nil {
+			return err
+		}
 		q := s.Rule.Under(s.state.Holds)
 		if why, err := q.WhyNotLocal(ctx, tx); err != nil || why != "" {
 			return orAbandon(err, why)
@@ -74,8 +78,8 @@ func (m *member) compare(ctx context.Context, tx pgx.Tx, q *plan.Query) (origina
 	}
 	var copies, stale, rows int64
 	err = tx.QueryRow(ctx, fmt.Sprintf(`
-		SELECT count(*), count(*) FILTER (WHERE NOT EXISTS (SELECT FROM ONLY %s AS ebb_live WHERE %s AND %s OFFSET 0))
-		FROM %s AS ebb_twin`, m.table.SQL(), m.sameKey("ebb_twin", "ebb_live"),
+		SELECT count(*), count(*) FILTER (WHERE NOT %[3]s OR ebb_live.ctid IS NULL)
+		FROM %[4]s AS ebb_twin LEFT JOIN ONLY %[1]s AS ebb_live ON %[2]s`, m.table.SQL(), m.sameKey("ebb_twin", "ebb_live"),
 		sameImage("ebb_twin", "ebb_live", m.node.Table.ColumnNames()), m.sql("twin"))).Scan(&copies, &stale)
 	if err != nil {
 		return 0, 0, err
@@ -84,11 +88,12 @@ func (m *member) compare(ctx context.Context, tx pgx.Tx, q *plan.Query) (origina
 		return 0, 0, abandoned(fmt.Sprintf("%d rows of %s changed without their copies", stale, m.table))
 	}
 	alias, survives := m.survives(q)
-	wrong := fmt.Sprintf("CASE WHEN %s THEN NOT %s END", survives, m.inTwin(alias))
+	// A root's copies are exact, so counting its survivors on both sides saves looking each one up.
+	wrong := fmt.Sprintf("count(*) FILTER (WHERE %[1]s) - (SELECT count(*) FROM %s AS %s WHERE %[1]s)", survives, m.sql("twin"), alias)
 	if m.parent != nil {
-		wrong = fmt.Sprintf("CASE WHEN (%s) <> %s THEN NOT EXISTS (SELECT FROM %s AS ebb_keys WHERE %s) END",
+		wrong = fmt.Sprintf("count(*) FILTER (WHERE CASE WHEN (%s) <> %s THEN NOT EXISTS (SELECT FROM %s AS ebb_keys WHERE %s) END)",
 			survives, m.inTwin(alias), m.sql("log"), m.node.On(alias, "ebb_keys"))
 	}
-	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), count(*) FILTER (WHERE %s) FROM ONLY %s AS %s", wrong, m.table.SQL(), alias)).Scan(&rows, &misplaced)
+	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), %s FROM ONLY %s AS %s", wrong, m.table.SQL(), alias)).Scan(&rows, &misplaced)
 	return rows - copies + arrived, misplaced, err
 }

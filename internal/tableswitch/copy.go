@@ -57,10 +57,14 @@ func (s *switcher) sweep(ctx context.Context) error {
 			if tombstones {
 				wanted = "true"
 			}
+			// The first sweep finds few rows in the twin, and its INSERT passes over those.
+			if tombstones || s.state.Rounds > 0 {
+				wanted = fmt.Sprintf("CASE WHEN %s THEN NOT %s END", wanted, m.inTwin(alias))
+			}
 			next.Cursor = min(end, s.state.Cursor+purge.Window(b.Units))
 			places, err := places(ctx, b.Tx, fmt.Sprintf(
-				"SELECT ctid FROM ONLY %s AS %s WHERE ctid >= $1::tid AND ctid < $2::tid AND CASE WHEN %s THEN NOT %s END LIMIT $3",
-				m.table.SQL(), alias, wanted, m.inTwin(alias)), s.state.Cursor, next.Cursor, b.Units+1)
+				"SELECT ctid FROM ONLY %s AS %s WHERE ctid >= $1::tid AND ctid < $2::tid AND (%s) IS TRUE LIMIT $3",
+				m.table.SQL(), alias, wanted), s.state.Cursor, next.Cursor, b.Units+1)
 			if err != nil {
 				return err
 			}
