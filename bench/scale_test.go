@@ -61,9 +61,9 @@ func purgeWithAKill(t *testing.T, rows int) (result scaleResult) {
 		temporal, err := client.Dial(client.Options{HostPort: pgtest.Temporal(t)})
 		require.NoError(t, err)
 		defer temporal.Close()
-		branch, err := temporal.DescribeWorkflowExecution(t.Context(), p.Queue+"-run-1-delete-data", "")
+		branch, err := temporal.DescribeWorkflow(t.Context(), p.Queue+"-run-1-delete-data", "")
 		require.NoError(t, err)
-		result.events = float64(branch.GetWorkflowExecutionInfo().GetHistoryLength())
+		result.events = float64(branch.HistoryLength)
 	})
 	return result
 }

@@ -30,9 +30,8 @@ type detachment struct {
 
 type detachUndo = ledger.Undo[detachment]
 
-// The states of a partition.
+// The states of a partition that is not attached.
 const (
-	attached = "attached"
 	// pending is a concurrent detach that was cut off.
 	pending  = "pending"
 	detached = "detached"
