@@ -12,6 +12,7 @@ import (
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
+	temporalworker "go.temporal.io/sdk/worker"
 
 	"github.com/ebb/ebb/internal/config"
 	"github.com/ebb/ebb/internal/doctor"
@@ -146,6 +147,8 @@ func (a *app) measure(ctx context.Context) http.Handler {
 }
 
 func (a *app) launchWorker(ctx context.Context, c cluster, passing bool) error {
+	// Otherwise the SDK reads and hashes the whole binary at each start, and panics if it may not.
+	temporalworker.SetBinaryChecksum("ebb " + version())
 	w, err := worker.Start(ctx, c.Client, worker.Options{
 		TaskQueue: a.settings.TaskQueue, DatabaseURL: a.settings.DatabaseURL, PolicyFile: a.settings.Policy, Passing: passing,
 	})
