@@ -23,55 +23,74 @@ linters:
     - nilnesserr
     - unconvert
   settings:
-    # Imports point one way:
-    # cli -> starter, worker -> workflows -> activities -> purge, archive,
-    # tableswitch -> plan, ledger, pace -> policy, catalog.
+    # Imports point one way. Each layer names all that it may import of this module.
     depguard:
       rules:
-        job:
-          files: ["**/job/*.go", "!$test"]
-          deny:
+        leaves:
+          files: ["**/{job,dbschema}/*.go", "**/internal/{postgres,suggest,idoc}/*.go", "!$test"]
+          list-mode: lax
+          deny: &above
             - pkg: github.com/ebb/ebb
-              desc: job is shared by callers and workflows, and imports nothing of this module
-        engine:
-          files:
-            - "**/internal/{policy,catalog,plan,ledger,pace,purge,archive,tableswitch}/**"
-            - "!$test"
-          deny:
+              desc: imports point down
             - pkg: go.temporal.io
               desc: nothing below activities knows Temporal
-            - pkg: github.com/ebb/ebb/stores
-              desc: a store is ordinary tables and rules to the engine
-            - pkg: github.com/ebb/ebb/activities
-              desc: imports point down
-        planning:
-          files: ["**/internal/{policy,catalog,plan,ledger,pace}/**", "!$test"]
-          deny:
-            - pkg: github.com/ebb/ebb/internal/purge
-              desc: imports point down
-            - pkg: github.com/ebb/ebb/internal/archive
-              desc: imports point down
-            - pkg: github.com/ebb/ebb/internal/tableswitch
-              desc: imports point down
         foundations:
-          files: ["**/internal/{policy,catalog}/**", "!$test"]
+          files: ["**/internal/{policy,catalog,yamlfile}/*.go", "!$test"]
+          list-mode: lax
+          deny: *above
+          allow:
+            - github.com/ebb/ebb/internal/postgres
+            - github.com/ebb/ebb/internal/suggest
+            - github.com/ebb/ebb/internal/yamlfile
+        planning:
+          files: ["**/internal/{plan,ledger,pace,metrics}/*.go", "!$test"]
+          list-mode: lax
+          deny: *above
+          allow:
+            - github.com/ebb/ebb/job
+            - github.com/ebb/ebb/internal/catalog
+            - github.com/ebb/ebb/internal/ledger
+            - github.com/ebb/ebb/internal/policy
+            - github.com/ebb/ebb/internal/postgres
+            - github.com/ebb/ebb/internal/suggest
+        engine:
+          files: ["**/internal/{purge,archive,restore,tableswitch,status}/*.go", "!$test"]
+          list-mode: lax
+          deny: *above
+          allow:
+            - github.com/ebb/ebb/dbschema
+            - github.com/ebb/ebb/job
+            - github.com/ebb/ebb/internal/archive
+            - github.com/ebb/ebb/internal/catalog
+            - github.com/ebb/ebb/internal/ledger
+            - github.com/ebb/ebb/internal/metrics
+            - github.com/ebb/ebb/internal/pace
+            - github.com/ebb/ebb/internal/plan
+            - github.com/ebb/ebb/internal/policy
+            - github.com/ebb/ebb/internal/postgres
+            - github.com/ebb/ebb/internal/purge
+            - github.com/ebb/ebb/internal/suggest
+        stores:
+          files: ["**/stores/{messages,calls,stage}/*.go", "**/internal/{messageadmin,rotation,stage*}/*.go", "!$test"]
+          list-mode: lax
+          deny: *above
+          allow:
+            - github.com/ebb/ebb/job
+            - github.com/ebb/ebb/internal/archive
+            - github.com/ebb/ebb/internal/idoc
+            - github.com/ebb/ebb/internal/pace
+            - github.com/ebb/ebb/internal/plan
+            - github.com/ebb/ebb/internal/policy
+            - github.com/ebb/ebb/internal/postgres
+            - github.com/ebb/ebb/internal/stage
+            - github.com/ebb/ebb/internal/suggest
+            - github.com/ebb/ebb/internal/yamlfile
+            - github.com/ebb/ebb/stores
+        activities:
+          files: ["**/activities/*.go", "!$test"]
           deny:
-            - pkg: github.com/ebb/ebb/internal/plan
-              desc: imports point down
-            - pkg: github.com/ebb/ebb/internal/ledger
-              desc: imports point down
-            - pkg: github.com/ebb/ebb/internal/pace
-              desc: imports point down
-        below-workflows:
-          files:
-            - "**/activities/*.go"
-            - "**/internal/{policy,catalog,plan,ledger,pace,purge,archive,tableswitch}/**"
-            - "!$test"
-          deny:
-            - pkg: github.com/ebb/ebb/workflows
-              desc: imports point down
-            - pkg: github.com/ebb/ebb/worker
-              desc: imports point down
+            - pkg: github.com/ebb/ebb/work
+              desc: workflows and the worker call activities
             - pkg: github.com/ebb/ebb/starter
               desc: imports point down
         workflows:

@@ -19,7 +19,7 @@ func (a *Activities) onLane(ctx context.Context, lane Lane, work func(context.Co
 		if err != nil {
 			return err
 		}
-		w := &purge.Worker{Pool: a.pool, Rule: t.plan, Lane: entered, Lag: &a.lag, Timeouts: purge.DefaultTimeouts, MayGoOn: t.checkPolicy}
+		w := &purge.Worker{Pool: a.pool, Rule: t.plan, Lane: entered, Lag: &a.lag, MayGoOn: t.checkPolicy}
 		a.mu.Lock()
 		sizes := a.recent[lane.Name].sizes
 		w.Size = sizes[lane.Number]

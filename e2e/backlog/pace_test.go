@@ -138,6 +138,24 @@ func TestAUnitLargerThanABatchGoesAlone(t *testing.T) {
 	})
 }
 
+func TestAUnitThatNeverGoesInTimeIsKeptAndNamed(t *testing.T) {
+	bothActions(t, func(t *testing.T, action string) {
+		// The trigger raises the error of a statement timeout, which saves waiting five minutes for one.
+		p := ebbtest.New(t, events+`
+			CREATE FUNCTION endless() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE query_canceled; END $$;
+			CREATE TRIGGER endless AFTER DELETE ON events FOR EACH ROW WHEN (OLD.id = 4000) EXECUTE FUNCTION endless()`, policy(action))
+		going := p.Sorted(`SELECT id FROM events WHERE id <= 9000 AND id <> 4000`)
+		report := p.Run(3).Rules[0]
+		require.Equal(t, job.Kept{TooLarge: 1}, report.Kept)
+		require.Contains(t, report.Reason, "could not be removed in time")
+		require.Equal(t, "4000 1001", p.Text(`SELECT min(id) || ' ' || count(*) FROM events`))
+		if action == "archive" {
+			require.Equal(t, going, p.Archived("public.events", "id"))
+			p.RequireTidyArchive()
+		}
+	})
+}
+
 func TestWorkersShareARule(t *testing.T) {
 	t.Parallel()
 	p := ebbtest.New(t, events, policy("delete", "pace: {workers: 3, batch_rows: 200}"))

@@ -1,6 +1,7 @@
 package backlog
 
 import (
+	"fmt"
 	"os"
 	"testing"
 
@@ -181,6 +182,22 @@ func TestAHoldPlacedJustBeforeTheSwapIsHonoured(t *testing.T) {
 	require.Equal(t, job.Kept{Held: 10}, report.Kept)
 	require.EqualValues(t, 8990, report.Tables[0].Deleted)
 	require.EqualValues(t, 1010, p.Int(`SELECT count(*) FROM events`))
+}
+
+func TestALongReaderHoldsUpTheSwapButNoWriter(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, events, policy("delete", switches))
+	reader := p.Begin()
+	within(t, reader, `LOCK events IN ACCESS SHARE MODE`)
+	run := p.StartRun()
+	for id := range 3 {
+		p.WaitFor(`SELECT EXISTS (SELECT FROM pg_locks WHERE relation = 'events'::regclass AND mode = 'AccessExclusiveLock' AND NOT granted)`)
+		// Queued behind an unbounded wait, this would never get through while the reader stays.
+		p.Exec(fmt.Sprintf(`SET LOCAL lock_timeout = '2s'; INSERT INTO events VALUES (%d, now())`, -id))
+	}
+	require.NoError(t, reader.Rollback(t.Context()))
+	require.Equal(t, "switch", ebbtest.Decode[job.Report](t, run.Wait(0)).Rules[0].Technique)
+	require.EqualValues(t, 1003, p.Int(`SELECT count(*) FROM events`))
 }
 
 func TestACancelledSwitchLeavesNothingBehind(t *testing.T) {

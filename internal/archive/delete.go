@@ -161,7 +161,7 @@ func (d *deletion) remove(ctx context.Context, b *purge.Batch, roots []plan.RowI
 func (d *deletion) blame(ctx context.Context, unproved [][]plan.RowID) error {
 	w := d.worker
 	return w.Patiently(ctx, func() error {
-		return postgres.Read(ctx, w.Pool, w.Timeouts.Alone, func(tx pgx.Tx) error {
+		return postgres.Read(ctx, w.Pool, purge.AloneTimeout, func(tx pgx.Tx) error {
 			for slot, rows := range unproved {
 				if len(rows) == 0 {
 					continue

@@ -98,7 +98,7 @@ func (a *Archive) writeFrom(ctx context.Context, w *purge.Worker, cursor *purge.
 // run reads one segment's units. It starts over, with smaller steps or a wider column, for as long as that can help.
 func (e *export) run(ctx context.Context) error {
 	w := e.worker
-	for timeout, stopAt := w.Timeouts.Batch, e.start.Stop; ; {
+	for timeout, stopAt := purge.BatchTimeout, e.start.Stop; ; {
 		err := w.Patiently(ctx, func() error {
 			return postgres.Read(ctx, w.Pool, timeout, func(tx pgx.Tx) error { return e.read(ctx, tx, stopAt) })
 		})
@@ -116,7 +116,7 @@ func (e *export) run(ctx context.Context) error {
 			e.shrunk = true
 		case !e.alone:
 			e.size.TimedOut(1)
-			e.alone, timeout = true, w.Timeouts.Alone
+			e.alone, timeout = true, purge.AloneTimeout
 		default:
 			return purge.ErrTooLarge
 		}

@@ -61,7 +61,7 @@ func (w *Worker) deleteNext(ctx context.Context, cursor *Cursor) error {
 // PassOver moves the cursor past a step whose one unit is too large, and counts the unit as kept.
 func (w *Worker) PassOver(ctx context.Context, step Step) error {
 	if step.Candidates == 0 {
-		return fmt.Errorf("finding the due rows in one block of %s takes more than %s: make the rule's SQL cheaper", w.Rule.Table(), w.Timeouts.Alone)
+		return fmt.Errorf("finding the due rows in one block of %s takes more than %s: make the rule's SQL cheaper", w.Rule.Table(), AloneTimeout)
 	}
 	return w.Save(ctx, &step.After, ledger.Counts{Kept: job.Kept{TooLarge: 1}})
 }

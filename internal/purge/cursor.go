@@ -54,7 +54,7 @@ func (w *Worker) Claim(ctx context.Context) (*Cursor, error) {
 		}
 		// A sweep's last stretch takes in the blocks that were added while it waited its turn.
 		err = w.Patiently(ctx, func() error {
-			return postgres.Read(ctx, w.Pool, w.Timeouts.Batch, func(tx pgx.Tx) error {
+			return postgres.Read(ctx, w.Pool, BatchTimeout, func(tx pgx.Tx) error {
 				blocks, err := plan.Blocks(ctx, tx, leaf.Relation)
 				cursor.Stop = int64(plan.BlockStart(blocks))
 				return err

@@ -67,7 +67,7 @@ func (d detachment) detach(ctx context.Context, pool *pgxpool.Pool) error {
 		return postgres.Standalone(ctx, pool, detachPatience, d.detachSQL("CONCURRENTLY"))
 	}
 	// PostgreSQL cannot detach concurrently beside a default partition.
-	return postgres.Write(ctx, pool, DefaultTimeouts.Batch, func(tx pgx.Tx) error {
+	return postgres.Write(ctx, pool, BatchTimeout, func(tx pgx.Tx) error {
 		if err := postgres.LockTables(ctx, tx, "ACCESS EXCLUSIVE", d.Parent.SQL(), d.Partition.SQL()); err != nil {
 			return err
 		}
@@ -95,7 +95,7 @@ func reattach(ctx context.Context, pool *pgxpool.Pool, undo detachUndo) error {
 		}
 	}
 	if err == nil {
-		err = postgres.Write(ctx, pool, DefaultTimeouts.Alone, func(tx pgx.Tx) error { return attach(ctx, tx, undo) })
+		err = postgres.Write(ctx, pool, AloneTimeout, func(tx pgx.Tx) error { return attach(ctx, tx, undo) })
 	}
 	if postgres.Code(err) == pgerrcode.CheckViolation {
 		return fmt.Errorf("partition %s is detached, and rows of its range have since arrived in the default partition of %s: move them into it, and run again",

@@ -176,7 +176,7 @@ func dropHalfBuilt(ctx context.Context, pool *pgxpool.Pool, undo ledger.Undo[rei
 	if err != nil {
 		return fmt.Errorf("drop the half-built indexes of %s: %w", table, err)
 	}
-	return postgres.Write(ctx, pool, DefaultTimeouts.Batch, func(tx pgx.Tx) error {
+	return postgres.Write(ctx, pool, BatchTimeout, func(tx pgx.Tx) error {
 		_, err := undo.Forget(ctx, tx)
 		return err
 	})

@@ -19,15 +19,12 @@ import (
 	"github.com/ebb/ebb/internal/postgres"
 )
 
-// Timeouts bound each statement of a batch.
-type Timeouts struct {
-	Batch time.Duration
-	// Alone is for one unit that did not finish within Batch.
-	Alone time.Duration
-}
-
-// DefaultTimeouts leave a batch twenty times its target, so that a hiccup wastes no work.
-var DefaultTimeouts = Timeouts{Batch: 20 * pace.Target, Alone: 5 * time.Minute}
+const (
+	// BatchTimeout bounds each statement of a batch. It is twenty times the target, so that a hiccup wastes no work.
+	BatchTimeout = 20 * pace.Target
+	// AloneTimeout is for one unit that did not finish within BatchTimeout.
+	AloneTimeout = 5 * time.Minute
+)
 
 // carefulBatches is how many batches skip busy rows after one had to wait for a lock. Locking
 // first makes a batch about two thirds dearer, and a lock timeout wastes all of it.
@@ -46,11 +43,10 @@ func (o overflow) Error() string { return fmt.Sprintf("%d rows are too many for 
 
 // Worker is one attempt's work as one of a rule's connections.
 type Worker struct {
-	Pool     *pgxpool.Pool
-	Rule     *plan.Rule
-	Lane     *ledger.Lane
-	Lag      *pace.Lag
-	Timeouts Timeouts
+	Pool *pgxpool.Pool
+	Rule *plan.Rule
+	Lane *ledger.Lane
+	Lag  *pace.Lag
 	// MayGoOn, if set, is asked before each batch, and stops the work with its error.
 	MayGoOn func() error
 	// Size carries over from the lane's earlier work.
@@ -81,7 +77,7 @@ func (w *Worker) Batch(ctx context.Context, rowBytes int64, work func(*Batch) er
 	if err := w.AwaitTurn(ctx); err != nil {
 		return err
 	}
-	timeout, maxRows := w.Timeouts.Batch, pace.MaxRows(w.Rule.Pace, rowBytes)
+	timeout, maxRows := BatchTimeout, pace.MaxRows(w.Rule.Pace, rowBytes)
 	for {
 		var batch *Batch
 		var pause, took time.Duration
@@ -115,9 +111,9 @@ func (w *Worker) Batch(ctx context.Context, rowBytes int64, work func(*Batch) er
 			return w.Explain(ctx, err)
 		case batch.Units > 1:
 			w.Size.TimedOut(batch.Units)
-		case timeout != w.Timeouts.Alone:
+		case timeout != AloneTimeout:
 			w.Size.TimedOut(1)
-			timeout = w.Timeouts.Alone
+			timeout = AloneTimeout
 			w.Lane.Say(ctx, "removing one large unit on its own")
 		default:
 			return ErrTooLarge

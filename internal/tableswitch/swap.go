@@ -15,6 +15,7 @@ import (
 	"github.com/ebb/ebb/internal/metrics"
 	"github.com/ebb/ebb/internal/pace"
 	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/internal/purge"
 )
 
 const (
@@ -47,7 +48,7 @@ func (s *switcher) swap(ctx context.Context) error {
 		}
 		next := s.state
 		var deleted []int64
-		err := postgres.Write(ctx, s.Pool, s.Timeouts.Batch, func(tx pgx.Tx) (err error) {
+		err := postgres.Write(ctx, s.Pool, purge.BatchTimeout, func(tx pgx.Tx) (err error) {
 			deleted, err = s.swapLocked(ctx, tx, &next, try)
 			return err
 		})

@@ -127,7 +127,7 @@ func (s *switcher) prepare(ctx context.Context) error {
 	}
 	err := s.Patiently(ctx, func() error {
 		try++
-		return postgres.Write(ctx, s.Pool, s.Timeouts.Batch, func(tx pgx.Tx) (err error) {
+		return postgres.Write(ctx, s.Pool, purge.BatchTimeout, func(tx pgx.Tx) (err error) {
 			if next.Signature, err = s.build(ctx, tx, try); err != nil {
 				return err
 			}
