@@ -96,7 +96,10 @@ func (a *Activities) onRule(ctx context.Context, rule Rule, work func(context.Co
 // goes on under a policy that its owner has since corrected.
 func (a *Activities) policyOf(run ledger.Run) (p *policy.Policy, check func() error, err error) {
 	var known []byte
+	var mu sync.Mutex // a switch copies on several connections
 	check = func() error {
+		mu.Lock()
+		defer mu.Unlock()
 		text, err := os.ReadFile(a.policyFile)
 		if err == nil && p != nil && bytes.Equal(text, known) {
 			return nil

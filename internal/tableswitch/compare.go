@@ -76,11 +76,7 @@ func (m *member) compare(ctx context.Context, tx pgx.Tx, q *plan.Query) (origina
 	if err != nil {
 		return 0, 0, err
 	}
-	var copies, stale, rows int64
-	err = tx.QueryRow(ctx, fmt.Sprintf(`
-		SELECT count(*), count(*) FILTER (WHERE NOT %[3]s OR ebb_live.ctid IS NULL)
-		FROM %[4]s AS ebb_twin LEFT JOIN ONLY %[1]s AS ebb_live ON %[2]s`, m.table.SQL(), m.sameKey("ebb_twin", "ebb_live"),
-		sameImage("ebb_twin", "ebb_live", m.node.Table.ColumnNames()), m.sql("twin"))).Scan(&copies, &stale)
+	copies, stale, err := m.checkCopies(ctx, tx)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -94,6 +90,22 @@ func (m *member) compare(ctx context.Context, tx pgx.Tx, q *plan.Query) (origina
 		wrong = fmt.Sprintf("count(*) FILTER (WHERE CASE WHEN (%s) <> %s THEN NOT EXISTS (SELECT FROM %s AS ebb_keys WHERE %s) END)",
 			survives, m.inTwin(alias), m.sql("log"), m.node.On(alias, "ebb_keys"))
 	}
+	var rows int64
 	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), %s FROM ONLY %s AS %s", wrong, m.table.SQL(), alias)).Scan(&rows, &misplaced)
 	return rows - copies + arrived, misplaced, err
+}
+
+// checkCopies counts the twin's rows, and those of them that the table does not have.
+func (m *member) checkCopies(ctx context.Context, tx pgx.Tx) (copies, stale int64, err error) {
+	// Looking each copy up costs what the survivors cost. The planner would read the whole table.
+	if _, err := tx.Exec(ctx, "SAVEPOINT lookups; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off"); err != nil {
+		return 0, 0, err
+	}
+	err = tx.QueryRow(ctx, fmt.Sprintf(`
+		SELECT (SELECT count(*) FROM %[1]s), count(*) FROM %[1]s AS ebb_twin WHERE NOT EXISTS (SELECT FROM ONLY %s AS ebb_live WHERE %s AND %s)`,
+		m.sql("twin"), m.table.SQL(), m.sameKey("ebb_twin", "ebb_live"), sameImage("ebb_twin", "ebb_live", m.node.Table.ColumnNames()))).Scan(&copies, &stale)
+	if err == nil {
+		_, err = tx.Exec(ctx, "ROLLBACK TO lookups")
+	}
+	return copies, stale, err
 }
