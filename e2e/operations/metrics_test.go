@@ -114,7 +114,8 @@ func TestAWorkerCanBeWatched(t *testing.T) {
 	}
 	await(`ebb_backlog_units{rule="events"} 300`)
 	require.Contains(t, page, `ebb_rule_behind{rule="events"} 1`)
-	require.Regexp(t, `ebb_backlog_age_seconds{rule="events"} 864\d\d\d\n`, page)
+	// Ten days, or a second less, since the cutoff is rounded down.
+	require.Regexp(t, `ebb_backlog_age_seconds{rule="events"} 86(3999|4\d\d\d)\n`, page)
 
 	p.Ebb(0, "run")
 	await(`ebb_backlog_units{rule="events"} 0`)
