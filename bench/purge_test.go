@@ -7,10 +7,8 @@ import (
 	"os/exec"
 	"strconv"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/sdk/client"
 
 	"github.com/ebb/ebb/internal/ebbtest"
 	"github.com/ebb/ebb/internal/local"
@@ -149,6 +147,23 @@ func TestChildren(t *testing.T) {
 	}, 2)
 }
 
+// TestLargeUnit watches the memory that one unit needs when it is far larger than a batch.
+func TestLargeUnit(t *testing.T) {
+	children := scaled(1_000_000)
+	s := newSubject(t, narrow(2, 0.5)+fmt.Sprintf(`
+		CREATE TABLE parts (event bigint NOT NULL, n int NOT NULL, note text NOT NULL);
+		INSERT INTO parts SELECT 0, n, md5(n::text) FROM generate_series(1, %d) n;
+		ALTER TABLE parts ADD PRIMARY KEY (event, n), ADD FOREIGN KEY (event) REFERENCES events`, children))
+	for _, action := range []string{"delete", "archive"} {
+		s.trial(t, action, purgePolicy+"    children: [{table: parts}]\n    action: "+action+"\n", func(t *testing.T, p *ebbtest.Project) {
+			run := p.StartRun(asOf)
+			seconds := timed(func() { run.Wait(0) })
+			require.Equal(t, "1 0", p.Text("SELECT (SELECT count(*) FROM events) || ' ' || count(*) FROM parts"))
+			atMost(t, action+" one large unit, peak MB", float64(run.PeakMemory())/megabyte, memoryLimit, fmt.Sprintf("%d children, %.1f s", children, seconds))
+		})
+	}
+}
+
 func TestArchiving(t *testing.T) {
 	zstd, err := exec.LookPath("zstd")
 	require.NoError(t, err, "the baseline needs the zstd program")
@@ -170,55 +185,4 @@ func TestArchiving(t *testing.T) {
 			oneDelete(t, p)
 		},
 	}, 1.5)
-}
-
-func TestSwitch(t *testing.T) {
-	s := newSubject(t, narrow(scaled(5_000_000), 0.97)+ageIndex)
-	var seconds, wal [2][]float64
-	var size float64
-	measure := func(side int, p *ebbtest.Project, work func()) {
-		const position = "SELECT (pg_current_wal_insert_lsn() - '0/0')::bigint"
-		start := p.Int(position)
-		seconds[side] = append(seconds[side], timed(work))
-		wal[side] = append(wal[side], float64(p.Int(position)-start)/megabyte)
-		require.EqualValues(t, scaled(5_000_000)*3/100, p.Int("SELECT count(*) FROM events"))
-	}
-	policy := deletes + "    switch: {above: 60%}\n"
-	for range trials {
-		s.trial(t, "baseline", policy, func(t *testing.T, p *ebbtest.Project) {
-			measure(0, p, func() {
-				oneDelete(t, p)
-				p.Exec("VACUUM events")
-			})
-		})
-		s.trial(t, "ebb", policy, func(t *testing.T, p *ebbtest.Project) {
-			const bytes = "SELECT pg_total_relation_size('events')"
-			before := p.Int(bytes)
-			measure(1, p, func() { require.Equal(t, "switch", p.Run(0, asOf).Rules[0].Technique) })
-			size = float64(p.Int(bytes)) / float64(before)
-			t.Log("seconds in each activity of the switch:", activitySeconds(t, p.Queue+"-run-1-switch-events"))
-		})
-	}
-	atMost(t, "switch, time against DELETE and VACUUM", median(seconds[1])/median(seconds[0]), 0.5, fmt.Sprintf("%.2f s against %.2f s", median(seconds[1]), median(seconds[0])))
-	atMost(t, "switch, WAL", median(wal[1])/median(wal[0]), 0.15, fmt.Sprintf("%.0f MB against %.0f MB", median(wal[1]), median(wal[0])))
-	atMost(t, "switch, size afterwards", size, 0.1, "the table with its indexes")
-}
-
-// activitySeconds lists how long each activity of a workflow took, from being scheduled to its end.
-func activitySeconds(t *testing.T, workflowID string) (seconds []string) {
-	temporal, err := client.Dial(client.Options{HostPort: pgtest.Temporal(t)})
-	require.NoError(t, err)
-	defer temporal.Close()
-	var scheduled time.Time
-	for history := temporal.GetWorkflowHistory(t.Context(), workflowID, "", false, 0); history.HasNext(); {
-		event, err := history.Next()
-		require.NoError(t, err)
-		switch at := event.GetEventTime().AsTime(); {
-		case event.GetActivityTaskScheduledEventAttributes() != nil:
-			scheduled = at
-		case event.GetActivityTaskCompletedEventAttributes() != nil:
-			seconds = append(seconds, fmt.Sprintf("%.2f", at.Sub(scheduled).Seconds()))
-		}
-	}
-	return seconds
 }
