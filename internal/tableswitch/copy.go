@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
@@ -140,8 +141,7 @@ func (m *member) copyRows(ctx context.Context, tx pgx.Tx, at []plan.Point, famil
 	if _, err := tx.Exec(ctx, "CLOSE ALL; DECLARE ebb_pin CURSOR FOR SELECT"); err != nil {
 		return err
 	}
-	copied, err := places(ctx, tx, fmt.Sprintf("INSERT INTO %s (%[2]s) SELECT %[2]s FROM ONLY %s WHERE %s ON CONFLICT DO NOTHING RETURNING ctid",
-		m.sql("twin"), postgres.Idents("", m.stored()), m.table.SQL(), atPlaces("$1")), at)
+	copied, err := m.insert(ctx, tx, at, !family)
 	if err != nil || len(copied) == 0 {
 		return err
 	}
@@ -157,6 +157,24 @@ func (m *member) copyRows(ctx context.Context, tx pgx.Tx, at []plan.Point, famil
 	}
 	_, err = tx.Exec(ctx, fmt.Sprintf("WITH %s INSERT INTO %s SELECT cardinality($1) - count(*) FROM stale", strings.Join(steps, ", "), m.sql("tally")), copied, at)
 	return err
+}
+
+// insert adds those rows that the twin lacks, and returns their places there. ON CONFLICT doubles
+// the cost, so a hopeful caller goes without it until a row turns out to be there already.
+func (m *member) insert(ctx context.Context, tx pgx.Tx, at []plan.Point, hopeful bool) (copied []plan.Point, err error) {
+	sql := fmt.Sprintf("INSERT INTO %s (%[2]s) SELECT %[2]s FROM ONLY %s WHERE %s",
+		m.sql("twin"), postgres.Idents("", m.stored()), m.table.SQL(), atPlaces("$1"))
+	if hopeful && !m.conflicted.Load() {
+		err = pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) (err error) {
+			copied, err = places(ctx, tx, sql+" RETURNING ctid", at)
+			return err
+		})
+		if postgres.Code(err) != pgerrcode.UniqueViolation {
+			return copied, err
+		}
+		m.conflicted.Store(true)
+	}
+	return places(ctx, tx, sql+" ON CONFLICT DO NOTHING RETURNING ctid", at)
 }
 
 // writeTombstones writes them ahead of the swap, which only a store's rule may do.

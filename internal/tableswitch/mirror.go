@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 
@@ -37,6 +38,8 @@ type member struct {
 	children []*member
 	// equals has the operator for each column of the primary key.
 	equals []string
+	// conflicted is set once the copy has found one of its rows in the twin.
+	conflicted atomic.Bool
 }
 
 func membersOf(ctx context.Context, db postgres.Querier, rule *plan.Rule, run int64) ([]*member, error) {
