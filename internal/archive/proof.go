@@ -62,31 +62,29 @@ func (b bitmap) count() (n int64) {
 // copies are the rows of one file that no removal has claimed yet. Equal rows are claimed one by
 // one, so the file ends up with as many as were removed.
 type copies struct {
+	digests []digest
 	// first is the number of an unclaimed row with the digest, and next chains the rest; -1 ends a chain.
 	first map[digest]int32
 	next  []int32
 	// claims are those of the transaction in hand.
-	claims  []claim
+	claims  []int32
 	removed bitmap
 }
 
-type claim struct {
-	digest digest
-	number int32
-}
-
 func newCopies(digests []digest, removed bitmap) *copies {
-	c := &copies{first: make(map[digest]int32, len(digests)), next: make([]int32, len(digests)), removed: make(bitmap, (len(digests)+7)/8)}
+	n := len(digests)
+	c := &copies{digests: digests, first: make(map[digest]int32, n), next: make([]int32, n), removed: make(bitmap, (n+7)/8)}
 	copy(c.removed, removed)
-	for number, d := range digests {
+	for number := range n {
 		if !removed.has(number) {
-			c.offer(d, int32(number))
+			c.offer(int32(number))
 		}
 	}
 	return c
 }
 
-func (c *copies) offer(d digest, number int32) {
+func (c *copies) offer(number int32) {
+	d := c.digests[number]
 	c.next[number] = -1
 	if other, ok := c.first[d]; ok {
 		c.next[number] = other
@@ -101,7 +99,7 @@ func (c *copies) claim(d digest) bool {
 		return false
 	}
 	c.first[d] = c.next[number]
-	c.claims = append(c.claims, claim{d, number})
+	c.claims = append(c.claims, number)
 	c.removed[number/8] |= 1 << (number % 8)
 	return true
 }
@@ -111,9 +109,9 @@ func (c *copies) commit() { c.claims = c.claims[:0] }
 
 // rollback gives the claims back.
 func (c *copies) rollback() {
-	for _, taken := range slices.Backward(c.claims) {
-		c.offer(taken.digest, taken.number)
-		c.removed[taken.number/8] &^= 1 << (taken.number % 8)
+	for _, number := range slices.Backward(c.claims) {
+		c.offer(number)
+		c.removed[number/8] &^= 1 << (number % 8)
 	}
 	c.commit()
 }
