@@ -21,6 +21,21 @@ func lockTimeout() error {
 	return &pgconn.PgError{Severity: "ERROR", Code: pgerrcode.LockNotAvailable, Message: "canceling statement due to lock timeout"}
 }
 
+// Autovacuum only gives way to someone who has waited for deadlock_timeout.
+const outwaitVacuum = `SELECT set_config('lock_timeout', (2000 * extract(epoch FROM current_setting('deadlock_timeout')::interval))::int::text, true)`
+
+// OutwaitVacuum lets the transaction's later statements wait until autovacuum gives way. They must
+// need no lock that the application would queue behind.
+func OutwaitVacuum(ctx context.Context, tx pgx.Tx) error {
+	_, err := tx.Exec(ctx, outwaitVacuum)
+	return err
+}
+
+// OustVacuum keeps autovacuum and DDL off the tables until the transaction ends, and lets the application in.
+func OustVacuum(ctx context.Context, tx pgx.Tx, tables ...string) error {
+	return LockTables(ctx, tx, "SHARE UPDATE EXCLUSIVE", tables...)
+}
+
 // LockTables takes a lock that stops the application on all of the tables, or gives up soon with a lock timeout.
 func LockTables(ctx context.Context, tx pgx.Tx, mode string, tables ...string) error {
 	var lockLimit, statementLimit string
@@ -28,10 +43,8 @@ func LockTables(ctx context.Context, tx pgx.Tx, mode string, tables ...string) e
 	if err != nil {
 		return err
 	}
-	// Autovacuum only gives way to someone who has waited for deadlock_timeout. The first lock
-	// may wait that long, since no reader or writer queues behind it.
-	_, err = tx.Exec(ctx, fmt.Sprintf(`
-		SELECT set_config('lock_timeout', (2000 * extract(epoch FROM current_setting('deadlock_timeout')::interval))::int::text, true);
+	// The first lock may outwait autovacuum, since no reader or writer queues behind it.
+	_, err = tx.Exec(ctx, outwaitVacuum+fmt.Sprintf(`;
 		LOCK TABLE %[1]s IN SHARE UPDATE EXCLUSIVE MODE;
 		SET LOCAL lock_timeout = %[3]s;
 		SET LOCAL statement_timeout = %[5]d;

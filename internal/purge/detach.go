@@ -30,8 +30,9 @@ type detachment struct {
 
 type detachUndo = ledger.Undo[detachment]
 
-// The states of a partition that is not attached.
+// The states of a partition.
 const (
+	attached = "attached"
 	// pending is a concurrent detach that was cut off.
 	pending  = "pending"
 	detached = "detached"
@@ -76,8 +77,42 @@ func (d detachment) detach(ctx context.Context, pool *pgxpool.Pool) error {
 	})
 }
 
+// errDetaching means that a detach went on while the partition was being put back.
+var errDetaching = errors.New("it is being detached")
+
 // reattach leaves the partition attached, with the constraints that it had, and forgets the record.
 func reattach(ctx context.Context, pool *pgxpool.Pool, undo detachUndo) error {
+	d := &undo.Detail
+	err := errors.Join(followRename(ctx, pool, &d.Parent), followRename(ctx, pool, &d.Partition))
+	for again := err == nil; again; again = errors.Is(err, errDetaching) {
+		err = putBack(ctx, pool, undo)
+	}
+	switch postgres.Code(err) {
+	case pgerrcode.CheckViolation:
+		return fmt.Errorf("partition %s is detached, and rows of its range have since arrived in the default partition of %s: move them into it, and run again",
+			d.Partition, d.Parent)
+	case pgerrcode.DatatypeMismatch, pgerrcode.CollationMismatch:
+		return fmt.Errorf("partition %s is detached, and has missed a change to %s (%w): make the same change to the partition, and run again",
+			d.Partition, d.Parent, err)
+	}
+	if err != nil {
+		return fmt.Errorf("attach partition %s to %s again: %w", d.Partition, d.Parent, err)
+	}
+	return nil
+}
+
+// followRename finds a table by its OID if its name is gone. The name goes first, since a dump does not keep OIDs.
+func followRename(ctx context.Context, db postgres.Querier, table *catalog.Relation) error {
+	err := db.QueryRow(ctx, `
+		SELECT nspname, relname, format('%I.%I', nspname, relname) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+		WHERE c.oid = $1 AND to_regclass($2) IS NULL`, table.OID, table.SQL()).Scan(&table.Schema, &table.Name, &table.Display)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil
+	}
+	return err
+}
+
+func putBack(ctx context.Context, pool *pgxpool.Pool, undo detachUndo) error {
 	d := undo.Detail
 	state, err := d.state(ctx, pool)
 	if err == nil && state == pending {
@@ -89,31 +124,35 @@ func reattach(ctx context.Context, pool *pgxpool.Pool, undo detachUndo) error {
 	} {
 		if err == nil && (state == pending || state == detached) && d.Condition != "" {
 			err = postgres.Write(ctx, pool, postgres.NoTimeout, func(tx pgx.Tx) error {
+				if err := postgres.OustVacuum(ctx, tx, d.Partition.SQL()); err != nil {
+					return err
+				}
 				_, err := tx.Exec(ctx, "ALTER TABLE "+d.Partition.SQL()+" "+change)
 				return err
 			})
 		}
 	}
-	if err == nil {
-		err = postgres.Write(ctx, pool, AloneTimeout, func(tx pgx.Tx) error { return attach(ctx, tx, undo) })
-	}
-	if postgres.Code(err) == pgerrcode.CheckViolation {
-		return fmt.Errorf("partition %s is detached, and rows of its range have since arrived in the default partition of %s: move them into it, and run again",
-			d.Partition, d.Parent)
-	}
 	if err != nil {
-		return fmt.Errorf("attach partition %s to %s again: %w", d.Partition, d.Parent, err)
+		return err
 	}
-	return nil
+	return postgres.Write(ctx, pool, AloneTimeout, func(tx pgx.Tx) error { return attach(ctx, tx, undo, state) })
 }
 
-func attach(ctx context.Context, tx pgx.Tx, undo detachUndo) error {
+// attach ends the record of a partition that was found in some state, and has been readied if that was not attached.
+func attach(ctx context.Context, tx pgx.Tx, undo detachUndo, found string) error {
 	d := undo.Detail
-	if _, err := undo.Forget(ctx, tx); err != nil {
+	if _, err := undo.Forget(ctx, tx); err != nil || found == gone {
 		return err
 	}
-	if state, err := d.state(ctx, tx); err != nil || state != detached {
+	// The server goes on with the detach of a worker that died. This lock queues behind it.
+	if err := postgres.OustVacuum(ctx, tx, d.Parent.SQL(), d.Partition.SQL()); err != nil {
 		return err
+	}
+	switch state, err := d.state(ctx, tx); {
+	case err != nil || state == attached:
+		return err
+	case state == pending || found == attached:
+		return errDetaching
 	}
 	if _, err := tx.Exec(ctx, fmt.Sprintf("ALTER TABLE %s ATTACH PARTITION %s %s", d.Parent.SQL(), d.Partition.SQL(), d.Bound)); err != nil {
 		return err

@@ -100,7 +100,8 @@ func (w *Worker) drop(ctx context.Context, d dropping) error {
 		return err
 	}
 	err = w.Patiently(ctx, func() error { return undo.Detail.detach(ctx, w.Pool) })
-	if _, waitedInVain := errors.AsType[ledger.Unfinished](err); waitedInVain {
+	w.remember(ctx, undo)
+	if _, waitedInVain := errors.AsType[Locked](err); waitedInVain {
 		return err // attaching would wait for the same transaction
 	}
 	if err == nil {
@@ -116,6 +117,18 @@ func (w *Worker) drop(ctx context.Context, d dropping) error {
 		return back
 	}
 	return err
+}
+
+// remember records a detach once more. A worker that froze before it may wake after others have
+// found the partition attached, and forgotten the record.
+func (w *Worker) remember(ctx context.Context, undo detachUndo) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), BatchTimeout)
+	defer cancel()
+	// If this fails, the first record nearly always stands.
+	_ = postgres.Write(ctx, w.Pool, BatchTimeout, func(tx pgx.Tx) error {
+		_, err := undo.Save(ctx, tx)
+		return err
+	})
 }
 
 // prepareDrop records how to undo the detach. It first makes the checks that the drop will repeat,

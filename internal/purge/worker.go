@@ -33,6 +33,11 @@ const carefulBatches = 10
 // ErrTooLarge means that one unit could not be removed even within the longer timeout.
 var ErrTooLarge = errors.New("one unit cannot be removed in time")
 
+// Locked means that a worker's patience with a lock ran out.
+type Locked struct{ ledger.Unfinished }
+
+func (l Locked) Unwrap() error { return l.Unfinished }
+
 // errAgain rolls back a batch whose rows changed under it.
 var errAgain = errors.New("the batch's rows changed")
 
@@ -186,7 +191,7 @@ func (w *Worker) Patiently(ctx context.Context, try func() error) error {
 		return try()
 	})
 	if postgres.IsLockTimeout(err) {
-		return ledger.Unfinished(fmt.Sprintf("another session keeps a lock that the removal from %s needs: run again later", w.Rule.Table()))
+		return Locked{ledger.Unfinished(fmt.Sprintf("another session keeps a lock that the removal from %s needs: run again later", w.Rule.Table()))}
 	}
 	return err
 }

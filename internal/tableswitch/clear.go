@@ -27,18 +27,24 @@ func dismantle(ctx context.Context, pool *pgxpool.Pool, book *ledger.Ledger, und
 	var steps []func(pgx.Tx) error
 	each := func(step func(context.Context, pgx.Tx, scaffold) error) {
 		for _, table := range undo.Detail.Tables {
-			steps = append(steps, func(tx pgx.Tx) error { return step(ctx, tx, scaffold{table, undo.Run}) })
+			steps = append(steps, func(tx pgx.Tx) error {
+				s := scaffold{table, undo.Run}
+				if err := s.followSchema(ctx, tx); err != nil {
+					return err
+				}
+				return step(ctx, tx, s)
+			})
 		}
 	}
 	each(silenceMirror)
 	each(dropMirror)
 	// A parent's mirror writes to its children's logs, so the tables go only after all the mirrors.
-	each(func(ctx context.Context, tx pgx.Tx, s scaffold) error {
-		_, err := tx.Exec(ctx, fmt.Sprintf("DROP TABLE IF EXISTS %s, %s, %s", s.sql("twin"), s.sql("tally"), s.sql("log")))
-		return err
-	})
+	each(dropTables)
 	for _, validate := range undo.Detail.Validate {
 		steps = append(steps, func(tx pgx.Tx) error {
+			if err := postgres.OutwaitVacuum(ctx, tx); err != nil {
+				return err
+			}
 			err := pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) error { return runLines(ctx, tx, []line{validate}, afterSwap) })
 			if !givesUp(ctx, err) || postgres.IsLockTimeout(err) {
 				return err
@@ -57,6 +63,14 @@ func dismantle(ctx context.Context, pool *pgxpool.Pool, book *ledger.Ledger, und
 		}
 	}
 	return nil
+}
+
+// followSchema finds the scaffold after its schema was renamed. A namesake that another role owns does not count.
+func (s *scaffold) followSchema(ctx context.Context, tx pgx.Tx) error {
+	return tx.QueryRow(ctx, `
+		SELECT coalesce((SELECT min(nspname::text) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+			WHERE relname = $1 AND pg_get_userbyid(relowner) = current_user AND to_regclass($2) IS NULL), $3)`,
+		s.name("tally"), s.sql("tally"), s.table.Schema).Scan(&s.table.Schema)
 }
 
 // silenceMirror needs no lock on the table, so the application is rid of the mirror's work even
@@ -82,5 +96,13 @@ func dropMirror(ctx context.Context, tx pgx.Tx, s scaffold) error {
 	if err == nil {
 		_, err = tx.Exec(ctx, fmt.Sprintf("DROP FUNCTION IF EXISTS %s() CASCADE", s.sql("mirror")))
 	}
+	return err
+}
+
+func dropTables(ctx context.Context, tx pgx.Tx, s scaffold) error {
+	if err := postgres.OutwaitVacuum(ctx, tx); err != nil {
+		return err
+	}
+	_, err := tx.Exec(ctx, fmt.Sprintf("DROP TABLE IF EXISTS %s, %s, %s", s.sql("twin"), s.sql("tally"), s.sql("log")))
 	return err
 }

@@ -19,6 +19,7 @@ const maxRounds = 10
 func (s *switcher) compare(ctx context.Context) error {
 	err := s.Patiently(ctx, func() error {
 		return postgres.Write(ctx, s.Pool, postgres.NoTimeout, func(tx pgx.Tx) (err error) {
+			err = postgres.OutwaitVacuum(ctx, tx)
 			// The application's first queries after the swap need statistics too.
 			for i := 0; err == nil && i < len(s.members); i++ {
 				_, err = tx.Exec(ctx, "ANALYZE "+s.members[i].sql("twin"))

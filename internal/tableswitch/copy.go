@@ -2,13 +2,16 @@ package tableswitch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/plan"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/purge"
@@ -60,7 +63,7 @@ func (s *switcher) sweep(ctx context.Context) error {
 		w := *s.Worker // each sizes its own batches, behind the same fence
 		group.Go(func() error {
 			for part := c.share.take(); part != nil; part = c.share.take() {
-				if err := w.Batch(ctx, c.rowBytes, func(b *purge.Batch) error { return c.copySpan(ctx, b, part) }); err != nil {
+				if err := c.batch(ctx, &w, part); err != nil {
 					return err
 				}
 				c.share.finish(part)
@@ -83,6 +86,21 @@ type copier struct {
 	share      *share
 	end        plan.Point
 	rowBytes   int64
+}
+
+// batch waits for a writer's long transaction as the next step would, so that the copy is not lost to it.
+func (c copier) batch(ctx context.Context, w *purge.Worker, part *span) error {
+	for start := time.Now(); time.Since(start) < snapshotPatience; {
+		err := w.Batch(ctx, c.rowBytes, func(b *purge.Batch) error { return c.copySpan(ctx, b, part) })
+		if _, locked := errors.AsType[purge.Locked](err); !locked {
+			return err
+		}
+		// Passing the fence lets a pause or a window end the wait.
+		if err := w.Lane.Commit(ctx, ledger.Counts{}, func(pgx.Tx) error { return nil }); err != nil {
+			return err
+		}
+	}
+	return abandoned(fmt.Sprintf("another session kept a lock on %s for more than %s", c.member.table, snapshotPatience))
 }
 
 // copySpan cuts a span down to what fits the batch, and copies that.

@@ -130,8 +130,9 @@ func (m *member) createTables(ctx context.Context, tx pgx.Tx) error {
 // Where a statement calls a function that changes the same row again, the two changes arrive in
 // the wrong order. So each must find the version that it replaces, and the row that it leaves.
 //
-// The mirror touches no row but the writer's own, so it adds no deadlock. Whatever else goes wrong
-// in it, such as a dropped column, ends the switch and not the writer's transaction.
+// The mirror touches no row but the writer's own. Whatever else goes wrong in it, such as a dropped
+// column or a lock timeout, ends the switch and not the writer's transaction. The tally is then found
+// by its OID if its schema has been renamed.
 const mirrorBody = `
 BEGIN
 	IF TG_OP = 'TRUNCATE' THEN
@@ -160,23 +161,28 @@ BEGIN
 		%[8]s
 	END IF;
 	RETURN NULL;
-EXCEPTION WHEN syntax_error_or_access_rule_violation OR data_exception OR integrity_constraint_violation OR feature_not_supported THEN
-	INSERT INTO %[2]s VALUES (0, 'a change did not fit the twin (SQLSTATE ' || SQLSTATE || ')');
+EXCEPTION WHEN serialization_failure THEN
+	RAISE;
+WHEN OTHERS THEN
+	EXECUTE 'INSERT INTO ' || coalesce(to_regclass(%[10]s), %[11]d::oid::regclass)::text || ' VALUES (0, $1)'
+		USING 'a change could not be made in the twin (SQLSTATE ' || SQLSTATE || ')';
 	RETURN NULL;
 END`
 
 // createMirror makes the triggers. The caller must have locked writers out of the table.
 func (m *member) createMirror(ctx context.Context, tx pgx.Tx) error {
+	// Checks and indexes may call functions that rely on the usual search path.
+	var path []string
+	var tally uint32
+	if err := tx.QueryRow(ctx, `SELECT current_schemas(false)::text[], $1::text::regclass::oid`, m.sql("tally")).Scan(&path, &tally); err != nil {
+		return err
+	}
 	log := func(row string) string { return strings.Join(append(m.logStatements(row, ""), "NULL;"), ";\n") }
 	columns := m.stored()
 	body := fmt.Sprintf(mirrorBody, m.sql("twin"), m.sql("tally"), postgres.Idents("", columns),
 		postgres.Idents("OLD", columns), postgres.Idents("NEW", columns), m.sameKey("ebb_twin", "OLD")+" AND "+sameImage("ebb_twin", "OLD", columns),
-		log("OLD"), log("NEW"), fmt.Sprintf("SELECT FROM ONLY %s AS ebb_live WHERE %s", m.table.SQL(), m.sameKey("ebb_live", "NEW")))
-	// Checks and indexes may call functions that rely on the usual search path.
-	var path []string
-	if err := tx.QueryRow(ctx, `SELECT current_schemas(false)::text[]`).Scan(&path); err != nil {
-		return err
-	}
+		log("OLD"), log("NEW"), fmt.Sprintf("SELECT FROM ONLY %s AS ebb_live WHERE %s", m.table.SQL(), m.sameKey("ebb_live", "NEW")),
+		postgres.Literal(m.sql("tally")), tally)
 	_, err := tx.Exec(ctx, fmt.Sprintf(`
 		CREATE FUNCTION %[1]s() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, %[2]s, pg_temp AS %[3]s;
 		REVOKE ALL ON FUNCTION %[1]s FROM PUBLIC;

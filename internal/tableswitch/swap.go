@@ -91,6 +91,9 @@ func (s *switcher) swapLocked(ctx context.Context, tx pgx.Tx, next *state, try i
 	if err := s.checkUnchanged(ctx, tx); err != nil {
 		return nil, err
 	}
+	if err := s.oustVacuum(ctx, tx); err != nil {
+		return nil, err
+	}
 	for _, child := range s.members[1:] {
 		var behind bool
 		if err := tx.QueryRow(ctx, "SELECT EXISTS (SELECT FROM "+child.sql("log")+" OFFSET $1)", 3*fewKeys).Scan(&behind); err != nil || behind {
@@ -120,6 +123,22 @@ func (s *switcher) swapLocked(ctx context.Context, tx pgx.Tx, next *state, try i
 		}
 	}
 	return deleted, errors.Join(s.Lane.EndSwitch(ctx, tx, true), s.save(ctx, tx, *next, ""))
+}
+
+// oustVacuum clears the twins, and the tables that foreign keys refer to, while the application is not yet waiting.
+func (s *switcher) oustVacuum(ctx context.Context, tx pgx.Tx) error {
+	var tables []string
+	err := tx.QueryRow(ctx, `
+		SELECT ARRAY(SELECT DISTINCT confrelid::regclass::text FROM pg_constraint
+			WHERE contype = 'f' AND conrelid = ANY($1::text[]::regclass[]) AND has_table_privilege(confrelid, 'UPDATE, DELETE, TRUNCATE'))`,
+		s.tableNames()).Scan(&tables)
+	if err != nil {
+		return err
+	}
+	for _, m := range s.members {
+		tables = append(tables, m.sql("twin"))
+	}
+	return postgres.OustVacuum(ctx, tx, tables...)
 }
 
 // lock takes the tables in turns from either end, since writers may take them in either order.
