@@ -56,6 +56,8 @@ rules:
 	p.Exec(`ANALYZE`)
 	p.WaitFor(`SELECT pg_stat_get_tuples_inserted('clicks'::regclass) > 0 AND pg_stat_get_tuples_deleted('seen'::regclass) > 0`)
 	p.Exec(`ANALYZE`)
+	// PostgreSQL 14 publishes its counters up to half a second late.
+	p.WaitFor(`SELECT pg_stat_get_live_tuples('seen'::regclass) = count(*) FROM seen`)
 	require.NoError(t, os.WriteFile(p.Path("taken"), nil, 0o600))
 
 	found := diagnose(t, p, 1)

@@ -57,6 +57,17 @@ func (d detachment) detach(ctx context.Context, pool *pgxpool.Pool) error {
 	if err != nil || state == detached || state == gone {
 		return err
 	}
+	err = d.detachFrom(ctx, pool, state)
+	if code := postgres.Code(err); code == pgerrcode.UndefinedTable || code == pgerrcode.ObjectNotInPrerequisiteState {
+		// A dead worker's statement may have got there first.
+		if now, stateErr := d.state(ctx, pool); stateErr == nil && now != state {
+			return d.detach(ctx, pool)
+		}
+	}
+	return err
+}
+
+func (d detachment) detachFrom(ctx context.Context, pool *pgxpool.Pool, state string) error {
 	if state == pending {
 		return postgres.Standalone(ctx, pool, detachPatience, d.detachSQL("FINALIZE"))
 	}
