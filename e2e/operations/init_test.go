@@ -18,7 +18,9 @@ func TestTheDraftRemovesNothingUntilPeriodsAreChosen(t *testing.T) {
 		CREATE TABLE orders (id int PRIMARY KEY, customer int NOT NULL REFERENCES customers, created_at timestamptz, finished_at timestamptz);
 		CREATE TABLE items (order_id int REFERENCES orders, line int, added_at timestamptz, PRIMARY KEY (order_id, line));
 		CREATE TABLE swaps (old int REFERENCES orders ON DELETE CASCADE, new int REFERENCES orders ON DELETE CASCADE);
-		CREATE TABLE invoices (id int PRIMARY KEY, order_id int REFERENCES orders, sent_on date);
+		CREATE TABLE invoices (id int PRIMARY KEY, order_id int, sent_on date) PARTITION BY HASH (id);
+		CREATE TABLE invoices_0 PARTITION OF invoices (FOREIGN KEY (order_id) REFERENCES orders) FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+		CREATE TABLE invoices_1 PARTITION OF invoices (FOREIGN KEY (order_id) REFERENCES orders) FOR VALUES WITH (MODULUS 2, REMAINDER 1);
 		CREATE TABLE users (id int PRIMARY KEY, created_at timestamptz);
 		CREATE TABLE logins (user_id int REFERENCES users ON DELETE CASCADE, at timestamptz);
 		INSERT INTO users VALUES (1, now());
@@ -46,12 +48,13 @@ func TestTheDraftRemovesNothingUntilPeriodsAreChosen(t *testing.T) {
 	p.Ebb(0, "init")
 	require.Equal(t, draft, read())
 	require.Regexp(t, `rules:\n  # public.orders: about [\d,]+ rows`, draft, "the largest comes first")
-	for _, line := range []string{"    age: finished_at", "age_unit: ms", "# partitions: drop", "Rows stay while public.invoices refers", "join: {old: id}", "- name: logins"} {
+	for _, line := range []string{"    age: finished_at", "age_unit: ms", "# partitions: drop", "join: {old: id}", "- name: logins"} {
 		require.Contains(t, draft, line)
 	}
+	require.Equal(t, 1, strings.Count(draft, "Rows stay while public.invoices refers"))
 
 	const rows = `SELECT ARRAY[(SELECT count(*) FROM customers), (SELECT count(*) FROM orders), (SELECT count(*) FROM items), (SELECT count(*) FROM history), (SELECT count(*) FROM old)]`
-	require.Empty(t, p.Run(0).Rules)
+	require.Contains(t, p.Ebb(0, "run", "--with-worker").Stdout, "no rule that removes anything")
 	require.Equal(t, "{1,3000,3000,2,1}", p.Text(rows))
 
 	p.WritePolicy(strings.ReplaceAll(regexp.MustCompile(`keep: forever +#`).ReplaceAllString(draft, "keep: 30d #"), "# action: delete", "action: delete"))

@@ -139,6 +139,12 @@ func readTables(ctx context.Context, tx pgx.Tx) (tables []*sizedTable, err error
 // relate takes a table for a child if its rows cannot stand alone: they cascade, are keyed by
 // their parent, or have no age.
 func (t *sizedTable) relate(ref reference, cascades bool) {
+	// Each partition may have a copy of one foreign key.
+	if slices.ContainsFunc(slices.Concat(t.children, t.referrers), func(known reference) bool {
+		return known.from == ref.from && slices.Equal(known.key.FromColumns, ref.key.FromColumns)
+	}) {
+		return
+	}
 	key := ref.from.PrimaryKey()
 	required := !slices.ContainsFunc(ref.key.FromColumns, func(name string) bool { c := ref.from.Column(name); return c == nil || !c.NotNull })
 	dependent := cascades || len(key) > 0 && slices.Contains(ref.key.FromColumns, key[0])

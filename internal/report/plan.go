@@ -45,7 +45,12 @@ func (p Plan) Print(w io.Writer) {
 	for _, name := range p.KeptForever {
 		table.Add(name, "keep", "", "", "forever")
 	}
-	table.Print(w)
+	if len(p.Rules)+len(p.KeptForever) > 0 {
+		table.Print(w)
+	}
+	if len(p.Rules) == 0 {
+		fmt.Fprintln(w, "no rule removes anything")
+	}
 	fmt.Fprintf(w, "plan as of %s; nothing was changed\n", Moment(p.AsOf))
 }
 

@@ -36,6 +36,8 @@ func Run(w io.Writer, report job.Report) {
 	}
 	if len(report.Rules) > 0 {
 		table.Print(w)
+	} else if report.Status == job.StatusCompleted {
+		fmt.Fprintln(w, "the run had no rule that removes anything")
 	}
 	for _, remark := range append(remarks, report.Notes...) {
 		fmt.Fprintln(w, Printable(remark))
