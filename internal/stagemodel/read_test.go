@@ -91,3 +91,17 @@ func TestManualNamesEveryKeyAndItsExamplesParse(t *testing.T) {
 		require.NoError(t, err)
 	}
 }
+
+func FuzzModel(f *testing.F) {
+	f.Add(smallest)
+	f.Add(smallest + "targets: {a: {table: t}, b: {url: 'https://h', headers_env: {A: B}}}\npools: {p: {targets: [a], compose: on_load, publish: 1min}}")
+	f.Fuzz(func(t *testing.T, text string) {
+		model, err := Parse("stage.yaml", []byte(text))
+		if err != nil {
+			require.IsType(t, &policy.Error{}, err)
+			return
+		}
+		require.NotEmpty(t, model.Types)
+		require.Positive(t, model.MaxCompositionSize)
+	})
+}
