@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/sdk/client"
 
 	"github.com/ebb/ebb/internal/ebbtest"
 	"github.com/ebb/ebb/internal/pgtest"
@@ -58,9 +57,7 @@ func purgeWithAKill(t *testing.T, rows int) (result scaleResult) {
 		result.peakMB = float64(max(first.PeakMemory(), second.PeakMemory())) / megabyte
 		require.Equal(t, fmt.Sprint(int64(rows)-due, " ", due), p.Text("SELECT count(*) || ' ' || min(id) FROM events"))
 
-		temporal, err := client.Dial(client.Options{HostPort: pgtest.Temporal(t)})
-		require.NoError(t, err)
-		defer temporal.Close()
+		temporal := pgtest.TemporalClient(t, "")
 		branch, err := temporal.DescribeWorkflow(t.Context(), p.Queue+"-run-1-delete-data", "")
 		require.NoError(t, err)
 		result.events = float64(branch.HistoryLength)

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/sdk/client"
 
 	"github.com/ebb/ebb/internal/ebbtest"
 	"github.com/ebb/ebb/internal/pgtest"
@@ -48,9 +47,7 @@ func TestSwitch(t *testing.T) {
 
 // activitySeconds lists how long each activity of a workflow took, from being scheduled to its end.
 func activitySeconds(t *testing.T, workflowID string) (seconds []string) {
-	temporal, err := client.Dial(client.Options{HostPort: pgtest.Temporal(t)})
-	require.NoError(t, err)
-	defer temporal.Close()
+	temporal := pgtest.TemporalClient(t, "")
 	var scheduled time.Time
 	for history := temporal.GetWorkflowHistory(t.Context(), workflowID, "", false, 0); history.HasNext(); {
 		event, err := history.Next()

@@ -135,6 +135,15 @@ func midSwitch(t *testing.T, p *ebbtest.Project) (*ebbtest.Process, func()) {
 	return run, func() { require.NoError(t, reader.Rollback(t.Context())) }
 }
 
+// beforeSwap is midSwitch for the last step: a reader's lock holds up the swap itself.
+func beforeSwap(t *testing.T, p *ebbtest.Project) (*ebbtest.Process, func()) {
+	reader := p.Begin()
+	within(t, reader, `LOCK events IN ACCESS SHARE MODE`)
+	run := p.StartRun()
+	awaitWaiting(p, "a moment in which the tables are free")
+	return run, func() { require.NoError(t, reader.Rollback(t.Context())) }
+}
+
 func TestWhatHappensInMidSwitchIsHonoured(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
@@ -171,12 +180,9 @@ func TestWhatHappensInMidSwitchIsHonoured(t *testing.T) {
 func TestAHoldPlacedJustBeforeTheSwapIsHonoured(t *testing.T) {
 	t.Parallel()
 	p := ebbtest.New(t, events, policy("delete", switches))
-	reader := p.Begin()
-	within(t, reader, `LOCK events IN ACCESS SHARE MODE`)
-	run := p.StartRun()
-	awaitWaiting(p, "a moment in which the tables are free")
+	run, release := beforeSwap(t, p)
 	p.Ebb(0, "hold", "add", "case", "--table", "events", "--where", "id <= 10")
-	require.NoError(t, reader.Rollback(t.Context()))
+	release()
 	report := ebbtest.Decode[job.Report](t, run.Wait(0)).Rules[0]
 	require.Equal(t, "switch", report.Technique)
 	require.Equal(t, job.Kept{Held: 10}, report.Kept)
@@ -187,15 +193,13 @@ func TestAHoldPlacedJustBeforeTheSwapIsHonoured(t *testing.T) {
 func TestALongReaderHoldsUpTheSwapButNoWriter(t *testing.T) {
 	t.Parallel()
 	p := ebbtest.New(t, events, policy("delete", switches))
-	reader := p.Begin()
-	within(t, reader, `LOCK events IN ACCESS SHARE MODE`)
-	run := p.StartRun()
+	run, release := beforeSwap(t, p)
 	for id := range 3 {
 		p.WaitFor(`SELECT EXISTS (SELECT FROM pg_locks WHERE relation = 'events'::regclass AND mode = 'AccessExclusiveLock' AND NOT granted)`)
 		// Queued behind an unbounded wait, this would never get through while the reader stays.
 		p.Exec(fmt.Sprintf(`SET LOCAL lock_timeout = '2s'; INSERT INTO events VALUES (%d, now())`, -id))
 	}
-	require.NoError(t, reader.Rollback(t.Context()))
+	release()
 	require.Equal(t, "switch", ebbtest.Decode[job.Report](t, run.Wait(0)).Rules[0].Technique)
 	require.EqualValues(t, 1003, p.Int(`SELECT count(*) FROM events`))
 }
@@ -259,13 +263,10 @@ func TestAStatementThatChangesARowTwiceEndsTheSwitch(t *testing.T) {
 			t.Parallel()
 			p := ebbtest.New(t, events+`CREATE FUNCTION finish(n int) RETURNS void LANGUAGE plpgsql AS $$
 				BEGIN UPDATE events SET note = 'second' WHERE id = n AND n > 0; DELETE FROM events WHERE id = n AND n = 0; END $$`, policy("delete", switches))
-			reader := p.Begin()
-			within(t, reader, `LOCK events IN ACCESS SHARE MODE`)
-			run := p.StartRun()
-			awaitWaiting(p, "a moment in which the tables are free")
+			run, release := beforeSwap(t, p)
 			p.Exec(`WITH changed AS (` + first + ` RETURNING id) SELECT finish(id) FROM changed`)
 			rows := p.Sorted(`SELECT e::text FROM events e WHERE at > now() - interval '30 days'`)
-			require.NoError(t, reader.Rollback(t.Context()))
+			release()
 			output := run.Wait(0)
 			require.Equal(t, rows, p.Sorted(`SELECT e::text FROM events e`))
 			require.Contains(t, output.Stdout, "changed a row twice")

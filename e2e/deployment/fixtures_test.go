@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -22,8 +21,6 @@ import (
 	"go.temporal.io/api/temporalproto"
 	workflowinfo "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
-	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 	"google.golang.org/protobuf/reflect/protopath"
@@ -121,9 +118,7 @@ func (r *typeRecorder) RegisterWorkflowWithOptions(_ any, options workflow.Regis
 // writeHistories keeps the longest history of each type of workflow.
 func writeHistories(t *testing.T, p *ebbtest.Project, dir string) {
 	require.NoError(t, os.MkdirAll(dir, 0o750))
-	temporal, err := client.Dial(client.Options{HostPort: pgtest.Temporal(t), Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))})
-	require.NoError(t, err)
-	defer temporal.Close()
+	temporal := pgtest.TemporalClient(t, "")
 	var registered typeRecorder
 	workflows.Register(&registered)
 	for _, name := range registered.names {

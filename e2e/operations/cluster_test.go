@@ -83,7 +83,7 @@ func guardedTemporal(t *testing.T, identity tls.Certificate) (address string) {
 func TestAClusterWithMutualTLSAnAPIKeyAndANamespace(t *testing.T) {
 	t.Parallel()
 	p := ebbtest.New(t, events(5), eventsRule)
-	_, err := temporalClient(t, "").WorkflowService().RegisterNamespace(t.Context(), &workflowservice.RegisterNamespaceRequest{
+	_, err := pgtest.TemporalClient(t, "").WorkflowService().RegisterNamespace(t.Context(), &workflowservice.RegisterNamespaceRequest{
 		Namespace: p.Queue, WorkflowExecutionRetentionPeriod: durationpb.New(24 * time.Hour),
 	})
 	require.NoError(t, err)
@@ -104,6 +104,6 @@ func TestAClusterWithMutualTLSAnAPIKeyAndANamespace(t *testing.T) {
 	eventually(t, "the namespace is known", func() bool { return p.Start("schedule", "list", address).Status() == 0 })
 	p.Run(0, address)
 	require.Zero(t, p.Int(dueEvents))
-	_, err = temporalClient(t, p.Queue).DescribeWorkflow(t.Context(), p.Queue+"-housekeeping", "")
+	_, err = pgtest.TemporalClient(t, p.Queue).DescribeWorkflow(t.Context(), p.Queue+"-housekeeping", "")
 	require.NoError(t, err)
 }

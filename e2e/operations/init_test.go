@@ -54,6 +54,7 @@ func TestTheDraftRemovesNothingUntilPeriodsAreChosen(t *testing.T) {
 	require.Equal(t, 1, strings.Count(draft, "Rows stay while public.invoices refers"))
 
 	const rows = `SELECT ARRAY[(SELECT count(*) FROM customers), (SELECT count(*) FROM orders), (SELECT count(*) FROM items), (SELECT count(*) FROM history), (SELECT count(*) FROM old)]`
+	require.Empty(t, p.Run(0).Rules)
 	require.Contains(t, p.Ebb(0, "run", "--with-worker").Stdout, "no rule that removes anything")
 	require.Equal(t, "{1,3000,3000,2,1}", p.Text(rows))
 

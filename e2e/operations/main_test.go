@@ -3,7 +3,6 @@ package operations_test
 
 import (
 	"fmt"
-	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,11 +11,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/sdk/client"
 
 	"github.com/ebb/ebb/internal/ebbtest"
 	"github.com/ebb/ebb/internal/ledger"
-	"github.com/ebb/ebb/internal/pgtest"
 	"github.com/ebb/ebb/internal/status"
 )
 
@@ -39,13 +36,6 @@ rules:
 pace: {workers: 1, rows_per_second: 20}`
 	dueEvents = `SELECT count(*) FROM events WHERE id > 0`
 )
-
-func temporalClient(t *testing.T, namespace string) client.Client {
-	c, err := client.Dial(client.Options{HostPort: pgtest.Temporal(t), Namespace: namespace, Logger: slog.New(slog.DiscardHandler)})
-	require.NoError(t, err)
-	t.Cleanup(c.Close)
-	return c
-}
 
 // eventually polls in the test's own goroutine, so that the condition may use require.
 func eventually(t *testing.T, what string, condition func() bool) {

@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/ebb/ebb/internal/ebbtest"
+	"github.com/ebb/ebb/internal/pgtest"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/schedule"
 	"github.com/ebb/ebb/job"
@@ -42,7 +43,7 @@ func TestApplyMakesTemporalMatchThePolicy(t *testing.T) {
 	t.Parallel()
 	p := ebbtest.New(t, events(1), nightly+others+eventsRule)
 	p.Ebb(0, "migrate", "--store", "calls")
-	handles := temporalClient(t, "").ScheduleClient()
+	handles := pgtest.TemporalClient(t, "").ScheduleClient()
 	stranger, err := handles.Create(t.Context(), client.ScheduleOptions{
 		ID: p.Queue + "-schedule-theirs", Action: &client.ScheduleWorkflowAction{Workflow: "Theirs", TaskQueue: p.Queue},
 	})
@@ -99,7 +100,7 @@ func TestScheduledRunsWaitForAWorkerAndNeverOverlap(t *testing.T) {
 	t.Parallel()
 	p := ebbtest.New(t, events(5000), "schedules: [{name: often, cron: '@every 2s', window: 1h}]"+slowly+eventsRule)
 	states, _ := schedules(t, p, "apply")
-	handle := temporalClient(t, "").ScheduleClient().GetHandle(t.Context(), states["often"].ID)
+	handle := pgtest.TemporalClient(t, "").ScheduleClient().GetHandle(t.Context(), states["often"].ID)
 	t.Cleanup(func() { _ = handle.Delete(context.Background()) })
 	eventually(t, "several runs were skipped", func() bool {
 		found, err := handle.Describe(t.Context())
@@ -141,7 +142,7 @@ stores: {messages: {}}`)
 	states, _ := schedules(t, p, "apply")
 	require.Empty(t, diagnose(t, p, 0))
 
-	handles := temporalClient(t, "").ScheduleClient()
+	handles := pgtest.TemporalClient(t, "").ScheduleClient()
 	rulesOf := func(name string) []string {
 		require.NoError(t, handles.GetHandle(t.Context(), states[name].ID).Trigger(t.Context(), client.ScheduleTriggerOptions{}))
 		p.WaitFor(`SELECT count(*) > 0 FROM ebb.run WHERE started_by = $1 AND ended_at IS NOT NULL`, "schedule "+name)
@@ -159,7 +160,7 @@ func TestALateRunDoesNotBeginOnASkippedDay(t *testing.T) {
 	today := time.Now().UTC()
 	p := ebbtest.New(t, events(5), fmt.Sprintf("schedules: [{name: nightly, cron: '@daily', skip: [%s, %s]}]%s",
 		today.Format(time.DateOnly), today.AddDate(0, 0, 1).Format(time.DateOnly), eventsRule))
-	c := temporalClient(t, "")
+	c := pgtest.TemporalClient(t, "")
 	run, err := c.ExecuteWorkflow(t.Context(), client.StartWorkflowOptions{TaskQueue: p.Queue}, job.Housekeeping, job.Request{Schedule: "nightly"})
 	require.NoError(t, err)
 	p.Run(0)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ebb/ebb/internal/ebbtest"
 	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/pgtest"
 	"github.com/ebb/ebb/internal/report"
 	"github.com/ebb/ebb/job"
 )
@@ -40,7 +41,7 @@ func TestPauseStopsEvenTheBatchInFlight(t *testing.T) {
 			live := statusOf(t, p, 0).Rules[0].Live
 			require.Equal(t, ledger.StatusPaused, live.Status)
 			require.Equal(t, 500-left, live.Rows)
-			answer, err := temporalClient(t, "").QueryWorkflow(t.Context(), p.Queue+"-housekeeping", "", job.QueryProgress)
+			answer, err := pgtest.TemporalClient(t, "").QueryWorkflow(t.Context(), p.Queue+"-housekeeping", "", job.QueryProgress)
 			require.NoError(t, err)
 			var progress job.RunProgress
 			require.NoError(t, answer.Get(&progress))
@@ -93,7 +94,7 @@ func TestCancelStopsEvenTheBatchInFlight(t *testing.T) {
 	for name, cancel := range map[string]func(*testing.T, *ebbtest.Project){
 		"by ebb": func(_ *testing.T, p *ebbtest.Project) { p.Ebb(0, "cancel") },
 		"in Temporal": func(t *testing.T, p *ebbtest.Project) {
-			require.NoError(t, temporalClient(t, "").CancelWorkflow(t.Context(), p.Queue+"-housekeeping", ""))
+			require.NoError(t, pgtest.TemporalClient(t, "").CancelWorkflow(t.Context(), p.Queue+"-housekeeping", ""))
 			p.WaitFor(`SELECT status = 'cancelled' FROM ebb.run`)
 		},
 	} {
@@ -125,7 +126,7 @@ func TestCancelReachesARunThatWaitsForAWorker(t *testing.T) {
 	p.Worker("--listen", "off")
 	run.Wait(3)
 	require.EqualValues(t, 5, p.Int(dueEvents))
-	workflow, err := temporalClient(t, "").DescribeWorkflow(t.Context(), p.Queue+"-housekeeping", "")
+	workflow, err := pgtest.TemporalClient(t, "").DescribeWorkflow(t.Context(), p.Queue+"-housekeeping", "")
 	require.NoError(t, err)
 	require.Equal(t, enums.WORKFLOW_EXECUTION_STATUS_CANCELED, workflow.Status)
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/sdk/client"
 
 	"github.com/ebb/ebb/internal/ebbtest"
 	"github.com/ebb/ebb/internal/pgtest"
@@ -170,9 +169,7 @@ pools:
 	const stuckStates = `SELECT concat(state, ' ', count) FROM ebb_stage.action WHERE target = 'stuck' ORDER BY id`
 	require.Equal(t, []string{"RUNNING 0", "PENDING 0"}, p.Texts(stuckStates))
 
-	c, err := client.Dial(client.Options{HostPort: pgtest.Temporal(t)})
-	require.NoError(t, err)
-	defer c.Close()
+	c := pgtest.TemporalClient(t, "")
 	id := job.StageQueue{Pool: "p"}.WorkflowID(p.Queue, job.PublicationQueue)
 	open, err := c.DescribeWorkflow(t.Context(), id, "")
 	require.NoError(t, err)

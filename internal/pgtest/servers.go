@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"os"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/client"
 
 	"github.com/ebb/ebb/internal/local"
 )
@@ -102,6 +104,15 @@ func Server(t testing.TB, settings map[string]string) *local.Postgres {
 func Temporal(t testing.TB) string {
 	t.Helper()
 	return temporal.get(t).Address
+}
+
+// TemporalClient connects to that server until the test ends. The namespace "" is the default one.
+func TemporalClient(t testing.TB, namespace string) client.Client {
+	t.Helper()
+	c, err := client.Dial(client.Options{HostPort: Temporal(t), Namespace: namespace, Logger: slog.New(slog.DiscardHandler)})
+	require.NoError(t, err)
+	t.Cleanup(c.Close)
+	return c
 }
 
 var (
