@@ -116,6 +116,7 @@ SELECT c.oid, n.nspname::text, c.relname::text, format('%I.%I', n.nspname, c.rel
 	(SELECT count(*) FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
 	ARRAY(SELECT tgname::text FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND tgtype & 11 = 11 ORDER BY 1),
 	ARRAY(SELECT tgname::text FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND tgtype & 8 = 8 AND NOT tgisinternal ORDER BY 1),
+	EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND tgtype & 9 = 8),
 	ARRAY(SELECT rulename::text FROM pg_rewrite WHERE ev_class = c.oid AND ev_type = '4' AND ev_enabled <> 'D' ORDER BY 1),
 	row_security_active(c.oid),
 	c.relkind = 'r' AND EXISTS (SELECT FROM published p JOIN pg_namespace pn ON pn.nspname = p.schemaname

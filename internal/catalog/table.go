@@ -67,8 +67,10 @@ type Member struct {
 	// BeforeDelete names the row triggers that could cancel a delete.
 	BeforeDelete []string
 	// OnDelete names all of the user's delete triggers.
-	OnDelete    []string
-	DeleteRules []string
+	OnDelete []string
+	// HasStatementTrigger is true if one of them fires for each statement, and so only when a DELETE names this very table.
+	HasStatementTrigger bool
+	DeleteRules         []string
 	// RowSecurity is true when policies apply to the current role.
 	RowSecurity bool
 	// Published is true when its deletes go to logical subscribers, which then need a replica identity.

@@ -44,7 +44,8 @@ const (
 	BranchData    Branch = "data"
 )
 
-// Rule says which rows of one table expire, and what becomes of them.
+// Rule says which rows of one table expire, and what becomes of them. Its JSON is what the policy's
+// hash is taken of, so a new field needs omitzero, here and in the types that it holds.
 type Rule struct {
 	Name      string
 	Table     TableName
@@ -64,6 +65,8 @@ type Rule struct {
 	// SwitchAbove is the share of due rows, in percent, from which the table is switched. Zero: never.
 	SwitchAbove float64
 	Maintain    Maintain
+	// KeptBy lists the tables whose references are expected to keep old units.
+	KeptBy []TableName `json:",omitzero"`
 	// Pace has the file's pace and the defaults filled in.
 	Pace Pace
 	At   Position `json:"-"`
@@ -97,6 +100,8 @@ type Age struct {
 	Unit time.Duration
 	// TimeZone is a name that time.LoadLocation knows. Empty: not given.
 	TimeZone string
+	// UnsetExpires takes values such as 0 and -infinity for ages like any other.
+	UnsetExpires bool `json:",omitzero"`
 }
 
 // Keep is how long a rule's rows stay.

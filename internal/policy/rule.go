@@ -12,10 +12,12 @@ var (
 	ruleKeys = []string{
 		"name", "table", "age", "age_unit", "time_zone", "keep", "action", "where", "unless", "children",
 		"branch", "after", "max_rows", "tombstone", "search", "partitions", "switch", "maintain", "pace",
+		"unset_ages", "kept_by",
 	}
 	actions          = []string{string(ActionDelete), string(ActionArchive)}
 	branches         = []string{string(BranchControl), string(BranchData)}
 	partitionChoices = []string{"drop"}
+	unsetChoices     = []string{"keep", "expire"}
 	maintainChoices  = []string{"vacuum", "reindex"}
 
 	// labelPattern admits the names of rules and search fields, which go into paths and workflow IDs.
@@ -51,6 +53,11 @@ func (r reader) setRuleKey(rule *Rule, node *yamlfile.Node) (err error) {
 		rule.Age.Unit, err = ageUnit(node)
 	case "time_zone":
 		rule.Age.TimeZone, err = timeZone(node)
+	case "unset_ages":
+		word, err = node.Choice(unsetChoices)
+		rule.Age.UnsetExpires = word == "expire"
+	case "kept_by":
+		rule.KeptBy, err = r.tables(node)
 	case "keep":
 		rule.Keep, err = r.keep(node)
 	case "action":
@@ -146,6 +153,16 @@ func words(node *yamlfile.Node, read func(*yamlfile.Node) (string, error)) ([]st
 		all = append(all, word)
 	}
 	return all, nil
+}
+
+// tables reads one table or a list of different ones.
+func (r reader) tables(node *yamlfile.Node) (tables []TableName, err error) {
+	_, err = words(node, func(item *yamlfile.Node) (string, error) {
+		table, err := r.table(item)
+		tables = append(tables, table)
+		return table.String(), err
+	})
+	return tables, err
 }
 
 func maintain(node *yamlfile.Node) (Maintain, error) {

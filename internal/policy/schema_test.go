@@ -41,7 +41,7 @@ func TestSchemaMatchesTheParser(t *testing.T) {
 	}
 	for choice, words := range map[*schema][]string{
 		rule["action"]: actions, rule["branch"]: branches, rule["age_unit"]: ageUnits,
-		rule["partitions"]: partitionChoices, defs["upkeep"]: maintainChoices,
+		rule["partitions"]: partitionChoices, rule["unset_ages"]: unsetChoices, defs["upkeep"]: maintainChoices,
 	} {
 		require.ElementsMatch(t, words, choice.Enum)
 	}
