@@ -2,9 +2,11 @@ package activities
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/ebb/ebb/internal/archive"
+	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/purge"
 )
 
@@ -35,6 +37,9 @@ func (a *Activities) onLane(ctx context.Context, lane Lane, work func(context.Co
 
 func (a *Activities) onArchive(ctx context.Context, lane Lane, work func(context.Context, *archive.Archive, *purge.Worker) error) error {
 	return a.onLane(ctx, lane, func(ctx context.Context, t task, w *purge.Worker) error {
+		if err := t.requireAction(policy.ActionArchive); err != nil {
+			return err
+		}
 		files, err := a.archiveOf(ctx, t)
 		if err != nil {
 			return err
@@ -43,9 +48,20 @@ func (a *Activities) onArchive(ctx context.Context, lane Lane, work func(context
 	})
 }
 
+// requireAction keeps a workflow from removing rows in another way than the policy says.
+func (t task) requireAction(action policy.Action) error {
+	if t.plan.Action != action {
+		return fmt.Errorf("the workflow asked to %s rows, but the rule's action is %q: run the same version of ebb on all workers", action, t.plan.Action)
+	}
+	return nil
+}
+
 // Purge deletes a delete rule's due rows in batches, and reports whether the lane has more.
 func (a *Activities) Purge(ctx context.Context, lane Lane) (more bool, err error) {
-	err = a.onLane(ctx, lane, func(ctx context.Context, _ task, w *purge.Worker) (err error) {
+	err = a.onLane(ctx, lane, func(ctx context.Context, t task, w *purge.Worker) (err error) {
+		if err := t.requireAction(policy.ActionDelete); err != nil {
+			return err
+		}
 		more, err = w.Cross(ctx, time.Now().Add(purgeShift))
 		return err
 	})

@@ -27,6 +27,8 @@ type Begun struct {
 // Step is what a workflow needs to know of a rule.
 type Step struct {
 	Rule string `json:"rule"`
+	// Action is "archive" or "delete". It is empty in a run that release 0.1 began.
+	Action string `json:"action,omitempty"`
 	// Branch is "" for an archive rule.
 	Branch string   `json:"branch,omitempty"`
 	After  []string `json:"after,omitempty"`
@@ -166,8 +168,8 @@ func entryOf(rule *plan.Rule, window time.Duration) ledger.Entry {
 }
 
 func stepOf(rule *plan.Rule) Step {
-	step := Step{Rule: rule.Name, After: rule.After}
-	if !rule.Archives() {
+	step := Step{Rule: rule.Name, Action: string(rule.Action), After: rule.After}
+	if rule.Action == policy.ActionDelete {
 		step.Branch = string(rule.Branch)
 	}
 	return step

@@ -29,6 +29,9 @@ type assignment struct {
 // inWaves gives each step to a child workflow, and runs the children side by side. A step that
 // comes after one of another child goes into a later wave. One child's failure stops no other.
 func inWaves(ctx workflow.Context, p part, childOf func(activities.Step) child) (reports []job.RuleReport, err error) {
+	if err := checkActions(p.Steps); err != nil {
+		return nil, err
+	}
 	for number, wave := range waves(p.Steps, childOf) {
 		if ctx.Err() != nil {
 			return reports, ctx.Err()

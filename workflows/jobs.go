@@ -19,6 +19,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/ebb/ebb/activities"
+	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
 )
 
@@ -38,7 +39,7 @@ type body func(workflow.Context, part) ([]job.RuleReport, error)
 // housekeep runs an ArchiveJob for each archive rule beside one DeleteJob.
 func housekeep(ctx workflow.Context, p part) ([]job.RuleReport, error) {
 	return inWaves(ctx, p, func(step activities.Step) child {
-		if step.Branch == "" {
+		if actionOf(step) == policy.ActionArchive {
 			return child{job.ArchiveJob, "archive-" + step.Rule}
 		}
 		return child{job.DeleteJob, "delete"}

@@ -10,6 +10,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/ebb/ebb/activities"
+	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
 )
 
@@ -35,8 +36,11 @@ func execute(ctx workflow.Context, summary string, activity any, args ...any) wo
 
 // runInOrder runs one rule after another. A rule that fails does not stop the next.
 func runInOrder(ctx workflow.Context, p part) ([]job.RuleReport, error) {
+	if err := checkActions(p.Steps); err != nil {
+		return p.Done, err
+	}
 	for ; len(p.Steps) > 0; p.Steps = p.Steps[1:] {
-		r := ruleRun{rule: activities.Rule{Run: p.Run, Name: p.Steps[0].Rule}, archives: p.Steps[0].Branch == ""}
+		r := ruleRun{rule: activities.Rule{Run: p.Run, Name: p.Steps[0].Rule}, action: actionOf(p.Steps[0])}
 		err := r.remove(ctx)
 		if errors.Is(err, errHistoryFull) && ctx.Err() == nil {
 			// The ledger has the cursors, so the new execution opens the rule again and carries on.
@@ -53,8 +57,8 @@ func runInOrder(ctx workflow.Context, p part) ([]job.RuleReport, error) {
 
 // ruleRun drives one rule.
 type ruleRun struct {
-	rule     activities.Rule
-	archives bool
+	rule   activities.Rule
+	action policy.Action
 }
 
 func (r ruleRun) execute(ctx workflow.Context, what string, activity any, args ...any) workflow.Future {
@@ -120,10 +124,12 @@ func (r ruleRun) work(ctx workflow.Context, lane activities.Lane) (err error) {
 		switch {
 		case workflow.GetInfo(ctx).GetCurrentHistoryLength() > maxHistory:
 			return errHistoryFull
-		case r.archives:
+		case r.action == policy.ActionArchive:
 			more, err = r.archiveSegment(ctx, lane)
-		default:
+		case r.action == policy.ActionDelete:
 			err = r.execute(ctx, fmt.Sprintf("delete in batches, lane %d", lane.Number), do.Purge, lane).Get(ctx, &more)
+		default:
+			return unknownAction(r.rule.Name, r.action)
 		}
 	}
 	return err
