@@ -77,7 +77,7 @@ type Kept struct {
 	Referenced int64 `json:"referenced"`
 	// Unless units are protected by the rule's unless, or by a rule on a child's table.
 	Unless int64 `json:"unless"`
-	// NoAge units have a NULL age.
+	// NoAge units have a NULL age, or an unset one such as 0.
 	NoAge int64 `json:"no_age"`
 	// Busy units were locked or changing at each try.
 	Busy int64 `json:"busy"`

@@ -27,9 +27,7 @@ func (a *Archive) Write(ctx context.Context, w *purge.Worker) (string, error) {
 		written, err := a.settleAllButWritten(ctx, w)
 		switch {
 		case err != nil:
-			return "", err
 		case written != "" && (!waiting || cursor.AtEnd()):
-			return written, nil
 		case cursor == nil:
 			return "", nil
 		case cursor.Drops() && cursor.AtEnd():
@@ -37,12 +35,13 @@ func (a *Archive) Write(ctx context.Context, w *purge.Worker) (string, error) {
 			cursor.Done = true
 			err = w.Save(ctx, cursor, ledger.Counts{})
 		default:
-			if written, err = a.writeFrom(ctx, w, cursor); written != "" {
-				return written, err
-			}
+			written, err = a.writeFrom(ctx, w, cursor)
 		}
 		if err != nil {
 			return "", err
+		}
+		if err := w.Lane.ReportMore(ctx); err != nil || written != "" {
+			return written, err
 		}
 	}
 }

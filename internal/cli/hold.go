@@ -67,7 +67,7 @@ func (a *app) addHold(ctx context.Context, hold ledger.Hold) error {
 	if strings.TrimSpace(hold.Name) == "" || len(hold.Name) > 200 || restoreHoldName.MatchString(hold.Name) {
 		return badCallf("%q cannot name a hold: use 1 to 200 characters, and leave restore-NUMBER to ebb restore", hold.Name)
 	}
-	table, err := a.checkHold(ctx, &hold)
+	table, meaning, err := a.checkHold(ctx, &hold)
 	if err != nil {
 		return err
 	}
@@ -80,36 +80,60 @@ func (a *app) addHold(ctx context.Context, hold ledger.Hold) error {
 		return err
 	}
 	hold.PlacedBy = caller()
-	err = book.AddHold(ctx, table.Relation, hold, sync.OnceFunc(func() { a.say("waiting for the batches under way; the hold is not in force yet") }))
+	err = book.AddHold(ctx, table.Relation, hold, meaning, sync.OnceFunc(func() { a.say("waiting for the batches under way; the hold is not in force yet") }))
 	if errors.Is(err, ledger.ErrHoldExists) {
 		return badCallf("another hold is named %q: choose another name, or release that one first", hold.Name)
 	}
 	if err != nil {
 		return err
 	}
+	findings, err := plan.ExamineHolds(ctx, a.pool, a.rulesIfAny(ctx))
+	if err != nil {
+		a.say("the hold is placed, but it could not be checked against the rules: " + err.Error())
+	}
+	for _, finding := range findings {
+		switch {
+		case finding.Hold != hold.Name:
+		case finding.Broken:
+			return fmt.Errorf("hold %q was placed before and is broken, because %s: %s", hold.Name, finding.Cause, finding.Remedy)
+		default:
+			a.say(report.Printable("warning: " + finding.Cause + ": " + finding.Remedy))
+		}
+	}
 	return a.showHold(ctx, book, hold.Name, fmt.Sprintf("is in force on %s%s", table, matches))
 }
 
+// rulesIfAny plans what it can of the policy. A hold must be placed even where there is none.
+func (a *app) rulesIfAny(ctx context.Context) []*plan.Rule {
+	p, err := policy.Load(a.settings.Policy)
+	if err != nil {
+		return nil
+	}
+	chosen, _ := p.Select(nil)
+	rules, _, _ := plan.BuildEach(ctx, a.pool, p, chosen, time.Now())
+	return rules
+}
+
 // checkHold finds a hold's table, and has the server parse its condition.
-func (a *app) checkHold(ctx context.Context, hold *ledger.Hold) (table *catalog.Table, err error) {
+func (a *app) checkHold(ctx context.Context, hold *ledger.Hold) (table *catalog.Table, meaning ledger.HoldMeaning, err error) {
 	name, err := policy.ParseTableName(hold.Table, policy.Position{})
 	if err != nil {
-		return nil, err
+		return nil, meaning, err
 	}
 	condition, err := policy.ParseFragment(hold.Where, policy.Position{})
 	if err != nil {
-		return nil, err
+		return nil, meaning, err
 	}
 	pool, err := a.database(ctx)
 	if err != nil {
-		return nil, err
+		return nil, meaning, err
 	}
 	now, err := plan.AsOf(ctx, pool, time.Time{})
 	if err != nil {
-		return nil, err
+		return nil, meaning, err
 	}
 	if hold.Until != nil && !hold.Until.After(now) {
-		return nil, badCallf("--until %s has passed, so the hold would protect nothing: give a later moment, or none", report.Moment(*hold.Until))
+		return nil, meaning, badCallf("--until %s has passed, so the hold would protect nothing: give a later moment, or none", report.Moment(*hold.Until))
 	}
 	hold.Where = condition.SQL
 	err = postgres.Patiently(ctx, func() error {
@@ -117,10 +141,13 @@ func (a *app) checkHold(ctx context.Context, hold *ledger.Hold) (table *catalog.
 			if table, err = plan.FindTable(ctx, catalog.New(tx), name); err != nil {
 				return err
 			}
+			if meaning, err = plan.HoldMeaning(ctx, tx, name, condition); err != nil {
+				return err
+			}
 			return plan.CheckCondition(ctx, tx, table, "--where", condition)
 		})
 	})
-	return table, err
+	return table, meaning, err
 }
 
 // tryHold counts the matching rows if that is quick. A condition that fails on a row would stop every run.
@@ -202,6 +229,16 @@ func (a *app) listHolds(ctx context.Context, all bool) error {
 	}
 	if err != nil {
 		return err
+	}
+	findings, err := plan.ExamineHolds(ctx, pool, nil)
+	if err != nil {
+		return err
+	}
+	for i, hold := range holds {
+		at := slices.IndexFunc(findings, func(f plan.HoldFinding) bool { return f.Hold == hold.Name })
+		if at >= 0 && hold.State == ledger.HoldInForce {
+			holds[i].State, holds[i].Broken = ledger.HoldBroken, findings[at].Cause+": "+findings[at].Remedy
+		}
 	}
 	holds = slices.DeleteFunc(holds, func(hold ledger.Hold) bool { return !all && hold.State == ledger.HoldReleased })
 	return show(a, struct {

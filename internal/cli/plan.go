@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -47,6 +49,11 @@ func (a *app) showPlan(ctx context.Context, chosen selection, exact bool) error 
 		if preview.Counted && rule.SwitchAbove > 0 {
 			if err := a.previewSwitch(ctx, rule, &preview); err != nil {
 				return err
+			}
+		}
+		for _, earlier := range result.Rules {
+			if len(earlier.Obstacles) > 0 && slices.Contains(rule.After, earlier.Rule) {
+				preview.Obstacles = append(preview.Obstacles, fmt.Sprintf("it comes after rule %q, which would fail", earlier.Rule))
 			}
 		}
 		if !preview.Counted {

@@ -19,7 +19,9 @@ var (
 
 // The states of a hold.
 const (
-	HoldInForce  = "in force"
+	HoldInForce = "in force"
+	// HoldBroken is a hold that cannot be applied. It stops the rules that could touch its table.
+	HoldBroken   = "broken"
 	HoldLapsed   = "lapsed"
 	HoldReleased = "released"
 )
@@ -38,6 +40,8 @@ type Hold struct {
 	ReleasedAt *time.Time `json:"released_at,omitempty"`
 	// Restore is the restore that placed it, or 0.
 	Restore int64 `json:"restore,omitempty"`
+	// Broken says what is wrong with a broken hold, and how to mend it. The ledger does not fill it in.
+	Broken string `json:"broken,omitempty"`
 }
 
 // Holds lists the holds of one name, or all if that is "", in the order in which they were placed.
@@ -45,7 +49,7 @@ func (l *Ledger) Holds(ctx context.Context, name string) ([]Hold, error) {
 	rows, _ := l.pool.Query(ctx, `
 		SELECT name, format('%I.%I', coalesce(n.nspname, table_schema), coalesce(c.relname, table_name)), condition, reason,
 			CASE WHEN released_at IS NOT NULL THEN 'released' WHEN until <= now() THEN 'lapsed' ELSE 'in force' END,
-			until, placed_by, placed_at, coalesce(released_by, ''), released_at, coalesce(restore, 0)
+			until, placed_by, placed_at, coalesce(released_by, ''), released_at, coalesce(restore, 0), ''
 		FROM ebb.hold LEFT JOIN pg_class c ON c.oid = relation LEFT JOIN pg_namespace n ON n.oid = c.relnamespace
 		WHERE $1 IN ('', name) ORDER BY id`, name)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Hold])
@@ -78,7 +82,7 @@ func (l *Ledger) betweenBatches(ctx context.Context, waiting func(), work func(p
 }
 
 // AddHold places a hold. Once it has returned, no matching row goes. Placing an equal hold again changes nothing.
-func (l *Ledger) AddHold(ctx context.Context, table catalog.Relation, hold Hold, waiting func()) error {
+func (l *Ledger) AddHold(ctx context.Context, table catalog.Relation, hold Hold, meaning HoldMeaning, waiting func()) error {
 	return l.betweenBatches(ctx, waiting, func(tx pgx.Tx) error {
 		var equal bool
 		err := tx.QueryRow(ctx, `
@@ -90,8 +94,11 @@ func (l *Ledger) AddHold(ctx context.Context, table catalog.Relation, hold Hold,
 		if !errors.Is(err, pgx.ErrNoRows) {
 			return err
 		}
-		_, err = insertHold(ctx, tx, table, hold)
-		return err
+		id, err := insertHold(ctx, tx, table, hold)
+		if err != nil {
+			return err
+		}
+		return recordMeaning(ctx, tx, id, meaning)
 	})
 }
 

@@ -3,6 +3,8 @@ package ledger
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -45,6 +47,8 @@ type Counts struct {
 	Kept       job.Kept
 	// Missed asks for another pass, because a due row moved away from the cursor.
 	Missed bool
+	// Copied means that the transaction copied rows, which is progress although no count shows it.
+	Copied bool
 	// Cost is how long the work should take at the rule's pace, and Limit names the limit that says so.
 	Cost  time.Duration
 	Limit string
@@ -54,22 +58,60 @@ type Counts struct {
 // that it takes holds the fence until the commit. It returns how long to pause to keep the pace.
 func (l *Lane) Record(ctx context.Context, tx pgx.Tx, counts Counts) (pause time.Duration, err error) {
 	kept := counts.Kept
+	progressed := counts.Copied || kept.Total() > 0 || slices.ContainsFunc(counts.Deleted, func(n int64) bool { return n > 0 })
+	var overLimit bool
+	var limit int64
+	var table string
 	err = tx.QueryRow(ctx, `
 		UPDATE ebb.rule_run SET lease_until = clock_timestamp() + $5,
 			deleted = ARRAY(SELECT before + coalesce(more, 0) FROM unnest(deleted, $6::bigint[]) AS u(before, more)),
 			tombstones = tombstones + $7, kept_held = kept_held + $8, kept_referenced = kept_referenced + $9,
 			kept_unless = kept_unless + $10, kept_busy = kept_busy + $11, kept_too_large = kept_too_large + $12,
 			missed = missed OR $13, paced_until = greatest(paced_until, now()) + $14,
-			waiting = CASE WHEN greatest(paced_until, now()) + $14 > clock_timestamp() THEN $15 ELSE '' END
+			waiting = CASE WHEN greatest(paced_until, now()) + $14 > clock_timestamp() THEN $15 ELSE '' END,
+			progressed_at = CASE WHEN $16 THEN clock_timestamp() ELSE progressed_at END,
+			idle_reports = CASE WHEN $16 THEN 0 ELSE idle_reports END
 		WHERE run = $1 AND rule = $2 AND status = 'running' AND fences[$3] = $4
 			AND NOT paused AND coalesce(closes_at > clock_timestamp(), true)
-		RETURNING greatest(paced_until - clock_timestamp(), '0')`,
+		RETURNING greatest(paced_until - clock_timestamp(), '0'), (deleted[1] > max_rows) IS TRUE, coalesce(max_rows, 0), tables[1]`,
 		l.Run, l.Rule, l.Number, l.fence, leaseTerm, counts.Deleted, counts.Tombstones,
-		kept.Held, kept.Referenced, kept.Unless, kept.Busy, kept.TooLarge, counts.Missed, counts.Cost, counts.Limit).Scan(&pause)
-	if !errors.Is(err, pgx.ErrNoRows) {
-		return pause, err
+		kept.Held, kept.Referenced, kept.Unless, kept.Busy, kept.TooLarge, counts.Missed, counts.Cost, counts.Limit, progressed).
+		Scan(&pause, &overLimit, &limit, &table)
+	switch {
+	case errors.Is(err, pgx.ErrNoRows):
+		return 0, l.refusal(ctx, tx)
+	case overLimit:
+		return 0, fmt.Errorf("more than max_rows (%d) rows of %s came due during the run, so it stopped short of that: "+
+			"check the rule with ebb plan, then raise max_rows", limit, table)
 	}
-	return 0, l.refusal(ctx, tx)
+	return pause, err
+}
+
+// LimitUnits makes the fence refuse a transaction that would take the rule past this many removed units.
+func (r RuleRun) LimitUnits(ctx context.Context, limit int64) error {
+	_, err := r.exec(ctx, `UPDATE ebb.rule_run SET max_rows = $3 WHERE run = $1 AND rule = $2`, r.Run, r.Rule, limit)
+	return err
+}
+
+// maxIdleReports leaves room for each lane of the widest rule to report twice on another's progress.
+const maxIdleReports = 64
+
+// ErrNoProgress fails a rule that would otherwise never end.
+var ErrNoProgress = errors.New("the rule keeps finding more work, but no cursor and no count moves: " +
+	"run again, and report this as a fault in ebb if it recurs")
+
+// ReportMore records that the lane has more work. It returns ErrNoProgress once that has been
+// said too often with no cursor and no count moving in between.
+func (l *Lane) ReportMore(ctx context.Context) error {
+	var reports int
+	err := l.write(ctx, func(tx pgx.Tx) error {
+		return tx.QueryRow(ctx, `UPDATE ebb.rule_run SET idle_reports = idle_reports + 1 WHERE run = $1 AND rule = $2 RETURNING idle_reports`,
+			l.Run, l.Rule).Scan(&reports)
+	})
+	if reports > maxIdleReports {
+		return ErrNoProgress
+	}
+	return err
 }
 
 // refusal says why the fence is shut.

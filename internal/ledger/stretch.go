@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 // Stretch is a part of one leaf that one lane crosses, from Cursor up to Stop.
@@ -38,7 +40,7 @@ func (r RuleRun) StartPass(ctx context.Context, pass Pass) error {
 	return r.write(ctx, func(tx pgx.Tx) error {
 		tag, err := tx.Exec(ctx, `
 			UPDATE ebb.rule_run SET pass = $3, missed = $7, waiting = '', units_before_pass = deleted[1], expected = deleted[1] + $5,
-				technique = CASE pass WHEN 0 THEN $4 ELSE technique END, kept_no_age = $6,
+				technique = CASE pass WHEN 0 THEN $4 ELSE technique END, kept_no_age = $6, progressed_at = now(),
 				kept_held = 0, kept_referenced = 0, kept_unless = 0, kept_busy = 0, kept_too_large = 0
 			WHERE run = $1 AND rule = $2 AND status = 'running' AND pass = $3 - 1`,
 			r.Run, r.Rule, pass.Number, pass.Technique, pass.Expected, pass.NoAge, pass.Drops)
@@ -97,7 +99,22 @@ func (l *Lane) Claim(ctx context.Context) (*Stretch, error) {
 // SaveStretch stores a stretch's cursor, in a transaction that has passed the fence.
 func (l *Lane) SaveStretch(ctx context.Context, tx pgx.Tx, s Stretch) error {
 	_, err := tx.Exec(ctx, `
-		UPDATE ebb.stretch SET technique = $4, cursor = $5, stop = $6, ages = $7, done = $8 WHERE run = $1 AND rule = $2 AND number = $3`,
+		WITH moved AS (
+			UPDATE ebb.stretch SET technique = $4, cursor = $5, stop = $6, ages = $7, done = $8
+			WHERE run = $1 AND rule = $2 AND number = $3 AND (technique, cursor, done) <> ($4, $5, $8) RETURNING 1)
+		UPDATE ebb.rule_run SET progressed_at = clock_timestamp(), idle_reports = 0 WHERE run = $1 AND rule = $2 AND EXISTS (TABLE moved)`,
 		l.Run, l.Rule, s.Number, s.Technique, s.Cursor, s.Stop, s.Ages, s.Done)
 	return err
+}
+
+// LastRemoved counts the units that the rule's latest ended run removed. With no ledger there was none.
+func LastRemoved(ctx context.Context, db postgres.Querier, rule string) (units int64, err error) {
+	var exists bool
+	if err := db.QueryRow(ctx, `SELECT to_regclass('ebb.rule_run') IS NOT NULL`).Scan(&exists); err != nil || !exists {
+		return 0, err
+	}
+	err = db.QueryRow(ctx, `
+		SELECT coalesce((SELECT deleted[1] FROM ebb.rule_run WHERE rule = $1 AND ended_at IS NOT NULL AND pass > 0 ORDER BY run DESC LIMIT 1), 0)`,
+		rule).Scan(&units)
+	return units, err
 }

@@ -27,6 +27,8 @@ type age struct {
 	// fractional counts are numeric or floating-point.
 	fractional bool
 	nullable   bool
+	// mayBeUnset means that values such as 0 and -infinity stand for no age.
+	mayBeUnset bool
 	unit       time.Duration
 	zone       *time.Location
 }
@@ -55,6 +57,7 @@ func (b *binder) bindAge(ctx context.Context, rule *Rule) (age, error) {
 		}
 		typeOID, at = found.BaseType, source.Column.At
 		bound.sql, bound.nullable = postgres.Ident(table.Name, found.Name), !found.NotNull
+		bound.mayBeUnset = !source.UnsetExpires
 	} else {
 		var err error
 		if typeOID, err = b.typeOf(ctx, table, "age", *source.Expression); err != nil {

@@ -28,6 +28,13 @@ type Backlog struct {
 	Overdue time.Duration
 	// Estimated means that both come from a sample.
 	Estimated bool
+	// Old counts the old units that the rule owns, and Blockers are the references that keep some of
+	// them although kept_by does not expect it. Old is 0 in a rule that can have no blocker.
+	Old      int64
+	Blockers []Blocker
+
+	// blocked counts the units that any blocker keeps, and removed those that the last run took.
+	blocked, removed int64
 }
 
 // Backlog counts the due units at a bounded cost, so that it can be asked for all day.
@@ -40,13 +47,9 @@ func (r *Rule) Backlog(ctx context.Context, pool *pgxpool.Pool) (backlog Backlog
 		return backlog, err
 	}
 	err = postgres.Read(ctx, pool, sampleTimeout, func(tx pgx.Tx) error {
-		var blocks int64
-		for _, leaf := range r.Table().Leaves() {
-			n, err := Blocks(ctx, tx, leaf.Relation)
-			if err != nil {
-				return err
-			}
-			blocks += n
+		blocks, err := r.blocks(ctx, tx)
+		if err != nil {
+			return err
 		}
 		return r.backlog(ctx, tx, min(1, previewBlocks/float64(max(1, blocks))), &backlog)
 	})
@@ -78,7 +81,10 @@ func (r *Rule) backlog(ctx context.Context, tx pgx.Tx, share float64, backlog *B
 		Units: int64(math.Round(float64(units) / share)), Estimated: share < 1,
 		Overdue: time.Duration(max(0, min(seconds, maxOverdue.Seconds())) * float64(time.Second)),
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return newForecast(holds).query(r).countBlockers(ctx, tx, share, int64(len(tied)), backlog)
 }
 
 // overdueSQL aggregates the most seconds by which a row has outlived its period.

@@ -23,6 +23,24 @@ type binder struct {
 	tx      pgx.Tx
 	catalog *catalog.Catalog
 	asOf    time.Time
+	// edges are the ties between parents and children in all of the policy's rules.
+	edges []edge
+}
+
+// newBinder sets the savepoint to which try goes back.
+func newBinder(ctx context.Context, tx pgx.Tx, asOf time.Time) (*binder, error) {
+	_, err := tx.Exec(ctx, "SAVEPOINT ebb_bind")
+	return &binder{tx: tx, catalog: catalog.New(tx), asOf: asOf}, err
+}
+
+// try tells a mistake in users' SQL or names from any other error, and leaves the transaction usable after one.
+func (b *binder) try(ctx context.Context, outcome error) (mistake *policy.Error, err error) {
+	mistake, ok := errors.AsType[*policy.Error](outcome)
+	if !ok {
+		return nil, outcome
+	}
+	_, err = b.tx.Exec(ctx, "ROLLBACK TO SAVEPOINT ebb_bind")
+	return mistake, err
 }
 
 func (b *binder) bind(ctx context.Context, source *policy.Rule) (*Rule, error) {
@@ -37,6 +55,13 @@ func (b *binder) bind(ctx context.Context, source *policy.Rule) (*Rule, error) {
 	}
 	if err := b.bindTombstone(ctx, rule); err != nil {
 		return nil, err
+	}
+	for _, name := range source.KeptBy {
+		expected, err := b.table(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		rule.keptBy = append(rule.keptBy, expected)
 	}
 	if table.Members[0].RowSecurity {
 		return rule, nil // no statement on the table even parses; findObstacles says why

@@ -30,18 +30,6 @@ func (q *Query) Census(ctx context.Context, db postgres.Querier, scope Scope) (k
 	return job.Kept{Held: left(0) - left(1), Unless: left(1) - left(2), Referenced: left(2) - left(3)}, left(3), nil
 }
 
-// CountAgeless counts the rows that the rule owns and that have no age.
-func (r *Rule) CountAgeless(ctx context.Context, db postgres.Querier) (int64, error) {
-	return r.countAgeless(ctx, db, r.whole())
-}
-
-func (r *Rule) countAgeless(ctx context.Context, db postgres.Querier, scope Scope) (int64, error) {
-	if !r.age.nullable {
-		return 0, nil
-	}
-	return count(ctx, db, scope, and(r.owned(), r.age.sql+" IS NULL"))
-}
-
 // MoreDueThan reports whether more than limit units are due. It stops counting as soon as it knows.
 func (q *Query) MoreDueThan(ctx context.Context, db postgres.Querier, limit int64) (bool, error) {
 	scope := q.whole()

@@ -61,8 +61,11 @@ func (q *Query) whyNotWhole(ctx context.Context, tx pgx.Tx, leaf catalog.Member,
 		return "a foreign key points at the table", nil
 	case q.Tombstone != nil:
 		return "its rows leave tombstones", nil
-	case len(leaf.OnDelete) > 0:
+	case len(leaf.OnDelete) > 0 || q.Table().Members[0].HasStatementTrigger:
 		return "a drop would skip its delete triggers", nil
+	}
+	if why, err := q.WhyHeld(ctx, tx, leaf); why != "" || err != nil {
+		return why, err
 	}
 	if why, err := q.WhyNoDrop(ctx, tx, leaf); why != "" || err != nil {
 		return why, err

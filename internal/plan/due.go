@@ -22,41 +22,48 @@ type Query struct {
 	// The guards are conditions on a candidate, never NULL, in the order in which reports blame them.
 	held, protected []string
 	referenced      []reference
-	// heldNodes have a hold on their table.
+	// holds are those that bear on the rule, and heldNodes are the nodes whose rows they judge.
+	holds     []ledger.HoldCondition
 	heldNodes []*Node
-	holdSQL   []string
+	// heldFromAbove means that a hold on a table outside the unit keeps rows in it.
+	heldFromAbove bool
 }
 
 // reference is a guard together with the table that causes it.
 type reference struct {
-	table *catalog.Table
-	sql   string
+	relative
+	sql string
 }
 
-// Under returns the rule's SQL under these holds.
+// remains is the condition that a row of a table is still there when the rule runs, or "" if all are.
+type remains func(row string, table *catalog.Table) string
+
+// Under returns the rule's SQL under these holds. Under a broken one, nothing is due.
 func (r *Rule) Under(holds []ledger.HoldCondition) *Query {
-	q := &Query{Rule: r}
+	return r.under(holds, func(string, *catalog.Table) string { return "" })
+}
+
+func (r *Rule) under(holds []ledger.HoldCondition, remains remains) *Query {
+	q := &Query{Rule: r, holds: r.BoundBy(holds)}
 	if r.Unless != nil {
 		q.protected = append(q.protected, "("+r.Unless.SQL+") IS NOT FALSE")
 	}
+	for _, hold := range q.holds {
+		q.addHold(hold)
+	}
 	for _, node := range r.Nodes {
 		row := r.aliasOf(node)
-		for _, hold := range holds {
-			if node.Table.Overlaps(hold.Table) {
-				q.held = append(q.held, r.inUnit(node, about(row, node.Table, hold.Table, hold.Alias, hold.Where)))
-				q.heldNodes, q.holdSQL = append(q.heldNodes, node), append(q.holdSQL, hold.Where)
-			}
-		}
 		for _, other := range node.protectors {
 			guard := other.owns(row, node.Table)
 			if !other.keepsAllFrom(r) {
 				guard = and(guard, other.about(row, node.Table, "("+other.Unless.SQL+") IS NOT FALSE"))
 			}
-			q.protected = append(q.protected, r.inUnit(node, guard))
+			q.protected = append(q.protected, r.inUnit(node, and(guard, remains(row, node.Table))))
 		}
 		for _, other := range node.outsiders {
-			related := exists(other.table.SQL()+" AS ebb_other", other.on("ebb_other", node, row), other.indexed())
-			q.referenced = append(q.referenced, reference{other.table, r.inUnit(node, related)})
+			where := and(other.on("ebb_other", node, row), remains("ebb_other", other.table))
+			related := exists(other.table.SQL()+" AS ebb_other", where, other.indexed())
+			q.referenced = append(q.referenced, reference{other, r.inUnit(node, related)})
 		}
 	}
 	return q
@@ -161,7 +168,7 @@ func (r *Rule) owned() string {
 func (r *Rule) ageLimit() Point { return r.age.limit(r.Cutoff) }
 
 func (r *Rule) old() string {
-	old := r.age.sql + " < " + r.age.literal(r.ageLimit())
+	old := and(r.age.sql+" < "+r.age.literal(r.ageLimit()), r.age.isSet())
 	if r.Keep.PerRow != nil {
 		return and(old, r.age.outlived(r.AsOf, r.Keep.PerRow.SQL))
 	}

@@ -4,29 +4,25 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
-var (
-	subquery = regexp.MustCompile(`(?i)\b(select|table)\b`)
-	call     = regexp.MustCompile(`([\pL\pN_$]+)"?\s*\(`)
-)
+var subquery = regexp.MustCompile(`(?i)\b(select|table)\b`)
 
 // WhyNotLocal names SQL whose answer depends on more than its own row, or returns "". No mirror can
 // follow that, and a detach changes it. It errs toward finding some: a word in a string counts too.
 func (q *Query) WhyNotLocal(ctx context.Context, db postgres.Querier) (string, error) {
+	if q.heldFromAbove {
+		return "a hold on a parent table keeps some of its rows", nil
+	}
 	var called []string
 	for _, sql := range q.fragments() {
 		if subquery.MatchString(sql) {
 			return "a rule or a hold on its tables has a subquery", nil
 		}
-		for _, match := range call.FindAllStringSubmatch(sql, -1) {
-			called = append(called, match[1], strings.ToLower(match[1]))
-		}
+		called = append(called, functionsIn(sql)...)
 	}
 	var name string
 	err := db.QueryRow(ctx, `
@@ -40,7 +36,10 @@ func (q *Query) WhyNotLocal(ctx context.Context, db postgres.Querier) (string, e
 
 // fragments lists all the users' SQL that has a say in which units are due.
 func (q *Query) fragments() []string {
-	fragments := slices.Clone(q.holdSQL)
+	var fragments []string
+	for _, hold := range q.holds {
+		fragments = append(fragments, hold.Where)
+	}
 	add := func(each ...*policy.Fragment) {
 		for _, fragment := range each {
 			if fragment != nil {

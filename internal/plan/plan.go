@@ -3,13 +3,17 @@ package plan
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -36,10 +40,17 @@ type Rule struct {
 	Fingerprint catalog.Fingerprint
 
 	age age
+	// position is the rule's place in the file.
+	position int
 	// peers are all the rules whose tables overlap this one's, in the file's order, this one included.
 	peers []*Rule
 	// unreadable means that not even a count of the due rows could be trusted.
 	unreadable bool
+	keptBy     []*catalog.Table
+	// planned are the rules that were planned with this one, in the order of a run, this one included.
+	planned []*Rule
+	// soundHolds has each ledger.HoldCondition that has been checked for this plan.
+	soundHolds sync.Map
 }
 
 // Node is one place in a unit. A table that is reached by two paths has two nodes.
@@ -59,6 +70,8 @@ type Node struct {
 	outsiders []relative
 	// insiders are related rows that can belong to another unit of the same rule.
 	insiders []relative
+	// ancestries are the ways up to rows outside the unit of which this node's rows are children.
+	ancestries []ancestry
 }
 
 // Table is the rule's own table.
@@ -79,49 +92,112 @@ func (r *Rule) TableNames() []string {
 // Build checks the whole policy against the database, and plans the chosen rules as of one moment.
 // A mistake in the policy is a *policy.Error.
 func Build(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, chosen []*policy.Rule, asOf time.Time) ([]*Rule, error) {
-	var planned []*Rule
-	err := postgres.Patiently(ctx, func() error {
-		return postgres.Read(ctx, pool, catalogTimeout, func(tx pgx.Tx) (err error) {
-			b := binder{tx: tx, catalog: catalog.New(tx), asOf: asOf}
-			planned, err = b.build(ctx, p, chosen)
-			return err
-		})
-	})
-	return planned, err
-}
-
-func (b *binder) build(ctx context.Context, p *policy.Policy, chosen []*policy.Rule) ([]*Rule, error) {
-	all := make([]*Rule, len(p.Rules))
-	byName := map[string]*Rule{}
-	for i := range p.Rules {
-		rule, err := b.bind(ctx, &p.Rules[i])
-		if err != nil {
-			return nil, err
-		}
-		all[i], byName[rule.Name] = rule, rule
+	planned, broken, err := BuildEach(ctx, pool, p, chosen, asOf)
+	if err != nil {
+		return nil, err
 	}
-	for _, rule := range all {
-		if err := rule.meetPeers(all); err != nil {
-			return nil, err
-		}
-	}
-	planned := make([]*Rule, len(chosen))
-	for i, choice := range chosen {
-		planned[i] = byName[choice.Name]
-		if err := b.complete(ctx, planned[i], all); err != nil {
-			return nil, err
+	for _, rule := range p.Rules {
+		if mistake, ok := errors.AsType[*policy.Error](broken[rule.Name]); ok {
+			return nil, mistake
 		}
 	}
 	return planned, nil
 }
 
-func (b *binder) complete(ctx context.Context, rule *Rule, all []*Rule) (err error) {
+// BuildEach is Build for a run in which one rule may fail alone. It leaves out each rule that does
+// not fit the database, and each chosen one whose rows such a rule might own or protect, and says why.
+func BuildEach(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, chosen []*policy.Rule, asOf time.Time) (planned []*Rule, broken map[string]error, err error) {
+	err = postgres.Patiently(ctx, func() error {
+		return postgres.Read(ctx, pool, catalogTimeout, func(tx pgx.Tx) error {
+			b, err := newBinder(ctx, tx, asOf)
+			if err != nil {
+				return err
+			}
+			broken = map[string]error{}
+			planned, err = b.build(ctx, p, chosen, broken)
+			return err
+		})
+	})
+	return planned, broken, err
+}
+
+func (b *binder) build(ctx context.Context, p *policy.Policy, chosen []*policy.Rule, broken map[string]error) (planned []*Rule, err error) {
+	all, unbound, err := b.bindAll(ctx, p, broken)
+	if err != nil {
+		return nil, err
+	}
+	holds, err := b.readHolds(ctx)
+	if err != nil {
+		return nil, err
+	}
+	b.edges = edgesOf(all)
+	for _, choice := range chosen {
+		if broken[choice.Name] != nil {
+			continue
+		}
+		rule := all[slices.IndexFunc(all, func(r *Rule) bool { return r.Name == choice.Name })]
+		mistake, err := b.try(ctx, b.complete(ctx, rule, all, holds))
+		if err != nil {
+			return nil, err
+		}
+		if mistake != nil {
+			broken[rule.Name] = mistake
+			continue
+		}
+		blocker, err := b.findBlocker(ctx, rule, unbound, len(holds) > 0)
+		if err != nil {
+			return nil, err
+		}
+		if blocker != nil {
+			broken[rule.Name] = fmt.Errorf("rule %q might own or protect some of its rows, and is broken: %s", blocker.Name, broken[blocker.Name].Error())
+			continue
+		}
+		planned = append(planned, rule)
+	}
+	for _, rule := range planned {
+		rule.planned = planned
+	}
+	return planned, nil
+}
+
+// bindAll sorts the policy's rules into those that fit the database and those that do not.
+func (b *binder) bindAll(ctx context.Context, p *policy.Policy, broken map[string]error) (all []*Rule, unbound []unboundRule, err error) {
+	for i := range p.Rules {
+		source := &p.Rules[i]
+		rule, outcome := b.bind(ctx, source)
+		if outcome == nil {
+			outcome = rule.checkOwnsRows(all)
+		}
+		mistake, err := b.try(ctx, outcome)
+		if err != nil {
+			return nil, nil, err
+		}
+		if mistake == nil {
+			rule.position = i
+			all = append(all, rule)
+			continue
+		}
+		broken[source.Name] = mistake
+		remnant, err := b.findRemnant(ctx, source, i)
+		if err != nil {
+			return nil, nil, err
+		}
+		unbound = append(unbound, remnant)
+	}
+	for _, rule := range all {
+		rule.findPeers(all)
+	}
+	return all, unbound, nil
+}
+
+func (b *binder) complete(ctx context.Context, rule *Rule, all []*Rule, holds []ledger.HoldCondition) (err error) {
 	if err := b.relate(ctx, rule, all); err != nil {
 		return err
 	}
 	rule.findObstacles()
+	rule.acceptHolds(holds)
 	// The guards know other tables by name, so renaming one of those must show too.
-	watched := slices.Clone(rule.Tables)
+	watched := slices.Concat(rule.Tables, rule.tablesAbove())
 	for _, node := range rule.Nodes {
 		for _, other := range slices.Concat(node.outsiders, node.insiders) {
 			watched = append(watched, other.table)
@@ -131,7 +207,7 @@ func (b *binder) complete(ctx context.Context, rule *Rule, all []*Rule) (err err
 		return err
 	}
 	// Join and tombstone columns of unlike types only show in the whole statement.
-	_, err = b.describe(ctx, rule.At, "rule "+rule.Name, rule.Under(nil).Delete(rule.whole(), nil).SQL)
+	_, err = b.describe(ctx, rule.At, "rule "+rule.Name, rule.Under(nil).Delete(rule.whole(), nil, ParentsFirst).SQL)
 	return err
 }
 

@@ -32,7 +32,9 @@ type Preview struct {
 	// Counted is false if the role cannot see all the rows that decide what is due.
 	Counted bool `json:"counted"`
 	// Estimated means that the counts and ages come from a sample.
-	Estimated bool       `json:"estimated"`
+	Estimated bool `json:"estimated"`
+	// Bound is "at least" or "about" where the counts depend on what else the run does. A warning says how.
+	Bound     string     `json:"bound,omitempty"`
 	Tables    []TableDue `json:"tables"`
 	Kept      job.Kept   `json:"kept"`
 	OldestDue time.Time  `json:"oldest_due,omitzero"`
@@ -98,23 +100,25 @@ func (r *Rule) preview(ctx context.Context, tx pgx.Tx, exact bool, preview *Prev
 	if err != nil {
 		return err
 	}
-	q := r.Under(holds)
-	if err := q.previewRoutes(ctx, tx, preview); err != nil {
+	ahead := newForecast(holds)
+	q := ahead.query(r)
+	if err := r.Under(ahead.holds).previewRoutes(ctx, tx, preview); err != nil {
 		return err
 	}
-	var blocks int64
-	for _, leaf := range r.Table().Leaves() {
-		n, err := Blocks(ctx, tx, leaf.Relation)
-		if err != nil {
-			return err
-		}
-		blocks += n
+	blocks, err := r.blocks(ctx, tx)
+	if err != nil {
+		return err
 	}
 	share := 1.0
 	if !exact && blocks > ExactBlocks {
 		share, preview.Estimated = previewBlocks/float64(blocks), true
 	}
-	if err := q.previewCounts(ctx, tx, r.whole().sampled(share), preview); err != nil {
+	scope := r.whole().sampled(share)
+	scope.where = ahead.uncounted(r, r.Root)
+	if err := q.previewCounts(ctx, tx, scope, ahead, preview); err != nil {
+		return err
+	}
+	if err := ahead.explainBound(ctx, tx, q, preview); err != nil {
 		return err
 	}
 	preview.scale(1 / share)
@@ -147,18 +151,23 @@ func (q *Query) previewRoutes(ctx context.Context, tx pgx.Tx, preview *Preview) 
 		preview.SQL = q.Lock(scope).SQL + ";\n"
 	}
 	if !q.Plain() || q.Archives() {
-		scope = q.AtRows([]RowID{{Leaf: routes[0].Leaf.OID}})
+		scope = q.ToDelete([]RowID{{Leaf: routes[0].Leaf.OID}})
 	}
-	preview.SQL += q.Delete(scope, nil).SQL + ";"
+	preview.SQL += q.Delete(scope, nil, ParentsFirst).SQL + ";"
 	return nil
 }
 
-func (q *Query) previewCounts(ctx context.Context, tx pgx.Tx, scope Scope, preview *Preview) (err error) {
+func (q *Query) previewCounts(ctx context.Context, tx pgx.Tx, scope Scope, ahead *forecast, preview *Preview) (err error) {
 	if preview.Kept, _, err = q.Census(ctx, tx, scope); err != nil {
 		return err
 	}
-	if preview.Kept.NoAge, err = q.countAgeless(ctx, tx, scope); err != nil {
+	ageless, err := q.countAgeless(ctx, tx, scope)
+	if err != nil {
 		return err
+	}
+	preview.Kept.NoAge = ageless.Rows
+	if ageless.Note != "" {
+		preview.Warnings = append(preview.Warnings, ageless.Note)
 	}
 	if q.Where != nil {
 		if preview.Unowned, err = count(ctx, tx, scope, and(q.old(), unclaimed(q.peers, q.Alias(), q.Table()))); err != nil {
@@ -178,10 +187,10 @@ func (q *Query) previewCounts(ctx context.Context, tx pgx.Tx, scope Scope, previ
 	}
 	preview.Kept.Referenced += int64(len(tied))
 	preview.addReferrer(q.insiderNames(), int64(len(tied)))
-	return q.previewDue(ctx, tx, scope, tied, preview)
+	return q.previewDue(ctx, tx, scope, tied, ahead, preview)
 }
 
-func (q *Query) previewDue(ctx context.Context, tx pgx.Tx, scope Scope, tied []RowID, preview *Preview) error {
+func (q *Query) previewDue(ctx context.Context, tx pgx.Tx, scope Scope, tied []RowID, ahead *forecast, preview *Preview) error {
 	where := q.due(scope)
 	var args []any
 	if len(tied) > 0 {
@@ -205,7 +214,7 @@ func (q *Query) previewDue(ctx context.Context, tx pgx.Tx, scope Scope, tied []R
 	scope.byPlace = preview.Estimated
 	counts := make([]string, len(q.Tables))
 	for slot := range counts {
-		counts[slot] = q.countOf(slot, scope)
+		counts[slot] = q.countOf(slot, scope, func(node *Node) string { return ahead.uncounted(q.Rule, node) })
 	}
 	var due []int64
 	if err := tx.QueryRow(ctx, q.unitSets(scope, where)+" SELECT ARRAY["+strings.Join(counts, ", ")+"]", args...).Scan(&due); err != nil {

@@ -65,6 +65,8 @@ type relative struct {
 	isParent bool
 	// target is the table on the node's side of the link. It may be one partition of the node's table.
 	target uint32
+	// key names the foreign key, or is "" where only the policy relates the tables.
+	key string
 }
 
 // on joins the relative's alias to the alias of a row of node.
@@ -85,21 +87,24 @@ func (r relative) indexed() bool {
 	return len(r.table.Unindexed(child)) == 0
 }
 
-// meetPeers finds the rules that compete for this rule's rows.
-func (r *Rule) meetPeers(all []*Rule) error {
-	earlier := true
-	for _, other := range all {
-		earlier = earlier && other != r
-		if !other.Table().Overlaps(r.Table().OID) {
-			continue
-		}
-		if earlier && other.Where == nil && other.Table().Contains(r.Table().OID) {
+// checkOwnsRows refuses a rule that comes after one which takes all of its table.
+func (r *Rule) checkOwnsRows(earlier []*Rule) error {
+	for _, other := range earlier {
+		if other.Where == nil && other.Table().Contains(r.Table().OID) {
 			return r.At.Errorf("rule %q could own no row, since rule %q owns all of %s: give that rule a where, or put this one first",
 				r.Name, other.Name, r.Table())
 		}
-		r.peers = append(r.peers, other)
 	}
 	return nil
+}
+
+// findPeers finds the rules that compete for this rule's rows.
+func (r *Rule) findPeers(all []*Rule) {
+	for _, other := range all {
+		if other.Table().Overlaps(r.Table().OID) {
+			r.peers = append(r.peers, other)
+		}
+	}
 }
 
 // relate finds, for each node, all that can keep a unit in place.
@@ -109,6 +114,7 @@ func (b *binder) relate(ctx context.Context, rule *Rule, all []*Rule) error {
 			return err
 		}
 		rule.findCousins(node)
+		node.ancestries = ancestriesOf(node, b.edges)
 		if node != rule.Root {
 			rule.findSharedParents(node)
 			rule.findProtectors(node, all)
@@ -131,7 +137,7 @@ func (b *binder) findReferrers(ctx context.Context, rule *Rule, node *Node) erro
 		if err != nil {
 			return err
 		}
-		referrer := relative{table: from, link: join, target: key.To}
+		referrer := relative{table: from, link: join, target: key.To, key: key.Name}
 		if slices.ContainsFunc(rule.Tables, func(t *catalog.Table) bool { return t.Overlaps(key.From) }) {
 			node.insiders = append(node.insiders, referrer)
 		} else {
@@ -213,7 +219,7 @@ func (r *Rule) Entangled() bool {
 
 // Plain reports whether one DELETE, with no lock taken first, is safe.
 func (r *Rule) Plain() bool {
-	return len(r.Nodes) == 1 && len(r.Table().Inbound) == 0 && len(Vetoers(r.Table())) == 0
+	return len(r.Nodes) == 1 && len(r.Table().Inbound) == 0 && len(Vetoers(r.Table())) == 0 && !r.mustNameTable()
 }
 
 // Vetoers names the triggers that could cancel the removal of one of the table's rows.

@@ -52,6 +52,18 @@ func Blocks(ctx context.Context, db postgres.Querier, leaf catalog.Relation) (bl
 	return blocks, err
 }
 
+// blocks is the present length of all the leaves of the rule's table.
+func (r *Rule) blocks(ctx context.Context, db postgres.Querier) (total int64, err error) {
+	for _, leaf := range r.Table().Leaves() {
+		n, err := Blocks(ctx, db, leaf.Relation)
+		if err != nil {
+			return 0, err
+		}
+		total += n
+	}
+	return total, nil
+}
+
 func (r *Rule) route(ctx context.Context, tx pgx.Tx, leaf catalog.Relation) (Route, error) {
 	blocks, err := Blocks(ctx, tx, leaf)
 	if err != nil {

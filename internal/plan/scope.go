@@ -100,14 +100,32 @@ func (r *Rule) InSlice(slice Slice) Scope {
 func (r *Rule) AtRows(rows []RowID) Scope {
 	leaf := r.Table().Member(rows[0].Leaf)
 	if leaf == nil || slices.ContainsFunc(rows, func(row RowID) bool { return row.Leaf != leaf.OID }) {
-		scope := r.whole()
-		scope.where, scope.args = atRows(r.Alias(), rows)
-		scope.byPlace = true
-		return scope
+		return r.throughTable(rows)
 	}
 	scope := r.InLeaf(leaf.Relation)
 	_, places := split(rows)
 	scope.where, scope.args, scope.byPlace = r.Alias()+".ctid = ANY($1::tid[])", []any{places}, true
+	return scope
+}
+
+// ToDelete is AtRows for a DELETE, which fires only the statement triggers of the table that it names.
+func (r *Rule) ToDelete(rows []RowID) Scope {
+	if r.mustNameTable() {
+		return r.throughTable(rows)
+	}
+	return r.AtRows(rows)
+}
+
+// mustNameTable reports whether a DELETE on a leaf would fire other statement triggers than one on the rule's table.
+func (r *Rule) mustNameTable() bool {
+	members := r.Table().Members
+	return len(members) > 1 && slices.ContainsFunc(members, func(m catalog.Member) bool { return m.HasStatementTrigger })
+}
+
+func (r *Rule) throughTable(rows []RowID) Scope {
+	scope := r.whole()
+	scope.where, scope.args = atRows(r.Alias(), rows)
+	scope.byPlace = true
 	return scope
 }
 

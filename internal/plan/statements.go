@@ -74,12 +74,34 @@ const (
 // Digest returns the SQL for the digest of the row under an alias, in the table with this slot.
 type Digest func(slot int, alias string) string
 
+// Order is the order in which one statement removes a unit's tables. Only BEFORE DELETE triggers can tell.
+type Order int
+
+const (
+	// ParentsFirst is the order of a cascade: a parent's trigger still sees its children, and a child's finds its parent gone.
+	ParentsFirst Order = iota
+	// ChildrenBeforeTriggers suits a parent whose trigger removes its children by hand, and so must find none.
+	ChildrenBeforeTriggers
+)
+
+// from lists a node and all below it.
+func (o Order) from(node *Node) []*Node {
+	var below []*Node
+	for _, child := range node.Children {
+		below = append(below, o.from(child)...)
+	}
+	if o == ChildrenBeforeTriggers && len(Vetoers(node.Table)) > 0 {
+		return append(below, node)
+	}
+	return append([]*Node{node}, below...)
+}
+
 // Delete removes the scope's due units, and checks once more that they are due. With a digest, it
 // returns each removed row's. A lone table with no digest returns no rows, only its command tag.
 //
 // All tables go in one statement. They share its snapshot, a row that two paths reach goes once,
-// and foreign keys are checked only when the whole unit has gone, so their order does not matter.
-func (q *Query) Delete(scope Scope, digest Digest) Statement {
+// and foreign keys are checked only when the whole unit has gone.
+func (q *Query) Delete(scope Scope, digest Digest, order Order) Statement {
 	returning := func(node *Node) string {
 		row := q.aliasOf(node)
 		if digest == nil {
@@ -102,12 +124,11 @@ func (q *Query) Delete(scope Scope, digest Digest) Statement {
 	}
 	for slot, table := range q.Tables {
 		if len(Vetoers(table)) > 0 {
-			results = append(results, countRow(KindMeant, slot, q.countOf(slot, scope)))
+			results = append(results, countRow(KindMeant, slot, q.countOf(slot, scope, func(*Node) string { return "" })))
 		}
 	}
-	// Children go first, so that a parent's trigger which removes them by hand finds none.
 	var steps []string
-	for _, node := range slices.Backward(q.Nodes) {
+	for _, node := range order.from(q.Root) {
 		gone := fmt.Sprintf("ebb_gone_%d", node.number)
 		rows, list := rootRows, returning(node)+q.tombstoneSources(node)
 		if node != q.Root {

@@ -65,8 +65,9 @@ func (n *Node) scalarKey() bool {
 	return !strings.HasSuffix(n.Parent.Table.Column(n.link[0].parent).Type, "]")
 }
 
-// countOf counts one table's rows in the units of unitSets, each once.
-func (r *Rule) countOf(slot int, scope Scope) string {
+// countOf counts one table's rows in the units of unitSets, each once. Only those rows of a child
+// node count that meet its filter, if it has one.
+func (r *Rule) countOf(slot int, scope Scope, filter func(*Node) string) string {
 	var parts []string
 	for _, node := range r.Nodes {
 		switch {
@@ -74,7 +75,7 @@ func (r *Rule) countOf(slot int, scope Scope) string {
 		case node == r.Root:
 			parts = append(parts, "SELECT ebb_leaf, ebb_place FROM "+setOf(node))
 		default:
-			parts = append(parts, fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid FROM %s", r.aliasOf(node), r.rowsOf(node, scope)))
+			parts = append(parts, fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid FROM %s", r.aliasOf(node), and(r.rowsOf(node, scope), filter(node))))
 		}
 	}
 	return "(SELECT count(*) FROM (" + strings.Join(parts, " UNION ") + ") AS ebb_rows)"

@@ -19,20 +19,30 @@ func (w *Worker) Cross(ctx context.Context, until time.Time) (more bool, err err
 		if cursor == nil || err != nil {
 			return false, err
 		}
-		if cursor.Drops() {
-			return true, w.DropStretch(ctx, cursor, nil) // what follows needs a new plan
-		}
-		for err == nil && !cursor.Done && time.Now().Before(until) {
-			err = w.deleteNext(ctx, cursor)
-		}
-		if NeedsSweep(err) {
-			err = w.GoOnAsSweep(ctx, cursor)
-		}
-		if err != nil {
+		if err := w.crossStretch(ctx, cursor, until); err != nil {
 			return false, err
+		}
+		if err := w.Lane.ReportMore(ctx); err != nil {
+			return false, err
+		}
+		if cursor.Drops() {
+			break // what follows needs a new plan
 		}
 	}
 	return true, nil
+}
+
+func (w *Worker) crossStretch(ctx context.Context, cursor *Cursor, until time.Time) (err error) {
+	if cursor.Drops() {
+		return w.DropStretch(ctx, cursor, nil)
+	}
+	for err == nil && !cursor.Done && time.Now().Before(until) {
+		err = w.deleteNext(ctx, cursor)
+	}
+	if NeedsSweep(err) {
+		return w.GoOnAsSweep(ctx, cursor)
+	}
+	return err
 }
 
 // deleteNext deletes one batch and moves the cursor past it.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/plan"
 	"github.com/ebb/ebb/internal/postgres"
@@ -49,19 +50,34 @@ func (w *Worker) Claim(ctx context.Context) (*Cursor, error) {
 			}
 			continue
 		}
-		if cursor.Stop != int64(plan.LastPoint) {
+		if cursor.Stop == int64(plan.LastPoint) {
+			if err := w.stopAtLastBlock(ctx, cursor, leaf.Relation); err != nil {
+				return nil, err
+			}
+		}
+		if !cursor.AtEnd() || cursor.Drops() {
 			return cursor, nil
 		}
-		// A sweep's last stretch takes in the blocks that were added while it waited its turn.
-		err = w.Patiently(ctx, func() error {
-			return postgres.Read(ctx, w.Pool, BatchTimeout, func(tx pgx.Tx) error {
-				blocks, err := plan.Blocks(ctx, tx, leaf.Relation)
-				cursor.Stop = int64(plan.BlockStart(blocks))
-				return err
-			})
-		})
-		return cursor, err
+		// The leaf has no blocks, or a VACUUM has cut it short of the cursor.
+		cursor.Done = true
+		if err := w.Save(ctx, cursor, ledger.Counts{}); err != nil {
+			return nil, err
+		}
+		if err := w.Lane.ReportMore(ctx); err != nil {
+			return nil, err
+		}
 	}
+}
+
+// stopAtLastBlock lets a sweep's last stretch take in the blocks that were added while it waited its turn.
+func (w *Worker) stopAtLastBlock(ctx context.Context, cursor *Cursor, leaf catalog.Relation) error {
+	return w.Patiently(ctx, func() error {
+		return postgres.Read(ctx, w.Pool, BatchTimeout, func(tx pgx.Tx) error {
+			blocks, err := plan.Blocks(ctx, tx, leaf)
+			cursor.Stop = int64(plan.BlockStart(blocks))
+			return err
+		})
+	})
 }
 
 // Save stores a cursor that moved although no row went.
@@ -109,6 +125,9 @@ func (c Cursor) Next(ctx context.Context, tx pgx.Tx, rule *plan.Rule, units int,
 	}
 	if err != nil {
 		return Step{}, err
+	}
+	if int64(slice.To) <= c.Cursor {
+		return Step{}, ledger.ErrNoProgress
 	}
 	c.Cursor = int64(slice.To)
 	c.Done = c.AtEnd() && !c.Drops()

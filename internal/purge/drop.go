@@ -178,6 +178,9 @@ func notWhole(why string) error {
 
 // count counts the partition's rows, all of which must be free to go.
 func (d dropping) count(ctx context.Context, tx pgx.Tx, q *plan.Query) (int64, error) {
+	if why, err := q.WhyHeld(ctx, tx, d.partition); err != nil || why != "" {
+		return 0, errors.Join(err, notWhole(why))
+	}
 	if d.empty {
 		var used bool
 		err := tx.QueryRow(ctx, fmt.Sprintf(`SELECT EXISTS (SELECT FROM %s) OR EXISTS (SELECT FROM pg_inherits WHERE inhparent = $1)`,

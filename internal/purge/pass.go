@@ -35,6 +35,11 @@ type Passes struct {
 
 // Check fails if the rule may not start removing rows at all.
 func (p Passes) Check(ctx context.Context) error {
+	if p.Rule.MaxRows != nil {
+		if err := p.Run.LimitUnits(ctx, *p.Rule.MaxRows); err != nil {
+			return err
+		}
+	}
 	if state, err := p.Run.State(ctx); err != nil || state.Pass > 0 || state.SwitchTried {
 		return err
 	}
@@ -59,15 +64,20 @@ func (p Passes) First(ctx context.Context) error {
 	if state, err := p.Run.State(ctx); err != nil || state.Pass > 0 {
 		return err
 	}
-	var noAge int64
+	var ageless plan.Ageless
 	err := postgres.ReadPatiently(ctx, p.Pool, func(tx pgx.Tx) (err error) {
-		noAge, err = p.Rule.CountAgeless(ctx, tx)
+		ageless, err = p.Rule.CountAgeless(ctx, tx)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return p.start(ctx, 1, noAge)
+	if ageless.Note != "" {
+		if err := p.Run.Note(ctx, ageless.Note); err != nil {
+			return err
+		}
+	}
+	return p.start(ctx, 1, ageless.Rows)
 }
 
 func (p Passes) moreDueThan(ctx context.Context, limit int64) (more bool, err error) {

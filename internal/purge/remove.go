@@ -38,7 +38,7 @@ func (b *Batch) Remove(ctx context.Context, scope plan.Scope, proof Proof) (tied
 			return tied, err
 		}
 		// The DELETE is a new statement, so it sees each reference that committed before the locks.
-		scope = q.AtRows(going)
+		scope = q.ToDelete(going)
 	}
 	if err := b.delete(ctx, scope, proof); err != nil {
 		return 0, err
@@ -82,7 +82,7 @@ func (b *Batch) lock(ctx context.Context, scope plan.Scope, leave []plan.RowID) 
 
 func (b *Batch) delete(ctx context.Context, scope plan.Scope, proof Proof) error {
 	q := b.Query
-	statement := q.Delete(scope, proof.Digest)
+	statement := q.Delete(scope, proof.Digest, b.order)
 	deleted, meant := make([]int64, len(q.Tables)), make([]int64, len(q.Tables))
 	var (
 		kind, slot int

@@ -30,6 +30,9 @@ const (
 // first makes a batch about two thirds dearer, and a lock timeout wastes all of it.
 const carefulBatches = 10
 
+// maxTries bounds how often one batch starts over because its rows changed.
+const maxTries = 50
+
 // ErrTooLarge means that one unit could not be removed even within the longer timeout.
 var ErrTooLarge = errors.New("one unit cannot be removed in time")
 
@@ -58,6 +61,8 @@ type Worker struct {
 	Size pace.Size
 
 	careful int
+	// order changes for good once a trigger has tripped over the usual one.
+	order plan.Order
 }
 
 // Batch is one try at one transaction.
@@ -74,6 +79,7 @@ type Batch struct {
 	Save func() error
 
 	careful bool
+	order   plan.Order
 }
 
 // Batch runs work in a transaction, and commits its removals, counts and cursor together. It
@@ -83,11 +89,11 @@ func (w *Worker) Batch(ctx context.Context, rowBytes int64, work func(*Batch) er
 		return err
 	}
 	timeout, maxRows := BatchTimeout, pace.MaxRows(w.Rule.Pace, rowBytes)
-	for {
+	for tries := 0; ; tries++ {
 		var batch *Batch
 		var pause, took time.Duration
 		err := w.Patiently(ctx, func() (err error) {
-			batch = &Batch{Units: w.Size.Units(maxRows), careful: w.careful > 0}
+			batch = &Batch{Units: w.Size.Units(maxRows), careful: w.careful > 0, order: w.order}
 			start := time.Now()
 			pause, err = w.transact(ctx, timeout, batch, work)
 			took = time.Since(start)
@@ -110,6 +116,10 @@ func (w *Worker) Batch(ctx context.Context, rowBytes int64, work func(*Batch) er
 		case errors.Is(err, plan.ErrAgesTie) && w.Size.Grow(maxRows):
 		case overflowed:
 			w.Size.Overflowed(batch.Units, tooMany.rows)
+		case postgres.Code(err) == pgerrcode.TriggeredDataChangeViolation && w.order == plan.ParentsFirst:
+			w.order = plan.ChildrenBeforeTriggers
+		case errors.Is(err, errAgain) && tries >= maxTries:
+			return ledger.Unfinished(fmt.Sprintf("some tied units of %s changed at each try to remove them: run again", w.Rule.Table()))
 		case errors.Is(err, errAgain):
 			w.Size.TimedOut(batch.Units)
 		case !postgres.IsStatementTimeout(err):
@@ -136,6 +146,9 @@ func (w *Worker) transact(ctx context.Context, timeout time.Duration, batch *Bat
 		if err != nil {
 			return err
 		}
+		if err := w.Rule.CheckHolds(ctx, tx, holds); err != nil {
+			return err
+		}
 		batch.Tx, batch.Query = tx, w.Rule.Under(holds)
 		if err := work(batch); err != nil {
 			return err
@@ -151,6 +164,7 @@ func (w *Worker) transact(ctx context.Context, timeout time.Duration, batch *Bat
 		if batch.Counts.Cost, batch.Counts.Limit, err = meter.Cost(ctx, tx, batch.rows()+batch.Written); err != nil {
 			return err
 		}
+		batch.Counts.Copied = batch.Written > 0
 		if pause, err = w.Lane.Record(ctx, tx, batch.Counts); err != nil {
 			return err
 		}

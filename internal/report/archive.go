@@ -186,4 +186,9 @@ func Holds(w io.Writer, holds []ledger.Hold) {
 		table.Add(hold.Name, hold.Table, hold.Where, hold.Reason, Moment(hold.PlacedAt)+" by "+hold.PlacedBy, state)
 	}
 	table.Print(w)
+	for _, hold := range holds {
+		if hold.Broken != "" {
+			fmt.Fprintln(w, Printable("hold "+hold.Name+" is broken: "+hold.Broken))
+		}
+	}
 }

@@ -30,10 +30,13 @@ func (p Plan) Print(w io.Writer) {
 		printPreview(w, rule)
 		for i, t := range rule.Tables {
 			due := Count(t.Due)
-			if rule.Estimated {
-				due = "about " + due
-			} else if !rule.Counted {
+			switch {
+			case !rule.Counted:
 				due = "unknown"
+			case rule.Estimated:
+				due = "about " + due
+			case rule.Bound != "":
+				due = rule.Bound + " " + due
 			}
 			if i == 0 {
 				table.Add(rule.Rule, rule.Action, t.Table, due, keptText(rule.Kept))

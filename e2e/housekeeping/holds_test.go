@@ -1,0 +1,160 @@
+package housekeeping_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ebb/ebb/internal/ebbtest"
+	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/job"
+)
+
+func (s *scene) hold(name, table, where string) ebbtest.Result {
+	s.t.Helper()
+	return s.Ebb(0, "hold", "add", name, "--table", table, "--where", where)
+}
+
+func (s *scene) requireBroken(hold, cause string) {
+	s.t.Helper()
+	holds := ebbtest.Decode[struct{ Holds []ledger.Hold }](s.t, s.Ebb(0, "hold", "list", "--json")).Holds
+	i := slices.IndexFunc(holds, func(h ledger.Hold) bool { return h.Name == hold })
+	require.Equal(s.t, ledger.HoldBroken, holds[i].State)
+	require.Contains(s.t, holds[i].Broken, cause)
+}
+
+func TestBrokenHoldStopsOnlyTheRulesOnItsTable(t *testing.T) {
+	t.Parallel()
+	const disputes = `CREATE TABLE disputes (order_id int, note text); INSERT INTO disputes VALUES (1, 'open');`
+	const disputed = "EXISTS (SELECT FROM disputes WHERE order_id = orders.id AND note = 'open')"
+	for name, c := range map[string]struct{ table, where, change, cause string }{
+		"a child's column comes to mean the parent's": {"items", "note = 'item 1'", "ALTER TABLE items RENAME note TO remark", "renamed to remark"},
+		"the release's hold recorded no columns": {"items", "note = 'item 1'",
+			"UPDATE ebb.hold SET meaning = NULL; ALTER TABLE items RENAME note TO remark", `column "note" does not exist`},
+		"a new column takes the name":     {"orders", "note = 'order 1'", "ALTER TABLE orders RENAME note TO remark; ALTER TABLE orders ADD note text", "renamed to remark"},
+		"a subquery's column is dropped":  {"orders", disputed, "ALTER TABLE disputes DROP note", "was dropped"},
+		"a subquery's table is renamed":   {"orders", disputed, "ALTER TABLE disputes RENAME TO cases", `"disputes" does not exist`},
+		"the column has another type now": {"orders", "note = 'order 1'", "ALTER TABLE orders ALTER note TYPE int USING id", "invalid input syntax"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newScene(t, deletes, eventsSQL+ordersSQL+disputes, rule("orders", withItems), rule("events"))
+			s.hold("case", c.table, c.where)
+			s.Exec(c.change)
+			require.Contains(t, s.Ebb(1, "plan").Stdout, `hold "case" is broken`)
+			require.Contains(t, ruleOf(t, s.run(1), "orders").Reason, c.cause)
+			require.Equal(t, "300 600", s.Text("SELECT (SELECT count(*) FROM orders) || ' ' || (SELECT count(*) FROM items)"))
+			s.requireRemoved("events", "id <= 200")
+			s.requireBroken("case", c.cause)
+		})
+	}
+}
+
+func TestHoldFollowsHarmlessMigrations(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, deletes, eventsSQL, rule("happenings"))
+	s.hold("case", "events", "events.note = 'event 1' OR note = 'at'")
+	s.Exec(`ALTER TABLE events ADD copy varchar; UPDATE events SET copy = note; ALTER TABLE events DROP note; ALTER TABLE events RENAME copy TO note;
+		ALTER TABLE events RENAME at TO moment; ALTER TABLE events RENAME TO happenings`)
+	s.setRules(rule("happenings", "age: moment"))
+	s.run(0)
+	require.Equal(t, []string{"1"}, s.Texts("SELECT id FROM happenings WHERE id <= 200"))
+}
+
+func TestHoldWithoutATableStopsAllRulesUntilItIsReleased(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, deletes, eventsSQL+ordersSQL, rule("shop.events", "name: events"), rule("orders", withItems))
+	s.hold("case", "events", "id = 1")
+	s.Exec(`CREATE SCHEMA shop; CREATE TABLE shop.events AS TABLE events; DROP TABLE events; CREATE VIEW events AS TABLE shop.events`)
+	for _, report := range s.run(1).Rules {
+		require.Contains(t, report.Reason, "public.events cannot be found")
+	}
+	s.requireUntouched("orders", "items")
+	require.Equal(t, int64(300), s.Int("SELECT count(*) FROM shop.events"))
+	s.requireBroken("case", "cannot be found")
+
+	s.hold("moved", "shop.events", "id = 1")
+	s.Ebb(0, "hold", "release", "case")
+	s.run(0)
+	require.Equal(t, []string{"1"}, s.Texts("SELECT id FROM shop.events WHERE id <= 200"))
+}
+
+func TestHoldThatBreaksInMidRunStopsTheRule(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, deletes, eventsSQL+`CREATE TABLE disputes (event int, note text); INSERT INTO disputes VALUES (150, 'open')`, rule("events", smallBatches))
+	gate := s.gateBeforeBatches()
+	run := s.StartRun()
+	gate.Await()
+	s.hold("case", "events", "id IN (SELECT event FROM disputes WHERE note = 'open')")
+	s.Exec("ALTER TABLE disputes RENAME note TO remark")
+	gate.Open()
+	require.Contains(t, ruleOf(t, s.finish(run, 1), "events").Reason, `hold "case" is broken`)
+	s.requireUntouched("events")
+}
+
+func TestHeldRowKeepsItsChildrenFromTheirOwnRules(t *testing.T) {
+	forBothActions(t, func(t *testing.T, action string) {
+		s := newScene(t, action, ordersSQL+`
+			ALTER TABLE items ADD at timestamptz DEFAULT aged(true);
+			CREATE TABLE parts (id int, item int, at timestamptz) PARTITION BY RANGE (at);
+			CREATE TABLE old_parts PARTITION OF parts FOR VALUES FROM (MINVALUE) TO ('2002-01-01Z');
+			INSERT INTO parts SELECT id, id, '2001-01-01Z' FROM items WHERE id <= 4;
+			CREATE TABLE notes (id int PRIMARY KEY, parent int REFERENCES notes, at timestamptz);
+			INSERT INTO notes VALUES (1, NULL, aged(false)), (2, 1, aged(true)), (3, NULL, aged(true))`,
+			rule("orders", "keep: forever", withItems),
+			rule("items", "where: id <= 4", "children: [{table: parts, join: {item: id}}]"),
+			rule("parts", "after: [items]", "partitions: drop"),
+			rule("notes", "children: [{table: notes}]"))
+		s.hold("order", "orders", "id = 1")
+		s.hold("note", "notes", "id = 1")
+		require.Equal(t, job.Kept{Held: 2}, ruleOf(t, s.run(0), "parts").Kept)
+		s.requireRemoved("notes", "id = 3")
+		require.Equal(t, []string{"1", "2"}, s.Sorted("SELECT id FROM parts"))
+		require.Equal(t, []string{"1", "2"}, s.Sorted("SELECT id FROM items WHERE id <= 4"))
+	})
+}
+
+func TestPartitionThatAHoldNamesIsNotDropped(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, deletes, eventsSQL+`
+		CREATE TABLE logs (id int, at timestamptz) PARTITION BY RANGE (at);
+		CREATE TABLE logs_1 PARTITION OF logs FOR VALUES FROM ('2001-01-01Z') TO ('2002-01-01Z');
+		CREATE TABLE logs_2 PARTITION OF logs FOR VALUES FROM ('2002-01-01Z') TO ('2003-01-01Z');
+		CREATE TABLE logs_3 PARTITION OF logs FOR VALUES FROM ('2003-01-01Z') TO ('2004-01-01Z');
+		INSERT INTO logs VALUES (1, '2001-06-01Z'), (2, '2002-06-01Z'), (3, '2003-06-01Z')`, rule("logs", "partitions: drop"))
+	require.NotContains(t, s.hold("on", "logs_1", "id = 7").Stderr, "warning")
+	require.Contains(t, s.hold("reads", "events", "id IN (SELECT id FROM logs_2)").Stderr, `reads public.logs, from which rule "logs" removes rows`)
+	require.Contains(t, ruleOf(t, s.run(0), "logs").Notes, `partition public.logs_1 has expired, but stays: hold "on" names it`)
+	s.requireRemoved("logs", "true")
+	require.Equal(t, []string{"logs_1", "logs_2"}, s.Sorted("SELECT inhrelid::regclass FROM pg_inherits"))
+}
+
+func TestAHoldsNamesMeanTheSameToEveryRole(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, deletes, eventsSQL+ordersSQL+`
+		CREATE TABLE disputes (id int);
+		CREATE SCHEMA legal; CREATE TABLE legal.events (id int); CREATE TABLE legal.disputes AS SELECT 1 AS id`,
+		rule("public.events", "name: events"), rule("public.orders", "name: orders", withItems))
+	s.Setenv("PGOPTIONS", "-c search_path=legal,public")
+	s.hold("table", "events", "id = 1")
+	s.hold("subquery", "orders", "id IN (SELECT id FROM disputes)")
+	s.Setenv("PGOPTIONS", "")
+	require.Contains(t, ruleOf(t, s.run(1), "orders").Reason, "disputes means public.disputes to this role, and legal.disputes to the role that placed it")
+	s.requireUntouched("orders")
+	s.requireRemoved("events", "id BETWEEN 2 AND 200")
+}
+
+func TestTheLedgerNeverShadowsTheUsersTables(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, deletes, eventsSQL+`
+		CREATE TABLE run (id bigint, status text); INSERT INTO run VALUES (7, 'running');
+		CREATE TABLE segment AS TABLE events`,
+		rule("events", "unless: id IN (SELECT id FROM run WHERE status = 'running')"), rule("segment"))
+	s.Setenv("PGOPTIONS", "-c search_path=ebb,public") // what "$user" comes to for a role named ebb
+	s.migrate()
+	s.hold("case", "segment", "id = 1")
+	s.requirePlanned()
+	s.requireRemoved("events", "id <= 200 AND id <> 7")
+	s.requireRemoved("segment", "id BETWEEN 2 AND 200")
+}

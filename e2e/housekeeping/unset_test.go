@@ -1,0 +1,50 @@
+package housekeeping_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ebb/ebb/job"
+)
+
+func TestUnsetAgesStayUnlessTheRuleMeansThem(t *testing.T) {
+	forBothActions(t, func(t *testing.T, action string) {
+		const times = `VALUES (1, '-infinity'), (2, '0001-01-01'), (3, '1970-01-01'), (4, '1969-12-31 16:00'), (5, NULL), (6, '1965-01-01'), (7, '2001-01-01');`
+		rules := func(more ...string) []string {
+			return []string{
+				rule("instants", more...), rule("locals", append(more, "time_zone: Asia/Tokyo")...),
+				rule("days", append(more, "time_zone: America/Denver")...), rule("counts", append(more, "age_unit: s")...),
+			}
+		}
+		s := newScene(t, action, `
+			CREATE TABLE instants (id int, at timestamptz); CREATE INDEX ON instants (at); INSERT INTO instants `+times+`
+			INSERT INTO instants SELECT n, now() FROM generate_series(100, 200) n;
+			CREATE TABLE locals (id int, at timestamp); INSERT INTO locals `+times+`
+			CREATE TABLE days (id int, at date); INSERT INTO days `+times+`
+			CREATE TABLE counts (id int, at bigint); INSERT INTO counts VALUES (1, -62135596800), (2, -1), (3, 0), (4, 1), (5, NULL), (6, 4e7), (7, 1e9)`,
+			rules()...)
+		for _, report := range s.requirePlanned().Rules {
+			s.requireRemoved(report.Rule, "id IN (6, 7)")
+			require.Equal(t, job.Kept{NoAge: 5}, report.Kept)
+			require.Contains(t, strings.Join(report.Notes, ""), "unset_ages: expire")
+		}
+		s.setRules(rules("unset_ages: expire")...)
+		for _, report := range s.requirePlanned().Rules {
+			s.requireRemoved(report.Rule, "id <= 7 AND id <> 5")
+			require.Empty(t, report.Notes)
+		}
+	})
+}
+
+func TestWrongAgeUnitRemovesNothingAndIsNamed(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, deletes, `
+		CREATE TABLE events (id int PRIMARY KEY, at bigint NOT NULL);
+		INSERT INTO events SELECT n, extract(epoch FROM now()) FROM generate_series(1, 100) n`,
+		rule("events", "age_unit: ms", "switch: {above: 50%}"))
+	require.Contains(t, s.Ebb(0, "plan").Stdout, "write age_unit: s")
+	require.Contains(t, strings.Join(ruleOf(t, s.run(0), "events").Notes, ""), "write age_unit: s")
+	s.requireUntouched("events")
+}
