@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [bench, mutants]
+  build-tags: [bench, mutants, tools]
   allow-parallel-runners: true
 
 issues:

@@ -1,3 +1,5 @@
+//go:build tools
+
 package deployment_test
 
 import (

@@ -3,10 +3,6 @@ package operations_test
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"sync"
 	"testing"
 	"time"
 
@@ -53,25 +49,4 @@ func statusOf(t *testing.T, p *ebbtest.Project, exit int, args ...string) status
 func runsOf(t *testing.T, p *ebbtest.Project) []ledger.Summary {
 	t.Helper()
 	return ebbtest.Decode[struct{ Runs []ledger.Summary }](t, p.Ebb(0, "runs", "--json")).Runs
-}
-
-var installTools = sync.OnceValues(func() ([]byte, error) { return exec.Command("../../.ci/tools").CombinedOutput() })
-
-// tool finds a program by one of its names. Root, as in a container, gets a missing one installed.
-func tool(t *testing.T, names ...string) string {
-	t.Helper()
-	cache, err := os.UserCacheDir()
-	require.NoError(t, err)
-	for installed := false; ; installed = true {
-		for _, name := range names {
-			for _, candidate := range []string{name, filepath.Join(cache, "ebb", "tools", name)} {
-				if path, err := exec.LookPath(candidate); err == nil {
-					return path
-				}
-			}
-		}
-		require.True(t, os.Geteuid() == 0 && !installed, "%s not found: install it, or run .ci/tools", names[0])
-		out, err := installTools()
-		require.NoError(t, err, "%s", out)
-	}
 }

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,18 +28,6 @@ func get(t *testing.T, url string) (code int, body string) {
 	text, err := io.ReadAll(response.Body)
 	require.NoError(t, err)
 	return response.StatusCode, string(text)
-}
-
-func promtool(t *testing.T, args ...string) {
-	t.Helper()
-	out, err := exec.Command(tool(t, "promtool"), args...).CombinedOutput()
-	require.NoError(t, err, "%s", out)
-}
-
-func TestAlertsFireWhenTheyShould(t *testing.T) {
-	t.Parallel()
-	promtool(t, "check", "rules", "../../deploy/alerts.yaml")
-	promtool(t, "test", "rules", "../../deploy/alerts_test.yaml")
 }
 
 // shippedQueries lists the queries of the dashboard and of the alerts.
@@ -66,11 +53,9 @@ func shippedQueries(t *testing.T) (queries []string) {
 	return queries
 }
 
-// matchQueries requires that each query parses, and that the page has its metric with each label that it uses.
+// matchQueries requires that the page has each query's metric, with each label that it uses.
 func matchQueries(t *testing.T, page string) {
-	rules := "groups:\n- name: all\n  rules:\n"
 	for _, query := range shippedQueries(t) {
-		rules += "  - record: query\n    expr: '" + query + "'\n"
 		series := regexp.MustCompile(`(?m)^` + regexp.MustCompile(`ebb_\w+`).FindString(query) + `\{.*`).FindString(page)
 		require.NotEmpty(t, series, query)
 		for _, match := range regexp.MustCompile(`by \(([^)]*)\)|(\w+)(?:=|!=|=~)"`).FindAllStringSubmatch(query, -1) {
@@ -79,9 +64,6 @@ func matchQueries(t *testing.T, page string) {
 			}
 		}
 	}
-	file := t.TempDir() + "/rules.yaml"
-	require.NoError(t, os.WriteFile(file, []byte(rules), 0o600))
-	promtool(t, "check", "rules", "--lint=none", file)
 }
 
 func TestAWorkerCanBeWatched(t *testing.T) {

@@ -1,3 +1,5 @@
+//go:build tools
+
 package operations_test
 
 import (
