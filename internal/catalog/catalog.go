@@ -18,6 +18,8 @@ var ErrNotFound = errors.New("table not found")
 type Catalog struct {
 	db     postgres.Querier
 	tables map[uint32]*Table
+	// managed is nil until the first table is read.
+	managed map[uint32]Extension
 }
 
 // New returns a catalog that reads through db, which should be one snapshot.
@@ -76,6 +78,14 @@ func (c *Catalog) read(ctx context.Context, oid uint32) (*Table, error) {
 	var partitioned []uint32
 	if err := c.db.QueryRow(ctx, ancestorsSQL, oid).Scan(&table.Ancestors, &partitioned); err != nil {
 		return nil, err
+	}
+	if table.Extension, err = c.extensionOf(ctx, table); err != nil {
+		return nil, err
+	}
+	if members[0].Kind == KindPartitioned {
+		if table.Detaching, err = collect[PendingDetach](ctx, c.db, detachingSQL, table.memberOIDs()); err != nil {
+			return nil, err
+		}
 	}
 	if table.Columns, err = collect[Column](ctx, c.db, columnsSQL, oid); err != nil {
 		return nil, err
@@ -136,6 +146,12 @@ WITH RECURSIVE up(oid) AS (
 	SELECT i.inhparent FROM pg_inherits i JOIN up ON i.inhrelid = up.oid
 )
 SELECT ARRAY(SELECT oid FROM up), ARRAY(SELECT oid FROM up JOIN pg_class USING (oid) WHERE relkind = 'p')`
+
+const detachingSQL = `
+SELECT format('%s.%I', c.relnamespace::regnamespace, c.relname), format('%s.%I', p.relnamespace::regnamespace, p.relname)
+FROM pg_inherits i JOIN pg_class c ON c.oid = i.inhrelid JOIN pg_class p ON p.oid = i.inhparent
+WHERE i.inhparent = ANY($1::oid[]) AND i.inhdetachpending
+ORDER BY 1`
 
 const columnsSQL = `
 SELECT a.attname::text, format_type(a.atttypid, a.atttypmod), base.type, base.modifier, a.attnotnull, a.attgenerated <> ''

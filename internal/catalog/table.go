@@ -33,7 +33,14 @@ type Table struct {
 	Indexes []Index
 	// Inbound are the foreign keys that can point at this table's rows.
 	Inbound []ForeignKey
+	// Detaching are the partitions whose concurrent detach has not finished. They are not members.
+	Detaching []PendingDetach
+	// Extension is set if one stores the table's rows in a way of its own.
+	Extension Extension
 }
+
+// PendingDetach names a half-detached partition and its parent, as SQL spells them.
+type PendingDetach struct{ Partition, Parent string }
 
 // Column is a live column.
 type Column struct {
@@ -153,13 +160,14 @@ func (t *Table) PrimaryKey() []string {
 	return nil
 }
 
-// UniqueBy reports whether no two rows can agree in all of these columns.
+// UniqueBy reports whether no two rows can agree in all of these columns. A WITHOUT OVERLAPS key
+// does not count, since one reference to it can match several rows.
 func (t *Table) UniqueBy(columns []string) bool {
 	if t.Members[0].Kind == KindTable && len(t.Members) > 1 {
 		return false // an index does not reach into inheritors
 	}
 	return slices.ContainsFunc(t.Indexes, func(index Index) bool {
-		return index.Table == t.OID && index.Unique && !index.Partial && subset(index.Columns, columns)
+		return index.Table == t.OID && index.Unique && !index.Exclusion && !index.Partial && subset(index.Columns, columns)
 	})
 }
 

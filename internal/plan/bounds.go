@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
@@ -81,11 +82,15 @@ func (r *Rule) Expired(ctx context.Context, db postgres.Querier, partition catal
 	return false, nil
 }
 
-// keyAge says how to read a partition key as a time, if it is one.
+// lastZone is where each reading of the clock comes last.
+var lastZone = time.FixedZone("UTC-12", -12*60*60)
+
+// keyAge says how to read a partition key as a time, if it is one. The policy gives the zone of the
+// age alone, so any other key without a zone must have expired in all of them.
 func (r *Rule) keyAge(key *catalog.Column) (age, bool) {
 	if r.isAge(key.Name) {
 		return r.age, true
 	}
 	sqlType, isTime := map[uint32]string{pgtype.TimestamptzOID: typeInstant, pgtype.TimestampOID: typeLocal, pgtype.DateOID: typeDate}[key.BaseType]
-	return age{sqlType: sqlType, zone: r.age.zone}, isTime
+	return age{sqlType: sqlType, zone: lastZone}, isTime
 }

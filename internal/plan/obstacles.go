@@ -18,6 +18,18 @@ func (r *Rule) Check() error {
 	return errors.New(strings.Join(r.Obstacles, "; "))
 }
 
+// Cautions name what the rule leaves alone although it can run, each with its remedy.
+func (r *Rule) Cautions() []string {
+	var cautions []string
+	for _, table := range r.Tables {
+		for _, pending := range table.Detaching {
+			cautions = append(cautions, fmt.Sprintf("partition %s is half detached, and its rows stay unless ebb itself began that: "+
+				"run ALTER TABLE %s DETACH PARTITION %[1]s FINALIZE, and then drop it or attach it again", pending.Partition, pending.Parent))
+		}
+	}
+	return cautions
+}
+
 func (r *Rule) obstacle(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !slices.Contains(r.Obstacles, text) {
 		r.Obstacles = append(r.Obstacles, text)
@@ -26,6 +38,7 @@ func (r *Rule) obstacle(format string, args ...any) {
 
 func (r *Rule) findObstacles() {
 	for _, table := range r.Tables {
+		r.checkStorage(table)
 		for i, member := range table.Members {
 			// The rule's own table is worked leaf by leaf; a child is reached through its top.
 			if i == 0 || table == r.Table() && member.Kind == catalog.KindTable {
@@ -42,8 +55,22 @@ func (r *Rule) findObstacles() {
 	}
 	for _, node := range r.Nodes {
 		for _, other := range slices.Concat(node.outsiders, node.insiders) {
+			r.checkStorage(other.table)
 			r.checkReadable(other.table.Members[0])
 		}
+	}
+}
+
+// checkStorage refuses a table whose rows may be compressed or on other servers. ebb finds rows by
+// their place on disk, so it would overlook them, also where they keep a unit.
+func (r *Rule) checkStorage(table *catalog.Table) {
+	switch table.Extension {
+	case catalog.TimescaleDB:
+		r.unreadable = true
+		r.obstacle("%s is a TimescaleDB hypertable or chunk, which ebb does not support: remove this rule, and use TimescaleDB's add_retention_policy", table)
+	case catalog.Citus:
+		r.unreadable = true
+		r.obstacle("%s is a Citus table, which ebb does not support: remove this rule, or make it an ordinary table with undistribute_table", table)
 	}
 }
 
