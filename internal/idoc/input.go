@@ -2,68 +2,57 @@ package idoc
 
 import (
 	"bufio"
-	"bytes"
 	"compress/gzip"
+	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const bufferBytes = 64 << 10
 
-var declaredEncoding = regexp.MustCompile(`^\s*<\?xml[^>]*\sencoding\s*=\s*["']([^"']*)["']`)
+var errEncoding = errors.New("unknown encoding: convert the file to UTF-8")
 
-// asUTF8 unpacks gzip, and converts from the encoding that the first bytes show or declare.
-func asUTF8(source io.Reader) (io.Reader, error) {
+// newDecoder unpacks gzip, and decodes by the first bytes or else by the XML declaration.
+func newDecoder(source io.Reader, limit *tokenLimit) (*xml.Decoder, error) {
 	input := bufio.NewReaderSize(source, bufferBytes)
-	head, err := peek(input)
-	if bytes.HasPrefix(head, []byte{0x1f, 0x8b}) {
-		var unpacked io.Reader
-		if unpacked, err = gzip.NewReader(input); err == nil {
-			input = bufio.NewReaderSize(unpacked, bufferBytes)
-			head, err = peek(input)
+	head, _ := input.Peek(2) // the decoder meets a failure again
+	if string(head) == "\x1f\x8b" {
+		unpacked, err := gzip.NewReader(input)
+		if err != nil {
+			return nil, err
 		}
+		input = bufio.NewReaderSize(unpacked, bufferBytes)
+		head, _ = input.Peek(2)
 	}
-	if err != nil {
-		return nil, err
+	decoded := true
+	switch string(head) {
+	case "\xef\xbb", "\xff\xfe", "<\x00":
+		limit.input = transform.NewReader(input, unicode.BOMOverride(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()))
+	case "\xfe\xff", "\x00<":
+		limit.input = unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder().Reader(input)
+	default:
+		limit.input, decoded = input, false
 	}
-	switch start := string(head); {
-	case strings.HasPrefix(start, "\xef\xbb\xbf"):
-		_, err = input.Discard(3)
-		return input, err
-	case strings.HasPrefix(start, "\xff\xfe"), strings.HasPrefix(start, "<\x00"):
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Reader(input), nil
-	case strings.HasPrefix(start, "\xfe\xff"), strings.HasPrefix(start, "\x00<"):
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder().Reader(input), nil
+	decoder := xml.NewDecoder(bufio.NewReaderSize(limit, bufferBytes))
+	decoder.CharsetReader = func(name string, rest io.Reader) (io.Reader, error) {
+		// A declaration that could be read byte by byte is not in UTF-16, whatever it says.
+		if decoded || strings.HasPrefix(strings.ToLower(name), "utf") {
+			return rest, nil
+		}
+		encoding, err := htmlindex.Get(name)
+		if err != nil {
+			return nil, errEncoding
+		}
+		decoded = true
+		return encoding.NewDecoder().Reader(rest), nil
 	}
-	declared := declaredEncoding.FindSubmatch(head)
-	if declared == nil {
-		return input, nil
-	}
-	// This index reads ISO-8859-1 as Windows-1252, which is what a sender means by a byte like 0x80.
-	encoding, err := htmlindex.Get(string(declared[1]))
-	if err != nil {
-		return nil, fmt.Errorf("unknown encoding %q: convert the file to UTF-8", declared[1])
-	}
-	// A declaration that could be read byte by byte is not in UTF-16, whatever it says.
-	if name, _ := htmlindex.Name(encoding); strings.HasPrefix(name, "utf-") {
-		return input, nil
-	}
-	return encoding.NewDecoder().Reader(input), nil
-}
-
-// peek returns enough bytes to hold an XML declaration, or all that there are.
-func peek(input *bufio.Reader) ([]byte, error) {
-	head, err := input.Peek(256)
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return head, err
+	return decoder, nil
 }
 
 // tokenLimit fails once a token runs on for too long, since encoding/xml holds each one in memory.

@@ -1,7 +1,6 @@
 package idoc
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/xml"
 	"errors"
@@ -64,13 +63,10 @@ func NewReader(file string, source io.Reader, wanted map[string][]string) *Reade
 // error is an *Error.
 func (r *Reader) Next() (Part, error) {
 	if r.decoder == nil {
-		input, err := asUTF8(r.source)
-		if err != nil {
+		var err error
+		if r.decoder, err = newDecoder(r.source, &r.limit); err != nil {
 			return Part{}, r.explain(err)
 		}
-		r.limit.input = input
-		r.decoder = xml.NewDecoder(bufio.NewReaderSize(&r.limit, bufferBytes))
-		r.decoder.CharsetReader = func(_ string, converted io.Reader) (io.Reader, error) { return converted, nil }
 	}
 	for r.ready = (Part{}); r.ready.Document == nil; {
 		// RawToken leaves out the work on namespaces, and with it the matching of tags, which end does.
@@ -196,7 +192,8 @@ func (r *Reader) identify(control *Segment) error {
 	values := make([]string, len(controlFields))
 	for i, name := range controlFields {
 		value, _ := control.Field(name)
-		if values[i] = strings.TrimSpace(value); len(values[i]) > MaxNameBytes {
+		values[i] = strings.TrimSpace(value)
+		if len(values[i]) > MaxNameBytes {
 			return fmt.Errorf("%s is longer than %d bytes: shorten it", name, MaxNameBytes)
 		}
 	}

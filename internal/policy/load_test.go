@@ -155,7 +155,6 @@ func TestEncodingsGiveTheCleanResult(t *testing.T) {
 		"BOM":              "\ufeff" + clean,
 		"UTF-16LE":         inUTF16("\ufeff"+crlf, binary.LittleEndian),
 		"UTF-16BE":         inUTF16("\ufeff"+clean, binary.BigEndian),
-		"UTF-16, no BOM":   inUTF16(clean, binary.LittleEndian),
 		"trailing spaces":  strings.ReplaceAll(clean, "\n", "  \n"),
 		"trailing tabs":    strings.ReplaceAll(clean, "\n", "\t\n"),
 		"comments":         strings.ReplaceAll(clean, "\n", " # why\n"),

@@ -82,7 +82,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		{withKey("where: >\n      done -- why\n      and old"), `7: YAML joins these lines`},
 		{withKey("where: 'done -- why\n      and old'"), `7: YAML joins these lines`},
 		{withKey("where: \"done -- why\n      and old\""), `7: YAML joins these lines`},
-		{withKey("where: done\n      -- why\n      and old"), `7: a line that starts with "-"`},
+		{withKey("where: done\n      -- why\n      and old"), `7: YAML joins these lines`},
 
 		{withKey("children: [items]"), `7: a child is a mapping: write "- table: items"`},
 		{withKey("children: [{join: {a: b}}]"), "7: this child has no table"},

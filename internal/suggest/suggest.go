@@ -4,6 +4,8 @@ package suggest
 import (
 	"fmt"
 	"strings"
+
+	"github.com/hbollon/go-edlib"
 )
 
 // Nearest returns the known word that is closest to word, or "" if none is near.
@@ -21,7 +23,8 @@ func Nearest(word string, known []string) string {
 		if max(len(letters)-len(typed), len(typed)-len(letters)) > allowed {
 			continue
 		}
-		if slips := distance(typed, letters); slips < least && slips < max(len(typed), len(letters)) {
+		slips := edlib.OSADamerauLevenshteinDistance(string(typed), string(letters))
+		if slips < least && slips < max(len(typed), len(letters)) {
 			nearest, least = candidate, slips
 		}
 	}
@@ -35,27 +38,4 @@ func Hint(word string, known []string) string {
 		return ""
 	}
 	return fmt.Sprintf(": did you mean %q?", nearest)
-}
-
-// distance counts the letters to add, drop, change or swap with a neighbour to turn a into b.
-func distance(a, b []rune) int {
-	older, previous, current := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
-	for j := range previous {
-		previous[j] = j
-	}
-	for i := 1; i <= len(a); i++ {
-		current[0] = i
-		for j := 1; j <= len(b); j++ {
-			change := previous[j-1]
-			if a[i-1] != b[j-1] {
-				change++
-			}
-			current[j] = min(change, previous[j]+1, current[j-1]+1)
-			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-				current[j] = min(current[j], older[j-2]+1)
-			}
-		}
-		older, previous, current = previous, current, older
-	}
-	return previous[len(b)]
 }

@@ -3,110 +3,79 @@ package yamlfile
 import (
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/token"
+	"go.yaml.in/yaml/v3"
 )
 
-// builder turns the library's syntax tree into Nodes, and copies an anchor's content for each alias.
+// builder turns the library's tree into Nodes, and copies an anchor's content for each alias.
 type builder struct {
-	anchors map[string]ast.Node
-	// targets pins each alias to the anchor that it first saw, since a name may be given again.
-	targets map[*ast.AliasNode]ast.Node
-	// aliases is how many aliases are being expanded.
-	aliases      int
+	source       *source
 	values, text int
 }
 
-// build converts source, which is called name and is introduced on the given line.
-func (b *builder) build(source ast.Node, name string, line, depth int) (*Node, error) {
-	if depth > maxDepth {
-		return nil, tooDeep(line)
+// build converts from, which is called name and is introduced on the given line.
+func (b *builder) build(from *yaml.Node, name string, line, depth int) (*Node, error) {
+	if from.Kind == yaml.AliasNode {
+		from = from.Alias
 	}
-	if b.values++; b.values > maxValues || b.text > maxText {
-		return nil, tooManyValues(line)
-	}
+	b.values++
+	b.text += len(name) + len(from.Value)
 	node := &Node{Name: name, Line: line}
-	switch source := source.(type) {
-	case nil, *ast.NullNode:
-	case *ast.AnchorNode:
-		anchored, err := b.build(source.Value, name, line, depth)
-		// Known only once it is complete, an anchor cannot contain itself.
-		if b.aliases == 0 {
-			b.anchors[source.Name.GetToken().Value] = source.Value
-		}
-		return anchored, err
-	case *ast.AliasNode:
-		return b.expand(source, name, line, depth)
-	case *ast.MappingNode:
-		return node, b.fillMapping(node, source.Values, depth)
-	case *ast.SequenceNode:
+	switch {
+	case depth > maxDepth:
+		return nil, node.Errorf("nested more than %d levels deep: flatten it", maxDepth)
+	case b.values > maxValues || b.text > maxText:
+		return nil, node.Errorf("more than %d values or %d MiB of text, with aliases expanded: split the file", maxValues, maxText>>20)
+	case from.Style&yaml.TaggedStyle != 0 || strings.HasPrefix(b.source.from(from), "!"):
+		// The parser drops a lone "!", which would turn `! disputed` into its opposite.
+		return nil, node.Errorf(`YAML reads "!" as the start of a tag, and tags are not supported: remove it or quote the value`)
+	case from.Kind == yaml.MappingNode:
+		return node, b.fillMapping(node, from.Content, depth)
+	case from.Kind == yaml.SequenceNode:
 		node.kind = kindList
-		for _, value := range source.Values {
-			item, err := b.build(value, "an entry of "+name, value.GetToken().Position.Line, depth+1)
+		for _, value := range from.Content {
+			item, err := b.build(value, "an entry of "+name, value.Line, depth+1)
 			if err != nil {
 				return nil, err
 			}
 			node.items = append(node.items, item)
 		}
-	case *ast.LiteralNode:
-		node.kind, node.text = kindText, source.Value.Value
-		node.Folded = source.Start.Type == token.FoldedType && spansLines(source.Value.Token)
-	case *ast.StringNode:
-		node.kind, node.text = kindText, source.Value
-		node.Folded = spansLines(source.Token)
-		node.DoubleQuoted = source.Token.Type == token.DoubleQuoteType
-	case *ast.BoolNode, *ast.IntegerNode, *ast.FloatNode, *ast.InfinityNode, *ast.NanNode:
-		node.kind, node.text = kindText, source.GetToken().Value
-	default:
-		return nil, node.Errorf("%s is YAML of a kind that is not supported: put the value in quotes", name)
+	case from.Tag != "!!null":
+		folded, cutAtOperator := b.source.layout(from)
+		if cutAtOperator {
+			// No one starts a comment with "#>", but PostgreSQL has the operators #> and #>>.
+			return nil, node.Errorf(`YAML reads " #>" as the start of a comment: put the whole value in quotes`)
+		}
+		node.kind, node.text = kindText, unmask(from.Value)
+		node.Folded, node.DoubleQuoted = folded, from.Style == yaml.DoubleQuotedStyle
 	}
-	b.text += len(node.text)
 	return node, nil
 }
 
-func spansLines(scalar *token.Token) bool {
-	return strings.Contains(strings.TrimSpace(scalar.Origin), "\n")
-}
-
-func (b *builder) expand(alias *ast.AliasNode, name string, line, depth int) (*Node, error) {
-	target, known := b.targets[alias]
-	if !known {
-		anchor := alias.Value.GetToken().Value
-		if target, known = b.anchors[anchor]; !known {
-			return nil, errorAt(line, "alias *%s has no anchor: define &%[1]s above it", anchor)
-		}
-		b.targets[alias] = target
-	}
-	b.aliases++
-	defer func() { b.aliases-- }()
-	return b.build(target, name, line, depth)
-}
-
-func (b *builder) fillMapping(node *Node, entries []*ast.MappingValueNode, depth int) error {
-	if len(entries) > maxKeys {
-		return tooManyKeys(node.Line)
+// fillMapping takes the library's list of keys and values, in which they alternate.
+func (b *builder) fillMapping(node *Node, content []*yaml.Node, depth int) error {
+	if len(content) > 2*maxKeys {
+		return node.Errorf("a mapping has more than %d keys: shorten it", maxKeys)
 	}
 	node.kind = kindMapping
 	lines := map[string]int{}
 	var merged []*Node
-	for _, entry := range entries {
-		line := entry.Key.GetToken().Position.Line
-		key, err := keyText(entry.Key)
+	for i := 0; i < len(content); i += 2 {
+		key := content[i]
+		if key.Kind != yaml.ScalarNode || key.Style&yaml.TaggedStyle != 0 {
+			return errorAt(key.Line, "a key must be plain text: write key: value")
+		}
+		name := unmask(key.Value)
+		if first, twice := lines[name]; twice {
+			return errorAt(key.Line, "key %q is given twice, first on line %d: remove one", name, first)
+		}
+		lines[name] = key.Line
+		value, err := b.build(content[i+1], name, key.Line, depth+1)
 		if err != nil {
 			return err
 		}
-		if first, twice := lines[key]; twice {
-			return errorAt(line, "key %q is given twice, first on line %d: remove one", key, first)
-		}
-		lines[key] = line
-		b.text += len(key)
-		value, err := b.build(entry.Value, key, line, depth+1)
-		if err != nil {
-			return err
-		}
-		value.KeyDoubleQuoted = entry.Key.GetToken().Type == token.DoubleQuoteType
+		value.KeyDoubleQuoted = key.Style == yaml.DoubleQuotedStyle
 		switch {
-		case !entry.Key.IsMergeKey():
+		case key.Tag != "!!merge":
 			node.items = append(node.items, value)
 		case value.kind == kindList:
 			merged = value.items
@@ -127,16 +96,4 @@ func (b *builder) fillMapping(node *Node, entries []*ast.MappingValueNode, depth
 		}
 	}
 	return nil
-}
-
-func keyText(key ast.MapKeyNode) (string, error) {
-	switch key := key.(type) {
-	case *ast.StringNode:
-		return key.Value, nil
-	case *ast.MergeKeyNode:
-		return "<<", nil
-	case *ast.BoolNode, *ast.IntegerNode, *ast.FloatNode, *ast.NullNode:
-		return key.GetToken().Value, nil
-	}
-	return "", errorAt(key.GetToken().Position.Line, "a key must be plain text, without an anchor or alias")
 }

@@ -7,12 +7,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
+	"sort"
+	"strings"
 
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
+	"go.yaml.in/yaml/v3"
 )
 
 // The limits lie far beyond any file written by hand, and keep a runaway one cheap to refuse.
@@ -22,10 +21,7 @@ const (
 	// maxValues and maxText count an anchor's content again for each alias.
 	maxValues = 20_000
 	maxText   = 4 << 20
-	// maxKeys bounds one mapping, on which the parser spends quadratic time.
-	maxKeys = 1000
-	// maxKeyBytes bounds a key, which the parser copies for every value below it.
-	maxKeyBytes = 128
+	maxKeys   = 1000
 )
 
 // Error is a mistake in the file. Line is 0 when it concerns the whole file.
@@ -58,75 +54,52 @@ func Read(path string) ([]byte, error) {
 // Parse returns the file's one document, with aliases and merge keys resolved.
 // Name is what errors call the whole document. Every error is an *Error.
 func Parse(name string, data []byte) (*Node, error) {
-	text, err := decode(data)
+	source, err := newSource(data)
 	if err != nil {
 		return nil, err
 	}
-	body, err := parseDocument(text)
-	if err != nil {
-		return nil, err
-	}
-	tree := builder{anchors: map[string]ast.Node{}, targets: map[*ast.AliasNode]ast.Node{}}
-	return tree.build(body, name, 1, 0)
-}
-
-func parseDocument(text string) (body ast.Node, err error) {
-	defer func() {
-		// A panic in the YAML library is still only a file that cannot be read.
-		if recover() != nil {
-			body, err = nil, errorAt(0, "not valid YAML: check its indentation, quotes and brackets")
-		}
-	}()
-	tokens := lexer.Tokenize(text)
-	if err := checkMeaning(tokens); err != nil {
-		return nil, err
-	}
-	if err := checkLimits(tokens); err != nil {
-		return nil, err
-	}
-	// The builder finds duplicate keys, and can say where the first one is.
-	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
-	if err != nil {
-		return nil, syntaxError(err)
-	}
-	for _, document := range file.Docs {
-		if document.Body == nil || document.Body.Type() == ast.DirectiveType {
-			continue
-		}
-		if body != nil {
-			return nil, secondDocument(document.Body.GetToken())
-		}
-		body = document.Body
-	}
-	if body == nil {
+	documents, err := parseDocuments(source.text)
+	switch {
+	case err != nil:
+		return nil, source.syntaxError(err)
+	case len(documents) == 0:
 		return nil, errorAt(1, "the file is empty")
+	case len(documents) > 1:
+		return nil, errorAt(documents[1].Line, "a second YAML document starts here: put everything into one")
 	}
-	return body, nil
+	return (&builder{source: source}).build(documents[0].Content[0], name, 1, 0)
 }
 
-// syntaxError leaves out the library's excerpt of the file, which could hold a password.
-func syntaxError(err error) error {
-	var syntax yaml.Error
-	if !errors.As(err, &syntax) || syntax.GetToken() == nil {
-		return errorAt(0, "not valid YAML: check its indentation, quotes and brackets")
+// maskedQuestionMark stands for "?" while the library parses. It follows YAML 1.1, in which
+// {url: s3://bucket?region=x} is an error. Unicode reserves this code for such internal use.
+const maskedQuestionMark = "\ufdd0"
+
+func unmask(text string) string { return strings.ReplaceAll(text, maskedQuestionMark, "?") }
+
+// parseDocuments leaves out empty documents.
+func parseDocuments(text string) (documents []*yaml.Node, err error) {
+	text = strings.ReplaceAll(strings.TrimPrefix(text, "%YAML 1.2"), "?", maskedQuestionMark)
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return documents, nil
+		case err != nil:
+			return nil, err
+		case document.Content[0].Tag != "!!null":
+			documents = append(documents, &document)
+		}
 	}
-	return errorAt(syntax.GetToken().Position.Line,
-		`not valid YAML (%s): check the indentation, and quote a value that holds YAML's signs`,
-		syntax.GetMessage())
 }
 
-func secondDocument(at *token.Token) error {
-	return errorAt(at.Position.Line, "a second YAML document starts here: put everything into one")
-}
+var libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 
-func tooDeep(line int) error {
-	return errorAt(line, "nested more than %d levels deep: flatten it", maxDepth)
-}
-
-func tooManyKeys(line int) error {
-	return errorAt(line, "a mapping has more than %d keys: shorten it", maxKeys)
-}
-
-func tooManyValues(line int) error {
-	return errorAt(line, "more than %d values or %d MiB of text, with aliases expanded: split the file", maxValues, maxText>>20)
+// syntaxError names the first line with which the text fails in this way. The library names only the block around it.
+func (s *source) syntaxError(failure error) error {
+	line := sort.Search(len(s.offsets), func(lines int) bool {
+		_, err := parseDocuments(s.text[:s.offsets[lines][0]])
+		return err != nil && err.Error() == failure.Error()
+	})
+	return errorAt(line, "not valid YAML (%s): check the indentation, and quote a value that holds YAML's signs",
+		libraryPrefix.ReplaceAllString(failure.Error(), ""))
 }
