@@ -40,7 +40,7 @@ func postgresCommand(ctx context.Context, path string, args ...string) *exec.Cmd
 // postgresEnv fixes the locale, since PostgreSQL will not start in one that is
 // missing.
 func postgresEnv() []string {
-	return append(environWithout("PG", "LC_", "LANG"), "LC_ALL=C")
+	return append(EnvironWithout("PG", "LC_", "LANG"), "LC_ALL=C")
 }
 
 func postgresCanEnter(ctx context.Context, dir string) bool {

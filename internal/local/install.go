@@ -51,7 +51,7 @@ func (s software) install(ctx context.Context, cache string, say func(string)) (
 
 	var failures []error
 	attempt := func(source string, fetch func() error) bool {
-		tell(say, "%s not found: installing it once from %s into %s", s.program, source, prefix)
+		notify(say, "%s not found: installing it once from %s into %s", s.program, source, prefix)
 		err := os.RemoveAll(prefix)
 		if err == nil {
 			err = fetch()

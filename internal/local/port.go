@@ -19,8 +19,8 @@ var (
 	portsTried atomic.Int64
 )
 
-// choosePorts sets each port to a free one.
-func choosePorts(ports ...*int) error {
+// ChoosePorts sets each port to a free one.
+func ChoosePorts(ports ...*int) error {
 	for range portCount {
 		if len(ports) == 0 {
 			return nil

@@ -136,7 +136,7 @@ func (p *Postgres) start(ctx context.Context, dir string, fill func(context.Cont
 			err = errors.Join(err, p.Stop())
 		}
 	}()
-	if err := p.settle(ctx, dir); err != nil {
+	if err := p.chooseFolder(ctx, dir); err != nil {
 		return err
 	}
 	if err := fill(ctx); err != nil {
@@ -146,15 +146,15 @@ func (p *Postgres) start(ctx context.Context, dir string, fill func(context.Cont
 		return err
 	}
 	return retryPorts(func() error {
-		if err := choosePorts(&p.port); err != nil {
+		if err := ChoosePorts(&p.port); err != nil {
 			return err
 		}
 		return p.serve(ctx)
 	})
 }
 
-// settle picks a folder that PostgreSQL's user can enter.
-func (p *Postgres) settle(ctx context.Context, dir string) (err error) {
+// chooseFolder picks a folder that PostgreSQL's user can enter.
+func (p *Postgres) chooseFolder(ctx context.Context, dir string) (err error) {
 	if dir == "" {
 		parent := os.TempDir()
 		if !postgresCanEnter(ctx, parent) {

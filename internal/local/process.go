@@ -4,62 +4,72 @@ package local
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 )
 
-// guardian runs a server and stops it when its standard input ends, which the
-// kernel arranges however the holders of the other end die. A line of input
-// names a signal to stop it with at once; an empty line announces a new user.
-//
-// The door is a file that tells newcomers that they may share the server. It
-// is taken away before the last look at the input, so whoever opens the input
-// and then still finds the door is sure to be seen.
-const guardian = `
-signal=$1 door=$2
-shift 2
-exec 9<&0 </dev/null
-"$@" 9<&- &
-server=$!
-(
-	while :; do
-		if ! read -r order; then
-			[ -n "$door" ] && command -p mv "$door" "$door.shut" || break
-			read -r order || break
-			command -p mv "$door.shut" "$door"
-		fi
-		[ -z "$order" ] || { signal=$order; break; }
-	done <&9
-	exec 9<&-
-	kill -s "$signal" "$server"
-	command -p sleep 20
-	kill -s KILL "$server"
-) 3>&- &
-exec 9<&-
-wait "$server"
-trap '' TERM
-kill -s TERM 0
-wait
-`
+//go:embed supervise.sh
+var supervisorScript string
 
 const (
 	// startLimit leaves room for crash recovery on a busy machine.
 	startLimit = 2 * time.Minute
-	// stopLimit is a little over the guardian's patience.
+	// stopLimit is a little over the 20 seconds after which the supervisor kills.
 	stopLimit    = 30 * time.Second
 	pollInterval = 10 * time.Millisecond
 )
 
 var errExited = errors.New("exited while starting")
 
-// launch describes a server to run under a guardian.
+// Command is a server that keeps nothing, and so can be killed at any time.
+type Command struct {
+	Args, Env []string
+	// Ready returns nil once the server can be used.
+	Ready func(context.Context) error
+	// Leftovers are files that the server makes outside its folder.
+	Leftovers []string
+}
+
+// StartTemporary runs a server in a temporary folder until stop is called or this process dies.
+// It calls prepare again if the server loses one of its ports to another process.
+func StartTemporary(ctx context.Context, name string, prepare func(dir string) (Command, error)) (stop func() error, err error) {
+	folder, err := newScratch(os.TempDir(), name)
+	if err != nil {
+		return nil, err
+	}
+	var server *process
+	stop = func() error { return errors.Join(server.stop("KILL"), folder.remove()) }
+	err = retryPorts(func() error {
+		command, err := prepare(folder.dir)
+		if err != nil {
+			return err
+		}
+		if err := folder.alsoRemove(command.Leftovers); err != nil {
+			return err
+		}
+		server, err = launch{name: name, command: command.Args, env: command.Env,
+			log: filepath.Join(folder.dir, name+".log"), signal: "KILL", hold: folder.hold}.start()
+		if err != nil {
+			return err
+		}
+		return server.await(ctx, command.Ready)
+	})
+	if err != nil {
+		return nil, errors.Join(err, stop())
+	}
+	return stop, nil
+}
+
+// launch describes a server to run under a supervisor.
 type launch struct {
 	name    string
 	command []string
@@ -70,18 +80,18 @@ type launch struct {
 	signal string
 	// hold, if set, stays open for as long as the server runs.
 	hold *os.File
-	// door and input are set for a server that several processes share.
-	door  string
-	input *os.File
+	// marker and input are set for a server that several processes share.
+	marker string
+	input  *os.File
 }
 
-// process is a running guardian.
+// process is a running supervisor.
 type process struct {
 	name string
 	log  string
-	// leash is our end of the guardian's input; nil for a shared server.
-	leash  *os.File
-	exited chan struct{}
+	// control is our end of the supervisor's input.
+	control *os.File
+	exited  chan struct{}
 }
 
 func (l launch) start() (*process, error) {
@@ -93,26 +103,26 @@ func (l launch) start() (*process, error) {
 
 	p := &process{name: l.name, log: l.log, exited: make(chan struct{})}
 	if l.input == nil {
-		if l.input, p.leash, err = os.Pipe(); err != nil {
+		if l.input, p.control, err = os.Pipe(); err != nil {
 			return nil, err
 		}
 		defer l.input.Close()
 	}
-	cmd := exec.Command("/bin/sh", append([]string{"-c", guardian, "ebb-guardian", l.signal, l.door}, l.command...)...)
+	cmd := exec.Command("/bin/sh", append([]string{"-c", supervisorScript, "ebb-supervisor", l.signal, l.marker}, l.command...)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = l.input, log, log
 	cmd.Dir, cmd.Env = "/", l.env
 	if l.hold != nil {
 		cmd.ExtraFiles = []*os.File{l.hold}
 	}
 	// A session of its own keeps Ctrl-C away from the server, and confines
-	// the guardian's "kill 0" to what the guardian started.
+	// the supervisor's "kill 0" to what the supervisor started.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: l.user}
 	if err := cmd.Start(); err != nil {
-		_ = p.leash.Close()
+		_ = p.control.Close()
 		return nil, fmt.Errorf("start %s: %w", l.name, err)
 	}
 	go func() {
-		_ = cmd.Wait() // the log says more than the guardian's status
+		_ = cmd.Wait() // the log says more than the supervisor's status
 		close(p.exited)
 	}()
 	return p, nil
@@ -146,8 +156,8 @@ func (p *process) stop(signal string) error {
 	if p == nil {
 		return nil
 	}
-	_, _ = io.WriteString(p.leash, signal+"\n") // fails only if it has ended already
-	_ = p.leash.Close()
+	_, _ = io.WriteString(p.control, signal+"\n") // fails only if it has ended already
+	_ = p.control.Close()
 	select {
 	case <-p.exited:
 		return nil
@@ -180,15 +190,15 @@ func lastLines(text []byte) string {
 	return strings.Join(lines[max(0, len(lines)-8):], "\n")
 }
 
-// environWithout is our environment less the variables that start with one of
+// EnvironWithout is our environment less the variables that start with one of
 // the prefixes: the user set those for their own servers, not for ours.
-func environWithout(prefixes ...string) []string {
+func EnvironWithout(prefixes ...string) []string {
 	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
 	})
 }
 
-func tell(say func(string), format string, args ...any) {
+func notify(say func(string), format string, args ...any) {
 	if say != nil {
 		say(fmt.Sprintf(format, args...))
 	}

@@ -59,8 +59,12 @@ func newScratch(parent, name string) (*scratch, error) {
 	return &scratch{dir: dir, hold: hold, remove: remove}, nil
 }
 
-// adopt has a file elsewhere removed along with the folder.
-func (s *scratch) adopt(path string) error {
-	_, err := s.hold.WriteString(path + "\n")
-	return err
+// alsoRemove has files elsewhere removed along with the folder.
+func (s *scratch) alsoRemove(paths []string) error {
+	for _, path := range paths {
+		if _, err := s.hold.WriteString(path + "\n"); err != nil {
+			return err
+		}
+	}
+	return nil
 }

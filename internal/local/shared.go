@@ -13,14 +13,15 @@ import (
 
 // The files through which processes share the Temporal of one state folder.
 const (
-	turnLock   = "turn.lock"   // held while one process starts, joins or leaves
-	serverLock = "server.lock" // held by the server
-	usersLock  = "users.lock"  // shared by its users
-	usersPipe  = "users.pipe"  // the guardian's input, held open by each user
-	doorFile   = "door"        // there while the server takes new users
-	portsFile  = "ports.json"
-	stateFile  = "state.db"
-	unbornFile = "state.unborn" // there until the state's schema is complete
+	turnLock       = "turn.lock"   // held while one process starts, joins or leaves
+	serverLock     = "server.lock" // held by the server
+	usersLock      = "users.lock"  // shared by its users
+	usersPipe      = "users.pipe"  // the supervisor's input, held open by each user
+	joinableFile   = "door"        // there while the server takes new users
+	portsFile      = "ports.json"
+	logFile        = "temporal.log"
+	stateFile      = "state.db"
+	incompleteFile = "state.unborn" // there until the state's schema is complete
 )
 
 // sharing is one user's part in a shared server.
@@ -63,16 +64,27 @@ func shareTemporal(ctx context.Context, options TemporalOptions) (*Temporal, err
 	return t, nil
 }
 
+// TemporalRuns reports whether StartTemporal would join a server in this state folder, and not start one.
+func TemporalRuns(stateDir string) bool {
+	s := sharing{dir: filepath.Join(stateDir, "temporal")}
+	pipe, err := s.openPipe(syscall.O_WRONLY)
+	if err != nil {
+		return false
+	}
+	defer pipe.Close()
+	return exists(s.path(joinableFile))
+}
+
 func (s *sharing) path(name string) string { return filepath.Join(s.dir, name) }
 
 // join becomes a user of the running server, if there is one. The order of its
-// steps is what the guardian relies on.
+// steps is what the supervisor relies on.
 func (s *sharing) join() bool {
 	pipe, err := s.openPipe(syscall.O_WRONLY)
 	if err != nil {
-		return false // no guardian reads it
+		return false // no supervisor reads it
 	}
-	if _, err := pipe.WriteString("\n"); err != nil || !exists(s.path(doorFile)) || s.ports.GRPC == 0 {
+	if _, err := pipe.WriteString("\n"); err != nil || !exists(s.path(joinableFile)) || s.ports.GRPC == 0 {
 		_ = pipe.Close()
 		return false
 	}
@@ -81,7 +93,7 @@ func (s *sharing) join() bool {
 }
 
 // openPipe does not wait for the other end, but returns a file that blocks, as
-// the guardian's shell needs.
+// the supervisor's shell needs.
 func (s *sharing) openPipe(mode int) (*os.File, error) {
 	path := s.path(usersPipe)
 	fd, err := syscall.Open(path, mode|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
@@ -108,7 +120,7 @@ func (s *sharing) start(ctx context.Context, options TemporalOptions) error {
 		if s.ports, err = chooseTemporalPorts(s.ports, options.Headless); err != nil {
 			return err
 		}
-		if err := s.clear(); err != nil {
+		if err := s.removeStaleFiles(); err != nil {
 			return err
 		}
 		return s.serve(ctx, program, held)
@@ -125,12 +137,12 @@ func (s *sharing) awaitNoServer(ctx context.Context) (*os.File, error) {
 	return held, err
 }
 
-// clear removes what the last server left, bar its state. Temporal creates its
-// schema only in a new file, so a state that was cut off at birth goes too.
-func (s *sharing) clear() error {
-	stale := []string{doorFile, usersPipe, "temporal.log"}
-	if exists(s.path(unbornFile)) || !exists(s.path(stateFile)) {
-		if err := os.WriteFile(s.path(unbornFile), nil, 0o600); err != nil {
+// removeStaleFiles keeps only the last server's state. Temporal creates its schema
+// only in a new file, so a state whose first start was interrupted goes too.
+func (s *sharing) removeStaleFiles() error {
+	stale := []string{joinableFile, usersPipe, logFile}
+	if exists(s.path(incompleteFile)) || !exists(s.path(stateFile)) {
+		if err := os.WriteFile(s.path(incompleteFile), nil, 0o600); err != nil {
 			return err
 		}
 		stale = append(stale, stateFile, stateFile+"-journal", stateFile+"-wal", stateFile+"-shm")
@@ -155,16 +167,19 @@ func (s *sharing) serve(ctx context.Context, program string, held *os.File) erro
 	if s.pipe, err = s.openPipe(syscall.O_WRONLY); err != nil {
 		return err
 	}
-	l := temporalLaunch(ctx, program, s.dir, s.ports)
-	l.command = append(l.command, "--db-filename", s.path(stateFile), "--sqlite-pragma", "journal_mode=WAL")
-	l.hold, l.door, l.input = held, s.path(doorFile), input
-	server, err := l.start()
+	command := temporalCommand(ctx, program, s.dir, s.ports)
+	server, err := launch{
+		name:    "temporal",
+		command: append(command.Args, "--db-filename", s.path(stateFile), "--sqlite-pragma", "journal_mode=WAL"),
+		env:     command.Env, log: s.path(logFile), signal: temporalStopSignal,
+		hold: held, marker: s.path(joinableFile), input: input,
+	}.start()
 	if err != nil {
 		return errors.Join(err, s.pipe.Close())
 	}
-	server.leash = s.pipe
-	if err = awaitTemporal(ctx, server, s.ports); err == nil {
-		err = s.openDoor()
+	server.control = s.pipe
+	if err = server.await(ctx, command.Ready); err == nil {
+		err = s.admitUsers()
 	}
 	if err != nil {
 		return errors.Join(err, server.stop(temporalStopSignal))
@@ -172,7 +187,7 @@ func (s *sharing) serve(ctx context.Context, program string, held *os.File) erro
 	return nil
 }
 
-func (s *sharing) openDoor() error {
+func (s *sharing) admitUsers() error {
 	ports, err := json.Marshal(s.ports)
 	if err != nil {
 		return err
@@ -180,10 +195,10 @@ func (s *sharing) openDoor() error {
 	if err := os.WriteFile(s.path(portsFile), ports, 0o600); err != nil {
 		return err
 	}
-	if err := os.RemoveAll(s.path(unbornFile)); err != nil {
+	if err := os.RemoveAll(s.path(incompleteFile)); err != nil {
 		return err
 	}
-	return os.WriteFile(s.path(doorFile), nil, 0o600)
+	return os.WriteFile(s.path(joinableFile), nil, 0o600)
 }
 
 // leave lets go of the server. The last user waits for it to end.

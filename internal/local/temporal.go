@@ -3,19 +3,15 @@ package local
 import (
 	"bytes"
 	"context"
-	"errors"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"sync"
-	"time"
 
 	commonpb "go.temporal.io/api/common/v1"
 	taskqueuepb "go.temporal.io/api/taskqueue/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
@@ -55,28 +51,13 @@ func StartTemporal(ctx context.Context, options TemporalOptions) (*Temporal, err
 	if err != nil {
 		return nil, err
 	}
-	folder, err := newScratch(os.TempDir(), "temporal")
-	if err != nil {
-		return nil, err
-	}
-	var (
-		ports  temporalPorts
-		server *process
-	)
-	stop := func() error { return errors.Join(server.stop(temporalStopSignal), folder.remove()) }
-	err = retryPorts(func() (err error) {
-		if ports, err = chooseTemporalPorts(temporalPorts{}, options.Headless); err != nil {
-			return err
-		}
-		l := temporalLaunch(ctx, program, folder.dir, ports)
-		l.hold = folder.hold
-		if server, err = l.start(); err != nil {
-			return err
-		}
-		return awaitTemporal(ctx, server, ports)
+	var ports temporalPorts
+	stop, err := StartTemporary(ctx, "temporal", func(dir string) (_ Command, err error) {
+		ports, err = chooseTemporalPorts(temporalPorts{}, options.Headless)
+		return temporalCommand(ctx, program, dir, ports), err
 	})
 	if err != nil {
-		return nil, errors.Join(err, stop())
+		return nil, err
 	}
 	return ports.temporal(stop), nil
 }
@@ -104,7 +85,7 @@ func chooseTemporalPorts(earlier temporalPorts, headless bool) (temporalPorts, e
 	}
 	for _, port := range wanted {
 		if *port == 0 || !portFree(*port) {
-			if err := choosePorts(port); err != nil {
+			if err := ChoosePorts(port); err != nil {
 				return ports, err
 			}
 		}
@@ -120,7 +101,7 @@ func (p temporalPorts) temporal(stop func() error) *Temporal {
 	return t
 }
 
-func temporalLaunch(ctx context.Context, program, dir string, ports temporalPorts) launch {
+func temporalCommand(ctx context.Context, program, dir string, ports temporalPorts) Command {
 	command := []string{program, "server", "start-dev", "--ip", loopback, "--port", strconv.Itoa(ports.GRPC),
 		"--env-file", filepath.Join(dir, "no-presets.yaml"),
 		"--dynamic-config-value", "frontend.enableServerVersionCheck=false",
@@ -140,44 +121,29 @@ func temporalLaunch(ctx context.Context, program, dir string, ports temporalPort
 			command = append(command, noNews)
 		}
 	}
-	return launch{
-		name:    "temporal",
-		command: command,
-		env:     append(environWithout("TEMPORAL_", "OTEL_"), "TEMPORAL_VERSION_CHECK_DISABLED=1"),
-		log:     filepath.Join(dir, "temporal.log"),
-		signal:  temporalStopSignal,
-	}
+	return Command{Args: command, Env: append(EnvironWithout("TEMPORAL_", "OTEL_"), "TEMPORAL_VERSION_CHECK_DISABLED=1"), Ready: ports.ready}
 }
 
-// awaitTemporal waits for the history and matching services to answer for the
-// namespace; the health check passes before they do.
-func awaitTemporal(ctx context.Context, server *process, ports temporalPorts) error {
-	conn, err := grpc.NewClient("passthrough:///"+address(ports.GRPC),
-		grpc.WithNoProxy(),
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff:           backoff.Config{BaseDelay: pollInterval, Multiplier: 1, MaxDelay: pollInterval},
-			MinConnectTimeout: 5 * time.Second,
-		}))
+// ready asks the history and matching services, because the health check passes before they answer.
+func (p temporalPorts) ready(ctx context.Context) error {
+	conn, err := grpc.NewClient("passthrough:///"+address(p.GRPC), grpc.WithNoProxy(), grpc.WithTransportCredentials(insecure.NewCredentials()))
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
 	service := workflowservice.NewWorkflowServiceClient(conn)
 	const namespace, probe = "default", "ebb-probe"
-	return server.await(ctx, func(ctx context.Context) error {
-		_, err := service.DescribeTaskQueue(ctx, &workflowservice.DescribeTaskQueueRequest{
-			Namespace: namespace, TaskQueue: &taskqueuepb.TaskQueue{Name: probe},
-		})
-		if err != nil {
-			return err
-		}
-		_, err = service.DescribeWorkflowExecution(ctx, &workflowservice.DescribeWorkflowExecutionRequest{
-			Namespace: namespace, Execution: &commonpb.WorkflowExecution{WorkflowId: probe},
-		})
-		if status.Code(err) == codes.NotFound {
-			return nil
-		}
-		return err
+	_, err = service.DescribeTaskQueue(ctx, &workflowservice.DescribeTaskQueueRequest{
+		Namespace: namespace, TaskQueue: &taskqueuepb.TaskQueue{Name: probe},
 	})
+	if err != nil {
+		return err
+	}
+	_, err = service.DescribeWorkflowExecution(ctx, &workflowservice.DescribeWorkflowExecutionRequest{
+		Namespace: namespace, Execution: &commonpb.WorkflowExecution{WorkflowId: probe},
+	})
+	if status.Code(err) == codes.NotFound {
+		return nil
+	}
+	return err
 }

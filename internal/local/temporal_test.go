@@ -97,7 +97,7 @@ func TestTemporalReplacesAStateCutOffAtBirth(t *testing.T) {
 	t.Parallel()
 	state := t.TempDir()
 	require.NoError(t, os.Mkdir(filepath.Join(state, "temporal"), 0o700))
-	for _, name := range []string{stateFile, unbornFile, portsFile} {
+	for _, name := range []string{stateFile, incompleteFile, portsFile} {
 		require.NoError(t, os.WriteFile(filepath.Join(state, "temporal", name), []byte("half"), 0o600))
 	}
 	startWorkflow(t, startTemporal(t, TemporalOptions{StateDir: state, Headless: true}).Address, "first")

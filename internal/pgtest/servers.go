@@ -71,9 +71,7 @@ var (
 	temporal = lazy[*local.Temporal]{start: func(ctx context.Context) (*local.Temporal, error) {
 		return local.StartTemporal(ctx, local.TemporalOptions{Headless: true, Say: say})
 	}}
-	s3 = lazy[*local.S3]{start: func(ctx context.Context) (*local.S3, error) {
-		return local.StartS3(ctx, local.S3Options{AccessKey: s3AccessKey, SecretKey: s3SecretKey, Say: say})
-	}}
+	s3 = lazy[*s3Server]{start: startS3}
 )
 
 func say(line string) { fmt.Fprintln(os.Stderr, "pgtest:", line) }
@@ -134,8 +132,8 @@ var (
 func S3(t testing.TB) (url string, env []string) {
 	t.Helper()
 	server, bucket := s3.get(t), "test-"+randomName()
-	require.NoError(t, server.CreateBucket(t.Context(), bucket))
-	url = fmt.Sprintf("s3://%s/prefix?endpoint=%s&region=%s&use_path_style=true", bucket, server.Endpoint, local.S3Region)
+	require.NoError(t, server.createBucket(t.Context(), bucket))
+	url = fmt.Sprintf("s3://%s/prefix?endpoint=%s&region=%s&use_path_style=true", bucket, server.endpoint, s3Region)
 	return url, append(env, s3Env...)
 }
 
