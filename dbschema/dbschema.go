@@ -3,6 +3,7 @@ package dbschema
 
 import (
 	"context"
+	"database/sql"
 	"embed"
 	"fmt"
 	"io/fs"
@@ -40,6 +41,12 @@ func Stores() []Set { return []Set{Messages, Calls, Stage} }
 
 // migrationLock is the advisory lock under which one process at a time migrates: "ebb_migr".
 const migrationLock = 0x6562625f6d696772
+
+// migrationSettings free one transaction from the role's timeouts, and make its commit durable.
+const migrationSettings = `
+SELECT set_config(name, '0', true) FROM pg_settings
+WHERE name IN ('statement_timeout', 'lock_timeout', 'transaction_timeout', 'idle_in_transaction_session_timeout');
+SELECT set_config('synchronous_commit', 'local', true) WHERE current_setting('synchronous_commit') = 'off'`
 
 // Name is the set's name in commands and messages.
 func (s Set) Name() string { return s.name }
@@ -82,6 +89,9 @@ func (s Set) Migrate(ctx context.Context, pool *pgxpool.Pool) error {
 	}
 	// The lock lives in a transaction of its own, since a pooler would lose a session's.
 	err := pgx.BeginFunc(ctx, pool, func(lock pgx.Tx) error {
+		if _, err := lock.Exec(ctx, migrationSettings); err != nil {
+			return err
+		}
 		if _, err := lock.Exec(ctx, `SELECT pg_advisory_xact_lock($1)`, int64(migrationLock)); err != nil {
 			return err
 		}
@@ -104,19 +114,34 @@ func (s Set) apply(ctx context.Context, pool *pgxpool.Pool) error {
 			return err
 		}
 	}
-	folder, err := fs.Sub(files, s.name)
-	if err != nil {
-		return err
+	var steps []*goose.Migration
+	for i, name := range s.migrations() {
+		steps = append(steps, goose.NewGoMigration(int64(i+1), &goose.GoFunc{RunTx: runFile(name)}, nil))
 	}
 	db := stdlib.OpenDBFromPool(pool)
 	defer db.Close()
-	provider, err := goose.NewProvider(goose.DialectPostgres, db, folder,
+	provider, err := goose.NewProvider(goose.DialectPostgres, db, nil, goose.WithGoMigrations(steps...),
 		goose.WithTableName(s.versionTable()), goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return err
 	}
 	_, err = provider.Up(ctx)
 	return err
+}
+
+// runFile applies one migration. It is not left to goose, which has no place for a transaction's settings.
+func runFile(name string) func(context.Context, *sql.Tx) error {
+	return func(ctx context.Context, tx *sql.Tx) error {
+		statements, err := files.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		if _, err := tx.ExecContext(ctx, migrationSettings); err != nil {
+			return err
+		}
+		_, err = tx.ExecContext(ctx, string(statements))
+		return err
+	}
 }
 
 // Script returns one transaction that takes the set from a version to the latest, for a DBA to apply.
@@ -135,11 +160,11 @@ INSERT INTO %[2]s (version_id, is_applied) VALUES (0, true);
 `, s.schema, s.versionTable())
 	}
 	for i, name := range s.migrations()[min(from, s.Latest()):] {
-		sql, err := files.ReadFile(name)
+		statements, err := files.ReadFile(name)
 		if err != nil {
 			return "", err
 		}
-		for line := range strings.Lines(string(sql)) {
+		for line := range strings.Lines(string(statements)) {
 			if !strings.HasPrefix(line, "-- +goose") {
 				script.WriteString(line)
 			}

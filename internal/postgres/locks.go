@@ -59,7 +59,8 @@ func LockTables(ctx context.Context, tx pgx.Tx, mode string, tables ...string) e
 
 // Standalone runs a statement that cannot be part of a transaction, and so cannot have a local
 // lock_timeout. A second connection cancels it, with a lock timeout, once it has waited briefly
-// for a lock that writers queue behind, or for as long as patience for any other.
+// for a lock that writers queue behind, or for as long as patience for any other. The role's own
+// timeouts do not apply.
 func Standalone(ctx context.Context, pool *pgxpool.Pool, patience time.Duration, sql string) error {
 	conn, err := pool.Acquire(ctx)
 	if err != nil {
@@ -89,7 +90,7 @@ func Standalone(ctx context.Context, pool *pgxpool.Pool, patience time.Duration,
 			}
 		}
 	}()
-	_, err = conn.Exec(ctx, mark+sql)
+	err = execWithoutTimeouts(ctx, conn.Conn(), mark+sql)
 	close(done)
 	<-watched
 	if !cancelled.Load() {

@@ -18,6 +18,7 @@ const NoTimeout time.Duration = 0
 // The idle and TCP timeouts free the locks of a worker that froze. The formats fix how policy SQL
 // reads times and how the archive spells values. A sweep needs blocks in order and from one process.
 // With less work_mem, a policy's IN (SELECT …) is soon searched row by row instead of hashed.
+// A commit is on disk before ebb acts on it. PostgreSQL 17 is the first to know transaction_timeout.
 // The ledger's schema leaves the search path, where a role named ebb would find it ahead of the user's tables.
 const settings = `
 SET LOCAL row_security = off;
@@ -38,6 +39,8 @@ SET LOCAL synchronize_seqscans = off;
 SET LOCAL max_parallel_workers_per_gather = 0;
 SELECT set_config('lock_timeout',
 	greatest(1, least(250, extract(epoch FROM current_setting('deadlock_timeout')::interval) * 250))::int::text, true),
+	CASE WHEN current_setting('synchronous_commit') = 'off' THEN set_config('synchronous_commit', 'local', true) END,
+	CASE WHEN current_setting('transaction_timeout', true) <> '0' THEN set_config('transaction_timeout', '0', true) END,
 	set_config('work_mem', greatest(32768, pg_size_bytes(current_setting('work_mem')) / 1024)::text, true),
 	set_config('search_path', array_to_string(ARRAY(
 		SELECT quote_ident(name) FROM unnest(current_schemas(false)) AS name WHERE name <> 'ebb'), ', '), true)`
