@@ -46,10 +46,11 @@ type follower struct {
 }
 
 // A base backup is no follower. A slot with a sender is judged by it, since only the sender
-// knows how much has been replayed.
+// knows how much has been replayed. An archiver such as pg_receivewal never replays, flushes only
+// at a segment's end and seldom reports, so it is judged by what it has been sent.
 const followersSQL = `
 	SELECT format('standby %s', coalesce(nullif(application_name, ''), pid::text)),
-		(coalesce(replay_lsn, flush_lsn, sent_lsn) - '0/0')::bigint, coalesce(replay_lag, '0')
+		(coalesce(replay_lsn, sent_lsn) - '0/0')::bigint, CASE WHEN replay_lsn IS NULL THEN '0' ELSE coalesce(replay_lag, '0') END
 	FROM pg_stat_replication WHERE state IN ('catchup', 'streaming') AND pid NOT IN (
 		SELECT active_pid FROM pg_replication_slots WHERE slot_type = 'logical' AND active)
 	UNION ALL
@@ -57,8 +58,12 @@ const followersSQL = `
 		CASE WHEN restart_lsn IS NOT NULL THEN (coalesce(confirmed_flush_lsn, restart_lsn) - '0/0')::bigint END, '0'
 	FROM pg_replication_slots WHERE slot_type = 'logical' OR NOT active`
 
-// CheckVisible returns ErrLagHidden if the server would show the role no positions.
+// CheckVisible returns ErrLagHidden if the server would show the role no positions, and
+// another error if it has none to show.
 func CheckVisible(ctx context.Context, db postgres.Querier) error {
+	if err := refuseAurora(ctx, db, "max_replica_lag"); err != nil {
+		return err
+	}
 	var visible bool
 	if err := db.QueryRow(ctx, `SELECT pg_has_role('pg_read_all_stats', 'USAGE')`).Scan(&visible); err != nil {
 		return err

@@ -37,9 +37,13 @@ type Meter struct {
 // StartMeter is called before the batch's first write.
 func StartMeter(ctx context.Context, db postgres.Querier, limits policy.Pace) (meter Meter, err error) {
 	meter.limits = limits
-	if limits.MaxWALPerSecond > 0 {
-		meter.walStart, err = walPosition(ctx, db)
+	if limits.MaxWALPerSecond == 0 {
+		return meter, nil
 	}
+	if err := refuseAurora(ctx, db, "max_wal_per_second"); err != nil {
+		return meter, err
+	}
+	meter.walStart, err = walPosition(ctx, db)
 	return meter, err
 }
 

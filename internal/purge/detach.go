@@ -71,14 +71,20 @@ func (d detachment) detachFrom(ctx context.Context, pool *pgxpool.Pool, state st
 	if state == pending {
 		return postgres.Standalone(ctx, pool, detachPatience, d.detachSQL("FINALIZE"))
 	}
-	var hasDefault bool
-	if err := pool.QueryRow(ctx, `SELECT partdefid <> 0 FROM pg_partitioned_table WHERE partrelid = $1`, d.Parent.OID).Scan(&hasDefault); err != nil {
+	concurrent, err := d.canBeConcurrent(ctx, pool)
+	if err != nil {
 		return err
 	}
-	if !hasDefault {
-		return postgres.Standalone(ctx, pool, detachPatience, d.detachSQL("CONCURRENTLY"))
+	if concurrent {
+		err := postgres.Standalone(ctx, pool, detachPatience, d.detachSQL("CONCURRENTLY"))
+		if postgres.Code(err) != pgerrcode.ObjectNotInPrerequisiteState {
+			return err
+		}
+		// Another tool may have begun a detach since the look above.
+		if still, lookErr := d.canBeConcurrent(ctx, pool); still || lookErr != nil {
+			return err
+		}
 	}
-	// PostgreSQL cannot detach concurrently beside a default partition.
 	return postgres.Write(ctx, pool, BatchTimeout, func(tx pgx.Tx) error {
 		if err := postgres.LockTables(ctx, tx, "ACCESS EXCLUSIVE", d.Parent.SQL(), d.Partition.SQL()); err != nil {
 			return err
@@ -86,6 +92,15 @@ func (d detachment) detachFrom(ctx context.Context, pool *pgxpool.Pool, state st
 		_, err := tx.Exec(ctx, d.detachSQL(""))
 		return err
 	})
+}
+
+// canBeConcurrent is false beside a default partition, and while the detach of another is pending.
+func (d detachment) canBeConcurrent(ctx context.Context, db postgres.Querier) (can bool, err error) {
+	err = db.QueryRow(ctx, `
+		SELECT partdefid = 0 AND NOT EXISTS (
+			SELECT FROM pg_inherits WHERE inhparent = partrelid AND inhdetachpending AND inhrelid <> to_regclass($2))
+		FROM pg_partitioned_table WHERE partrelid = $1`, d.Parent.OID, d.Partition.SQL()).Scan(&can)
+	return can, err
 }
 
 // errDetaching means that a detach went on while the partition was being put back.

@@ -3,17 +3,23 @@ package tableswitch
 import (
 	"context"
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/plan"
 )
 
-// storePrefix starts the schemas of ebb's own stores, whose triggers and tombstones are known to bear a switch.
-const storePrefix = "ebb_"
+// storeSchemas lists the schemas of ebb's own stores, whose triggers and tombstones are known to bear a switch.
+func storeSchemas() (schemas []string) {
+	for _, store := range dbschema.Stores() {
+		schemas = append(schemas, store.Schema())
+	}
+	return schemas
+}
 
 // Assess says whether a rule that allows a switch should use one now. It only reads.
 func Assess(ctx context.Context, tx pgx.Tx, rule *plan.Rule) (choice plan.SwitchChoice, err error) {
@@ -62,7 +68,7 @@ func whyUnsafe(ctx context.Context, tx pgx.Tx, q *plan.Query, run int64) (string
 			return fmt.Sprintf("%s has no primary key", table), nil
 		}
 		var why string
-		if err := tx.QueryRow(ctx, unsafeSQL, table.OID, oids, scaffold{table.Relation, run}.name("mirror")).Scan(&why); err != nil || why != "" {
+		if err := tx.QueryRow(ctx, unsafeSQL, table.OID, oids, scaffold{table.Relation, run}.name("mirror"), storeSchemas()).Scan(&why); err != nil || why != "" {
 			return fmt.Sprintf("%s %s", table, why), err
 		}
 	}
@@ -73,7 +79,7 @@ func whyUnsafe(ctx context.Context, tx pgx.Tx, q *plan.Query, run int64) (string
 		return "rows of other tables can keep its units", nil
 	case len(missing) > 0:
 		return fmt.Sprintf("%s has no index on the columns that join it to its parent", missing[0].Table), nil
-	case q.Tombstone != nil && !strings.HasPrefix(q.TombstoneTable.Schema, storePrefix):
+	case q.Tombstone != nil && !slices.Contains(storeSchemas(), q.TombstoneTable.Schema):
 		return "its tombstones must be written as the rows go", nil
 	}
 	return q.WhyNotLocal(ctx, tx)
@@ -89,6 +95,9 @@ SELECT coalesce(
 	(SELECT 'is in a schema where this role may not create tables' FROM t WHERE NOT has_schema_privilege(relnamespace, 'CREATE')),
 	(SELECT 'is in publication ' || quote_ident(min(pubname)) FROM t, pg_publication_tables
 		WHERE tablename = relname AND schemaname = (SELECT nspname FROM pg_namespace WHERE oid = relnamespace)),
+	-- Only pgoutput keeps to publications. Any other plugin decodes every table.
+	(SELECT 'is read by logical slot ' || min(slot_name::text) || ', which would miss its deletes' FROM pg_replication_slots
+		WHERE database = current_database() AND (plugin <> 'pgoutput' OR NOT EXISTS (SELECT FROM pg_publication))),
 	(SELECT 'is fed by a subscription' FROM pg_subscription_rel WHERE srrelid = $1 LIMIT 1),
 	(SELECT 'belongs to an extension' FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = $1 AND deptype = 'e' LIMIT 1),
 	(SELECT 'has a security label' FROM pg_seclabel WHERE classoid = 'pg_class'::regclass AND objoid = $1 LIMIT 1),
@@ -111,7 +120,7 @@ SELECT coalesce(
 			WHEN 'pg_statistic_ext'::regclass THEN true
 			WHEN 'pg_constraint'::regclass THEN (SELECT conrelid = $1 OR contype = 'f' AND conrelid = ANY($2::oid[]) FROM pg_constraint WHERE oid = d.objid)
 			WHEN 'pg_trigger'::regclass THEN (
-				SELECT g.tgisinternal OR g.tgrelid = $1 AND (p.proname = $3 OR starts_with(n.nspname, '` + storePrefix + `'))
+				SELECT g.tgisinternal OR g.tgrelid = $1 AND (p.proname = $3 OR n.nspname = ANY($4::text[]))
 				FROM pg_trigger g JOIN pg_proc p ON p.oid = g.tgfoid JOIN pg_namespace n ON n.oid = p.pronamespace WHERE g.oid = d.objid)
 			ELSE false END),
 	'')`
