@@ -21,7 +21,7 @@ func TestAFixedCostAboveTheTargetDoesNotShrinkBatches(t *testing.T) {
 		p := ebbtest.New(t, events+logBatches+`
 			CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(0.3); RETURN NULL; END $$;
 			CREATE TRIGGER slow AFTER DELETE ON events EXECUTE FUNCTION slow()`, policy(action, "pace: {workers: 1}"))
-		p.Run(0, "--window", "1m")
+		p.Run(0, "--window", "1min")
 		require.EqualValues(t, 1000, p.Int(`SELECT count(*) FROM events`))
 		require.Greater(t, p.Int(`SELECT max(rows) FROM batches`), int64(500))
 	})
@@ -52,7 +52,7 @@ func TestAWALArchiverHoldsNoRunUp(t *testing.T) {
 	p.WaitFor(`SELECT state = 'streaming' FROM pg_stat_replication`)
 	p.Exec(`SELECT pg_switch_wal()`)
 	p.WaitFor(`SELECT flush_lsn IS NOT NULL FROM pg_stat_replication`)
-	p.Run(0, "--window", "1m")
+	p.Run(0, "--window", "1min")
 	require.EqualValues(t, 1000, p.Int(`SELECT count(*) FROM events`))
 }
 

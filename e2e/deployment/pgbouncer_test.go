@@ -3,6 +3,7 @@
 package deployment_test
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"os"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/ebb/ebb/internal/ebbtest"
 	"github.com/ebb/ebb/internal/pgtest"
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 const serverPool = 4
@@ -129,5 +131,30 @@ func TestEveryJobWorksThroughPgBouncerAndLeavesNoSessionState(t *testing.T) {
 	p.Ebb(0, "restore", "--with-worker", "--rule", "orders", "--all")
 	p.Run(0, "--rule", "orders")
 	require.Equal(t, afterRestore, shopRows(p.DB, "true"))
+	require.Empty(t, sessionState(t, url))
+}
+
+func TestTimeoutsAreLiftedThroughPgBouncerForOneStatementOnly(t *testing.T) {
+	t.Parallel()
+	db := pgtest.New(t)
+	db.Exec(`ALTER DATABASE ` + db.Name + ` SET statement_timeout = '1s'`)
+	url := startPgBouncer(t, db)
+	require.Empty(t, sessionState(t, url))
+	pool, err := postgres.Connect(t.Context(), url)
+	require.NoError(t, err)
+	defer pool.Close()
+
+	require.NoError(t, postgres.Standalone(t.Context(), pool, time.Minute, "SELECT pg_sleep(1.5)"))
+	require.NoError(t, postgres.Standalone(t.Context(), pool, time.Minute, "VACUUM pg_am"))
+	require.ErrorContains(t, postgres.Standalone(t.Context(), pool, time.Minute, "VACUUM missing"), "missing")
+	require.Empty(t, sessionState(t, url))
+
+	ctx, abandon := context.WithCancel(t.Context())
+	defer abandon()
+	done := make(chan error, 1)
+	go func() { done <- postgres.Standalone(ctx, pool, time.Minute, "SELECT pg_sleep(30)") }()
+	db.WaitFor(`SELECT true FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'`)
+	abandon()
+	require.Error(t, <-done)
 	require.Empty(t, sessionState(t, url))
 }
