@@ -154,7 +154,7 @@ func TestServersThatEbbCannotServeAreRefusedByName(t *testing.T) {
 	const hypertable = `
 		CREATE SCHEMA timescaledb_information;
 		CREATE VIEW timescaledb_information.hypertables AS SELECT name 'public' AS hypertable_schema, name '%s' AS hypertable_name;`
-	const aurora = `CREATE FUNCTION aurora_version() RETURNS text RETURN '16.4.0'`
+	const aurora = `CREATE FUNCTION pg_catalog.aurora_version() RETURNS text RETURN '16.4.0'`
 	for name, c := range map[string]struct{ sql, pace, want string }{
 		"hypertable": {fmt.Sprintf(hypertable, "events"), "{}", "public.events is a TimescaleDB"},
 		"chunk":      {fmt.Sprintf(hypertable, "whole") + `CREATE TABLE whole (); ALTER TABLE events INHERIT whole`, "{}", "public.events is a TimescaleDB"},
