@@ -44,14 +44,15 @@ func TestPlanSaysWhereItCanOnlyGiveABound(t *testing.T) {
 
 func TestMaxRowsBindsRowsThatComeDueDuringTheRun(t *testing.T) {
 	forBothActions(t, func(t *testing.T, action string) {
-		s := newScene(t, action, eventsSQL+`UPDATE events SET at = aged(id <= 40); CLUSTER events USING events_pkey`, rule("events", smallBatches, "max_rows: 70"))
+		s := newScene(t, action, eventsSQL+`CREATE TABLE spared AS SELECT generate_series(171, 200) AS id`,
+			rule("events", "pace: {workers: 1, batch_rows: 10}", "unless: id IN (TABLE spared)", "max_rows: 180"))
 		gate := s.gateAtRow("events", 1)
 		run := s.StartRun()
 		gate.Await()
-		s.change("UPDATE events SET at = '2001-01-01Z' WHERE id > 100")
+		s.Exec("DELETE FROM spared")
 		gate.Open()
-		require.Contains(t, ruleOf(t, s.finish(run, 1), "events").Reason, "max_rows (70)")
-		require.GreaterOrEqual(t, s.Int("SELECT count(*) FROM events"), int64(230))
+		require.Contains(t, ruleOf(t, s.finish(run, 1), "events").Reason, "max_rows (180)")
+		require.GreaterOrEqual(t, s.Int("SELECT count(*) FROM events"), int64(120))
 		s.requireRemoved("events", "id NOT IN (SELECT id FROM public.events)")
 	})
 }

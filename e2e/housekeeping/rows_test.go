@@ -161,7 +161,7 @@ func TestEveryKindOfAgeHasOneCutoffWhateverTheRolesSettings(t *testing.T) {
 			`, "CUTOFF", cutoff)
 		tables := []string{"instants", "clocks", "days", "expiries", "periods", "own_clocks", "computed", "spelt"}
 		rules := []string{
-			rule("instants", "keep: 1d"),
+			rule("instants", "keep: 1d", "unset_ages: expire"),
 			rule("clocks", "keep: 1d", "time_zone: Europe/Berlin"),
 			rule("days", "keep: 1d", "time_zone: America/New_York"),
 			rule("expiries", "keep: 0"),

@@ -257,7 +257,7 @@ func (p *Preview) scale(factor float64) {
 }
 
 func (r *Rule) warnings() []string {
-	var warnings []string
+	warnings := r.Cautions()
 	for _, table := range r.Tables {
 		i := slices.IndexFunc(table.Members, func(m catalog.Member) bool { return len(m.OnDelete) > 0 })
 		if i >= 0 {

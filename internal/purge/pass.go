@@ -72,8 +72,12 @@ func (p Passes) First(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	notes := p.Rule.Cautions()
 	if ageless.Note != "" {
-		if err := p.Run.Note(ctx, ageless.Note); err != nil {
+		notes = append(notes, ageless.Note)
+	}
+	for _, note := range notes {
+		if err := p.Run.Note(ctx, note); err != nil {
 			return err
 		}
 	}
