@@ -1,0 +1,1 @@
+DELETE FROM ONLY "public"."events" AS "events" WHERE "events"."at" >= $1::timestamptz AND "events"."at" < $2::timestamptz AND "events"."at" < timestamptz '2026-02-28 12:00:00Z' AND ("events"."at" >= timestamptz '1970-02-01 00:00:00Z' OR "events"."at" >= timestamptz '0002-01-01 00:00:00Z' AND "events"."at" < timestamptz '1969-12-31 00:00:00Z')

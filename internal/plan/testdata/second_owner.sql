@@ -1,0 +1,1 @@
+SELECT "events".tableoid, "events".ctid FROM "public"."events" AS "events" WHERE (id > 0) AND NOT ((kind = 'audit') IS TRUE) AND "events"."at" < timestamptz '2026-03-30 12:00:00Z' AND ("events"."at" >= timestamptz '1970-02-01 00:00:00Z' OR "events"."at" >= timestamptz '0002-01-01 00:00:00Z' AND "events"."at" < timestamptz '1969-12-31 00:00:00Z')
