@@ -4,10 +4,12 @@ package activities
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -17,6 +19,7 @@ import (
 	"github.com/ebb/ebb/internal/pace"
 	"github.com/ebb/ebb/internal/plan"
 	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/job"
 )
 
 // Activities holds what one worker's activities share.
@@ -26,6 +29,8 @@ type Activities struct {
 	policyFile string
 	lag        pace.Lag
 	verified   archive.Verified
+	// ledgerSeen is true once the ledger is known to be there and up to date.
+	ledgerSeen atomic.Bool
 
 	mu sync.Mutex
 	// recent has what was last learnt of each rule. Losing it only costs time.
@@ -76,9 +81,20 @@ func (a *Activities) onRule(ctx context.Context, rule Rule, work func(context.Co
 	if err != nil {
 		return classify(ctx, err)
 	}
+	if run.Status != job.StatusRunning {
+		return classify(ctx, ledger.ErrStopped)
+	}
 	t := task{run: a.ledger.RuleRun(run.ID, rule.Name)}
 	err = attend(ctx, &t.run, func(ctx context.Context) (err error) {
 		if t.policy, t.checkPolicy, err = a.policyOf(run); err != nil {
+			return err
+		}
+		// Applying a policy ends the runs of earlier ones, but a run of release 0.1 does not say which it has.
+		err = a.checkCurrent(ctx, t.policy)
+		if _, ok := errors.AsType[ledger.Superseded](err); ok {
+			return wrongWorker{ledger.ErrSuperseded}
+		}
+		if err != nil {
 			return err
 		}
 		if t.plan, err = a.planOf(ctx, t.policy, run, rule.Name); err != nil {
@@ -117,9 +133,22 @@ func (a *Activities) policyOf(run ledger.Run) (p *policy.Policy, check func() er
 	return p, check, err
 }
 
-func (a *Activities) findRun(ctx context.Context, ref Run) (ledger.Run, error) {
-	run, err := a.ledger.Find(ctx, ref.Execution)
-	if errors.Is(err, ledger.ErrNoRun) {
+// hasLedger reports whether the database has a ledger, and upgrades an older one.
+func (a *Activities) hasLedger(ctx context.Context) (bool, error) {
+	if a.ledgerSeen.Load() {
+		return true, nil
+	}
+	book, err := ledger.Existing(ctx, a.pool)
+	a.ledgerSeen.Store(book != nil)
+	return book != nil, err
+}
+
+func (a *Activities) findRun(ctx context.Context, ref Run) (run ledger.Run, err error) {
+	exists, err := a.hasLedger(ctx)
+	if exists {
+		run, err = a.ledger.Find(ctx, ref.Execution)
+	}
+	if err == nil && !exists || errors.Is(err, ledger.ErrNoRun) {
 		err = wrongWorker{errors.New("this worker's ledger does not have the run: give each database an EBB_TASK_QUEUE of its own")}
 	}
 	return run, err
@@ -135,8 +164,11 @@ func (a *Activities) planOf(ctx context.Context, p *policy.Policy, run ledger.Ru
 			return recent.plan, err
 		}
 	}
-	planned, err := plan.Build(ctx, a.pool, p, []*policy.Rule{p.Rule(name)}, run.AsOf)
-	if err != nil {
+	if err := plan.CheckNames(ctx, a.pool, p, run.SearchPath); err != nil {
+		return nil, asWrongWorker(err)
+	}
+	planned, broken, err := plan.BuildEach(ctx, a.pool, p, []*policy.Rule{p.Rule(name)}, run.AsOf)
+	if err := cmp.Or(err, broken[name]); err != nil {
 		return nil, err
 	}
 	if err := planned[0].Check(); err != nil {

@@ -2,6 +2,7 @@ package activities
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/ebb/ebb/internal/archive"
+	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
 )
@@ -39,6 +41,13 @@ func (a *Activities) expire(ctx context.Context, report *job.Report) error {
 	p, _ := policy.Load(a.policyFile)
 	if p == nil || p.Hash != report.PolicyHash || p.Archive.Keep == nil || report.Status == job.StatusCancelled || len(report.Rules) == 0 {
 		return nil
+	}
+	err := a.checkCurrent(ctx, p)
+	if _, superseded := errors.AsType[ledger.Superseded](err); superseded {
+		return nil
+	}
+	if err != nil {
+		return err
 	}
 	files, err := archive.NewReader(ctx, a.pool, p)
 	if err != nil {

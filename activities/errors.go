@@ -24,13 +24,18 @@ const (
 	errorTransient  = "Transient"
 )
 
-// wrongWorkerAttempts gives another worker on the queue a fair chance to take the activity.
-const wrongWorkerAttempts = 6
+// transientAttempts rides out about eight minutes of outage, and then ends the rule with the cause.
+const transientAttempts = 50
 
-// wrongWorker is a final error, unless another worker has the right policy and database.
-type wrongWorker struct{ error }
+var errTemporalAway = errors.New("no answer came from Temporal")
 
-func (w wrongWorker) Unwrap() error { return w.error }
+// asWrongWorker marks a refusal as one that another worker might not share. Other errors stay as they are.
+func asWrongWorker(err error) error {
+	if _, refused := errors.AsType[*policy.Error](err); refused {
+		return wrongWorker{err}
+	}
+	return err
+}
 
 // classify decides whether Temporal retries. It must be the last thing that happens to an error:
 // wrapping the result would make it retryable again. What is not known to pass is permanent, so
@@ -39,12 +44,13 @@ func classify(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	if _, ok := errors.AsType[wrongWorker](err); ok && activity.GetInfo(ctx).Attempt < wrongWorkerAttempts {
+	if _, ok := errors.AsType[wrongWorker](err); ok && handOver(ctx) {
 		return temporal.NewApplicationErrorWithOptions(message(err), errorTransient,
 			temporal.ApplicationErrorOptions{NextRetryDelay: 100 * time.Millisecond})
 	}
 	if isTransient(err) {
-		return temporal.NewApplicationError(message(err), errorTransient)
+		return temporal.NewApplicationErrorWithOptions(message(err), errorTransient,
+			temporal.ApplicationErrorOptions{NonRetryable: activity.GetInfo(ctx).Attempt >= transientAttempts})
 	}
 	kind := job.ErrorFailed
 	if _, ok := errors.AsType[*policy.Error](err); ok {
@@ -58,7 +64,7 @@ func classify(ctx context.Context, err error) error {
 }
 
 func isTransient(err error) bool {
-	for _, passing := range []error{catalog.ErrChanged, ledger.ErrFenced, ledger.ErrSegmentMoved, archive.ErrUnavailable, errWorkerStopping} {
+	for _, passing := range []error{catalog.ErrChanged, ledger.ErrFenced, ledger.ErrSegmentMoved, archive.ErrUnavailable, errWorkerStopping, errTemporalAway} {
 		if errors.Is(err, passing) {
 			return true
 		}

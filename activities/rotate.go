@@ -21,8 +21,14 @@ func (a *Activities) ChoosePairs(ctx context.Context, request job.RotateRequest)
 }
 
 func (a *Activities) choosePairs(ctx context.Context, request job.RotateRequest) ([]policy.Pair, error) {
+	if err := a.checkScheduleOwner(ctx); err != nil {
+		return nil, err
+	}
 	p, err := policy.Load(a.policyFile)
 	if err != nil {
+		return nil, err
+	}
+	if err := a.checkCurrent(ctx, p); err != nil {
 		return nil, err
 	}
 	pairs, err := rotation.Choose(p, request)

@@ -1,20 +1,16 @@
 package activities
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/temporal"
 
-	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/metrics"
 	"github.com/ebb/ebb/internal/plan"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
 )
 
@@ -38,101 +34,6 @@ type passingKey struct{}
 
 // Passing marks the activities of a worker that ends with one command, and so begins no scheduled run.
 func Passing(ctx context.Context) context.Context { return context.WithValue(ctx, passingKey{}, true) }
-
-// Begin checks the request and the policy, fixes the run's moment, and records the run.
-func (a *Activities) Begin(ctx context.Context, request job.Request) (begun Begun, err error) {
-	if request.Schedule != "" && ctx.Value(passingKey{}) != nil {
-		return begun, temporal.NewApplicationError("scheduled runs are left to ebb worker: start one", errorTransient)
-	}
-	err = attend(ctx, nil, func(ctx context.Context) (err error) {
-		begun, err = a.begin(ctx, request)
-		return err
-	})
-	return begun, classify(ctx, err)
-}
-
-func (a *Activities) begin(ctx context.Context, request job.Request) (Begun, error) {
-	info := activity.GetInfo(ctx)
-	p, err := policy.Load(a.policyFile)
-	if err != nil {
-		return Begun{}, err
-	}
-	if err := a.checkCaller(ctx, p, request); err != nil {
-		return Begun{}, err
-	}
-	var window time.Duration
-	if request.Window != "" {
-		if window, err = policy.ParseWindow(request.Window); err != nil {
-			return Begun{}, err
-		}
-	}
-	chosen, err := choose(p, info.WorkflowType.Name, request.Rules)
-	if err != nil {
-		return Begun{}, err
-	}
-	if request.Schedule != "" {
-		chosen = slices.DeleteFunc(chosen, func(r *policy.Rule) bool { return !policy.Schedule{Rules: request.Rules}.Covers(r.Name) })
-	}
-	asOf, err := plan.AsOf(ctx, a.pool, request.AsOf)
-	if err != nil {
-		return Begun{}, err
-	}
-	planned, err := plan.Build(ctx, a.pool, p, chosen, asOf)
-	if err != nil {
-		return Begun{}, err
-	}
-	if err := postgres.RequirePrimary(ctx, a.pool); err != nil {
-		return Begun{}, err
-	}
-	if err := dbschema.Ledger.Migrate(ctx, a.pool); err != nil {
-		return Begun{}, err
-	}
-	var begun Begun
-	var entries []ledger.Entry
-	for _, rule := range planned {
-		entries, begun.Steps = append(entries, entryOf(rule, window)), append(begun.Steps, stepOf(rule))
-	}
-	run, err := a.ledger.Begin(ctx, ledger.Run{
-		Job: info.WorkflowType.Name, WorkflowID: info.WorkflowExecution.ID, Execution: info.WorkflowExecution.RunID,
-		StartedBy: cmp.Or(request.StartedBy, "a Temporal client"), PolicyHash: p.Hash, AsOf: asOf,
-	}, entries)
-	if err != nil {
-		return Begun{}, err
-	}
-	if run.PolicyHash != p.Hash {
-		return Begun{}, ledger.Unfinished("the policy changed while the run began: run again")
-	}
-	for _, rule := range planned {
-		// After a retry, the first attempt's moment is the one that counts.
-		if rule.AsOf.Equal(run.AsOf) && rule.Check() == nil {
-			a.remember(run, rule)
-		}
-	}
-	begun.Run = Run{ID: run.ID, Execution: run.Execution}
-	activity.GetLogger(ctx).Info("run began", "run", run.ID, "started_by", run.StartedBy, "policy_hash", run.PolicyHash, "rules", len(entries))
-	// Temporal skips a schedule's days by the time that a run was meant for, but it may begin later.
-	if schedule := p.Schedule(request.Schedule); schedule != nil && schedule.Skips(run.AsOf) {
-		return Begun{Run: begun.Run}, a.ledger.End(ctx, run.ID, job.StatusUnfinished, "schedule "+schedule.Name+" skips this day")
-	}
-	return begun, a.ledger.AbandonUnknown(ctx, run.ID, ruleNames(p, func(policy.Rule) bool { return true }))
-}
-
-// checkCaller makes sure that the plan which the caller has read is the one that will run.
-func (a *Activities) checkCaller(ctx context.Context, p *policy.Policy, request job.Request) error {
-	if request.PolicyHash != "" && request.PolicyHash != p.Hash {
-		return wrongWorker{policy.Position{}.Errorf("the worker reads another policy than the caller (%s, not %s): give both the same file",
-			p.Hash, request.PolicyHash)}
-	}
-	if request.Database == "" {
-		return nil
-	}
-	identity, err := ledger.Identity(ctx, a.pool)
-	if err == nil && identity != request.Database {
-		return wrongWorker{policy.Position{}.Errorf("the worker serves another database than the caller (%s): give each database an EBB_TASK_QUEUE of its own",
-			postgres.Address(a.pool))}
-	}
-	return err
-}
 
 // choose picks a job's rules.
 func choose(p *policy.Policy, jobName string, names []string) ([]*policy.Rule, error) {
@@ -180,6 +81,18 @@ type Ending struct {
 	Run    Run        `json:"run"`
 	Status job.Status `json:"status"`
 	Reason string     `json:"reason"`
+}
+
+// Over reports whether the run has ended, as it does when it is cancelled or its window closes.
+func (a *Activities) Over(ctx context.Context, ref Run) (over bool, err error) {
+	err = attend(ctx, nil, func(ctx context.Context) error {
+		run, err := a.findRun(ctx, ref)
+		if err == nil {
+			over, err = a.ledger.Over(ctx, run.ID)
+		}
+		return err
+	})
+	return over, classify(ctx, err)
 }
 
 // Stop ends a run in the ledger. After it, no batch of the run commits.

@@ -15,6 +15,25 @@ groups:
         annotations:
           summary: "Rule {{ $labels.rule }} failed: ebb runs has its log."
 
+      - alert: EbbRuleBlocked
+        expr: max by (job, rule) (ebb_rule_blocked) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "References keep most old rows of rule {{ $labels.rule }}: ebb status names the table and the key."
+
+      - alert: EbbRunCannotStart
+        expr: max by (job) (ebb_failed_starts) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The latest run could not start: ebb runs says why."
+
+      - alert: EbbRuleStuck
+        expr: max by (job, rule) (ebb_rule_idle_seconds) >= 900
+        labels: {severity: warning}
+        annotations:
+          summary: "Rule {{ $labels.rule }} is running but makes no progress: ebb status says what it waits for."
+
       - alert: EbbRuleHeldUp
         expr: sum by (job, rule, reason) (rate(ebb_wait_seconds_total{reason!="pace"}[15m])) > 0.9
         for: 1h

@@ -12,7 +12,28 @@ tests:
       - {series: 'ebb_wait_seconds_total{job="shop", rule="orders", reason="replica"}', values: 0+300x33}
       - {series: 'ebb_wait_seconds_total{job="shop", rule="events", reason="pace"}', values: 0+300x33}
       - {series: 'ebb_status_timestamp_seconds{job="shop", rule="orders"}', values: 0+300x12 3600x20}
+      - {series: 'ebb_rule_blocked{job="shop", rule="orders"}', values: 0x2 1x30}
+      - {series: 'ebb_failed_starts{job="shop", task_queue="ebb"}', values: 0x2 1x30}
+      - {series: 'ebb_rule_idle_seconds{job="shop", rule="orders"}', values: 0+300x33}
     alert_rule_test:
+      - {eval_time: 10m, alertname: EbbRuleBlocked}
+      - {eval_time: 10m, alertname: EbbRunCannotStart}
+      - {eval_time: 10m, alertname: EbbRuleStuck}
+      - eval_time: 50m
+        alertname: EbbRuleBlocked
+        exp_alerts:
+          - exp_labels: {job: shop, rule: orders, severity: warning}
+            exp_annotations: {summary: "References keep most old rows of rule orders: ebb status names the table and the key."}
+      - eval_time: 50m
+        alertname: EbbRunCannotStart
+        exp_alerts:
+          - exp_labels: {job: shop, severity: warning}
+            exp_annotations: {summary: "The latest run could not start: ebb runs says why."}
+      - eval_time: 50m
+        alertname: EbbRuleStuck
+        exp_alerts:
+          - exp_labels: {job: shop, rule: orders, severity: warning}
+            exp_annotations: {summary: "Rule orders is running but makes no progress: ebb status says what it waits for."}
       - {eval_time: 10m, alertname: EbbRuleBehind}
       - {eval_time: 10m, alertname: EbbRuleFailed}
       - {eval_time: 10m, alertname: EbbWorkerGone}

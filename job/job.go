@@ -55,6 +55,11 @@ type Request struct {
 	Window string `json:"window,omitempty"`
 	// Schedule names the policy's schedule that started the job.
 	Schedule string `json:"schedule,omitempty"`
+	// KeepGoing fails a rule that no longer fits the database, and runs the others. A scheduled run always does.
+	KeepGoing bool `json:"keep_going,omitempty"`
+	// SearchPath, if set, lists the schemas in which the caller looked up the policy's bare names.
+	// A worker for which one of them means something else refuses the job.
+	SearchPath []string `json:"search_path,omitempty"`
 	// Part is a child workflow's share of its parent's run. Callers leave it empty.
 	Part json.RawMessage `json:"part,omitempty"`
 }

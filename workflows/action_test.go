@@ -26,6 +26,7 @@ func runSteps(status job.Status, steps ...activities.Step) (called []string, err
 	answer(env, &called, "Write", "")
 	answer(env, &called, "Review", activities.Pass{})
 	answer(env, &called, "Close", job.RuleReport{Status: status})
+	answer(env, &called, "Over", status == job.StatusCancelled)
 	env.ExecuteWorkflow(deleteBranch, requestFor(part{Run: activities.Run{ID: 1}, Steps: steps}))
 	return called, env.GetWorkflowError()
 }
@@ -59,4 +60,15 @@ func TestAnUnknownActionOpensNoRule(t *testing.T) {
 	called, err := runSteps(job.StatusCompleted, activities.Step{Rule: "people", Action: "anonymize", Branch: "data"})
 	require.ErrorContains(t, err, `rule people has the action "anonymize"`)
 	require.Empty(t, called)
+}
+
+func TestOnlyTheEndOfTheRunSkipsTheRemainingRules(t *testing.T) {
+	steps := []activities.Step{{Rule: "a", Action: "delete"}, {Rule: "b", Action: "delete"}}
+	called, err := runSteps(job.StatusCancelled, steps...)
+	require.NoError(t, err)
+	require.Equal(t, []string{"Open", "Purge", "Review", "Close", "Over"}, called)
+
+	called, err = runSteps(job.StatusUnfinished, steps...)
+	require.NoError(t, err)
+	require.Equal(t, []string{"Open", "Purge", "Review", "Close", "Over", "Open", "Purge", "Review", "Close"}, called)
 }

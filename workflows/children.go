@@ -33,7 +33,7 @@ func inWaves(ctx workflow.Context, p part, childOf func(activities.Step) child) 
 		return nil, err
 	}
 	for number, wave := range waves(p.Steps, childOf) {
-		if ctx.Err() != nil {
+		if ctx.Err() != nil || isOver(ctx, p.Run, reports...) {
 			return reports, ctx.Err()
 		}
 		futures := make([]workflow.Future, len(wave))

@@ -22,7 +22,7 @@ var errHistoryFull = errors.New("time to continue as new")
 // do only names activities; the worker has the real receiver.
 var do *activities.Activities
 
-// execute runs an activity. Its retries ride out about eight minutes of outage, and then end the rule with the cause.
+// execute runs an activity. The activity itself decides which errors are worth another attempt, and for how long.
 func execute(ctx workflow.Context, summary string, activity any, args ...any) workflow.Future {
 	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		Summary: summary,
@@ -30,7 +30,7 @@ func execute(ctx workflow.Context, summary string, activity any, args ...any) wo
 		StartToCloseTimeout: 30 * 24 * time.Hour,
 		HeartbeatTimeout:    activities.HeartbeatTimeout,
 		WaitForCancellation: true,
-		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 500 * time.Millisecond, MaximumInterval: 10 * time.Second, MaximumAttempts: 50},
+		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 500 * time.Millisecond, MaximumInterval: 10 * time.Second, MaximumAttempts: activities.MaxAttempts},
 	}), activity, args...)
 }
 
@@ -51,8 +51,21 @@ func runInOrder(ctx workflow.Context, p part) ([]job.RuleReport, error) {
 			return p.Done, cmp.Or(ctx.Err(), err)
 		}
 		p.Done = append(p.Done, report)
+		if len(p.Steps) > 1 && isOver(ctx, p.Run, report) {
+			break
+		}
 	}
 	return p.Done, nil
+}
+
+// isOver reports whether what cut a rule short has ended the whole run. The ledger has then closed
+// the remaining rules too, so there is no need to open each of them.
+func isOver(ctx workflow.Context, run activities.Run, latest ...job.RuleReport) (over bool) {
+	if worst(latest) == job.StatusCompleted || workflow.GetVersion(ctx, "end-at-once", workflow.DefaultVersion, 1) == workflow.DefaultVersion {
+		return false
+	}
+	err := execute(ctx, "see whether the run has ended", do.Over, run).Get(ctx, &over)
+	return err == nil && over // the next rule meets the same error, and reports it
 }
 
 // ruleRun drives one rule.

@@ -87,29 +87,52 @@ type planned struct {
 	policy *policy.Policy
 	asOf   time.Time
 	rules  []*plan.Rule
+	// broken says why each rule that is missing from rules no longer fits the database.
+	broken map[string]error
 }
 
 // plan reads the policy and plans the named rules, or all. It changes nothing.
-func (a *app) plan(ctx context.Context, names []string, asOf time.Time) (p planned, err error) {
-	if p.policy, err = policy.Load(a.settings.Policy); err != nil {
-		return p, err
+func (a *app) plan(ctx context.Context, names []string, asOf time.Time) (planned, error) {
+	p, chosen, err := a.choose(ctx, names, asOf)
+	if err == nil {
+		p.rules, err = plan.Build(ctx, a.pool, p.policy, chosen, p.asOf)
 	}
-	chosen, err := p.policy.Select(names)
-	if err != nil {
-		return p, err
+	return p, err
+}
+
+// planEach is plan for a command that goes on without the broken rules.
+func (a *app) planEach(ctx context.Context, names []string, asOf time.Time) (planned, error) {
+	p, chosen, err := a.choose(ctx, names, asOf)
+	if err == nil {
+		p.rules, p.broken, err = plan.BuildEach(ctx, a.pool, p.policy, chosen, p.asOf)
+	}
+	return p, err
+}
+
+func (a *app) choose(ctx context.Context, names []string, asOf time.Time) (p planned, chosen []*policy.Rule, err error) {
+	if p.policy, err = policy.Load(a.settings.Policy); err != nil {
+		return p, nil, err
+	}
+	if chosen, err = p.policy.Select(names); err != nil {
+		return p, nil, err
 	}
 	pool, err := a.database(ctx)
 	if err != nil {
-		return p, err
+		return p, nil, err
 	}
 	if err := a.checkStores(ctx, p.policy); err != nil {
-		return p, err
+		return p, nil, err
 	}
-	if p.asOf, err = plan.AsOf(ctx, pool, asOf); err != nil {
-		return p, err
+	p.asOf, err = plan.AsOf(ctx, pool, asOf)
+	return p, chosen, err
+}
+
+func (a *app) warnOfBroken(p planned) {
+	for _, rule := range p.policy.Rules {
+		if err := p.broken[rule.Name]; err != nil {
+			a.say(report.Printable(fmt.Sprintf("warning: rule %s is broken, and fails until it is corrected: %v", rule.Name, err)))
+		}
 	}
-	p.rules, err = plan.Build(ctx, pool, p.policy, chosen, p.asOf)
-	return p, err
 }
 
 // caller names the person or the account at the keyboard, for the ledger.

@@ -21,7 +21,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Find what will go wrong, and say how to put it right",
-		Long: "Find what will go wrong, and say how to put it right. It changes nothing in the database, " +
+		Long: "Find what will go wrong, and say how to put it right. It changes nothing in the database but for upgrading an older ledger, " +
 			"and writes and removes one small file in the archive.\n\nThe exit status is 1 if there is a problem, and 0 if there is at most advice.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -16,7 +16,6 @@ import (
 	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/metrics"
 	"github.com/ebb/ebb/internal/pace"
-	"github.com/ebb/ebb/internal/plan"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/status"
 	"github.com/ebb/ebb/internal/telemetry"
@@ -93,8 +92,11 @@ func (a *app) ready(serving context.Context, c cluster) error {
 	return nil
 }
 
-func expectMetrics(ctx context.Context, rules []*plan.Rule) {
-	for _, rule := range rules {
+func expectMetrics(ctx context.Context, p planned) {
+	for name := range p.broken {
+		metrics.Expect(ctx, name, false, nil)
+	}
+	for _, rule := range p.rules {
 		metrics.Expect(ctx, rule.Name, rule.Archives(), rule.TableNames())
 	}
 }
@@ -105,7 +107,8 @@ func (a *app) watchBacklog(ctx context.Context, book *ledger.Ledger) {
 		return
 	}
 	var latest atomic.Pointer[status.Status]
-	if err := status.Publish(&latest); err != nil {
+	var failedStarts atomic.Int64
+	if err := errors.Join(status.Publish(&latest), status.PublishFailedStarts(a.settings.TaskQueue, &failedStarts)); err != nil {
 		a.log.Warn("some gauges are missing", "error", err)
 	}
 	quiet := &app{settings: a.settings, pool: a.pool, stderr: io.Discard} // the policy's warnings have been said once
@@ -117,9 +120,13 @@ func (a *app) watchBacklog(ctx context.Context, book *ledger.Ledger) {
 			continue // /readyz tells of a database that is away
 		}
 		read, lastEnd = time.Now(), ended
+		// A policy that cannot be read has no status, and is the likeliest reason for a failed start.
+		if failed, err := book.FailedStarts(ctx); err == nil {
+			failedStarts.Store(int64(len(failed)))
+		}
 		p, now, err := quiet.readStatus(ctx, nil)
 		if err == nil {
-			expectMetrics(ctx, p.rules)
+			expectMetrics(ctx, p)
 			latest.Store(&now)
 		} else if ctx.Err() == nil {
 			a.log.Warn("the backlog was not read", "error", err)

@@ -67,10 +67,12 @@ func (a *app) readHistory(ctx context.Context, limit int) (report.History, error
 	if err == nil && book != nil {
 		history.Runs, err = book.Latest(ctx, min(limit, listedRuns))
 	}
-	for i := 0; err == nil && i < len(p.rules); i++ {
-		planned := p.rules[i]
+	for i := 0; err == nil && i < len(now.Rules); i++ {
+		planned := p.policy.Rule(now.Rules[i].Rule)
 		rule := report.RuleHistory{Rule: now.Rules[i], Action: string(planned.Action), Keep: planned.Keep.Period.String(), Outcomes: []ledger.Outcome{}}
-		if planned.Keep.PerRow != nil {
+		if planned.Keep.Forever {
+			rule.Keep = "forever"
+		} else if planned.Keep.PerRow != nil {
 			rule.Keep = "each row's own period"
 		} else if planned.Keep.Period.IsZero() {
 			rule.Keep = "expiry"

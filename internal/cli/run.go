@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"go.temporal.io/api/serviceerror"
 
 	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/plan"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/report"
@@ -20,7 +22,7 @@ import (
 
 func (a *app) runCommand() *cobra.Command {
 	var chosen selection
-	var withWorker bool
+	var withWorker, keepGoing bool
 	var window string
 	cmd := &cobra.Command{
 		Use:   "run",
@@ -34,15 +36,16 @@ func (a *app) runCommand() *cobra.Command {
 			if _, err := policy.ParseWindow(window); err != nil && cmd.Flags().Changed("window") {
 				return badCallf("--window: %v", err)
 			}
-			request, err := a.prepareRun(ctx, chosen)
+			request, err := a.requestRun(ctx, chosen, keepGoing)
+			var c cluster
+			if err == nil {
+				c, err = a.temporal(ctx)
+			}
 			if err != nil {
+				a.recordFailedStart(ctx, request, err)
 				return err
 			}
 			request.Window = window
-			c, err := a.temporal(ctx)
-			if err != nil {
-				return err
-			}
 			result, err := a.housekeep(ctx, c, request, withWorker || c.local != nil)
 			if err != nil {
 				return err
@@ -55,22 +58,59 @@ func (a *app) runCommand() *cobra.Command {
 	}
 	chosen.addFlags(cmd)
 	cmd.Flags().BoolVar(&withWorker, "with-worker", false, "serve the run in this process, also on a configured cluster")
+	cmd.Flags().BoolVar(&keepGoing, "keep-going", false, "fail a rule that no longer fits the database, and run the others")
 	cmd.Flags().StringVar(&window, "window", "", "stop cleanly after this long, such as 4h; the next run carries on")
 	return cmd
 }
 
-// prepareRun checks all that can be checked before Temporal is asked.
-func (a *app) prepareRun(ctx context.Context, chosen selection) (request job.Request, err error) {
-	p, err := a.plan(ctx, chosen.rules, chosen.asOf.Time)
+// prepareRun is requestRun for a run that a broken rule refuses whole.
+func (a *app) prepareRun(ctx context.Context, chosen selection) (job.Request, error) {
+	return a.requestRun(ctx, chosen, false)
+}
+
+// requestRun checks all that can be checked before Temporal is asked.
+func (a *app) requestRun(ctx context.Context, chosen selection, keepGoing bool) (job.Request, error) {
+	request := job.Request{Rules: chosen.rules, AsOf: chosen.asOf.Time, StartedBy: caller(), KeepGoing: keepGoing}
+	planRules := a.plan
+	if keepGoing {
+		planRules = a.planEach
+	}
+	p, err := planRules(ctx, chosen.rules, chosen.asOf.Time)
 	if err != nil {
 		return request, err
 	}
+	a.warnOfBroken(p)
+	request.PolicyHash = p.policy.Hash
 	if err := postgres.RequirePrimary(ctx, a.pool); err != nil {
 		return request, err
 	}
-	request = job.Request{Rules: chosen.rules, AsOf: chosen.asOf.Time, PolicyHash: p.policy.Hash, StartedBy: caller()}
+	book, err := a.ledgerIfAny(ctx)
+	if book != nil {
+		err = book.CheckCurrent(ctx, a.settings.TaskQueue, p.policy)
+	}
+	if err != nil {
+		return request, err
+	}
+	if request.SearchPath, err = plan.SearchPath(ctx, a.pool); err != nil {
+		return request, err
+	}
 	request.Database, err = ledger.Identity(ctx, a.pool)
 	return request, err
+}
+
+// recordFailedStart shows a run that never reached Temporal in the ledger, if there is one that takes writes.
+// The user hears the cause in any case, so a failure here adds no second message.
+func (a *app) recordFailedStart(ctx context.Context, request job.Request, cause error) {
+	_, refused := errors.AsType[*policy.Error](cause)
+	if ctx.Err() != nil || a.pool == nil && !refused {
+		return
+	}
+	if book, _ := a.ledgerIfAny(ctx); book != nil {
+		_ = book.FailStart(ctx, ledger.Run{
+			Job: job.Housekeeping, Execution: "unstarted-" + rand.Text(), StartedBy: request.StartedBy,
+			PolicyHash: request.PolicyHash, TaskQueue: a.settings.TaskQueue,
+		}, request.Rules, cause.Error())
+	}
 }
 
 // housekeep starts a Housekeeping run, or joins the one that is open, and follows it to its end.

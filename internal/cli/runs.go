@@ -10,7 +10,6 @@ import (
 
 	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/report"
-	"github.com/ebb/ebb/internal/status"
 )
 
 func (a *app) runsCommand() *cobra.Command {
@@ -49,13 +48,13 @@ func showRuns(a *app, runs []ledger.Summary, text func(io.Writer)) error {
 	}{runs}, text)
 }
 
-// ledgerIfAny returns the ledger, or nil where there is none. It creates nothing.
+// ledgerIfAny returns the ledger, or nil where there is none. It upgrades an older one, and creates none.
 func (a *app) ledgerIfAny(ctx context.Context) (*ledger.Ledger, error) {
 	pool, err := a.database(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return status.Ledger(ctx, pool)
+	return ledger.Existing(ctx, pool)
 }
 
 // namedRun finds the run whose ID the user gave, in a ledger that may be nil.

@@ -22,7 +22,8 @@ func (a *app) statusCommand() *cobra.Command {
 		Short: "Show whether each rule is keeping up",
 		Long: "Show each rule's backlog, last success, next run and live run.\n\n" +
 			"A rule is behind when a scheduled run that should be over has not completed and rows from before it are due, " +
-			"when its last run failed, or when it cannot run.",
+			"when its last run failed or could not start, when its run makes no progress, " +
+			"when references that the policy does not acknowledge keep most of its old rows, or when it cannot run.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			p, result, err := a.readStatus(cmd.Context(), allow.length)
@@ -61,11 +62,13 @@ func (o *periodOption) String() string {
 func (*periodOption) Type() string { return "period" }
 
 func (a *app) readStatus(ctx context.Context, allow *time.Duration) (planned, status.Status, error) {
-	p, err := a.plan(ctx, nil, time.Time{})
+	p, err := a.planEach(ctx, nil, time.Time{})
 	if err != nil {
 		return p, status.Status{}, err
 	}
-	result, err := status.Read(ctx, a.pool, status.Question{Policy: p.policy, Rules: p.rules, AsOf: p.asOf, Allow: allow})
+	result, err := status.Read(ctx, a.pool, status.Question{
+		Policy: p.policy, Rules: p.rules, Broken: p.broken, AsOf: p.asOf, Allow: allow, TaskQueue: a.settings.TaskQueue,
+	})
 	return p, result, err
 }
 
@@ -83,7 +86,7 @@ func (a *app) scheduleNotes(ctx context.Context, p *policy.Policy) (notes []stri
 	}
 	for _, s := range seen.Schedules {
 		if s.Standing != schedule.InStep {
-			notes = append(notes, fmt.Sprintf("schedule %s is %s: run ebb schedule apply", s.Name, s.Standing))
+			notes = append(notes, fmt.Sprintf("schedule %s is %s: %s", s.Name, s.Standing, s.Remedy()))
 		} else if s.Paused {
 			notes = append(notes, fmt.Sprintf("schedule %s is paused in Temporal", s.Name))
 		}

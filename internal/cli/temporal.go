@@ -78,7 +78,8 @@ func (a *app) survey(ctx context.Context, p *policy.Policy) doctor.Cluster {
 		seen.Served, err = starter.New(c.Client, a.settings.TaskQueue).HasWorkers(ctx)
 	}
 	if err == nil {
-		seen.Schedules, err = a.schedules(c).List(ctx, p)
+		keeper, _ := a.schedules(ctx, c) // the caller meets an unreadable ledger itself, and tells of it
+		seen.Schedules, err = keeper.List(ctx, p)
 	}
 	seen.Err = err
 	return seen

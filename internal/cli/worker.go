@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/pace"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
@@ -44,10 +46,11 @@ func (a *app) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p, err := a.plan(ctx, nil, time.Time{})
+	p, err := a.planEach(ctx, nil, time.Time{})
 	if err != nil {
 		return err
 	}
+	a.warnOfBroken(p)
 	metricsPage := a.measure(ctx)
 	c, err := a.temporal(ctx)
 	if err != nil {
@@ -57,15 +60,18 @@ func (a *app) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	expectMetrics(ctx, p.rules)
-	if err := a.launchWorker(ctx, c, false); err != nil {
-		return err
-	}
+	expectMetrics(ctx, p)
+	// The policy is applied first, so that a run that has been waiting does not find it superseded.
 	if c.local != nil {
 		a.say(fmt.Sprintf("Temporal is at %s, and its Web UI at %s", c.local.Address, c.local.UI))
 		if err := a.applyOwnSchedules(ctx, c, p.policy); err != nil && ctx.Err() == nil {
 			return err
 		}
+	} else if err := a.announcePolicy(ctx, book, p.policy); err != nil {
+		return err
+	}
+	if err := a.launchWorker(ctx, c, false); err != nil {
+		return err
 	}
 	var chores sync.WaitGroup
 	defer chores.Wait()
@@ -103,10 +109,21 @@ func (a *app) startLog() error {
 	return nil
 }
 
+// announcePolicy lets a later policy supersede this worker's. A worker that is stale already
+// still starts, since it reads its file afresh for each run.
+func (a *app) announcePolicy(ctx context.Context, book *ledger.Ledger, p *policy.Policy) error {
+	err := book.Use(ctx, a.settings.TaskQueue, p)
+	if _, stale := errors.AsType[ledger.Superseded](err); stale {
+		a.log.Warn("this worker leaves all runs to others", "reason", err)
+		return nil
+	}
+	return err
+}
+
 func (a *app) applyOwnSchedules(ctx context.Context, c cluster, p *policy.Policy) error {
-	states, err := a.schedules(c).Apply(ctx, p)
+	states, err := a.applyPolicy(ctx, c, p, false)
 	for _, s := range states {
-		line := "schedule " + s.Name + " " + s.Change
+		line := "schedule " + s.Name + " " + cmp.Or(s.Change, "is "+string(s.Standing))
 		if s.Standing != schedule.Unwanted && len(s.NextRuns) > 0 {
 			line += "; its next run is at " + report.Moment(s.NextRuns[0])
 		}
@@ -115,17 +132,17 @@ func (a *app) applyOwnSchedules(ctx context.Context, c cluster, p *policy.Policy
 	return err
 }
 
-// followSchedules applies the schedules again whenever the policy's have changed.
+// followSchedules applies the policy again whenever it has changed.
 func (a *app) followSchedules(ctx context.Context, c cluster, applied *policy.Policy) {
 	for pace.Sleep(ctx, policyPoll) == nil {
 		p, err := policy.Load(a.settings.Policy)
-		if err != nil || schedule.Same(p, applied) {
+		if err != nil || schedule.Same(p, applied) && ledger.Edition(p) == ledger.Edition(applied) {
 			continue // /readyz tells of a broken policy
 		}
 		if err := a.applyOwnSchedules(ctx, c, p); err == nil {
 			applied = p
 		} else if ctx.Err() == nil {
-			a.log.Warn("the changed schedules were not applied", "error", err)
+			a.log.Warn("the changed policy was not applied", "error", err)
 		}
 	}
 }

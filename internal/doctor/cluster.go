@@ -45,6 +45,9 @@ func straySchedules(_ context.Context, e *Exam) (findings []Finding, _ error) {
 		case s.Standing != schedule.InStep:
 			finding.Summary, finding.Remedy = "Temporal does not match the policy", "ebb schedule apply"
 			finding.Evidence = fmt.Sprintf("%s is %s", s.ID, s.Standing)
+			if s.Standing == schedule.Foreign || s.Standing == schedule.Unclaimed {
+				finding.Remedy = schedule.ForeignRemedy
+			}
 		case s.Paused:
 			finding.Summary, finding.Evidence = "it starts no runs", s.ID+" is paused in Temporal"
 			finding.Remedy = "temporal schedule toggle --unpause --schedule-id " + s.ID

@@ -4,6 +4,7 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -15,7 +16,6 @@ import (
 	"github.com/ebb/ebb/internal/plan"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
-	"github.com/ebb/ebb/internal/status"
 )
 
 const statementTimeout = time.Minute
@@ -61,6 +61,12 @@ type Exam struct {
 
 	// book is nil where there is no ledger yet.
 	book *ledger.Ledger
+	// outdated says why a ledger that is there cannot be read until it is upgraded.
+	outdated error
+	// broken says why each rule that is missing from Rules no longer fits the database.
+	broken map[string]error
+	// blind means that the connection's role lacks grants, which explains other failures.
+	blind bool
 }
 
 type check struct {
@@ -83,8 +89,8 @@ func Examine(ctx context.Context, e *Exam) ([]Finding, error) {
 		return nil, err
 	}
 	// Without its grants the role fails at much else, and saying so each time would bury the cause.
-	blind := len(findings) > 0 && e.Role == current
-	if err := e.prepare(ctx); err != nil && !blind {
+	e.blind = len(findings) > 0 && e.Role == current
+	if err := e.prepare(ctx); err != nil && !e.blind {
 		return nil, err
 	}
 	for _, c := range checks {
@@ -92,7 +98,7 @@ func Examine(ctx context.Context, e *Exam) ([]Finding, error) {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		if err != nil && (!blind || postgres.Code(err) != pgerrcode.InsufficientPrivilege) {
+		if err != nil && (!e.blind || postgres.Code(err) != pgerrcode.InsufficientPrivilege) {
 			found = append(found, Finding{
 				Severity: Problem, Subject: "ebb doctor", Summary: "a check could not be made",
 				Evidence: err.Error(), Remedy: "remove the cause, and run ebb doctor again",
@@ -113,11 +119,13 @@ func (e *Exam) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if e.Rules, err = plan.Build(ctx, e.Pool, e.Policy, chosen, e.Now.UTC()); err != nil {
-		return err
+	var ledgerErr error
+	e.book, ledgerErr = ledger.Existing(ctx, e.Pool)
+	if _, outdated := errors.AsType[ledger.Outdated](ledgerErr); outdated {
+		e.outdated, ledgerErr = ledgerErr, nil
 	}
-	e.book, err = status.Ledger(ctx, e.Pool)
-	return err
+	e.Rules, e.broken, err = plan.BuildEach(ctx, e.Pool, e.Policy, chosen, e.Now.UTC())
+	return cmp.Or(err, ledgerErr)
 }
 
 // read runs work in a read-only snapshot, with the bounded lock waits of a batch.

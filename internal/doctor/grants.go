@@ -59,8 +59,27 @@ func missingGrants(ctx context.Context, e *Exam) (findings []Finding, err error)
 				Evidence: "the catalog shows none of those below for it", Remedy: strings.Join(grants, "\n"),
 			})
 		}
-		return nil
+		hidden, err := n.hiddenRows(ctx, role)
+		findings = append(findings, hidden...)
+		return err
 	})
+	return findings, err
+}
+
+// hiddenRows finds the needed tables whose row-level security applies to another role than the connection's.
+// For the connection's own role, planning finds them.
+func (n *needs) hiddenRows(ctx context.Context, role string) (findings []Finding, _ error) {
+	rows, _ := n.tx.Query(ctx, `
+		SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class, pg_roles
+		WHERE pg_class.oid = ANY($2::oid[]) AND rolname = $1 AND rolname <> current_user AND relrowsecurity AND NOT rolsuper AND NOT rolbypassrls
+			AND (relforcerowsecurity OR NOT pg_has_role(rolname, relowner, 'USAGE')) ORDER BY 1`, n.role, n.relations)
+	tables, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	for _, table := range tables {
+		findings = append(findings, Finding{
+			Check: "obstacle", Severity: Problem, Subject: "role " + role, Summary: "it cannot run the rules that need " + table,
+			Evidence: "row-level security hides rows of " + table + " from it", Remedy: "ALTER ROLE " + role + " BYPASSRLS;",
+		})
+	}
 	return findings, err
 }
 
@@ -70,7 +89,9 @@ const grantee = "\x00"
 func (n *needs) missing(ctx context.Context, p *policy.Policy) ([]string, error) {
 	watchesReplicas := false
 	for _, rule := range p.Rules {
-		if err := n.forRule(ctx, rule); err != nil {
+		// A table that is gone needs no grant, and the check for broken rules tells of it.
+		err := n.forRule(ctx, rule)
+		if _, broken := errors.AsType[*policy.Error](err); err != nil && !broken {
 			return nil, err
 		}
 		watchesReplicas = watchesReplicas || rule.Pace.MaxReplicaLag > 0

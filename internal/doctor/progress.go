@@ -3,6 +3,8 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/ebb/ebb/internal/ledger"
@@ -26,18 +28,25 @@ func backlog(ctx context.Context, e *Exam) (findings []Finding, _ error) {
 			runnable = append(runnable, rule)
 		}
 	}
-	if len(runnable) == 0 {
+	if len(runnable) == 0 || e.outdated != nil {
 		return nil, nil
 	}
 	now, err := status.Read(ctx, e.Pool, status.Question{Policy: e.Policy, Rules: runnable, AsOf: e.Now})
 	for i, rule := range now.Rules {
-		if !rule.Behind {
+		if rule.Blocked {
+			findings = append(findings, blockedFinding(rule))
+		}
+		// Other checks tell of ages and of runs without progress.
+		if !rule.Behind || rule.Cause == status.Blocked || rule.Cause == status.WrongAge || rule.Cause == status.Stuck {
 			continue
 		}
 		finding := Finding{Severity: Problem, Subject: "rule " + rule.Rule, Summary: "it is behind", Evidence: rule.Why, Remedy: "ebb run"}
 		if rule.Uncounted == "" {
 			finding.Evidence = fmt.Sprintf("%s units are due, the oldest for %s; %s",
 				report.Count(rule.Due), report.Span(time.Duration(rule.OverdueSeconds)*time.Second), rule.Why)
+		}
+		if rule.Cause == status.NeverRun {
+			finding.Severity, finding.Summary = Advice, "it has a backlog for its first run"
 		}
 		switch {
 		case rule.Live != nil && rule.Live.Status == ledger.StatusPaused:
@@ -55,7 +64,20 @@ func backlog(ctx context.Context, e *Exam) (findings []Finding, _ error) {
 	return findings, err
 }
 
+func blockedFinding(rule status.Rule) Finding {
+	finding := Finding{Severity: Problem, Subject: "rule " + rule.Rule, Summary: "references keep most of its old units", Evidence: rule.BlockedText()}
+	var steps []string
+	for _, blocker := range rule.Blockers {
+		steps = append(steps, fmt.Sprintf("if the rows of %s should go with them, add it to the rule's children; if they should keep them, add kept_by: [%[1]s]", blocker.Table))
+	}
+	finding.Remedy = strings.Join(slices.Compact(steps), "\n")
+	return finding
+}
+
 func missedRuns(ctx context.Context, e *Exam) (findings []Finding, _ error) {
+	if e.outdated != nil {
+		return nil, nil
+	}
 	for _, s := range e.Policy.Timetable() {
 		var since time.Time
 		for _, state := range e.Cluster.Schedules {

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -152,6 +153,9 @@ func unruledTables(ctx context.Context, e *Exam) (findings []Finding, err error)
 		known, ruled := catalog.New(tx), map[uint32]bool{}
 		for _, name := range names {
 			table, err := known.Find(ctx, name.Schema, name.Name)
+			if errors.Is(err, catalog.ErrNotFound) {
+				continue // the check for broken rules tells of it
+			}
 			if err != nil {
 				return err
 			}

@@ -40,6 +40,8 @@ type Summary struct {
 	Seconds  float64 `json:"seconds"`
 	Deleted  int64   `json:"deleted"`
 	Archived int64   `json:"archived"`
+	// Reason says why the run could not start.
+	Reason string `json:"reason,omitempty"`
 }
 
 const summarySQL = `
@@ -47,7 +49,7 @@ const summarySQL = `
 			WHEN greatest(rules.lease_until, started_at + $1) < now() THEN 'stalled' ELSE status END,
 		started_by, policy_hash, workflow_id, execution, as_of, started_at, ended_at,
 		round(extract(epoch FROM coalesce(ended_at, greatest(rules.lease_until - $1, started_at)) - started_at), 3)::float8,
-		coalesce(rules.deleted, 0), coalesce(rules.archived, 0)
+		coalesce(rules.deleted, 0), coalesce(rules.archived, 0), coalesce(start_failure, '')
 	FROM ebb.run, LATERAL (
 		SELECT bool_or(paused AND r.ended_at IS NULL) AS paused, max(lease_until) AS lease_until,
 			sum(n)::bigint AS deleted, (sum(n) FILTER (WHERE action = 'archive'))::bigint AS archived
@@ -173,6 +175,13 @@ func (l *Ledger) tryOnce(ctx context.Context, sql string, args ...any) error {
 func (l *Ledger) LastEnd(ctx context.Context) (ended time.Time, err error) {
 	err = l.pool.QueryRow(ctx, `SELECT coalesce(max(ended_at), 'epoch') FROM (SELECT ended_at FROM ebb.run ORDER BY id DESC LIMIT 100) latest`).Scan(&ended)
 	return ended, err
+}
+
+// HasRunOf reports whether a run began here that this schedule started.
+func (l *Ledger) HasRunOf(ctx context.Context, scheduleID, startedBy string) (found bool, err error) {
+	err = l.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM ebb.run WHERE starts_with(workflow_id, $1) AND started_by = $2 AND start_failure IS NULL)`,
+		scheduleID, startedBy).Scan(&found)
+	return found, err
 }
 
 // LastStartedBy returns someone's latest run, or the zero value.

@@ -58,6 +58,8 @@ func (r RuleRun) Acquire(ctx context.Context) error {
 			continue // another run was a moment faster
 		case err != nil || holder == r.Run:
 			return err
+		case holder == 0:
+			return ErrStopped
 		case watched.IsZero():
 			watched = until
 			r.Say(ctx, fmt.Sprintf("waiting to see whether run %d, which has this rule, is still alive", holder))
@@ -72,7 +74,12 @@ func (r RuleRun) Acquire(ctx context.Context) error {
 	}
 }
 
+// tryAcquire returns the run that has the lease, or 0 if the rule is over for this run.
 func (r RuleRun) tryAcquire(ctx context.Context, tx pgx.Tx) (holder int64, until time.Time, err error) {
+	// A rule with nothing due never comes to the fence, and would otherwise start after the window.
+	if err := r.endAfterWindow(ctx, tx); err != nil {
+		return 0, until, err
+	}
 	if err := abandon(ctx, tx, r.Run, `rule = $2`, r.Rule); err != nil {
 		return 0, until, err
 	}
@@ -84,7 +91,7 @@ func (r RuleRun) tryAcquire(ctx context.Context, tx pgx.Tx) (holder int64, until
 		UPDATE ebb.rule_run SET status = 'running', lease_until = now() + $3, started_at = now(), waiting = ''
 		WHERE run = $1 AND rule = $2 AND status = 'pending'`, r.Run, r.Rule, leaseTerm)
 	if err == nil && tag.RowsAffected() == 0 {
-		err = ErrStopped
+		return 0, until, nil
 	}
 	return r.Run, until, err
 }

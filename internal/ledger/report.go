@@ -85,6 +85,9 @@ func (l *Ledger) Report(ctx context.Context, id int64) (job.Report, error) {
 	}
 	states, err := l.States(ctx, id)
 	report := job.Report{Status: run.Status, Run: id, AsOf: run.AsOf, PolicyHash: run.PolicyHash, Rules: []job.RuleReport{}}
+	if run.StartFailure != "" {
+		report.Notes = []string{"it could not start: " + run.StartFailure}
+	}
 	for _, state := range states {
 		report.Rules = append(report.Rules, state.RuleReport)
 	}

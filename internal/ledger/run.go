@@ -5,11 +5,14 @@ package ledger
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/ebb/ebb/dbschema"
+	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
 )
@@ -27,6 +30,26 @@ type Ledger struct {
 
 // New returns the ledger in the pool's database, which dbschema must have set up.
 func New(pool *pgxpool.Pool) *Ledger { return &Ledger{pool: pool} }
+
+// Existing returns the ledger, or nil if the database has none. It upgrades an older one, and creates none.
+func Existing(ctx context.Context, pool *pgxpool.Pool) (*Ledger, error) {
+	version, err := dbschema.Ledger.Version(ctx, pool)
+	if err != nil || version == 0 {
+		return nil, err
+	}
+	if version == dbschema.Ledger.Latest() {
+		return New(pool), nil
+	}
+	if err := dbschema.Ledger.Migrate(ctx, pool); err != nil {
+		return nil, Outdated{fmt.Errorf("the ledger is at version %d, and this ebb could not upgrade it to version %d: %w", version, dbschema.Ledger.Latest(), err)}
+	}
+	return New(pool), nil
+}
+
+// Outdated is a ledger of an earlier release that this connection cannot upgrade.
+type Outdated struct{ error }
+
+func (o Outdated) Unwrap() error { return o.error }
 
 // write runs one of the ledger's own transactions, whatever isolation the role would default to.
 func (l *Ledger) write(ctx context.Context, work func(pgx.Tx) error) error {
@@ -53,9 +76,14 @@ type Run struct {
 	PolicyHash string
 	AsOf       time.Time
 	Status     job.Status
+	TaskQueue  string
+	// SearchPath decides what the policy's bare names mean. It is nil in a run of release 0.1.
+	SearchPath []string
+	// StartFailure says why the run could not start, or is "".
+	StartFailure string
 }
 
-const runColumns = `id, job, workflow_id, execution, started_by, policy_hash, as_of, status`
+const runColumns = `id, job, workflow_id, execution, started_by, policy_hash, as_of, status, task_queue, search_path, coalesce(start_failure, '')`
 
 // Entry describes one rule of a new run.
 type Entry struct {
@@ -68,27 +96,42 @@ type Entry struct {
 	TombstoneTable string
 	// Window is how long the run may remove rows. Zero: as long as it takes.
 	Window time.Duration
+	// Failure says why the rule fails without being tried, or is "".
+	Failure string
 }
 
 // Begin records a run and issues its ID. Repeating it for one execution returns the same run.
-func (l *Ledger) Begin(ctx context.Context, run Run, rules []Entry) (Run, error) {
+// It returns Superseded if a later policy has been applied.
+func (l *Ledger) Begin(ctx context.Context, run Run, p *policy.Policy, rules []Entry) (Run, error) {
 	err := l.write(ctx, func(tx pgx.Tx) error {
+		// This takes Apply's lock, so Apply either comes first or sees the run.
+		if err := use(ctx, tx, run.TaskQueue, p); err != nil {
+			return err
+		}
 		err := tx.QueryRow(ctx, `
-			INSERT INTO ebb.run (job, workflow_id, execution, started_by, policy_hash, as_of) VALUES ($1, $2, $3, $4, $5, $6)
+			INSERT INTO ebb.run (job, workflow_id, execution, started_by, policy_hash, as_of, task_queue, edition, search_path)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 			ON CONFLICT (execution) DO NOTHING RETURNING id`,
-			run.Job, run.WorkflowID, run.Execution, run.StartedBy, run.PolicyHash, run.AsOf).Scan(&run.ID)
+			run.Job, run.WorkflowID, run.Execution, run.StartedBy, run.PolicyHash, run.AsOf, run.TaskQueue, Edition(p), run.SearchPath).Scan(&run.ID)
 		if errors.Is(err, pgx.ErrNoRows) {
 			return nil
 		}
-		for i := 0; err == nil && i < len(rules); i++ {
-			rule := rules[i]
-			_, err = tx.Exec(ctx, `
+		if err != nil {
+			return err
+		}
+		var batch pgx.Batch
+		for i, rule := range rules {
+			batch.Queue(`
 				INSERT INTO ebb.rule_run (run, rule, position, action, cutoff, fences, tables, deleted, tombstone_table, closes_at)
 				VALUES ($1, $2, $3, $4, $5, $6, $7, $8, nullif($9, ''), now() + nullif($10::interval, '0'))`,
 				run.ID, rule.Rule, i, rule.Action, rule.Cutoff, make([]int64, rule.Lanes),
 				rule.Tables, make([]int64, len(rule.Tables)), rule.TombstoneTable, rule.Window)
+			if rule.Failure != "" {
+				batch.Queue(`UPDATE ebb.rule_run SET status = 'failed', reason = $3, ended_at = now() WHERE run = $1 AND rule = $2`,
+					run.ID, rule.Rule, rule.Failure)
+			}
 		}
-		return err
+		return tx.SendBatch(ctx, &batch).Close()
 	})
 	if err != nil {
 		return run, err

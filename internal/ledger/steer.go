@@ -22,9 +22,9 @@ func (l *Ledger) Pause(ctx context.Context, run int64) error {
 	return err
 }
 
-// Resume undoes Pause.
+// Resume undoes Pause. It counts as progress, so that the pause does not show as a stall.
 func (l *Ledger) Resume(ctx context.Context, run int64) error {
-	_, err := l.exec(ctx, `UPDATE ebb.rule_run SET paused = false, waiting = '' WHERE run = $1 AND paused`, run)
+	_, err := l.exec(ctx, `UPDATE ebb.rule_run SET paused = false, waiting = '', progressed_at = now() WHERE run = $1 AND paused`, run)
 	return err
 }
 
@@ -32,6 +32,17 @@ func (l *Ledger) Resume(ctx context.Context, run int64) error {
 func (r RuleRun) Paused(ctx context.Context) (paused bool, err error) {
 	err = r.pool.QueryRow(ctx, `SELECT paused AND ended_at IS NULL FROM ebb.rule_run WHERE run = $1 AND rule = $2`, r.Run, r.Rule).Scan(&paused)
 	return paused, err
+}
+
+// Over ends the run if its window has closed, and reports whether it has ended, for that or any other reason.
+func (l *Ledger) Over(ctx context.Context, run int64) (over bool, err error) {
+	err = l.write(ctx, func(tx pgx.Tx) error {
+		if err := (RuleRun{Run: run}).endAfterWindow(ctx, tx); err != nil {
+			return err
+		}
+		return tx.QueryRow(ctx, `SELECT ended_at IS NOT NULL FROM ebb.run WHERE id = $1`, run).Scan(&over)
+	})
+	return over, err
 }
 
 func (r RuleRun) endAfterWindow(ctx context.Context, tx pgx.Tx) error {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strconv"
@@ -106,6 +107,11 @@ func Runs(w io.Writer, runs []ledger.Summary) {
 			Seconds(run.Seconds), Count(run.Deleted), Count(run.Archived), string(run.Status))
 	}
 	table.Print(w)
+	for _, run := range runs {
+		if run.Reason != "" {
+			fmt.Fprintf(w, "run %d could not start: %s\n", run.Run, Printable(run.Reason))
+		}
+	}
 }
 
 // RunLog is all that the ledger knows of one run.
@@ -118,12 +124,15 @@ type RunLog struct {
 // Print shows who started the run, its cutoffs, its segments and its counts.
 func (l RunLog) Print(w io.Writer) {
 	line := func(label, text string) { fmt.Fprintf(w, "%-10s%s\n", label, Printable(text)) }
-	line("job", fmt.Sprintf("%s, workflow %s", l.Job, l.WorkflowID))
+	line("job", fmt.Sprintf("%s, workflow %s", l.Job, cmp.Or(l.WorkflowID, "none")))
 	line("started", Moment(l.StartedAt)+" by "+l.StartedBy)
 	if l.EndedAt != nil {
 		line("ended", Moment(*l.EndedAt)+" after "+Seconds(l.Seconds))
 	}
-	line("policy", l.PolicyHash)
+	line("policy", cmp.Or(l.PolicyHash, "unknown"))
+	if l.Reason != "" {
+		line("refused", l.Reason)
+	}
 	for _, rule := range l.Rules {
 		line("cutoff", Moment(rule.Cutoff)+" for "+rule.Rule)
 	}

@@ -12,9 +12,9 @@ import (
 	commonpb "go.temporal.io/api/common/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/pace"
 	"github.com/ebb/ebb/internal/policy"
 )
@@ -36,6 +36,9 @@ const (
 	NotApplied Standing = "not applied"
 	Outdated   Standing = "outdated"
 	Unwanted   Standing = "not in the policy"
+	Foreign    Standing = "another database's"
+	// Unclaimed names no database, and the ledger has no run of it.
+	Unclaimed Standing = "not known to be this database's"
 )
 
 // State is one schedule, in the policy or in Temporal or in both.
@@ -62,6 +65,12 @@ type State struct {
 type Keeper struct {
 	Client    client.ScheduleClient
 	TaskQueue string
+	// Database is the lasting identity of the policy's database. Without it, a listing cannot tell whose a schedule is.
+	Database string
+	// Ledger is nil where the database has none.
+	Ledger *ledger.Ledger
+	// TakeOver makes every schedule of the task queue this database's.
+	TakeOver bool
 }
 
 func (k Keeper) id(name string) string { return k.TaskQueue + "-schedule-" + name }
@@ -71,7 +80,7 @@ func (k Keeper) Compare(ctx context.Context, p *policy.Policy) ([]State, error) 
 	states := []State{}
 	for _, w := range wantedBy(p) {
 		id := k.id(w.Name)
-		state := State{Name: w.Name, ID: id, Job: w.workflow, Cron: w.Cron, TimeZone: w.Zone.String(), wanted: w.schedule(id, k.TaskQueue)}
+		state := State{Name: w.Name, ID: id, Job: w.workflow, Cron: w.Cron, TimeZone: w.Zone.String(), wanted: w.schedule(id, k.TaskQueue, k.Database)}
 		if err := k.describe(ctx, &state); err != nil {
 			return nil, err
 		}
@@ -99,7 +108,6 @@ func (k Keeper) List(ctx context.Context, p *policy.Policy) ([]State, error) {
 			return nil, err
 		}
 		if state.Standing != NotApplied { // the listing lags behind a removal
-			state.Standing = Unwanted
 			states = append(states, state)
 		}
 	}
@@ -117,10 +125,9 @@ func (k Keeper) describe(ctx context.Context, state *State) error {
 		return fmt.Errorf("read schedule %s: %w", state.ID, err)
 	case !k.owns(found.Memo):
 		return fmt.Errorf("schedule %s exists, but ebb did not make it for this task queue: rename yours in the policy, or delete that one", state.ID)
-	case meaning(found.Schedule) == meaning(state.wanted):
-		state.Standing = InStep
-	default:
-		state.Standing = Outdated
+	}
+	if state.Standing, err = k.standing(ctx, found, state); err != nil {
+		return err
 	}
 	info := found.Info
 	state.Paused, state.Running = found.Schedule.State.Paused, len(info.RunningWorkflows) > 0
@@ -142,9 +149,7 @@ func notFound(err error) bool {
 }
 
 func (k Keeper) owns(memo *commonpb.Memo) bool {
-	var queue string
-	mark := memo.GetFields()[ownerMemo]
-	return mark != nil && converter.GetDefaultDataConverter().FromPayload(mark, &queue) == nil && queue == k.TaskQueue
+	return textOf(memo.GetFields()[ownerMemo]) == k.TaskQueue
 }
 
 func (k Keeper) ownIDs(ctx context.Context) (ids []string, err error) {
@@ -163,11 +168,8 @@ func (k Keeper) ownIDs(ctx context.Context) (ids []string, err error) {
 }
 
 // Apply creates, updates and removes the task queue's own schedules until they match the policy.
-func (k Keeper) Apply(ctx context.Context, p *policy.Policy) ([]State, error) {
-	states, err := k.List(ctx, p)
-	if err != nil {
-		return nil, err
-	}
+// It takes the result of List, and leaves other databases' schedules alone.
+func (k Keeper) Apply(ctx context.Context, states []State) ([]State, error) {
 	var created []string
 	for i := range states {
 		state := &states[i]
@@ -184,6 +186,8 @@ func (k Keeper) Apply(ctx context.Context, p *policy.Policy) ([]State, error) {
 func (k Keeper) apply(ctx context.Context, state *State) (err error) {
 	handle, want := k.Client.GetHandle(ctx, state.ID), state.wanted
 	switch state.Standing {
+	case Foreign, Unclaimed:
+		return nil
 	case InStep:
 		state.Change = "unchanged"
 		return nil

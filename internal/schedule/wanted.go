@@ -51,11 +51,11 @@ func wantedBy(p *policy.Policy) []wanted {
 	return all
 }
 
-func (w wanted) schedule(id, taskQueue string) client.Schedule {
+func (w wanted) schedule(id, taskQueue, database string) client.Schedule {
 	return client.Schedule{
 		Spec: w.spec(),
 		Action: &client.ScheduleWorkflowAction{
-			ID: id, Workflow: w.workflow, TaskQueue: taskQueue,
+			ID: id, Workflow: w.workflow, TaskQueue: taskQueue, Memo: map[string]any{databaseMemo: database},
 			Args: []any{&commonpb.Payload{Metadata: map[string][]byte{"encoding": []byte("json/plain")}, Data: w.input}},
 		},
 		// A window of one gap always holds the latest missed run, and skipping overlaps drops any others.
@@ -147,6 +147,6 @@ func meaning(s client.Schedule) string {
 // Same reports whether two policies want the same schedules.
 func Same(a, b *policy.Policy) bool {
 	return slices.EqualFunc(wantedBy(a), wantedBy(b), func(a, b wanted) bool {
-		return meaning(a.schedule(a.Name, "")) == meaning(b.schedule(b.Name, ""))
+		return meaning(a.schedule(a.Name, "", "")) == meaning(b.schedule(b.Name, "", ""))
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync/atomic"
 
+	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/ebb/ebb/internal/metrics"
@@ -35,17 +36,50 @@ func Publish(latest *atomic.Pointer[Status]) error {
 		func(_ Status, r Rule) (float64, bool) { return float64(r.TableBytes), r.Uncounted == "" })
 	gauge("ebb.status.timestamp", "s", "When the gauges were last read from the database.",
 		func(s Status, _ Rule) (float64, bool) { return float64(s.AsOf.Unix()), true })
-	gauge("ebb.rule.behind", "", "1 if ebb status --check would fail for the rule.", func(_ Status, r Rule) (float64, bool) {
-		if r.Behind {
-			return 1, true
-		}
-		return 0, true
-	})
+	gauge("ebb.rule.behind", "", "1 if ebb status --check would fail for the rule.",
+		func(_ Status, r Rule) (float64, bool) { return oneIf(r.Behind), true })
+	gauge("ebb.rule.blocked", "", "1 if references that the policy does not acknowledge keep most of the rule's old units.",
+		func(_ Status, r Rule) (float64, bool) { return oneIf(r.Blocked), r.Uncounted == "" })
+	gauge("ebb.rule.idle", "s", "How long the rule has been running without progress.",
+		func(_ Status, r Rule) (float64, bool) { return r.IdleSeconds, true })
 	gauge("ebb.last_success.timestamp", "s", "When a run last completed the rule.", func(_ Status, r Rule) (float64, bool) {
 		if r.LastSuccess == nil {
 			return 0, false
 		}
 		return float64(r.LastSuccess.EndedAt.Unix()), true
 	})
-	return errors.Join(failures...)
+	return errors.Join(append(failures, publishBlockers(latest))...)
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+func publishBlockers(latest *atomic.Pointer[Status]) error {
+	_, err := metrics.Meter.Int64ObservableGauge("ebb.blocked.units",
+		metric.WithDescription("Old units that a key keeps, of a table that the policy does not acknowledge."),
+		metric.WithInt64Callback(func(_ context.Context, observer metric.Int64Observer) error {
+			if status := latest.Load(); status != nil {
+				for _, rule := range status.Rules {
+					for _, blocker := range rule.Blockers {
+						observer.Observe(blocker.Units, metrics.ForRule(rule.Rule, attribute.String("table", blocker.Table), attribute.String("key", blocker.Key)))
+					}
+				}
+			}
+			return nil
+		}))
+	return err
+}
+
+// PublishFailedStarts offers the number of runs that could not start since one last did.
+func PublishFailedStarts(taskQueue string, count *atomic.Int64) error {
+	_, err := metrics.Meter.Int64ObservableGauge("ebb.failed_starts", metric.WithDescription("Runs that could not start since one last did."),
+		metric.WithInt64Callback(func(_ context.Context, observer metric.Int64Observer) error {
+			observer.Observe(count.Load(), metric.WithAttributes(attribute.String("task_queue", taskQueue)))
+			return nil
+		}))
+	return err
 }

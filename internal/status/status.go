@@ -1,4 +1,4 @@
-// Package status says whether housekeeping is keeping up. It changes nothing.
+// Package status says whether housekeeping is keeping up. It changes nothing, but for upgrading an older ledger.
 package status
 
 import (
@@ -10,7 +10,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/plan"
 	"github.com/ebb/ebb/internal/policy"
@@ -48,6 +47,26 @@ type Rule struct {
 	Behind   bool      `json:"behind"`
 	// Why says why the rule is behind.
 	Why string `json:"why,omitempty"`
+	// Cause is the kind of reason that Why gives.
+	Cause Cause `json:"cause,omitempty"`
+	// Old counts the units past their period, kept ones included. Blockers are the references that keep
+	// some of them and that the policy does not acknowledge, and Blocked means that they keep most.
+	Old      int64     `json:"old"`
+	Blockers []Blocker `json:"blockers,omitempty"`
+	Blocked  bool      `json:"blocked"`
+	// IdleSeconds is how long the rule has been running without moving a cursor or a count.
+	IdleSeconds float64 `json:"idle_seconds"`
+	// FailedStart was to cover the rule, and no run has had it since.
+	FailedStart *ledger.FailedStart `json:"failed_start,omitempty"`
+
+	idleRun int64
+}
+
+// Blocker is a key of another table that keeps old units.
+type Blocker struct {
+	Table string `json:"table"`
+	Key   string `json:"key"`
+	Units int64  `json:"units"`
 }
 
 // Live is a rule's part in a run that is going on.
@@ -65,33 +84,26 @@ type Status struct {
 	Behind bool      `json:"behind"`
 	Rules  []Rule    `json:"rules"`
 	Notes  []string  `json:"notes,omitempty"`
+	// FailedStarts counts the runs that could not start since one last did.
+	FailedStarts int `json:"failed_starts"`
 }
 
 // Question says what to look at.
 type Question struct {
 	Policy *policy.Policy
 	Rules  []*plan.Rule
-	AsOf   time.Time
+	// Broken says why each rule that could not be planned no longer fits the database.
+	Broken    map[string]error
+	AsOf      time.Time
+	TaskQueue string
 	// Allow, if set, is how long a unit may be overdue, whatever the schedules and the last run say.
 	Allow *time.Duration
-}
-
-// Ledger returns the ledger for reading, or nil if no command has needed one yet.
-func Ledger(ctx context.Context, pool *pgxpool.Pool) (*ledger.Ledger, error) {
-	version, err := dbschema.Ledger.Version(ctx, pool)
-	switch {
-	case err != nil || version == 0:
-		return nil, err
-	case version < dbschema.Ledger.Latest():
-		return nil, fmt.Errorf("the ledger is at version %d, and this ebb reads version %d: run ebb migrate", version, dbschema.Ledger.Latest())
-	}
-	return ledger.New(pool), nil
 }
 
 // Read counts each rule's backlog, and sets it against the ledger and the schedules.
 func Read(ctx context.Context, pool *pgxpool.Pool, q Question) (Status, error) {
 	status := Status{AsOf: q.AsOf, Rules: []Rule{}}
-	book, err := Ledger(ctx, pool)
+	book, err := ledger.Existing(ctx, pool)
 	if err != nil {
 		return status, err
 	}
@@ -99,22 +111,50 @@ func Read(ctx context.Context, pool *pgxpool.Pool, q Question) (Status, error) {
 	if err != nil {
 		return status, err
 	}
-	for _, planned := range q.Rules {
-		rule := Rule{Rule: planned.Name, Table: planned.Table().Display, Live: live[planned.Name]}
-		if err := rule.measure(ctx, pool, planned); err != nil {
-			if ctx.Err() != nil {
-				return status, err
-			}
-			rule.Uncounted = err.Error()
-		}
+	idle, err := status.readTroubles(ctx, book, q)
+	if err != nil {
+		return status, err
+	}
+	for _, rule := range examineRules(ctx, pool, q) {
+		rule.Live, rule.IdleSeconds, rule.idleRun = live[rule.Rule], idle[rule.Rule].Seconds, idle[rule.Rule].Run
 		if err := rule.readHistory(ctx, book); err != nil {
 			return status, err
 		}
-		rule.Why = rule.judge(planned, q, rule.readTimetable(q))
-		rule.Behind = rule.Why != ""
+		owed := rule.readTimetable(q)
+		if rule.Cause == "" {
+			rule.Cause, rule.Why = rule.judge(q, owed)
+		}
+		rule.Behind = rule.Cause != ""
 		status.Rules, status.Behind = append(status.Rules, rule), status.Behind || rule.Behind
 	}
-	return status, nil
+	return status, ctx.Err()
+}
+
+// readTroubles notes what keeps runs from starting, and returns how long each running rule has been idle.
+func (s *Status) readTroubles(ctx context.Context, book *ledger.Ledger, q Question) (map[string]ledger.Idle, error) {
+	if book == nil {
+		return nil, nil
+	}
+	applied, err := book.Applied(ctx, q.TaskQueue)
+	if err != nil {
+		return nil, err
+	}
+	if err := applied.Check(q.Policy); err != nil {
+		s.Notes = append(s.Notes, err.Error())
+	}
+	failed, err := book.FailedStarts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if s.FailedStarts = len(failed); s.FailedStarts > 0 {
+		s.Notes = append(s.Notes, fmt.Sprintf("run %d, by %s, failed to start: %s", failed[0].Run, failed[0].StartedBy, failed[0].Reason))
+	}
+	running, err := book.IdleRules(ctx)
+	idle := map[string]ledger.Idle{}
+	for _, rule := range running {
+		idle[rule.Rule] = rule
+	}
+	return idle, err
 }
 
 func (s *Status) readOpenRuns(ctx context.Context, book *ledger.Ledger) (map[string]*Live, error) {
@@ -160,15 +200,22 @@ func (r *Rule) measure(ctx context.Context, pool *pgxpool.Pool, planned *plan.Ru
 	if err != nil {
 		return err
 	}
+	r.Old, r.Blocked = backlog.Old, backlog.Blocked()
+	for _, blocker := range backlog.Blockers {
+		r.Blockers = append(r.Blockers, Blocker{Table: blocker.Table, Key: blocker.Key, Units: blocker.Units})
+	}
 	r.Due, r.Estimated, r.OverdueSeconds = backlog.Units, backlog.Estimated, backlog.Overdue.Round(time.Second).Seconds()
 	return postgres.Read(ctx, pool, sizeTimeout, func(tx pgx.Tx) error {
 		return tx.QueryRow(ctx, `SELECT coalesce(`+ledger.SizeSQL("$1::text[]")+`, 0)`, planned.TableNames()).Scan(&r.TableBytes)
 	})
 }
 
-func (r *Rule) readHistory(ctx context.Context, book *ledger.Ledger) error {
+func (r *Rule) readHistory(ctx context.Context, book *ledger.Ledger) (err error) {
 	if book == nil {
 		return nil
+	}
+	if r.FailedStart, err = book.FailedStartOf(ctx, r.Rule); err != nil {
+		return err
 	}
 	outcomes, err := book.Outcomes(ctx, r.Rule, 1)
 	if err != nil || len(outcomes) == 0 {
@@ -197,37 +244,4 @@ func (r *Rule) readTimetable(q Question) (owed time.Time) {
 		return q.AsOf.Add(-unscheduledGrace)
 	}
 	return owed
-}
-
-// judge says why the rule is behind, or "". A unit that was old when the owed run began only counts
-// if no run has completed since: it may have come free later, and is then the next run's to remove.
-func (r *Rule) judge(planned *plan.Rule, q Question, owed time.Time) string {
-	dueSince := q.AsOf.Add(-time.Duration(r.OverdueSeconds) * time.Second)
-	switch {
-	case planned.Check() != nil:
-		return "it cannot run: " + planned.Check().Error()
-	case r.Uncounted != "":
-		return "its due rows cannot be counted: " + r.Uncounted
-	case r.Due == 0:
-		return ""
-	case q.Allow != nil:
-		if q.AsOf.Sub(dueSince) <= *q.Allow {
-			return ""
-		}
-		return "its oldest due row is further past its period than is allowed"
-	case r.LastRun != nil && r.LastRun.Status == job.StatusFailed:
-	case !dueSince.Before(owed), r.LastSuccess != nil && !r.LastSuccess.AsOf.Before(owed.Add(-time.Minute)):
-		return ""
-	}
-	switch last := r.LastRun; {
-	case r.Live != nil && r.Live.Status == ledger.StatusPaused:
-		return fmt.Sprintf("run %d is paused: ebb resume carries on", r.Live.Run)
-	case r.Live != nil:
-		return fmt.Sprintf("run %d is still catching up", r.Live.Run)
-	case last == nil:
-		return "it has never run"
-	case last.Status != job.StatusCompleted:
-		return fmt.Sprintf("run %d ended %s: %s", last.Run, last.Status, last.Reason)
-	}
-	return "no run has covered it since " + r.LastRun.AsOf.UTC().Format(time.RFC3339)
 }

@@ -1,0 +1,206 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/ebb/ebb/dbschema"
+	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/job"
+)
+
+// Begin checks the request and the policy, fixes the run's moment, and records the run, or why it could not start.
+func (a *Activities) Begin(ctx context.Context, request job.Request) (begun Begun, err error) {
+	if request.Schedule != "" && ctx.Value(passingKey{}) != nil {
+		return begun, temporal.NewApplicationError("scheduled runs are left to ebb worker: start one", errorTransient)
+	}
+	info := activity.GetInfo(ctx)
+	s := start{Activities: a, request: request, run: ledger.Run{
+		Job: info.WorkflowType.Name, WorkflowID: info.WorkflowExecution.ID, Execution: info.WorkflowExecution.RunID,
+		TaskQueue: info.TaskQueue, StartedBy: cmp.Or(request.StartedBy, "a Temporal client"),
+	}}
+	cause := attend(ctx, nil, func(ctx context.Context) (err error) {
+		begun, err = s.begin(ctx)
+		return err
+	})
+	err = classify(ctx, cause)
+	_, foreign := errors.AsType[foreignJob](cause)
+	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok && failed.NonRetryable() && !foreign {
+		s.recordFailure(ctx, failed.Message())
+	}
+	return begun, err
+}
+
+// start is one attempt to begin a run.
+type start struct {
+	*Activities
+	request job.Request
+	run     ledger.Run
+	policy  *policy.Policy
+	window  time.Duration
+	chosen  []*policy.Rule
+	// Each chosen rule is in planned or in broken.
+	planned []*plan.Rule
+	broken  map[string]error
+}
+
+func (s *start) begin(ctx context.Context) (Begun, error) {
+	for _, step := range []func(context.Context) error{s.checkWorker, s.readRequest, s.settleNames, s.planRules} {
+		if err := step(ctx); err != nil {
+			return Begun{}, err
+		}
+	}
+	if err := postgres.RequirePrimary(ctx, s.pool); err != nil {
+		return Begun{}, err
+	}
+	if err := dbschema.Ledger.Migrate(ctx, s.pool); err != nil {
+		return Begun{}, err
+	}
+	return s.record(ctx)
+}
+
+// checkWorker makes sure that this worker has the run's database, the current policy and the right time.
+func (s *start) checkWorker(ctx context.Context) (err error) {
+	if err := s.checkCaller(ctx, nil, job.Request{Database: s.request.Database}); err != nil {
+		return err
+	}
+	if s.request.Schedule != "" {
+		if err := s.checkScheduleOwner(ctx); err != nil {
+			return err
+		}
+	}
+	if s.policy, err = policy.Load(s.policyFile); err != nil {
+		return wrongWorker{err}
+	}
+	s.run.PolicyHash = s.policy.Hash
+	if err := s.checkCaller(ctx, s.policy, job.Request{PolicyHash: s.request.PolicyHash}); err != nil {
+		return err
+	}
+	if err := s.checkCurrent(ctx, s.policy); err != nil {
+		return err
+	}
+	return asWrongWorker(ledger.CheckClock(ctx, s.pool))
+}
+
+func (s *start) readRequest(context.Context) (err error) {
+	if s.request.Window != "" {
+		if s.window, err = policy.ParseWindow(s.request.Window); err != nil {
+			return err
+		}
+	}
+	if s.chosen, err = choose(s.policy, s.run.Job, s.request.Rules); err != nil {
+		return err
+	}
+	if s.request.Schedule != "" {
+		s.chosen = slices.DeleteFunc(s.chosen, func(r *policy.Rule) bool { return !policy.Schedule{Rules: s.request.Rules}.Covers(r.Name) })
+	}
+	return nil
+}
+
+// settleNames picks the search path that counts for the run: the caller's, else the applied policy's, else this worker's.
+func (s *start) settleNames(ctx context.Context) error {
+	s.run.SearchPath = s.request.SearchPath
+	exists, err := s.hasLedger(ctx)
+	if err != nil {
+		return err
+	}
+	if s.run.SearchPath == nil && exists {
+		applied, err := s.ledger.Applied(ctx, s.run.TaskQueue)
+		if err != nil {
+			return err
+		}
+		s.run.SearchPath = applied.SearchPath
+	}
+	if s.run.SearchPath != nil {
+		return asWrongWorker(plan.CheckNames(ctx, s.pool, s.policy, s.run.SearchPath))
+	}
+	s.run.SearchPath, err = plan.SearchPath(ctx, s.pool)
+	return err
+}
+
+func (s *start) planRules(ctx context.Context) (err error) {
+	if s.run.AsOf, err = plan.AsOf(ctx, s.pool, s.request.AsOf); err != nil {
+		return err
+	}
+	if s.request.KeepGoing || s.request.Schedule != "" {
+		s.planned, s.broken, err = plan.BuildEach(ctx, s.pool, s.policy, s.chosen, s.run.AsOf)
+	} else {
+		s.planned, err = plan.Build(ctx, s.pool, s.policy, s.chosen, s.run.AsOf)
+	}
+	return err
+}
+
+func (s *start) record(ctx context.Context) (begun Begun, err error) {
+	var entries []ledger.Entry
+	for _, rule := range s.chosen {
+		if i := slices.IndexFunc(s.planned, func(r *plan.Rule) bool { return r.Name == rule.Name }); i >= 0 {
+			entries, begun.Steps = append(entries, entryOf(s.planned[i], s.window)), append(begun.Steps, stepOf(s.planned[i]))
+			continue
+		}
+		entries = append(entries, ledger.Entry{
+			Rule: rule.Name, Action: string(rule.Action), Cutoff: rule.Keep.Period.Before(s.run.AsOf),
+			Tables: []string{rule.Table.String()}, Failure: message(s.broken[rule.Name]),
+		})
+	}
+	run, err := s.ledger.Begin(ctx, s.run, s.policy, entries)
+	if err != nil {
+		return Begun{}, asWrongWorker(err)
+	}
+	if run.PolicyHash != s.policy.Hash {
+		return Begun{}, ledger.Unfinished("the policy changed while the run began: run again")
+	}
+	for _, rule := range s.planned {
+		// After a retry, the first attempt's moment and search path are the ones that count.
+		if rule.AsOf.Equal(run.AsOf) && slices.Equal(s.run.SearchPath, run.SearchPath) && rule.Check() == nil {
+			s.remember(run, rule)
+		}
+	}
+	begun.Run = Run{ID: run.ID, Execution: run.Execution}
+	activity.GetLogger(ctx).Info("run began", "run", run.ID, "started_by", run.StartedBy, "policy_hash", run.PolicyHash, "rules", len(entries))
+	// Temporal skips a schedule's days by the time that a run was meant for, but it may begin later.
+	if schedule := s.policy.Schedule(s.request.Schedule); schedule != nil && schedule.Skips(run.AsOf) {
+		return Begun{Run: begun.Run}, s.ledger.End(ctx, run.ID, job.StatusUnfinished, "schedule "+schedule.Name+" skips this day")
+	}
+	return begun, s.ledger.AbandonUnknown(ctx, run.ID, ruleNames(s.policy, func(policy.Rule) bool { return true }))
+}
+
+// recordFailure creates no ledger, since a refused run touches nothing.
+func (s *start) recordFailure(ctx context.Context, reason string) {
+	log := activity.GetLogger(ctx)
+	log.Error("a run could not start", "started_by", s.run.StartedBy, "reason", reason)
+	err := attend(ctx, nil, func(ctx context.Context) error {
+		if exists, err := s.hasLedger(ctx); err != nil || !exists {
+			return err
+		}
+		return s.ledger.FailStart(ctx, s.run, s.request.Rules, reason)
+	})
+	if err != nil {
+		log.Warn("the failed start is not in the ledger", "error", err)
+	}
+}
+
+// checkCaller makes sure that the plan which the caller has read is the one that will run.
+func (a *Activities) checkCaller(ctx context.Context, p *policy.Policy, request job.Request) error {
+	if request.PolicyHash != "" && request.PolicyHash != p.Hash {
+		return wrongWorker{policy.Position{}.Errorf("the worker reads another policy than the caller (%s, not %s): give both the same file",
+			p.Hash, request.PolicyHash)}
+	}
+	if request.Database == "" {
+		return nil
+	}
+	identity, err := ledger.Identity(ctx, a.pool)
+	if err == nil && identity != request.Database {
+		return wrongWorker{foreignJob{policy.Position{}.Errorf(
+			"the worker serves another database than the caller (%s): give each database an EBB_TASK_QUEUE of its own", postgres.Address(a.pool))}}
+	}
+	return err
+}
