@@ -131,7 +131,7 @@ func TestBranchesRunSideBySideAndProgressIsLive(t *testing.T) {
 	data.Open()
 
 	printed := run.Wait(0).Stdout
-	require.Regexp(t, `public.events\D+200\D+0\D+1 no age`, printed)
+	require.Regexp(t, `public.events\D+200\D+0\D+1 with no age`, printed)
 	require.Regexp(t, `public.orders\D+200\D+0`, printed)
 	require.Regexp(t, `public.items\D+400\D+0`, printed)
 	s.recall(1)

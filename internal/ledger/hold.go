@@ -83,7 +83,7 @@ func LockHolds(ctx context.Context, tx pgx.Tx) (holds []HoldCondition, err error
 	return holds, err
 }
 
-// HoldsIfAny reads the holds without a lock, for work that removes nothing. With no ledger there are none.
+// HoldsIfAny reads the holds without a lock, for work that removes nothing. It returns none if there is no ledger.
 func HoldsIfAny(ctx context.Context, db postgres.Querier) ([]HoldCondition, error) {
 	var exists bool
 	if err := db.QueryRow(ctx, `SELECT to_regclass('ebb.hold') IS NOT NULL`).Scan(&exists); err != nil || !exists {

@@ -110,7 +110,7 @@ func (a *age) setType(typeOID uint32, source policy.Age, at policy.Position) (er
 	return err
 }
 
-// limit is the first age that is not certainly before the cutoff.
+// limit is the lowest age that may lie at or after the cutoff. Every lower one is old.
 func (a age) limit(cutoff time.Time) Point {
 	switch a.sqlType {
 	case typeCount:

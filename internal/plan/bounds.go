@@ -21,7 +21,7 @@ type span struct {
 	from, to string
 }
 
-// spans lists the range bounds of a member and of the partitions above it. Names never count.
+// spans lists the range bounds of a member and of the partitions above it. A partition's name is never taken for its range.
 func (r *Rule) spans(member catalog.Member) []span {
 	var found []span
 	for parent := r.Table().Member(member.Parent); parent != nil; member, parent = *parent, r.Table().Member(parent.Parent) {

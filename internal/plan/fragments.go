@@ -11,8 +11,9 @@ import (
 
 var subquery = regexp.MustCompile(`(?i)\b(select|table)\b`)
 
-// WhyNotLocal names SQL whose answer depends on more than its own row, or returns "". No mirror can
-// follow that, and a detach changes it. It errs toward finding some: a word in a string counts too.
+// WhyNotLocal names SQL whose answer depends on more than its own row, or returns "". Such SQL rules out a
+// switch, whose mirror sees only the changed row, and a drop, whose detach changes what a subquery reads.
+// It errs toward finding some: a word in a string counts too.
 func (q *Query) WhyNotLocal(ctx context.Context, db postgres.Querier) (string, error) {
 	if q.heldFromAbove {
 		return "a hold on a parent table keeps some of its rows", nil

@@ -44,7 +44,7 @@ type Rule struct {
 	position int
 	// peers are all the rules whose tables overlap this one's, in the file's order, this one included.
 	peers []*Rule
-	// unreadable means that not even a count of the due rows could be trusted.
+	// unreadable means that the due rows cannot be counted: some are hidden from the role, or a hold is broken.
 	unreadable bool
 	keptBy     []*catalog.Table
 	// planned are the rules that were planned with this one, in the order of a run, this one included.
@@ -66,7 +66,7 @@ type Node struct {
 	link link
 	// protectors are the other rules that can keep a row of this node, and with it the unit.
 	protectors []*Rule
-	// outsiders keep a unit for as long as they are related to it.
+	// outsiders are related rows that no unit of the rule has. Each keeps the unit that it is related to.
 	outsiders []relative
 	// insiders are related rows that can belong to another unit of the same rule.
 	insiders []relative

@@ -152,13 +152,13 @@ func (n *Node) takes(table uint32, join link) bool {
 	return slices.ContainsFunc(n.Children, func(c *Node) bool { return c.Table.Contains(table) && c.link.covers(join) })
 }
 
-// findCousins adds the children that the node's table has elsewhere in the rule, with or without a
-// foreign key. A row must not leave them behind because it was reached by this path.
+// findCousins handles a table that the rule reaches by two paths. The children that it has on the other
+// path tie its rows on this one too, even without a foreign key, or removing a row would orphan them.
 func (r *Rule) findCousins(node *Node) {
-	for _, cousin := range r.Nodes[1:] {
-		known := func(o relative) bool { return !o.isParent && o.table == cousin.Table && o.link.equals(cousin.link) }
-		if cousin.Parent.Table == node.Table && !node.takes(cousin.Table.OID, cousin.link) && !slices.ContainsFunc(node.insiders, known) {
-			node.insiders = append(node.insiders, relative{table: cousin.Table, link: cousin.link, target: node.Table.OID})
+	for _, elsewhere := range r.Nodes[1:] {
+		known := func(o relative) bool { return !o.isParent && o.table == elsewhere.Table && o.link.equals(elsewhere.link) }
+		if elsewhere.Parent.Table == node.Table && !node.takes(elsewhere.Table.OID, elsewhere.link) && !slices.ContainsFunc(node.insiders, known) {
+			node.insiders = append(node.insiders, relative{table: elsewhere.Table, link: elsewhere.link, target: node.Table.OID})
 		}
 	}
 }

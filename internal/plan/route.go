@@ -103,7 +103,7 @@ func (r *Rule) route(ctx context.Context, tx pgx.Tx, leaf catalog.Relation) (Rou
 	return route, err
 }
 
-// narrows reports whether an index passes over the old rows that the rule does not own.
+// narrows reports whether an index can skip the old rows that the rule does not own.
 func (r *Rule) narrows(leaf catalog.Relation, name string) bool {
 	return slices.ContainsFunc(r.Table().Indexes, func(index catalog.Index) bool {
 		return index.Table == leaf.OID && index.Name == name && (index.Partial || index.Columns[0] != "" && !r.isAge(index.Columns[0]))

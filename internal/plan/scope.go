@@ -42,7 +42,8 @@ type Scope struct {
 	from  string
 	where string
 	args  []any
-	// byPlace keeps the planner off the indexes, which each batch would have to read from the top.
+	// byPlace means that rows are found by ctid. Other conditions are then hidden from the planner, which
+	// would otherwise scan an index from its start in each batch.
 	byPlace bool
 	// oneLeaf means that a place alone identifies a row.
 	oneLeaf bool

@@ -36,8 +36,8 @@ func (q *Query) Lock(scope Scope) Statement {
 	return find
 }
 
-// MustLock reports whether a child node's rows have to be locked before the DELETE: whether
-// anything but their own presence decides if their unit may go.
+// MustLock reports whether a child node's rows have to be locked before the DELETE. They do if their
+// values, or the rows that refer to them, help decide whether their unit may go.
 func (q *Query) MustLock(node *Node) bool {
 	return q.Entangled() || len(node.Children)+len(node.outsiders)+len(node.protectors)+len(Vetoers(node.Table)) > 0 ||
 		slices.Contains(q.heldNodes, node)

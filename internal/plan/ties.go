@@ -15,12 +15,14 @@ import (
 
 // tie says that a unit can only go together with a row outside it: one that refers to it, or that
 // is another parent of its child. That row goes with any unit that it belongs to, and there is a
-// tie for each of them. A zero needs stands for none, so the row never goes.
+// tie for each of them.
 type tie struct {
 	bond
+	// needs is the root of a unit that has the row. It is the zero RowID if no unit has it, so the row never goes.
 	needs RowID
 }
 
+// bond is a unit, and the row outside it that it is tied to.
 type bond struct {
 	unit, row RowID
 }
@@ -65,7 +67,7 @@ func (q *Query) Untie(ctx context.Context, db postgres.Querier, units []RowID, a
 		}
 	}
 	if len(all) > len(units) {
-		// Only now is every row held still, so only this reading counts.
+		// The earlier readings were made before all of these rows were locked, so read the ties again.
 		var err error
 		if ties, err = q.ties(ctx, db, q.AtRows(all)); err != nil {
 			return Untied{}, err

@@ -11,8 +11,8 @@ import (
 	"github.com/ebb/ebb/job"
 )
 
-// Cross deletes the due rows of one stretch after another, until none is left or the time has come
-// to report back. It returns whether there may be more.
+// Cross deletes the due rows of one stretch after another, until none is left or the deadline
+// has passed. It returns whether there may be more.
 func (w *Worker) Cross(ctx context.Context, until time.Time) (more bool, err error) {
 	for time.Now().Before(until) {
 		cursor, err := w.Claim(ctx)
@@ -81,7 +81,7 @@ func (b *Batch) deleteSlice(ctx context.Context, step Step) error {
 	if err != nil || b.units() >= step.Candidates && !b.Query.Entangled() {
 		return err
 	}
-	// What is still there says why it stayed.
+	// Some candidates are still there, so count why they stayed.
 	kept, due, err := b.Query.Census(ctx, b.Tx, step.Scope)
 	kept.Referenced += tied
 	kept.Busy = max(0, due-tied)

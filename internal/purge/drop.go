@@ -119,8 +119,8 @@ func (w *Worker) drop(ctx context.Context, d dropping) error {
 	return err
 }
 
-// remember records a detach once more. A worker that froze before it may wake after others have
-// found the partition attached, and forgotten the record.
+// remember saves a detach's record again. If this worker was frozen just before the detach, another
+// may have found the partition still attached, and deleted the record.
 func (w *Worker) remember(ctx context.Context, undo detachUndo) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), BatchTimeout)
 	defer cancel()
@@ -204,7 +204,7 @@ func (d dropping) count(ctx context.Context, tx pgx.Tx, q *plan.Query) (int64, e
 func (w *Worker) dropDetached(ctx context.Context, d dropping, undo detachUndo) error {
 	deleted := make([]int64, len(w.Rule.Tables))
 	err := postgres.Write(ctx, w.Pool, postgres.NoTimeout, func(tx pgx.Tx) error {
-		// Its foreign keys still have the application read it, so only the DROP keeps readers out.
+		// Foreign key checks may still read the partition, so this lock lets readers in until the DROP.
 		if err := postgres.LockTables(ctx, tx, "SHARE ROW EXCLUSIVE", d.partition.SQL()); err != nil {
 			return err
 		}

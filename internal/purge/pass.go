@@ -33,7 +33,7 @@ type Passes struct {
 	Run  ledger.RuleRun
 }
 
-// Check fails if the rule may not start removing rows at all.
+// Check gives the fence the rule's max_rows, and fails if the rule may not start removing rows.
 func (p Passes) Check(ctx context.Context) error {
 	if p.Rule.MaxRows != nil {
 		if err := p.Run.LimitUnits(ctx, *p.Rule.MaxRows); err != nil {
@@ -134,7 +134,7 @@ func (p Passes) Next(ctx context.Context, finished int) (again bool, err error) 
 func Outcome(kept job.Kept) (job.Status, string) {
 	switch {
 	case kept.TooLarge > 0:
-		return job.StatusUnfinished, fmt.Sprintf("%d units could not be removed in time, even one by one: thin their children with a rule of their own", kept.TooLarge)
+		return job.StatusUnfinished, fmt.Sprintf("%d units could not be removed in time, even one by one: add a rule that deletes old rows of their child tables first", kept.TooLarge)
 	case kept.Busy > 0:
 		return job.StatusUnfinished, fmt.Sprintf("%d units were locked or changing at each try: run again", kept.Busy)
 	}
@@ -157,7 +157,7 @@ func (p Passes) start(ctx context.Context, number int, noAge int64) error {
 		return err
 	}
 	pass := ledger.Pass{Number: number, Technique: plan.Techniques(routes), NoAge: noAge}
-	// Drops get the first pass to themselves, one at a time: each changes the table under any other work.
+	// The first pass does only the drops, one at a time, because each one changes the table's definition.
 	pass.Drops = slices.ContainsFunc(routes, func(route plan.Route) bool { return route.Technique == plan.Drop })
 	for _, route := range routes {
 		if pass.Expected += route.Candidates; pass.Drops == (route.Technique == plan.Drop) {

@@ -44,7 +44,7 @@ func (b *Batch) Remove(ctx context.Context, scope plan.Scope, proof Proof) (tied
 		return 0, err
 	}
 	if q.Entangled() {
-		// Tied units go together or not at all. A count could not tell: a root may be a child too.
+		// Tied units go together or not at all. The counts cannot show that, since a root may have gone as another's child.
 		if left, err := q.Present(scope).Rows(ctx, b.Tx); err != nil || len(left) > 0 {
 			return 0, cmp.Or(err, errAgain)
 		}
@@ -76,7 +76,7 @@ func (b *Batch) lock(ctx context.Context, scope plan.Scope, leave []plan.RowID) 
 	if err != nil || len(roots) == 0 || !q.Entangled() {
 		return roots, err
 	}
-	// Others will count on these units going, so judge them again now that they are held still.
+	// Tied units rely on these going, so check once more that they are due, now that they are locked.
 	return q.Find(q.AtRows(roots)).Rows(ctx, b.Tx)
 }
 

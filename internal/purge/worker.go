@@ -36,7 +36,7 @@ const maxTries = 50
 // ErrTooLarge means that one unit could not be removed even within the longer timeout.
 var ErrTooLarge = errors.New("one unit cannot be removed in time")
 
-// Locked means that a worker's patience with a lock ran out.
+// Locked means that a worker gave up waiting for a lock.
 type Locked struct{ ledger.Unfinished }
 
 func (l Locked) Unwrap() error { return l.Unfinished }
@@ -177,7 +177,7 @@ func (w *Worker) transact(ctx context.Context, timeout time.Duration, batch *Bat
 func (w *Worker) AwaitTurn(ctx context.Context) error {
 	var said time.Time
 	err := w.Lag.Wait(ctx, w.Pool, w.Rule.Pace.MaxReplicaLag, func(why string, pause time.Duration) {
-		// Said again and again, since another lane's last batch clears it.
+		// Repeated, because a batch that another lane commits clears the reason.
 		if time.Since(said) > time.Second/2 {
 			w.Lane.Say(ctx, why)
 			said = time.Now()

@@ -107,8 +107,8 @@ func keptText(kept job.Kept) string {
 		units int64
 		name  string
 	}{
-		{kept.Held, "held"}, {kept.Referenced, "referenced"}, {kept.Unless, "unless"},
-		{kept.NoAge, "no age"}, {kept.Busy, "busy"}, {kept.TooLarge, "too large"},
+		{kept.Held, "held"}, {kept.Referenced, "referenced"}, {kept.Unless, "protected by unless"},
+		{kept.NoAge, "with no age"}, {kept.Busy, "busy"}, {kept.TooLarge, "too large"},
 	} {
 		if reason.units > 0 {
 			parts = append(parts, Count(reason.units)+" "+reason.name)
