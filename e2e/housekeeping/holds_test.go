@@ -32,7 +32,10 @@ func TestBrokenHoldStopsOnlyTheRulesOnItsTable(t *testing.T) {
 		"a child's column comes to mean the parent's": {"items", "note = 'item 1'", "ALTER TABLE items RENAME note TO remark", "renamed to remark"},
 		"the release's hold recorded no columns": {"items", "note = 'item 1'",
 			"UPDATE ebb.hold SET meaning = NULL; ALTER TABLE items RENAME note TO remark", `column "note" does not exist`},
-		"a new column takes the name":     {"orders", "note = 'order 1'", "ALTER TABLE orders RENAME note TO remark; ALTER TABLE orders ADD note text", "renamed to remark"},
+		"a new column takes the name": {"orders", "note = 'order 1'", "ALTER TABLE orders RENAME note TO remark; ALTER TABLE orders ADD note text", "renamed to remark"},
+		"a new column takes the name after a rebuild": {"items", "note = 'item 1'", `CREATE TABLE copy AS TABLE items; DROP TABLE items;
+			ALTER TABLE copy RENAME TO items; ALTER TABLE items ADD FOREIGN KEY (order_id) REFERENCES orders;
+			ALTER TABLE items RENAME note TO remark; ALTER TABLE items ADD note text`, "renamed to remark"},
 		"a subquery's column is dropped":  {"orders", disputed, "ALTER TABLE disputes DROP note", "was dropped"},
 		"a subquery's table is renamed":   {"orders", disputed, "ALTER TABLE disputes RENAME TO cases", `"disputes" does not exist`},
 		"the column has another type now": {"orders", "note = 'order 1'", "ALTER TABLE orders ALTER note TYPE int USING id", "invalid input syntax"},

@@ -59,7 +59,7 @@ rules:
 	require.Greater(t, seen.Charts[2], 250.0)
 	require.Len(t, seen.Bars, 2)
 	require.InDelta(t, 3, seen.Bars[0]/seen.Bars[1], 0.05, "the runs removed 300 rows and 100")
-	for _, text := range []string{`public."<img src=x>"`, "Run 2 kept 100 unless", "Run 2 kept 1 no age", "keeping up"} {
+	for _, text := range []string{`public."<img src=x>"`, "Run 2 kept 100 protected by unless", "Run 2 kept 1 with no age", "keeping up"} {
 		require.Contains(t, seen.Text, text)
 	}
 	require.Zero(t, seen.Injected)

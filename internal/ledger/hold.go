@@ -19,10 +19,18 @@ type HoldCondition struct {
 	Alias string
 	Where string
 	Name  string
-	// SearchPath is that of the role which placed the hold, as a JSON array, or "null" if it is unknown.
-	SearchPath string
+	// Origin is a HoldOrigin as JSON, which keeps the struct comparable.
+	Origin string
 	// Broken says why Where no longer means what it did, or is "".
 	Broken string
+}
+
+// HoldOrigin is how things stood when a hold was placed. It is zero if that was not recorded.
+type HoldOrigin struct {
+	SearchPath []string `json:"search_path"`
+	// Table is the OID that the hold's table had, and Order lists its columns.
+	Table uint32   `json:"table"`
+	Order []string `json:"order"`
 }
 
 // HoldMeaning records what the names in a new hold stand for.
@@ -40,7 +48,7 @@ type HoldMeaning struct {
 // The meaning is read through to_jsonb so that a ledger which lacks the column can still be planned
 // against. Its OIDs count only in the database that recorded them, and not in a dump's copy.
 const holdsSQL = `
-	SELECT coalesce(held.oid, 0), table_name, condition, name, coalesce(recorded->'search_path', 'null')::text, coalesce(
+	SELECT coalesce(held.oid, 0), table_name, condition, name, coalesce(recorded->'origin', 'null')::text, coalesce(
 		CASE WHEN held.oid IS NULL THEN format('its table %I.%I cannot be found', table_schema, table_name) END,
 		(SELECT format('column %I of %s %s', was.name, was.relation::regclass,
 				CASE WHEN attisdropped THEN 'was dropped' ELSE format('was renamed to %I', attname) END)
@@ -61,7 +69,9 @@ const holdsSQL = `
 func recordMeaning(ctx context.Context, tx pgx.Tx, hold int64, meaning HoldMeaning) error {
 	_, err := tx.Exec(ctx, `
 		UPDATE ebb.hold SET meaning = jsonb_build_object(
-			'ledger', 'ebb.hold'::regclass::oid, 'search_path', current_schemas(false), 'bare_table', $2::bool,
+			'ledger', 'ebb.hold'::regclass::oid, 'bare_table', $2::bool,
+			'origin', jsonb_build_object('search_path', current_schemas(false), 'table', relation::oid::bigint,
+				'order', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped ORDER BY attnum)),
 			'columns', ARRAY(SELECT jsonb_build_object('relation', attrelid, 'number', attnum, 'name', attname) FROM pg_attribute
 				WHERE attrelid = ANY($3::oid[] || relation::oid) AND attnum > 0 AND attname = ANY($4::name[])))
 		WHERE id = $1`, hold, meaning.BareTable, meaning.Reads, meaning.Words)

@@ -5,8 +5,6 @@ import (
 	"errors"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/ebb/ebb/internal/postgres"
 )
 
 // Stretch is a part of one leaf that one lane crosses, from Cursor up to Stop.
@@ -105,16 +103,4 @@ func (l *Lane) SaveStretch(ctx context.Context, tx pgx.Tx, s Stretch) error {
 		UPDATE ebb.rule_run SET progressed_at = clock_timestamp(), idle_reports = 0 WHERE run = $1 AND rule = $2 AND EXISTS (TABLE moved)`,
 		l.Run, l.Rule, s.Number, s.Technique, s.Cursor, s.Stop, s.Ages, s.Done)
 	return err
-}
-
-// LastRemoved counts the units that the rule's latest ended run removed. With no ledger there was none.
-func LastRemoved(ctx context.Context, db postgres.Querier, rule string) (units int64, err error) {
-	var exists bool
-	if err := db.QueryRow(ctx, `SELECT to_regclass('ebb.rule_run') IS NOT NULL`).Scan(&exists); err != nil || !exists {
-		return 0, err
-	}
-	err = db.QueryRow(ctx, `
-		SELECT coalesce((SELECT deleted[1] FROM ebb.rule_run WHERE rule = $1 AND ended_at IS NOT NULL AND pass > 0 ORDER BY run DESC LIMIT 1), 0)`,
-		rule).Scan(&units)
-	return units, err
 }

@@ -45,11 +45,11 @@ func (b *binder) whyBroken(ctx context.Context, hold ledger.HoldCondition) (stri
 	if hold.Broken != "" {
 		return hold.Broken, nil
 	}
-	var placedUnder []string
-	if err := json.Unmarshal([]byte(hold.SearchPath), &placedUnder); err != nil {
+	var origin ledger.HoldOrigin
+	if err := json.Unmarshal([]byte(hold.Origin), &origin); err != nil {
 		return "", err
 	}
-	difference, err := findDifference(ctx, b.tx, namesIn(hold.Where), placedUnder)
+	difference, err := findDifference(ctx, b.tx, namesIn(hold.Where), origin.SearchPath)
 	if err != nil {
 		return "", err
 	}
@@ -59,6 +59,13 @@ func (b *binder) whyBroken(ctx context.Context, hold ledger.HoldCondition) (stri
 	table, err := b.catalog.Table(ctx, hold.Table)
 	if err != nil {
 		return "", err
+	}
+	if table.OID != origin.Table {
+		for _, name := range wordsIn(hold.Where) {
+			if successor := findRenamed(name, origin.Order, table.ColumnNames()); successor != "" {
+				return fmt.Sprintf("column %s of %s seems to have been renamed to %s, and another to have taken its name", name, table, successor), nil
+			}
+		}
 	}
 	if table.Members[0].RowSecurity {
 		return "", nil // no statement on the table even parses, which is an obstacle of its own
@@ -70,6 +77,27 @@ func (b *binder) whyBroken(ctx context.Context, hold ledger.HoldCondition) (stri
 		return "", err
 	}
 	return mistake.Message, nil
+}
+
+// findRenamed is for a table that has been rebuilt, so that its columns' numbers say nothing. If an
+// unknown column stands where the named one stood, and the name has moved behind all the known
+// ones, it returns the unknown column. Otherwise it returns "".
+func findRenamed(name string, before, now []string) string {
+	was, is := slices.Index(before, name), slices.Index(now, name)
+	known := func(column string) bool { return slices.Contains(before, column) }
+	if was < 0 || is < 0 || slices.ContainsFunc(now[is+1:], known) {
+		return ""
+	}
+	place := 0
+	for _, earlier := range before[:was] {
+		if slices.Contains(now, earlier) {
+			place++
+		}
+	}
+	if known(now[place]) {
+		return ""
+	}
+	return now[place]
 }
 
 // acceptHolds takes the plan's verdict on the holds. A broken one that bears on the rule is an obstacle.

@@ -178,7 +178,7 @@ func (b *binder) bindAll(ctx context.Context, p *policy.Policy, broken map[strin
 			continue
 		}
 		broken[source.Name] = mistake
-		remnant, err := b.findRemnant(ctx, source, i)
+		remnant, err := b.findRemnant(ctx, p, i)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -19,14 +20,22 @@ type unboundRule struct {
 	root *catalog.Table
 	// children are the OIDs of the tables that are, or might be, its children.
 	children []uint32
+	// lostJoins has the join columns of each child that cannot be found.
+	lostJoins [][]policy.ColumnPair
+	// lone means that no other rule names the same table.
+	lone bool
 }
 
-func (b *binder) findRemnant(ctx context.Context, source *policy.Rule, position int) (remnant unboundRule, err error) {
+func (b *binder) findRemnant(ctx context.Context, p *policy.Policy, position int) (remnant unboundRule, err error) {
+	source := &p.Rules[position]
 	remnant = unboundRule{Rule: source, position: position}
+	remnant.lone = !slices.ContainsFunc(p.Rules, func(other policy.Rule) bool {
+		return other.Name != source.Name && other.Table.Name == source.Table.Name
+	})
 	if remnant.root, err = b.findIfAny(ctx, source.Table); err != nil {
 		return remnant, err
 	}
-	remnant.children, err = b.findChildren(ctx, remnant.root, source.Children)
+	err = b.findChildren(ctx, &remnant, remnant.root, source.Children)
 	return remnant, err
 }
 
@@ -42,27 +51,35 @@ func (b *binder) findIfAny(ctx context.Context, name policy.TableName) (*catalog
 	return table, nil
 }
 
-// findChildren takes each table that refers to the parent for a child that cannot be found, which may have been renamed.
-func (b *binder) findChildren(ctx context.Context, parent *catalog.Table, children []policy.Child) (found []uint32, err error) {
+// findChildren adds a parent's children. One that cannot be found may have been renamed, so it might be
+// any table that has its join's columns, or that refers to the parent.
+func (b *binder) findChildren(ctx context.Context, u *unboundRule, parent *catalog.Table, children []policy.Child) error {
 	for _, child := range children {
 		table, err := b.findIfAny(ctx, child.Table)
 		switch {
 		case err != nil:
-			return nil, err
+			return err
 		case table != nil:
-			found = append(found, table.OID)
-		case parent != nil:
+			u.children = append(u.children, table.OID)
+		case len(child.Join) > 0 || parent == nil:
+			u.lostJoins = append(u.lostJoins, child.Join)
+		default:
 			for _, key := range parent.Inbound {
-				found = append(found, key.From)
+				u.children = append(u.children, key.From)
 			}
 		}
-		below, err := b.findChildren(ctx, table, child.Children)
-		if err != nil {
-			return nil, err
+		if err := b.findChildren(ctx, u, table, child.Children); err != nil {
+			return err
 		}
-		found = append(found, below...)
 	}
-	return found, nil
+	return nil
+}
+
+func (u unboundRule) mightHaveChild(table *catalog.Table) bool {
+	fits := func(join []policy.ColumnPair) bool {
+		return !slices.ContainsFunc(join, func(pair policy.ColumnPair) bool { return table.Column(pair.Own.Name) == nil })
+	}
+	return slices.ContainsFunc(u.children, table.Overlaps) || slices.ContainsFunc(u.lostJoins, fits)
 }
 
 // findBlocker returns an unbound rule that might own or protect some of the rule's rows, or nil.
@@ -72,7 +89,7 @@ func (b *binder) findBlocker(ctx context.Context, rule *Rule, unbound []unboundR
 			return other.Rule, nil
 		}
 		for _, table := range other.tablesAtStake(rule) {
-			same, err := b.mightBeOn(ctx, other, table)
+			same, err := b.mightBeOn(ctx, other, rule, table)
 			if same || err != nil {
 				return other.Rule, err
 			}
@@ -93,7 +110,7 @@ func (u unboundRule) mightKeepChildren(rule *Rule, anyHold bool) bool {
 	case u.Action != policy.ActionArchive || rule.Archives():
 		return false
 	}
-	return slices.ContainsFunc(u.children, func(child uint32) bool { return overlapsAny(tables, child) })
+	return slices.ContainsFunc(tables, u.mightHaveChild)
 }
 
 // tablesAtStake lists the rule's tables from which u would keep rows, if it were on them.
@@ -110,14 +127,21 @@ func (u unboundRule) tablesAtStake(rule *Rule) (tables []*catalog.Table) {
 	return tables
 }
 
-// mightBeOn reports whether u shares rows with the table. If u's own is missing, any table might be
-// it under a new name that has the columns which u uses.
-func (b *binder) mightBeOn(ctx context.Context, u unboundRule, table *catalog.Table) (bool, error) {
+// mightBeOn reports whether u shares rows with one of a rule's tables. If u's own is missing, the
+// table might be that one under a new name.
+func (b *binder) mightBeOn(ctx context.Context, u unboundRule, rule *Rule, table *catalog.Table) (bool, error) {
 	switch {
 	case u.root != nil:
 		return table.Overlaps(u.root.OID), nil
 	case u.Table.Name == table.Name:
 		return true, nil
+	case u.Keep.Forever && u.Where != nil && u.lone:
+		return true, nil // u only makes sense beside another rule on its table, which now names something else
+	}
+	if had, err := ledger.HadTable(ctx, b.tx, rule.Name, u.Table.Schema, u.Table.Name); had || err != nil {
+		return had, err
+	}
+	switch {
 	case u.Age.Column != nil && table.Column(u.Age.Column.Name) == nil:
 		return false, nil
 	case u.Where == nil:
