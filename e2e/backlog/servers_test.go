@@ -4,16 +4,12 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/internal/ebbtest"
 	"github.com/ebb/ebb/internal/pgtest"
-	"github.com/ebb/ebb/internal/plan"
-	policyfile "github.com/ebb/ebb/internal/policy"
 )
 
 func serverVersion(db *pgtest.DB) int64 {
@@ -97,17 +93,14 @@ func TestAnotherToolsPendingDetachIsLeftAloneAndNamed(t *testing.T) {
 		theirs := p.Sorted(`SELECT id FROM events_p20240101`)
 		due, others := split(p, dueIDs)
 
-		p.Run(0, asOf)
+		const remedy = "ALTER TABLE public.events DETACH PARTITION public.events_p20240101 FINALIZE"
+		planned, report := p.Ebb(0, "plan", asOf).Stdout, p.Run(0, asOf)
 		requireGone(t, p, action, due, others)
 		require.Equal(t, []string{"events_p20240301", "events_p20240401"}, partitions(p))
 		require.Equal(t, theirs, p.Sorted(`SELECT id FROM events_p20240101`))
 		require.Equal(t, []string{"events_p20240101"}, p.Texts(`SELECT inhrelid::regclass FROM pg_inherits WHERE inhdetachpending`))
-
-		file, err := policyfile.Load(p.Path("ebb.yaml"))
-		require.NoError(t, err)
-		rules, err := plan.Build(t.Context(), p.Pool, file, []*policyfile.Rule{&file.Rules[0]}, time.Now())
-		require.NoError(t, err)
-		require.Contains(t, strings.Join(rules[0].Cautions(), "\n"), "ALTER TABLE public.events DETACH PARTITION public.events_p20240101 FINALIZE")
+		require.Contains(t, planned, remedy)
+		require.Contains(t, notes(report), remedy)
 	})
 }
 
