@@ -9,6 +9,7 @@ import (
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/pgtest"
+	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
 )
 
@@ -29,7 +30,7 @@ func newFixture(t *testing.T) fixture {
 
 // begin records a run of the one rule "orders".
 func (f fixture) begin(execution string) RuleRun {
-	run, err := f.Ledger.Begin(f.t.Context(), Run{Execution: execution}, []Entry{{Rule: "orders", Action: "delete", Lanes: 2, Tables: []string{"orders", "items"}}})
+	run, err := f.Ledger.Begin(f.t.Context(), Run{Execution: execution}, &policy.Policy{}, []Entry{{Rule: "orders", Action: "delete", Lanes: 2, Tables: []string{"orders", "items"}}})
 	require.NoError(f.t, err)
 	return f.RuleRun(run.ID, "orders")
 }

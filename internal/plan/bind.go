@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
@@ -105,8 +106,10 @@ func FindTable(ctx context.Context, tables *catalog.Catalog, name policy.TableNa
 }
 
 func tableHint(name policy.TableName, known []string) string {
-	if store, ok := strings.CutPrefix(name.Schema, "ebb_"); ok {
-		return ": run ebb migrate --store " + store
+	for _, store := range dbschema.Stores() {
+		if store.Schema() == name.Schema {
+			return ": run ebb migrate --store " + store.Name()
+		}
 	}
 	for _, other := range known {
 		if strings.HasSuffix(other, "."+name.Name) {

@@ -78,9 +78,8 @@ func (s *switcher) swapLocked(ctx context.Context, tx pgx.Tx, next *state, try i
 	if err != nil {
 		return nil, err
 	}
-	for _, hold := range holds {
-		onUnit := slices.ContainsFunc(s.members, func(m *member) bool { return m.table.OID == hold.Table })
-		if onUnit && !slices.Contains(s.state.Holds, hold) {
+	for _, hold := range s.Rule.BoundBy(holds) {
+		if !slices.Contains(s.state.Holds, hold) {
 			return nil, errNewHold
 		}
 	}
