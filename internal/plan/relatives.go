@@ -156,7 +156,9 @@ func (n *Node) takes(table uint32, join link) bool {
 // path tie its rows on this one too, even without a foreign key, or removing a row would orphan them.
 func (r *Rule) findCousins(node *Node) {
 	for _, elsewhere := range r.Nodes[1:] {
-		known := func(o relative) bool { return !o.isParent && o.table == elsewhere.Table && o.link.equals(elsewhere.link) }
+		known := func(o relative) bool {
+			return !o.isParent && o.table == elsewhere.Table && o.link.equals(elsewhere.link)
+		}
 		if elsewhere.Parent.Table == node.Table && !node.takes(elsewhere.Table.OID, elsewhere.link) && !slices.ContainsFunc(node.insiders, known) {
 			node.insiders = append(node.insiders, relative{table: elsewhere.Table, link: elsewhere.link, target: node.Table.OID})
 		}
