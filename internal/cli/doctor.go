@@ -3,13 +3,16 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/doctor"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/report"
@@ -44,9 +47,12 @@ func (a *app) examine(ctx context.Context, exam *doctor.Exam) (err error) {
 	}
 	exam.Cluster = a.survey(ctx, exam.Policy)
 	findings, err := doctor.Examine(ctx, exam)
-	if err != nil {
-		// A store that is not migrated explains its missing tables.
-		return cmp.Or(a.checkStores(ctx, exam.Policy), err)
+	// A store that is not migrated explains its missing tables.
+	if err != nil || slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Check == doctor.BrokenRule }) {
+		storeErr := a.checkStores(ctx, exam.Policy)
+		if _, unmigrated := errors.AsType[dbschema.NotMigrated](storeErr); unmigrated || err != nil {
+			return cmp.Or(storeErr, err)
+		}
 	}
 	err = show(a, struct {
 		Findings []doctor.Finding `json:"findings"`

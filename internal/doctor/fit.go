@@ -7,8 +7,11 @@ import (
 	"github.com/ebb/ebb/internal/plan"
 )
 
+// BrokenRule is the check that finds rules which no longer fit the database.
+const BrokenRule = "broken-rule"
+
 func init() {
-	checks = append(checks, check{"broken-rule", brokenRules}, check{"hold", doubtfulHolds}, check{"age", doubtfulAges})
+	checks = append(checks, check{BrokenRule, brokenRules}, check{"hold", doubtfulHolds}, check{"age", doubtfulAges})
 }
 
 func problemIf(stops bool) Severity {

@@ -105,6 +105,8 @@ func (r *Rule) judge(q Question, owed time.Time) (Cause, string) {
 		return Overdue, fmt.Sprintf("run %d is paused: ebb resume carries on", r.Live.Run)
 	case r.Live != nil:
 		return Overdue, fmt.Sprintf("run %d is still catching up", r.Live.Run)
+	case last == nil && r.idleRun != 0:
+		return Overdue, fmt.Sprintf("its first run, run %d, has stalled", r.idleRun)
 	case last == nil:
 		return NeverRun, "it has never run"
 	case last.Status != job.StatusCompleted:
