@@ -147,7 +147,7 @@ func (tr *trial) inventTable(shape shape, parent *table) *table {
 	sql += t.foreignKeySQL() + t.triggerSQL(t.String())
 	if shape == inherited {
 		for _, heir := range t.parts() {
-			sql += fmt.Sprintf("CREATE TABLE %s (extra int) INHERITS (%s);", heir, t)
+			sql += fmt.Sprintf("CREATE TABLE %s () INHERITS (%s);", heir, t)
 			if t.trigger == perRow {
 				sql += t.triggerSQL(heir)
 			}
