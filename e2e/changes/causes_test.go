@@ -12,7 +12,8 @@ func (m *model) addCauses(causes map[*rule][]string) {
 	for _, r := range m.rules {
 		causes[r] = append(causes[r], r.outdated()...)
 		for _, other := range m.rules {
-			if other != r && other.table.root() == r.table.root() && len(other.outdated()) > 0 {
+			// A table that cannot be found might be any other under a new name.
+			if other != r && (other.lost() || other.table.root() == r.table.root() && len(other.outdated()) > 0) {
 				causes[r] = append(causes[r], other.name)
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +14,9 @@ import (
 
 // violated starts each of the checker's complaints.
 const violated = "VIOLATION"
+
+// unsetNote matches a note that gives one of the likely causes of unset ages.
+var unsetNote = regexp.MustCompile(`not yet|age_unit`)
 
 // complaints has the cases of each broken promise.
 type complaints map[string][]string
@@ -134,7 +138,7 @@ func (tr *trial) checkKept(n *night, owner *rule, c complaints) {
 		if count < least || count > most {
 			c.add("kept counts are wrong", "%s has %s %d, not %d to %d", owner.name, as, count, least, most)
 		}
-		if unset && !strings.Contains(strings.Join(result.Notes, " "), "197") {
+		if unset && !slices.ContainsFunc(result.Notes, unsetNote.MatchString) {
 			c.add("unset ages got no note", "%s has %q", owner.name, result.Notes)
 		}
 		tr.seen.add("units kept as "+string(as), int(count))

@@ -96,6 +96,9 @@ func (r *rule) outdated() (names []string) {
 	return names
 }
 
+// lost reports whether the rule's table is no longer where the file says.
+func (r *rule) lost() bool { return r.written["table"].yaml != r.phrases()["table"].yaml }
+
 // mendRules brings the rules up to date, and writes the file.
 func (tr *trial) mendRules(rules ...*rule) {
 	for _, r := range rules {
