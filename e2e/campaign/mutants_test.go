@@ -14,20 +14,42 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// TestMutants builds the campaign with one safeguard taken out, and requires the checker to find the damage.
+// campaign is a package whose tests judge a mutant, and their settings.
+type campaign struct {
+	folder string
+	env    []string
+}
+
+func faultCampaign(only, faults string) campaign {
+	return campaign{".", []string{"EBB_CAMPAIGN_SEEDS=1-2", "EBB_CAMPAIGN_ONLY=" + only, "EBB_CAMPAIGN_FAULTS=" + faults}}
+}
+
+func changeCampaign(only string) campaign {
+	return campaign{"../changes", []string{"EBB_CHANGES_SEEDS=1-4", "EBB_CHANGES_ONLY=" + only}}
+}
+
+// TestMutants builds a campaign with one safeguard taken out, and requires the checker to find the damage.
 func TestMutants(t *testing.T) {
-	for name, m := range map[string]struct{ file, sound, broken, only, faults, damage string }{
+	for name, m := range map[string]struct {
+		file, sound, broken string
+		judge               campaign
+		damage              string
+	}{
 		"no proof": {
 			"internal/archive/delete.go", "d.proof[slot].claim(digest(sum)) {", "(d.proof[slot].claim(digest(sum)) || true) {",
-			"cut", "6", "removed rows are not in the archive",
+			faultCampaign("cut", "6"), "removed rows are not in the archive",
 		},
 		"no fence": {
 			"internal/ledger/lane.go", "AND fences[$3] = $4", "AND (fences[$3] = $4 OR true)",
-			"frozen", "3", "removed rows are not in the archive",
+			faultCampaign("frozen", "3"), "removed rows are not in the archive",
 		},
 		"no hold lock": {
 			"internal/ledger/hold.go", "SELECT pg_advisory_xact_lock_shared($1)", "SELECT $1::bigint",
-			"cut", "6", "held rows are gone",
+			faultCampaign("cut", "6"), "held rows are gone",
+		},
+		"no hold check": {
+			"internal/ledger/hold.go", "AND attname <> was.name", "AND false",
+			changeCampaign("hold replaced"), "held rows are gone",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -44,9 +66,9 @@ func TestMutants(t *testing.T) {
 			require.NoError(t, err)
 			require.NoError(t, os.WriteFile(overlay, replacements, 0o600))
 
-			campaign := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-run", "TestCampaign", ".")
-			campaign.Env = append(os.Environ(), "EBB_CAMPAIGN_SEEDS=1-2", "EBB_CAMPAIGN_ONLY="+m.only, "EBB_CAMPAIGN_FAULTS="+m.faults)
-			output, _ := campaign.CombinedOutput()
+			test := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-count=1", "-run", "TestCampaign|TestChanges", m.judge.folder)
+			test.Env = append(os.Environ(), m.judge.env...)
+			output, _ := test.CombinedOutput()
 			found := strings.Join(regexp.MustCompile(violated+".*").FindAllString(string(output), -1), "\n")
 			require.Contains(t, found, m.damage, "the mutant went unnoticed:\n%s", output)
 			t.Log("\n" + found)
