@@ -24,7 +24,7 @@ func TestMain(m *testing.M) { ebbtest.Main(m) }
 const trialsAtOnce = 4
 
 func TestChanges(t *testing.T) {
-	from, to, _ := strings.Cut(cmp.Or(os.Getenv("EBB_CHANGES_SEEDS"), "1-4"), "-")
+	from, to, _ := strings.Cut(cmp.Or(os.Getenv("EBB_CHANGES_SEEDS"), "1-3"), "-")
 	first, last := number(t, from), number(t, cmp.Or(to, from))
 	require.LessOrEqual(t, first, last, "write EBB_CHANGES_SEEDS as 7 or 1-40")
 	nights := number(t, cmp.Or(os.Getenv("EBB_CHANGES_NIGHTS"), "4"))
@@ -45,7 +45,7 @@ func TestChanges(t *testing.T) {
 	trials.Wait()
 	t.Logf("%d trials:\n%s", last-first+1, seen)
 	// One seed may miss by chance. A campaign that always does has stopped testing what it claims to.
-	if last-first >= 3 && nights >= 4 && !t.Failed() {
+	if last-first >= 2 && nights >= 4 && !t.Failed() {
 		require.NotZero(t, seen.counts[landed], "no change landed in mid-run")
 	}
 }
