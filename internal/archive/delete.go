@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/plan"
 	"github.com/ebb/ebb/internal/postgres"
@@ -53,7 +54,7 @@ func (a *Archive) Delete(ctx context.Context, w *purge.Worker, name string) erro
 type deletion struct {
 	worker   *purge.Worker
 	segment  ledger.Segment
-	manifest *Manifest
+	manifest *format.Manifest
 	proof    proof
 	roots    []plan.RowID
 	rowBytes int64
@@ -67,11 +68,11 @@ func (a *Archive) deleteUnits(ctx context.Context, w *purge.Worker, segment ledg
 		return err
 	}
 	d := &deletion{worker: w, segment: segment}
-	if d.manifest, err = a.manifestOf(ctx, segment); err != nil {
+	if d.manifest, err = a.ManifestOf(ctx, segment); err != nil {
 		return err
 	}
 	// With a column added since, the copies would match and its data would be lost all the same.
-	if d.manifest.describes(w.Rule) {
+	if describes(d.manifest, w.Rule) {
 		if d.roots, d.rowBytes, err = decodeRoots(segment.Roots); err != nil {
 			return err
 		}
@@ -86,7 +87,7 @@ func (a *Archive) deleteUnits(ctx context.Context, w *purge.Worker, segment ledg
 		}
 	}
 	// Whatever kept a unit, another pass will find out, and archive it anew if it is still due.
-	stayed := d.manifest.Tables[0].Rows - removedFrom(d.segment.Removed, 0).count()
+	stayed := d.manifest.Tables[0].Rows - format.RemovedFrom(d.segment.Removed, 0).Count()
 	d.segment.State = ledger.SegmentClosed
 	return w.Lane.Commit(ctx, ledger.Counts{Kept: job.Kept{Busy: max(0, stayed-d.tooLarge), TooLarge: d.tooLarge}}, func(tx pgx.Tx) error {
 		return ledger.SaveSegment(ctx, tx, d.segment, ledger.SegmentWritten)
@@ -140,7 +141,7 @@ func (d *deletion) remove(ctx context.Context, b *purge.Batch, roots []plan.RowI
 	proved := make([]int64, len(d.proof))
 	_, err = b.Remove(ctx, b.Query.AtRows(roots), purge.Proof{
 		Leave:  d.changed,
-		Digest: func(slot int, alias string) string { return digestSQL(d.manifest.Tables[slot].Columns, alias) },
+		Digest: func(slot int, alias string) string { return format.DigestSQL(d.manifest.Tables[slot].Columns, alias) },
 		See: func(slot int, row plan.RowID, sum []byte) {
 			if len(sum) == len(digest{}) && d.proof[slot].claim(digest(sum)) {
 				proved[slot]++

@@ -2,27 +2,32 @@ package archive
 
 import (
 	"context"
+	"crypto/rand"
 	"slices"
+	"strings"
+	"time"
 
+	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/metrics"
+	"github.com/ebb/ebb/internal/plan"
 )
 
 // draft is a segment whose files are still being spooled.
 type draft struct {
-	manifest Manifest
+	manifest format.Manifest
 	// files has a writer for each of the manifest's tables.
-	files []*fileWriter
+	files []*format.FileWriter
 	// search is nil in a segment that needs no search file.
-	search *searchWriter
+	search *format.SearchWriter
 }
 
-func newDraft(manifest Manifest) (*draft, error) {
+func newDraft(manifest format.Manifest) (*draft, error) {
 	d := &draft{manifest: manifest}
-	d.manifest.Format = formatVersion
-	d.manifest.Tables = append([]Table(nil), manifest.Tables...)
+	d.manifest.Format = format.Version
+	d.manifest.Tables = append([]format.Table(nil), manifest.Tables...)
 	for slot, table := range manifest.Tables {
-		file, err := newFileWriter(table.Columns, table.Key, manifest.bloomed(slot)...)
+		file, err := format.NewFileWriter(table.Columns, table.Key, bloomed(&manifest, slot)...)
 		if err != nil {
 			d.close()
 			return nil, err
@@ -31,8 +36,8 @@ func newDraft(manifest Manifest) (*draft, error) {
 	}
 	if manifest.Search != nil {
 		var err error
-		d.manifest.Search = &Search{Fields: slices.Clone(manifest.Search.Fields)}
-		if d.search, err = newSearchWriter(d.manifest.Search); err != nil {
+		d.manifest.Search = &format.Search{Fields: slices.Clone(manifest.Search.Fields)}
+		if d.search, err = format.NewSearchWriter(d.manifest.Search); err != nil {
 			d.close()
 			return nil, err
 		}
@@ -42,10 +47,10 @@ func newDraft(manifest Manifest) (*draft, error) {
 
 // bloomed names the columns of a data file that get a bloom filter. Bounds serve an integer key
 // well enough in an archive that is to stay lean.
-func (m *Manifest) bloomed(slot int) (names []string) {
+func bloomed(m *format.Manifest, slot int) (names []string) {
 	searched := m.Search != nil && len(m.Search.Fields) > 0
 	for _, column := range m.Tables[slot].Columns {
-		scattered := column.Encoding == encodingText || column.Encoding == "uuid" || column.Encoding == "bytes"
+		scattered := column.Encoding == format.EncodingText || column.Encoding == "uuid" || column.Encoding == "bytes"
 		if slot == 0 && slices.Contains(m.Tables[0].Key, column.Name) && (scattered || searched && column.Integer()) {
 			names = append(names, column.Name)
 		}
@@ -55,10 +60,10 @@ func (m *Manifest) bloomed(slot int) (names []string) {
 
 func (d *draft) close() {
 	for _, file := range d.files {
-		_ = file.spool.Close() // it has no name, and nothing is lost with it
+		_ = file.Spool.Close() // a temporary file
 	}
 	if d.search != nil {
-		_ = d.search.file.spool.Close()
+		_ = d.search.File.Spool.Close()
 	}
 }
 
@@ -68,35 +73,84 @@ func (a *Archive) publish(ctx context.Context, d *draft, lane int) (segment ledg
 	m := &d.manifest
 	m.Segment = newSegmentName()
 	for slot, file := range d.files {
-		if m.Tables[slot].File, err = file.finish(dataKey(m.Tables[slot], m.Oldest, m.Segment)); err != nil {
+		if m.Tables[slot].File, err = file.Finish(format.DataKey(m.Tables[slot], m.Oldest, m.Segment)); err != nil {
 			return segment, err
 		}
-		m.Tables[slot].Bounds = file.keyBounds()
+		m.Tables[slot].Bounds = file.KeyBounds()
 	}
 	if d.search != nil {
-		if m.Search.File, err = d.search.file.finish(searchKey(m.Rule, m.Segment)); err != nil {
+		if m.Search.File, err = d.search.File.Finish(format.SearchKey(m.Rule, m.Segment)); err != nil {
 			return segment, err
 		}
 	}
 	segment = ledger.Segment{
 		Name: m.Segment, Archive: a.Store.URL(), Rule: m.Rule, Run: m.Run, Lane: lane,
-		State: ledger.SegmentWriting, Files: m.keys(), Checksum: m.checksum(), Newest: m.Newest,
+		State: ledger.SegmentWriting, Files: m.Keys(), Checksum: m.Checksum(), Newest: m.Newest,
 	}
 	if err := a.Ledger.AddSegment(ctx, segment); err != nil {
 		return segment, err
 	}
 	for slot, table := range m.Tables {
 		if table.Path != "" {
-			if err := a.Store.Put(ctx, table.Path, d.files[slot].spool); err != nil {
+			if err := a.Store.Put(ctx, table.Path, d.files[slot].Spool); err != nil {
 				return segment, err
 			}
 			metrics.Written(ctx, m.Rule, table.Bytes)
 		}
 	}
 	if d.search != nil && m.Search.Path != "" {
-		if err := a.Store.Put(ctx, m.Search.Path, d.search.file.spool); err != nil {
+		if err := a.Store.Put(ctx, m.Search.Path, d.search.File.Spool); err != nil {
 			return segment, err
 		}
 	}
-	return segment, putManifest(ctx, a.Store, m)
+	return segment, format.PutManifest(ctx, a.Store, m)
+}
+
+// newSegmentName sorts by time, and is never used twice, not even by a retry.
+func newSegmentName() string {
+	return time.Now().UTC().Format("20060102T150405.000Z") + "-" + strings.ToLower(rand.Text()[:8])
+}
+
+func joinsOf(rule *plan.Rule) []format.Join {
+	var joins []format.Join
+	for _, node := range rule.Nodes[1:] {
+		columns, parentColumns := node.JoinColumns()
+		joins = append(joins, format.Join{Table: node.Slot, Parent: slices.Index(rule.Nodes, node.Parent), Columns: columns, ParentColumns: parentColumns})
+	}
+	return joins
+}
+
+// describes reports whether the segment has each of the rule's tables with the columns that it has now.
+func describes(m *format.Manifest, rule *plan.Rule) bool {
+	if len(m.Tables) != len(rule.Tables) {
+		return false
+	}
+	for slot, live := range rule.Tables {
+		table := m.Tables[slot]
+		if table.Schema != live.Schema || table.Name != live.Name || len(table.Columns) != len(live.Columns) {
+			return false
+		}
+		for i, column := range live.Columns {
+			if table.Columns[i].Name != column.Name || table.Columns[i].Type != column.Type {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// searchDataOf leaves the search file out where the root rows alone tell the units and their ages.
+func searchDataOf(rule *plan.Rule, root format.Table) (*format.AgeColumn, *format.Search) {
+	var age *format.AgeColumn
+	if column := rule.Age.Column; column != nil {
+		age = &format.AgeColumn{Column: column.Name, UnitNanos: int64(rule.Age.Unit), TimeZone: rule.Age.TimeZone}
+		if _, err := age.Reader(root); err != nil {
+			age = nil
+		}
+	}
+	nests := slices.ContainsFunc(rule.Nodes[1:], func(node *plan.Node) bool { return node.Slot == 0 })
+	if age != nil && len(rule.Search) == 0 && !nests {
+		return age, nil
+	}
+	return age, &format.Search{Fields: format.FieldsOf(rule.Rule)}
 }

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/pace"
 	"github.com/ebb/ebb/internal/plan"
 	"github.com/ebb/ebb/internal/policy"
@@ -31,7 +31,7 @@ const (
 type export struct {
 	worker *purge.Worker
 	start  purge.Cursor
-	tables []Table
+	tables []format.Table
 	size   pace.Size
 	// After a timeout the size stays shrunk, or the next try would grow into the same timeout.
 	shrunk bool
@@ -61,9 +61,9 @@ type tally struct {
 func newExport(w *purge.Worker, cursor purge.Cursor) *export {
 	e := &export{worker: w, start: cursor}
 	for _, live := range w.Rule.Tables {
-		table := Table{Schema: live.Schema, Name: live.Name, Key: live.PrimaryKey()}
+		table := format.Table{Schema: live.Schema, Name: live.Name, Key: live.PrimaryKey()}
 		for _, column := range live.Columns {
-			table.Columns = append(table.Columns, columnOf(column))
+			table.Columns = append(table.Columns, format.ColumnOf(column))
 		}
 		e.tables = append(e.tables, table)
 	}
@@ -77,7 +77,7 @@ func (e *export) reset() (err error) {
 	if w.Rule.Entangled() {
 		e.seen, e.listed = map[plan.RowID]int64{}, map[plan.RowID]bool{}
 	}
-	m := Manifest{Rule: w.Rule.Name, Run: w.Lane.Run, Tables: e.tables, Joins: joinsOf(w.Rule)}
+	m := format.Manifest{Rule: w.Rule.Name, Run: w.Lane.Run, Tables: e.tables, Joins: joinsOf(w.Rule)}
 	m.Age, m.Search = searchDataOf(w.Rule, e.tables[0])
 	e.draft, err = newDraft(m)
 	return err
@@ -128,14 +128,6 @@ func (e *export) readStep(ctx context.Context, tx pgx.Tx, q *plan.Query) error {
 	return nil
 }
 
-func selectList(columns []Column, alias string) string {
-	list := make([]string, len(columns))
-	for i, column := range columns {
-		list[i] = column.selectSQL(alias)
-	}
-	return strings.Join(list, ", ")
-}
-
 // readNode streams one node's rows into its table's file, so only one row is in memory at a time.
 func (e *export) readNode(ctx context.Context, tx pgx.Tx, node *plan.Node, scope plan.Scope) error {
 	rule, columns := e.worker.Rule, e.tables[node.Slot].Columns
@@ -147,13 +139,13 @@ func (e *export) readNode(ctx context.Context, tx pgx.Tx, node *plan.Node, scope
 	if node == rule.Root {
 		into, extra = append(into, &age), ", "+rule.AgeSQL()
 		if search := e.draft.manifest.Search; search != nil {
-			if err := search.findTypes(ctx, tx, rule.Table().SQL()+" AS "+rule.Alias()); err != nil {
+			if err := search.FindTypes(ctx, tx, rule.Table().SQL()+" AS "+rule.Alias()); err != nil {
 				return err
 			}
-			into, extra = append(into, make([]any, len(search.Fields))...), extra+search.selectSQL()
+			into, extra = append(into, make([]any, len(search.Fields))...), extra+search.SelectSQL()
 		}
 	}
-	statement := rule.Select(node, scope, func(alias string) string { return selectList(columns, alias) + extra })
+	statement := rule.Select(node, scope, func(alias string) string { return format.SelectList(columns, alias) + extra })
 	rows, _ := tx.Query(ctx, statement.SQL, slices.Concat([]any{pgx.QueryResultFormats{pgtype.BinaryFormatCode}}, statement.Args)...)
 	defer rows.Close()
 	for rows.Next() {
@@ -178,14 +170,14 @@ func (e *export) addRow(slot int, id plan.RowID, values [][]byte) (int64, error)
 		return number, nil
 	}
 	file := e.draft.files[slot]
-	number := file.rows
+	number := file.Rows
 	if e.seen != nil {
 		e.seen[id] = number
 	}
-	if err := file.addWire(values); err != nil {
-		if column, ok := errors.AsType[unfitColumn](err); ok {
-			e.tables[slot].Columns[column].useText()
-			return 0, errUnfit
+	if err := file.AddWire(values); err != nil {
+		if column, ok := errors.AsType[format.UnfitColumnError](err); ok {
+			e.tables[slot].Columns[column].UseText()
+			return 0, format.ErrUnfit
 		}
 		return 0, err
 	}
@@ -209,5 +201,5 @@ func (e *export) addUnit(id plan.RowID, number int64, age plan.Point, fields [][
 	if e.draft.manifest.Age == nil {
 		moment = parquet.Int64Value(e.worker.Rule.Moment(age).UnixMicro())
 	}
-	return e.draft.search.add(int(number), moment, fields)
+	return e.draft.search.Add(int(number), moment, fields)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/plan"
@@ -42,7 +43,7 @@ func (a *Archive) dropPartition(ctx context.Context, w *purge.Worker, cursor *pu
 			if segment.Removed, err = a.proveInPlace(ctx, tx, live, segment); err != nil {
 				return 0, nil, err
 			}
-			proved += removedFrom(segment.Removed, 0).count()
+			proved += format.RemovedFrom(segment.Removed, 0).Count()
 			segment.State, segment.Roots = ledger.SegmentClosed, nil
 			closed = append(closed, segment)
 		}
@@ -58,7 +59,7 @@ func (a *Archive) dropPartition(ctx context.Context, w *purge.Worker, cursor *pu
 // proveInPlace reads a segment back, and marks the copies of the rows that the partition still has.
 // No two of a partition's segments share a place, so no row is proved twice.
 func (a *Archive) proveInPlace(ctx context.Context, tx pgx.Tx, partition *catalog.Table, segment ledger.Segment) ([][]byte, error) {
-	m, err := a.manifestOf(ctx, segment)
+	m, err := a.ManifestOf(ctx, segment)
 	if err != nil {
 		return nil, err
 	}
@@ -81,11 +82,12 @@ func (a *Archive) proveInPlace(ctx context.Context, tx pgx.Tx, partition *catalo
 	}
 	places := make([]plan.Point, len(roots))
 	for i, root := range roots {
-		if places[i] = root.Place; root.Leaf != partition.OID {
+		places[i] = root.Place
+		if root.Leaf != partition.OID {
 			return nil, purge.NotWhole("a segment of another partition is still open")
 		}
 	}
-	rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT %s FROM ONLY %s AS ebb_0 WHERE ctid = ANY($1::tid[])", digestSQL(columns, "ebb_0"), partition.SQL()), places)
+	rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT %s FROM ONLY %s AS ebb_0 WHERE ctid = ANY($1::tid[])", format.DigestSQL(columns, "ebb_0"), partition.SQL()), places)
 	var sum []byte
 	_, err = pgx.ForEachRow(rows, []any{&sum}, func() error {
 		copied[0].claim(digest(sum))

@@ -18,13 +18,13 @@ func TestEachCopyProvesOneRemoval(t *testing.T) {
 	require.True(t, c.claim(single))
 	require.False(t, c.claim(twin))
 	c.rollback()
-	require.Equal(t, int64(1), c.removed.count())
+	require.Equal(t, int64(1), c.removed.Count())
 
 	// A later attempt knows only the bitmap.
 	for _, attempt := range []*copies{newCopies(digests, c.removed), c} {
 		require.True(t, attempt.claim(twin))
 		require.False(t, attempt.claim(twin))
 		require.True(t, attempt.claim(single))
-		require.Equal(t, int64(3), attempt.removed.count())
+		require.Equal(t, int64(3), attempt.removed.Count())
 	}
 }

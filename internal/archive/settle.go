@@ -8,6 +8,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/ledger"
 )
 
@@ -54,7 +55,7 @@ func (a *Archive) Settle(ctx context.Context, name string) error {
 		case err != nil || segment.State == ledger.SegmentSealed:
 			return err
 		case segment.State == ledger.SegmentDiscarded:
-			return a.clear(ctx, segment)
+			return a.Clear(ctx, segment)
 		}
 		if err := a.settleClosed(ctx, segment); err != nil && !a.settledByOther(ctx, name, err) {
 			return err
@@ -79,29 +80,29 @@ func closedTo(segment ledger.Segment, state ledger.SegmentState) ledger.Move {
 func (a *Archive) settleClosed(ctx context.Context, segment ledger.Segment) error {
 	var removed int64
 	for _, rows := range segment.Removed {
-		removed += bitmap(rows).count()
+		removed += format.RowSet(rows).Count()
 	}
 	if removed == 0 {
 		return a.Ledger.MoveSegments(ctx, closedTo(segment, ledger.SegmentDiscarded))
 	}
-	m, err := a.manifestOf(ctx, segment)
+	m, err := a.ManifestOf(ctx, segment)
 	if err != nil {
 		return err
 	}
 	m.Sealed = true
 	for slot, table := range m.Tables {
-		if removedFrom(segment.Removed, slot).count() != table.Rows {
+		if format.RemovedFrom(segment.Removed, slot).Count() != table.Rows {
 			return a.replace(ctx, segment, *m)
 		}
 	}
-	if err := putManifest(ctx, a.Store, m); err != nil {
+	if err := format.PutManifest(ctx, a.Store, m); err != nil {
 		return err
 	}
 	return a.Ledger.MoveSegments(ctx, closedTo(segment, ledger.SegmentSealed))
 }
 
 // replace copies the removed rows into a new segment, and verifies it before the old one is discarded.
-func (a *Archive) replace(ctx context.Context, old ledger.Segment, m Manifest) error {
+func (a *Archive) replace(ctx context.Context, old ledger.Segment, m format.Manifest) error {
 	m.Replaces = old.Name
 	d, err := newDraft(m)
 	if err != nil {
@@ -109,19 +110,21 @@ func (a *Archive) replace(ctx context.Context, old ledger.Segment, m Manifest) e
 	}
 	defer d.close()
 	for slot, table := range m.Tables {
-		removed := removedFrom(old.Removed, slot)
-		err := readFile(ctx, a.Store, table.File, func(number int, row parquet.Row) error {
-			if !removed.has(number) {
+		removed := format.RemovedFrom(old.Removed, slot)
+		err := format.ReadFile(ctx, a.Store, table.File, func(number int, row parquet.Row) error {
+			if !removed.Has(number) {
 				return nil
 			}
-			return d.files[slot].add(row)
+			return d.files[slot].Add(row)
 		})
 		if err != nil {
 			return err
 		}
 	}
-	if err := d.copySearch(ctx, a.Store, m.Search, removedFrom(old.Removed, 0)); err != nil {
-		return err
+	if m.Search != nil {
+		if err := d.search.CopyFrom(ctx, a.Store, m.Search, format.RemovedFrom(old.Removed, 0)); err != nil {
+			return err
+		}
 	}
 	replacement, err := a.publish(ctx, d, old.Lane)
 	if err == nil {
@@ -138,8 +141,8 @@ func (a *Archive) replace(ctx context.Context, old ledger.Segment, m Manifest) e
 }
 
 // checkReplacement proves that the stored replacement has each removed row of the old segment, and no other.
-func (a *Archive) checkReplacement(ctx context.Context, old ledger.Segment, oldManifest *Manifest, replacement ledger.Segment) error {
-	m, err := a.manifestOf(ctx, replacement)
+func (a *Archive) checkReplacement(ctx context.Context, old ledger.Segment, oldManifest *format.Manifest, replacement ledger.Segment) error {
+	m, err := a.ManifestOf(ctx, replacement)
 	if err != nil {
 		return err
 	}
@@ -148,24 +151,24 @@ func (a *Archive) checkReplacement(ctx context.Context, old ledger.Segment, oldM
 		return err
 	}
 	for slot, table := range oldManifest.Tables {
-		digests, err := readDigests(ctx, a.Store, table)
+		digests, err := format.ReadDigests(ctx, a.Store, table)
 		if err != nil {
 			return err
 		}
-		removed := removedFrom(old.Removed, slot)
-		exact := removed.count() == m.Tables[slot].Rows
+		removed := format.RemovedFrom(old.Removed, slot)
+		exact := removed.Count() == m.Tables[slot].Rows
 		for number, d := range digests {
-			exact = exact && (!removed.has(number) || copied[slot].claim(d))
+			exact = exact && (!removed.Has(number) || copied[slot].claim(d))
 		}
 		if !exact {
-			return damaged(m.Tables[slot].Path, "it differs from the rows that were copied into it")
+			return format.Damaged(m.Tables[slot].Path, "it differs from the rows that were copied into it")
 		}
 	}
 	return nil
 }
 
-// clear removes a discarded segment's files, the manifest first so that no reader follows it into nothing.
-func (a *Archive) clear(ctx context.Context, segment ledger.Segment) error {
+// Clear removes a discarded segment's files, the manifest first so that no reader looks for files that are gone.
+func (a *Archive) Clear(ctx context.Context, segment ledger.Segment) error {
 	for _, key := range segment.Files {
 		if err := a.Store.Remove(ctx, key); err != nil {
 			return fmt.Errorf("cannot remove a stale file from the archive: %w", err)
@@ -180,6 +183,6 @@ func (a *Archive) clearIfDiscarded(ctx context.Context, name string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
 	if segment, err := a.Ledger.Segment(ctx, name); err == nil && segment.State == ledger.SegmentDiscarded {
-		_ = a.clear(ctx, segment) // the next run clears it otherwise
+		_ = a.Clear(ctx, segment) // the next run clears it otherwise
 	}
 }

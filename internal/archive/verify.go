@@ -8,6 +8,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/ledger"
 )
 
@@ -17,12 +18,12 @@ func (a *Archive) Verify(ctx context.Context, name string) (rows int64, err erro
 	if err != nil || segment.State != ledger.SegmentWritten {
 		return 0, err
 	}
-	m, err := a.manifestOf(ctx, segment)
+	m, err := a.ManifestOf(ctx, segment)
 	if err != nil {
 		return 0, err
 	}
 	for _, table := range m.Tables {
-		digests, err := readDigests(ctx, a.Store, table)
+		digests, err := format.ReadDigests(ctx, a.Store, table)
 		if err != nil {
 			return 0, err
 		}
@@ -30,7 +31,7 @@ func (a *Archive) Verify(ctx context.Context, name string) (rows int64, err erro
 		rows += table.Rows
 	}
 	if m.Search != nil {
-		err = readFile(ctx, a.Store, m.Search.File, func(int, parquet.Row) error { return nil })
+		err = format.ReadFile(ctx, a.Store, m.Search.File, func(int, parquet.Row) error { return nil })
 	}
 	return rows, err
 }
@@ -52,9 +53,11 @@ type verifiedFile struct {
 	digests  []digest
 }
 
-func identityOf(table Table) string { return fmt.Sprint(table.Path, table.SHA256, table.Columns) }
+func identityOf(table format.Table) string {
+	return fmt.Sprint(table.Path, table.SHA256, table.Columns)
+}
 
-func (v *Verified) keep(table Table, digests []digest) {
+func (v *Verified) keep(table format.Table, digests []digest) {
 	if v == nil || len(digests) == 0 {
 		return
 	}
@@ -66,7 +69,7 @@ func (v *Verified) keep(table Table, digests []digest) {
 	}
 }
 
-func (v *Verified) take(table Table) []digest {
+func (v *Verified) take(table format.Table) []digest {
 	if v == nil {
 		return nil
 	}
@@ -86,14 +89,23 @@ func (v *Verified) remove(i int) []digest {
 }
 
 // readBack reads a table's file from the store, and returns each row's digest.
-func (a *Archive) readBack(ctx context.Context, table Table) ([]digest, error) {
+func (a *Archive) readBack(ctx context.Context, table format.Table) ([]digest, error) {
 	digests := a.Verified.take(table)
 	if digests == nil {
-		return readDigests(ctx, a.Store, table)
+		return format.ReadDigests(ctx, a.Store, table)
 	}
-	local, err := fetchChecked(ctx, a.Store, table.File)
+	local, err := format.FetchChecked(ctx, a.Store, table.File)
 	if err != nil {
 		return nil, err
 	}
 	return digests, local.Close()
+}
+
+// ManifestOf reads a segment's manifest back from the store, and checks it against the ledger.
+func (a *Archive) ManifestOf(ctx context.Context, segment ledger.Segment) (*format.Manifest, error) {
+	m, err := format.ReadManifest(ctx, a.Store, segment.Files[0])
+	if err == nil && m.Checksum() != segment.Checksum {
+		return nil, format.Damaged(segment.Files[0], "it does not list the files that were written")
+	}
+	return m, err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/pace"
 	"github.com/ebb/ebb/internal/plan"
@@ -102,7 +103,7 @@ func (e *export) run(ctx context.Context) error {
 			return postgres.Read(ctx, w.Pool, timeout, func(tx pgx.Tx) error { return e.read(ctx, tx, stopAt) })
 		})
 		switch {
-		case errors.Is(err, errUnfit):
+		case errors.Is(err, format.ErrUnfit):
 		case purge.NeedsSweep(err) && e.cursor.Cursor != e.start.Cursor:
 			return nil // what came before is whole, and the next segment starts at the obstacle
 		case !postgres.IsStatementTimeout(err) || ctx.Err() != nil:
@@ -155,7 +156,8 @@ func (e *export) read(ctx context.Context, tx pgx.Tx, stopAt int64) error {
 		if err != nil {
 			return err
 		}
-		if e.cursor = e.step.After; e.alone {
+		e.cursor = e.step.After
+		if e.alone {
 			break
 		}
 		if !e.shrunk {

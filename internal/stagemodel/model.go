@@ -92,7 +92,8 @@ const nameRule = `use up to 63 of a-z, A-Z, 0-9, "_", "-" and ".", and start wit
 func (m *Model) Pool(name string) (Pool, error) {
 	var known []string
 	for _, pool := range m.Pools {
-		if known = append(known, pool.Name); pool.Name == name {
+		known = append(known, pool.Name)
+		if pool.Name == name {
 			return pool, nil
 		}
 	}

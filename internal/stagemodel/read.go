@@ -170,7 +170,8 @@ func eachNamed(node *yamlfile.Node, what string, read func(*yamlfile.Node) error
 func words(node *yamlfile.Node) (all []string, err error) {
 	items := []*yamlfile.Node{node}
 	if node.IsList() {
-		if items, _ = node.List(); len(items) == 0 {
+		items, _ = node.List()
+		if len(items) == 0 {
 			return nil, node.Errorf("%s is empty: give it a value", node.Name)
 		}
 	}

@@ -1,8 +1,0 @@
-//go:build !linux
-
-package archive
-
-import "os"
-
-// forgetCached does nothing where a file cannot be dropped from the cache.
-func forgetCached(*os.File) {}

@@ -1,0 +1,37 @@
+package format
+
+import (
+	"fmt"
+	"path"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// ManifestsFolder has a folder of manifests for each rule.
+const ManifestsFolder = "_manifests"
+
+// ManifestKey is where a segment's manifest lies.
+func ManifestKey(rule, segment string) string {
+	return path.Join(ManifestsFolder, rule, segment+".json")
+}
+
+// DataKey is where one table's part of a segment lies.
+func DataKey(table Table, oldest time.Time, segment string) string {
+	return path.Join(escape(table.Schema)+"."+escape(table.Name), oldest.UTC().Format(time.DateOnly), segment+".parquet")
+}
+
+// escape percent-encodes all that could mean something in a path or a glob.
+func escape(name string) string {
+	var escaped strings.Builder
+	for _, r := range name {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' {
+			escaped.WriteRune(r)
+			continue
+		}
+		for _, b := range []byte(string(r)) {
+			fmt.Fprintf(&escaped, "%%%02X", b)
+		}
+	}
+	return escaped.String()
+}

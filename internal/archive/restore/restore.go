@@ -1,0 +1,176 @@
+// Package restore puts archived units back into the database. It only ever inserts, a whole unit or nothing of it.
+package restore
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/pace"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/job"
+)
+
+const (
+	// statementTimeout allows for one table's part of a segment, with slow triggers.
+	statementTimeout = 10 * time.Minute
+	// defaultLanes serves a rule that has left the policy.
+	defaultLanes = 2
+)
+
+// Request says what to restore, and where to.
+type Request struct {
+	search.Query
+	// Archive is the caller's archive.url, which the worker's must equal.
+	Archive string `json:"archive"`
+	// Into is a schema, or "" for the tables that the rows came from.
+	Into string `json:"into,omitempty"`
+}
+
+// restorer is one attempt at a restore, or a dry run.
+type restorer struct {
+	Request
+	pool   *pgxpool.Pool
+	policy *policy.Policy
+	book   *ledger.Ledger
+	reader *search.Reader
+	pace   policy.Pace
+	lag    pace.Lag
+	// entry is nil in a dry run, which counts in dryOutcome.
+	entry      *ledger.Restore
+	mu         sync.Mutex
+	dryOutcome ledger.RestoreOutcome
+
+	targets map[tableName]*target
+	// equals is set where the roots have no key.
+	equals *equals
+	// lastPass means that a unit which refers to a missing one can no longer wait for it.
+	lastPass            bool
+	restored, postponed atomic.Int64
+}
+
+// Run carries on with a restore that the ledger has recorded, from wherever it stopped.
+func Run(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, request Request, entry ledger.Restore) error {
+	r := &restorer{Request: request, pool: pool, policy: p, book: ledger.New(pool), entry: &entry}
+	return r.run(ctx)
+}
+
+// DryRun counts what a restore would do, and changes nothing. It sees the conflicts with keys,
+// unique indexes and foreign keys, but not what a check or a trigger would refuse.
+func DryRun(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, request Request) (ledger.RestoreOutcome, error) {
+	r := &restorer{Request: request, pool: pool, policy: p}
+	r.dryOutcome.RestoreReport = job.RestoreReport{Status: job.StatusCompleted, Rule: request.Rule, Tables: []job.RestoredTable{}}
+	err := r.run(ctx)
+	return r.dryOutcome, err
+}
+
+func (r *restorer) run(ctx context.Context) (err error) {
+	if r.reader, err = search.NewReader(ctx, r.pool, r.policy); err != nil {
+		return err
+	}
+	selection, err := r.reader.Select(ctx, r.Query)
+	if err != nil {
+		return err
+	}
+	// A unit is archived no later than the units that it refers to, so restoring goes in the reverse order.
+	picks := selection.Picks
+	slices.Reverse(picks)
+	opening := ledger.RestoreOutcome{RestoreReport: job.RestoreReport{Chosen: selection.Units()}}
+	for _, fault := range selection.Skipped {
+		opening.Notes = append(opening.Notes, "skipped a segment: "+fault.Error())
+	}
+	if err := r.findTargets(ctx, picks, &opening); err != nil {
+		return err
+	}
+	if err := r.report(ctx, opening); err != nil {
+		return err
+	}
+	if err := r.placeHolds(ctx, picks); err != nil {
+		return err
+	}
+	r.pace.Workers = defaultLanes
+	if rule := r.policy.Rule(r.Rule); rule != nil {
+		r.pace = rule.Pace
+	}
+	for {
+		r.restored.Store(0)
+		r.postponed.Store(0)
+		if err := r.pass(ctx, picks); err != nil || r.postponed.Load() == 0 {
+			return err
+		}
+		r.lastPass = r.restored.Load() == 0
+	}
+}
+
+// pass works through the picks, on several connections unless equal rows have to be counted in order.
+func (r *restorer) pass(ctx context.Context, picks []*search.Pick) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(max(1, r.pace.Workers))
+	if slices.ContainsFunc(picks, r.keyless) {
+		r.equals = &equals{}
+		group.SetLimit(1)
+	}
+	for i, pick := range picks {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if r.equals != nil {
+				r.equals.forgetAllBut(picks[i:])
+			}
+			err := r.restorePick(ctx, pick)
+			if fault, ok := errors.AsType[*format.Fault](err); ok && r.SkipDamaged {
+				return r.report(ctx, ledger.RestoreOutcome{RestoreReport: job.RestoreReport{Notes: []string{"skipped a segment: " + fault.Error()}}})
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+// transact runs work in a transaction, and again while it has to give way to the application's locks.
+func (r *restorer) transact(ctx context.Context, work func(pgx.Tx) error) error {
+	begin := postgres.Write
+	if r.entry == nil {
+		begin = postgres.Read
+	}
+	err := postgres.Patiently(ctx, func() error {
+		return begin(ctx, r.pool, statementTimeout, func(tx pgx.Tx) error {
+			// Between statements, a segment's rows are decoded and sorted.
+			if _, err := tx.Exec(ctx, `SET LOCAL idle_in_transaction_session_timeout = '1min'`); err != nil {
+				return err
+			}
+			return work(tx)
+		})
+	})
+	if postgres.IsLockTimeout(err) {
+		return ledger.Unfinished("another session keeps a lock that the restore needs: run again later")
+	}
+	return err
+}
+
+// record adds to the outcome, in the transaction that did the work.
+func (r *restorer) record(ctx context.Context, tx pgx.Tx, more ledger.RestoreOutcome, progress *ledger.RestoreProgress) error {
+	if r.entry != nil {
+		return r.entry.Record(ctx, tx, more, progress)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.dryOutcome.Add(more)
+	return nil
+}
+
+func (r *restorer) report(ctx context.Context, more ledger.RestoreOutcome) error {
+	return r.transact(ctx, func(tx pgx.Tx) error { return r.record(ctx, tx, more, nil) })
+}

@@ -1,0 +1,268 @@
+package restore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// maxRefusals is how many units in a row the server may refuse before the restore gives up. Each
+// takes transactions of its own to find, and so many have one cause.
+const maxRefusals = 500
+
+// segment is the work on one pick.
+type segment struct {
+	*restorer
+	*search.Contents
+	tables   []*target
+	progress ledger.RestoreProgress
+	// rows has each table's rows by number, once they have to be judged one by one.
+	rows [][][][]byte
+	// ranks says, for each root without a key, how many equal rows must be live for it to be one of them.
+	ranks    map[int]int
+	refusals int
+}
+
+func (r *restorer) restorePick(ctx context.Context, pick *search.Pick) (err error) {
+	s := &segment{restorer: r}
+	if r.entry != nil {
+		if s.progress, err = r.book.RestoreProgress(ctx, *r.entry, pick.Manifest.Segment); err != nil {
+			return err
+		}
+		if err := r.lag.Wait(ctx, r.pool, r.pace.MaxReplicaLag, func(string, time.Duration) {}); err != nil {
+			return err
+		}
+	}
+	if pick.Roots.Without(s.progress.Done).Count() == 0 && !r.keyless(pick) {
+		return nil
+	}
+	if s.Contents, err = r.reader.Load(ctx, pick); err != nil {
+		return err
+	}
+	defer s.Close()
+	for _, table := range pick.Tables {
+		s.tables = append(s.tables, r.targetOf(table))
+	}
+	if done, err := s.restoreWhole(ctx); done || err != nil {
+		return s.explain(err)
+	}
+	return s.explain(s.restoreGroups(ctx))
+}
+
+// restoreWhole streams a whole segment into its tables, and leaves the conflicts for their
+// constraints to find. It reports false, with nothing changed, if there is one.
+func (s *segment) restoreWhole(ctx context.Context) (bool, error) {
+	if root := s.tables[0]; root.Live != nil {
+		if _, ordered := insertOrder(s.tables); s.entry == nil || len(s.progress.Done) > 0 || !ordered || s.keyless(s.Pick) || !root.UniqueBy(s.Tables[0].Key) {
+			return false, nil
+		}
+	}
+	rows, err := s.Whole(ctx)
+	if rows == nil || err != nil {
+		return false, err
+	}
+	err = s.transact(ctx, func(tx pgx.Tx) error {
+		var outcome ledger.RestoreOutcome
+		outcome.Restored = s.Roots.Count()
+		if err := s.insert(ctx, tx, rows, &outcome); err != nil {
+			return err
+		}
+		return s.record(ctx, tx, outcome, &ledger.RestoreProgress{Segment: s.progress.Segment, Done: s.Roots})
+	})
+	if s.refusal(err) == nil {
+		s.restored.Add(s.Roots.Count())
+		return true, err
+	}
+	return false, nil //nolint:nilerr // judging unit by unit finds and reports the conflict
+}
+
+func (s *segment) restoreGroups(ctx context.Context) error {
+	groups, err := s.Groups(ctx)
+	if err != nil {
+		return err
+	}
+	for slot, rows := range s.rowsOf(groups) {
+		read, err := s.Read(ctx, slot, rows)
+		if err != nil {
+			return err
+		}
+		s.rows = append(s.rows, read)
+	}
+	if s.keyless(s.Pick) {
+		s.ranks = s.equals.rank(s.Pick, groups, s.rows[0])
+	}
+	groups = slices.DeleteFunc(groups, func(g search.Group) bool { return format.RowSet(s.progress.Done).Has(g.Roots[0]) })
+	if len(groups) == 0 {
+		return nil
+	}
+	return s.attempt(ctx, groups)
+}
+
+func (s *segment) rowsOf(groups []search.Group) []format.RowSet {
+	rows := make([]format.RowSet, len(s.Tables))
+	for _, group := range groups {
+		for _, place := range group.Rows {
+			rows[place.Slot].Add(place.Row)
+		}
+	}
+	return rows
+}
+
+// attempt restores, in one transaction, those of some groups that have no conflict which can be
+// foreseen. If the server refuses a row all the same, halving the groups finds it.
+func (s *segment) attempt(ctx context.Context, groups []search.Group) error {
+	err := s.commit(ctx, groups, func(tx pgx.Tx) ([]verdict, error) { return s.judge(ctx, tx, groups) })
+	refused := s.refusal(err)
+	switch half := len(groups) / 2; {
+	case refused == nil:
+		s.refusals = 0
+		return err
+	case half > 0:
+		if err := s.attempt(ctx, groups[:half]); err != nil {
+			return err
+		}
+		return s.attempt(ctx, groups[half:])
+	}
+	s.refusals++
+	if s.refusals > maxRefusals {
+		return fmt.Errorf("the server refused %d units in a row (%s): remove the cause, or restore --into another schema", maxRefusals, refused.Message)
+	}
+	return s.commit(ctx, groups, func(pgx.Tx) ([]verdict, error) {
+		return []verdict{{conflict: refused.Message, awaitsRow: refused.Code == pgerrcode.ForeignKeyViolation}}, nil
+	})
+}
+
+// commit carries out the verdicts on some groups.
+func (s *segment) commit(ctx context.Context, groups []search.Group, judge func(pgx.Tx) ([]verdict, error)) error {
+	var outcome ledger.RestoreOutcome
+	var progress ledger.RestoreProgress
+	var postponed int64
+	err := s.transact(ctx, func(tx pgx.Tx) error {
+		verdicts, err := judge(tx)
+		if err != nil {
+			return err
+		}
+		var going []search.Group
+		var done, restored format.RowSet
+		outcome, postponed = ledger.RestoreOutcome{}, 0
+		for i, group := range groups {
+			switch v, units := verdicts[i], int64(len(group.Roots)); {
+			case v.awaitsRow && !s.lastPass && s.entry != nil:
+				postponed += units
+				continue
+			case v.present:
+				outcome.Present += units
+			case v.conflict != "":
+				outcome.Conflicts += units
+				outcome.Examples = append(outcome.Examples, ledger.Conflict{Unit: s.describe(group.Roots[0]), Reason: v.conflict})
+			default:
+				outcome.Restored, going = outcome.Restored+units, append(going, group)
+			}
+			for _, root := range group.Roots {
+				done.Add(root)
+				if verdicts[i].open() {
+					restored.Add(root)
+				}
+			}
+		}
+		progress = s.progress
+		progress.Done = done.With(progress.Done)
+		if len(s.Tables[0].Key) == 0 && s.Into == "" && len(going) > 0 {
+			progress.Restored = restored.With(progress.Restored)
+		}
+		if err := s.insert(ctx, tx, s.rowsOf(going), &outcome); err != nil {
+			return err
+		}
+		return s.record(ctx, tx, outcome, &progress)
+	})
+	if err == nil {
+		s.progress = progress
+		s.restored.Add(outcome.Restored)
+		s.postponed.Add(postponed)
+	}
+	return err
+}
+
+// describe names a unit by its key, as --match takes it.
+func (s *segment) describe(root int) string {
+	table := s.Tables[0]
+	places, _ := table.Places(table.Key...)
+	var parts []string
+	for i, place := range places {
+		parts = append(parts, table.Key[i]+"="+string(s.rows[0][root][place]))
+	}
+	if len(parts) == 0 {
+		return fmt.Sprintf("row %d of %s", root, table.Path)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// refusal returns the server's error if a constraint refused a row for a reason of that row's own.
+func (s *segment) refusal(err error) *pgconn.PgError {
+	server, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || !pgerrcode.IsIntegrityConstraintViolation(server.Code) || s.remedy(server) != "" {
+		return nil
+	}
+	return server
+}
+
+// remedy says what to do about a table that cannot take the segment's rows as it is.
+func (s *segment) remedy(server *pgconn.PgError) string {
+	archived := slices.ContainsFunc(s.Tables, func(t format.Table) bool { return slices.Contains(t.ColumnNames(), server.ColumnName) })
+	switch {
+	case server.Code == pgerrcode.NotNullViolation && server.ColumnName != "" && !archived:
+		return "the archive has no such column, so give it a default"
+	case server.Code == pgerrcode.CheckViolation && server.ConstraintName == "":
+		return fmt.Sprintf("create partitions for the ages from %s to %s", s.Oldest.Format("2006-01-02"), s.Newest.Format("2006-01-02"))
+	case pgerrcode.IsDataException(server.Code):
+		return "a column's type no longer takes an archived value, so widen it"
+	case server.Code == pgerrcode.InsufficientPrivilege:
+		return "grant this role SELECT and INSERT on the rule's tables"
+	}
+	return ""
+}
+
+func (s *segment) explain(err error) error {
+	if server, ok := errors.AsType[*pgconn.PgError](err); ok && !postgres.IsTransient(err) && s.remedy(server) != "" {
+		return fmt.Errorf("segment %s: %w: %s, or restore --into another schema", s.Manifest.Segment, err, s.remedy(server))
+	}
+	return err
+}
+
+// scan shows some columns of some of a table's rows, from memory if they have been read.
+func (s *segment) scan(ctx context.Context, slot int, columns []string, rows format.RowSet, see func(n int, texts [][]byte) error) error {
+	places, _ := s.Tables[slot].Places(columns...)
+	if s.rows == nil {
+		return s.Scan(ctx, slot, places, rows, see)
+	}
+	texts := make([][]byte, len(places))
+	for n := range rows.All() {
+		for i, place := range places {
+			texts[i] = s.rows[slot][n][place]
+		}
+		if err := see(n, texts); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *segment) given(ctx context.Context, slot int, columns []string, rows format.RowSet) (*search.Given, error) {
+	given := search.NewGiven(columns)
+	return given, s.scan(ctx, slot, columns, rows, func(_ int, texts [][]byte) error {
+		given.Add(texts, nil)
+		return nil
+	})
+}

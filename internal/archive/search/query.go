@@ -1,0 +1,220 @@
+package search
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/suggest"
+)
+
+// Query chooses units of one rule. With no filter it chooses all.
+type Query struct {
+	Rule string `json:"rule"`
+	// Match has values for columns of the primary key and for search fields. A unit must have
+	// one of the values for each name.
+	Match map[string][]string `json:"match,omitempty"`
+	// From and To bound the age. From is included, and To is not.
+	From time.Time `json:"from,omitzero"`
+	To   time.Time `json:"to,omitzero"`
+	// SkipDamaged passes over each segment with a faulty file, where the query would otherwise fail.
+	SkipDamaged bool `json:"skip_damaged,omitempty"`
+}
+
+func (q Query) includes(age time.Time) bool {
+	return (q.From.IsZero() || !age.Before(q.From)) && (q.To.IsZero() || age.Before(q.To))
+}
+
+func (q Query) overlaps(m *format.Manifest) bool {
+	return (q.From.IsZero() || !m.Newest.Before(q.From)) && (q.To.IsZero() || m.Oldest.Before(q.To))
+}
+
+// Pick is the chosen units of one segment.
+type Pick struct {
+	*Segment
+	// Roots are their rows in the first table.
+	Roots format.RowSet
+	// stale are the rows that were chosen, but have a later form in another segment.
+	stale format.RowSet
+}
+
+// Selection is the answer to a query.
+type Selection struct {
+	// Picks are in the order in which they were archived, and none is empty.
+	Picks []*Pick
+	// Skipped is only filled under SkipDamaged.
+	Skipped []*format.Fault
+}
+
+// Units counts the chosen units.
+func (s *Selection) Units() (units int64) {
+	for _, pick := range s.Picks {
+		units += pick.Roots.Count()
+	}
+	return units
+}
+
+// Select finds the latest form of each unit that a query chooses. A mistake in the query is a
+// *policy.Error, and one in the archive a *Fault.
+func (r *Reader) Select(ctx context.Context, q Query) (selection *Selection, err error) {
+	// A run may have replaced a segment since its manifest was listed.
+	for range 3 {
+		selection, err = r.choose(ctx, q, true)
+		if fault, ok := errors.AsType[*format.Fault](err); !ok || fault.Kind != format.FaultMissing {
+			break
+		}
+	}
+	return selection, err
+}
+
+// Check finds the mistakes that Select would find in a query and in the manifests, without the cost of its answer.
+func (r *Reader) Check(ctx context.Context, q Query) error {
+	_, err := r.choose(ctx, q, false)
+	return err
+}
+
+func (r *Reader) choose(ctx context.Context, q Query, latestOnly bool) (*Selection, error) {
+	if !q.From.IsZero() && !q.To.IsZero() && !q.From.Before(q.To) {
+		return nil, policy.Position{}.Errorf("--from is included and --to is not, so --to must be the later one")
+	}
+	selection := &Selection{}
+	skip := func(faults []*format.Fault, err error) error {
+		if err == nil && len(faults) > 0 && !q.SkipDamaged {
+			return faults[0]
+		}
+		selection.Skipped = append(selection.Skipped, faults...)
+		return err
+	}
+	found, err := r.surveyRule(ctx, q.Rule)
+	if err != nil {
+		return nil, err
+	}
+	if err := skip(found.Faults, nil); err != nil {
+		return nil, err
+	}
+	own := slices.DeleteFunc(slices.Clone(found.Segments), func(s *Segment) bool { return s.Rule != q.Rule })
+	if err := r.checkNames(q, own); err != nil {
+		return nil, err
+	}
+	m := &matcher{Reader: r, query: q, parsed: map[typedText][]byte{}}
+	picks := make([]*Pick, len(own))
+	err = skip(InParallel(ctx, len(own), func(ctx context.Context, i int) error {
+		roots, err := m.match(ctx, own[i])
+		if err == nil {
+			picks[i] = &Pick{Segment: own[i], Roots: roots}
+		}
+		return err
+	}))
+	if err != nil {
+		return nil, err
+	}
+	empty := func(pick *Pick) bool { return pick == nil || pick.Roots.Count() == 0 }
+	picks = slices.DeleteFunc(picks, empty)
+	if latestOnly {
+		err = skip(r.dropStale(ctx, picks, found.Segments))
+	}
+	selection.Picks = slices.DeleteFunc(picks, empty)
+	return selection, err
+}
+
+// surveyRule also reads the other rules on the rule's table, since one of them may have a unit's latest form.
+func (r *Reader) surveyRule(ctx context.Context, name string) (*Inventory, error) {
+	var known []string
+	rules, rule := []string{name}, r.policy.Rule(name)
+	for _, other := range r.policy.Rules {
+		if other.Action != policy.ActionArchive {
+			continue
+		}
+		known = append(known, other.Name)
+		if rule != nil && other.Name != name && other.Table.Name == rule.Table.Name {
+			rules = append(rules, other.Name)
+		}
+	}
+	if name != "" && !strings.ContainsAny(name, `/\`) && name[0] != '.' {
+		// A rule that has left the policy still has its segments.
+		found, err := r.Survey(ctx, rules...)
+		if err != nil || slices.Contains(known, name) || len(found.Faults) > 0 ||
+			slices.ContainsFunc(found.Segments, func(s *Segment) bool { return s.Rule == name }) {
+			return found, err
+		}
+	}
+	hint := suggest.Hint(name, known)
+	if hint == "" {
+		hint = ": ebb archive list shows the rules that it has"
+	}
+	return nil, policy.Position{}.Errorf("the archive has no rule %q%s", name, hint)
+}
+
+func (r *Reader) checkNames(q Query, segments []*Segment) error {
+	var known []string
+	if rule := r.policy.Rule(q.Rule); rule != nil {
+		for _, field := range rule.Search {
+			known = append(known, field.Name)
+		}
+	}
+	for _, segment := range segments {
+		known = append(known, segment.Tables[0].Key...)
+		if segment.Search != nil {
+			known = append(known, segment.Search.Table().ColumnNames()[format.SearchFirstField:]...)
+		}
+	}
+	slices.Sort(known)
+	known = slices.Compact(known)
+	for _, name := range slices.Sorted(maps.Keys(q.Match)) {
+		if len(segments) > 0 && !slices.Contains(known, name) {
+			return policy.Position{}.Errorf("rule %s has no key column or search field %q: use one of [%s], or add it to the rule's search and run ebb archive reindex",
+				q.Rule, name, strings.Join(known, ", "))
+		}
+	}
+	return nil
+}
+
+// roots returns the rows of the first table that are the roots of offered units.
+func (r *Reader) roots(ctx context.Context, s *Segment) (format.RowSet, error) {
+	if !s.Nests() || s.Search == nil {
+		return s.offered(0), nil
+	}
+	var roots format.RowSet
+	err := s.ScanSearch(ctx, r.Store, func(root int, _ parquet.Value) { roots.Add(root) })
+	return roots.Within(s.offered(0)), err
+}
+
+// scanAges shows the ages of some units, within the segment's bounds, which an infinity would leave.
+func (r *Reader) scanAges(ctx context.Context, s *Segment, root *format.DataFile, rows format.RowSet, see func(root int, age time.Time)) error {
+	if s.Age == nil && s.Search == nil {
+		for n := range rows.All() {
+			see(n, s.Oldest)
+		}
+		return nil
+	}
+	if s.Age == nil {
+		return s.ScanSearch(ctx, r.Store, func(root int, age parquet.Value) {
+			if rows.Has(root) {
+				see(root, time.UnixMicro(age.Int64()).UTC())
+			}
+		})
+	}
+	momentOf, err := s.Age.Reader(s.Tables[0])
+	if err != nil {
+		return err
+	}
+	places, _ := s.Tables[0].Places(s.Age.Column)
+	return root.Scan(ctx, places, rows, func(n int, values []parquet.Value) error {
+		switch age := momentOf(values[0]); {
+		case age.Before(s.Oldest):
+			see(n, s.Oldest)
+		case age.After(s.Newest):
+			see(n, s.Newest)
+		default:
+			see(n, age)
+		}
+		return nil
+	})
+}

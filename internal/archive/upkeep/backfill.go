@@ -1,0 +1,195 @@
+package upkeep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// One statement evaluates fields on at most this much of a segment.
+const (
+	backfillRows  = 10_000
+	backfillBytes = 8 << 20
+)
+
+// lacksFields reports whether a settled segment has no search data for one of its rule's fields.
+func (r *Reader) lacksFields(s *search.Segment) bool {
+	rule := r.policy.Rule(s.Rule)
+	return rule != nil && s.Entry != nil && s.Entry.State == ledger.SegmentSealed && slices.ContainsFunc(format.FieldsOf(rule), func(wanted format.Field) bool {
+		return s.Search == nil || !slices.ContainsFunc(s.Search.Fields, wanted.Same)
+	})
+}
+
+// addFields gives a segment a new search file. The ledger learns its name first, and the old one goes last.
+func (r *Reader) addFields(ctx context.Context, s *search.Segment) error {
+	m := *s.Manifest
+	m.Search = &format.Search{Fields: format.FieldsOf(r.policy.Rule(s.Rule))}
+	w, err := format.NewSearchWriter(m.Search)
+	if err != nil {
+		return err
+	}
+	defer w.File.Spool.Close()
+	if err := r.evaluate(ctx, s, w); err != nil {
+		return err
+	}
+	if m.Search.File, err = w.File.Finish(format.SearchKey(m.Rule, m.Segment)); err != nil {
+		return err
+	}
+	if err := r.Ledger.SetSegmentFiles(ctx, m.Segment, append(slices.Clone(s.Entry.Files), m.Search.Path)); err != nil {
+		return err
+	}
+	if err := r.Store.Put(ctx, m.Search.Path, w.File.Spool); err != nil {
+		return err
+	}
+	if err := format.CheckFile(ctx, r.Store, m.Search.Table()); err != nil {
+		return err
+	}
+	if err := format.PutManifest(ctx, r.Store, &m); err != nil {
+		return err
+	}
+	for _, key := range s.Entry.Files {
+		if !slices.Contains(m.Keys(), key) {
+			if err := r.Store.Remove(ctx, key); err != nil {
+				return err
+			}
+		}
+	}
+	err = r.Ledger.SetSegmentFiles(ctx, m.Segment, m.Keys())
+	if errors.Is(err, ledger.ErrSegmentMoved) {
+		// The segment has expired meanwhile, and must not come back.
+		return errors.Join(r.Store.Remove(ctx, m.Keys()[0]), r.Store.Remove(ctx, m.Search.Path))
+	}
+	return err
+}
+
+// backfill has PostgreSQL evaluate search fields on archived rows, as if they were the table's.
+type backfill struct {
+	pool   *pgxpool.Pool
+	writer *format.SearchWriter
+	alias  string
+	// types are those of the given columns, and added selects NULL for each that the table has gained since.
+	types []string
+	added string
+
+	given   *search.Given
+	numbers []int
+	bytes   int
+	ages    map[int]parquet.Value
+}
+
+func (r *Reader) evaluate(ctx context.Context, s *search.Segment, w *format.SearchWriter) error {
+	rule, root := r.policy.Rule(s.Rule), s.Tables[0]
+	b := &backfill{pool: r.pool, writer: w, alias: postgres.Ident(rule.Table.Name), ages: map[int]parquet.Value{}}
+	roots := format.AllRows(root.Rows)
+	if s.Search != nil {
+		roots = nil
+		err := s.ScanSearch(ctx, r.Store, func(n int, age parquet.Value) {
+			roots.Add(n)
+			b.ages[n] = age
+		})
+		if err != nil {
+			return err
+		}
+	}
+	columns := mentioned(root.ColumnNames(), w.Search.SelectSQL(), rule.Table.Name)
+	if err := postgres.Read(ctx, r.pool, search.QueryTimeout, func(tx pgx.Tx) error { return b.findColumns(ctx, tx, rule, root, columns) }); err != nil {
+		return err
+	}
+	file, err := format.OpenChecked(ctx, r.Store, root)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	b.given = search.NewGiven(columns)
+	places, _ := root.Places(columns...)
+	err = file.ScanText(ctx, places, roots, func(n int, texts [][]byte) error {
+		b.given.Add(texts, nil)
+		for _, text := range texts {
+			b.bytes += len(text)
+		}
+		b.numbers = append(b.numbers, n)
+		if len(b.numbers) < backfillRows && b.bytes < backfillBytes {
+			return nil
+		}
+		return b.flush(ctx)
+	})
+	if err != nil {
+		return err
+	}
+	return b.flush(ctx)
+}
+
+// mentioned leaves out the columns that some SQL cannot mean, but never all.
+func mentioned(columns []string, sql, table string) []string {
+	names := func(name string) bool {
+		return strings.Contains(name, `"`) || strings.Contains(strings.ToLower(sql), strings.ToLower(name))
+	}
+	used := slices.DeleteFunc(slices.Clone(columns), func(name string) bool { return !names(name) })
+	if len(used) == 0 || names(table) {
+		return columns
+	}
+	return used
+}
+
+func (b *backfill) findColumns(ctx context.Context, tx pgx.Tx, rule *policy.Rule, root format.Table, columns []string) error {
+	places, _ := root.Places(columns...)
+	for _, place := range places {
+		exact, _, err := root.Columns[place].SQLType(ctx, tx)
+		if err != nil {
+			return err
+		}
+		b.types = append(b.types, exact)
+	}
+	live, err := catalog.New(tx).Find(ctx, rule.Table.Schema, rule.Table.Name)
+	if errors.Is(err, catalog.ErrNotFound) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	for _, column := range live.Columns {
+		if _, archived := root.Places(column.Name); !archived {
+			b.added += fmt.Sprintf(", (NULL::%s).%s", live.SQL(), postgres.Ident(column.Name))
+		}
+	}
+	return nil
+}
+
+func (b *backfill) flush(ctx context.Context) error {
+	if len(b.numbers) == 0 {
+		return nil
+	}
+	var args []any
+	from := fmt.Sprintf("(SELECT *%s FROM (%s) AS ebb_given) AS %s", b.added, b.given.Select(b.types, &args), b.alias)
+	err := postgres.Read(ctx, b.pool, search.QueryTimeout, func(tx pgx.Tx) error {
+		if err := b.writer.Search.FindTypes(ctx, tx, from, args...); err != nil {
+			return err
+		}
+		rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT ebb_n%s FROM %s ORDER BY 1", b.writer.Search.SelectSQL(), from), args...)
+		defer rows.Close()
+		for i := 0; rows.Next(); i++ {
+			if i == len(b.numbers) {
+				return errors.New("a search field gives several values for one row: make it one")
+			}
+			if err := b.writer.Add(b.numbers[i], b.ages[b.numbers[i]], rows.RawValues()[1:]); err != nil {
+				return err
+			}
+		}
+		return rows.Err()
+	})
+	b.given, b.numbers, b.bytes = search.NewGiven(b.given.Columns), b.numbers[:0], 0
+	return err
+}

@@ -1,0 +1,121 @@
+package upkeep
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/ledger"
+)
+
+// Reindexed is what Reindex found and did.
+type Reindexed struct {
+	// NewOwner means that the archive belonged to another ledger.
+	NewOwner bool `json:"new_owner"`
+	Segments int  `json:"segments"`
+	// Adopted segments were new to the ledger, and Indexed ones got new search data.
+	Adopted int `json:"adopted"`
+	Indexed int `json:"indexed"`
+	// Forgotten names the segments that the ledger had, and whose manifests are gone.
+	Forgotten []string        `json:"forgotten,omitempty"`
+	Faults    []*format.Fault `json:"faults,omitempty"`
+}
+
+// Reindex makes the ledger agree with the files, and builds the search data that the policy asks
+// for. Another ledger's archive is adopted only by a ledger with no segments, or with takeOver.
+func (r *Reader) Reindex(ctx context.Context, takeOver bool) (done Reindexed, err error) {
+	if done.NewOwner, err = r.TakeOwnership(ctx, takeOver); err != nil {
+		return done, err
+	}
+	found, err := r.Survey(ctx)
+	if err != nil {
+		return done, err
+	}
+	note := func(faults []*format.Fault, err error) error {
+		done.Faults = append(done.Faults, faults...)
+		return err
+	}
+	for _, fault := range found.Faults {
+		i := slices.IndexFunc(found.Entries, func(s ledger.Segment) bool { return s.Files[0] == fault.Path && s.State == ledger.SegmentSealed })
+		if i >= 0 && fault.Kind == format.FaultMissing {
+			done.Forgotten = append(done.Forgotten, found.Entries[i].Name)
+		}
+	}
+	if err := note(found.Faults, r.Ledger.ForgetSegments(ctx, done.Forgotten...)); err != nil {
+		return done, err
+	}
+	for _, s := range found.Segments {
+		if s.Entry == nil {
+			done.Adopted++
+		}
+	}
+	if err := note(search.InParallel(ctx, len(found.Segments), func(ctx context.Context, i int) error { return r.adopt(ctx, found.Segments[i]) })); err != nil {
+		return done, err
+	}
+	if err := note(search.InParallel(ctx, len(found.Replaced), func(ctx context.Context, i int) error { return r.retire(ctx, found.Replaced[i], found) })); err != nil {
+		return done, err
+	}
+	// Adoption may have replaced segments.
+	if found, err = r.Survey(ctx); err != nil {
+		return done, err
+	}
+	done.Segments = len(found.Segments)
+	lacking := slices.DeleteFunc(found.Segments, func(s *search.Segment) bool { return !r.lacksFields(s) })
+	faults, err := search.InParallel(ctx, len(lacking), func(ctx context.Context, i int) error { return r.addFields(ctx, lacking[i]) })
+	done.Indexed = len(lacking) - len(faults)
+	return done, note(faults, err)
+}
+
+func (r *Reader) entryFor(s *search.Segment, state ledger.SegmentState) ledger.Segment {
+	return ledger.Segment{Name: s.Segment, Archive: r.Store.URL(), Rule: s.Rule, State: state, Files: s.Keys(), Checksum: s.Checksum(), Newest: s.Newest}
+}
+
+func (r *Reader) adopt(ctx context.Context, s *search.Segment) error {
+	if s.Entry != nil && s.Entry.Archive == r.Store.URL() {
+		return nil
+	}
+	if s.Entry != nil {
+		return r.Ledger.RelocateSegment(ctx, s.Segment, r.Store.URL())
+	}
+	entry := r.entryFor(s, ledger.SegmentSealed)
+	if s.Sealed {
+		return r.Ledger.AdoptSegment(ctx, entry)
+	}
+	removed, certain, err := r.FindRemoved(ctx, s)
+	if err != nil {
+		return err
+	}
+	// Without certainty the files stay as they are, and only readers pass over the units that are live.
+	entry.Removed = removed
+	if !certain {
+		return r.Ledger.AdoptSegment(ctx, entry)
+	}
+	entry.State = ledger.SegmentClosed
+	if err := r.Ledger.AdoptSegment(ctx, entry); err != nil {
+		return err
+	}
+	return r.Settle(ctx, s.Segment)
+}
+
+// retire removes a segment whose replacement reads back whole.
+func (r *Reader) retire(ctx context.Context, old *search.Segment, found *search.Inventory) error {
+	for _, s := range found.Segments {
+		if s.Origin() != old.Origin() {
+			continue
+		}
+		if s.Replaces == "" {
+			return nil // the original still counts, and its copy is reported as stray
+		}
+		for _, table := range s.Tables {
+			if err := format.CheckFile(ctx, r.Store, table); err != nil {
+				return err
+			}
+		}
+	}
+	entry := r.entryFor(old, ledger.SegmentDiscarded)
+	if err := r.Ledger.AdoptSegment(ctx, entry); err != nil {
+		return err
+	}
+	return r.Clear(ctx, entry)
+}
