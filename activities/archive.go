@@ -10,6 +10,7 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/ebb/ebb/internal/archive"
+	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
@@ -49,7 +50,7 @@ func (a *Activities) expire(ctx context.Context, report *job.Report) error {
 	if err != nil {
 		return err
 	}
-	files, err := archive.NewReader(ctx, a.pool, p)
+	files, err := upkeep.NewReader(ctx, a.pool, p)
 	if err != nil {
 		return err
 	}

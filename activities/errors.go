@@ -10,7 +10,7 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/ebb/ebb/internal/archive"
+	"github.com/ebb/ebb/internal/archive/storage"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/policy"
@@ -64,7 +64,7 @@ func classify(ctx context.Context, err error) error {
 }
 
 func isTransient(err error) bool {
-	for _, passing := range []error{catalog.ErrChanged, ledger.ErrFenced, ledger.ErrSegmentMoved, archive.ErrUnavailable, errWorkerStopping, errTemporalAway} {
+	for _, passing := range []error{catalog.ErrChanged, ledger.ErrFenced, ledger.ErrSegmentMoved, storage.ErrUnavailable, errWorkerStopping, errTemporalAway} {
 		if errors.Is(err, passing) {
 			return true
 		}

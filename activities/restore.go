@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/ebb/ebb/internal/archive/restore"
 	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/restore"
 	"github.com/ebb/ebb/job"
 )
 

@@ -14,7 +14,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb/ebb/internal/archive"
+	"github.com/ebb/ebb/internal/archive/format"
+	archivesearch "github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/ebbtest"
 	"github.com/ebb/ebb/internal/pgtest"
 )
@@ -36,11 +37,11 @@ func TestFaultyFilesAreRefusedByName(t *testing.T) {
 		key, kind, says string
 		spoil           func([]byte) []byte
 	}{
-		{items, archive.FaultDamaged, "SHA-256", func(data []byte) []byte { data[40] ^= 1; return data }},
-		{items, archive.FaultMissing, "is missing", nil},
-		{manifest, archive.FaultMissing, "is missing", nil},
-		{manifest, archive.FaultNewer, "upgrade ebb", replace(`"format": 1`, `"format": 2`)},
-		{manifest, archive.FaultDamaged, "leaves the archive", replace(`"path": "`, `"path": "../archive/`)},
+		{items, format.FaultDamaged, "SHA-256", func(data []byte) []byte { data[40] ^= 1; return data }},
+		{items, format.FaultMissing, "is missing", nil},
+		{manifest, format.FaultMissing, "is missing", nil},
+		{manifest, format.FaultNewer, "upgrade ebb", replace(`"format": 1`, `"format": 2`)},
+		{manifest, format.FaultDamaged, "leaves the archive", replace(`"path": "`, `"path": "../archive/`)},
 	} {
 		name := p.Path("archive", fault.key)
 		whole, err := os.ReadFile(name)
@@ -49,7 +50,7 @@ func TestFaultyFilesAreRefusedByName(t *testing.T) {
 		if fault.spoil != nil {
 			require.NoError(t, os.WriteFile(name, fault.spoil(bytes.Clone(whole)), 0o600))
 		}
-		faults := ebbtest.Decode[archive.Audit](t, p.Ebb(1, "archive", "verify", "--json")).Faults
+		faults := ebbtest.Decode[archivesearch.Audit](t, p.Ebb(1, "archive", "verify", "--json")).Faults
 		require.Len(t, faults, 1)
 		require.Equal(t, [2]string{fault.key, fault.kind}, [2]string{faults[0].Path, faults[0].Kind})
 		refusal := p.Ebb(1, restoreArgs("orders", "--match", "id=1")...).Stderr
@@ -136,7 +137,7 @@ func TestAFailingUploadIsRetriedAndDeletesNothing(t *testing.T) {
 	mended.Store(true)
 	run.Wait(0)
 	require.Zero(t, p.Int(`SELECT count(*) FROM shop.items`))
-	require.EqualValues(t, 900, ebbtest.Decode[archive.Audit](t, p.Ebb(0, "archive", "verify", "--json")).Rows)
+	require.EqualValues(t, 900, ebbtest.Decode[archivesearch.Audit](t, p.Ebb(0, "archive", "verify", "--json")).Rows)
 
 	p.Setenv("AWS_SECRET_ACCESS_KEY", "mistyped")
 	require.Contains(t, p.Run(1).Rules[0].Reason, "is denied")

@@ -8,7 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb/ebb/internal/archive"
+	archivesearch "github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/archive/storage"
 	"github.com/ebb/ebb/internal/ebbtest"
 	"github.com/ebb/ebb/internal/pgtest"
 )
@@ -30,7 +31,7 @@ func live(t *testing.T, url string) {
 	p := ebbtest.New(t, shopSQL, shopPolicy(url, "", shopSearch))
 	p.Run(0)
 	require.Zero(t, p.Int(`SELECT count(*) FROM shop.orders`))
-	listing := ebbtest.Decode[archive.Listing](t, p.Ebb(0, "archive", "list", "--json"))
+	listing := ebbtest.Decode[archivesearch.Listing](t, p.Ebb(0, "archive", "list", "--json"))
 	require.Greater(t, len(listing.Segments), 1)
 	require.Equal(t, [2]int64{300, 900}, [2]int64{listing.Units, listing.Rows})
 
@@ -74,11 +75,11 @@ func live(t *testing.T, url string) {
 	require.Len(t, search(t, p, "orders"), 301)
 	p.Ebb(0, "hold", "release", "case")
 	p.Run(0, "--as-of", "2021-06-01")
-	left := ebbtest.Decode[archive.Listing](t, p.Ebb(0, "archive", "list", "--json"))
+	left := ebbtest.Decode[archivesearch.Listing](t, p.Ebb(0, "archive", "list", "--json"))
 	require.Less(t, left.Units, int64(300))
 	require.Len(t, search(t, p, "orders", "--from", "2020-06-01"), 149, "a segment stays until its newest age has expired")
 	p.Run(0)
-	store, err := archive.OpenStore(t.Context(), url)
+	store, err := storage.Open(t.Context(), url)
 	require.NoError(t, err)
 	files, err := store.List(t.Context(), "")
 	require.NoError(t, err)
@@ -144,7 +145,7 @@ archive: {url: '`+url+`'}
 pace: {workers: 1}
 rules: [{name: tickets, table: tickets, age: at, keep: 1d, action: archive, search: {code: "md5('c' || n)"}}]`)
 	p.Run(0)
-	require.Greater(t, ebbtest.Decode[archive.Listing](t, p.Ebb(0, "archive", "list", "--json")).Segments[0].Bytes, int64(600<<10))
+	require.Greater(t, ebbtest.Decode[archivesearch.Listing](t, p.Ebb(0, "archive", "list", "--json")).Segments[0].Bytes, int64(600<<10))
 	require.Equal(t, []string{"19999"}, column(search(t, p, "tickets", "--match", "id="+p.Text(`SELECT md5('19999')`)), "n"))
 	require.Equal(t, []string{"77"}, column(search(t, p, "tickets", "--match", "code="+p.Text(`SELECT md5('c77')`)), "n"))
 	require.Empty(t, search(t, p, "tickets", "--match", "code=none"))

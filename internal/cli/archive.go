@@ -9,7 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ebb/ebb/internal/archive"
+	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/report"
 	"github.com/ebb/ebb/job"
@@ -28,7 +30,7 @@ func withSubcommands(name, short string, subcommands ...*cobra.Command) *cobra.C
 }
 
 // readArchive opens the policy's archive. The policy's tables need not exist any more.
-func (a *app) readArchive(ctx context.Context) (*archive.Reader, *policy.Policy, error) {
+func (a *app) readArchive(ctx context.Context) (*upkeep.Reader, *policy.Policy, error) {
 	p, err := policy.Load(a.settings.Policy)
 	if err != nil {
 		return nil, nil, err
@@ -37,11 +39,11 @@ func (a *app) readArchive(ctx context.Context) (*archive.Reader, *policy.Policy,
 	if err != nil {
 		return nil, nil, err
 	}
-	reader, err := archive.NewReader(ctx, pool, p)
+	reader, err := upkeep.NewReader(ctx, pool, p)
 	return reader, p, err
 }
 
-func statusOf(faults []*archive.Fault) job.Status {
+func statusOf(faults []*format.Fault) job.Status {
 	if len(faults) > 0 {
 		return job.StatusFailed
 	}
@@ -106,7 +108,7 @@ func (a *app) verifyArchive(ctx context.Context) error {
 	}
 	err = show(a, struct {
 		Status job.Status `json:"status"`
-		archive.Audit
+		search.Audit
 	}{statusOf(audit.Faults), audit}, func(w io.Writer) {
 		report.Faults(w, audit.Faults)
 		fmt.Fprintf(w, "segments: %d, files: %d, rows: %s, size: %s, faults: %d\n",
@@ -146,7 +148,7 @@ func (a *app) reindex(ctx context.Context, takeOver bool) error {
 	}
 	err = show(a, struct {
 		Status job.Status `json:"status"`
-		archive.Reindexed
+		upkeep.Reindexed
 	}{statusOf(done.Faults), done}, func(w io.Writer) {
 		if done.NewOwner {
 			fmt.Fprintf(w, "this database now owns the archive at %s\n", reader.Store.URL())

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ebb/ebb/internal/archive/restore"
 	"github.com/ebb/ebb/internal/ledger"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/report"
-	"github.com/ebb/ebb/internal/restore"
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/starter"
 )

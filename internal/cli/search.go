@@ -13,7 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ebb/ebb/internal/archive"
+	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/report"
 )
 
@@ -41,8 +42,8 @@ func (f *unitFilter) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.skipDamaged, "skip-damaged", false, "pass over the segments that have a missing or damaged file")
 }
 
-func (f *unitFilter) query() (archive.Query, error) {
-	query := archive.Query{Rule: f.rule, From: f.from.UTC(), To: f.to.UTC(), Match: map[string][]string{}, SkipDamaged: f.skipDamaged}
+func (f *unitFilter) query() (search.Query, error) {
+	query := search.Query{Rule: f.rule, From: f.from.UTC(), To: f.to.UTC(), Match: map[string][]string{}, SkipDamaged: f.skipDamaged}
 	for _, match := range f.match {
 		name, value, ok := strings.Cut(match, "=")
 		if !ok || name == "" {
@@ -115,7 +116,7 @@ func (a *app) search(ctx context.Context, chosen unitFilter, asCSV bool, limit i
 	if total := selection.Units(); shown == limit && limit > 0 && total > shown {
 		a.say(fmt.Sprintf("these are the first %s of %s units: --limit 0 shows all", report.Count(shown), report.Count(total)))
 	}
-	if slices.ContainsFunc(selection.Picks, func(pick *archive.Pick) bool { return pick.Unsure() }) {
+	if slices.ContainsFunc(selection.Picks, func(pick *search.Pick) bool { return pick.Unsure() }) {
 		a.say("a segment was not sealed when its ledger was lost, so some of these rows may still be live: run ebb archive reindex")
 	}
 	report.Faults(a.stderr, selection.Skipped)
@@ -123,7 +124,7 @@ func (a *app) search(ctx context.Context, chosen unitFilter, asCSV bool, limit i
 }
 
 func withSkipHint(err error) error {
-	if _, ok := errors.AsType[*archive.Fault](err); ok {
+	if _, ok := errors.AsType[*format.Fault](err); ok {
 		return fmt.Errorf("%w, or go on without its segment with --skip-damaged", err)
 	}
 	return err
@@ -131,11 +132,11 @@ func withSkipHint(err error) error {
 
 // unitPrinter prints units as they come, since there may be more than fit in memory.
 type unitPrinter struct {
-	add func(archive.Unit) error
+	add func(search.Unit) error
 	end func() error
 }
 
-func (a *app) unitPrinter(w io.Writer, selection *archive.Selection, asCSV bool) (unitPrinter, error) {
+func (a *app) unitPrinter(w io.Writer, selection *search.Selection, asCSV bool) (unitPrinter, error) {
 	switch {
 	case asCSV:
 		lines, err := report.NewUnitsCSV(w, selection.Picks)
@@ -143,7 +144,7 @@ func (a *app) unitPrinter(w io.Writer, selection *archive.Selection, asCSV bool)
 	case a.json:
 		separator := ""
 		_, err := io.WriteString(w, `{"units": [`)
-		return unitPrinter{func(unit archive.Unit) error {
+		return unitPrinter{func(unit search.Unit) error {
 			line, err := json.Marshal(unit)
 			if err == nil {
 				_, err = fmt.Fprintf(w, "%s\n  %s", separator, line)
@@ -155,8 +156,8 @@ func (a *app) unitPrinter(w io.Writer, selection *archive.Selection, asCSV bool)
 			return err
 		}}, err
 	}
-	var units []archive.Unit
-	return unitPrinter{func(unit archive.Unit) error {
+	var units []search.Unit
+	return unitPrinter{func(unit search.Unit) error {
 		units = append(units, unit)
 		return nil
 	}, func() error {

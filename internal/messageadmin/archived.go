@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/ebb/ebb/internal/archive"
+	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/stores/messages"
 )
@@ -19,13 +19,13 @@ func ShowArchived(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, id 
 	if p == nil || p.Archive.URL == "" || p.Stores.Messages == nil {
 		return Shown{}, fmt.Errorf("message %q is %w, and no policy names an archive of messages", id, messages.ErrNotFound)
 	}
-	reader, err := archive.NewReader(ctx, pool, p)
+	reader, err := search.NewReader(ctx, pool, p)
 	if err != nil {
 		return Shown{}, err
 	}
-	var units []archive.Unit
+	var units []search.Unit
 	for _, rule := range []string{policy.MessagesArchiveRule, policy.SyncMessagesArchiveRule} {
-		found, err := reader.Search(ctx, archive.Query{Rule: rule, Match: map[string][]string{"id": {id}}})
+		found, err := reader.Search(ctx, search.Query{Rule: rule, Match: map[string][]string{"id": {id}}})
 		if err != nil {
 			return Shown{}, err
 		}
@@ -34,7 +34,7 @@ func ShowArchived(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, id 
 	if len(units) == 0 {
 		return Shown{}, fmt.Errorf("message %q is %w or the archive%s", id, messages.ErrNotFound, lastTrace(ctx, pool, id))
 	}
-	latest := slices.MaxFunc(units, func(a, b archive.Unit) int { return a.Age.Compare(b.Age) })
+	latest := slices.MaxFunc(units, func(a, b search.Unit) int { return a.Age.Compare(b.Age) })
 	found := unit{}
 	for _, archived := range append(latest.Children, latest.Root) {
 		r := row{}

@@ -8,7 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ebb/ebb/internal/archive"
+	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/ledger"
 )
 
@@ -28,7 +29,7 @@ func ByteSize(bytes int64) string {
 }
 
 // Segments prints an archive's segments and their totals.
-func Segments(w io.Writer, listing archive.Listing) {
+func Segments(w io.Writer, listing search.Listing) {
 	if len(listing.Segments) == 0 {
 		fmt.Fprintf(w, "no segments in %s\n", listing.Archive)
 		return
@@ -42,18 +43,18 @@ func Segments(w io.Writer, listing archive.Listing) {
 }
 
 // Faults names each faulty file of an archive.
-func Faults(w io.Writer, faults []*archive.Fault) {
+func Faults(w io.Writer, faults []*format.Fault) {
 	for _, fault := range faults {
 		fmt.Fprintln(w, Printable(fault.Error()))
 	}
 }
 
 // Units prints the rows of some units in one table for each of their tables. A unit's number ties them together.
-func Units(w io.Writer, units []archive.Unit) {
+func Units(w io.Writer, units []search.Unit) {
 	var titles []string
 	tables := map[string]Table{}
 	for i, unit := range units {
-		for _, row := range append([]archive.Row{unit.Root}, unit.Children...) {
+		for _, row := range append([]search.Row{unit.Root}, unit.Children...) {
 			// A table whose columns changed between segments is shown once in each form.
 			title := row.Table.String() + "\x00" + strings.Join(row.Table.ColumnNames(), "\x00")
 			if _, ok := tables[title]; !ok {
@@ -95,7 +96,7 @@ type UnitsCSV struct {
 }
 
 // NewUnitsCSV writes the heading: three columns of ebb's, and then each name that a column of the picks has.
-func NewUnitsCSV(w io.Writer, picks []*archive.Pick) (*UnitsCSV, error) {
+func NewUnitsCSV(w io.Writer, picks []*search.Pick) (*UnitsCSV, error) {
 	c, heading := &UnitsCSV{writer: csv.NewWriter(w)}, []string{"_unit", "_table", "_age"}
 	for _, pick := range picks {
 		for _, table := range pick.Tables {
@@ -110,9 +111,9 @@ func NewUnitsCSV(w io.Writer, picks []*archive.Pick) (*UnitsCSV, error) {
 }
 
 // Add writes a unit.
-func (c *UnitsCSV) Add(unit archive.Unit) error {
+func (c *UnitsCSV) Add(unit search.Unit) error {
 	c.units++
-	for _, row := range append([]archive.Row{unit.Root}, unit.Children...) {
+	for _, row := range append([]search.Row{unit.Root}, unit.Children...) {
 		line := append([]string{fmt.Sprint(c.units), inert(row.Table.String()), unit.Age.Format(time.RFC3339Nano)}, make([]string, len(c.columns))...)
 		for i, column := range row.Table.Columns {
 			cell := string(row.Values[i])
