@@ -151,7 +151,7 @@ func (s *start) record(ctx context.Context) (begun Begun, err error) {
 			Tables: []string{rule.Table.String()}, Failure: message(s.broken[rule.Name]),
 		})
 	}
-	run, err := s.ledger.Begin(ctx, s.run, s.policy, entries)
+	run, err := s.ledger.Begin(ctx, s.run, s.policy, append(entries, s.brokenKeepers()...))
 	if err != nil {
 		return Begun{}, asWrongWorker(err)
 	}
@@ -171,6 +171,16 @@ func (s *start) record(ctx context.Context) (begun Begun, err error) {
 		return Begun{Run: begun.Run}, s.ledger.End(ctx, run.ID, job.StatusUnfinished, "schedule "+schedule.Name+" skips this day")
 	}
 	return begun, s.ledger.AbandonUnknown(ctx, run.ID, ruleNames(s.policy, func(policy.Rule) bool { return true }))
+}
+
+// brokenKeepers fails the broken rules that keep rows forever, in a run of all rules. They never run, so nothing else would show them.
+func (s *start) brokenKeepers() (entries []ledger.Entry) {
+	for _, rule := range s.policy.Rules {
+		if rule.Keep.Forever && s.broken[rule.Name] != nil && s.request.Rules == nil && s.run.Job == job.Housekeeping {
+			entries = append(entries, ledger.Entry{Rule: rule.Name, Action: "keep", Tables: []string{rule.Table.String()}, Failure: message(s.broken[rule.Name])})
+		}
+	}
+	return entries
 }
 
 // recordFailure creates no ledger, since a refused run touches nothing.

@@ -139,3 +139,10 @@ func TestBranchesRunSideBySideAndProgressIsLive(t *testing.T) {
 	s.requireRemoved("events", "id <= 200")
 	s.requireRemoved("items", "order_id <= 200")
 }
+
+func TestBrokenRuleThatKeepsRowsForeverFailsTheRun(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, deletes, eventsSQL+ordersSQL, rule("orders", "where: audited", "keep: forever"), rule("events"))
+	require.Contains(t, ruleOf(t, s.run(1, "--keep-going"), "orders").Reason, `column "audited" does not exist`)
+	s.requireRemoved("events", "id <= 200")
+}
