@@ -49,7 +49,7 @@ linters:
           allow:
             - github.com/ebb/ebb/job
             - github.com/ebb/ebb/internal/catalog
-            - github.com/ebb/ebb/internal/ledger
+            - github.com/ebb/ebb/internal/engine/ledger
             - github.com/ebb/ebb/internal/policy
             - github.com/ebb/ebb/internal/postgres
             - github.com/ebb/ebb/internal/suggest
@@ -62,13 +62,13 @@ linters:
             - github.com/ebb/ebb/job
             - github.com/ebb/ebb/internal/archive
             - github.com/ebb/ebb/internal/catalog
-            - github.com/ebb/ebb/internal/ledger
+            - github.com/ebb/ebb/internal/engine/ledger
             - github.com/ebb/ebb/internal/metrics
-            - github.com/ebb/ebb/internal/pace
-            - github.com/ebb/ebb/internal/plan
+            - github.com/ebb/ebb/internal/engine/pace
+            - github.com/ebb/ebb/internal/engine/plan
             - github.com/ebb/ebb/internal/policy
             - github.com/ebb/ebb/internal/postgres
-            - github.com/ebb/ebb/internal/purge
+            - github.com/ebb/ebb/internal/engine/purge
             - github.com/ebb/ebb/internal/suggest
         stores:
           files: ["**/stores/{messages,calls,stage}/*.go", "**/internal/{messageadmin,rotation,stage*}/*.go", "!$test"]
@@ -77,9 +77,9 @@ linters:
           allow:
             - github.com/ebb/ebb/job
             - github.com/ebb/ebb/internal/archive
-            - github.com/ebb/ebb/internal/idoc
-            - github.com/ebb/ebb/internal/pace
-            - github.com/ebb/ebb/internal/plan
+            - github.com/ebb/ebb/internal/stores/stage/idoc
+            - github.com/ebb/ebb/internal/engine/pace
+            - github.com/ebb/ebb/internal/engine/plan
             - github.com/ebb/ebb/internal/policy
             - github.com/ebb/ebb/internal/postgres
             - github.com/ebb/ebb/internal/stage

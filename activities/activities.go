@@ -15,9 +15,9 @@ import (
 
 	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/catalog"
-	"github.com/ebb/ebb/internal/ledger"
-	"github.com/ebb/ebb/internal/pace"
-	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/pace"
+	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
 )
@@ -85,7 +85,7 @@ func (a *Activities) onRule(ctx context.Context, rule Rule, work func(context.Co
 		return classify(ctx, ledger.ErrStopped)
 	}
 	t := task{run: a.ledger.RuleRun(run.ID, rule.Name)}
-	err = attend(ctx, &t.run, func(ctx context.Context) (err error) {
+	err = withHeartbeat(ctx, &t.run, func(ctx context.Context) (err error) {
 		if t.policy, t.checkPolicy, err = a.policyOf(run); err != nil {
 			return err
 		}
@@ -103,7 +103,7 @@ func (a *Activities) onRule(ctx context.Context, rule Rule, work func(context.Co
 		return work(ctx, t)
 	})
 	if ctx.Err() == nil && isTransient(err) {
-		t.run.Say(ctx, "trying again after: "+message(err))
+		t.run.SetWaitReason(ctx, "trying again after: "+message(err))
 	}
 	return classify(ctx, err)
 }
@@ -123,7 +123,8 @@ func (a *Activities) policyOf(run ledger.Run) (p *policy.Policy, check func() er
 		if err == nil {
 			p, err = policy.Parse(a.policyFile, text)
 		}
-		if known = text; err != nil || p.Hash != run.PolicyHash {
+		known = text
+		if err != nil || p.Hash != run.PolicyHash {
 			p = nil
 			return wrongWorker{ledger.Unfinished("the policy has changed since the run began: run again")}
 		}

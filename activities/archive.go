@@ -11,7 +11,7 @@ import (
 
 	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/archive/upkeep"
-	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
 )

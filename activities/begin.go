@@ -11,8 +11,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/ebb/ebb/dbschema"
-	"github.com/ebb/ebb/internal/ledger"
-	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
@@ -28,7 +28,7 @@ func (a *Activities) Begin(ctx context.Context, request job.Request) (begun Begu
 		Job: info.WorkflowType.Name, WorkflowID: info.WorkflowExecution.ID, Execution: info.WorkflowExecution.RunID,
 		TaskQueue: info.TaskQueue, StartedBy: cmp.Or(request.StartedBy, "a Temporal client"),
 	}}
-	cause := attend(ctx, nil, func(ctx context.Context) (err error) {
+	cause := withHeartbeat(ctx, nil, func(ctx context.Context) (err error) {
 		begun, err = s.begin(ctx)
 		return err
 	})
@@ -187,7 +187,7 @@ func (s *start) brokenKeepers() (entries []ledger.Entry) {
 func (s *start) recordFailure(ctx context.Context, reason string) {
 	log := activity.GetLogger(ctx)
 	log.Error("a run could not start", "started_by", s.run.StartedBy, "reason", reason)
-	err := attend(ctx, nil, func(ctx context.Context) error {
+	err := withHeartbeat(ctx, nil, func(ctx context.Context) error {
 		if exists, err := s.hasLedger(ctx); err != nil || !exists {
 			return err
 		}

@@ -7,14 +7,14 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/ebb/ebb/dbschema"
-	"github.com/ebb/ebb/internal/messageadmin"
 	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/stores/messages/messageadmin"
 	"github.com/ebb/ebb/job"
 )
 
 // BeginCancel checks the request and the database, and returns the moment after which a change spares a message.
 func (a *Activities) BeginCancel(ctx context.Context, request job.CancelRequest) (began time.Time, err error) {
-	err = attend(ctx, nil, func(ctx context.Context) (err error) {
+	err = withHeartbeat(ctx, nil, func(ctx context.Context) (err error) {
 		if err := a.checkCancel(ctx, request); err != nil {
 			return err
 		}
@@ -26,7 +26,7 @@ func (a *Activities) BeginCancel(ctx context.Context, request job.CancelRequest)
 
 // CancelInBatches cancels the chosen messages. A retry finds only those that are left.
 func (a *Activities) CancelInBatches(ctx context.Context, request job.CancelRequest, began time.Time) (report job.CancelReport, err error) {
-	err = attend(ctx, nil, func(ctx context.Context) (err error) {
+	err = withHeartbeat(ctx, nil, func(ctx context.Context) (err error) {
 		if err := a.checkCancel(ctx, request); err != nil {
 			return err
 		}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/ebb/ebb/internal/archive/storage"
 	"github.com/ebb/ebb/internal/catalog"
-	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"

@@ -7,9 +7,9 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
-	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/metrics"
-	"github.com/ebb/ebb/internal/pace"
 	"github.com/ebb/ebb/job"
 )
 
@@ -25,9 +25,9 @@ const (
 
 var errWorkerStopping = errors.New("the worker is stopping")
 
-// attend heartbeats while work runs. With a rule, it also renews the lease, puts the progress
+// withHeartbeat heartbeats while work runs. With a rule, it also renews the lease, puts the progress
 // into the heartbeat, sits out a pause, and stops the work once the rule has ended.
-func attend(ctx context.Context, rule *ledger.RuleRun, work func(context.Context) error) error {
+func withHeartbeat(ctx context.Context, rule *ledger.RuleRun, work func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/ebb/ebb/internal/archive"
+	"github.com/ebb/ebb/internal/engine/purge"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/purge"
 )
 
 // purgeShift is how long one Purge works. Each starts with a full allowance of retries, so a run

@@ -6,14 +6,14 @@ import (
 	"errors"
 
 	"github.com/ebb/ebb/internal/archive/restore"
-	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
 )
 
 // Restore carries on with a restore from wherever the ledger says that it stopped.
 func (a *Activities) Restore(ctx context.Context, token string) error {
-	return classify(ctx, attend(ctx, nil, func(ctx context.Context) error {
+	return classify(ctx, withHeartbeat(ctx, nil, func(ctx context.Context) error {
 		entry, err := a.ledger.EnterRestore(ctx, token)
 		if err != nil {
 			return unknownRestore(err)
@@ -35,7 +35,7 @@ func (a *Activities) Restore(ctx context.Context, token string) error {
 
 // EndRestore ends a restore in the ledger, and reports. After it, no row of the restore commits.
 func (a *Activities) EndRestore(ctx context.Context, token string, status job.Status, reason string) (report job.RestoreReport, err error) {
-	err = attend(ctx, nil, func(ctx context.Context) error {
+	err = withHeartbeat(ctx, nil, func(ctx context.Context) error {
 		entry, err := a.ledger.EndRestore(ctx, token, status, reason)
 		report = entry.Outcome.RestoreReport
 		return unknownRestore(err)

@@ -7,13 +7,13 @@ import (
 
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/rotation"
+	"github.com/ebb/ebb/internal/stores/calls/rotation"
 	"github.com/ebb/ebb/job"
 )
 
 // ChoosePairs returns the pairs of the calls store that a request asks for.
 func (a *Activities) ChoosePairs(ctx context.Context, request job.RotateRequest) (pairs []policy.Pair, err error) {
-	err = attend(ctx, nil, func(ctx context.Context) (err error) {
+	err = withHeartbeat(ctx, nil, func(ctx context.Context) (err error) {
 		pairs, err = a.choosePairs(ctx, request)
 		return err
 	})
@@ -40,7 +40,7 @@ func (a *Activities) choosePairs(ctx context.Context, request job.RotateRequest)
 
 // Rotate rotates one pair if its turn has come. It reads the period afresh, since the job may have waited long.
 func (a *Activities) Rotate(ctx context.Context, client, kind string) (outcome rotation.Outcome, err error) {
-	err = attend(ctx, nil, func(ctx context.Context) error {
+	err = withHeartbeat(ctx, nil, func(ctx context.Context) error {
 		pairs, err := a.choosePairs(ctx, job.RotateRequest{Client: client, Kind: kind})
 		if err != nil {
 			return err

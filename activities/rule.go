@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/ebb/ebb/internal/archive"
-	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/purge"
+	"github.com/ebb/ebb/internal/engine/tableswitch"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
-	"github.com/ebb/ebb/internal/purge"
-	"github.com/ebb/ebb/internal/tableswitch"
 	"github.com/ebb/ebb/job"
 )
 
@@ -37,14 +37,14 @@ func (a *Activities) Open(ctx context.Context, rule Rule) (pass Pass, err error)
 		if err := t.run.Acquire(ctx); err != nil {
 			return err
 		}
-		if err := postgres.Patiently(ctx, func() error { return a.tidy(ctx, rule.Name) }); err != nil {
+		if err := postgres.RetryOnLockTimeout(ctx, func() error { return a.tidy(ctx, rule.Name) }); err != nil {
 			return err
 		}
 		if err := t.plan.Fingerprint.Check(ctx, a.pool); err != nil {
 			return err
 		}
 		if t.plan.Archives() {
-			if err := a.claimArchive(ctx, t); err != nil {
+			if err := a.openArchive(ctx, t); err != nil {
 				return err
 			}
 		}
@@ -81,12 +81,12 @@ func (a *Activities) checkAfter(ctx context.Context, t task) error {
 	return err
 }
 
-func (a *Activities) claimArchive(ctx context.Context, t task) error {
+func (a *Activities) openArchive(ctx context.Context, t task) error {
 	files, err := a.archiveOf(ctx, t)
 	if err != nil {
 		return err
 	}
-	if err := files.Claim(ctx); err != nil {
+	if err := files.MarkOwned(ctx); err != nil {
 		return err
 	}
 	return archive.SettleLeft(ctx, a.ledger, t.plan.Name)
@@ -139,7 +139,7 @@ type Closing struct {
 
 // Close ends a rule, frees its lease, undoes what it left half done, and reports on it.
 func (a *Activities) Close(ctx context.Context, closing Closing) (report job.RuleReport, err error) {
-	err = attend(ctx, nil, func(ctx context.Context) error {
+	err = withHeartbeat(ctx, nil, func(ctx context.Context) error {
 		run, err := a.findRun(ctx, closing.Run)
 		if err != nil {
 			return err
@@ -155,7 +155,7 @@ func (a *Activities) Close(ctx context.Context, closing Closing) (report job.Rul
 		if err := rule.Close(ctx, closing.Status, closing.Reason); err != nil {
 			return err
 		}
-		if left := postgres.PatientlyFor(ctx, tidyPatience, func() error { return a.tidy(ctx, "") }); left != nil {
+		if left := postgres.RetryOnLockTimeoutFor(ctx, tidyPatience, func() error { return a.tidy(ctx, "") }); left != nil {
 			if err := rule.Note(ctx, "left for the next run: "+message(left)); err != nil {
 				return err
 			}

@@ -7,9 +7,9 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
-	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/metrics"
-	"github.com/ebb/ebb/internal/plan"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
 )
@@ -39,7 +39,8 @@ func Passing(ctx context.Context) context.Context { return context.WithValue(ctx
 func choose(p *policy.Policy, jobName string, names []string) ([]*policy.Rule, error) {
 	action, limited := map[string]policy.Action{job.ArchiveJob: policy.ActionArchive, job.DeleteJob: policy.ActionDelete}[jobName]
 	if limited && len(names) == 0 {
-		if names = ruleNames(p, func(r policy.Rule) bool { return r.Action == action && !r.Keep.Forever }); len(names) == 0 {
+		names = ruleNames(p, func(r policy.Rule) bool { return r.Action == action && !r.Keep.Forever })
+		if len(names) == 0 {
 			return nil, nil
 		}
 	}
@@ -85,7 +86,7 @@ type Ending struct {
 
 // Over reports whether the run has ended, as it does when it is cancelled or its window closes.
 func (a *Activities) Over(ctx context.Context, ref Run) (over bool, err error) {
-	err = attend(ctx, nil, func(ctx context.Context) error {
+	err = withHeartbeat(ctx, nil, func(ctx context.Context) error {
 		run, err := a.findRun(ctx, ref)
 		if err == nil {
 			over, err = a.ledger.Over(ctx, run.ID)
@@ -97,7 +98,7 @@ func (a *Activities) Over(ctx context.Context, ref Run) (over bool, err error) {
 
 // Stop ends a run in the ledger. After it, no batch of the run commits.
 func (a *Activities) Stop(ctx context.Context, ending Ending) error {
-	return classify(ctx, attend(ctx, nil, func(ctx context.Context) error { return a.stop(ctx, ending) }))
+	return classify(ctx, withHeartbeat(ctx, nil, func(ctx context.Context) error { return a.stop(ctx, ending) }))
 }
 
 func (a *Activities) stop(ctx context.Context, ending Ending) error {
@@ -110,7 +111,7 @@ func (a *Activities) stop(ctx context.Context, ending Ending) error {
 
 // Finish ends a run, settles the segments that it or an abandoned run left half done, and reports.
 func (a *Activities) Finish(ctx context.Context, ending Ending) (report job.Report, err error) {
-	err = attend(ctx, nil, func(ctx context.Context) (err error) {
+	err = withHeartbeat(ctx, nil, func(ctx context.Context) (err error) {
 		if err := a.stop(ctx, ending); err != nil {
 			return err
 		}

@@ -10,7 +10,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/ebb/ebb/dbschema"
-	"github.com/ebb/ebb/internal/stagequeue"
+	"github.com/ebb/ebb/internal/stores/stage/stagequeue"
 	"github.com/ebb/ebb/job"
 )
 
@@ -37,7 +37,7 @@ type StageLane struct {
 
 // SurveyQueue queues the automatic actions that are due, and lists the lanes with open actions.
 func (a *Activities) SurveyQueue(ctx context.Context, look StageLook) (work StageWork, err error) {
-	err = attend(ctx, nil, func(ctx context.Context) (err error) {
+	err = withHeartbeat(ctx, nil, func(ctx context.Context) (err error) {
 		if err := a.checkCaller(ctx, nil, job.Request{Database: look.Queue.Database}); err != nil {
 			return err
 		}
@@ -80,7 +80,7 @@ func (a *Activities) queueAutomatic(ctx context.Context, look StageLook) (sleep 
 // target's answer may quote an item.
 func (a *Activities) RunAction(ctx context.Context, lane StageLane) error {
 	var publishes bool
-	err := attend(ctx, nil, func(ctx context.Context) error {
+	err := withHeartbeat(ctx, nil, func(ctx context.Context) error {
 		if err := stagequeue.Lane(lane).Work(ctx, a.pool, a.policyFile); err != nil || lane.Target != "" {
 			return err
 		}

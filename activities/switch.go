@@ -5,19 +5,19 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/purge"
+	"github.com/ebb/ebb/internal/engine/tableswitch"
 	"github.com/ebb/ebb/internal/postgres"
-	"github.com/ebb/ebb/internal/purge"
-	"github.com/ebb/ebb/internal/tableswitch"
 )
 
 // FirstSwitchStep is the step with which a table switch starts.
-const FirstSwitchStep = string(tableswitch.StepPrepare)
+const FirstSwitchStep = string(tableswitch.PhasePrepare)
 
 // Switch takes one step of a rule's table switch, and returns the next, or "" after the last.
 func (a *Activities) Switch(ctx context.Context, rule Rule, step string) (next string, err error) {
 	err = a.onLane(ctx, Lane{Rule: rule, Number: 1}, func(ctx context.Context, _ task, w *purge.Worker) error {
-		after, err := tableswitch.Take(ctx, w, tableswitch.Step(step))
+		after, err := tableswitch.Take(ctx, w, tableswitch.Phase(step))
 		next = string(after)
 		return err
 	})
@@ -33,7 +33,7 @@ func (a *Activities) wantsSwitch(ctx context.Context, t task) (bool, error) {
 		return false, err
 	}
 	var choice plan.SwitchChoice
-	err := postgres.ReadPatiently(ctx, a.pool, func(tx pgx.Tx) (err error) {
+	err := postgres.ReadWithRetries(ctx, a.pool, func(tx pgx.Tx) (err error) {
 		choice, err = tableswitch.Assess(ctx, tx, t.plan)
 		return err
 	})

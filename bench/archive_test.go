@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb/ebb/internal/ebbtest"
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
 )
 
 // ticketsSQL makes rows whose key is an expression of n. Their references are scattered over all segments.

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ebb/ebb/internal/ebbtest"
 	"github.com/ebb/ebb/internal/local"
-	"github.com/ebb/ebb/internal/pgtest"
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
+	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) { ebbtest.Main(m) }

@@ -15,10 +15,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/charmap"
 
-	"github.com/ebb/ebb/internal/demo"
-	"github.com/ebb/ebb/internal/ebbtest"
-	"github.com/ebb/ebb/internal/pgtest"
-	"github.com/ebb/ebb/internal/report"
+	"github.com/ebb/ebb/internal/cli/demo"
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
+	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
 
 func newStageProject(t *testing.T, db *pgtest.DB) *ebbtest.Project {

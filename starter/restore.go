@@ -20,7 +20,8 @@ func (s *Starter) Restore(ctx context.Context, request job.RestoreRequest) (repo
 	}
 	err = run.Get(ctx, &report)
 	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok {
-		if err = errors.New(failed.Message()); failed.Type() == job.ErrorRefused {
+		err = errors.New(failed.Message())
+		if failed.Type() == job.ErrorRefused {
 			err = &Refusal{Reason: failed.Message()}
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	temporalworker "go.temporal.io/sdk/worker"
 
 	"github.com/ebb/ebb/activities"
-	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/workflows"

@@ -63,7 +63,8 @@ func waves(steps []activities.Step, childOf func(activities.Step) child) [][]ass
 				wave = max(wave, waveOf[earlier.Rule]+1)
 			}
 		}
-		if waveOf[step.Rule] = wave; wave == len(sorted) {
+		waveOf[step.Rule] = wave
+		if wave == len(sorted) {
 			sorted = append(sorted, nil)
 		}
 		at := slices.IndexFunc(sorted[wave], func(a assignment) bool { return a.child == childOf(step) })

@@ -11,7 +11,7 @@ import (
 
 	"github.com/ebb/ebb/activities"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/rotation"
+	"github.com/ebb/ebb/internal/stores/calls/rotation"
 	"github.com/ebb/ebb/job"
 )
 

@@ -94,7 +94,8 @@ func (r ruleRun) remove(ctx workflow.Context) error {
 	}
 	for err == nil && pass.Number > 0 {
 		finished := pass
-		if err, pass = r.cross(ctx, pass.Lanes), (activities.Pass{}); err == nil {
+		err, pass = r.cross(ctx, pass.Lanes), (activities.Pass{})
+		if err == nil {
 			err = r.execute(ctx, fmt.Sprintf("review pass %d", finished.Number), do.Review, r.rule, finished).Get(ctx, &pass)
 		}
 	}
@@ -125,7 +126,8 @@ func (r ruleRun) cross(ctx workflow.Context, lanes int) (err error) {
 			}
 		})
 	}
-	if group.Wait(ctx); err == nil && full {
+	group.Wait(ctx)
+	if err == nil && full {
 		return errHistoryFull
 	}
 	return err

@@ -16,8 +16,8 @@ import (
 
 	"github.com/ebb/ebb/internal/archive/format"
 	archivesearch "github.com/ebb/ebb/internal/archive/search"
-	"github.com/ebb/ebb/internal/ebbtest"
-	"github.com/ebb/ebb/internal/pgtest"
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
+	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
 
 func TestFaultyFilesAreRefusedByName(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 
 	archivesearch "github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/archive/storage"
-	"github.com/ebb/ebb/internal/ebbtest"
-	"github.com/ebb/ebb/internal/pgtest"
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
+	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
 
 func TestAnArchivesLife(t *testing.T) {

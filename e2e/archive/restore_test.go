@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb/ebb/internal/ebbtest"
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
 )
 
 func TestRestoreCopesWithChangedColumnsAndReportsConflicts(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb/ebb/internal/ebbtest"
-	"github.com/ebb/ebb/internal/pgtest"
 	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
+	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
 
 // awkward has hard values for each type. One that starts with "=" is SQL, in which random() is seeded.
@@ -123,7 +123,8 @@ func randomTable(random *rand.Rand, name, key string, types []string) string {
 			value := "NULL"
 			if choice < len(values) {
 				var isSQL bool
-				if value, isSQL = strings.CutPrefix(values[choice], "="); !isSQL {
+				value, isSQL = strings.CutPrefix(values[choice], "=")
+				if !isSQL {
 					value = postgres.Literal(value)
 				}
 			}

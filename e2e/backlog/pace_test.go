@@ -7,8 +7,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb/ebb/internal/ebbtest"
-	"github.com/ebb/ebb/internal/pgtest"
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
+	"github.com/ebb/ebb/internal/testkit/pgtest"
 	"github.com/ebb/ebb/job"
 )
 

@@ -17,8 +17,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb/ebb/internal/ebbtest"
 	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/job"
 )
 
@@ -70,7 +70,8 @@ func (w *writer) change(ctx context.Context, id int) error {
 			after.young = w.random.IntN(4) > 0
 			err := tx.QueryRow(ctx, `INSERT INTO events VALUES ($1, `+when+`, $3) ON CONFLICT (id) DO UPDATE SET at = excluded.at, value = excluded.value
 				RETURNING xmax = 0`, id, after.young, after.value).Scan(&inserted)
-			if found = !inserted; inserted {
+			found = !inserted
+			if inserted {
 				after.parts = 0
 			}
 			return err

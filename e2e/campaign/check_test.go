@@ -124,7 +124,8 @@ func without(all, some []string) (rest []string) {
 		counts[row]++
 	}
 	for _, row := range all {
-		if counts[row]--; counts[row] < 0 {
+		counts[row]--
+		if counts[row] < 0 {
 			rest = append(rest, row)
 		}
 	}

@@ -36,19 +36,19 @@ func TestMutants(t *testing.T) {
 		damage              string
 	}{
 		"no proof": {
-			"internal/archive/delete.go", "d.proof[slot].claim(digest(sum)) {", "(d.proof[slot].claim(digest(sum)) || true) {",
+			"internal/archive/delete.go", "d.proof[slot].match(digest(sum)) {", "(d.proof[slot].match(digest(sum)) || true) {",
 			faultCampaign("cut", "6"), "removed rows are not in the archive",
 		},
 		"no fence": {
-			"internal/ledger/lane.go", "AND fences[$3] = $4", "AND (fences[$3] = $4 OR true)",
+			"internal/engine/ledger/lane.go", "AND fences[$3] = $4", "AND (fences[$3] = $4 OR true)",
 			faultCampaign("frozen", "3"), "removed rows are not in the archive",
 		},
 		"no hold lock": {
-			"internal/ledger/hold.go", "SELECT pg_advisory_xact_lock_shared($1)", "SELECT $1::bigint",
+			"internal/engine/ledger/hold.go", "SELECT pg_advisory_xact_lock_shared($1)", "SELECT $1::bigint",
 			faultCampaign("cut", "6"), "held rows are gone",
 		},
 		"no hold check": {
-			"internal/ledger/hold.go", "AND attname <> was.name", "AND false",
+			"internal/engine/ledger/hold.go", "AND attname <> was.name", "AND false",
 			changeCampaign("hold replaced"), "held rows are gone",
 		},
 	} {

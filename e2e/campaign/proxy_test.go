@@ -97,7 +97,8 @@ func (p *proxy) serve(client net.Conn) {
 			transaction = append(transaction, packet...)
 		default:
 			c, armed := p.takeCut(transaction)
-			if transaction = transaction[:0]; armed {
+			transaction = transaction[:0]
+			if armed {
 				withhold.Store(true)
 				c.made()
 				return c.after

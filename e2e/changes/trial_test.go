@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ebb/ebb/internal/ebbtest"
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/job"
 )
 

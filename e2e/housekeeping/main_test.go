@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/ebb/ebb/internal/ebbtest"
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
 )
 
 // unprivileged makes a command give up root, whom no file's permissions bind.

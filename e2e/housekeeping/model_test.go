@@ -97,7 +97,8 @@ func (m *model) sql() string {
 	for _, table := range m.tables {
 		var columns string
 		for i, link := range table.links {
-			if columns += fmt.Sprintf(", ref%d int", i); link.onDelete != "" {
+			columns += fmt.Sprintf(", ref%d int", i)
+			if link.onDelete != "" {
 				columns += fmt.Sprintf(" REFERENCES %s ON DELETE %s", link.parent.name, link.onDelete)
 			}
 		}

@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/dbschema"
-	"github.com/ebb/ebb/internal/doctor"
-	"github.com/ebb/ebb/internal/ebbtest"
-	"github.com/ebb/ebb/internal/pgtest"
-	"github.com/ebb/ebb/internal/status"
+	"github.com/ebb/ebb/internal/ops/doctor"
+	"github.com/ebb/ebb/internal/ops/status"
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
+	"github.com/ebb/ebb/internal/testkit/pgtest"
 	"github.com/ebb/ebb/job"
 )
 

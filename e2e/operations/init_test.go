@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb/ebb/internal/ebbtest"
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
 )
 
 func TestTheDraftRemovesNothingUntilPeriodsAreChosen(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb/ebb/internal/ebbtest"
-	"github.com/ebb/ebb/internal/ledger"
-	"github.com/ebb/ebb/internal/status"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/ops/status"
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
 )
 
 func TestMain(m *testing.M) { ebbtest.Main(m) }

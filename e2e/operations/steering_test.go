@@ -7,10 +7,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/enums/v1"
 
-	"github.com/ebb/ebb/internal/ebbtest"
-	"github.com/ebb/ebb/internal/ledger"
-	"github.com/ebb/ebb/internal/pgtest"
-	"github.com/ebb/ebb/internal/report"
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
+	"github.com/ebb/ebb/internal/testkit/pgtest"
 	"github.com/ebb/ebb/job"
 )
 

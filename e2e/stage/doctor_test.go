@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb/ebb/internal/doctor"
-	"github.com/ebb/ebb/internal/ebbtest"
+	"github.com/ebb/ebb/internal/ops/doctor"
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
 )
 
 func TestDoctor(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb/ebb/internal/ebbtest"
-	"github.com/ebb/ebb/internal/report"
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/stores/stage"
 )
 

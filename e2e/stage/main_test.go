@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/dbschema"
-	"github.com/ebb/ebb/internal/ebbtest"
-	"github.com/ebb/ebb/internal/report"
-	"github.com/ebb/ebb/internal/stagequeue"
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/stores/stage/stagequeue"
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
 )
 
 func TestMain(m *testing.M) { ebbtest.Main(m) }

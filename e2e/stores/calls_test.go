@@ -15,9 +15,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ebb/ebb/dbschema"
-	"github.com/ebb/ebb/internal/ebbtest"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/rotation"
+	"github.com/ebb/ebb/internal/stores/calls/rotation"
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/stores/calls"
 )

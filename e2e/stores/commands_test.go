@@ -9,8 +9,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb/ebb/internal/ebbtest"
-	"github.com/ebb/ebb/internal/messageadmin"
+	"github.com/ebb/ebb/internal/stores/messages/messageadmin"
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/stores/messages"
 )

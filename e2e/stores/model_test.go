@@ -11,8 +11,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb/ebb/internal/messageadmin"
 	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/stores/messages/messageadmin"
 	"github.com/ebb/ebb/stores/messages"
 )
 
@@ -236,7 +236,8 @@ func (m *model) checkHousekeeping() {
 			x.goneAt = m.now
 			m.seen["gone"]++
 		}
-		if x.forgotten = !x.goneAt.IsZero() && x.goneAt.Add(7*day).Before(m.now); x.forgotten {
+		x.forgotten = !x.goneAt.IsZero() && x.goneAt.Add(7*day).Before(m.now)
+		if x.forgotten {
 			m.seen["forgotten"]++
 		} else {
 			remembered = append(remembered, x.ID)

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/dbschema"
-	"github.com/ebb/ebb/internal/demo"
+	"github.com/ebb/ebb/internal/cli/demo"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/stores/calls"
 	"github.com/ebb/ebb/stores/messages"

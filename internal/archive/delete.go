@@ -7,10 +7,10 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/archive/format"
-	"github.com/ebb/ebb/internal/ledger"
-	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/purge"
 	"github.com/ebb/ebb/internal/postgres"
-	"github.com/ebb/ebb/internal/purge"
 	"github.com/ebb/ebb/job"
 )
 
@@ -24,7 +24,7 @@ var errUnproved = errors.New("a removed row is not in the archive")
 // A transaction commits only if each row that it removed equals one that this call read back.
 func (a *Archive) Delete(ctx context.Context, w *purge.Worker, name string) error {
 	if w.Rule.DropPartitions {
-		switch cursor, err := w.Claim(ctx); {
+		switch cursor, err := w.NextCursor(ctx); {
 		case err != nil:
 			return err
 		case cursor == nil || !cursor.Drops() || cursor.Cursor == 0:
@@ -64,7 +64,7 @@ type deletion struct {
 }
 
 func (a *Archive) deleteUnits(ctx context.Context, w *purge.Worker, segment ledger.Segment) (err error) {
-	if err := a.Claim(ctx); err != nil {
+	if err := a.MarkOwned(ctx); err != nil {
 		return err
 	}
 	d := &deletion{worker: w, segment: segment}
@@ -143,7 +143,7 @@ func (d *deletion) remove(ctx context.Context, b *purge.Batch, roots []plan.RowI
 		Leave:  d.changed,
 		Digest: func(slot int, alias string) string { return format.DigestSQL(d.manifest.Tables[slot].Columns, alias) },
 		See: func(slot int, row plan.RowID, sum []byte) {
-			if len(sum) == len(digest{}) && d.proof[slot].claim(digest(sum)) {
+			if len(sum) == len(digest{}) && d.proof[slot].match(digest(sum)) {
 				proved[slot]++
 			} else {
 				unproved[slot] = append(unproved[slot], row)
@@ -161,7 +161,7 @@ func (d *deletion) remove(ctx context.Context, b *purge.Batch, roots []plan.RowI
 // blame marks the units that hold these rows as changed.
 func (d *deletion) blame(ctx context.Context, unproved [][]plan.RowID) error {
 	w := d.worker
-	return w.Patiently(ctx, func() error {
+	return w.RetryOnLockTimeout(ctx, func() error {
 		return postgres.Read(ctx, w.Pool, purge.AloneTimeout, func(tx pgx.Tx) error {
 			for slot, rows := range unproved {
 				if len(rows) == 0 {

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/ebb/ebb/internal/archive/format"
-	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/metrics"
-	"github.com/ebb/ebb/internal/plan"
 )
 
 // draft is a segment whose files are still being spooled.

@@ -11,10 +11,10 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/ebb/ebb/internal/archive/format"
-	"github.com/ebb/ebb/internal/pace"
-	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/engine/pace"
+	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/purge"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/purge"
 	"github.com/ebb/ebb/job"
 )
 
@@ -38,7 +38,7 @@ type export struct {
 	// alone limits the segment to one step of one unit.
 	alone bool
 	// step is the latest step, and units how many it took on.
-	step  purge.Step
+	step  purge.Cut
 	units int
 
 	tally
@@ -74,7 +74,7 @@ func (e *export) reset() (err error) {
 	e.close()
 	w := e.worker
 	e.tally = tally{cursor: e.start, oldest: plan.LastPoint, newest: plan.FirstPoint}
-	if w.Rule.Entangled() {
+	if w.Rule.HasTies() {
 		e.seen, e.listed = map[plan.RowID]int64{}, map[plan.RowID]bool{}
 	}
 	m := format.Manifest{Rule: w.Rule.Name, Run: w.Lane.Run, Tables: e.tables, Joins: joinsOf(w.Rule)}
@@ -107,13 +107,13 @@ func (e *export) readStep(ctx context.Context, tx pgx.Tx, q *plan.Query) error {
 		return err
 	}
 	if int64(len(due)) < e.step.Candidates {
-		kept, _, err := q.Census(ctx, tx, e.step.Scope)
+		kept, _, err := q.CountKept(ctx, tx, e.step.Scope)
 		if err != nil {
 			return err
 		}
 		e.kept.Add(kept)
 	}
-	untied, err := q.Untie(ctx, tx, due, func(rows []plan.RowID) ([]plan.RowID, error) { return q.Find(q.AtRows(rows)).Rows(ctx, tx) })
+	untied, err := q.FollowTies(ctx, tx, due, func(rows []plan.RowID) ([]plan.RowID, error) { return q.Find(q.AtRows(rows)).Rows(ctx, tx) })
 	e.kept.Referenced += untied.Tied
 	if err != nil || len(untied.Going) == 0 {
 		return err

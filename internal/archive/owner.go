@@ -10,7 +10,7 @@ import (
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/storage"
-	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/engine/ledger"
 )
 
 // OwnerKey is the marker that names the one ledger which may change the archive.
@@ -75,8 +75,8 @@ func (a *Archive) marker(ctx context.Context) (*ledger.Owner, error) {
 	return &marked, nil
 }
 
-// Claim checks the owner, and then raises the generation in the marker, so that older copies of this database are refused.
-func (a *Archive) Claim(ctx context.Context) error {
+// MarkOwned checks the owner, and then raises the generation in the marker, so that older copies of this database are refused.
+func (a *Archive) MarkOwned(ctx context.Context) error {
 	if err := a.CheckOwner(ctx); err != nil {
 		return err
 	}

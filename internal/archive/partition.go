@@ -8,9 +8,9 @@ import (
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/catalog"
-	"github.com/ebb/ebb/internal/ledger"
-	"github.com/ebb/ebb/internal/plan"
-	"github.com/ebb/ebb/internal/purge"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/purge"
 )
 
 // A partition that goes whole is first written out in ordinary segments, which wait. The drop then
@@ -18,7 +18,7 @@ import (
 
 // dropPartition drops the cursor's partition, whose rows the lane's written segments hold.
 func (a *Archive) dropPartition(ctx context.Context, w *purge.Worker, cursor *purge.Cursor) error {
-	if err := a.Claim(ctx); err != nil {
+	if err := a.MarkOwned(ctx); err != nil {
 		return err
 	}
 	open, err := w.Lane.OpenSegments(ctx)
@@ -90,7 +90,7 @@ func (a *Archive) proveInPlace(ctx context.Context, tx pgx.Tx, partition *catalo
 	rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT %s FROM ONLY %s AS ebb_0 WHERE ctid = ANY($1::tid[])", format.DigestSQL(columns, "ebb_0"), partition.SQL()), places)
 	var sum []byte
 	_, err = pgx.ForEachRow(rows, []any{&sum}, func() error {
-		copied[0].claim(digest(sum))
+		copied[0].match(digest(sum))
 		return nil
 	})
 	return copied.removed(), err

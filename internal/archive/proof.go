@@ -13,11 +13,11 @@ type digest = format.Digest
 // one, so the file ends up with as many as were removed.
 type copies struct {
 	digests []digest
-	// first is the number of an unclaimed row with the digest, and next chains the rest; -1 ends a chain.
+	// first is the number of an unmatched row with the digest, and next chains the rest; -1 ends a chain.
 	first map[digest]int32
 	next  []int32
-	// claims are those of the transaction in hand.
-	claims  []int32
+	// matches are those of the transaction in hand.
+	matches []int32
 	removed format.RowSet
 }
 
@@ -42,31 +42,31 @@ func (c *copies) offer(number int32) {
 	c.first[d] = number
 }
 
-// claim takes one copy of a removed row, and reports whether there was one.
-func (c *copies) claim(d digest) bool {
+// match takes one copy of a removed row, and reports whether there was one.
+func (c *copies) match(d digest) bool {
 	number, ok := c.first[d]
 	if !ok || number < 0 {
 		return false
 	}
 	c.first[d] = c.next[number]
-	c.claims = append(c.claims, number)
+	c.matches = append(c.matches, number)
 	c.removed[number/8] |= 1 << (number % 8)
 	return true
 }
 
-// commit makes the claims final.
-func (c *copies) commit() { c.claims = c.claims[:0] }
+// commit makes the matches final.
+func (c *copies) commit() { c.matches = c.matches[:0] }
 
-// rollback gives the claims back.
+// rollback gives the matches back.
 func (c *copies) rollback() {
-	for _, number := range slices.Backward(c.claims) {
+	for _, number := range slices.Backward(c.matches) {
 		c.offer(number)
 		c.removed[number/8] &^= 1 << (number % 8)
 	}
 	c.commit()
 }
 
-// proof has the unclaimed copies of each of a segment's tables.
+// proof has the unmatched copies of each of a segment's tables.
 type proof []*copies
 
 // readProof reads a whole segment back from the store.

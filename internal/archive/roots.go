@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
-	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/engine/plan"
 )
 
 // encodeRoots packs a segment's average row size and the places of its root rows for the ledger.

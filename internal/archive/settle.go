@@ -9,7 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/ebb/ebb/internal/archive/format"
-	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/engine/ledger"
 )
 
 // SettleLeft settles the segments of one rule, or of all if rule is "", that no running rule is
@@ -158,7 +158,7 @@ func (a *Archive) checkReplacement(ctx context.Context, old ledger.Segment, oldM
 		removed := format.RemovedFrom(old.Removed, slot)
 		exact := removed.Count() == m.Tables[slot].Rows
 		for number, d := range digests {
-			exact = exact && (!removed.Has(number) || copied[slot].claim(d))
+			exact = exact && (!removed.Has(number) || copied[slot].match(d))
 		}
 		if !exact {
 			return format.Damaged(m.Tables[slot].Path, "it differs from the rows that were copied into it")

@@ -8,18 +8,18 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/archive/format"
-	"github.com/ebb/ebb/internal/ledger"
-	"github.com/ebb/ebb/internal/pace"
-	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/pace"
+	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/purge"
 	"github.com/ebb/ebb/internal/postgres"
-	"github.com/ebb/ebb/internal/purge"
 )
 
 // Write archives the lane's next units as one segment, and returns its name. If an earlier
 // attempt left a written segment, that is the one. It returns "" when the pass has no more.
 func (a *Archive) Write(ctx context.Context, w *purge.Worker) (string, error) {
 	for {
-		cursor, err := w.Claim(ctx)
+		cursor, err := w.NextCursor(ctx)
 		if err != nil {
 			return "", err
 		}
@@ -99,7 +99,7 @@ func (a *Archive) writeFrom(ctx context.Context, w *purge.Worker, cursor *purge.
 func (e *export) run(ctx context.Context) error {
 	w := e.worker
 	for timeout, stopAt := purge.BatchTimeout, e.start.Stop; ; {
-		err := w.Patiently(ctx, func() error {
+		err := w.RetryOnLockTimeout(ctx, func() error {
 			return postgres.Read(ctx, w.Pool, timeout, func(tx pgx.Tx) error { return e.read(ctx, tx, stopAt) })
 		})
 		switch {

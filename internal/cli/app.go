@@ -12,12 +12,12 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/dbschema"
-	"github.com/ebb/ebb/internal/config"
-	"github.com/ebb/ebb/internal/ledger"
-	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/cli/config"
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
-	"github.com/ebb/ebb/internal/report"
 )
 
 // app is what the commands share: the settings, the streams, and what has been opened so far.

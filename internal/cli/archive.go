@@ -12,8 +12,8 @@ import (
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/archive/upkeep"
+	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/report"
 	"github.com/ebb/ebb/job"
 )
 

@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ebb/ebb/dbschema"
+	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/report"
-	"github.com/ebb/ebb/internal/rotation"
+	"github.com/ebb/ebb/internal/stores/calls/rotation"
 	"github.com/ebb/ebb/job"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ebb/ebb/dbschema"
-	"github.com/ebb/ebb/internal/demo"
-	"github.com/ebb/ebb/internal/report"
+	"github.com/ebb/ebb/internal/cli/demo"
+	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/job"
 )
 

@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ebb/ebb/dbschema"
-	"github.com/ebb/ebb/internal/doctor"
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/ops/doctor"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/report"
 )
 
 func (a *app) doctorCommand() *cobra.Command {

@@ -13,11 +13,11 @@ import (
 
 	"go.temporal.io/sdk/client"
 
-	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/metrics"
-	"github.com/ebb/ebb/internal/pace"
+	"github.com/ebb/ebb/internal/ops/status"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/status"
 	"github.com/ebb/ebb/internal/telemetry"
 )
 

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
-	"github.com/ebb/ebb/internal/report"
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/starter"
 )

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/postgres"
-	"github.com/ebb/ebb/internal/report"
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/starter"
 )
@@ -76,7 +76,7 @@ func (f *follower) follow(interrupt context.Context) (job.Report, error) {
 }
 
 func (f *follower) cancel(ctx context.Context) error {
-	f.progress.Say("cancelling the run: what it has removed stays removed, and the next run carries on (interrupt again to leave at once)")
+	f.progress.PrintLine("cancelling the run: what it has removed stays removed, and the next run carries on (interrupt again to leave at once)")
 	if f.id != 0 {
 		if err := f.book.End(ctx, f.id, job.StatusCancelled, "the run was interrupted"); err != nil {
 			return err
@@ -100,7 +100,7 @@ func (f *follower) refresh(ctx context.Context) {
 	}
 	away := postgres.IsTransient(err)
 	if away && !f.unreadable {
-		f.progress.Say("the database does not answer; the run waits for it")
+		f.progress.PrintLine("the database does not answer; the run waits for it")
 	}
 	f.unreadable = away
 	for _, state := range states {
@@ -113,8 +113,8 @@ func (f *follower) checkWorkers(ctx context.Context) {
 	defer cancel()
 	switch served, err := f.jobs.HasWorkers(ctx); {
 	case err != nil:
-		f.progress.Say("Temporal does not answer; the run waits for it")
+		f.progress.PrintLine("Temporal does not answer; the run waits for it")
 	case !served && !f.ownWorker:
-		f.progress.Say(fmt.Sprintf("no worker is polling task queue %q, so the run waits: start ebb worker, or use ebb run --with-worker", f.settings.TaskQueue))
+		f.progress.PrintLine(fmt.Sprintf("no worker is polling task queue %q, so the run waits: start ebb worker, or use ebb run --with-worker", f.settings.TaskQueue))
 	}
 }

@@ -16,11 +16,11 @@ import (
 
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/catalog"
-	"github.com/ebb/ebb/internal/ledger"
-	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
-	"github.com/ebb/ebb/internal/report"
 	"github.com/ebb/ebb/internal/suggest"
 )
 
@@ -49,7 +49,8 @@ func (a *app) holdAddCommand() *cobra.Command {
 		Example: `  ebb hold add case-17 --table shop.orders --where "customer_id = 42" --reason "dispute"`,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if hold.Name = args[0]; !until.IsZero() {
+			hold.Name = args[0]
+			if !until.IsZero() {
 				hold.Until = &until.Time
 			}
 			return a.addHold(cmd.Context(), hold)
@@ -136,7 +137,7 @@ func (a *app) checkHold(ctx context.Context, hold *ledger.Hold) (table *catalog.
 		return nil, meaning, badCallf("--until %s has passed, so the hold would protect nothing: give a later moment, or none", report.Moment(*hold.Until))
 	}
 	hold.Where = condition.SQL
-	err = postgres.Patiently(ctx, func() error {
+	err = postgres.RetryOnLockTimeout(ctx, func() error {
 		return postgres.Read(ctx, pool, time.Minute, func(tx pgx.Tx) (err error) {
 			if table, err = plan.FindTable(ctx, catalog.New(tx), name); err != nil {
 				return err

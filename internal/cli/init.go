@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ebb/ebb/internal/doctor"
+	"github.com/ebb/ebb/internal/ops/doctor"
 )
 
 func (a *app) initCommand() *cobra.Command {

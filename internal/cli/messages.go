@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ebb/ebb/dbschema"
-	"github.com/ebb/ebb/internal/messageadmin"
+	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/report"
+	"github.com/ebb/ebb/internal/stores/messages/messageadmin"
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/stores/messages"
 )

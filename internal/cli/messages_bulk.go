@@ -9,10 +9,10 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/spf13/cobra"
 
-	"github.com/ebb/ebb/internal/ledger"
-	"github.com/ebb/ebb/internal/messageadmin"
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/report"
+	"github.com/ebb/ebb/internal/stores/messages/messageadmin"
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/stores/messages"
 )

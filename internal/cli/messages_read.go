@@ -10,8 +10,8 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/spf13/cobra"
 
-	"github.com/ebb/ebb/internal/messageadmin"
-	"github.com/ebb/ebb/internal/report"
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/stores/messages/messageadmin"
 	"github.com/ebb/ebb/stores/messages"
 )
 

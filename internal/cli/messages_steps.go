@@ -17,7 +17,7 @@ type messageStep func(ctx context.Context, tx pgx.Tx, id string) error
 
 // stepByHand takes a step for each message in turn, and for all of them or none. done names the result.
 func (a *app) stepByHand(ctx context.Context, pool *pgxpool.Pool, ids []string, done string, step messageStep) error {
-	err := postgres.Patiently(ctx, func() error {
+	err := postgres.RetryOnLockTimeout(ctx, func() error {
 		return postgres.Write(ctx, pool, postgres.NoTimeout, func(tx pgx.Tx) error {
 			for _, id := range ids {
 				if err := step(ctx, tx, id); err != nil {

@@ -26,7 +26,8 @@ func (a *app) migrateCommand() *cobra.Command {
 			}
 			var known []string
 			for _, set := range dbschema.Stores() {
-				if known = append(known, set.Name()); set.Name() == store {
+				known = append(known, set.Name())
+				if set.Name() == store {
 					return a.migrate(cmd.Context(), set, printOnly)
 				}
 			}

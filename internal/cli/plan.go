@@ -10,10 +10,10 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/dbschema"
-	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/tableswitch"
 	"github.com/ebb/ebb/internal/postgres"
-	"github.com/ebb/ebb/internal/report"
-	"github.com/ebb/ebb/internal/tableswitch"
 	"github.com/ebb/ebb/job"
 )
 
@@ -73,9 +73,10 @@ func (a *app) showPlan(ctx context.Context, chosen selection, exact bool) error 
 }
 
 func (a *app) previewSwitch(ctx context.Context, rule *plan.Rule, preview *plan.Preview) error {
-	return postgres.ReadPatiently(ctx, a.pool, func(tx pgx.Tx) error {
+	return postgres.ReadWithRetries(ctx, a.pool, func(tx pgx.Tx) error {
 		choice, err := tableswitch.Assess(ctx, tx, rule)
-		if preview.Switch = &choice; choice.Chosen {
+		preview.Switch = &choice
+		if choice.Chosen {
 			preview.Technique = "switch"
 		}
 		return err

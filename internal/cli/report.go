@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ebb/ebb/internal/ledger"
-	"github.com/ebb/ebb/internal/report"
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/engine/ledger"
 )
 
 // listedRuns is the length of the report's table of runs.

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ebb/ebb/internal/archive/restore"
-	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/report"
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/starter"
 )
@@ -153,12 +153,13 @@ func (f *restoreFollower) follow(interrupt context.Context) (ledger.RestoreOutco
 			}
 		case <-workerCheck.C:
 			if served, err := f.jobs.HasWorkers(ctx); err == nil && !served && !f.ownWorker {
-				f.progress.Say(fmt.Sprintf("no worker is polling task queue %q, so the restore waits: start ebb worker, or add --with-worker", f.settings.TaskQueue))
+				f.progress.PrintLine(fmt.Sprintf("no worker is polling task queue %q, so the restore waits: start ebb worker, or add --with-worker", f.settings.TaskQueue))
 			}
 			workerCheck.Reset(workerCheckInterval)
 		case <-interrupted:
-			if interrupted = nil; !f.ownWorker {
-				f.progress.Say("no longer following, but the restore goes on: the same command joins it again")
+			interrupted = nil
+			if !f.ownWorker {
+				f.progress.PrintLine("no longer following, but the restore goes on: the same command joins it again")
 				return ledger.RestoreOutcome{}, exitUnfinished
 			}
 			if _, err := f.book.EndRestore(ctx, f.request.Token, job.StatusCancelled, "it was interrupted: the same command restores the rest"); err != nil {

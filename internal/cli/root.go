@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ebb/ebb/internal/config"
+	"github.com/ebb/ebb/internal/cli/config"
 	"github.com/ebb/ebb/internal/telemetry"
 )
 

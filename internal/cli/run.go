@@ -11,11 +11,11 @@ import (
 	"go.opentelemetry.io/otel"
 	"go.temporal.io/api/serviceerror"
 
-	"github.com/ebb/ebb/internal/ledger"
-	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
-	"github.com/ebb/ebb/internal/report"
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/starter"
 )

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ebb/ebb/internal/ledger"
-	"github.com/ebb/ebb/internal/plan"
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/ops/schedule"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/report"
-	"github.com/ebb/ebb/internal/schedule"
 	"github.com/ebb/ebb/starter"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
-	"github.com/ebb/ebb/internal/report"
+	"github.com/ebb/ebb/internal/cli/report"
 )
 
 // tableUnits is how many units a search shows as a table, unless --limit says otherwise.
@@ -100,7 +100,8 @@ func (a *app) search(ctx context.Context, chosen unitFilter, asCSV bool, limit i
 	var shown int64
 	var failure error
 	for unit, err := range reader.Units(ctx, query, selection) {
-		if failure = err; err == nil {
+		failure = err
+		if err == nil {
 			a.printed, shown, failure = true, shown+1, printer.add(unit)
 		}
 		if failure != nil || shown == limit {
@@ -161,7 +162,8 @@ func (a *app) unitPrinter(w io.Writer, selection *search.Selection, asCSV bool) 
 		units = append(units, unit)
 		return nil
 	}, func() error {
-		if report.Units(w, units); len(units) == 0 {
+		report.Units(w, units)
+		if len(units) == 0 {
 			fmt.Fprintln(w, "no archived unit matches")
 		}
 		return nil

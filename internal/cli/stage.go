@@ -8,11 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ebb/ebb/dbschema"
+	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
-	"github.com/ebb/ebb/internal/report"
-	"github.com/ebb/ebb/internal/stagemodel"
-	"github.com/ebb/ebb/internal/stagequeue"
+	"github.com/ebb/ebb/internal/stores/stage/stagemodel"
+	"github.com/ebb/ebb/internal/stores/stage/stagequeue"
 	"github.com/ebb/ebb/stores/stage"
 )
 
@@ -109,7 +109,7 @@ func (a *app) queueActions(ctx context.Context, call stageCall, add func(*stage.
 		return err
 	}
 	var ids []int64
-	err = postgres.Patiently(ctx, func() error {
+	err = postgres.RetryOnLockTimeout(ctx, func() error {
 		return postgres.Write(ctx, a.pool, postgres.NoTimeout, func(tx pgx.Tx) (err error) {
 			ids, err = add(pool, tx)
 			return err

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/postgres"
-	"github.com/ebb/ebb/internal/report"
-	"github.com/ebb/ebb/internal/stagequeue"
+	"github.com/ebb/ebb/internal/stores/stage/stagequeue"
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/starter"
 )
@@ -115,7 +115,8 @@ func (f *actionFollower) follow(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case end := <-f.ended:
-			if delete(f.watched, end.workflow); end.err != nil {
+			delete(f.watched, end.workflow)
+			if end.err != nil {
 				return fmt.Errorf("workflow %s: %w; its actions stay queued", end.workflow, end.err)
 			}
 		case <-workerCheck.C:

@@ -16,9 +16,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/ebb/ebb/internal/idoc"
+	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/postgres"
-	"github.com/ebb/ebb/internal/report"
+	"github.com/ebb/ebb/internal/stores/stage/idoc"
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/stores/stage"
 )
@@ -57,7 +57,8 @@ func (a *app) load(ctx context.Context, call stageCall, args []string) error {
 	result, err := a.loadFiles(ctx, pool, files)
 	if err == nil && result.Action != 0 {
 		var outcome report.StageActions
-		if outcome, err = a.followActions(ctx, call, []int64{result.Action}); result.Status == job.StatusCompleted {
+		outcome, err = a.followActions(ctx, call, []int64{result.Action})
+		if result.Status == job.StatusCompleted {
 			result.Status = outcome.Status
 		}
 		result.Actions, result.Failures = outcome.Actions, outcome.Failures

@@ -5,10 +5,10 @@ import (
 	"time"
 
 	"github.com/ebb/ebb/dbschema"
-	"github.com/ebb/ebb/internal/pace"
+	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/stagemodel"
-	"github.com/ebb/ebb/internal/stagequeue"
+	"github.com/ebb/ebb/internal/stores/stage/stagemodel"
+	"github.com/ebb/ebb/internal/stores/stage/stagequeue"
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/starter"
 )

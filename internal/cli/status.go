@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/ops/schedule"
+	"github.com/ebb/ebb/internal/ops/status"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/report"
-	"github.com/ebb/ebb/internal/schedule"
-	"github.com/ebb/ebb/internal/status"
 )
 
 func (a *app) statusCommand() *cobra.Command {

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"go.temporal.io/api/serviceerror"
 
-	"github.com/ebb/ebb/internal/ledger"
-	"github.com/ebb/ebb/internal/report"
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/starter"
 )

@@ -81,13 +81,15 @@ func runStoreJob[Report, Request any](ctx context.Context, a *app, workflow stri
 		return report, err
 	}
 	a.say("started workflow " + run.GetID())
-	if err = run.Get(ctx, &report); ctx.Err() != nil {
+	err = run.Get(ctx, &report)
+	if ctx.Err() != nil {
 		lasting, cancel := context.WithTimeout(context.WithoutCancel(ctx), dialTimeout)
 		defer cancel()
 		return report, errors.Join(ctx.Err(), c.CancelWorkflow(lasting, run.GetID(), run.GetRunID()))
 	}
 	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok {
-		if err = errors.New(failed.Message()); failed.Type() == job.ErrorRefused {
+		err = errors.New(failed.Message())
+		if failed.Type() == job.ErrorRefused {
 			err = badCall{err}
 		}
 	}

@@ -14,9 +14,9 @@ import (
 	"go.temporal.io/sdk/log"
 	temporalworker "go.temporal.io/sdk/worker"
 
-	"github.com/ebb/ebb/internal/config"
-	"github.com/ebb/ebb/internal/doctor"
+	"github.com/ebb/ebb/internal/cli/config"
 	"github.com/ebb/ebb/internal/local"
+	"github.com/ebb/ebb/internal/ops/doctor"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/telemetry"

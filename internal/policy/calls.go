@@ -59,7 +59,8 @@ func (r reader) calls(node *yamlfile.Node) (*Calls, error) {
 		if err != nil {
 			return nil, err
 		}
-		if calls.Pairs = append(calls.Pairs, responses, ids); ids.Period < responses.Period {
+		calls.Pairs = append(calls.Pairs, responses, ids)
+		if ids.Period < responses.Period {
 			calls.Warnings = append(calls.Warnings, fmt.Sprintf("%s:%d: client %s keeps IDs for less time than responses, "+
 				"so a repeat runs again once its response has gone: raise keep_ids", r.file, client.Get("keep_ids").Line, client.Name))
 		}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb/ebb/internal/pgtest"
+	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
 
 // goodFragments maps SQL to what is left of it. An empty result stands for no change.

@@ -69,7 +69,8 @@ func splitName(text string) ([]string, error) {
 			return nil, fmt.Errorf("a name has at most %d bytes", maxNameBytes)
 		}
 		parts = append(parts, part)
-		if rest = strings.TrimLeft(rest, sqlSpace); rest == "" {
+		rest = strings.TrimLeft(rest, sqlSpace)
+		if rest == "" {
 			return parts, nil
 		}
 		if rest[0] != '.' {

@@ -41,7 +41,8 @@ func (r reader) stage(node *yamlfile.Node, _ Archive, pace Pace) (*Stage, []Rule
 		model = filepath.Join(filepath.Dir(r.file), model)
 	}
 	stage := &Stage{Model: model, At: r.at(node)}
-	if node = node.Get("cleanup"); node == nil {
+	node = node.Get("cleanup")
+	if node == nil {
 		return stage, nil, nil
 	}
 	cleanup, err := r.stageCleanup(node)

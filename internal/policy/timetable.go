@@ -49,7 +49,8 @@ func (s Schedule) Next(after time.Time) time.Time {
 			return next
 		}
 		year, month, date := next.In(s.Zone).Date()
-		if after = time.Date(year, month, date, 23, 59, 59, 0, s.Zone); after.Before(next) {
+		after = time.Date(year, month, date, 23, 59, 59, 0, s.Zone)
+		if after.Before(next) {
 			after = next // the day's last hour came twice
 		}
 	}
@@ -83,7 +84,8 @@ func (s Schedule) Gap() time.Duration {
 		}
 		gap = max(gap, next.Sub(at))
 		// Once the gaps within an hour are known, only its last run can start a longer one.
-		if at = next; at.YearDay() > 2 {
+		at = next
+		if at.YearDay() > 2 {
 			at = at.Truncate(time.Hour).Add(time.Duration(bits.Len64(calendar.Minute&(1<<60-1))-1) * time.Minute)
 		}
 	}

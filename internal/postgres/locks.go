@@ -22,17 +22,17 @@ func lockTimeout() error {
 }
 
 // Autovacuum only gives way to someone who has waited for deadlock_timeout.
-const outwaitVacuum = `SELECT set_config('lock_timeout', (2000 * extract(epoch FROM current_setting('deadlock_timeout')::interval))::int::text, true)`
+const waitForVacuum = `SELECT set_config('lock_timeout', (2000 * extract(epoch FROM current_setting('deadlock_timeout')::interval))::int::text, true)`
 
-// OutwaitVacuum lets the transaction's later statements wait until autovacuum gives way. They must
+// WaitForVacuum lets the transaction's later statements wait until autovacuum gives way. They must
 // need no lock that the application would queue behind.
-func OutwaitVacuum(ctx context.Context, tx pgx.Tx) error {
-	_, err := tx.Exec(ctx, outwaitVacuum)
+func WaitForVacuum(ctx context.Context, tx pgx.Tx) error {
+	_, err := tx.Exec(ctx, waitForVacuum)
 	return err
 }
 
-// OustVacuum keeps autovacuum and DDL off the tables until the transaction ends, and lets the application in.
-func OustVacuum(ctx context.Context, tx pgx.Tx, tables ...string) error {
+// KeepVacuumOut keeps autovacuum and DDL off the tables until the transaction ends, and lets the application in.
+func KeepVacuumOut(ctx context.Context, tx pgx.Tx, tables ...string) error {
 	return LockTables(ctx, tx, "SHARE UPDATE EXCLUSIVE", tables...)
 }
 
@@ -44,7 +44,7 @@ func LockTables(ctx context.Context, tx pgx.Tx, mode string, tables ...string) e
 		return err
 	}
 	// The first lock may outwait autovacuum, since no reader or writer queues behind it.
-	_, err = tx.Exec(ctx, outwaitVacuum+fmt.Sprintf(`;
+	_, err = tx.Exec(ctx, waitForVacuum+fmt.Sprintf(`;
 		LOCK TABLE %[1]s IN SHARE UPDATE EXCLUSIVE MODE;
 		SET LOCAL lock_timeout = %[3]s;
 		SET LOCAL statement_timeout = %[5]d;

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/dbschema"
-	"github.com/ebb/ebb/internal/pgtest"
 	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

@@ -69,14 +69,14 @@ func transact(ctx context.Context, pool *pgxpool.Pool, isolation string, timeout
 // lockPatience is how long a caller keeps trying for a lock before it gives up and says so.
 const lockPatience = 30 * time.Second
 
-// Patiently repeats try while it runs into lock timeouts, and pauses in between so that whoever
+// RetryOnLockTimeout repeats try while it runs into lock timeouts, and pauses in between so that whoever
 // queued behind the attempt gets through. It returns the last timeout when patience runs out.
-func Patiently(ctx context.Context, try func() error) error {
-	return PatientlyFor(ctx, lockPatience, try)
+func RetryOnLockTimeout(ctx context.Context, try func() error) error {
+	return RetryOnLockTimeoutFor(ctx, lockPatience, try)
 }
 
-// PatientlyFor is Patiently with another limit.
-func PatientlyFor(ctx context.Context, patience time.Duration, try func() error) error {
+// RetryOnLockTimeoutFor is RetryOnLockTimeout with another limit.
+func RetryOnLockTimeoutFor(ctx context.Context, patience time.Duration, try func() error) error {
 	deadline := time.Now().Add(patience)
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		err := try()
@@ -91,7 +91,7 @@ func PatientlyFor(ctx context.Context, patience time.Duration, try func() error)
 	}
 }
 
-// ReadPatiently is Read for a count that takes as long as its table is large.
-func ReadPatiently(ctx context.Context, pool *pgxpool.Pool, work func(pgx.Tx) error) error {
-	return Patiently(ctx, func() error { return Read(ctx, pool, NoTimeout, work) })
+// ReadWithRetries is Read for a count that takes as long as its table is large.
+func ReadWithRetries(ctx context.Context, pool *pgxpool.Pool, work func(pgx.Tx) error) error {
+	return RetryOnLockTimeout(ctx, func() error { return Read(ctx, pool, NoTimeout, work) })
 }

@@ -26,8 +26,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/ebb/ebb/internal/pgtest"
 	"github.com/ebb/ebb/internal/telemetry"
+	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ebb/ebb/internal/idoc"
-	"github.com/ebb/ebb/internal/stagemodel"
+	"github.com/ebb/ebb/internal/stores/stage/idoc"
+	"github.com/ebb/ebb/internal/stores/stage/stagemodel"
 )
 
 const (
@@ -102,7 +102,8 @@ func (f *filter) useOf(segment *idoc.Segment) *segmentUse {
 	kind := segmentType{f.document.MessageType, segment.Name}
 	use := f.uses[kind]
 	if use == nil {
-		if use = new(segmentUse); len(f.uses) < maxSegmentTypes {
+		use = new(segmentUse)
+		if len(f.uses) < maxSegmentTypes {
 			f.uses[kind] = use
 		}
 	}
@@ -113,7 +114,8 @@ func (f *filter) useOf(segment *idoc.Segment) *segmentUse {
 func (f *filter) markUsed(segment *idoc.Segment) {
 	counted := -1
 	for s := segment; s.Parent != nil && counted < 0; s = s.Parent {
-		if counted = slices.Index(f.used, s); counted < 0 {
+		counted = slices.Index(f.used, s)
+		if counted < 0 {
 			f.useOf(s).used++
 		}
 	}
@@ -134,7 +136,8 @@ func itemOf(raw *stagemodel.RawType, segment *idoc.Segment) (item rawItem, keyed
 			return item, false, fmt.Errorf("this %s is not inside a segment %s, from which its key takes %s: check the model", segment.Name, attribute.Segment, name)
 		}
 		value, _ := valueOf(attribute, segment)
-		if keyed = keyed || value != ""; i > 0 {
+		keyed = keyed || value != ""
+		if i > 0 {
 			text = append(text, ',')
 		}
 		text = appendJSON(text, value)
@@ -159,8 +162,10 @@ func itemOf(raw *stagemodel.RawType, segment *idoc.Segment) (item rawItem, keyed
 }
 
 func valueOf(attribute stagemodel.Attribute, segment *idoc.Segment) (value string, present bool) {
-	if segment = enclosing(segment, attribute.Segment); segment != nil {
-		if value, present = segment.Field(attribute.Field); value != noData {
+	segment = enclosing(segment, attribute.Segment)
+	if segment != nil {
+		value, present = segment.Field(attribute.Field)
+		if value != noData {
 			return value, present
 		}
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/ebb/ebb/internal/idoc"
-	"github.com/ebb/ebb/internal/stagequeue"
+	"github.com/ebb/ebb/internal/stores/stage/idoc"
+	"github.com/ebb/ebb/internal/stores/stage/stagequeue"
 )
 
 // A batch ends at either bound. Up to three are in memory: one read, one waiting and one written.
@@ -88,7 +88,8 @@ func (f *filter) read(ctx context.Context, reader *idoc.Reader, batches chan<- [
 				return err
 			}
 			// Each item repeats its ancestors' fields, so a small part can give a large batch.
-			if size += added; size >= batchBytes {
+			size += added
+			if size >= batchBytes {
 				batch, current = append(batch, current), excerpt{document: current.document, taken: current.taken}
 				if err := send(); err != nil {
 					return err
@@ -96,7 +97,8 @@ func (f *filter) read(ctx context.Context, reader *idoc.Reader, batches chan<- [
 			}
 		}
 		batch = append(batch, current)
-		if rows += 1 + len(current.items); rows >= batchRows {
+		rows += 1 + len(current.items)
+		if rows >= batchRows {
 			if err := send(); err != nil {
 				return err
 			}

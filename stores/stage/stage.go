@@ -9,8 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/ebb/ebb/internal/stagemodel"
-	"github.com/ebb/ebb/internal/stagequeue"
+	"github.com/ebb/ebb/internal/stores/stage/stagemodel"
+	"github.com/ebb/ebb/internal/stores/stage/stagequeue"
 )
 
 // Pool is one staging pool under one model. It is safe for concurrent use.

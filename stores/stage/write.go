@@ -5,7 +5,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/ebb/ebb/internal/idoc"
+	"github.com/ebb/ebb/internal/stores/stage/idoc"
 )
 
 var rawItemColumns = []string{"pool", "number", "docnum", "segment", "type", "key", "attributes"}
@@ -82,12 +82,14 @@ func (w *writer) register(ctx context.Context, tx pgx.Tx, batch []excerpt) (map[
 func (w *writer) count(e *excerpt, unknown map[idoc.Identity]bool) {
 	if e.opens {
 		w.report.Documents++
-		if w.repeated = false; !e.taken {
+		w.repeated = false
+		if !e.taken {
 			w.report.OtherDocuments++
 		}
 	}
 	if e.claims {
-		if w.repeated = !unknown[e.document.Identity]; w.repeated {
+		w.repeated = !unknown[e.document.Identity]
+		if w.repeated {
 			w.report.RepeatedDocuments++
 		}
 		delete(unknown, e.document.Identity) // the file may hold it again

@@ -15,8 +15,8 @@ import (
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
-	"github.com/ebb/ebb/internal/ledger"
-	"github.com/ebb/ebb/internal/pace"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
@@ -145,7 +145,7 @@ func (r *restorer) transact(ctx context.Context, work func(pgx.Tx) error) error 
 	if r.entry == nil {
 		begin = postgres.Read
 	}
-	err := postgres.Patiently(ctx, func() error {
+	err := postgres.RetryOnLockTimeout(ctx, func() error {
 		return begin(ctx, r.pool, statementTimeout, func(tx pgx.Tx) error {
 			// Between statements, a segment's rows are decoded and sorted.
 			if _, err := tx.Exec(ctx, `SET LOCAL idle_in_transaction_session_timeout = '1min'`); err != nil {

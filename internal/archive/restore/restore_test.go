@@ -8,8 +8,8 @@ import (
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/archive/archivetest"
 	"github.com/ebb/ebb/internal/archive/search"
-	"github.com/ebb/ebb/internal/ledger"
-	"github.com/ebb/ebb/internal/pgtest"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

@@ -9,7 +9,7 @@ import (
 	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/storage"
-	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/engine/ledger"
 )
 
 // Audit is the result of reading a whole archive back.

@@ -15,7 +15,7 @@ import (
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/archive/format"
-	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
 )
 

@@ -29,7 +29,7 @@ func (r *Reader) FindRemoved(ctx context.Context, s *Segment) (removed [][]byte,
 		return nil, false, err
 	}
 	var stayed format.RowSet
-	err = postgres.Patiently(ctx, func() error {
+	err = postgres.RetryOnLockTimeout(ctx, func() error {
 		return postgres.Read(ctx, r.pool, QueryTimeout, func(tx pgx.Tx) (err error) {
 			stayed, certain, err = findLive(ctx, tx, s, roots, rows)
 			return err

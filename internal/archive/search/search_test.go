@@ -10,7 +10,7 @@ import (
 
 	"github.com/ebb/ebb/internal/archive/archivetest"
 	"github.com/ebb/ebb/internal/archive/format"
-	"github.com/ebb/ebb/internal/pgtest"
+	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
-	"github.com/ebb/ebb/internal/ledger"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
 )
 
@@ -33,7 +33,7 @@ func (r *Reader) Expire(ctx context.Context, cutoff time.Time, wanted func(rule 
 	if err != nil || len(segments) == 0 {
 		return expiry, err
 	}
-	if err := r.Claim(ctx); err != nil {
+	if err := r.MarkOwned(ctx); err != nil {
 		return expiry, err
 	}
 	// Only a restore gives a unit two forms, so other archives are spared the reading of every manifest.

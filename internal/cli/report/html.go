@@ -1,0 +1,100 @@
+package report
+
+import (
+	_ "embed"
+	"html/template"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/ops/status"
+	"github.com/ebb/ebb/job"
+)
+
+//go:embed page.html
+var pageText string
+
+// History is the state of each rule and how it came about.
+type History struct {
+	Database string        `json:"database"`
+	AsOf     time.Time     `json:"as_of"`
+	Rules    []RuleHistory `json:"rules"`
+	// Runs are the latest, newest first.
+	Runs  []ledger.Summary `json:"runs"`
+	Notes []string         `json:"notes,omitempty"`
+}
+
+// RuleHistory is one rule's part of a History.
+type RuleHistory struct {
+	status.Rule
+	Action string `json:"action"`
+	Keep   string `json:"keep"`
+	// Outcomes are oldest first.
+	Outcomes []ledger.Outcome `json:"outcomes"`
+}
+
+// HTML writes the history as one page that needs no other file and no script.
+func (h History) HTML(w io.Writer) error {
+	page, err := template.New("page").Funcs(template.FuncMap{
+		"count": Count, "size": Size, "seconds": Seconds, "due": dueText, "overdue": overdueText, "state": stateText, "live": liveText,
+		"moment": func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04") },
+		"charts": chartsOf, "kept": lastKept,
+	}).Parse(pageText)
+	if err != nil {
+		return err
+	}
+	view := struct {
+		History
+		Behind       int
+		Due, Removed int64
+	}{History: h}
+	for _, rule := range h.Rules {
+		view.Due += rule.Due
+		if rule.Behind {
+			view.Behind++
+		}
+		for _, outcome := range rule.Outcomes {
+			view.Removed += outcome.Rows
+		}
+	}
+	return page.Execute(w, view)
+}
+
+func chartsOf(runs []ledger.Outcome) (charts []chart) {
+	for _, m := range measures {
+		charts = append(charts, m.chart(runs))
+	}
+	return charts
+}
+
+// keptView is what one run kept.
+type keptView struct {
+	Run     int64
+	Reasons []keptReason
+}
+
+type keptReason struct {
+	Units     int64
+	Name, Why string
+}
+
+// lastKept goes by the last run that completed, since one that was cut short has not met every unit.
+// A later one counts if it left units as busy or too large, which it does at its very end.
+func lastKept(runs []ledger.Outcome) keptView {
+	run := runs[len(runs)-1]
+	for _, earlier := range slices.Backward(runs) {
+		if earlier.Status == job.StatusCompleted || earlier.Kept.Busy+earlier.Kept.TooLarge > 0 {
+			run = earlier
+			break
+		}
+	}
+	return keptView{run.Run, slices.DeleteFunc([]keptReason{
+		{run.Kept.Held, "held", "a hold protects one of their rows"},
+		{run.Kept.Referenced, "referenced", "a row that does not go with them still needs them"},
+		{run.Kept.Unless, "unless", "the rule's unless, or a rule on a child, protects them"},
+		{run.Kept.NoAge, "no age", "their age is NULL"},
+		{run.Kept.Busy, "busy", "they were locked or changing at each try"},
+		{run.Kept.TooLarge, "too large", "they could not be removed in time, even one by one"},
+	}, func(r keptReason) bool { return r.Units == 0 })}
+}

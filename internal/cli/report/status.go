@@ -1,0 +1,143 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/ops/status"
+	"github.com/ebb/ebb/job"
+)
+
+// Status prints each rule's backlog and runs, and why any is behind.
+func Status(w io.Writer, s status.Status) {
+	table := NewTable("rule", ">due", ">overdue by", "last success", "next run", "state")
+	var remarks []string
+	for _, rule := range s.Rules {
+		success, next := "never", "no schedule"
+		if rule.LastSuccess != nil {
+			success = Span(s.AsOf.Sub(rule.LastSuccess.EndedAt)) + " ago"
+		}
+		if !rule.NextRun.IsZero() {
+			next = Moment(rule.NextRun)
+		}
+		table.Add(rule.Rule, dueText(rule), overdueText(rule), success, next, stateText(rule))
+		if rule.Live != nil {
+			remarks = append(remarks, rule.Rule+": "+liveText(*rule.Live))
+		}
+		if rule.Behind {
+			remarks = append(remarks, rule.Rule+" is behind: "+rule.Why)
+		}
+	}
+	if len(s.Rules) > 0 {
+		table.Print(w)
+	} else {
+		remarks = append(remarks, "no rule removes anything")
+	}
+	for _, remark := range append(remarks, s.Notes...) {
+		fmt.Fprintln(w, Printable(remark))
+	}
+}
+
+func dueText(rule status.Rule) string {
+	switch {
+	case rule.Uncounted != "":
+		return "unknown"
+	case rule.Estimated:
+		return "about " + Count(rule.Due)
+	}
+	return Count(rule.Due)
+}
+
+func overdueText(rule status.Rule) string {
+	if rule.Due == 0 {
+		return "-"
+	}
+	return Span(time.Duration(rule.OverdueSeconds) * time.Second)
+}
+
+func stateText(rule status.Rule) string {
+	if rule.Behind {
+		return "behind"
+	}
+	return "keeping up"
+}
+
+func liveText(live status.Live) string {
+	text := fmt.Sprintf("%s in run %d, %s rows", live.Status, live.Run, Count(live.Rows))
+	if live.RowsPerSecond > 0 {
+		text += ", " + Count(int64(live.RowsPerSecond)) + "/s"
+	}
+	if live.SecondsLeft > 0 {
+		text += ", " + Seconds(live.SecondsLeft) + " left"
+	}
+	if live.Waiting != "" && live.Status != ledger.StatusPaused {
+		text += " (" + live.Waiting + ")"
+	}
+	return text
+}
+
+// Span writes a length of time in its two largest units.
+func Span(d time.Duration) string {
+	seconds := max(0, int64(d.Seconds()))
+	switch {
+	case seconds >= 86400:
+		return fmt.Sprintf("%dd %dh", seconds/86400, seconds%86400/3600)
+	case seconds >= 3600:
+		return fmt.Sprintf("%dh %dmin", seconds/3600, seconds%3600/60)
+	case seconds >= 60:
+		return fmt.Sprintf("%dmin %ds", seconds/60, seconds%60)
+	}
+	return fmt.Sprintf("%ds", seconds)
+}
+
+// Runs prints the overview of runs.
+func Runs(w io.Writer, runs []ledger.Summary) {
+	if len(runs) == 0 {
+		fmt.Fprintln(w, "no run yet")
+		return
+	}
+	table := NewTable(">run", "job", "started", "by", ">time", ">deleted", ">archived", "status")
+	for _, run := range runs {
+		table.Add(strconv.FormatInt(run.Run, 10), run.Job, Moment(run.StartedAt), run.StartedBy,
+			Seconds(run.Seconds), Count(run.Deleted), Count(run.Archived), string(run.Status))
+	}
+	table.Print(w)
+	for _, run := range runs {
+		if run.Reason != "" {
+			fmt.Fprintf(w, "run %d could not start: %s\n", run.Run, Printable(run.Reason))
+		}
+	}
+}
+
+// RunLog is all that the ledger knows of one run.
+type RunLog struct {
+	ledger.Summary
+	Rules    []job.RuleReport     `json:"rules"`
+	Segments []ledger.SegmentNote `json:"segments"`
+}
+
+// Print shows who started the run, its cutoffs, its segments and its counts.
+func (l RunLog) Print(w io.Writer) {
+	line := func(label, text string) { fmt.Fprintf(w, "%-10s%s\n", label, Printable(text)) }
+	line("job", fmt.Sprintf("%s, workflow %s", l.Job, cmp.Or(l.WorkflowID, "none")))
+	line("started", Moment(l.StartedAt)+" by "+l.StartedBy)
+	if l.EndedAt != nil {
+		line("ended", Moment(*l.EndedAt)+" after "+Seconds(l.Seconds))
+	}
+	line("policy", cmp.Or(l.PolicyHash, "unknown"))
+	if l.Reason != "" {
+		line("refused", l.Reason)
+	}
+	for _, rule := range l.Rules {
+		line("cutoff", Moment(rule.Cutoff)+" for "+rule.Rule)
+	}
+	for _, segment := range l.Segments {
+		line("segment", strings.Join([]string{segment.Segment, "of", segment.Rule + ",", string(segment.State)}, " "))
+	}
+	Run(w, job.Report{Status: l.Status, Run: l.Run, AsOf: l.AsOf, Rules: l.Rules})
+}

@@ -1,0 +1,211 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/job"
+)
+
+// maxExamples is how many conflicts a restore records one by one.
+const maxExamples = 100
+
+// Restore is one restore, as one attempt at it sees it.
+type Restore struct {
+	ID    int64
+	Token string
+	// Request is JSON that only package restore reads.
+	Request   []byte
+	StartedBy string
+	Outcome   RestoreOutcome
+
+	fence int64
+}
+
+// RestoreOutcome is a restore's report, with the row data that workflow history must not have.
+type RestoreOutcome struct {
+	job.RestoreReport
+	Examples []Conflict `json:"conflict_examples,omitempty"`
+}
+
+// Conflict is a unit that was not restored.
+type Conflict struct {
+	Unit   string `json:"unit"`
+	Reason string `json:"reason"`
+}
+
+// Add adds more's counts, notes and examples.
+func (o *RestoreOutcome) Add(more RestoreOutcome) {
+	o.Chosen = max(o.Chosen, more.Chosen)
+	o.Restored, o.Present, o.Conflicts = o.Restored+more.Restored, o.Present+more.Present, o.Conflicts+more.Conflicts
+	for _, table := range more.Tables {
+		if i := slices.IndexFunc(o.Tables, func(t job.RestoredTable) bool { return t.Table == table.Table }); i >= 0 {
+			o.Tables[i].Restored += table.Restored
+		} else {
+			o.Tables = append(o.Tables, table)
+		}
+	}
+	for _, note := range more.Notes {
+		if !slices.Contains(o.Notes, note) {
+			o.Notes = append(o.Notes, note)
+		}
+	}
+	o.Examples = append(o.Examples, more.Examples[:min(len(more.Examples), maxExamples-len(o.Examples))]...)
+}
+
+// HoldName is the name of the restore's hold.
+func (r Restore) HoldName() string { return fmt.Sprintf("restore-%d", r.ID) }
+
+const restoreColumns = `id, token::text, request, started_by, fence, outcome, status, reason, request->>'rule',
+	EXISTS (SELECT FROM ebb.hold WHERE hold.restore = restore.id AND released_at IS NULL)`
+
+func scanRestore(row pgx.Row) (r Restore, err error) {
+	var held bool
+	o := &r.Outcome
+	err = row.Scan(&r.ID, &r.Token, &r.Request, &r.StartedBy, &r.fence, o, &o.Status, &o.Reason, &o.Rule, &held)
+	o.Hold, o.Tables = "", append([]job.RestoredTable{}, o.Tables...)
+	if held {
+		o.Hold = r.HoldName()
+	}
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = ErrNoRun
+	}
+	return r, err
+}
+
+// BeginRestore records a restore. If an equal one has not ended, it returns that instead.
+func (l *Ledger) BeginRestore(ctx context.Context, request []byte, by string) (r Restore, resumed bool, err error) {
+	err = l.write(ctx, func(tx pgx.Tx) (err error) {
+		r, err = scanRestore(tx.QueryRow(ctx, `SELECT `+restoreColumns+` FROM ebb.restore WHERE status = 'running' AND request = $1 ORDER BY id LIMIT 1`, request))
+		resumed = err == nil
+		if errors.Is(err, ErrNoRun) {
+			r, err = scanRestore(tx.QueryRow(ctx, `INSERT INTO ebb.restore (request, started_by) VALUES ($1, $2) RETURNING `+restoreColumns, request, by))
+		}
+		return err
+	})
+	return r, resumed, err
+}
+
+// Restore reads a restore, or returns ErrNoRun.
+func (l *Ledger) Restore(ctx context.Context, token string) (Restore, error) {
+	return scanRestore(l.pool.QueryRow(ctx, `SELECT `+restoreColumns+` FROM ebb.restore WHERE token::text = $1`, token))
+}
+
+// EnterRestore starts an attempt at a restore, and shuts out every earlier one.
+func (l *Ledger) EnterRestore(ctx context.Context, token string) (r Restore, err error) {
+	err = l.write(ctx, func(tx pgx.Tx) (err error) {
+		r, err = scanRestore(tx.QueryRow(ctx, `UPDATE ebb.restore SET fence = fence + 1 WHERE token::text = $1 RETURNING `+restoreColumns, token))
+		return err
+	})
+	if err == nil && r.Outcome.Status != job.StatusRunning {
+		err = ErrStopped
+	}
+	return r, err
+}
+
+// EndRestore ends a restore, unless it has ended already, and drops its holds that protect nothing.
+func (l *Ledger) EndRestore(ctx context.Context, token string, status job.Status, reason string) (Restore, error) {
+	err := l.write(ctx, func(tx pgx.Tx) error {
+		var id int64
+		err := tx.QueryRow(ctx, `UPDATE ebb.restore SET status = $2, reason = $3, ended_at = now() WHERE token::text = $1 AND status = 'running' RETURNING id`,
+			token, status, reason).Scan(&id)
+		if err != nil {
+			return err
+		}
+		_, err = tx.Exec(ctx, `
+			WITH idle AS (DELETE FROM ebb.hold WHERE restore = $1 AND NOT EXISTS (SELECT FROM ebb.held_range WHERE held_range.hold = hold.id))
+			DELETE FROM ebb.restore_segment WHERE restore = $1 AND restored IS NULL`, id)
+		return err
+	})
+	if err != nil && !errors.Is(err, pgx.ErrNoRows) {
+		return Restore{}, err
+	}
+	return l.Restore(ctx, token)
+}
+
+// RestoreProgress is what a restore has done with one segment, as bitmaps of its root rows.
+type RestoreProgress struct {
+	Segment        string
+	Done, Restored []byte
+}
+
+// RestoreProgress reads how far a restore has come with one segment.
+func (l *Ledger) RestoreProgress(ctx context.Context, r Restore, segment string) (RestoreProgress, error) {
+	p := RestoreProgress{Segment: segment}
+	err := l.pool.QueryRow(ctx, `SELECT done, restored FROM ebb.restore_segment WHERE restore = $1 AND segment = $2`, r.ID, segment).Scan(&p.Done, &p.Restored)
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = nil
+	}
+	return p, err
+}
+
+// Record passes the fence, and adds to the outcome in the transaction that did the work. Progress may be nil.
+func (r Restore) Record(ctx context.Context, tx pgx.Tx, more RestoreOutcome, progress *RestoreProgress) error {
+	// Once the deferred checks are done, the only wait left is for another lane's commit.
+	if _, err := tx.Exec(ctx, `SET CONSTRAINTS ALL IMMEDIATE; SET LOCAL lock_timeout = '10s'`); err != nil {
+		return err
+	}
+	now, err := scanRestore(tx.QueryRow(ctx, `SELECT `+restoreColumns+` FROM ebb.restore WHERE id = $1 FOR NO KEY UPDATE`, r.ID))
+	switch {
+	case err != nil:
+		return err
+	case now.Outcome.Status != job.StatusRunning:
+		return ErrStopped
+	case now.fence != r.fence:
+		return ErrFenced
+	}
+	now.Outcome.Add(more)
+	if _, err := tx.Exec(ctx, `UPDATE ebb.restore SET outcome = $2 WHERE id = $1`, r.ID, now.Outcome); err != nil || progress == nil {
+		return err
+	}
+	_, err = tx.Exec(ctx, `
+		INSERT INTO ebb.restore_segment (restore, segment, done, restored) VALUES ($1, $2, coalesce($3::bytea, ''), $4)
+		ON CONFLICT (segment, restore) DO UPDATE SET done = excluded.done, restored = excluded.restored`,
+		r.ID, progress.Segment, progress.Done, progress.Restored)
+	return err
+}
+
+// HoldRestored places the restore's hold on a table, once, and returns its ID. It protects the rows
+// for which value, a bigint in SQL, lies in one of the hold's ranges. There are none yet: they commit
+// with the rows, and by then every batch that could see the rows has read the hold.
+func (l *Ledger) HoldRestored(ctx context.Context, r Restore, table catalog.Relation, value string) (id int64, err error) {
+	condition := func() string {
+		return fmt.Sprintf("(SELECT ebb_held.last FROM ebb.held_range AS ebb_held WHERE ebb_held.hold = %[1]d AND ebb_held.first <= %[2]s "+
+			"ORDER BY ebb_held.first DESC LIMIT 1) >= %[2]s", id, value)
+	}
+	err = l.betweenBatches(ctx, func() {}, func(tx pgx.Tx) error {
+		if err := r.Record(ctx, tx, RestoreOutcome{}, nil); err != nil {
+			return err
+		}
+		rows, _ := tx.Query(ctx, `SELECT id, condition FROM ebb.hold WHERE restore = $1 AND table_schema = $2 AND table_name = $3`, r.ID, table.Schema, table.Name)
+		placed, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct {
+			ID        int64
+			Condition string
+		}])
+		for _, hold := range placed {
+			id = hold.ID
+			if hold.Condition == condition() {
+				return nil
+			}
+		}
+		if err == nil {
+			id, err = insertHold(ctx, tx, table, Hold{Name: r.HoldName(), Reason: "restored from the archive of rule " + r.Outcome.Rule, PlacedBy: r.StartedBy, Restore: r.ID})
+		}
+		if err == nil {
+			_, err = tx.Exec(ctx, `UPDATE ebb.hold SET condition = $2 WHERE id = $1`, id, condition())
+		}
+		return err
+	})
+	return id, err
+}
+
+// AddHeldRanges adds the ranges that a query selects, as first and last, to a restore's hold.
+func AddHeldRanges(ctx context.Context, tx pgx.Tx, hold int64, query string, args ...any) error {
+	_, err := tx.Exec(ctx, fmt.Sprintf(`INSERT INTO ebb.held_range SELECT %d, * FROM (%s) AS ebb_ranges ON CONFLICT DO NOTHING`, hold, query), args...)
+	return err
+}

@@ -1,0 +1,112 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+const (
+	// backlogTimeout is how long an exact count may take before a sample has to do.
+	backlogTimeout = 3 * time.Second
+	sampleTimeout  = time.Minute
+	// maxOverdue stands in for the age -infinity.
+	maxOverdue = 250 * 365 * day
+)
+
+// Backlog is what a rule has to do.
+type Backlog struct {
+	Units int64
+	// Overdue is how far past its period the most overdue unit is.
+	Overdue time.Duration
+	// Estimated means that both come from a sample.
+	Estimated bool
+	// Old counts the old units that the rule owns, and Blockers are the references that keep some of
+	// them although kept_by does not expect it. Old is 0 in a rule that can have no blocker.
+	Old      int64
+	Blockers []Blocker
+
+	// blocked counts the units that any blocker keeps, and removed those that the last run took.
+	blocked, removed int64
+}
+
+// Backlog counts the due units at a bounded cost, so that it can be asked for all day.
+func (r *Rule) Backlog(ctx context.Context, pool *pgxpool.Pool) (backlog Backlog, err error) {
+	if r.unreadable {
+		return backlog, r.Check()
+	}
+	err = postgres.Read(ctx, pool, backlogTimeout, func(tx pgx.Tx) error { return r.backlog(ctx, tx, 1, &backlog) })
+	if !postgres.IsStatementTimeout(err) || ctx.Err() != nil {
+		return backlog, err
+	}
+	err = postgres.Read(ctx, pool, sampleTimeout, func(tx pgx.Tx) error {
+		blocks, err := r.blocks(ctx, tx)
+		if err != nil {
+			return err
+		}
+		return r.backlog(ctx, tx, min(1, previewBlocks/float64(max(1, blocks))), &backlog)
+	})
+	return backlog, err
+}
+
+func (r *Rule) backlog(ctx context.Context, tx pgx.Tx, share float64, backlog *Backlog) error {
+	holds, err := ledger.HoldsIfAny(ctx, tx)
+	if err != nil {
+		return err
+	}
+	q, scope := r.Under(holds), r.whole().sampled(share)
+	tied, err := q.allBlocked(ctx, tx, scope)
+	if err != nil {
+		return err
+	}
+	where := q.due(scope)
+	var args []any
+	if len(tied) > 0 {
+		var blocked string
+		blocked, args = atRows(q.Alias(), tied)
+		where = and(where, not(blocked))
+	}
+	var units int64
+	var seconds float64
+	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), coalesce(%s, 0)::float8 FROM %s WHERE %s", r.overdueSQL(), scope.from, where), args...).
+		Scan(&units, &seconds)
+	*backlog = Backlog{
+		Units: int64(math.Round(float64(units) / share)), Estimated: share < 1,
+		Overdue: time.Duration(max(0, min(seconds, maxOverdue.Seconds())) * float64(time.Second)),
+	}
+	if err != nil {
+		return err
+	}
+	return newForecast(holds).query(r).countBlockers(ctx, tx, share, int64(len(tied)), backlog)
+}
+
+// overdueSQL aggregates the most seconds by which a row has outlived its period.
+func (r *Rule) overdueSQL() string {
+	cutoff := fmt.Sprint(r.Cutoff.Unix())
+	if r.Keep.PerRow == nil {
+		return cutoff + " - " + r.age.epoch("min("+r.age.sql+")")
+	}
+	asOf := age{sqlType: typeInstant}.literal(Point(r.AsOf.UnixMicro()))
+	return fmt.Sprintf("max(least(%s, extract(epoch FROM %s - (%s))) - %s)", cutoff, asOf, r.Keep.PerRow.SQL, r.age.epoch(r.age.sql))
+}
+
+// epoch converts an age into seconds since 1970. A date counts from its end.
+func (a age) epoch(value string) string {
+	switch a.sqlType {
+	case typeCount:
+		return fmt.Sprintf("%s::float8 / %d", value, time.Second/a.unit)
+	case typeDate:
+		value += " + interval '1 day'"
+		fallthrough
+	case typeLocal:
+		value = fmt.Sprintf("(%s) AT TIME ZONE %s", value, postgres.Literal(a.zone.String()))
+	}
+	return "extract(epoch FROM " + value + ")"
+}

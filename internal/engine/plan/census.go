@@ -1,0 +1,49 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/job"
+)
+
+// CountKept sorts the scope's candidates into those that a guard keeps and those that are due.
+func (q *Query) CountKept(ctx context.Context, db postgres.Querier, scope Scope) (kept job.Kept, due int64, err error) {
+	// Each count adds guards to the one before. Unlike a CASE, that lets the planner use joins.
+	stages := [][]string{nil, q.held, slices.Concat(q.held, q.protected), q.guards()}
+	var counts []string
+	var countOfStage [4]int
+	for i, guards := range stages {
+		if i == 0 || len(guards) > len(stages[i-1]) {
+			counts = append(counts, fmt.Sprintf("(SELECT count(*) FROM %s WHERE %s)", scope.from, q.candidates(scope, guards...)))
+		}
+		countOfStage[i] = len(counts) - 1
+	}
+	var results []int64
+	if err := db.QueryRow(ctx, "SELECT ARRAY["+strings.Join(counts, ", ")+"]", scope.args...).Scan(&results); err != nil {
+		return kept, 0, err
+	}
+	left := func(stage int) int64 { return results[countOfStage[stage]] }
+	return job.Kept{Held: left(0) - left(1), Unless: left(1) - left(2), Referenced: left(2) - left(3)}, left(3), nil
+}
+
+// MoreDueThan reports whether more than limit units are due. It stops counting as soon as it knows.
+func (q *Query) MoreDueThan(ctx context.Context, db postgres.Querier, limit int64) (bool, error) {
+	scope := q.whole()
+	tied, err := q.allBlocked(ctx, db, scope)
+	if err != nil {
+		return false, err
+	}
+	var more bool
+	err = db.QueryRow(ctx, fmt.Sprintf("SELECT EXISTS (SELECT FROM %s WHERE %s OFFSET $1)", scope.from, q.due(scope)),
+		max(limit, limit+int64(len(tied)))).Scan(&more)
+	return more, err
+}
+
+func count(ctx context.Context, db postgres.Querier, scope Scope, where string) (n int64, err error) {
+	err = db.QueryRow(ctx, "SELECT count(*) FROM "+scope.from+" WHERE "+where, scope.args...).Scan(&n)
+	return n, err
+}

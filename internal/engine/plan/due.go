@@ -1,0 +1,214 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// A candidate is a row that the rule owns and that is old. It is due unless a guard keeps it.
+
+// Query writes a rule's SQL under the holds of one moment.
+type Query struct {
+	*Rule
+	// Following is the time that FollowTies has spent on chains, which a smaller batch would not shorten.
+	Following time.Duration
+
+	// The guards are conditions on a candidate, never NULL, in the order in which reports blame them.
+	held, protected []string
+	referenced      []reference
+	// holds are those that bear on the rule, and heldNodes are the nodes whose rows they judge.
+	holds     []ledger.HoldCondition
+	heldNodes []*Node
+	// heldFromAbove means that a hold on a table outside the unit keeps rows in it.
+	heldFromAbove bool
+}
+
+// reference is a guard together with the table that causes it.
+type reference struct {
+	relative
+	sql string
+}
+
+// remains is the condition that a row of a table is still there when the rule runs, or "" if all are.
+type remains func(row string, table *catalog.Table) string
+
+// Under returns the rule's SQL under these holds. Under a broken one, nothing is due.
+func (r *Rule) Under(holds []ledger.HoldCondition) *Query {
+	return r.under(holds, func(string, *catalog.Table) string { return "" })
+}
+
+func (r *Rule) under(holds []ledger.HoldCondition, remains remains) *Query {
+	q := &Query{Rule: r, holds: r.BoundBy(holds)}
+	if r.Unless != nil {
+		q.protected = append(q.protected, "("+r.Unless.SQL+") IS NOT FALSE")
+	}
+	for _, hold := range q.holds {
+		q.addHold(hold)
+	}
+	for _, node := range r.Nodes {
+		row := r.aliasOf(node)
+		for _, other := range node.protectors {
+			guard := other.owns(row, node.Table)
+			if !other.keepsAllFrom(r) {
+				guard = and(guard, other.about(row, node.Table, "("+other.Unless.SQL+") IS NOT FALSE"))
+			}
+			q.protected = append(q.protected, r.inUnit(node, and(guard, remains(row, node.Table))))
+		}
+		for _, other := range node.outsiders {
+			where := and(other.on("ebb_other", node, row), remains("ebb_other", other.table))
+			related := exists(other.table.SQL()+" AS ebb_other", where, other.indexed())
+			q.referenced = append(q.referenced, reference{other, r.inUnit(node, related)})
+		}
+	}
+	return q
+}
+
+func (r *Rule) aliasOf(node *Node) string {
+	if node == r.Root {
+		return r.Alias()
+	}
+	return fmt.Sprintf("ebb_%d", node.number)
+}
+
+// inUnit lifts a condition on a row of node to the candidate whose unit has such a row.
+func (r *Rule) inUnit(node *Node, condition string) string {
+	for ; node != r.Root; node = node.Parent {
+		row := r.aliasOf(node)
+		condition = exists(node.Table.SQL()+" AS "+row, and(node.link.on(row, r.aliasOf(node.Parent)), condition), node.indexed())
+	}
+	return orTrue(condition)
+}
+
+func (n *Node) indexed() bool {
+	columns, _ := n.link.columns()
+	return len(n.Table.Unindexed(columns)) == 0
+}
+
+// exists looks rows up one by one where an index serves. Left to itself, the planner would often
+// read the whole other table for each batch.
+func exists(from, where string, indexed bool) string {
+	if indexed {
+		where += " OFFSET 0"
+	}
+	return "EXISTS (SELECT FROM " + from + " WHERE " + where + ")"
+}
+
+// about applies a condition, written for the table subject under the given name, to a row of an
+// overlapping table. The result is never NULL.
+func about(row string, table *catalog.Table, subject uint32, name, condition string) string {
+	applied := "(" + condition + ") IS TRUE"
+	if alias := postgres.Ident(name); alias != row {
+		applied = fmt.Sprintf("EXISTS (SELECT FROM (SELECT %s.*) AS %s WHERE (%s) OFFSET 0)", row, alias, condition)
+	}
+	return and(within(row, table, subject), applied)
+}
+
+func (r *Rule) about(row string, table *catalog.Table, condition string) string {
+	return about(row, table, r.Table().OID, r.Table().Name, condition)
+}
+
+// within is the condition that a row of table is also a row of part, or "" if all are.
+func within(row string, table *catalog.Table, part uint32) string {
+	if part == table.OID || !table.Contains(part) {
+		return ""
+	}
+	inside := []uint32{part}
+	list := fmt.Sprint(part)
+	for _, member := range table.Members {
+		if slices.Contains(inside, member.Parent) {
+			inside = append(inside, member.OID)
+			list += fmt.Sprintf(",%d", member.OID)
+		}
+	}
+	return fmt.Sprintf("%s.tableoid = ANY('{%s}'::oid[])", row, list)
+}
+
+// matches is true for the rows of table that the rule's where selects, or "" if all are.
+func (r *Rule) matches(row string, table *catalog.Table) string {
+	if r.Where == nil {
+		return within(row, table, r.Table().OID)
+	}
+	return r.about(row, table, r.Where.SQL)
+}
+
+// unmatched is true for the rows of table that none of the rules matches.
+func unmatched(rules []*Rule, row string, table *catalog.Table) string {
+	var condition string
+	for _, rule := range rules {
+		if rule.Table().Overlaps(table.OID) {
+			condition = and(condition, not(orTrue(rule.matches(row, table))))
+		}
+	}
+	return condition
+}
+
+func (r *Rule) earlierPeers() []*Rule { return r.peers[:slices.Index(r.peers, r)] }
+
+// owns is true for the rows of table that belong to this rule, or "" if all do.
+func (r *Rule) owns(row string, table *catalog.Table) string {
+	return and(r.matches(row, table), unmatched(r.earlierPeers(), row, table))
+}
+
+// owned is owns for the rule's own table. Its where stays bare, so that a partial index can serve it.
+func (r *Rule) owned() string {
+	var where string
+	if r.Where != nil {
+		where = "(" + r.Where.SQL + ")"
+	}
+	return and(where, unmatched(r.earlierPeers(), r.Alias(), r.Table()))
+}
+
+// ageLimit is the first age that cannot be old.
+func (r *Rule) ageLimit() Point { return r.age.limit(r.Cutoff) }
+
+func (r *Rule) old() string {
+	old := and(r.age.sql+" < "+r.age.literal(r.ageLimit()), r.age.isSet())
+	if r.Keep.PerRow != nil {
+		return and(old, r.age.outlived(r.AsOf, r.Keep.PerRow.SQL))
+	}
+	return old
+}
+
+// candidates is the WHERE clause of the scope's candidates that none of the guards keeps.
+func (r *Rule) candidates(scope Scope, guards ...string) string {
+	candidate := and(r.owned(), r.old())
+	if scope.byPlace {
+		candidate = "(" + candidate + ") IS TRUE"
+	}
+	where := and(scope.where, candidate)
+	for _, guard := range guards {
+		where = and(where, not(guard))
+	}
+	return where
+}
+
+func (q *Query) guards() []string {
+	guards := slices.Concat(q.held, q.protected)
+	for _, ref := range q.referenced {
+		guards = append(guards, ref.sql)
+	}
+	return guards
+}
+
+// due is the WHERE clause of the scope's due rows. Units that are tied to others must pass FollowTies too.
+func (q *Query) due(scope Scope) string { return q.candidates(scope, q.guards()...) }
+
+// and joins the terms that are not empty.
+func and(terms ...string) string {
+	return strings.Join(slices.DeleteFunc(terms, func(term string) bool { return term == "" }), " AND ")
+}
+
+func not(condition string) string { return "NOT (" + condition + ")" }
+
+func orTrue(condition string) string {
+	if condition == "" {
+		return "true"
+	}
+	return condition
+}

@@ -1,0 +1,161 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// This file turns holds into guards. holdcheck.go finds those that can no longer be applied.
+
+// edge says that the policy gives one table's rows children in another.
+type edge struct {
+	// node is a child node, in any rule, that has this link to its parent.
+	node *Node
+	// repeats is how often one way up can take the edge: more than once where a table is its own descendant.
+	repeats int
+}
+
+// ancestry is a way up from a row to its parent, its parent's parent and so on, as a list of child nodes.
+type ancestry []*Node
+
+// top is the table in which the way ends.
+func (a ancestry) top() *catalog.Table { return a[len(a)-1].Parent.Table }
+
+func (a ancestry) takes(node *Node) (times int) {
+	for _, step := range a {
+		if sameEdge(step, node) {
+			times++
+		}
+	}
+	return times
+}
+
+func sameEdge(a, b *Node) bool {
+	return a.Table == b.Table && a.Parent.Table == b.Parent.Table && a.link.equals(b.link)
+}
+
+// wayToRoot is the node's ancestry within its own unit.
+func (n *Node) wayToRoot() (way ancestry) {
+	for ; n.Parent != nil; n = n.Parent {
+		way = append(way, n)
+	}
+	return way
+}
+
+func edgesOf(rules []*Rule) (edges []edge) {
+	for _, rule := range rules {
+		for _, node := range rule.Nodes[1:] {
+			i := slices.IndexFunc(edges, func(e edge) bool { return sameEdge(e.node, node) })
+			if i < 0 {
+				i = len(edges)
+				edges = append(edges, edge{node: node})
+			}
+			edges[i].repeats = max(edges[i].repeats, node.wayToRoot().takes(node))
+		}
+	}
+	return edges
+}
+
+// ancestriesOf lists the ways up from a node that lead out of its unit.
+func ancestriesOf(node *Node, edges []edge) (found []ancestry) {
+	own := node.wayToRoot()
+	var climb func(from *catalog.Table, way ancestry)
+	climb = func(from *catalog.Table, way ancestry) {
+		for _, e := range edges {
+			if !e.node.Table.Overlaps(from.OID) || way.takes(e.node) >= e.repeats {
+				continue
+			}
+			longer := append(slices.Clone(way), e.node)
+			if len(longer) > len(own) || !slices.EqualFunc(longer, own[:len(longer)], sameEdge) {
+				found = append(found, longer)
+			}
+			climb(longer.top(), longer)
+		}
+	}
+	climb(node.Table, nil)
+	return found
+}
+
+// tablesAbove lists the tables whose held rows would keep children in this rule's units.
+func (r *Rule) tablesAbove() (tables []*catalog.Table) {
+	for _, node := range r.Nodes {
+		for _, way := range node.ancestries {
+			tables = append(tables, way.top())
+		}
+	}
+	return tables
+}
+
+// BoundBy returns those of the holds that could keep one of the rule's rows. One without a table could.
+func (r *Rule) BoundBy(holds []ledger.HoldCondition) []ledger.HoldCondition {
+	tables := slices.Concat(r.Tables, r.tablesAbove())
+	return slices.DeleteFunc(slices.Clone(holds), func(hold ledger.HoldCondition) bool {
+		return hold.Table != 0 && !overlapsAny(tables, hold.Table)
+	})
+}
+
+func overlapsAny(tables []*catalog.Table, oid uint32) bool {
+	return slices.ContainsFunc(tables, func(table *catalog.Table) bool { return table.Overlaps(oid) })
+}
+
+func (q *Query) addHold(hold ledger.HoldCondition) {
+	if hold.Broken != "" {
+		q.addHeld(q.Root, "true")
+		return
+	}
+	for _, node := range q.Nodes {
+		row := q.aliasOf(node)
+		if node.Table.Overlaps(hold.Table) {
+			q.addHeld(node, about(row, node.Table, hold.Table, hold.Alias, hold.Where))
+		}
+		for _, way := range node.ancestries {
+			if way.top().Overlaps(hold.Table) {
+				q.addHeld(node, way.held(row, node.Table, hold))
+				q.heldFromAbove = true
+			}
+		}
+	}
+}
+
+func (q *Query) addHeld(node *Node, condition string) {
+	guard := q.inUnit(node, condition)
+	if !slices.Contains(q.held, guard) {
+		q.held, q.heldNodes = append(q.held, guard), append(q.heldNodes, node)
+	}
+}
+
+// held is true for a row of table whose ancestor at the top of the way is under the hold.
+func (a ancestry) held(row string, table *catalog.Table, hold ledger.HoldCondition) string {
+	if len(a) == 0 {
+		return about(row, table, hold.Table, hold.Alias, hold.Where)
+	}
+	child, parent := a[0], fmt.Sprintf("ebb_above_%d", len(a))
+	where := and(child.link.on(row, parent), a[1:].held(parent, child.Parent.Table, hold))
+	return and(within(row, table, child.Table.OID), exists(child.Parent.Table.SQL()+" AS "+parent, where, child.parentage().indexed()))
+}
+
+// WhyHeld names a hold that needs a partition to stay, even an empty one, or returns "".
+func (q *Query) WhyHeld(ctx context.Context, db postgres.Querier, partition catalog.Member) (string, error) {
+	holds, err := ledger.HoldsIfAny(ctx, db)
+	if err != nil {
+		return "", err
+	}
+	for _, hold := range holds {
+		if hold.Table == 0 {
+			return "", brokenHold(hold)
+		}
+		read, err := tablesNamed(ctx, db, hold.Where)
+		if err != nil {
+			return "", err
+		}
+		if hold.Table == partition.OID || slices.Contains(read, partition.OID) {
+			return fmt.Sprintf("hold %q names it", hold.Name), nil
+		}
+	}
+	return "", nil
+}

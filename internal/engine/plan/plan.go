@@ -1,0 +1,228 @@
+// Package plan joins a policy with the catalog. It is the one place that says which rows are due.
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// catalogTimeout bounds each statement that only reads the catalog.
+const catalogTimeout = 30 * time.Second
+
+// Rule is a policy's rule, bound to tables and to one moment.
+type Rule struct {
+	*policy.Rule
+	AsOf time.Time
+	// Cutoff is the moment before which a row is old. With a period for each row, it is the latest such moment.
+	Cutoff time.Time
+	Root   *Node
+	// Nodes starts with Root, and lists each parent before its children.
+	Nodes []*Node
+	// Tables lists each table of a unit once, the rule's own first.
+	Tables []*catalog.Table
+	// TombstoneTable is nil in a rule without tombstones.
+	TombstoneTable *catalog.Table
+	// Obstacles say why the rule cannot run, each with its remedy.
+	Obstacles []string
+	// Fingerprint tells whether the tables are still as this plan saw them.
+	Fingerprint catalog.Fingerprint
+
+	age age
+	// position is the rule's place in the file.
+	position int
+	// peers are all the rules whose tables overlap this one's, in the file's order, this one included.
+	peers []*Rule
+	// unreadable means that the due rows cannot be counted: some are hidden from the role, or a hold is broken.
+	unreadable bool
+	keptBy     []*catalog.Table
+	// planned are the rules that were planned with this one, in the order of a run, this one included.
+	planned []*Rule
+	// soundHolds has each ledger.HoldCondition that has been checked for this plan.
+	soundHolds sync.Map
+}
+
+// Node is one place in a unit. A table that is reached by two paths has two nodes.
+type Node struct {
+	Table    *catalog.Table
+	Parent   *Node
+	Children []*Node
+	// Slot is the table's index in Rule.Tables.
+	Slot int
+
+	number int
+	// link joins this node's rows to its parent's.
+	link link
+	// protectors are the other rules that can keep a row of this node, and with it the unit.
+	protectors []*Rule
+	// outsiders are related rows that no unit of the rule has. Each keeps the unit that it is related to.
+	outsiders []relative
+	// insiders are related rows that can belong to another unit of the same rule.
+	insiders []relative
+	// ancestries are the ways up to rows outside the unit of which this node's rows are children.
+	ancestries []ancestry
+}
+
+// Table is the rule's own table.
+func (r *Rule) Table() *catalog.Table { return r.Root.Table }
+
+// Archives reports whether rows are archived before they go.
+func (r *Rule) Archives() bool { return r.Action == policy.ActionArchive }
+
+// TableNames lists Tables as reports show them.
+func (r *Rule) TableNames() []string {
+	names := make([]string, len(r.Tables))
+	for i, table := range r.Tables {
+		names[i] = table.Display
+	}
+	return names
+}
+
+// Build checks the whole policy against the database, and plans the chosen rules as of one moment.
+// A mistake in the policy is a *policy.Error.
+func Build(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, chosen []*policy.Rule, asOf time.Time) ([]*Rule, error) {
+	planned, broken, err := BuildEach(ctx, pool, p, chosen, asOf)
+	if err != nil {
+		return nil, err
+	}
+	for _, rule := range p.Rules {
+		if mistake, ok := errors.AsType[*policy.Error](broken[rule.Name]); ok {
+			return nil, mistake
+		}
+	}
+	return planned, nil
+}
+
+// BuildEach is Build for a run in which one rule may fail alone. It leaves out each rule that does
+// not fit the database, and each chosen one whose rows such a rule might own or protect, and says why.
+func BuildEach(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, chosen []*policy.Rule, asOf time.Time) (planned []*Rule, broken map[string]error, err error) {
+	err = postgres.RetryOnLockTimeout(ctx, func() error {
+		return postgres.Read(ctx, pool, catalogTimeout, func(tx pgx.Tx) error {
+			b, err := newBinder(ctx, tx, asOf)
+			if err != nil {
+				return err
+			}
+			broken = map[string]error{}
+			planned, err = b.build(ctx, p, chosen, broken)
+			return err
+		})
+	})
+	return planned, broken, err
+}
+
+func (b *binder) build(ctx context.Context, p *policy.Policy, chosen []*policy.Rule, broken map[string]error) (planned []*Rule, err error) {
+	all, unbound, err := b.bindAll(ctx, p, broken)
+	if err != nil {
+		return nil, err
+	}
+	holds, err := b.readHolds(ctx)
+	if err != nil {
+		return nil, err
+	}
+	b.edges = edgesOf(all)
+	for _, choice := range chosen {
+		if broken[choice.Name] != nil {
+			continue
+		}
+		rule := all[slices.IndexFunc(all, func(r *Rule) bool { return r.Name == choice.Name })]
+		mistake, err := b.try(ctx, b.complete(ctx, rule, all, holds))
+		if err != nil {
+			return nil, err
+		}
+		if mistake != nil {
+			broken[rule.Name] = mistake
+			continue
+		}
+		blocker, err := b.findBlocker(ctx, rule, unbound, len(holds) > 0)
+		if err != nil {
+			return nil, err
+		}
+		if blocker != nil {
+			broken[rule.Name] = fmt.Errorf("rule %q might own or protect some of its rows, and is broken: %s", blocker.Name, broken[blocker.Name].Error())
+			continue
+		}
+		planned = append(planned, rule)
+	}
+	for _, rule := range planned {
+		rule.planned = planned
+	}
+	return planned, nil
+}
+
+// bindAll sorts the policy's rules into those that fit the database and those that do not.
+func (b *binder) bindAll(ctx context.Context, p *policy.Policy, broken map[string]error) (all []*Rule, unbound []unboundRule, err error) {
+	for i := range p.Rules {
+		source := &p.Rules[i]
+		rule, outcome := b.bind(ctx, source)
+		if outcome == nil {
+			outcome = rule.checkOwnsRows(all)
+		}
+		mistake, err := b.try(ctx, outcome)
+		if err != nil {
+			return nil, nil, err
+		}
+		if mistake == nil {
+			rule.position = i
+			all = append(all, rule)
+			continue
+		}
+		broken[source.Name] = mistake
+		remnant, err := b.findRemnant(ctx, p, i)
+		if err != nil {
+			return nil, nil, err
+		}
+		unbound = append(unbound, remnant)
+	}
+	for _, rule := range all {
+		rule.findPeers(all)
+	}
+	return all, unbound, nil
+}
+
+func (b *binder) complete(ctx context.Context, rule *Rule, all []*Rule, holds []ledger.HoldCondition) (err error) {
+	if err := b.relate(ctx, rule, all); err != nil {
+		return err
+	}
+	rule.findObstacles()
+	rule.acceptHolds(holds)
+	// The guards know other tables by name, so renaming one of those must show too.
+	watched := slices.Concat(rule.Tables, rule.tablesAbove())
+	for _, node := range rule.Nodes {
+		for _, other := range slices.Concat(node.outsiders, node.insiders) {
+			watched = append(watched, other.table)
+		}
+	}
+	if rule.Fingerprint, err = b.catalog.Fingerprint(ctx, watched); err != nil || len(rule.Obstacles) > 0 {
+		return err
+	}
+	// Join and tombstone columns of unlike types only show in the whole statement.
+	_, err = b.describe(ctx, rule.At, "rule "+rule.Name, rule.Under(nil).Delete(rule.whole(), nil, ParentsFirst).SQL)
+	return err
+}
+
+// AsOf returns the moment that a run counts back from: the database's clock, or an earlier wish.
+func AsOf(ctx context.Context, db postgres.Querier, wish time.Time) (time.Time, error) {
+	var now time.Time
+	if err := db.QueryRow(ctx, `SELECT now()`).Scan(&now); err != nil {
+		return now, err
+	}
+	if wish.IsZero() {
+		return now.UTC(), nil
+	}
+	if wish.After(now) {
+		return now, policy.Position{}.Errorf("as-of %s lies in the future: the database's clock says %s",
+			wish.UTC().Format(time.RFC3339), now.UTC().Format(time.RFC3339))
+	}
+	return wish.UTC().Truncate(time.Microsecond), nil
+}

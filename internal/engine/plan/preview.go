@@ -1,0 +1,270 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/job"
+)
+
+const (
+	// ExactBlocks is the size of table, 1 GB, up to which a preview counts every row.
+	ExactBlocks = 1 << 17
+	// previewBlocks is how much of a larger table it reads instead: 64 MB.
+	previewBlocks = 1 << 13
+)
+
+// Preview says what a run of one rule would do.
+type Preview struct {
+	Rule   string    `json:"rule"`
+	Action string    `json:"action"`
+	Cutoff time.Time `json:"cutoff"`
+	// Counted is false if the role cannot see all the rows that decide what is due.
+	Counted bool `json:"counted"`
+	// Estimated means that the counts and ages come from a sample.
+	Estimated bool `json:"estimated"`
+	// Bound is "at least" or "about" where the counts depend on what else the run does. A warning says how.
+	Bound     string     `json:"bound,omitempty"`
+	Tables    []TableDue `json:"tables"`
+	Kept      job.Kept   `json:"kept"`
+	OldestDue time.Time  `json:"oldest_due,omitzero"`
+	NewestDue time.Time  `json:"newest_due,omitzero"`
+	// Unowned counts old rows that no rule owns.
+	Unowned      int64         `json:"unowned"`
+	ReferencedBy []Referrer    `json:"referenced_by,omitempty"`
+	Technique    string        `json:"technique"`
+	Routes       []RouteChoice `json:"routes"`
+	// Switch is nil in a rule that allows none.
+	Switch         *SwitchChoice  `json:"switch,omitempty"`
+	SQL            string         `json:"sql"`
+	MissingIndexes []MissingIndex `json:"missing_indexes,omitempty"`
+	Warnings       []string       `json:"warnings,omitempty"`
+	// Obstacles would make the rule fail.
+	Obstacles []string `json:"obstacles,omitempty"`
+}
+
+// TableDue counts the rows that would go from one table.
+type TableDue struct {
+	Table string `json:"table"`
+	Due   int64  `json:"due"`
+}
+
+// Referrer counts the old units that one table keeps in place.
+type Referrer struct {
+	Table string `json:"table"`
+	Units int64  `json:"units"`
+}
+
+// RouteChoice is the technique for one leaf, and the reason for it.
+type RouteChoice struct {
+	Table     string `json:"table"`
+	Technique string `json:"technique"`
+	Why       string `json:"why"`
+}
+
+// Preview counts with the SQL that a run would use, in one read-only snapshot. Unless exact is
+// set, it estimates for a table of more than ExactBlocks.
+func (r *Rule) Preview(ctx context.Context, pool *pgxpool.Pool, exact bool) (Preview, error) {
+	var preview Preview
+	err := postgres.RetryOnLockTimeout(ctx, func() error {
+		preview = Preview{
+			Rule: r.Name, Action: string(r.Action), Cutoff: r.Cutoff, Counted: !r.unreadable, Routes: []RouteChoice{},
+			MissingIndexes: r.MissingIndexes(), Warnings: r.warnings(), Obstacles: slices.Clone(r.Obstacles),
+		}
+		for _, name := range r.TableNames() {
+			preview.Tables = append(preview.Tables, TableDue{Table: name})
+		}
+		if r.unreadable {
+			return nil
+		}
+		return postgres.Read(ctx, pool, postgres.NoTimeout, func(tx pgx.Tx) error { return r.preview(ctx, tx, exact, &preview) })
+	})
+	if err != nil {
+		return preview, fmt.Errorf("plan rule %s: %w", r.Name, err)
+	}
+	return preview, nil
+}
+
+func (r *Rule) preview(ctx context.Context, tx pgx.Tx, exact bool, preview *Preview) error {
+	holds, err := ledger.HoldsIfAny(ctx, tx)
+	if err != nil {
+		return err
+	}
+	ahead := newForecast(holds)
+	q := ahead.query(r)
+	if err := r.Under(ahead.holds).previewRoutes(ctx, tx, preview); err != nil {
+		return err
+	}
+	blocks, err := r.blocks(ctx, tx)
+	if err != nil {
+		return err
+	}
+	share := 1.0
+	if !exact && blocks > ExactBlocks {
+		share, preview.Estimated = previewBlocks/float64(blocks), true
+	}
+	scope := r.whole().sampled(share)
+	scope.where = ahead.uncounted(r, r.Root)
+	if err := q.previewCounts(ctx, tx, scope, ahead, preview); err != nil {
+		return err
+	}
+	if err := ahead.explainBound(ctx, tx, q, preview); err != nil {
+		return err
+	}
+	preview.scale(1 / share)
+	if due := preview.Tables[0].Due; r.MaxRows != nil && due > *r.MaxRows {
+		preview.Obstacles = append(preview.Obstacles, r.MaxRowsError().Error())
+	}
+	return nil
+}
+
+// MaxRowsError is the reason of a rule that has more due than its max_rows.
+func (r *Rule) MaxRowsError() error {
+	return fmt.Errorf("more than max_rows (%d) rows of %s are due, so none goes: check the rule with ebb plan, then raise max_rows",
+		*r.MaxRows, r.Table())
+}
+
+func (q *Query) previewRoutes(ctx context.Context, tx pgx.Tx, preview *Preview) error {
+	routes, err := q.Routes(ctx, tx)
+	if err != nil || len(routes) == 0 {
+		return err
+	}
+	if err := q.ChooseDrops(ctx, tx, routes); err != nil {
+		return err
+	}
+	preview.Technique = Techniques(routes)
+	for _, route := range routes {
+		preview.Routes = append(preview.Routes, RouteChoice{route.Leaf.Display, string(route.Technique), route.Why})
+	}
+	scope := q.InSlice(routes[0].Slice)
+	if !q.IsLoneTable() {
+		preview.SQL = q.Lock(scope).SQL + ";\n"
+	}
+	if !q.IsLoneTable() || q.Archives() {
+		scope = q.ToDelete([]RowID{{Leaf: routes[0].Leaf.OID}})
+	}
+	preview.SQL += q.Delete(scope, nil, ParentsFirst).SQL + ";"
+	return nil
+}
+
+func (q *Query) previewCounts(ctx context.Context, tx pgx.Tx, scope Scope, ahead *forecast, preview *Preview) (err error) {
+	if preview.Kept, _, err = q.CountKept(ctx, tx, scope); err != nil {
+		return err
+	}
+	ageless, err := q.countAgeless(ctx, tx, scope)
+	if err != nil {
+		return err
+	}
+	preview.Kept.NoAge = ageless.Rows
+	if ageless.Note != "" {
+		preview.Warnings = append(preview.Warnings, ageless.Note)
+	}
+	if q.Where != nil {
+		if preview.Unowned, err = count(ctx, tx, scope, and(q.old(), unmatched(q.peers, q.Alias(), q.Table()))); err != nil {
+			return err
+		}
+	}
+	for _, ref := range q.referenced {
+		units, err := count(ctx, tx, scope, and(q.candidates(scope, slices.Concat(q.held, q.protected)...), ref.sql))
+		if err != nil {
+			return err
+		}
+		preview.addReferrer(ref.table.Display, units)
+	}
+	tied, err := q.allBlocked(ctx, tx, scope)
+	if err != nil {
+		return err
+	}
+	preview.Kept.Referenced += int64(len(tied))
+	preview.addReferrer(q.insiderNames(), int64(len(tied)))
+	return q.previewDue(ctx, tx, scope, tied, ahead, preview)
+}
+
+func (q *Query) previewDue(ctx context.Context, tx pgx.Tx, scope Scope, tied []RowID, ahead *forecast, preview *Preview) error {
+	where := q.due(scope)
+	var args []any
+	if len(tied) > 0 {
+		leaves, places := split(tied)
+		args = []any{leaves, places}
+		where += fmt.Sprintf(" AND NOT EXISTS (SELECT FROM unnest($1::oid[], $2::tid[]) AS ebb_tied(leaf, place)"+
+			" WHERE ebb_tied.leaf = %[1]s.tableoid AND ebb_tied.place = %[1]s.ctid)", q.Alias())
+	}
+	var oldest, newest Point
+	err := tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), %s, %s FROM %s WHERE %s",
+		q.age.scannable("min("+q.age.sql+")"), q.age.scannable("max("+q.age.sql+")"), scope.from, where), args...).
+		Scan(&preview.Tables[0].Due, &oldest, &newest)
+	if err != nil || preview.Tables[0].Due == 0 {
+		return err
+	}
+	preview.OldestDue, preview.NewestDue = q.Moment(oldest), q.Moment(newest)
+	if len(q.Nodes) == 1 {
+		return nil
+	}
+	// A sample is small enough to look its children up, as a batch does.
+	scope.byPlace = preview.Estimated
+	counts := make([]string, len(q.Tables))
+	for slot := range counts {
+		counts[slot] = q.countOf(slot, scope, func(node *Node) string { return ahead.uncounted(q.Rule, node) })
+	}
+	var due []int64
+	if err := tx.QueryRow(ctx, q.unitSets(scope, where)+" SELECT ARRAY["+strings.Join(counts, ", ")+"]", args...).Scan(&due); err != nil {
+		return err
+	}
+	for slot, n := range due {
+		preview.Tables[slot].Due = n
+	}
+	return nil
+}
+
+func (r *Rule) insiderNames() string {
+	var names []string
+	for _, node := range r.Nodes {
+		for _, other := range node.insiders {
+			names = append(names, other.table.Display)
+		}
+	}
+	slices.Sort(names)
+	return strings.Join(slices.Compact(names), ", ")
+}
+
+func (p *Preview) addReferrer(table string, units int64) {
+	if units > 0 {
+		p.ReferencedBy = append(p.ReferencedBy, Referrer{table, units})
+	}
+}
+
+func (p *Preview) scale(factor float64) {
+	counts := []*int64{&p.Kept.Held, &p.Kept.Referenced, &p.Kept.Unless, &p.Kept.NoAge, &p.Unowned}
+	for i := range p.Tables {
+		counts = append(counts, &p.Tables[i].Due)
+	}
+	for i := range p.ReferencedBy {
+		counts = append(counts, &p.ReferencedBy[i].Units)
+	}
+	for _, n := range counts {
+		*n = int64(math.Round(float64(*n) * factor))
+	}
+}
+
+func (r *Rule) warnings() []string {
+	warnings := r.Cautions()
+	for _, table := range r.Tables {
+		i := slices.IndexFunc(table.Members, func(m catalog.Member) bool { return len(m.OnDelete) > 0 })
+		if i >= 0 {
+			member := table.Members[i]
+			warnings = append(warnings, fmt.Sprintf("%s has delete triggers (%s): ebb neither counts nor archives what they change",
+				member, strings.Join(member.OnDelete, ", ")))
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,235 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// link joins a referring table, the child, to the table it refers to, the parent.
+type link []match
+
+type match struct {
+	child, parent, operator string
+	// cast follows the child's column, so that it compares as its foreign key does.
+	cast string
+}
+
+func (m match) childSQL(alias string) string { return alias + "." + postgres.Ident(m.child) + m.cast }
+
+func linkOf(key catalog.ForeignKey) link {
+	joined := make(link, len(key.FromColumns))
+	for i := range joined {
+		joined[i] = match{child: key.FromColumns[i], parent: key.ToColumns[i], operator: key.Operators[i], cast: key.Casts[i]}
+	}
+	return joined
+}
+
+// covers reports whether l joins every pair of rows that other joins.
+func (l link) covers(other link) bool {
+	return !slices.ContainsFunc(l, func(m match) bool {
+		return !slices.ContainsFunc(other, func(o match) bool { return m.child == o.child && m.parent == o.parent })
+	})
+}
+
+func (l link) equals(other link) bool { return l.covers(other) && other.covers(l) }
+
+func (l link) columns() (child, parent []string) {
+	for _, m := range l {
+		child, parent = append(child, m.child), append(parent, m.parent)
+	}
+	return child, parent
+}
+
+// on is the join condition between two aliases.
+func (l link) on(child, parent string) string {
+	terms := make([]string, len(l))
+	for i, m := range l {
+		terms[i] = fmt.Sprintf("%s.%s %s %s", parent, postgres.Ident(m.parent), m.operator, m.childSQL(child))
+	}
+	return strings.Join(terms, " AND ")
+}
+
+// JoinColumns pairs the columns that join a child node to its parent.
+func (n *Node) JoinColumns() (child, parent []string) { return n.link.columns() }
+
+// relative is a table whose rows refer to a node's rows, or are their other parents.
+type relative struct {
+	table *catalog.Table
+	link  link
+	// isParent is true when the node's rows refer to the relative's.
+	isParent bool
+	// target is the table on the node's side of the link. It may be one partition of the node's table.
+	target uint32
+	// key names the foreign key, or is "" where only the policy relates the tables.
+	key string
+}
+
+// on joins the relative's alias to the alias of a row of node.
+func (r relative) on(alias string, node *Node, row string) string {
+	join := r.link.on(alias, row)
+	if r.isParent {
+		join = r.link.on(row, alias)
+	}
+	return and(join, within(row, node.Table, r.target))
+}
+
+// indexed reports whether the relative's rows can be looked up from the node's.
+func (r relative) indexed() bool {
+	child, parent := r.link.columns()
+	if r.isParent {
+		return len(r.table.Unindexed(parent)) == 0
+	}
+	return len(r.table.Unindexed(child)) == 0
+}
+
+// checkOwnsRows refuses a rule that comes after one which takes all of its table.
+func (r *Rule) checkOwnsRows(earlier []*Rule) error {
+	for _, other := range earlier {
+		if other.Where == nil && other.Table().Contains(r.Table().OID) {
+			return r.At.Errorf("rule %q could own no row, since rule %q owns all of %s: give that rule a where, or put this one first",
+				r.Name, other.Name, r.Table())
+		}
+	}
+	return nil
+}
+
+// findPeers finds the rules that compete for this rule's rows.
+func (r *Rule) findPeers(all []*Rule) {
+	for _, other := range all {
+		if other.Table().Overlaps(r.Table().OID) {
+			r.peers = append(r.peers, other)
+		}
+	}
+}
+
+// relate finds, for each node, all that can keep a unit in place.
+func (b *binder) relate(ctx context.Context, rule *Rule, all []*Rule) error {
+	for _, node := range rule.Nodes {
+		if err := b.findReferrers(ctx, rule, node); err != nil {
+			return err
+		}
+		rule.findChildrenOnOtherPaths(node)
+		node.ancestries = ancestriesOf(node, b.edges)
+		if node != rule.Root {
+			rule.findSharedParents(node)
+			rule.findProtectors(node, all)
+		}
+		if !rule.Archives() {
+			rule.findArchivedParents(node, all)
+		}
+	}
+	return nil
+}
+
+// findReferrers adds each foreign key whose rows are not among the node's children.
+func (b *binder) findReferrers(ctx context.Context, rule *Rule, node *Node) error {
+	for _, key := range node.Table.Inbound {
+		join := linkOf(key)
+		if node.takes(key.From, join) {
+			continue
+		}
+		from, err := b.catalog.Table(ctx, key.From)
+		if err != nil {
+			return err
+		}
+		referrer := relative{table: from, link: join, target: key.To, key: key.Name}
+		if slices.ContainsFunc(rule.Tables, func(t *catalog.Table) bool { return t.Overlaps(key.From) }) {
+			node.insiders = append(node.insiders, referrer)
+		} else {
+			node.outsiders = append(node.outsiders, referrer)
+		}
+	}
+	return nil
+}
+
+// takes reports whether all the rows of a table that a link joins to the node are among its children.
+func (n *Node) takes(table uint32, join link) bool {
+	return slices.ContainsFunc(n.Children, func(c *Node) bool { return c.Table.Contains(table) && c.link.covers(join) })
+}
+
+// findChildrenOnOtherPaths handles a table that the rule reaches by two paths. The children that it has on the other
+// path tie its rows on this one too, even without a foreign key, or removing a row would orphan them.
+func (r *Rule) findChildrenOnOtherPaths(node *Node) {
+	for _, elsewhere := range r.Nodes[1:] {
+		known := func(o relative) bool {
+			return !o.isParent && o.table == elsewhere.Table && o.link.equals(elsewhere.link)
+		}
+		if elsewhere.Parent.Table == node.Table && !node.takes(elsewhere.Table.OID, elsewhere.link) && !slices.ContainsFunc(node.insiders, known) {
+			node.insiders = append(node.insiders, relative{table: elsewhere.Table, link: elsewhere.link, target: node.Table.OID})
+		}
+	}
+}
+
+// findSharedParents adds each way in which a child row can have a second parent in the same rule.
+func (r *Rule) findSharedParents(node *Node) {
+	for _, other := range r.Nodes[1:] {
+		_, key := other.link.columns()
+		if other.Table == node.Table && (other != node || !node.Parent.Table.UniqueBy(key)) {
+			node.insiders = append(node.insiders, other.parentage())
+		}
+	}
+}
+
+func (n *Node) parentage() relative {
+	return relative{table: n.Parent.Table, link: n.link, isParent: true, target: n.Table.OID}
+}
+
+func (r *Rule) findProtectors(node *Node, all []*Rule) {
+	for _, other := range all {
+		if other.Table().Overlaps(node.Table.OID) && (other.keepsAllFrom(r) || other.Unless != nil) {
+			node.protectors = append(node.protectors, other)
+		}
+	}
+}
+
+// keepsAllFrom reports whether no row that r owns may go as a child of remover.
+func (r *Rule) keepsAllFrom(remover *Rule) bool {
+	return r.Keep.Forever || r.Archives() && !remover.Archives()
+}
+
+// findArchivedParents keeps a delete rule from taking rows out of the units of an archive rule.
+func (r *Rule) findArchivedParents(node *Node, all []*Rule) {
+	for _, other := range all {
+		if !other.Archives() || other.Keep.Forever {
+			continue
+		}
+		for _, child := range other.Nodes[1:] {
+			if child.Table.Overlaps(node.Table.OID) && (node == r.Root || !r.hasEdge(node.Table, child)) {
+				node.outsiders = append(node.outsiders, child.parentage())
+			}
+		}
+	}
+}
+
+// hasEdge reports whether this rule, too, joins table to the parent of another rule's node.
+// Such a parent goes with this rule's unit or keeps it.
+func (r *Rule) hasEdge(table *catalog.Table, foreign *Node) bool {
+	return slices.ContainsFunc(r.Nodes[1:], func(own *Node) bool {
+		return own.Table == table && own.Parent.Table.Contains(foreign.Parent.Table.OID) && own.link.equals(foreign.link)
+	})
+}
+
+// HasTies reports whether one unit can need another to go at the same time.
+func (r *Rule) HasTies() bool {
+	return slices.ContainsFunc(r.Nodes, func(n *Node) bool { return len(n.insiders) > 0 })
+}
+
+// IsLoneTable reports whether one DELETE, with no lock taken first, is safe.
+func (r *Rule) IsLoneTable() bool {
+	return len(r.Nodes) == 1 && len(r.Table().Inbound) == 0 && len(BeforeDeleteTriggers(r.Table())) == 0 && !r.mustNameTable()
+}
+
+// BeforeDeleteTriggers names the triggers that could cancel the removal of one of the table's rows.
+func BeforeDeleteTriggers(table *catalog.Table) []string {
+	var names []string
+	for _, member := range table.Members {
+		names = append(names, member.BeforeDelete...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -1,0 +1,184 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// Rows runs a statement that selects leaves and places.
+func (s Statement) Rows(ctx context.Context, db postgres.Querier) ([]RowID, error) {
+	rows, _ := db.Query(ctx, s.SQL, s.Args...)
+	var found []RowID
+	var row RowID
+	_, err := pgx.ForEachRow(rows, []any{&row.Leaf, &row.Place}, func() error {
+		found = append(found, row)
+		return nil
+	})
+	return found, err
+}
+
+// Find selects the scope's due rows.
+func (q *Query) Find(scope Scope) Statement {
+	return Statement{fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid FROM %s WHERE %s", q.Alias(), scope.from, q.due(scope)), scope.args}
+}
+
+// Lock selects and locks those of the scope's due rows that nobody else has locked. FOR UPDATE is
+// the only mode that keeps a new reference out.
+func (q *Query) Lock(scope Scope) Statement {
+	find := q.Find(scope)
+	find.SQL += " FOR UPDATE OF " + q.Alias() + " SKIP LOCKED"
+	return find
+}
+
+// MustLock reports whether a child node's rows have to be locked before the DELETE. They do if their
+// values, or the rows that refer to them, help decide whether their unit may go.
+func (q *Query) MustLock(node *Node) bool {
+	return q.HasTies() || len(node.Children)+len(node.outsiders)+len(node.protectors)+len(BeforeDeleteTriggers(node.Table)) > 0 ||
+		slices.Contains(q.heldNodes, node)
+}
+
+// LockChildren locks a node's rows under the scope's locked roots, and waits for busy ones.
+func (r *Rule) LockChildren(node *Node, scope Scope) Statement {
+	return Statement{fmt.Sprintf("%s\nSELECT count(*) FROM (SELECT FROM %s FOR UPDATE OF %s) AS ebb_locked",
+		r.unitSets(scope, scope.where), r.rowsOf(node, scope), r.aliasOf(node)), scope.args}
+}
+
+// TryLockChildren locks those of a node's rows under the scope's locked roots that are free, and
+// selects the roots that have a busy one.
+func (r *Rule) TryLockChildren(node *Node, scope Scope) Statement {
+	from, row := r.pathTo(node)
+	return Statement{fmt.Sprintf(`%sSELECT DISTINCT ebb_roots.tableoid, ebb_roots.ctid FROM %s
+WHERE NOT EXISTS (SELECT FROM %s AS ebb_lock WHERE ebb_lock.ctid = %[4]s.ctid AND ebb_lock.tableoid = %[4]s.tableoid FOR UPDATE SKIP LOCKED)`,
+		r.rootRows(scope, scope.where), from, node.Table.SQL(), row), scope.args}
+}
+
+// The kinds of row that Delete returns. Each has a kind, a table's slot, a count and, for
+// KindProof only, a leaf, a place and a digest.
+const (
+	// KindGone counts removed rows.
+	KindGone = iota
+	// KindProof is one removed row.
+	KindProof
+	// KindMeant counts the rows that should have gone from a table with a BEFORE DELETE trigger.
+	KindMeant
+	// KindTombstones counts written tombstones.
+	KindTombstones
+)
+
+// Digest returns the SQL for the digest of the row under an alias, in the table with this slot.
+type Digest func(slot int, alias string) string
+
+// Order is the order in which one statement removes a unit's tables. Only BEFORE DELETE triggers can tell.
+type Order int
+
+const (
+	// ParentsFirst is the order of a cascade: a parent's trigger still sees its children, and a child's finds its parent gone.
+	ParentsFirst Order = iota
+	// ChildrenBeforeTriggers suits a parent whose trigger removes its children by hand, and so must find none.
+	ChildrenBeforeTriggers
+)
+
+// from lists a node and all below it.
+func (o Order) from(node *Node) []*Node {
+	var below []*Node
+	for _, child := range node.Children {
+		below = append(below, o.from(child)...)
+	}
+	if o == ChildrenBeforeTriggers && len(BeforeDeleteTriggers(node.Table)) > 0 {
+		return append(below, node)
+	}
+	return append([]*Node{node}, below...)
+}
+
+// Delete removes the scope's due units, and checks once more that they are due. With a digest, it
+// returns each removed row's. A lone table with no digest returns no rows, only its command tag.
+//
+// All tables go in one statement. They share its snapshot, a row that two paths reach goes once,
+// and foreign keys are checked only when the whole unit has gone.
+func (q *Query) Delete(scope Scope, digest Digest, order Order) Statement {
+	returning := func(node *Node) string {
+		row := q.aliasOf(node)
+		if digest == nil {
+			return "1"
+		}
+		return fmt.Sprintf("%[1]s.tableoid AS ebb_leaf, %[1]s.ctid AS ebb_place, %s AS ebb_digest", row, digest(node.Slot, row))
+	}
+	var sql string
+	var results []string
+	rootRows := scope.from + " WHERE " + q.due(scope)
+	switch {
+	case !q.IsLoneTable():
+		sql, rootRows = q.unitSets(scope, q.due(scope))+",\n", q.rowsOf(q.Root, scope)
+	case q.Tombstone != nil:
+		sql = "WITH "
+	case digest != nil:
+		return Statement{fmt.Sprintf("DELETE FROM %s RETURNING %d, 0, 1::bigint, %s", rootRows, KindProof, returning(q.Root)), scope.args}
+	default:
+		return Statement{"DELETE FROM " + rootRows, scope.args}
+	}
+	for slot, table := range q.Tables {
+		if len(BeforeDeleteTriggers(table)) > 0 {
+			results = append(results, countRow(KindMeant, slot, q.countOf(slot, scope, func(*Node) string { return "" })))
+		}
+	}
+	var steps []string
+	for _, node := range order.from(q.Root) {
+		gone := fmt.Sprintf("ebb_gone_%d", node.number)
+		rows, list := rootRows, returning(node)+q.tombstoneSources(node)
+		if node != q.Root {
+			rows = q.rowsOf(node, scope)
+		}
+		steps = append(steps, fmt.Sprintf("%s AS (DELETE FROM %s RETURNING %s)", gone, rows, list))
+		if digest == nil {
+			results = append(results, countRow(KindGone, node.Slot, "(SELECT count(*) FROM "+gone+")"))
+		} else {
+			results = append(results, fmt.Sprintf("SELECT %d, %d, 1::bigint, ebb_leaf, ebb_place, ebb_digest FROM %s", KindProof, node.Slot, gone))
+		}
+	}
+	if q.Tombstone != nil {
+		steps = append(steps, q.tombstoneStep())
+		results = append(results, countRow(KindTombstones, 0, "(SELECT count(*) FROM ebb_tombstones)"))
+	}
+	return Statement{sql + strings.Join(steps, ",\n") + "\n" + strings.Join(results, "\nUNION ALL "), scope.args}
+}
+
+func countRow(kind, slot int, count string) string {
+	return fmt.Sprintf("SELECT %d, %d, %s, NULL::oid, NULL::tid, NULL::bytea", kind, slot, count)
+}
+
+// tombstoneSources adds the columns that tombstones copy to a RETURNING list of the rule's own table.
+func (r *Rule) tombstoneSources(node *Node) string {
+	var list string
+	if r.Tombstone != nil && node.Slot == 0 {
+		for i, pair := range r.Tombstone.Columns {
+			list += fmt.Sprintf(", %s.%s AS ebb_source_%d", r.aliasOf(node), postgres.Ident(pair.Source.Name), i)
+		}
+	}
+	return list
+}
+
+// tombstoneStep leaves a tombstone that is already there alone: failing would stall the rule for good.
+func (r *Rule) tombstoneStep() string {
+	var targets, sources, selects []string
+	for i, pair := range r.Tombstone.Columns {
+		targets, sources = append(targets, pair.Own.Name), append(sources, fmt.Sprintf("ebb_source_%d", i))
+	}
+	for _, node := range r.Nodes {
+		if node.Slot == 0 {
+			selects = append(selects, fmt.Sprintf("SELECT %s FROM ebb_gone_%d", strings.Join(sources, ", "), node.number))
+		}
+	}
+	return fmt.Sprintf("ebb_tombstones AS (INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE %s ON CONFLICT DO NOTHING RETURNING 1)",
+		r.TombstoneTable.SQL(), postgres.Idents("", targets), strings.Join(selects, " UNION ALL "))
+}
+
+// Present selects the rows that are still at the places of a scope from AtRows.
+func (r *Rule) Present(scope Scope) Statement {
+	return Statement{fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid FROM %s WHERE %s", r.Alias(), scope.from, scope.where), scope.args}
+}

@@ -1,0 +1,217 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// tie says that a unit can only go together with a row outside it: one that refers to it, or that
+// is another parent of its child. That row goes with any unit that it belongs to, and there is a
+// tie for each of them.
+type tie struct {
+	bond
+	// needs is the root of a unit that has the row. It is the zero RowID if no unit has it, so the row never goes.
+	needs RowID
+}
+
+// bond is a unit, and the row outside it that it is tied to.
+type bond struct {
+	unit, row RowID
+}
+
+// maxTieLinks bounds how far one batch follows a chain of ties. A longer chain counts as kept,
+// and later passes shorten it from its free end.
+const maxTieLinks = 128
+
+// Untied is what is left of some due units once their ties are followed.
+type Untied struct {
+	// Going can go together. It may hold units that were not asked about.
+	Going []RowID
+	// Tied counts the units that were asked about and need one that is not due.
+	Tied int64
+}
+
+// FollowTies adds the units that the given ones are tied to, and drops those that need one which
+// cannot go. acquire returns those of its rows that are due and safe from change: the given
+// units must have come from it.
+func (q *Query) FollowTies(ctx context.Context, db postgres.Querier, units []RowID, acquire func([]RowID) ([]RowID, error)) (Untied, error) {
+	if !q.HasTies() || len(units) == 0 {
+		return Untied{Going: units}, nil
+	}
+	all, asked := slices.Clone(units), rowSet(units)
+	var ties []tie
+	var refused []RowID
+	for step, fresh := 0, units; len(fresh) > 0 && step < maxTieLinks; step++ {
+		start := time.Now()
+		var err error
+		if ties, err = q.ties(ctx, db, q.AtRows(fresh)); err != nil {
+			return Untied{}, err
+		}
+		wanted := unseenNeeds(ties, asked)
+		fresh = nil
+		if len(wanted) > 0 {
+			if fresh, err = acquire(wanted); err != nil {
+				return Untied{}, err
+			}
+		}
+		all, refused = append(all, fresh...), append(refused, Without(wanted, fresh)...)
+		if step > 0 {
+			q.Following += time.Since(start)
+		}
+	}
+	if len(all) > len(units) {
+		// The earlier readings were made before all of these rows were locked, so read the ties again.
+		var err error
+		if ties, err = q.ties(ctx, db, q.AtRows(all)); err != nil {
+			return Untied{}, err
+		}
+	}
+	var busy []RowID
+	if len(refused) > 0 {
+		var err error
+		if busy, err = q.Find(q.AtRows(refused)).Rows(ctx, db); err != nil {
+			return Untied{}, err
+		}
+	}
+	forGood := blocked(ties, rowSet(slices.Concat(all, busy)))
+	return Untied{
+		Going: Without(all, blocked(ties, rowSet(all))),
+		Tied:  int64(len(units) - len(Without(units, forGood))),
+	}, nil
+}
+
+// unseenNeeds lists the needed units that are not in seen, and adds them to it.
+func unseenNeeds(ties []tie, seen map[RowID]bool) []RowID {
+	var needs []RowID
+	for _, t := range ties {
+		if t.needs != (RowID{}) && !seen[t.needs] {
+			seen[t.needs] = true
+			needs = append(needs, t.needs)
+		}
+	}
+	return needs
+}
+
+// blocked lists the units that are bound, directly or through others, to a row that no free unit takes.
+func blocked(ties []tie, free map[RowID]bool) []RowID {
+	neededBy := map[RowID][]bond{}
+	takers := map[bond]int{}
+	for _, t := range ties {
+		if free[t.needs] {
+			neededBy[t.needs] = append(neededBy[t.needs], t.bond)
+			takers[t.bond]++
+		}
+	}
+	isBlocked := map[RowID]bool{}
+	var found []RowID
+	check := func(b bond) {
+		if takers[b] == 0 && !isBlocked[b.unit] {
+			isBlocked[b.unit] = true
+			found = append(found, b.unit)
+		}
+	}
+	for _, t := range ties {
+		check(t.bond)
+	}
+	for i := 0; i < len(found); i++ {
+		for _, b := range neededBy[found[i]] {
+			takers[b]--
+			check(b)
+		}
+	}
+	return found
+}
+
+// allBlocked lists the scope's due units that ties keep in place, in one snapshot and with no locks.
+func (q *Query) allBlocked(ctx context.Context, db postgres.Querier, scope Scope) ([]RowID, error) {
+	if !q.HasTies() {
+		return nil, nil
+	}
+	scope.where = q.due(scope)
+	ties, err := q.ties(ctx, db, scope)
+	if err != nil {
+		return nil, err
+	}
+	var free []RowID
+	if needs := unseenNeeds(ties, map[RowID]bool{}); len(needs) > 0 {
+		free, err = q.Find(q.AtRows(needs)).Rows(ctx, db)
+	}
+	return blocked(ties, rowSet(free)), err
+}
+
+// ties reads the ties of the scope's units.
+func (r *Rule) ties(ctx context.Context, db postgres.Querier, scope Scope) ([]tie, error) {
+	var parts []string
+	for _, node := range r.Nodes {
+		from, row := r.pathTo(node)
+		for _, other := range node.insiders {
+			owners := r.ownersOf("ebb_other", other.table)
+			parts = append(parts, fmt.Sprintf(`SELECT ebb_roots.tableoid, ebb_roots.ctid, ebb_other.tableoid, ebb_other.ctid,
+	coalesce(ebb_owner.leaf, 0), coalesce(ebb_owner.place, '(0,0)')
+FROM %s CROSS JOIN %s LEFT JOIN LATERAL (%s) AS ebb_owner(leaf, place) ON true
+WHERE NOT EXISTS (SELECT FROM (%[3]s) AS ebb_own(leaf, place) WHERE ebb_own.leaf = ebb_roots.tableoid AND ebb_own.place = ebb_roots.ctid OFFSET 0)`,
+				from, lateral(other.table.SQL(), "ebb_other", other.on("ebb_other", node, row), other.indexed()), owners))
+		}
+	}
+	rows, _ := db.Query(ctx, r.rootRows(scope, scope.where)+strings.Join(parts, "\nUNION "), scope.args...)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (t tie, err error) {
+		err = row.Scan(&t.unit.Leaf, &t.unit.Place, &t.row.Leaf, &t.row.Place, &t.needs.Leaf, &t.needs.Place)
+		return t, err
+	})
+}
+
+// ownersOf selects the leaf and place of each root row whose unit has the row under alias.
+func (r *Rule) ownersOf(alias string, table *catalog.Table) string {
+	var parts []string
+	for _, node := range r.Nodes {
+		if !node.Table.Overlaps(table.OID) {
+			continue
+		}
+		row, where := alias, within(alias, table, node.Table.OID)
+		var from []string
+		for child := node; child != r.Root; child = child.Parent {
+			parent := fmt.Sprintf("ebb_up_%d", child.Parent.number)
+			from = append(from, child.Parent.Table.SQL()+" AS "+parent)
+			row, where = parent, and(where, child.link.on(row, parent))
+		}
+		part := fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid", row)
+		if len(from) > 0 {
+			part += " FROM " + strings.Join(from, ", ")
+		}
+		parts = append(parts, part+" WHERE "+orTrue(where))
+	}
+	return strings.Join(parts, " UNION ALL ")
+}
+
+// Owners selects the root rows whose units have these rows of the table with this slot.
+func (r *Rule) Owners(slot int, rows []RowID) Statement {
+	table := r.Tables[slot]
+	where, args := atRows("ebb_other", rows)
+	return Statement{fmt.Sprintf("SELECT ebb_owner.* FROM %s AS ebb_other, LATERAL (%s) AS ebb_owner(leaf, place) WHERE %s",
+		table.SQL(), r.ownersOf("ebb_other", table), where), args}
+}
+
+func rowSet(rows []RowID) map[RowID]bool {
+	set := make(map[RowID]bool, len(rows))
+	for _, row := range rows {
+		set[row] = true
+	}
+	return set
+}
+
+// Without returns the rows that are not among the unwanted.
+func Without(rows, unwanted []RowID) []RowID {
+	if len(unwanted) == 0 {
+		return rows
+	}
+	drop := rowSet(unwanted)
+	return slices.DeleteFunc(slices.Clone(rows), func(row RowID) bool { return drop[row] })
+}

@@ -1,0 +1,61 @@
+package plan
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ebb/ebb/internal/testkit/pgtest"
+)
+
+// The slow way to find the blocked units is to strike them out until nothing changes.
+func TestBlockedUnitsAgreeWithASlowModel(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(500) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		unit := func() RowID { return RowID{Leaf: 1, Place: Point(random.IntN(8))} }
+		free := map[RowID]bool{}
+		for range 12 {
+			free[unit()] = true
+		}
+		var ties []tie
+		for range random.IntN(12) {
+			ties = append(ties, tie{bond{unit(), RowID{Leaf: 2, Place: Point(random.IntN(2))}}, unit()})
+		}
+
+		stays := map[RowID]bool{}
+		for range ties {
+			for _, bound := range ties {
+				taken := slices.ContainsFunc(ties, func(other tie) bool { return other.bond == bound.bond && free[other.needs] && !stays[other.needs] })
+				if !taken {
+					stays[bound.unit] = true
+				}
+			}
+		}
+		require.ElementsMatch(t, slices.Collect(maps.Keys(stays)), blocked(ties, free), "seed %d", seed)
+	}
+}
+
+func TestChainGoesAsFarAsNothingYoungNeedsIt(t *testing.T) {
+	t.Parallel()
+	db := pgtest.New(t)
+	db.Exec(`
+		CREATE TABLE notes (id int PRIMARY KEY, follows int REFERENCES notes, at timestamptz DEFAULT '2001-01-01Z');
+		INSERT INTO notes VALUES (1, NULL), (2, 1), (3, 2), (4, 5), (5, 4), (6, NULL), (7, 6);
+		INSERT INTO notes VALUES (8, 2, '2999-01-01Z')`)
+	q := build(t, db, " [{name: notes, table: notes, age: at, keep: 1d, action: delete}]")[0].Under(nil)
+	find := func(scope Scope) ([]RowID, error) { return q.Find(scope).Rows(t.Context(), db.Pool) }
+	scope := q.whole()
+	scope.where = "id IN (1, 3, 4, 6)"
+	asked, err := find(scope)
+	require.NoError(t, err)
+
+	untied, err := q.FollowTies(t.Context(), db.Pool, asked, func(rows []RowID) ([]RowID, error) { return find(q.AtRows(rows)) })
+	require.NoError(t, err)
+	_, places := split(untied.Going)
+	require.Equal(t, []string{"3", "4", "5", "6", "7"}, db.Texts("SELECT id FROM notes WHERE ctid = ANY($1::tid[]) ORDER BY id", places))
+	require.Equal(t, int64(1), untied.Tied)
+}

@@ -1,0 +1,119 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// unitSets opens a WITH clause that holds the keys of the chosen root rows and of each node
+// below them that has children. Every part of the statement then sees the same units.
+func (r *Rule) unitSets(scope Scope, where string) string {
+	sets := []string{fmt.Sprintf("%s AS MATERIALIZED (SELECT %[2]s.tableoid AS ebb_leaf, %[2]s.ctid AS ebb_place%s FROM %s WHERE %s)",
+		setOf(r.Root), r.Alias(), r.keyList(r.Root), scope.from, where)}
+	for _, node := range r.Nodes[1:] {
+		if len(node.Children) > 0 {
+			sets = append(sets, fmt.Sprintf("%s AS MATERIALIZED (SELECT %s FROM %s)",
+				setOf(node), strings.TrimPrefix(r.keyList(node), ", "), r.rowsOf(node, scope)))
+		}
+	}
+	return "WITH " + strings.Join(sets, ",\n")
+}
+
+func setOf(node *Node) string { return fmt.Sprintf("ebb_keys_%d", node.number) }
+
+// keyList selects the columns that a node's children join to, after a leading comma.
+func (r *Rule) keyList(node *Node) string {
+	var keys []string
+	for _, child := range node.Children {
+		_, parent := child.link.columns()
+		keys = append(keys, parent...)
+	}
+	if len(keys) == 0 {
+		return ""
+	}
+	slices.Sort(keys)
+	return ", " + postgres.Idents(r.aliasOf(node), slices.Compact(keys))
+}
+
+// rowsOf is "table AS alias WHERE …" for a node's rows in the units of unitSets.
+func (r *Rule) rowsOf(node *Node, scope Scope) string {
+	row := r.aliasOf(node)
+	if node == r.Root {
+		where := fmt.Sprintf("(%[1]s.tableoid, %[1]s.ctid) IN (SELECT ebb_leaf, ebb_place FROM %s)", row, setOf(node))
+		if scope.byPlace || scope.oneLeaf {
+			byPlace := fmt.Sprintf("%s.ctid = ANY(ARRAY(SELECT ebb_place FROM %s))", row, setOf(node))
+			where = byPlace + " AND (" + where + ") IS TRUE"
+			if scope.oneLeaf {
+				where = byPlace
+			}
+		}
+		return scope.from + " WHERE " + where
+	}
+	parents := setOf(node.Parent)
+	where := fmt.Sprintf("EXISTS (SELECT FROM %s WHERE %s)", parents, node.link.on(row, parents))
+	// An array makes a batch use the index, where a join would often read the whole child table.
+	if key := node.link[0]; scope.byPlace && len(node.link) == 1 && node.indexed() && node.scalarKey() {
+		where = fmt.Sprintf("%s %s ANY(ARRAY(SELECT %s FROM %s))", key.childSQL(row), key.operator, postgres.Ident(key.parent), parents)
+	}
+	return node.Table.SQL() + " AS " + row + " WHERE " + where
+}
+
+// scalarKey reports whether the parent's keys can be gathered into an array.
+func (n *Node) scalarKey() bool {
+	return !strings.HasSuffix(n.Parent.Table.Column(n.link[0].parent).Type, "]")
+}
+
+// countOf counts one table's rows in the units of unitSets, each once. Only those rows of a child
+// node count that meet its filter, if it has one.
+func (r *Rule) countOf(slot int, scope Scope, filter func(*Node) string) string {
+	var parts []string
+	for _, node := range r.Nodes {
+		switch {
+		case node.Slot != slot:
+		case node == r.Root:
+			parts = append(parts, "SELECT ebb_leaf, ebb_place FROM "+setOf(node))
+		default:
+			parts = append(parts, fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid FROM %s", r.aliasOf(node), and(r.rowsOf(node, scope), filter(node))))
+		}
+	}
+	return "(SELECT count(*) FROM (" + strings.Join(parts, " UNION ") + ") AS ebb_rows)"
+}
+
+// Select reads one node's rows in the units of the scope's root rows, which must be due. Each row
+// starts with its leaf and its place, and goes on with what list makes of the row's alias.
+func (r *Rule) Select(node *Node, scope Scope, list func(alias string) string) Statement {
+	row := r.aliasOf(node)
+	columns := fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid, %s FROM ", row, list(row))
+	if node == r.Root {
+		return Statement{columns + scope.from + " WHERE " + scope.where, scope.args}
+	}
+	return Statement{r.unitSets(scope, scope.where) + "\n" + columns + r.rowsOf(node, scope), scope.args}
+}
+
+// pathTo joins rootRows to a node's rows, so that each row stands beside its root.
+// It returns the FROM clause and the alias of the node's row.
+func (r *Rule) pathTo(node *Node) (from, row string) {
+	if node == r.Root {
+		return "ebb_roots", "ebb_roots"
+	}
+	from, parent := r.pathTo(node.Parent)
+	row = r.aliasOf(node)
+	return from + " CROSS JOIN " + lateral(node.Table.SQL(), row, node.link.on(row, parent), node.indexed()), row
+}
+
+// lateral joins a table's matching rows, with their system columns, under an alias.
+func lateral(table, alias, on string, indexed bool) string {
+	if indexed {
+		on += " OFFSET 0"
+	}
+	return fmt.Sprintf("LATERAL (SELECT %[2]s.tableoid, %[2]s.ctid, %[2]s.* FROM %[1]s AS %[2]s WHERE %[3]s) AS %[2]s", table, alias, on)
+}
+
+// rootRows opens a WITH clause that holds whole root rows for pathTo.
+func (r *Rule) rootRows(scope Scope, where string) string {
+	return fmt.Sprintf("WITH ebb_roots AS NOT MATERIALIZED (SELECT %[1]s.tableoid, %[1]s.ctid, %[1]s.* FROM %s WHERE %s)\n",
+		r.Alias(), scope.from, where)
+}

@@ -1,0 +1,91 @@
+package purge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/job"
+)
+
+// Cross deletes the due rows of one stretch after another, until none is left or the deadline
+// has passed. It returns whether there may be more.
+func (w *Worker) Cross(ctx context.Context, until time.Time) (more bool, err error) {
+	for time.Now().Before(until) {
+		cursor, err := w.NextCursor(ctx)
+		if cursor == nil || err != nil {
+			return false, err
+		}
+		if err := w.crossStretch(ctx, cursor, until); err != nil {
+			return false, err
+		}
+		if err := w.Lane.ReportMore(ctx); err != nil {
+			return false, err
+		}
+		if cursor.Drops() {
+			break // what follows needs a new plan
+		}
+	}
+	return true, nil
+}
+
+func (w *Worker) crossStretch(ctx context.Context, cursor *Cursor, until time.Time) (err error) {
+	if cursor.Drops() {
+		return w.DropStretch(ctx, cursor, nil)
+	}
+	for err == nil && !cursor.Done && time.Now().Before(until) {
+		err = w.deleteNext(ctx, cursor)
+	}
+	if NeedsSweep(err) {
+		return w.GoOnAsSweep(ctx, cursor)
+	}
+	return err
+}
+
+// deleteNext deletes one batch and moves the cursor past it.
+func (w *Worker) deleteNext(ctx context.Context, cursor *Cursor) error {
+	var cut Cut
+	err := w.Batch(ctx, cursor.RowBytes, func(b *Batch) (err error) {
+		if cut, err = cursor.Next(ctx, b.Tx, w.Rule, b.Units, cursor.Stop); err != nil {
+			return err
+		}
+		b.Save = func() error { return w.Lane.SaveStretch(ctx, b.Tx, cut.After.Stretch) }
+		if cut.Candidates == 0 {
+			return nil
+		}
+		b.Units = int(cut.Candidates)
+		return b.deleteSlice(ctx, cut)
+	})
+	if errors.Is(err, ErrTooLarge) {
+		err = w.PassOver(ctx, cut)
+	}
+	if err == nil {
+		*cursor = cut.After
+	}
+	return err
+}
+
+// PassOver moves the cursor past a cut whose one unit is too large, and counts the unit as kept.
+func (w *Worker) PassOver(ctx context.Context, cut Cut) error {
+	if cut.Candidates == 0 {
+		return fmt.Errorf("finding the due rows in one block of %s takes more than %s: make the rule's SQL cheaper", w.Rule.Table(), AloneTimeout)
+	}
+	return w.Save(ctx, &cut.After, ledger.Counts{Kept: job.Kept{TooLarge: 1}})
+}
+
+func (b *Batch) deleteSlice(ctx context.Context, cut Cut) error {
+	tied, err := b.Remove(ctx, cut.Scope, Proof{})
+	if err != nil || b.units() >= cut.Candidates && !b.Query.HasTies() {
+		return err
+	}
+	// Some candidates are still there, so count why they stayed.
+	kept, due, err := b.Query.CountKept(ctx, b.Tx, cut.Scope)
+	kept.Referenced += tied
+	kept.Busy = max(0, due-tied)
+	b.Counts.Kept = kept
+	b.Counts.Missed = cut.After.Technique == string(plan.Sweep) && b.units()+kept.Total() < cut.Candidates
+	return err
+}

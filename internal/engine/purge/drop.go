@@ -1,0 +1,250 @@
+package purge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/metrics"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// NotWhole is the reason why a partition cannot be dropped. Its due rows go in batches instead.
+type NotWhole string
+
+func (n NotWhole) Error() string { return string(n) }
+
+// DropProof proves the rows of a partition that is detached and locked. It returns how many it
+// proved, and what to store behind the fence if the drop goes ahead.
+type DropProof func(tx pgx.Tx, partition catalog.Relation) (proved int64, save func() error, err error)
+
+// DropStretch drops the cursor's partition whole, or else notes why not, and ends the stretch.
+// An archive rule must give a proof.
+func (w *Worker) DropStretch(ctx context.Context, cursor *Cursor, proof DropProof) error {
+	cursor.Done = true
+	finish := func(tx pgx.Tx) error { return w.Lane.SaveStretch(ctx, tx, cursor.Stretch) }
+	partition := *w.Rule.Table().Member(cursor.Leaf)
+	err := w.drop(ctx, dropping{partition: partition, proof: proof, finish: finish})
+	if why, ok := errors.AsType[NotWhole](err); ok {
+		return w.Lane.Commit(ctx, ledger.Counts{}, func(tx pgx.Tx) error {
+			return errors.Join(finish(tx), w.Lane.NoteIn(ctx, tx, fmt.Sprintf("partition %s went in batches: %s", partition, why)))
+		})
+	}
+	return err
+}
+
+// DropEmpty drops the expired partitions that batches have emptied, the lowest level first.
+func (w *Worker) DropEmpty(ctx context.Context) error {
+	if err := w.recoverDrops(ctx); err != nil {
+		return err
+	}
+	for _, partition := range slices.Backward(w.Rule.Table().Members[1:]) {
+		var expired bool
+		err := w.Read(ctx, func(tx pgx.Tx) (err error) {
+			expired, err = w.Rule.Expired(ctx, tx, partition)
+			return err
+		})
+		if err == nil && expired {
+			err = w.drop(ctx, dropping{partition: partition, empty: true, finish: func(pgx.Tx) error { return nil }})
+		}
+		if why, ok := errors.AsType[NotWhole](err); ok {
+			err = w.Lane.Note(ctx, fmt.Sprintf("partition %s has expired, but stays: %s", partition, why))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// recoverDrops attaches what an earlier attempt left detached, so that it is judged afresh: a plan
+// made without the partition knows nothing of the holds and rules on it.
+func (w *Worker) recoverDrops(ctx context.Context) error {
+	if !w.Rule.DropPartitions {
+		return nil
+	}
+	undos, err := ledger.OwnUndos[detachment](ctx, w.Lane.RuleRun, ledger.UndoDetach)
+	if err != nil || len(undos) == 0 {
+		return err
+	}
+	for _, undo := range undos {
+		if err := w.RetryOnLockTimeout(ctx, func() error { return reattach(ctx, w.Pool, undo) }); err != nil {
+			return err
+		}
+	}
+	return w.Rule.Fingerprint.Check(ctx, w.Pool)
+}
+
+type dropping struct {
+	partition catalog.Member
+	// empty means that the partition may only go if it has no rows.
+	empty  bool
+	proof  DropProof
+	finish func(pgx.Tx) error
+}
+
+func (w *Worker) drop(ctx context.Context, d dropping) error {
+	if err := w.AwaitTurn(ctx); err != nil {
+		return err
+	}
+	w.Lane.SetWaitReason(ctx, "dropping partition "+d.partition.Display)
+	undo, err := w.prepareDrop(ctx, d)
+	if err != nil {
+		return err
+	}
+	err = w.RetryOnLockTimeout(ctx, func() error { return undo.Detail.detach(ctx, w.Pool) })
+	w.saveUndoAgain(ctx, undo)
+	if _, waitedInVain := errors.AsType[Locked](err); waitedInVain {
+		return err // attaching would wait for the same transaction
+	}
+	if err == nil {
+		err = w.RetryOnLockTimeout(ctx, func() error { return w.dropDetached(ctx, d, undo) })
+	}
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	if code := postgres.Code(err); code == pgerrcode.DependentObjectsStillExist || code == pgerrcode.ForeignKeyViolation {
+		err = NotWhole("something has come to depend on it")
+	}
+	if back := w.RetryOnLockTimeout(ctx, func() error { return reattach(ctx, w.Pool, undo) }); back != nil {
+		return back
+	}
+	return err
+}
+
+// saveUndoAgain saves a detach's record again. If this worker was frozen just before the detach, another
+// may have found the partition still attached, and deleted the record.
+func (w *Worker) saveUndoAgain(ctx context.Context, undo detachUndo) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), BatchTimeout)
+	defer cancel()
+	// If this fails, the first record nearly always stands.
+	_ = postgres.Write(ctx, w.Pool, BatchTimeout, func(tx pgx.Tx) error {
+		_, err := undo.Save(ctx, tx)
+		return err
+	})
+}
+
+// prepareDrop records how to undo the detach. It first makes the checks that the drop will repeat,
+// so that a partition is rarely taken out only to be put back.
+func (w *Worker) prepareDrop(ctx context.Context, d dropping) (detachUndo, error) {
+	undo := detachUndo{Kind: ledger.UndoDetach, Relation: d.partition.OID, Run: w.Lane.Run, Rule: w.Lane.Rule, Detail: detachment{
+		Parent: w.Rule.Table().Member(d.partition.Parent).Relation, Partition: d.partition.Relation, Bound: d.partition.Bound,
+	}}
+	err := w.Read(ctx, func(tx pgx.Tx) error {
+		if why, err := w.Rule.WhyNoDrop(ctx, tx, d.partition); err != nil || why != "" {
+			return errors.Join(err, notWhole(why))
+		}
+		holds, err := ledger.HoldsIfAny(ctx, tx)
+		if err != nil {
+			return err
+		}
+		if _, err := d.count(ctx, tx, w.Rule.Under(holds)); err != nil {
+			return err
+		}
+		return tx.QueryRow(ctx, `
+			SELECT coalesce(pg_get_partition_constraintdef($1), ''), ARRAY(SELECT conname::text FROM pg_constraint WHERE conrelid = $1 AND contype = 'c')`,
+			d.partition.OID).Scan(&undo.Detail.Condition, &undo.Detail.Checks)
+	})
+	if err != nil {
+		return undo, err
+	}
+	return undo, w.Lane.Commit(ctx, ledger.Counts{}, func(tx pgx.Tx) error {
+		if !d.empty {
+			if err := w.Rule.Fingerprint.Check(ctx, tx); err != nil {
+				return err
+			}
+		}
+		saved, err := undo.Save(ctx, tx)
+		if err == nil && !saved {
+			return NotWhole("another rule is dropping it")
+		}
+		return err
+	})
+}
+
+func notWhole(why string) error {
+	if why == "" {
+		return nil
+	}
+	return NotWhole(why)
+}
+
+// count counts the partition's rows, all of which must be free to go.
+func (d dropping) count(ctx context.Context, tx pgx.Tx, q *plan.Query) (int64, error) {
+	if why, err := q.WhyHeld(ctx, tx, d.partition); err != nil || why != "" {
+		return 0, errors.Join(err, notWhole(why))
+	}
+	if d.empty {
+		var used bool
+		err := tx.QueryRow(ctx, fmt.Sprintf(`SELECT EXISTS (SELECT FROM %s) OR EXISTS (SELECT FROM pg_inherits WHERE inhparent = $1)`,
+			d.partition.SQL()), d.partition.OID).Scan(&used)
+		if err == nil && used {
+			err = NotWhole("it has rows that are kept")
+		}
+		return 0, err
+	}
+	if why, err := q.WhyNotLocal(ctx, tx); err != nil || why != "" {
+		return 0, errors.Join(err, notWhole(why))
+	}
+	rows, due, err := q.CountLeaf(ctx, tx, d.partition.Relation)
+	if err == nil && due < rows {
+		err = NotWhole(fmt.Sprintf("%d of its rows are not due", rows-due))
+	}
+	return rows, err
+}
+
+// dropDetached checks everything again, since a concurrent detach cannot keep holds or writers out.
+func (w *Worker) dropDetached(ctx context.Context, d dropping, undo detachUndo) error {
+	deleted := make([]int64, len(w.Rule.Tables))
+	err := postgres.Write(ctx, w.Pool, postgres.NoTimeout, func(tx pgx.Tx) error {
+		// Foreign key checks may still read the partition, so this lock lets readers in until the DROP.
+		if err := postgres.LockTables(ctx, tx, "SHARE ROW EXCLUSIVE", d.partition.SQL()); err != nil {
+			return err
+		}
+		proved, save := int64(0), func() error { return nil }
+		if d.proof != nil {
+			var err error
+			if proved, save, err = d.proof(tx, d.partition.Relation); err != nil {
+				return err
+			}
+		}
+		holds, err := ledger.LockHolds(ctx, tx)
+		if err != nil {
+			return err
+		}
+		if deleted[0], err = d.count(ctx, tx, w.Rule.Under(holds)); err != nil {
+			return err
+		}
+		if w.Rule.Archives() && proved != deleted[0] {
+			return NotWhole("some of its rows changed after they were archived")
+		}
+		if state, err := undo.Detail.state(ctx, tx); err != nil || state != detached {
+			return errors.Join(err, ledger.ErrFenced)
+		}
+		if _, err := tx.Exec(ctx, "DROP TABLE "+d.partition.SQL()); err != nil {
+			return err
+		}
+		if _, err := w.Lane.Record(ctx, tx, ledger.Counts{Deleted: deleted}); err != nil {
+			return err
+		}
+		if _, err := undo.Forget(ctx, tx); err != nil {
+			return err
+		}
+		note := fmt.Sprintf("dropped partition %s with %d rows", d.partition, deleted[0])
+		if d.partition.Published && deleted[0] > 0 {
+			note += ", which logical subscribers keep"
+		}
+		return errors.Join(save(), d.finish(tx), w.Lane.NoteIn(ctx, tx, note))
+	})
+	if err == nil {
+		metrics.Removed(ctx, w.Rule.Name, w.Rule.Archives(), w.Rule.TableNames(), deleted)
+	}
+	return err
+}

@@ -1,0 +1,198 @@
+package purge
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/pace"
+	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/job"
+)
+
+// busyPauses are the pauses before each further pass for rows that were busy or moved.
+var busyPauses = []time.Duration{500 * time.Millisecond, 2 * time.Second, 4 * time.Second}
+
+const (
+	// maxTiedPasses bounds the passes in which removed units set tied ones free.
+	maxTiedPasses = 1000
+	// stretchesPerLane evens out the lanes' work where the due rows are bunched.
+	stretchesPerLane = 8
+)
+
+// Passes lays out the crossings of one rule's table.
+type Passes struct {
+	Pool *pgxpool.Pool
+	Rule *plan.Rule
+	Run  ledger.RuleRun
+}
+
+// Check gives the fence the rule's max_rows, and fails if the rule may not start removing rows.
+func (p Passes) Check(ctx context.Context) error {
+	if p.Rule.MaxRows != nil {
+		if err := p.Run.LimitUnits(ctx, *p.Rule.MaxRows); err != nil {
+			return err
+		}
+	}
+	if state, err := p.Run.State(ctx); err != nil || state.Pass > 0 || state.SwitchTried {
+		return err
+	}
+	if p.Rule.Pace.MaxReplicaLag > 0 {
+		if err := pace.CheckVisible(ctx, p.Pool); err != nil {
+			return err
+		}
+	}
+	p.Run.SetWaitReason(ctx, "looking for due rows")
+	if p.Rule.MaxRows == nil {
+		return nil
+	}
+	tooMany, err := p.moreDueThan(ctx, *p.Rule.MaxRows)
+	if err == nil && tooMany {
+		return p.Rule.MaxRowsError()
+	}
+	return err
+}
+
+// First lays out the rule's first pass, unless it has one.
+func (p Passes) First(ctx context.Context) error {
+	if state, err := p.Run.State(ctx); err != nil || state.Pass > 0 {
+		return err
+	}
+	var ageless plan.Ageless
+	err := postgres.ReadWithRetries(ctx, p.Pool, func(tx pgx.Tx) (err error) {
+		ageless, err = p.Rule.CountAgeless(ctx, tx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	notes := p.Rule.Cautions()
+	if ageless.Note != "" {
+		notes = append(notes, ageless.Note)
+	}
+	for _, note := range notes {
+		if err := p.Run.Note(ctx, note); err != nil {
+			return err
+		}
+	}
+	return p.start(ctx, 1, ageless.Rows)
+}
+
+func (p Passes) moreDueThan(ctx context.Context, limit int64) (more bool, err error) {
+	err = postgres.ReadWithRetries(ctx, p.Pool, func(tx pgx.Tx) error {
+		holds, err := ledger.HoldsIfAny(ctx, tx)
+		if err == nil {
+			more, err = p.Rule.Under(holds).MoreDueThan(ctx, tx, limit)
+		}
+		return err
+	})
+	return more, err
+}
+
+// Next follows a finished pass with another if that could remove more, and reports whether it did.
+func (p Passes) Next(ctx context.Context, finished int) (again bool, err error) {
+	state, err := p.Run.State(ctx)
+	if err != nil {
+		return false, err
+	}
+	layout, err := p.Run.Layout(ctx)
+	switch {
+	case err != nil:
+		return false, err
+	case state.Status != job.StatusRunning:
+		return false, ledger.ErrStopped
+	case state.Pass > finished || layout.Open:
+		return true, nil
+	case (state.Kept.Busy > 0 || state.Missed || layout.Rewritten) && finished <= len(busyPauses):
+		if state.Kept.Busy > 0 {
+			p.Run.SetWaitReason(ctx, fmt.Sprintf("waiting to try %d busy units again", state.Kept.Busy))
+			if err := pace.Sleep(ctx, busyPauses[finished-1]); err != nil {
+				return false, err
+			}
+		}
+	case !p.Rule.HasTies() || state.Kept.Referenced == 0 || state.Kept.Busy+state.Kept.TooLarge > 0:
+		return false, nil
+	default:
+		left, err := p.moreDueThan(ctx, 0)
+		if err != nil || !left {
+			return false, err
+		}
+		if state.UnitsInPass == 0 || finished >= maxTiedPasses {
+			return false, ledger.Unfinished("some due units are tied to each other in longer chains than one batch follows: raise batch_rows, and run again")
+		}
+	}
+	return true, p.start(ctx, finished+1, state.Kept.NoAge)
+}
+
+// Outcome judges a rule whose passes are over.
+func Outcome(kept job.Kept) (job.Status, string) {
+	switch {
+	case kept.TooLarge > 0:
+		return job.StatusUnfinished, fmt.Sprintf("%d units could not be removed in time, even one by one: add a rule that deletes old rows of their child tables first", kept.TooLarge)
+	case kept.Busy > 0:
+		return job.StatusUnfinished, fmt.Sprintf("%d units were locked or changing at each try: run again", kept.Busy)
+	}
+	return job.StatusCompleted, ""
+}
+
+func (p Passes) start(ctx context.Context, number int, noAge int64) error {
+	var routes []plan.Route
+	err := postgres.ReadWithRetries(ctx, p.Pool, func(tx pgx.Tx) (err error) {
+		if routes, err = p.Rule.Routes(ctx, tx); err != nil || number > 1 {
+			return err
+		}
+		holds, err := ledger.HoldsIfAny(ctx, tx)
+		if err != nil {
+			return err
+		}
+		return p.Rule.Under(holds).ChooseDrops(ctx, tx, routes)
+	})
+	if err != nil {
+		return err
+	}
+	pass := ledger.Pass{Number: number, Technique: plan.Techniques(routes), NoAge: noAge}
+	// The first pass does only the drops, one at a time, because each one changes the table's definition.
+	pass.Drops = slices.ContainsFunc(routes, func(route plan.Route) bool { return route.Technique == plan.Drop })
+	for _, route := range routes {
+		pass.Expected += route.Candidates
+		if pass.Drops == (route.Technique == plan.Drop) {
+			pass.Stretches = append(pass.Stretches, p.stretches(route)...)
+		}
+	}
+	return p.Run.StartPass(ctx, pass)
+}
+
+// stretches cuts a route into equal parts, so that several lanes can share it.
+func (p Passes) stretches(route plan.Route) []ledger.Stretch {
+	work, from, last := route.Rows, route.From, plan.LastPoint
+	if route.Technique == plan.Range {
+		work, from, last = route.Candidates, route.Oldest, route.To
+		if work == 0 {
+			return nil
+		}
+	}
+	lanes := int64(p.Rule.Pace.Workers)
+	parts := min(work/int64(2*p.Rule.Pace.BatchRows), lanes*stretchesPerLane)
+	if parts > lanes {
+		parts -= parts % lanes
+	}
+	width := (int64(route.To) - int64(from)) / max(1, parts) // not positive if the span overflows
+	if lanes == 1 || route.Technique == plan.Drop || parts < 1 || width <= 0 {
+		parts = 1
+	}
+	stretches := make([]ledger.Stretch, parts)
+	start := int64(route.From)
+	for i := range stretches {
+		stop := int64(from) + int64(i+1)*width
+		stretches[i] = ledger.Stretch{Leaf: route.Leaf.OID, Technique: string(route.Technique), Cursor: start, Stop: stop, RowBytes: route.RowBytes}
+		start = stop
+	}
+	stretches[parts-1].Stop = int64(last)
+	return stretches
+}

@@ -1,0 +1,48 @@
+package purge
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/job"
+)
+
+func TestStretchesCoverALeafWithNoGapAndNoOverlap(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(500) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		passes := Passes{Rule: &plan.Rule{Rule: &policy.Rule{Pace: policy.Pace{Workers: 1 + random.IntN(8), BatchRows: 1 + random.IntN(1000)}}}}
+		route := plan.Route{Rows: random.Int64N(1e6), Candidates: 1 + random.Int64N(1e6)}
+		route.Slice = plan.Slice{Technique: plan.Sweep, To: plan.BlockStart(random.Int64N(100))}
+		end := plan.LastPoint
+		if seed%2 == 0 {
+			end = plan.Point(random.Int64())
+			route.Slice = plan.Slice{Technique: plan.Range, From: plan.FirstPoint, To: end}
+			route.Oldest = []plan.Point{plan.FirstPoint, end - 1, end / 2}[random.IntN(3)]
+		}
+
+		at := int64(route.From)
+		for _, stretch := range passes.stretches(route) {
+			require.Equal(t, at, stretch.Cursor, "seed %d", seed)
+			require.Greater(t, stretch.Stop, at, "seed %d", seed)
+			at = stretch.Stop
+		}
+		require.Equal(t, int64(end), at, "seed %d", seed)
+	}
+}
+
+func TestOnlyBusyAndTooLargeUnitsLeaveARuleUnfinished(t *testing.T) {
+	t.Parallel()
+	for kept, want := range map[job.Kept]job.Status{
+		{Held: 1, Referenced: 1, Unless: 1, NoAge: 1}: job.StatusCompleted,
+		{Busy: 1}:     job.StatusUnfinished,
+		{TooLarge: 1}: job.StatusUnfinished,
+	} {
+		status, _ := Outcome(kept)
+		require.Equal(t, want, status, "%+v", kept)
+	}
+}

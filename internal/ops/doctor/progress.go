@@ -1,0 +1,154 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/ops/status"
+	"github.com/ebb/ebb/job"
+)
+
+// startSlack is how long a scheduled run may take to begin.
+const startSlack = 15 * time.Minute
+
+func init() {
+	checks = append(checks, check{"backlog", backlog}, check{"missed-runs", missedRuns}, check{"intake", slowerThanIntake}, check{"stalled-run", stalledRuns})
+}
+
+func backlog(ctx context.Context, e *Exam) (findings []Finding, _ error) {
+	var runnable []*plan.Rule
+	for _, rule := range e.Rules {
+		if rule.Check() == nil {
+			runnable = append(runnable, rule)
+		}
+	}
+	if len(runnable) == 0 || e.outdated != nil {
+		return nil, nil
+	}
+	now, err := status.Read(ctx, e.Pool, status.Question{Policy: e.Policy, Rules: runnable, AsOf: e.Now})
+	for i, rule := range now.Rules {
+		if rule.Blocked {
+			findings = append(findings, blockedFinding(rule))
+		}
+		// Other checks tell of ages and of runs without progress.
+		if !rule.Behind || rule.Cause == status.Blocked || rule.Cause == status.WrongAge || rule.Cause == status.Stuck {
+			continue
+		}
+		finding := Finding{Severity: Problem, Subject: "rule " + rule.Rule, Summary: "it is behind", Evidence: rule.Why, Remedy: "ebb run"}
+		if rule.Uncounted == "" {
+			finding.Evidence = fmt.Sprintf("%s units are due, the oldest for %s; %s",
+				report.Count(rule.Due), report.Span(time.Duration(rule.OverdueSeconds)*time.Second), rule.Why)
+		}
+		if rule.Cause == status.NeverRun {
+			finding.Severity, finding.Summary = Advice, "it has a backlog for its first run"
+		}
+		switch {
+		case rule.Live != nil && rule.Live.Status == ledger.StatusPaused:
+			finding.Remedy = fmt.Sprintf("ebb resume %d", rule.Live.Run)
+		case rule.Live != nil:
+			finding.Remedy = "follow the run with: ebb status"
+		case len(runnable[i].After) == 0:
+			finding.Remedy += " --rule " + rule.Rule
+		}
+		if rule.NextRun.IsZero() {
+			finding.Remedy += "\n" + `no schedule covers it: add schedules: [{name: nightly, cron: "0 2 * * *"}], then run ebb schedule apply`
+		}
+		findings = append(findings, finding)
+	}
+	return findings, err
+}
+
+func blockedFinding(rule status.Rule) Finding {
+	finding := Finding{Severity: Problem, Subject: "rule " + rule.Rule, Summary: "references keep most of its old units", Evidence: rule.BlockedText()}
+	var steps []string
+	for _, blocker := range rule.Blockers {
+		steps = append(steps, fmt.Sprintf("if the rows of %s should go with them, add it to the rule's children; if they should keep them, add kept_by: [%[1]s]", blocker.Table))
+	}
+	finding.Remedy = strings.Join(slices.Compact(steps), "\n")
+	return finding
+}
+
+func missedRuns(ctx context.Context, e *Exam) (findings []Finding, _ error) {
+	if e.outdated != nil {
+		return nil, nil
+	}
+	for _, s := range e.Policy.Timetable() {
+		var since time.Time
+		for _, state := range e.Cluster.Schedules {
+			if state.Name == s.Name {
+				since = state.ChangedAt
+			}
+		}
+		var last ledger.Summary
+		if e.book != nil {
+			var err error
+			if last, err = e.book.LastStartedBy(ctx, "schedule "+s.Name); err != nil {
+				return findings, err
+			}
+		}
+		evidence := "the ledger has no run of it"
+		if last.Run != 0 {
+			// Runs that fall due while one is going on are skipped on purpose.
+			evidence = fmt.Sprintf("its last was run %d, at %s", last.Run, report.Moment(last.StartedAt))
+			if over := last.StartedAt.Add(time.Duration(last.Seconds * float64(time.Second))); over.After(since) {
+				since = over
+			}
+		}
+		if owed := s.Next(since); !since.IsZero() && !owed.IsZero() && e.Now.Sub(owed) > min(startSlack, 3*s.Gap()) {
+			findings = append(findings, Finding{
+				Severity: Problem, Subject: "schedule " + s.Name, Summary: "it has missed runs",
+				Evidence: fmt.Sprintf("a run should have begun at %s, but %s", report.Moment(owed), evidence),
+				Remedy:   "keep ebb worker running, and read its log for why no run begins\nebb run",
+			})
+		}
+	}
+	return findings, nil
+}
+
+func slowerThanIntake(ctx context.Context, e *Exam) (findings []Finding, _ error) {
+	for i := 0; e.book != nil && i < len(e.Rules); i++ {
+		rule := e.Rules[i]
+		runs, err := e.book.Outcomes(ctx, rule.Name, 2)
+		if err != nil {
+			return findings, err
+		}
+		cutShort := func(o ledger.Outcome) bool { return o.Status == job.StatusUnfinished && o.Left != nil && o.Units > 0 }
+		if len(runs) < 2 || !cutShort(runs[0]) || !cutShort(runs[1]) || *runs[0].Left <= *runs[1].Left {
+			continue
+		}
+		last, before := runs[0], runs[1]
+		remedy := fmt.Sprintf("lengthen the window, run more often, or raise pace.workers from %d", rule.Pace.Workers)
+		if rule.Pace.RowsPerSecond > 0 {
+			remedy = fmt.Sprintf("raise pace.rows_per_second from %d, or lengthen the window", rule.Pace.RowsPerSecond)
+		}
+		findings = append(findings, Finding{
+			Severity: Problem, Subject: "rule " + rule.Name, Summary: "rows come due faster than runs remove them", Remedy: remedy,
+			Evidence: fmt.Sprintf("about %s units came due between runs %d and %d, and run %[3]d removed %[4]s: %[5]s",
+				report.Count(*last.Left+last.Units-*before.Left), before.Run, last.Run, report.Count(last.Units), last.Reason),
+		})
+	}
+	return findings, nil
+}
+
+func stalledRuns(ctx context.Context, e *Exam) (findings []Finding, _ error) {
+	if e.book == nil {
+		return nil, nil
+	}
+	runs, err := e.book.Unended(ctx)
+	for _, run := range runs {
+		if run.Status == ledger.StatusStalled {
+			findings = append(findings, Finding{
+				Severity: Advice, Subject: fmt.Sprintf("run %d", run.Run), Summary: "it is open, but no worker is on it",
+				Evidence: fmt.Sprintf("it began at %s, and showed life for %s", report.Moment(run.StartedAt), report.Seconds(run.Seconds)),
+				Remedy:   fmt.Sprintf("start ebb worker, or end it with: ebb cancel %d", run.Run),
+			})
+		}
+	}
+	return findings, err
+}

@@ -1,0 +1,122 @@
+package doctor
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ebb/ebb/dbschema"
+	"github.com/ebb/ebb/internal/archive"
+	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/stores/calls/rotation"
+)
+
+// A control table is kept far too long at controlFactor times the data's period, and controlSlack more.
+const (
+	controlFactor = 5
+	controlSlack  = 7 * 24 * time.Hour
+)
+
+func init() {
+	checks = append(checks, check{"obstacle", obstacles}, check{"control-period", longControlPeriods},
+		check{"archive", unwritableArchive}, check{"calls", unrotatedCalls})
+}
+
+func obstacles(_ context.Context, e *Exam) (findings []Finding, _ error) {
+	for _, rule := range e.Rules {
+		for _, obstacle := range rule.Obstacles {
+			if evidence, remedy := splitRemedy(obstacle); !strings.HasPrefix(remedy, "GRANT ") {
+				findings = append(findings, Finding{Severity: Problem, Subject: "rule " + rule.Name, Summary: "it cannot run", Evidence: evidence, Remedy: remedy})
+			}
+		}
+	}
+	return findings, nil
+}
+
+// splitRemedy parts a message of the form "cause: remedy".
+func splitRemedy(message string) (cause, remedy string) {
+	if i := strings.LastIndex(message, ": "); i >= 0 {
+		return message[:i], message[i+2:]
+	}
+	return message, "remove the cause"
+}
+
+func longControlPeriods(_ context.Context, e *Exam) (findings []Finding, _ error) {
+	kept := func(rule *plan.Rule) time.Duration { return rule.AsOf.Sub(rule.Cutoff) }
+	var longest *plan.Rule
+	for _, rule := range e.Rules {
+		if rule.Branch == policy.BranchControl {
+			continue
+		}
+		if rule.Keep.PerRow != nil {
+			return nil, nil // the data may be kept for any time
+		}
+		if !rule.Keep.Period.IsZero() && (longest == nil || kept(rule) > kept(longest)) {
+			longest = rule
+		}
+	}
+	for _, rule := range e.Rules {
+		if longest == nil || rule.Branch != policy.BranchControl || kept(rule)/controlFactor < kept(longest) || kept(rule)-kept(longest) < controlSlack {
+			continue
+		}
+		findings = append(findings, Finding{
+			Severity: Advice, Subject: "rule " + rule.Name, Summary: "a control table is kept far longer than the data that it guards",
+			Evidence: fmt.Sprintf("%s is kept for %s, and no data for longer than %s (rule %s)", rule.Table(), rule.Keep.Period, longest.Keep.Period, longest.Name),
+			Remedy:   fmt.Sprintf("at %s:%d, lower the period to %s, or to the longest time after which a sender repeats itself", rule.At.File, rule.At.Line, longest.Keep.Period),
+		})
+	}
+	return findings, nil
+}
+
+func unwritableArchive(ctx context.Context, e *Exam) ([]Finding, error) {
+	if e.Policy.Archive.URL == "" {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
+	defer cancel()
+	files, err := archive.Open(ctx, e.Policy.Archive.URL, e.book)
+	if err == nil && e.book != nil {
+		err = files.CheckOwner(ctx)
+	}
+	if err == nil {
+		probe := "_probe-" + rand.Text()
+		if err = files.Store.Put(ctx, probe, strings.NewReader("ebb doctor")); err == nil {
+			err = files.Store.Remove(ctx, probe)
+		}
+	}
+	if err != nil {
+		at := e.Policy.Archive.At
+		return []Finding{{
+			Severity: Problem, Subject: "the archive", Summary: "it cannot be written", Evidence: err.Error(),
+			Remedy: fmt.Sprintf("let the worker's account read, write and remove files there, or change archive.url at %s:%d", at.File, at.Line),
+		}}, nil
+	}
+	return nil, nil
+}
+
+func unrotatedCalls(ctx context.Context, e *Exam) (findings []Finding, _ error) {
+	if e.Policy.Stores.Calls == nil {
+		return nil, nil
+	}
+	add := func(severity Severity, summary, message string) {
+		evidence, remedy := splitRemedy(message)
+		findings = append(findings, Finding{Severity: severity, Subject: "the calls store", Summary: summary, Evidence: evidence, Remedy: remedy})
+	}
+	err := dbschema.Calls.RequireCurrent(ctx, e.Pool)
+	if _, ok := errors.AsType[dbschema.NotMigrated](err); ok {
+		add(Problem, "its tables are not up to date", err.Error())
+		return findings, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	now, err := rotation.ReadStatus(ctx, e.Pool, e.Policy.Stores.Calls)
+	for _, warning := range now.Warnings {
+		add(Advice, "its rotation needs attention", warning)
+	}
+	return findings, err
+}
