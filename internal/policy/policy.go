@@ -69,7 +69,9 @@ type Rule struct {
 	KeptBy []TableName `json:",omitzero"`
 	// Pace has the file's pace and the defaults filled in.
 	Pace Pace
-	At   Position `json:"-"`
+	// Origin names the store whose settings made the rule. It is empty for a rule that the user wrote.
+	Origin string   `json:"-"`
+	At     Position `json:"-"`
 }
 
 // TableName is a table as SQL would read its name: already folded or unquoted.
