@@ -16,11 +16,11 @@ import (
 	"github.com/ebb/ebb/job"
 )
 
-// settleAttempts is how often a run waits for an archive that is away, before it leaves it to the next.
+// settleAttempts is how often a run tries an unreachable archive, before it leaves the work to the next run.
 const settleAttempts = 4
 
-// tendArchive is an ended run's last step. What it cannot do goes into the report.
-func (a *Activities) tendArchive(ctx context.Context, report *job.Report) error {
+// settleAndExpire is an ended run's last work on the archive. What it cannot do goes into the report.
+func (a *Activities) settleAndExpire(ctx context.Context, report *job.Report) error {
 	consequence := "the archive may hold copies of rows that stayed, until a later run can "
 	err := archive.SettleLeft(ctx, a.ledger, "")
 	if err == nil {

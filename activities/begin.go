@@ -70,7 +70,7 @@ func (s *start) begin(ctx context.Context) (Begun, error) {
 
 // checkWorker makes sure that this worker has the run's database, the current policy and the right time.
 func (s *start) checkWorker(ctx context.Context) (err error) {
-	if err := s.checkCaller(ctx, nil, job.Request{Database: s.request.Database}); err != nil {
+	if err := s.checkDatabase(ctx, s.request.Database); err != nil {
 		return err
 	}
 	if s.request.Schedule != "" {
@@ -82,8 +82,9 @@ func (s *start) checkWorker(ctx context.Context) (err error) {
 		return wrongWorker{err}
 	}
 	s.run.PolicyHash = s.policy.Hash
-	if err := s.checkCaller(ctx, s.policy, job.Request{PolicyHash: s.request.PolicyHash}); err != nil {
-		return err
+	if s.request.PolicyHash != "" && s.request.PolicyHash != s.policy.Hash {
+		return wrongWorker{policy.Position{}.Errorf("the worker reads another policy than the caller (%s, not %s): give both the same file",
+			s.policy.Hash, s.request.PolicyHash)}
 	}
 	if err := s.checkCurrent(ctx, s.policy); err != nil {
 		return err
@@ -198,17 +199,13 @@ func (s *start) recordFailure(ctx context.Context, reason string) {
 	}
 }
 
-// checkCaller makes sure that the plan which the caller has read is the one that will run.
-func (a *Activities) checkCaller(ctx context.Context, p *policy.Policy, request job.Request) error {
-	if request.PolicyHash != "" && request.PolicyHash != p.Hash {
-		return wrongWorker{policy.Position{}.Errorf("the worker reads another policy than the caller (%s, not %s): give both the same file",
-			p.Hash, request.PolicyHash)}
-	}
-	if request.Database == "" {
+// checkDatabase refuses a job whose caller named another database than this worker's.
+func (a *Activities) checkDatabase(ctx context.Context, database string) error {
+	if database == "" {
 		return nil
 	}
 	identity, err := ledger.Identity(ctx, a.pool)
-	if err == nil && identity != request.Database {
+	if err == nil && identity != database {
 		return wrongWorker{foreignJob{policy.Position{}.Errorf(
 			"the worker serves another database than the caller (%s): give each database an EBB_TASK_QUEUE of its own", postgres.Address(a.pool))}}
 	}

@@ -14,33 +14,29 @@ import (
 
 // BeginCancel checks the request and the database, and returns the moment after which a change spares a message.
 func (a *Activities) BeginCancel(ctx context.Context, request job.CancelRequest) (began time.Time, err error) {
-	err = withHeartbeat(ctx, nil, func(ctx context.Context) (err error) {
+	return perform(ctx, func(ctx context.Context) (time.Time, error) {
 		if err := a.checkCancel(ctx, request); err != nil {
-			return err
+			return time.Time{}, err
 		}
-		began, err = messageadmin.Now(ctx, a.pool)
-		return err
+		return messageadmin.Now(ctx, a.pool)
 	})
-	return began, classify(ctx, err)
 }
 
 // CancelInBatches cancels the chosen messages. A retry finds only those that are left.
 func (a *Activities) CancelInBatches(ctx context.Context, request job.CancelRequest, began time.Time) (report job.CancelReport, err error) {
-	err = withHeartbeat(ctx, nil, func(ctx context.Context) (err error) {
+	return perform(ctx, func(ctx context.Context) (job.CancelReport, error) {
 		if err := a.checkCancel(ctx, request); err != nil {
-			return err
+			return job.CancelReport{}, err
 		}
-		report, err = messageadmin.Cancel(ctx, a.pool, request, began, activity.GetInfo(ctx).WorkflowExecution.RunID)
-		return err
+		return messageadmin.Cancel(ctx, a.pool, request, began, activity.GetInfo(ctx).WorkflowExecution.RunID)
 	})
-	return report, classify(ctx, err)
 }
 
 func (a *Activities) checkCancel(ctx context.Context, request job.CancelRequest) error {
 	if err := request.Check(); err != nil {
 		return policy.Position{}.Errorf("%v", err)
 	}
-	if err := a.checkCaller(ctx, nil, job.Request{Database: request.Database}); err != nil {
+	if err := a.checkDatabase(ctx, request.Database); err != nil {
 		return err
 	}
 	return dbschema.Messages.RequireCurrent(ctx, a.pool)

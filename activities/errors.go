@@ -24,7 +24,7 @@ const (
 	errorTransient  = "Transient"
 )
 
-// transientAttempts rides out about eight minutes of outage, and then ends the rule with the cause.
+// transientAttempts outlasts about eight minutes of outage, and then ends the rule with the cause.
 const transientAttempts = 50
 
 var errTemporalAway = errors.New("no answer came from Temporal")
@@ -38,7 +38,7 @@ func asWrongWorker(err error) error {
 }
 
 // classify decides whether Temporal retries. It must be the last thing that happens to an error:
-// wrapping the result would make it retryable again. What is not known to pass is permanent, so
+// wrapping the result would make it retryable again. An error that is not known to be transient is final, so
 // that a fault ends the job with its cause instead of stalling it.
 func classify(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil {
@@ -64,8 +64,8 @@ func classify(ctx context.Context, err error) error {
 }
 
 func isTransient(err error) bool {
-	for _, passing := range []error{catalog.ErrChanged, ledger.ErrFenced, ledger.ErrSegmentMoved, storage.ErrUnavailable, errWorkerStopping, errTemporalAway} {
-		if errors.Is(err, passing) {
+	for _, transient := range []error{catalog.ErrChanged, ledger.ErrFenced, ledger.ErrSegmentMoved, storage.ErrUnavailable, errWorkerStopping, errTemporalAway} {
+		if errors.Is(err, transient) {
 			return true
 		}
 	}

@@ -25,8 +25,17 @@ const (
 
 var errWorkerStopping = errors.New("the worker is stopping")
 
+// perform is the frame of an activity: it heartbeats while work runs, and classifies its error.
+func perform[Result any](ctx context.Context, work func(context.Context) (Result, error)) (result Result, err error) {
+	err = withHeartbeat(ctx, nil, func(ctx context.Context) (err error) {
+		result, err = work(ctx)
+		return err
+	})
+	return result, classify(ctx, err)
+}
+
 // withHeartbeat heartbeats while work runs. With a rule, it also renews the lease, puts the progress
-// into the heartbeat, sits out a pause, and stops the work once the rule has ended.
+// into the heartbeat, waits while the rule is paused, and stops the work once the rule has ended.
 func withHeartbeat(ctx context.Context, rule *ledger.RuleRun, work func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -53,7 +62,7 @@ func withHeartbeat(ctx context.Context, rule *ledger.RuleRun, work func(context.
 	}()
 	err := work(ctx)
 	for rule != nil && errors.Is(err, ledger.ErrPaused) {
-		if err = sitOutPause(ctx, *rule); err == nil {
+		if err = waitWhilePaused(ctx, *rule); err == nil {
 			err = work(ctx) // every activity is safe to repeat
 		}
 	}
@@ -63,7 +72,7 @@ func withHeartbeat(ctx context.Context, rule *ledger.RuleRun, work func(context.
 	return err
 }
 
-func sitOutPause(ctx context.Context, rule ledger.RuleRun) error {
+func waitWhilePaused(ctx context.Context, rule ledger.RuleRun) error {
 	activity.GetLogger(ctx).Info("rule paused", "run", rule.Run, "rule", rule.Rule)
 	for {
 		if err := pace.Sleep(ctx, pausePoll); err != nil {

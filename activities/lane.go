@@ -10,9 +10,9 @@ import (
 	"github.com/ebb/ebb/internal/policy"
 )
 
-// purgeShift is how long one Purge works. Each starts with a full allowance of retries, so a run
+// purgeDuration is how long one Purge works. Each starts with a full allowance of retries, so a run
 // of weeks is not ended by faults that were days apart.
-const purgeShift = 10 * time.Minute
+const purgeDuration = 10 * time.Minute
 
 // onLane is onRule behind a new fence, which shuts out any earlier attempt that is still alive.
 func (a *Activities) onLane(ctx context.Context, lane Lane, work func(context.Context, task, *purge.Worker) error) error {
@@ -62,7 +62,7 @@ func (a *Activities) Purge(ctx context.Context, lane Lane) (more bool, err error
 		if err := t.requireAction(policy.ActionDelete); err != nil {
 			return err
 		}
-		more, err = w.Cross(ctx, time.Now().Add(purgeShift))
+		more, err = w.Cross(ctx, time.Now().Add(purgeDuration))
 		return err
 	})
 	return more, err

@@ -35,12 +35,10 @@ func (a *Activities) Restore(ctx context.Context, token string) error {
 
 // EndRestore ends a restore in the ledger, and reports. After it, no row of the restore commits.
 func (a *Activities) EndRestore(ctx context.Context, token string, status job.Status, reason string) (report job.RestoreReport, err error) {
-	err = withHeartbeat(ctx, nil, func(ctx context.Context) error {
+	return perform(ctx, func(ctx context.Context) (job.RestoreReport, error) {
 		entry, err := a.ledger.EndRestore(ctx, token, status, reason)
-		report = entry.Outcome.RestoreReport
-		return unknownRestore(err)
+		return entry.Outcome.RestoreReport, unknownRestore(err)
 	})
-	return report, classify(ctx, err)
 }
 
 func unknownRestore(err error) error {

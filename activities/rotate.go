@@ -13,11 +13,7 @@ import (
 
 // ChoosePairs returns the pairs of the calls store that a request asks for.
 func (a *Activities) ChoosePairs(ctx context.Context, request job.RotateRequest) (pairs []policy.Pair, err error) {
-	err = withHeartbeat(ctx, nil, func(ctx context.Context) (err error) {
-		pairs, err = a.choosePairs(ctx, request)
-		return err
-	})
-	return pairs, classify(ctx, err)
+	return perform(ctx, func(ctx context.Context) ([]policy.Pair, error) { return a.choosePairs(ctx, request) })
 }
 
 func (a *Activities) choosePairs(ctx context.Context, request job.RotateRequest) ([]policy.Pair, error) {
@@ -40,13 +36,11 @@ func (a *Activities) choosePairs(ctx context.Context, request job.RotateRequest)
 
 // Rotate rotates one pair if its turn has come. It reads the period afresh, since the job may have waited long.
 func (a *Activities) Rotate(ctx context.Context, client, kind string) (outcome rotation.Outcome, err error) {
-	err = withHeartbeat(ctx, nil, func(ctx context.Context) error {
+	return perform(ctx, func(ctx context.Context) (rotation.Outcome, error) {
 		pairs, err := a.choosePairs(ctx, job.RotateRequest{Client: client, Kind: kind})
 		if err != nil {
-			return err
+			return rotation.Outcome{}, err
 		}
-		outcome, err = rotation.Rotate(ctx, a.pool, pairs[0], activity.GetInfo(ctx).WorkflowExecution.RunID)
-		return err
+		return rotation.Rotate(ctx, a.pool, pairs[0], activity.GetInfo(ctx).WorkflowExecution.RunID)
 	})
-	return outcome, classify(ctx, err)
 }

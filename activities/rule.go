@@ -16,7 +16,7 @@ import (
 	"github.com/ebb/ebb/job"
 )
 
-// Pass is one crossing of a rule's table. Number 0 means that none is left.
+// Pass is one scan of a rule's table. Number 0 means that none is left.
 type Pass struct {
 	Number int `json:"pass"`
 	// Lanes is how many connections have work in it.
@@ -51,7 +51,8 @@ func (a *Activities) Open(ctx context.Context, rule Rule) (pass Pass, err error)
 		if err := a.passes(t).Check(ctx); err != nil {
 			return err
 		}
-		if pass.Switches, err = a.wantsSwitch(ctx, t); pass.Switches || err != nil {
+		pass.Switches, err = a.wantsSwitch(ctx, t)
+		if pass.Switches || err != nil {
 			return err
 		}
 		if err := a.passes(t).First(ctx); err != nil {
@@ -127,8 +128,8 @@ func (a *Activities) Review(ctx context.Context, rule Rule, finished Pass) (next
 	return next, err
 }
 
-// tidyPatience is how long a rule that has ended tries for the locks to undo its work.
-const tidyPatience = 10 * time.Second
+// tidyLockWait is how long a rule that has ended tries for the locks to undo its work.
+const tidyLockWait = 10 * time.Second
 
 // Closing ends one rule. With no status, the rule is judged by what it kept.
 type Closing struct {
@@ -139,30 +140,28 @@ type Closing struct {
 
 // Close ends a rule, frees its lease, undoes what it left half done, and reports on it.
 func (a *Activities) Close(ctx context.Context, closing Closing) (report job.RuleReport, err error) {
-	err = withHeartbeat(ctx, nil, func(ctx context.Context) error {
+	return perform(ctx, func(ctx context.Context) (report job.RuleReport, err error) {
 		run, err := a.findRun(ctx, closing.Run)
 		if err != nil {
-			return err
+			return report, err
 		}
 		rule := a.ledger.RuleRun(run.ID, closing.Name)
 		state, err := rule.State(ctx)
 		if err != nil {
-			return err
+			return report, err
 		}
 		if closing.Status == "" {
 			closing.Status, closing.Reason = purge.Outcome(state.Kept)
 		}
 		if err := rule.Close(ctx, closing.Status, closing.Reason); err != nil {
-			return err
+			return report, err
 		}
-		if left := postgres.RetryOnLockTimeoutFor(ctx, tidyPatience, func() error { return a.tidy(ctx, "") }); left != nil {
+		if left := postgres.RetryOnLockTimeoutFor(ctx, tidyLockWait, func() error { return a.tidy(ctx, "") }); left != nil {
 			if err := rule.Note(ctx, "left for the next run: "+message(left)); err != nil {
-				return err
+				return report, err
 			}
 		}
 		state, err = rule.State(ctx)
-		report = state.RuleReport
-		return err
+		return state.RuleReport, err
 	})
-	return report, classify(ctx, err)
 }

@@ -86,14 +86,13 @@ type Ending struct {
 
 // Over reports whether the run has ended, as it does when it is cancelled or its window closes.
 func (a *Activities) Over(ctx context.Context, ref Run) (over bool, err error) {
-	err = withHeartbeat(ctx, nil, func(ctx context.Context) error {
+	return perform(ctx, func(ctx context.Context) (bool, error) {
 		run, err := a.findRun(ctx, ref)
-		if err == nil {
-			over, err = a.ledger.Over(ctx, run.ID)
+		if err != nil {
+			return false, err
 		}
-		return err
+		return a.ledger.Over(ctx, run.ID)
 	})
-	return over, classify(ctx, err)
 }
 
 // Stop ends a run in the ledger. After it, no batch of the run commits.
@@ -121,7 +120,7 @@ func (a *Activities) Finish(ctx context.Context, ending Ending) (report job.Repo
 		if err := a.ledger.Tidy(ctx, report.Run); err != nil {
 			activity.GetLogger(ctx).Warn("the ledger was not tidied", "run", report.Run, "error", err)
 		}
-		return a.tendArchive(ctx, &report)
+		return a.settleAndExpire(ctx, &report)
 	})
 	if err == nil {
 		announce(ctx, report)
@@ -134,11 +133,11 @@ func announce(ctx context.Context, report job.Report) {
 	log := activity.GetLogger(ctx)
 	for _, rule := range report.Rules {
 		metrics.RuleEnded(ctx, rule.Rule, rule.Status)
-		say := log.Info
+		write := log.Info
 		if rule.Status == job.StatusFailed {
-			say = log.Error
+			write = log.Error
 		}
-		say("rule ended", "run", report.Run, "rule", rule.Rule, "status", rule.Status, "reason", rule.Reason,
+		write("rule ended", "run", report.Run, "rule", rule.Rule, "status", rule.Status, "reason", rule.Reason,
 			"units", rule.Tables[0].Deleted, "kept", rule.Kept.Total(), "seconds", rule.Seconds)
 	}
 	log.Info("run ended", "run", report.Run, "status", report.Status)

@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/stores/stage/stagequeue"
 	"github.com/ebb/ebb/job"
+	"github.com/ebb/ebb/starter"
 )
 
 // StageLook asks what one of a pool's queues has to do.
@@ -37,15 +37,15 @@ type StageLane struct {
 
 // SurveyQueue queues the automatic actions that are due, and lists the lanes with open actions.
 func (a *Activities) SurveyQueue(ctx context.Context, look StageLook) (work StageWork, err error) {
-	err = withHeartbeat(ctx, nil, func(ctx context.Context) (err error) {
-		if err := a.checkCaller(ctx, nil, job.Request{Database: look.Queue.Database}); err != nil {
-			return err
+	return perform(ctx, func(ctx context.Context) (work StageWork, err error) {
+		if err := a.checkDatabase(ctx, look.Queue.Database); err != nil {
+			return work, err
 		}
 		if err := dbschema.Stage.RequireCurrent(ctx, a.pool); err != nil {
-			return err
+			return work, err
 		}
 		if work.Sleep, err = a.queueAutomatic(ctx, look); err != nil {
-			return err
+			return work, err
 		}
 		open, err := stagequeue.OpenLanes(ctx, a.pool)
 		for _, lane := range open {
@@ -53,9 +53,8 @@ func (a *Activities) SurveyQueue(ctx context.Context, look StageLook) (work Stag
 				work.Lanes = append(work.Lanes, StageLane(lane.Lane))
 			}
 		}
-		return err
+		return work, err
 	})
-	return work, classify(ctx, err)
 }
 
 func (a *Activities) queueAutomatic(ctx context.Context, look StageLook) (sleep time.Duration, err error) {
@@ -79,23 +78,20 @@ func (a *Activities) queueAutomatic(ctx context.Context, look StageLook) (sleep 
 // RunAction takes a lane's first action to its end. The outcome stays in the database, since a
 // target's answer may quote an item.
 func (a *Activities) RunAction(ctx context.Context, lane StageLane) error {
-	var publishes bool
-	err := withHeartbeat(ctx, nil, func(ctx context.Context) error {
+	publishes, err := perform(ctx, func(ctx context.Context) (bool, error) {
 		if err := stagequeue.Lane(lane).Work(ctx, a.pool, a.policyFile); err != nil || lane.Target != "" {
-			return err
+			return false, err
 		}
 		open, err := stagequeue.OpenLanes(ctx, a.pool)
-		publishes = slices.ContainsFunc(open, func(l stagequeue.OpenLane) bool { return l.Pool == lane.Pool && l.Target != "" && !l.Started })
-		return err
+		return slices.ContainsFunc(open, func(l stagequeue.OpenLane) bool { return l.Pool == lane.Pool && l.Target != "" && !l.Started }), err
 	})
 	if err != nil || !publishes {
-		return classify(ctx, err)
+		return err
 	}
-	queue, taskQueue := job.StageQueue{Pool: lane.Pool}, activity.GetInfo(ctx).TaskQueue
-	_, err = activity.GetClient(ctx).SignalWithStartWorkflow(ctx, queue.WorkflowID(taskQueue, job.PublicationQueue), job.WakeSignal, nil,
-		client.StartWorkflowOptions{TaskQueue: taskQueue}, job.PublicationQueue, queue)
+	queues := starter.New(activity.GetClient(ctx), activity.GetInfo(ctx).TaskQueue)
+	err = queues.WakeQueue(ctx, job.PublicationQueue, job.StageQueue{Pool: lane.Pool})
 	if err != nil {
-		return temporal.NewApplicationError("wake the publication queue: "+err.Error(), errorTransient)
+		return temporal.NewApplicationError(err.Error(), errorTransient)
 	}
 	return nil
 }

@@ -43,12 +43,12 @@ type declined struct {
 // handOver reports whether an activity that this worker must decline should be offered again,
 // which it is until every worker that polls the task queue has declined it.
 func handOver(ctx context.Context) bool {
-	var so declined
-	_ = activity.GetHeartbeatDetails(ctx, &so) // a first attempt has none
-	if !slices.Contains(so.By, processID) {
-		so.By = append(so.By, processID)
+	var earlier declined
+	_ = activity.GetHeartbeatDetails(ctx, &earlier) // a first attempt has none
+	if !slices.Contains(earlier.By, processID) {
+		earlier.By = append(earlier.By, processID)
 	}
-	activity.RecordHeartbeat(ctx, so)
+	activity.RecordHeartbeat(ctx, earlier)
 	info := activity.GetInfo(ctx)
 	attempt := int(info.Attempt)
 	if attempt < minHandOvers || attempt >= MaxAttempts {
@@ -64,7 +64,7 @@ func handOver(ctx context.Context) bool {
 			pollers++
 		}
 	}
-	return len(so.By) < pollers && attempt < handOversPerPoller*pollers
+	return len(earlier.By) < pollers && attempt < handOversPerPoller*pollers
 }
 
 // foreignJob is the refusal of a job that is meant for another database, and so has no place in this one's ledger.
@@ -91,7 +91,7 @@ func (a *Activities) checkScheduleOwner(ctx context.Context) error {
 	if exists, err := a.hasLedger(ctx); err != nil || !exists {
 		return wrongWorker{foreignJob{refusal}}
 	}
-	// A ledger that remembers applying the schedule has moved, and its keeper must hear that nothing runs.
+	// If this ledger applied the schedule, the database has moved. Recording the refusal tells its owner that nothing runs.
 	if applied, err := a.ledger.Applied(ctx, info.TaskQueue); err != nil || applied.Database != owner {
 		return wrongWorker{foreignJob{refusal}}
 	}

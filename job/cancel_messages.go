@@ -1,8 +1,6 @@
 package job
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -42,9 +40,7 @@ func (r CancelRequest) Check() error {
 // UnmarshalJSON is strict, so that a mistyped filter cannot mean "all messages".
 func (r *CancelRequest) UnmarshalJSON(data []byte) error {
 	type lenient CancelRequest
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode((*lenient)(r)); err != nil {
+	if err := decodeStrictly(data, (*lenient)(r)); err != nil {
 		return fmt.Errorf(`%w: give input like {"states": ["error"], "interface": "orders"}`, err)
 	}
 	return nil

@@ -71,9 +71,7 @@ func (r *Request) UnmarshalJSON(data []byte) error {
 		lenient
 		Rules json.RawMessage `json:"rules"`
 	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&input); err != nil {
+	if err := decodeStrictly(data, &input); err != nil {
 		return fmt.Errorf(`%w: give no input, or one like {"rules": ["orders"]}`, err)
 	}
 	*r = Request(input.lenient)
@@ -84,4 +82,11 @@ func (r *Request) UnmarshalJSON(data []byte) error {
 		return errors.New(`"rules" must list at least one name: leave the key out to run all rules`)
 	}
 	return nil
+}
+
+// decodeStrictly is json.Unmarshal, but refuses unknown keys.
+func decodeStrictly[Input any](data []byte, input *Input) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(input)
 }

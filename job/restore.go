@@ -1,8 +1,6 @@
 package job
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 )
 
@@ -18,9 +16,7 @@ type RestoreRequest struct {
 // UnmarshalJSON is strict.
 func (r *RestoreRequest) UnmarshalJSON(data []byte) error {
 	type lenient RestoreRequest
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	if decoder.Decode((*lenient)(r)) != nil || r.Token == "" {
+	if decodeStrictly(data, (*lenient)(r)) != nil || r.Token == "" {
 		return errors.New("a restore needs a token from the ledger: start it with ebb restore")
 	}
 	return nil

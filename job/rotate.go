@@ -1,8 +1,6 @@
 package job
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"time"
 )
@@ -24,9 +22,7 @@ type RotateRequest struct {
 // UnmarshalJSON is strict, so that a mistyped key cannot mean "all pairs".
 func (r *RotateRequest) UnmarshalJSON(data []byte) error {
 	type lenient RotateRequest
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode((*lenient)(r)); err != nil {
+	if err := decodeStrictly(data, (*lenient)(r)); err != nil {
 		return fmt.Errorf(`%w: give no input, or one like {"client": "shop", "kind": "responses"}`, err)
 	}
 	return nil

@@ -1,8 +1,6 @@
 package job
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 )
@@ -35,9 +33,7 @@ func (q StageQueue) WorkflowID(taskQueue, workflow string) string {
 // UnmarshalJSON is strict.
 func (q *StageQueue) UnmarshalJSON(data []byte) error {
 	type lenient StageQueue
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode((*lenient)(q))
+	err := decodeStrictly(data, (*lenient)(q))
 	if err == nil && q.Pool == "" {
 		err = errors.New("no pool is named")
 	}

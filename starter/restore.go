@@ -2,11 +2,9 @@ package starter
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/temporal"
 
 	"github.com/ebb/ebb/job"
 )
@@ -19,13 +17,7 @@ func (s *Starter) Restore(ctx context.Context, request job.RestoreRequest) (repo
 		return report, fmt.Errorf("start %s: %w", job.RestoreJob, err)
 	}
 	err = run.Get(ctx, &report)
-	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok {
-		err = errors.New(failed.Message())
-		if failed.Type() == job.ErrorRefused {
-			err = &Refusal{Reason: failed.Message()}
-		}
-	}
-	return report, err
+	return report, Cause(err)
 }
 
 // RestoreID is the ID of a restore's workflow.

@@ -28,6 +28,19 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Reason }
 
+// Cause takes Temporal's wrapping off the error with which a workflow ended. It returns a *Refusal
+// for a refusal, the plain message for any other application error, and otherwise err itself.
+func Cause(err error) error {
+	failed, ok := errors.AsType[*temporal.ApplicationError](err)
+	switch {
+	case !ok:
+		return err
+	case failed.Type() == job.ErrorRefused:
+		return &Refusal{Reason: failed.Message()}
+	}
+	return errors.New(failed.Message())
+}
+
 // Wait returns the run's report once it has ended. Failed rules and a cancellation show in the
 // report's status; an error means that there is no report, and may be a *Refusal.
 func (r *Run) Wait(ctx context.Context) (report job.Report, err error) {
@@ -35,17 +48,10 @@ func (r *Run) Wait(ctx context.Context) (report job.Report, err error) {
 	if cancelled, ok := errors.AsType[*temporal.CanceledError](err); ok && cancelled.HasDetails() {
 		err = cancelled.Details(&report)
 	}
-	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok {
-		switch {
-		case failed.Type() == job.ErrorRefused:
-			err = &Refusal{Reason: failed.Message()}
-		case failed.HasDetails():
-			err = failed.Details(&report)
-		default:
-			err = errors.New(failed.Message())
-		}
+	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok && failed.HasDetails() {
+		err = failed.Details(&report)
 	}
-	return report, err
+	return report, Cause(err)
 }
 
 // Cancel asks the run to stop. What it has removed stays removed, and the next run carries on.

@@ -2,11 +2,9 @@ package starter
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/temporal"
 
 	"github.com/ebb/ebb/job"
 )
@@ -35,13 +33,5 @@ func (s *Starter) StartQueue(ctx context.Context, workflow string, queue job.Sta
 // WaitForQueue returns when a queue's workflow has ended, which one with a sleep time never does by
 // itself. The error may be a *Refusal.
 func (s *Starter) WaitForQueue(ctx context.Context, workflow string, queue job.StageQueue) error {
-	err := s.client.GetWorkflow(ctx, queue.WorkflowID(s.taskQueue, workflow), "").Get(ctx, nil)
-	failed, ok := errors.AsType[*temporal.ApplicationError](err)
-	switch {
-	case !ok:
-		return err
-	case failed.Type() == job.ErrorRefused:
-		return &Refusal{Reason: failed.Message()}
-	}
-	return errors.New(failed.Message())
+	return Cause(s.client.GetWorkflow(ctx, queue.WorkflowID(s.taskQueue, workflow), "").Get(ctx, nil))
 }

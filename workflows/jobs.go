@@ -98,16 +98,17 @@ func wholeRun(ctx workflow.Context, request job.Request, work body) (job.Report,
 	}
 	cancelled := activities.Ending{Run: begun.Run, Status: job.StatusCancelled, Reason: "the run was cancelled"}
 	workflow.Go(lasting, func(lasting workflow.Context) {
-		// The fence stops the next batch, where the activities would only hear of it with a heartbeat.
+		// Ending the run in the ledger stops the next batch at once. Activities learn of a cancellation only with their next heartbeat.
 		ctx.Done().Receive(lasting, nil)
-		_ = execute(lasting, "shut the fence", do.Stop, cancelled).Get(lasting, nil) // Finish does the same again
+		_ = execute(lasting, "end the run in the ledger", do.Stop, cancelled).Get(lasting, nil) // Finish does the same again
 	})
 
 	ending := activities.Ending{Run: begun.Run, Status: job.StatusFailed, Reason: "its workflow ended early"}
 	if _, err := work(ctx, part{Run: begun.Run, Steps: begun.Steps}); ctx.Err() != nil {
 		ending = cancelled
 	} else if err != nil {
-		ending.Reason += ": " + reasonOf(err)
+		_, reason := outcomeOf(err)
+		ending.Reason += ": " + reason
 	}
 	var report job.Report
 	if err := execute(lasting, "settle and report", do.Finish, ending).Get(lasting, &report); err != nil {
@@ -150,7 +151,7 @@ func worst(rules []job.RuleReport) job.Status {
 	return job.StatusCompleted
 }
 
-// cause takes Temporal's wrapping off an activity's error.
+// cause takes Temporal's wrapping off the error of an activity or a child workflow.
 func cause(err error) error {
 	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok {
 		return failed
@@ -158,9 +159,16 @@ func cause(err error) error {
 	return err
 }
 
-func reasonOf(err error) string {
-	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok {
-		return failed.Message()
+// outcomeOf returns the status and the reason with which an error ends a rule, a restore or a rotation.
+func outcomeOf(err error) (job.Status, string) {
+	failed, ok := errors.AsType[*temporal.ApplicationError](err)
+	switch {
+	case err == nil:
+		return job.StatusCompleted, ""
+	case !ok:
+		return job.StatusFailed, err.Error()
+	case failed.Type() == activities.ErrorUnfinished:
+		return job.StatusUnfinished, failed.Message()
 	}
-	return err.Error()
+	return job.StatusFailed, failed.Message()
 }

@@ -2,14 +2,11 @@ package workflows
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"time"
 
-	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/ebb/ebb/activities"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/stores/calls/rotation"
 	"github.com/ebb/ebb/job"
@@ -35,12 +32,12 @@ func rotatePairs(ctx workflow.Context, request job.RotateRequest) (job.RotateRep
 }
 
 // rotateInTurn sleeps until the pair's turn if it comes early, and gives way if another job takes that turn.
-func rotateInTurn(ctx workflow.Context, pair policy.Pair, patient bool) (job.Rotation, error) {
+func rotateInTurn(ctx workflow.Context, pair policy.Pair, alwaysWait bool) (job.Rotation, error) {
 	var awaited time.Time
 	for {
 		outcome, err := tryRotation(ctx, pair)
 		taken := !awaited.IsZero() && !awaited.Equal(outcome.Next)
-		if err != nil || outcome.Rotated || taken || !patient && outcome.Early > pair.Period/10 {
+		if err != nil || outcome.Rotated || taken || !alwaysWait && outcome.Early > pair.Period/10 {
 			return outcome.Rotation, err
 		}
 		awaited = outcome.Next
@@ -53,7 +50,7 @@ func rotateInTurn(ctx workflow.Context, pair policy.Pair, patient bool) (job.Rot
 func tryRotation(ctx workflow.Context, pair policy.Pair) (outcome rotation.Outcome, err error) {
 	for range busyTries {
 		err = execute(ctx, fmt.Sprintf("rotate the %s of %s", pair.Kind, pair.Client), do.Rotate, pair.Client, pair.Kind).Get(ctx, &outcome)
-		if failed, ok := errors.AsType[*temporal.ApplicationError](err); !ok || failed.Type() != activities.ErrorUnfinished {
+		if status, _ := outcomeOf(err); status != job.StatusUnfinished {
 			break
 		}
 	}

@@ -83,7 +83,7 @@ func (r ruleRun) open(ctx workflow.Context) (pass activities.Pass, err error) {
 	return pass, err
 }
 
-// remove crosses the rule's table until another pass would remove nothing more.
+// remove makes passes over the rule's table until another would remove nothing more.
 func (r ruleRun) remove(ctx workflow.Context) error {
 	pass, err := r.open(ctx)
 	if err == nil && pass.Switches {
@@ -94,8 +94,8 @@ func (r ruleRun) remove(ctx workflow.Context) error {
 	}
 	for err == nil && pass.Number > 0 {
 		finished := pass
-		err, pass = r.cross(ctx, pass.Lanes), (activities.Pass{})
-		if err == nil {
+		pass = activities.Pass{} // decoding leaves alone the fields that an answer omits
+		if err = r.runLanes(ctx, finished.Lanes); err == nil {
 			err = r.execute(ctx, fmt.Sprintf("review pass %d", finished.Number), do.Review, r.rule, finished).Get(ctx, &pass)
 		}
 	}
@@ -109,8 +109,8 @@ func (r ruleRun) remove(ctx workflow.Context) error {
 	return err
 }
 
-// cross runs a pass's lanes side by side. The first to fail stops the others.
-func (r ruleRun) cross(ctx workflow.Context, lanes int) (err error) {
+// runLanes runs a pass's lanes side by side. The first to fail stops the others.
+func (r ruleRun) runLanes(ctx workflow.Context, lanes int) (err error) {
 	lanesCtx, stop := workflow.WithCancel(ctx)
 	defer stop()
 	group := workflow.NewWaitGroup(ctx)
@@ -167,10 +167,7 @@ func (r ruleRun) close(ctx workflow.Context, stopped error) (report job.RuleRepo
 	if ctx.Err() != nil {
 		closing.Status, closing.Reason = job.StatusCancelled, "the run was cancelled"
 	} else if stopped != nil {
-		closing.Status, closing.Reason = job.StatusFailed, reasonOf(stopped)
-		if failed, ok := errors.AsType[*temporal.ApplicationError](stopped); ok && failed.Type() == activities.ErrorUnfinished {
-			closing.Status = job.StatusUnfinished
-		}
+		closing.Status, closing.Reason = outcomeOf(stopped)
 	}
 	ctx, _ = workflow.NewDisconnectedContext(ctx) // a cancelled rule must be tidied up too
 	err = r.execute(ctx, "free the lease and report", do.Close, closing).Get(ctx, &report)
