@@ -23,16 +23,8 @@ var errUnproved = errors.New("a removed row is not in the archive")
 // Delete removes a written segment's units from the database, and then settles the segment.
 // A transaction commits only if each row that it removed equals one that this call read back.
 func (a *Archive) Delete(ctx context.Context, w *purge.Worker, name string) error {
-	if w.Rule.DropPartitions {
-		switch cursor, err := w.NextCursor(ctx); {
-		case err != nil:
-			return err
-		case cursor == nil || !cursor.Drops() || cursor.Cursor == 0:
-		case cursor.AtEnd():
-			return a.dropPartition(ctx, w, cursor) // the next Write settles its segments
-		default:
-			return nil
-		}
+	if waits, err := a.leaveToDrop(ctx, w); waits || err != nil {
+		return err
 	}
 	segment, err := a.Ledger.Segment(ctx, name)
 	if err != nil {

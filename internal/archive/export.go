@@ -18,7 +18,7 @@ import (
 	"github.com/ebb/ebb/job"
 )
 
-// A segment ends with the step in which it reaches any of these. They bound the proof's memory,
+// A segment ends with the cut in which it reaches any of these. They bound the proof's memory,
 // the work that a crash wastes, and the time for which a snapshot holds VACUUM back.
 const (
 	segmentBatches = 10
@@ -35,10 +35,10 @@ type export struct {
 	size   pace.Size
 	// After a timeout the size stays shrunk, or the next try would grow into the same timeout.
 	shrunk bool
-	// alone limits the segment to one step of one unit.
+	// alone limits the segment to one cut of one unit.
 	alone bool
-	// step is the latest step, and units how many it took on.
-	step  purge.Cut
+	// cut is the latest cut, and units how many it took on.
+	cut   purge.Cut
 	units int
 
 	tally
@@ -100,14 +100,14 @@ func (e *export) full() bool {
 
 func (e *export) rowBytes() int64 { return max(e.start.RowBytes, e.bytes/max(1, e.rows)) }
 
-// readStep adds the step's due units, and counts those that it keeps.
-func (e *export) readStep(ctx context.Context, tx pgx.Tx, q *plan.Query) error {
-	due, err := q.Find(e.step.Scope).Rows(ctx, tx)
+// readCut adds the cut's due units, and counts those that it keeps.
+func (e *export) readCut(ctx context.Context, tx pgx.Tx, q *plan.Query) error {
+	due, err := q.Find(e.cut.Scope).Rows(ctx, tx)
 	if err != nil {
 		return err
 	}
-	if int64(len(due)) < e.step.Candidates {
-		kept, _, err := q.CountKept(ctx, tx, e.step.Scope)
+	if int64(len(due)) < e.cut.Candidates {
+		kept, _, err := q.CountKept(ctx, tx, e.cut.Scope)
 		if err != nil {
 			return err
 		}

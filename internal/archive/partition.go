@@ -13,8 +13,56 @@ import (
 	"github.com/ebb/ebb/internal/engine/purge"
 )
 
-// A partition that goes whole is first written out in ordinary segments, which wait. The drop then
-// proves all of them in its own transaction. If it cannot, they are deleted from in batches after all.
+// dropState is how far an archive rule has come with a partition that goes whole. The partition is
+// first written out in ordinary segments, which wait. The drop then proves all of them in its own
+// transaction. If it cannot, the stretch ends, and they are deleted from in batches after all.
+//
+// The lane's cursor holds the state, so it survives a crash.
+type dropState int
+
+const (
+	// noDrop means that no partition's segments are waiting, so a written segment is deleted from at once.
+	noDrop dropState = iota
+	// writingOut means that Write goes on to the next segment, and Delete leaves the written ones alone.
+	writingOut
+	// writtenOut means that Write returns one of the segments, for Delete to prove them all and drop the partition.
+	writtenOut
+)
+
+func dropStateOf(cursor *purge.Cursor) dropState {
+	switch {
+	case cursor == nil || !cursor.Drops():
+		return noDrop
+	case cursor.AtEnd():
+		return writtenOut
+	case cursor.Cursor > 0:
+		return writingOut
+	}
+	return noDrop // a written segment is then an earlier partition's, whose drop was refused
+}
+
+// skipDrop ends the stretch of a partition that gave no segment. It is dropped with the empty ones, after the last pass.
+func skipDrop(ctx context.Context, w *purge.Worker, cursor *purge.Cursor) error {
+	cursor.Done = true
+	return w.Save(ctx, cursor, ledger.Counts{})
+}
+
+// leaveToDrop reports whether the lane's written segments belong to a partition that goes whole, and
+// drops it once all are written. The next Write settles them.
+func (a *Archive) leaveToDrop(ctx context.Context, w *purge.Worker) (bool, error) {
+	if !w.Rule.DropPartitions {
+		return false, nil
+	}
+	cursor, err := w.NextCursor(ctx)
+	// A partition of no blocks is written out from the start, and has no segments of its own.
+	if err != nil || dropStateOf(cursor) == noDrop || cursor.Cursor == 0 {
+		return false, err
+	}
+	if dropStateOf(cursor) == writtenOut {
+		err = a.dropPartition(ctx, w, cursor)
+	}
+	return true, err
+}
 
 // dropPartition drops the cursor's partition, whose rows the lane's written segments hold.
 func (a *Archive) dropPartition(ctx context.Context, w *purge.Worker, cursor *purge.Cursor) error {

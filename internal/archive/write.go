@@ -23,18 +23,15 @@ func (a *Archive) Write(ctx context.Context, w *purge.Worker) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		// While a partition is being written out, its segments wait for the drop.
-		waiting := cursor != nil && cursor.Drops() && cursor.Cursor > 0
+		drop := dropStateOf(cursor)
 		written, err := a.settleAllButWritten(ctx, w)
 		switch {
 		case err != nil:
-		case written != "" && (!waiting || cursor.AtEnd()):
+		case written != "" && drop != writingOut:
 		case cursor == nil:
 			return "", nil
-		case cursor.Drops() && cursor.AtEnd():
-			// With no segment there is nothing to prove, and the last pass drops what is empty.
-			cursor.Done = true
-			err = w.Save(ctx, cursor, ledger.Counts{})
+		case drop == writtenOut:
+			err = skipDrop(ctx, w, cursor)
 		default:
 			written, err = a.writeFrom(ctx, w, cursor)
 		}
@@ -68,7 +65,7 @@ func (a *Archive) writeFrom(ctx context.Context, w *purge.Worker, cursor *purge.
 	case purge.NeedsSweep(err):
 		return "", w.GoOnAsSweep(ctx, cursor)
 	case errors.Is(err, purge.ErrTooLarge):
-		return "", w.PassOver(ctx, e.step)
+		return "", w.PassOver(ctx, e.cut)
 	case err != nil:
 		return "", w.Explain(ctx, err)
 	case len(e.roots) == 0:
@@ -95,7 +92,7 @@ func (a *Archive) writeFrom(ctx context.Context, w *purge.Worker, cursor *purge.
 	return segment.Name, nil
 }
 
-// run reads one segment's units. It starts over, with smaller steps or a wider column, for as long as that can help.
+// run reads one segment's units. It starts over, with smaller cuts or a wider column, for as long as that can help.
 func (e *export) run(ctx context.Context) error {
 	w := e.worker
 	for timeout, stopAt := purge.BatchTimeout, e.start.Stop; ; {
@@ -145,18 +142,18 @@ func (e *export) read(ctx context.Context, tx pgx.Tx, stopAt int64) error {
 		q.Following = 0
 		maxRows := pace.MaxRows(e.limits(), e.rowBytes())
 		e.units = e.size.Units(maxRows)
-		e.step, err = e.cursor.Next(ctx, tx, rule, e.units, stopAt)
+		e.cut, err = e.cursor.Next(ctx, tx, rule, e.units, stopAt)
 		if errors.Is(err, plan.ErrAgesTie) && e.size.Grow(maxRows) {
 			continue
 		}
-		if err == nil && e.step.Candidates > 0 {
-			e.units = int(e.step.Candidates)
-			err = e.readStep(ctx, tx, q)
+		if err == nil && e.cut.Candidates > 0 {
+			e.units = int(e.cut.Candidates)
+			err = e.readCut(ctx, tx, q)
 		}
 		if err != nil {
 			return err
 		}
-		e.cursor = e.step.After
+		e.cursor = e.cut.After
 		if e.alone {
 			break
 		}

@@ -9,6 +9,9 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
+// CatalogTimeout bounds each statement that only reads the catalog.
+const CatalogTimeout = 30 * time.Second
+
 // NoTimeout lets a statement run until its context ends.
 const NoTimeout time.Duration = 0
 

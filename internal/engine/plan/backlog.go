@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/ebb/ebb/internal/engine/age"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -18,7 +19,7 @@ const (
 	backlogTimeout = 3 * time.Second
 	sampleTimeout  = time.Minute
 	// maxOverdue stands in for the age -infinity.
-	maxOverdue = 250 * 365 * day
+	maxOverdue = 250 * 365 * 24 * time.Hour
 )
 
 // Backlog is what a rule has to do.
@@ -91,22 +92,8 @@ func (r *Rule) backlog(ctx context.Context, tx pgx.Tx, share float64, backlog *B
 func (r *Rule) overdueSQL() string {
 	cutoff := fmt.Sprint(r.Cutoff.Unix())
 	if r.Keep.PerRow == nil {
-		return cutoff + " - " + r.age.epoch("min("+r.age.sql+")")
+		return cutoff + " - " + r.age.Epoch("min("+r.age.SQL+")")
 	}
-	asOf := age{sqlType: typeInstant}.literal(Point(r.AsOf.UnixMicro()))
-	return fmt.Sprintf("max(least(%s, extract(epoch FROM %s - (%s))) - %s)", cutoff, asOf, r.Keep.PerRow.SQL, r.age.epoch(r.age.sql))
-}
-
-// epoch converts an age into seconds since 1970. A date counts from its end.
-func (a age) epoch(value string) string {
-	switch a.sqlType {
-	case typeCount:
-		return fmt.Sprintf("%s::float8 / %d", value, time.Second/a.unit)
-	case typeDate:
-		value += " + interval '1 day'"
-		fallthrough
-	case typeLocal:
-		value = fmt.Sprintf("(%s) AT TIME ZONE %s", value, postgres.Literal(a.zone.String()))
-	}
-	return "extract(epoch FROM " + value + ")"
+	asOf := age.Instant(r.AsOf)
+	return fmt.Sprintf("max(least(%s, extract(epoch FROM %s - (%s))) - %s)", cutoff, asOf, r.Keep.PerRow.SQL, r.age.Epoch(r.age.SQL))
 }

@@ -3,20 +3,14 @@ package plan
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/postgres"
-	"github.com/ebb/ebb/internal/suggest"
 )
 
 // binder finds the tables and columns that a policy names.
@@ -77,68 +71,19 @@ func (b *binder) bind(ctx context.Context, source *policy.Rule) (*Rule, error) {
 }
 
 func (b *binder) table(ctx context.Context, name policy.TableName) (*catalog.Table, error) {
-	table, err := FindTable(ctx, b.catalog, name)
+	table, err := resolve.Table(ctx, b.catalog, name)
 	if err == nil && table.Schema == "ebb" {
 		return nil, name.At.Errorf("%s is part of ebb's own ledger: name one of your tables", table)
 	}
 	return table, err
 }
 
-// FindTable reads the table that a user named. If there is none, the error is a *policy.Error.
-func FindTable(ctx context.Context, tables *catalog.Catalog, name policy.TableName) (*catalog.Table, error) {
-	table, err := tables.Find(ctx, name.Schema, name.Name)
-	if errors.Is(err, catalog.ErrNotFound) {
-		known, err := tables.Names(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return nil, name.At.Errorf("table %q not found%s", name.String(), tableHint(name, known))
-	}
-	if err != nil {
-		return nil, err
-	}
-	for _, member := range table.Members {
-		if member.Kind != catalog.KindTable && member.Kind != catalog.KindPartitioned {
-			return nil, name.At.Errorf("%s is not an ordinary table: name one that stores its rows in this database", member)
-		}
-	}
-	return table, nil
-}
-
-func tableHint(name policy.TableName, known []string) string {
-	for _, store := range dbschema.Stores() {
-		if store.Schema() == name.Schema {
-			return ": run ebb migrate --store " + store.Name()
-		}
-	}
-	for _, other := range known {
-		if strings.HasSuffix(other, "."+name.Name) {
-			return fmt.Sprintf(": did you mean %q?", other)
-		}
-	}
-	if hint := suggest.Hint(name.String(), known); hint != "" {
-		return hint
-	}
-	return ": check its schema, and that this is the right database"
-}
-
-func column(table *catalog.Table, name policy.ColumnName) (*catalog.Column, error) {
-	if found := table.Column(name.Name); found != nil {
-		return found, nil
-	}
-	hint := suggest.Hint(name.Name, table.ColumnNames())
-	if hint == "" {
-		hint = ": it has " + strings.Join(table.ColumnNames(), ", ")
-	}
-	return nil, name.At.Errorf("column %q not found in %s%s", name.Name, table, hint)
-}
-
 func checkPairs(pairs []policy.ColumnPair, own, source *catalog.Table) error {
 	for _, pair := range pairs {
-		if _, err := column(own, pair.Own); err != nil {
+		if _, err := resolve.Column(own, pair.Own); err != nil {
 			return err
 		}
-		if _, err := column(source, pair.Source); err != nil {
+		if _, err := resolve.Column(source, pair.Source); err != nil {
 			return err
 		}
 	}
@@ -224,61 +169,18 @@ func (b *binder) bindTombstone(ctx context.Context, rule *Rule) (err error) {
 }
 
 func (b *binder) checkFragments(ctx context.Context, rule *Rule) error {
-	if err := b.checkSearch(ctx, rule); err != nil {
-		return err
+	for _, field := range rule.Search {
+		if _, err := resolve.TypeOf(ctx, b.tx, rule.Table(), "search field "+field.Name, field.Value); err != nil {
+			return err
+		}
 	}
 	if rule.Where != nil {
-		if err := CheckCondition(ctx, b.tx, rule.Table(), "where", *rule.Where); err != nil {
+		if err := resolve.CheckCondition(ctx, b.tx, rule.Table(), "where", *rule.Where); err != nil {
 			return err
 		}
 	}
 	if rule.Unless != nil {
-		return CheckCondition(ctx, b.tx, rule.Table(), "unless", *rule.Unless)
+		return resolve.CheckCondition(ctx, b.tx, rule.Table(), "unless", *rule.Unless)
 	}
 	return nil
-}
-
-// CheckCondition has the server parse a condition on a table's rows. A mistake is a *policy.Error.
-//
-// Each fragment is checked with its own table alone in scope. Inside a larger statement, a
-// misspelt column could quietly resolve to another table's.
-func CheckCondition(ctx context.Context, tx pgx.Tx, table *catalog.Table, key string, condition policy.Fragment) error {
-	b := binder{tx: tx}
-	_, err := b.describe(ctx, condition.At, key, fmt.Sprintf("SELECT FROM %s WHERE (%s)", aliased(table), condition.SQL))
-	return err
-}
-
-// typeOf returns the type of an expression on one row of the table.
-func (b *binder) typeOf(ctx context.Context, table *catalog.Table, key string, value policy.Fragment) (uint32, error) {
-	// The WHERE clause refuses aggregates and functions that return sets.
-	fields, err := b.describe(ctx, value.At, key,
-		fmt.Sprintf("SELECT (%[1]s) FROM %[2]s WHERE (%[1]s) IS NULL", value.SQL, aliased(table)))
-	if err != nil {
-		return 0, err
-	}
-	return fields[0].DataTypeOID, nil
-}
-
-func (b *binder) describe(ctx context.Context, at policy.Position, what, sql string) ([]pgconn.FieldDescription, error) {
-	description, err := b.tx.Conn().PgConn().Prepare(ctx, "", sql, nil)
-	if err == nil {
-		return description.Fields, nil
-	}
-	server, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok || postgres.IsTransient(err) || postgres.IsLockTimeout(err) {
-		return nil, err
-	}
-	message := server.Message
-	switch {
-	case server.Code == pgerrcode.UndefinedTable && strings.Contains(message, "FROM-clause"):
-		message += ": refer to the table by its bare name"
-	case server.Hint != "":
-		message += " (" + server.Hint + ")"
-	}
-	return nil, at.Errorf("%s: %s", what, message)
-}
-
-// aliased puts a table into a FROM clause under the name by which fragments know it.
-func aliased(table *catalog.Table) string {
-	return table.SQL() + " AS " + postgres.Ident(table.Name)
 }

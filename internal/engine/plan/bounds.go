@@ -2,13 +2,10 @@ package plan
 
 import (
 	"context"
-	"fmt"
 	"regexp"
-	"time"
-
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/age"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -36,16 +33,6 @@ func (r *Rule) isAge(column string) bool {
 	return r.Age.Column != nil && r.Age.Column.Name == column
 }
 
-// compare has the server compare a bound with the first age that is not old.
-func (a age) compare(ctx context.Context, db postgres.Querier, bound, operator string, limit Point) (holds bool, err error) {
-	sqlType := a.sqlType
-	if sqlType == typeCount {
-		sqlType = "numeric"
-	}
-	err = db.QueryRow(ctx, fmt.Sprintf("SELECT $1::text::%s %s %s", sqlType, operator, a.literal(limit)), bound).Scan(&holds)
-	return holds, err
-}
-
 // OldLeaves lists a table's leaves, but for those of the rule's own whose bound rules out every old age.
 func (r *Rule) OldLeaves(ctx context.Context, db postgres.Querier, table *catalog.Table) (old []catalog.Member, err error) {
 	if table != r.Table() {
@@ -55,7 +42,7 @@ func (r *Rule) OldLeaves(ctx context.Context, db postgres.Querier, table *catalo
 		young := false
 		for _, s := range r.spans(leaf) {
 			if !young && r.isAge(s.column.Name) && s.from != "" {
-				if young, err = r.age.compare(ctx, db, s.from, ">=", r.ageLimit()); err != nil {
+				if young, err = r.age.Compare(ctx, db, s.from, ">=", r.Cutoff); err != nil {
 					return nil, err
 				}
 			}
@@ -71,26 +58,16 @@ func (r *Rule) OldLeaves(ctx context.Context, db postgres.Querier, table *catalo
 // partition may still be needed for new rows, however old those in it are.
 func (r *Rule) Expired(ctx context.Context, db postgres.Querier, partition catalog.Member) (bool, error) {
 	for _, s := range r.spans(partition) {
-		key, isTime := r.keyAge(s.column)
+		key, isTime := age.OfPartitionKey(s.column)
+		if r.isAge(s.column.Name) {
+			key, isTime = r.age, true
+		}
 		if !isTime || s.to == "" {
 			continue
 		}
-		if expired, err := key.compare(ctx, db, s.to, "<=", key.limit(r.Cutoff)); expired || err != nil {
+		if expired, err := key.Compare(ctx, db, s.to, "<=", r.Cutoff); expired || err != nil {
 			return expired, err
 		}
 	}
 	return false, nil
-}
-
-// lastZone is where each reading of the clock comes last.
-var lastZone = time.FixedZone("UTC-12", -12*60*60)
-
-// keyAge says how to read a partition key as a time, if it is one. The policy gives the zone of the
-// age alone, so any other key without a zone must have expired in all of them.
-func (r *Rule) keyAge(key *catalog.Column) (age, bool) {
-	if r.isAge(key.Name) {
-		return r.age, true
-	}
-	sqlType, isTime := map[uint32]string{pgtype.TimestamptzOID: typeInstant, pgtype.TimestampOID: typeLocal, pgtype.DateOID: typeDate}[key.BaseType]
-	return age{sqlType: sqlType, zone: lastZone}, isTime
 }

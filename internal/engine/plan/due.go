@@ -165,12 +165,12 @@ func (r *Rule) owned() string {
 }
 
 // ageLimit is the first age that cannot be old.
-func (r *Rule) ageLimit() Point { return r.age.limit(r.Cutoff) }
+func (r *Rule) ageLimit() Point { return Point(r.age.Limit(r.Cutoff)) }
 
 func (r *Rule) old() string {
-	old := and(r.age.sql+" < "+r.age.literal(r.ageLimit()), r.age.isSet())
+	old := and(r.age.SQL+" < "+r.age.Literal(r.age.Limit(r.Cutoff)), r.age.IsSet())
 	if r.Keep.PerRow != nil {
-		return and(old, r.age.outlived(r.AsOf, r.Keep.PerRow.SQL))
+		return and(old, r.age.Outlived(r.AsOf, r.Keep.PerRow.SQL))
 	}
 	return old
 }

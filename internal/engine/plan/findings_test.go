@@ -6,6 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ebb/ebb/internal/engine/age"
+	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
 
@@ -23,13 +25,13 @@ func TestNamesThatDependOnTheSearchPathAreFound(t *testing.T) {
 		`lower('from') = 'x' AND id IN (SELECT id FROM events)`: "",
 	} {
 		p, _ := parse(t, "\n  - name: a\n    table: events\n    keep: forever\n    unless: |\n      "+unless)
-		err := CheckNames(t.Context(), db.Pool, p, []string{"mine", "public"})
+		err := resolve.CheckNames(t.Context(), db.Pool, p, []string{"mine", "public"})
 		if differs == "" {
 			assert.NoError(t, err, unless)
 		} else {
 			assert.ErrorContains(t, err, differs, unless)
 		}
-		assert.ErrorContains(t, CheckNames(t.Context(), db.Pool, p, []string{}), "nothing to the one that started")
+		assert.ErrorContains(t, resolve.CheckNames(t.Context(), db.Pool, p, []string{}), "nothing to the one that started")
 	}
 }
 
@@ -37,18 +39,18 @@ func TestUnitsByWhichNothingIsEverDueAreFound(t *testing.T) {
 	t.Parallel()
 	db := pgtest.New(t)
 	db.Exec(`CREATE TABLE events (ms bigint, done bigint); INSERT INTO events SELECT 1.7e12, n % 2 * 1.7e9 FROM generate_series(1, 10) n`)
-	for age, want := range map[string]AgeFinding{
+	for keys, want := range map[string]age.Finding{
 		"age: ms, age_unit: ms":        {},
 		"age: ms, age_unit: s":         {Stops: true, Remedy: "write age_unit: ms"},
 		"age: ms, age_unit: ns":        {Stops: true, Remedy: "write age_unit: ms"},
 		"age: {sql: ms}, age_unit: us": {Stops: true, Remedy: "write age_unit: ms"},
 		"age: done, age_unit: s":       {Remedy: "if these are real ages, write unset_ages: expire"},
 	} {
-		findings, err := build(t, db, " [{name: a, table: events, keep: 1d, action: delete, "+age+"}]")[0].ExamineAges(t.Context(), db.Pool)
+		findings, err := build(t, db, " [{name: a, table: events, keep: 1d, action: delete, "+keys+"}]")[0].ExamineAges(t.Context(), db.Pool)
 		require.NoError(t, err)
-		got := append(findings, AgeFinding{})[0]
+		got := append(findings, age.Finding{})[0]
 		got.Cause = ""
-		assert.Equal(t, want, got, age)
+		assert.Equal(t, want, got, keys)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -91,7 +92,7 @@ func (f *forecast) spares(r *Rule, row string, table *catalog.Table) string {
 		return ""
 	}
 	atOwner := fmt.Sprintf("%[1]s.ctid = ebb_owner.place AND %[1]s.tableoid = ebb_owner.leaf AND (%s) IS TRUE", r.Alias(), due)
-	return not(exists("("+r.ownersOf(row, table)+") AS ebb_owner(leaf, place)", exists(aliased(r.Table()), atOwner, true), true))
+	return not(exists("("+r.ownersOf(row, table)+") AS ebb_owner(leaf, place)", exists(resolve.Aliased(r.Table()), atOwner, true), true))
 }
 
 // explainBound says in a preview how far its counts depend on what else the run does.
@@ -107,7 +108,7 @@ func (f *forecast) explainBound(ctx context.Context, db postgres.Querier, q *Que
 	}
 	var read []uint32
 	for _, sql := range q.fragments() {
-		tables, err := TablesRead(ctx, db, sql)
+		tables, err := resolve.TablesRead(ctx, db, sql)
 		if err != nil {
 			return err
 		}

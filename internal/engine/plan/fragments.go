@@ -3,13 +3,11 @@ package plan
 import (
 	"context"
 	"fmt"
-	"regexp"
 
+	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
-
-var subquery = regexp.MustCompile(`(?i)\b(select|table)\b`)
 
 // WhyNotLocal names SQL whose answer depends on more than its own row, or returns "". Such SQL rules out a
 // switch, whose mirror sees only the changed row, and a drop, whose detach changes what a subquery reads.
@@ -20,10 +18,10 @@ func (q *Query) WhyNotLocal(ctx context.Context, db postgres.Querier) (string, e
 	}
 	var called []string
 	for _, sql := range q.fragments() {
-		if subquery.MatchString(sql) {
+		if resolve.HasSubquery(sql) {
 			return "a rule or a hold on its tables has a subquery", nil
 		}
-		called = append(called, functionsIn(sql)...)
+		called = append(called, resolve.FunctionsIn(sql)...)
 	}
 	var name string
 	err := db.QueryRow(ctx, `

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -49,19 +50,15 @@ func (b *binder) whyBroken(ctx context.Context, hold ledger.HoldCondition) (stri
 	if err := json.Unmarshal([]byte(hold.Origin), &origin); err != nil {
 		return "", err
 	}
-	difference, err := findDifference(ctx, b.tx, namesIn(hold.Where), origin.SearchPath)
-	if err != nil {
-		return "", err
-	}
-	if difference != nil {
-		return difference.describe("the role that placed it"), nil
+	if why, err := resolve.WhyAmbiguous(ctx, b.tx, hold.Where, origin.SearchPath); why != "" || err != nil {
+		return why, err
 	}
 	table, err := b.catalog.Table(ctx, hold.Table)
 	if err != nil {
 		return "", err
 	}
 	if table.OID != origin.Table {
-		for _, name := range wordsIn(hold.Where) {
+		for _, name := range resolve.WordsIn(hold.Where) {
 			if successor := findRenamed(name, origin.Order, table.ColumnNames()); successor != "" {
 				return fmt.Sprintf("column %s of %s seems to have been renamed to %s, and another to have taken its name", name, table, successor), nil
 			}
@@ -71,7 +68,7 @@ func (b *binder) whyBroken(ctx context.Context, hold ledger.HoldCondition) (stri
 		return "", nil // no statement on the table even parses, which is an obstacle of its own
 	}
 	sql := fmt.Sprintf("SELECT FROM %s AS %s WHERE (%s)", table.SQL(), postgres.Ident(hold.Alias), hold.Where)
-	_, outcome := b.describe(ctx, policy.Position{}, "its condition fails on "+table.Display, sql)
+	_, outcome := resolve.Describe(ctx, b.tx, policy.Position{}, "its condition fails on "+table.Display, sql)
 	mistake, err := b.try(ctx, outcome)
 	if mistake == nil || err != nil {
 		return "", err
@@ -175,7 +172,7 @@ func examineHold(ctx context.Context, tx pgx.Tx, hold ledger.HoldCondition, rule
 	if hold.Broken != "" {
 		return HoldFinding{Hold: hold.Name, Broken: true, Cause: hold.Broken, Remedy: holdRemedy}, nil
 	}
-	read, err := TablesRead(ctx, tx, hold.Where)
+	read, err := resolve.TablesRead(ctx, tx, hold.Where)
 	for _, oid := range read {
 		for _, rule := range rules {
 			i := slices.IndexFunc(rule.Tables, func(table *catalog.Table) bool { return table.Overlaps(oid) })
@@ -190,10 +187,4 @@ func examineHold(ctx context.Context, tx pgx.Tx, hold ledger.HoldCondition, rule
 		}
 	}
 	return HoldFinding{}, err
-}
-
-// HoldMeaning finds what the names in a new hold stand for.
-func HoldMeaning(ctx context.Context, db postgres.Querier, table policy.TableName, condition policy.Fragment) (ledger.HoldMeaning, error) {
-	read, err := tablesNamed(ctx, db, condition.SQL)
-	return ledger.HoldMeaning{BareTable: table.Schema == "", Reads: read, Words: wordsIn(condition.SQL)}, err
 }

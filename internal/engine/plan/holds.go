@@ -7,6 +7,7 @@ import (
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -149,7 +150,7 @@ func (q *Query) WhyHeld(ctx context.Context, db postgres.Querier, partition cata
 		if hold.Table == 0 {
 			return "", brokenHold(hold)
 		}
-		read, err := tablesNamed(ctx, db, hold.Where)
+		read, err := resolve.TablesNamed(ctx, db, hold.Where)
 		if err != nil {
 			return "", err
 		}

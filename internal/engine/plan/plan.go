@@ -13,13 +13,12 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/age"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
-
-// catalogTimeout bounds each statement that only reads the catalog.
-const catalogTimeout = 30 * time.Second
 
 // Rule is a policy's rule, bound to tables and to one moment.
 type Rule struct {
@@ -39,7 +38,7 @@ type Rule struct {
 	// Fingerprint tells whether the tables are still as this plan saw them.
 	Fingerprint catalog.Fingerprint
 
-	age age
+	age age.Age
 	// position is the rule's place in the file.
 	position int
 	// peers are all the rules whose tables overlap this one's, in the file's order, this one included.
@@ -108,7 +107,7 @@ func Build(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, chosen []*
 // not fit the database, and each chosen one whose rows such a rule might own or protect, and says why.
 func BuildEach(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, chosen []*policy.Rule, asOf time.Time) (planned []*Rule, broken map[string]error, err error) {
 	err = postgres.RetryOnLockTimeout(ctx, func() error {
-		return postgres.Read(ctx, pool, catalogTimeout, func(tx pgx.Tx) error {
+		return postgres.Read(ctx, pool, postgres.CatalogTimeout, func(tx pgx.Tx) error {
 			b, err := newBinder(ctx, tx, asOf)
 			if err != nil {
 				return err
@@ -207,7 +206,7 @@ func (b *binder) complete(ctx context.Context, rule *Rule, all []*Rule, holds []
 		return err
 	}
 	// Join and tombstone columns of unlike types only show in the whole statement.
-	_, err = b.describe(ctx, rule.At, "rule "+rule.Name, rule.Under(nil).Delete(rule.whole(), nil, ParentsFirst).SQL)
+	_, err = resolve.Describe(ctx, b.tx, rule.At, "rule "+rule.Name, rule.Under(nil).Delete(rule.whole(), nil, ParentsFirst).SQL)
 	return err
 }
 

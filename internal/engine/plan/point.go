@@ -1,9 +1,22 @@
 package plan
 
 import (
+	"math"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/ebb/ebb/internal/engine/age"
+)
+
+// Point is an age or a row's place on disk, as a whole number that keeps the order. An age counts
+// microseconds, days or its own unit since 1970.
+type Point int64
+
+// The ends of the scale stand for PostgreSQL's infinities.
+const (
+	FirstPoint Point = math.MinInt64
+	LastPoint  Point = math.MaxInt64
 )
 
 // These methods let pgx pass a Point to and from each type that a cursor can have.
@@ -48,7 +61,7 @@ func (p Point) TimestampValue() (pgtype.Timestamp, error) {
 
 // DateValue implements pgtype.DateValuer.
 func (p Point) DateValue() (pgtype.Date, error) {
-	return pgtype.Date{Time: dayOf(p), InfinityModifier: p.infinity(), Valid: true}, nil
+	return pgtype.Date{Time: age.Day(int64(p)), InfinityModifier: p.infinity(), Valid: true}, nil
 }
 
 // TIDValue implements pgtype.TIDValuer.
@@ -68,7 +81,7 @@ func (p *Point) ScanTimestamp(v pgtype.Timestamp) error {
 
 // ScanDate implements pgtype.DateScanner.
 func (p *Point) ScanDate(v pgtype.Date) error {
-	return p.set(v.Time.Unix()/int64(day/time.Second), v.InfinityModifier)
+	return p.set(v.Time.Unix()/(24*60*60), v.InfinityModifier)
 }
 
 // ScanInt64 implements pgtype.Int64Scanner.

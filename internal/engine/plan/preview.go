@@ -161,7 +161,7 @@ func (q *Query) previewCounts(ctx context.Context, tx pgx.Tx, scope Scope, ahead
 	if preview.Kept, _, err = q.CountKept(ctx, tx, scope); err != nil {
 		return err
 	}
-	ageless, err := q.countAgeless(ctx, tx, scope)
+	ageless, err := q.age.CountAgeless(ctx, tx, q.ownedIn(scope))
 	if err != nil {
 		return err
 	}
@@ -201,7 +201,7 @@ func (q *Query) previewDue(ctx context.Context, tx pgx.Tx, scope Scope, tied []R
 	}
 	var oldest, newest Point
 	err := tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), %s, %s FROM %s WHERE %s",
-		q.age.scannable("min("+q.age.sql+")"), q.age.scannable("max("+q.age.sql+")"), scope.from, where), args...).
+		q.age.Scannable("min("+q.age.SQL+")"), q.age.Scannable("max("+q.age.SQL+")"), scope.from, where), args...).
 		Scan(&preview.Tables[0].Due, &oldest, &newest)
 	if err != nil || preview.Tables[0].Due == 0 {
 		return err

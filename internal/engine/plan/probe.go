@@ -33,7 +33,7 @@ type probed struct {
 func (r *Rule) probe(ctx context.Context, tx pgx.Tx, slice Slice, limit int) (probed, error) {
 	first, last := "min(ebb_point)", "max(ebb_point)"
 	if slice.Technique == Range {
-		first, last = r.age.scannable(first), r.age.scannable(last)
+		first, last = r.age.Scannable(first), r.age.Scannable(last)
 	}
 	var seen probed
 	walk := r.walk(slice, limit)
@@ -47,7 +47,7 @@ func (r *Rule) walk(slice Slice, limit int) Statement {
 	scope := r.InSlice(slice)
 	point, order := r.Alias()+".ctid", "" // a scan by place is in order by itself
 	if slice.Technique == Range {
-		point, order = r.age.sql, " ORDER BY 1"
+		point, order = r.age.SQL, " ORDER BY 1"
 	}
 	return Statement{
 		fmt.Sprintf("SELECT %s AS ebb_point FROM %s WHERE %s%s LIMIT $%d", point, scope.from, r.candidates(scope), order, len(scope.args)+1),

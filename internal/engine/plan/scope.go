@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -58,7 +59,7 @@ type Statement struct {
 // Alias is the name under which statements and fragments know the rule's own table.
 func (r *Rule) Alias() string { return postgres.Ident(r.Table().Name) }
 
-func (r *Rule) whole() Scope { return Scope{from: aliased(r.Table())} }
+func (r *Rule) whole() Scope { return Scope{from: resolve.Aliased(r.Table())} }
 
 // InLeaf is the scope of a whole leaf.
 func (r *Rule) InLeaf(leaf catalog.Relation) Scope {
@@ -86,13 +87,13 @@ func (r *Rule) InSlice(slice Slice) Scope {
 		scope.where = and(scope.where, term)
 	}
 	if slice.Technique == Range {
-		between(r.age.sql, r.age.sqlType, slice.From, slice.To)
+		between(r.age.SQL, r.age.Type, slice.From, slice.To)
 		return scope
 	}
 	between(r.Alias()+".ctid", "tid", slice.From, slice.To)
 	scope.byPlace = true
 	if slice.Ages != nil {
-		between(r.age.sql, r.age.sqlType, slice.Ages[0], slice.Ages[1])
+		between(r.age.SQL, r.age.Type, slice.Ages[0], slice.Ages[1])
 	}
 	return scope
 }

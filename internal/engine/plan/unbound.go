@@ -8,6 +8,7 @@ import (
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -147,7 +148,7 @@ func (b *binder) mightBeOn(ctx context.Context, u unboundRule, rule *Rule, table
 	case u.Where == nil:
 		return true, nil
 	}
-	_, outcome := b.describe(ctx, u.At, "where", fmt.Sprintf("SELECT FROM %s AS %s WHERE (%s)", table.SQL(), postgres.Ident(u.Table.Name), u.Where.SQL))
+	_, outcome := resolve.Describe(ctx, b.tx, u.At, "where", fmt.Sprintf("SELECT FROM %s AS %s WHERE (%s)", table.SQL(), postgres.Ident(u.Table.Name), u.Where.SQL))
 	mistake, err := b.try(ctx, outcome)
 	return mistake == nil, err
 }

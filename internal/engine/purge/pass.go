@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/ebb/ebb/internal/engine/age"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/engine/plan"
@@ -64,7 +65,7 @@ func (p Passes) First(ctx context.Context) error {
 	if state, err := p.Run.State(ctx); err != nil || state.Pass > 0 {
 		return err
 	}
-	var ageless plan.Ageless
+	var ageless age.Ageless
 	err := postgres.ReadWithRetries(ctx, p.Pool, func(tx pgx.Tx) (err error) {
 		ageless, err = p.Rule.CountAgeless(ctx, tx)
 		return err

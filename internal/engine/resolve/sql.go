@@ -1,4 +1,4 @@
-package plan
+package resolve
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -16,7 +17,8 @@ import (
 const identifier = `(?:"(?:[^"]|"")+"|[\pL_][\pL\d_$]*)`
 
 var (
-	word = regexp.MustCompile(`'(?:[^']|'')*'|(` + identifier + `)`)
+	word     = regexp.MustCompile(`'(?:[^']|'')*'|(` + identifier + `)`)
+	subquery = regexp.MustCompile(`(?i)\b(select|table)\b`)
 	// These two capture an optional schema, and a name.
 	tableReference = regexp.MustCompile(`(?i)(?:\bfrom\b|\bjoin\b|\btable\b|,)[\s(]*(?:only\s+)?(?:(` + identifier + `)\s*\.\s*)?(` + identifier + `)`)
 	functionCall   = regexp.MustCompile(`(?:(` + identifier + `)\s*\.\s*)?(` + identifier + `)\s*\(`)
@@ -33,8 +35,8 @@ func unquote(identifier string) string {
 	return name.Name
 }
 
-// wordsIn lists the identifiers and key words outside strings.
-func wordsIn(sql string) (words []string) {
+// WordsIn lists the identifiers and key words outside strings.
+func WordsIn(sql string) (words []string) {
 	for _, match := range word.FindAllStringSubmatch(sql, -1) {
 		if match[1] != "" {
 			words = append(words, unquote(match[1]))
@@ -42,6 +44,9 @@ func wordsIn(sql string) (words []string) {
 	}
 	return words
 }
+
+// HasSubquery errs toward yes: a word in a string counts too.
+func HasSubquery(sql string) bool { return subquery.MatchString(sql) }
 
 func tablesIn(sql string) (tables []policy.TableName) {
 	if !subquery.MatchString(sql) {
@@ -53,15 +58,16 @@ func tablesIn(sql string) (tables []policy.TableName) {
 	return tables
 }
 
-func functionsIn(sql string) (functions []string) {
+// FunctionsIn lists the functions that a fragment calls, without their schemas.
+func FunctionsIn(sql string) (functions []string) {
 	for _, match := range functionCall.FindAllStringSubmatch(sql, -1) {
 		functions = append(functions, unquote(match[2]))
 	}
 	return functions
 }
 
-// tablesNamed finds the tables and views that a fragment names.
-func tablesNamed(ctx context.Context, db postgres.Querier, sql string) ([]uint32, error) {
+// TablesNamed finds the tables and views that a fragment names.
+func TablesNamed(ctx context.Context, db postgres.Querier, sql string) ([]uint32, error) {
 	var schemas, names []string
 	for _, table := range tablesIn(sql) {
 		schemas, names = append(schemas, table.Schema), append(names, table.Name)
@@ -79,7 +85,7 @@ func tablesNamed(ctx context.Context, db postgres.Querier, sql string) ([]uint32
 
 // TablesRead finds the tables and views that a fragment names, and those behind the views.
 func TablesRead(ctx context.Context, db postgres.Querier, sql string) ([]uint32, error) {
-	named, err := tablesNamed(ctx, db, sql)
+	named, err := TablesNamed(ctx, db, sql)
 	if len(named) == 0 || err != nil {
 		return nil, err
 	}
@@ -91,4 +97,10 @@ func TablesRead(ctx context.Context, db postgres.Querier, sql string) ([]uint32,
 			JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = view.oid AND d.refclassid = 'pg_class'::regclass
 		) SELECT oid FROM read ORDER BY oid`, named)
 	return pgx.CollectRows(rows, pgx.RowTo[uint32])
+}
+
+// HoldMeaning finds what the names in a new hold stand for.
+func HoldMeaning(ctx context.Context, db postgres.Querier, table policy.TableName, condition policy.Fragment) (ledger.HoldMeaning, error) {
+	read, err := TablesNamed(ctx, db, condition.SQL)
+	return ledger.HoldMeaning{BareTable: table.Schema == "", Reads: read, Words: WordsIn(condition.SQL)}, err
 }

@@ -1,4 +1,4 @@
-package plan
+package resolve
 
 import (
 	"context"
@@ -15,11 +15,6 @@ import (
 // bareNames are the names whose meaning depends on the search path.
 type bareNames struct {
 	tables, functions []string
-}
-
-func namesIn(sql string) (names bareNames) {
-	names.addSQL(sql)
-	return names
 }
 
 func (n *bareNames) addTable(table policy.TableName) {
@@ -62,51 +57,43 @@ func (n *bareNames) addRule(rule *policy.Rule) {
 	}
 }
 
-// difference is a name with two meanings: the schemas in which this role and another find it, or "".
-type difference struct {
-	Name, Here, There string
-}
-
-func (d difference) describe(other string) string {
-	meaning := func(schema string) string {
-		if schema == "" {
-			return "nothing"
-		}
-		return policy.TableName{Schema: schema, Name: d.Name}.String()
-	}
-	return fmt.Sprintf("the name %s means %s to this role, and %s to %s",
-		policy.TableName{Name: d.Name}, meaning(d.Here), meaning(d.There), other)
-}
-
 const differenceSQL = `
 WITH found AS (
 	SELECT 'table' AS kind, relname AS name, relnamespace AS schema FROM pg_class WHERE relname = ANY($1::name[])
 	UNION SELECT 'function', proname, pronamespace FROM pg_proc WHERE proname = ANY($2::name[])
 ), meanings AS (
 	SELECT name,
-		coalesce((current_schemas(false))[min(array_position(current_schemas(false), nspname))], '') AS here,
-		coalesce(($3::name[])[min(array_position($3, nspname))], '') AS there
+		(current_schemas(false))[min(array_position(current_schemas(false), nspname))] AS here,
+		($3::name[])[min(array_position($3, nspname))] AS there
 	FROM found JOIN pg_namespace n ON n.oid = schema
 	GROUP BY kind, name HAVING NOT bool_or(nspname = 'pg_catalog')
 )
-SELECT name::text, here::text, there::text FROM meanings WHERE here <> there ORDER BY 1 LIMIT 1`
+SELECT quote_ident(name), coalesce(quote_ident(here) || '.' || quote_ident(name), 'nothing'), coalesce(quote_ident(there) || '.' || quote_ident(name), 'nothing')
+FROM meanings WHERE here IS DISTINCT FROM there ORDER BY 1 LIMIT 1`
 
-// findDifference returns a name that means something else under the other path, or nil. A nil path has none.
-func findDifference(ctx context.Context, tx pgx.Tx, names bareNames, otherPath []string) (*difference, error) {
+// findDifference describes a name that means something else to another role, which has this path, or returns "".
+func findDifference(ctx context.Context, tx pgx.Tx, names bareNames, otherPath []string, otherRole string) (string, error) {
 	if otherPath == nil || len(names.tables)+len(names.functions) == 0 {
-		return nil, nil
+		return "", nil
 	}
-	rows, _ := tx.Query(ctx, differenceSQL, names.tables, names.functions, otherPath)
-	found, err := pgx.CollectOneRow(rows, pgx.RowToAddrOfStructByPos[difference])
+	var name, here, there string
+	err := tx.QueryRow(ctx, differenceSQL, names.tables, names.functions, otherPath).Scan(&name, &here, &there)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return nil, nil
+		return "", nil
 	}
-	return found, err
+	return fmt.Sprintf("the name %s means %s to this role, and %s to %s", name, here, there, otherRole), err
+}
+
+// WhyAmbiguous describes a name in a hold's condition that meant something else to the role that placed it, or returns "".
+func WhyAmbiguous(ctx context.Context, tx pgx.Tx, condition string, placedUnder []string) (string, error) {
+	var names bareNames
+	names.addSQL(condition)
+	return findDifference(ctx, tx, names, placedUnder, "the role that placed it")
 }
 
 // SearchPath lists the schemas in which this role looks for a name that has none.
 func SearchPath(ctx context.Context, pool *pgxpool.Pool) (path []string, err error) {
-	err = postgres.Read(ctx, pool, catalogTimeout, func(tx pgx.Tx) error {
+	err = postgres.Read(ctx, pool, postgres.CatalogTimeout, func(tx pgx.Tx) error {
 		return tx.QueryRow(ctx, `SELECT current_schemas(false)::text[]`).Scan(&path)
 	})
 	return path, err
@@ -118,12 +105,11 @@ func CheckNames(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, other
 	for i := range p.Rules {
 		names.addRule(&p.Rules[i])
 	}
-	return postgres.Read(ctx, pool, catalogTimeout, func(tx pgx.Tx) error {
-		found, err := findDifference(ctx, tx, names, otherPath)
-		if found == nil {
+	return postgres.Read(ctx, pool, postgres.CatalogTimeout, func(tx pgx.Tx) error {
+		found, err := findDifference(ctx, tx, names, otherPath, "the one that started or scheduled the run")
+		if found == "" || err != nil {
 			return err
 		}
-		return policy.Position{File: p.File}.Errorf("%s: write its schema in the policy, or give both roles the same search_path",
-			found.describe("the one that started or scheduled the run"))
+		return policy.Position{File: p.File}.Errorf("%s: write its schema in the policy, or give both roles the same search_path", found)
 	})
 }

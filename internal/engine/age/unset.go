@@ -1,0 +1,142 @@
+package age
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// IsSet is true for an age that is not one of the usual ways to say "not yet", or "" if all count.
+//
+// A time may have been shifted by its zone, and seconds that were read as milliseconds land in January 1970.
+func (a Age) IsSet() string {
+	date := func(year int, month time.Month, day int) string {
+		inUTC := a
+		inUTC.zone = time.UTC
+		return a.Literal(inUTC.Limit(time.Date(year, month, day, 0, 0, 0, 0, time.UTC)))
+	}
+	switch {
+	case !a.mayBeUnset:
+		return ""
+	case a.Type == typeCount:
+		return a.SQL + " >= " + date(1971, time.January, 1)
+	}
+	return fmt.Sprintf("(%[1]s >= %[2]s OR %[1]s >= %[3]s AND %[1]s < %[4]s)",
+		a.SQL, date(1970, time.February, 1), date(2, time.January, 1), date(1969, time.December, 31))
+}
+
+// Ageless is the rows that a rule owns and whose age is NULL or unset.
+type Ageless struct {
+	Rows int64
+	// Note names the likely cause of the unset ones, or is "".
+	Note string
+}
+
+// CountAgeless counts those of some rows, given as "table WHERE condition", that have no age.
+func (a Age) CountAgeless(ctx context.Context, db postgres.Querier, rows string) (ageless Ageless, err error) {
+	var kinds []string
+	if a.nullable {
+		kinds = append(kinds, a.SQL+" IS NULL")
+	}
+	if a.mayBeUnset {
+		kinds = append(kinds, "NOT "+a.IsSet())
+	}
+	if len(kinds) == 0 {
+		return ageless, nil
+	}
+	highest := "0"
+	if a.Type == typeCount {
+		highest = "coalesce(max(" + a.SQL + "), 0)"
+	}
+	var unset int64
+	var value float64
+	err = db.QueryRow(ctx, fmt.Sprintf("SELECT count(*), count(%s), %s::float8 FROM %s AND (%s)",
+		a.SQL, highest, rows, strings.Join(kinds, " OR "))).Scan(&ageless.Rows, &unset, &value)
+	if unset > 0 {
+		finding := a.explainUnset(value)
+		ageless.Note = finding.Cause + ": " + finding.Remedy
+	}
+	return ageless, err
+}
+
+// Finding is something that is wrong with a rule's ages.
+type Finding struct {
+	// Stops means that the rule is unlikely ever to remove the rows that it is meant to.
+	Stops         bool
+	Cause, Remedy string
+}
+
+// explainUnset names the likely cause of unset ages. For a number, value is a typical one.
+func (a Age) explainUnset(value float64) Finding {
+	column := a.column + " of " + a.table
+	if unit := UnitOfRecentTime(value); unit != "" {
+		return Finding{
+			Stops:  true,
+			Cause:  fmt.Sprintf("rows stay because column %s reads as 1970, so age_unit is probably wrong", column),
+			Remedy: "write age_unit: " + unit,
+		}
+	}
+	values := "the epoch, year 1 or -infinity, which usually means \"not yet\""
+	if a.Type == typeCount {
+		values = "0 or another number before 1971, which usually means \"not yet\" or a wrong age_unit"
+	}
+	return Finding{
+		Cause:  fmt.Sprintf("rows stay because column %s holds %s", column, values),
+		Remedy: "if these are real ages, write unset_ages: expire",
+	}
+}
+
+var ageUnits = []struct {
+	name   string
+	length time.Duration
+}{{"s", time.Second}, {"ms", time.Millisecond}, {"us", time.Microsecond}, {"ns", time.Nanosecond}}
+
+// UnitOfRecentTime returns the age_unit in which a number is a time between 2001 and 2096, or "".
+func UnitOfRecentTime(value float64) string {
+	for _, unit := range ageUnits {
+		seconds := value * unit.length.Seconds()
+		if seconds >= 1e9 && seconds < 4e9 {
+			return unit.name
+		}
+	}
+	return ""
+}
+
+// Examine looks for a wrong age_unit and for unset ages in some rows, given as "table WHERE condition".
+func (a Age) Examine(ctx context.Context, db postgres.Querier, rows string) (findings []Finding, err error) {
+	if a.Type != typeCount && !a.mayBeUnset {
+		return nil, nil
+	}
+	median, unset := "0", "false"
+	if a.Type == typeCount {
+		median = fmt.Sprintf("percentile_disc(0.5) WITHIN GROUP (ORDER BY %[1]s) FILTER (WHERE %[1]s > 0)", a.SQL)
+	}
+	if a.mayBeUnset {
+		unset = "bool_or(NOT " + a.IsSet() + ")"
+	}
+	var typical float64
+	var anyUnset bool
+	err = db.QueryRow(ctx, fmt.Sprintf("SELECT coalesce(%s, 0)::float8, coalesce(%s, false), count(*) FROM %s", median, unset, rows)).Scan(&typical, &anyUnset, nil)
+	switch seconds, unit := typical*a.unit.Seconds(), UnitOfRecentTime(typical); {
+	case err != nil:
+		return nil, err
+	case unit != "" && seconds >= 4e9:
+		return []Finding{{
+			Stops: true, Remedy: "write age_unit: " + unit,
+			Cause: fmt.Sprintf("by its age_unit most rows of %s lie thousands of years ahead, so they will never be due", a.table),
+		}}, nil
+	case unit != "" && seconds < 1e9 && !a.mayBeUnset:
+		return []Finding{{
+			Stops: true, Remedy: "write age_unit: " + unit,
+			Cause: fmt.Sprintf("by its age_unit most rows of %s lie in 1970, so they are due however new they are", a.table),
+		}}, nil
+	case anyUnset && seconds < 1e9:
+		return []Finding{a.explainUnset(typical)}, nil
+	case anyUnset:
+		return []Finding{a.explainUnset(0)}, nil
+	}
+	return nil, nil
+}
