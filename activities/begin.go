@@ -159,6 +159,11 @@ func (s *start) record(ctx context.Context) (begun Begun, err error) {
 	if run.PolicyHash != s.policy.Hash {
 		return Begun{}, ledger.Unfinished("the policy changed while the run began: run again")
 	}
+	if len(s.planned) > 0 {
+		if err := s.ledger.Remember(ctx, s.planned[0].Meanings()); err != nil {
+			return Begun{}, err
+		}
+	}
 	for _, rule := range s.planned {
 		// After a retry, the first attempt's moment and search path are the ones that count.
 		if rule.AsOf.Equal(run.AsOf) && slices.Equal(s.run.SearchPath, run.SearchPath) && rule.Check() == nil {

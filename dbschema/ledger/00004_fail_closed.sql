@@ -8,3 +8,6 @@ ALTER TABLE ebb.rule_run
 
 -- What the names in a hold stood for when it was placed. NULL if that was not recorded.
 ALTER TABLE ebb.hold ADD meaning jsonb;
+
+-- What the names in the policies stood for in the latest run, by a hash of the text that has them.
+ALTER TABLE ebb.ledger ADD meanings jsonb NOT NULL DEFAULT '{}';

@@ -70,7 +70,7 @@ archive: {url: archive}
 pace: {batch_rows: 2}
 rules:
   - {name: chain, table: chain, age: at, time_zone: UTC, keep: 1d, action: archive}
-  - {name: post, table: post, age: at, age_unit: s, keep: 1d, action: archive, children: [{table: post}]}
+  - {name: post, table: post, unset_ages: expire, age: at, age_unit: s, keep: 1d, action: archive, children: [{table: post}]}
   - name: cart
     table: cart
     age: {sql: "to_timestamp((doc->>'at')::int)"}

@@ -36,9 +36,11 @@ func TestBrokenHoldStopsOnlyTheRulesOnItsTable(t *testing.T) {
 		"a new column takes the name after a rebuild": {"items", "note = 'item 1'", `CREATE TABLE copy AS TABLE items; DROP TABLE items;
 			ALTER TABLE copy RENAME TO items; ALTER TABLE items ADD FOREIGN KEY (order_id) REFERENCES orders;
 			ALTER TABLE items RENAME note TO remark; ALTER TABLE items ADD note text`, "renamed to remark"},
-		"a subquery's column is dropped":  {"orders", disputed, "ALTER TABLE disputes DROP note", "was dropped"},
-		"a subquery's table is renamed":   {"orders", disputed, "ALTER TABLE disputes RENAME TO cases", `"disputes" does not exist`},
-		"the column has another type now": {"orders", "note = 'order 1'", "ALTER TABLE orders ALTER note TYPE int USING id", "invalid input syntax"},
+		"a subquery's column is dropped":    {"orders", disputed, "ALTER TABLE disputes DROP note", "was dropped"},
+		"a subquery's table gains a column": {"orders", "EXISTS (SELECT FROM disputes WHERE order_id = id)", "ALTER TABLE disputes ADD id int", "now one of disputes"},
+		"a constant is read another way":    {"items", "id = '01'", "ALTER TABLE items ALTER id TYPE text", "was a number, and is now text"},
+		"a subquery's table is renamed":     {"orders", disputed, "ALTER TABLE disputes RENAME TO cases", `"disputes" does not exist`},
+		"the column has another type now":   {"orders", "note = 'order 1'", "ALTER TABLE orders ALTER note TYPE int USING id", "invalid input syntax"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -143,7 +145,7 @@ func TestAHoldsNamesMeanTheSameToEveryRole(t *testing.T) {
 	s.hold("table", "events", "id = 1")
 	s.hold("subquery", "orders", "id IN (SELECT id FROM disputes)")
 	s.Setenv("PGOPTIONS", "")
-	require.Contains(t, ruleOf(t, s.run(1), "orders").Reason, "disputes means public.disputes to this role, and legal.disputes to the role that placed it")
+	require.Contains(t, ruleOf(t, s.run(1), "orders").Reason, "disputes meant legal.disputes, and now means public.disputes")
 	s.requireUntouched("orders")
 	s.requireRemoved("events", "id BETWEEN 2 AND 200")
 }
@@ -160,4 +162,67 @@ func TestTheLedgerNeverShadowsTheUsersTables(t *testing.T) {
 	s.requirePlanned()
 	s.requireRemoved("events", "id <= 200 AND id <> 7")
 	s.requireRemoved("segment", "id BETWEEN 2 AND 200")
+}
+
+func TestHoldThatFailsOnARowIsNamed(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, deletes, eventsSQL, rule("events"))
+	s.hold("case", "events", "substr(note, 7)::int = 1")
+	s.change("UPDATE events SET note = 'event secret' WHERE id = 2")
+	reason := ruleOf(t, s.run(1), "events").Reason
+	require.Contains(t, reason, `hold "case" is broken`)
+	require.NotContains(t, reason, "secret")
+	s.requireUntouched("events")
+	s.requireBroken("case", "fails on a row")
+}
+
+func TestHoldRemembersEachTableThatItHasCovered(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, deletes, eventsSQL+`
+		CREATE TABLE logs (id int, at timestamptz) PARTITION BY RANGE (id);
+		CREATE TABLE low PARTITION OF logs DEFAULT; INSERT INTO logs VALUES (1, aged(true)), (2, aged(true))`, "")
+	s.hold("event", "events", "id = 1")
+	s.hold("log", "logs", "id = 1")
+	for _, night := range []struct{ table, migration string }{
+		{"a", "ALTER TABLE events RENAME TO a; ALTER TABLE logs DETACH PARTITION low"},
+		{"a", "CREATE TABLE copy AS TABLE a; ALTER TABLE a RENAME TO old_a; ALTER TABLE copy RENAME TO a"},
+		{"b", "ALTER TABLE a RENAME TO b"},
+	} {
+		s.Exec(night.migration)
+		s.setRules(rule(night.table), rule("low"))
+		s.run(0)
+		require.Equal(t, []string{"1", "1"}, s.Texts("SELECT id FROM "+night.table+" WHERE id <= 200 UNION ALL SELECT id FROM low"), night.migration)
+	}
+}
+
+func TestInheritorsOwnColumnsAndOtherParentsProtectTheirRows(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, deletes, eventsSQL+`
+		CREATE TABLE legal (matter int);
+		CREATE TABLE flagged (flag bool) INHERITS (events, legal);
+		INSERT INTO flagged SELECT n, aged(true), '', n, n = 1003 FROM generate_series(1001, 1005) n`,
+		rule("legal", "where: matter = 1001", "keep: forever"), rule("flagged", "where: flag", "keep: forever"), rule("events"))
+	s.hold("case", "legal", "matter = 1002")
+	s.run(0)
+	require.Equal(t, []string{"1001", "1002", "1003"}, s.Sorted("SELECT id FROM events WHERE id NOT BETWEEN 201 AND 300"))
+}
+
+func TestPolicysNamesKeepTheirMeaningFromRunToRun(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, deletes, eventsSQL+ordersSQL+`
+		CREATE SCHEMA app;
+		CREATE TABLE disputes AS SELECT 1 AS event, 'open' AS note;
+		CREATE TABLE logs (id int, at timestamptz) PARTITION BY RANGE (at);
+		CREATE TABLE logs_1 PARTITION OF logs FOR VALUES FROM ('2001-01-01Z') TO ('2002-01-01Z')`,
+		rule("events", "unless: id IN (SELECT event FROM disputes WHERE note = 'open')"), rule("orders", withItems),
+		rule("logs_1", "where: id = 1", "keep: forever"), rule("logs", "partitions: drop"))
+	s.Setenv("PGOPTIONS", "-c search_path=app,public")
+	require.Contains(t, ruleOf(t, s.run(0), "logs").Notes, "partition public.logs_1 has expired, but stays: the policy names it")
+
+	s.Exec("ALTER TABLE disputes RENAME note TO state; CREATE TABLE app.orders AS TABLE was.orders")
+	report := s.run(1, "--keep-going")
+	require.Contains(t, ruleOf(t, report, "events").Reason, "note was a column of disputes, and is now one of the outer table")
+	require.Contains(t, ruleOf(t, report, "orders").Reason, "orders meant public.orders, and now means app.orders")
+	s.requireRemoved("events", "id BETWEEN 2 AND 200")
+	require.Equal(t, int64(300), s.Int("SELECT count(*) FROM app.orders"))
 }

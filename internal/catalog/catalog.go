@@ -90,6 +90,11 @@ func (c *Catalog) read(ctx context.Context, oid uint32) (*Table, error) {
 	if table.Columns, err = collect[Column](ctx, c.db, columnsSQL, oid); err != nil {
 		return nil, err
 	}
+	if members[0].Kind == KindTable && len(members) > 1 {
+		if table.Wider, err = collect[Relation](ctx, c.db, widerSQL, table.memberOIDs()); err != nil {
+			return nil, err
+		}
+	}
 	if table.Indexes, err = collect[Index](ctx, c.db, indexesSQL, table.memberOIDs()); err != nil {
 		return nil, err
 	}
@@ -152,6 +157,17 @@ SELECT format('%s.%I', c.relnamespace::regnamespace, c.relname), format('%s.%I',
 FROM pg_inherits i JOIN pg_class c ON c.oid = i.inhrelid JOIN pg_class p ON p.oid = i.inhparent
 WHERE i.inhparent = ANY($1::oid[]) AND i.inhdetachpending
 ORDER BY 1`
+
+// The first of the OIDs is the table's own.
+const widerSQL = `
+WITH RECURSIVE up(oid, member) AS (
+	SELECT member, member FROM unnest($1::oid[]) AS member
+	UNION SELECT inhparent, member FROM up JOIN pg_inherits ON inhrelid = up.oid
+)
+SELECT c.oid, n.nspname::text, c.relname::text, format('%I.%I', n.nspname, c.relname)
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE c.oid IN (SELECT oid FROM up EXCEPT SELECT oid FROM up WHERE member = $1[1]) AND (c.oid <> ALL($1) OR EXISTS (
+	SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND NOT attisdropped EXCEPT SELECT attname FROM pg_attribute WHERE attrelid = $1[1]))`
 
 const columnsSQL = `
 SELECT a.attname::text, format_type(a.atttypid, a.atttypmod), base.type, base.modifier, a.attnotnull, a.attgenerated <> ''

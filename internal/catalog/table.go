@@ -29,6 +29,9 @@ type Table struct {
 	Members []Member
 	// Ancestors are the tables of which this one is a partition or an inheritor.
 	Ancestors []uint32
+	// Wider are the tables that share rows with this one and may show more columns of them: inheritors
+	// with columns of their own, and its inheritors' other parents.
+	Wider []Relation
 	// Indexes are the valid indexes of all members.
 	Indexes []Index
 	// Inbound are the foreign keys that can point at this table's rows.
@@ -147,7 +150,12 @@ func (t *Table) Contains(oid uint32) bool { return t.Member(oid) != nil }
 
 // Overlaps reports whether t and the table with this OID can have a row in common.
 func (t *Table) Overlaps(oid uint32) bool {
-	return t.Contains(oid) || slices.Contains(t.Ancestors, oid)
+	return t.Contains(oid) || slices.Contains(t.Ancestors, oid) || t.HasWider(oid)
+}
+
+// HasWider reports whether the table with this OID is among Wider.
+func (t *Table) HasWider(oid uint32) bool {
+	return slices.ContainsFunc(t.Wider, func(r Relation) bool { return r.OID == oid })
 }
 
 // PrimaryKey lists the primary key's columns, if there is one.

@@ -69,6 +69,9 @@ type Finding struct {
 	Cause, Remedy string
 }
 
+// maxSentinel is the highest number that is taken for a way to say "not yet", and not for a time in another form.
+const maxSentinel = 1000
+
 // explainUnset names the likely cause of unset ages. For a number, value is a typical one.
 func (a Age) explainUnset(value float64) Finding {
 	column := a.column + " of " + a.table
@@ -77,6 +80,13 @@ func (a Age) explainUnset(value float64) Finding {
 			Stops:  true,
 			Cause:  fmt.Sprintf("rows stay because column %s reads as 1970, so age_unit is probably wrong", column),
 			Remedy: "write age_unit: " + unit,
+		}
+	}
+	if value > maxSentinel {
+		return Finding{
+			Stops:  true,
+			Cause:  fmt.Sprintf("rows stay because column %s reads as 1970 by its age_unit, and as no recent time by any other", column),
+			Remedy: "convert it with age: {sql: …}, or write unset_ages: expire if these are real ages",
 		}
 	}
 	values := "the epoch, year 1 or -infinity, which usually means \"not yet\""
@@ -133,7 +143,7 @@ func (a Age) Examine(ctx context.Context, db postgres.Querier, rows string) (fin
 			Stops: true, Remedy: "write age_unit: " + unit,
 			Cause: fmt.Sprintf("by its age_unit most rows of %s lie in 1970, so they are due however new they are", a.table),
 		}}, nil
-	case anyUnset && seconds < 1e9:
+	case anyUnset && seconds < 365*day.Seconds():
 		return []Finding{a.explainUnset(typical)}, nil
 	case anyUnset:
 		return []Finding{a.explainUnset(0)}, nil

@@ -27,7 +27,8 @@ type HoldCondition struct {
 
 // HoldOrigin is how things stood when a hold was placed. It is zero if that was not recorded.
 type HoldOrigin struct {
-	SearchPath []string `json:"search_path"`
+	// Names maps the names in the condition to what they stood for.
+	Names map[string]string `json:"names"`
 	// Table is the OID that the hold's table had, and Order lists its columns.
 	Table uint32   `json:"table"`
 	Order []string `json:"order"`
@@ -40,13 +41,30 @@ type HoldMeaning struct {
 	// Reads are the tables of the condition's subqueries, and Words are all the names in it.
 	Reads []uint32
 	Words []string
+	Names map[string]string
 }
 
-// A hold binds the table that it was placed on, the table that has its name now and, if it was
-// given no schema, the table that this role's search path finds.
+const inForce = `released_at IS NULL AND (until IS NULL OR until > now())`
+
+// coveredSQL joins each hold to the tables that it covers, as "held", or to NULL if there is none:
+// each table that it has covered, each that has the name of one, each partition that was detached
+// from one by someone else, and the table that this role's search path finds for a name without a schema.
 //
 // The meaning is read through to_jsonb so that a ledger which lacks the column can still be planned
 // against. Its OIDs count only in the database that recorded them, and not in a dump's copy.
+const coveredSQL = `ebb.hold CROSS JOIN LATERAL (SELECT to_jsonb(hold)->'meaning' OFFSET 0) AS meant(recorded)
+	CROSS JOIN LATERAL (SELECT CASE WHEN (recorded->'covered'->>'ledger')::oid = 'ebb.hold'::regclass THEN recorded->'covered' END) AS own(covered)
+	LEFT JOIN LATERAL (SELECT c.oid, relnamespace, relname FROM pg_class c WHERE relkind IN ('r', 'p') AND c.oid = ANY(ARRAY(
+		SELECT relation::oid
+		UNION ALL SELECT jsonb_array_elements_text(covered->'tables')::oid
+		UNION ALL SELECT part::oid FROM jsonb_array_elements_text(covered->'parts') AS part
+			WHERE NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = part::oid OFFSET 0)
+				AND NOT EXISTS (SELECT FROM ebb.undo WHERE kind = 'detach' AND undo.relation = part::oid)
+		UNION ALL SELECT (SELECT named.oid FROM pg_class named JOIN pg_namespace n ON n.oid = named.relnamespace WHERE nspname = had.schema AND named.relname = had.name)
+			FROM (SELECT table_schema::name, table_name::name
+				UNION ALL SELECT * FROM jsonb_to_recordset(recorded->'covered'->'names') AS given(schema name, name name)) AS had(schema, name)
+		UNION ALL SELECT to_regclass(quote_ident(table_name)) WHERE recorded->>'bare_table' = 'true')) OFFSET 0) AS held ON true`
+
 const holdsSQL = `
 	SELECT coalesce(held.oid, 0), table_name, condition, name, coalesce(recorded->'origin', 'null')::text, coalesce(
 		CASE WHEN held.oid IS NULL THEN format('its table %I.%I cannot be found', table_schema, table_name) END,
@@ -58,23 +76,42 @@ const holdsSQL = `
 				AND NOT (attisdropped AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = was.relation AND attname = was.name))
 			LIMIT 1),
 		'')
-	FROM ebb.hold CROSS JOIN LATERAL (SELECT to_jsonb(hold)->'meaning') AS meant(recorded)
-	LEFT JOIN pg_class held ON held.relkind IN ('r', 'p') AND held.oid = ANY(ARRAY[
-		relation::oid,
-		(SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = table_schema AND c.relname = table_name),
-		CASE WHEN recorded->>'bare_table' = 'true' THEN to_regclass(quote_ident(table_name))::oid END])
-	WHERE released_at IS NULL AND (until IS NULL OR until > now()) AND (held.oid IS NOT NULL OR restore IS NULL)
+	FROM ` + coveredSQL + `
+	WHERE ` + inForce + ` AND (held.oid IS NOT NULL OR restore IS NULL)
 	ORDER BY 1, 2, 3, 4`
 
 func recordMeaning(ctx context.Context, tx pgx.Tx, hold int64, meaning HoldMeaning) error {
 	_, err := tx.Exec(ctx, `
 		UPDATE ebb.hold SET meaning = jsonb_build_object(
 			'ledger', 'ebb.hold'::regclass::oid, 'bare_table', $2::bool,
-			'origin', jsonb_build_object('search_path', current_schemas(false), 'table', relation::oid::bigint,
+			'origin', jsonb_build_object('names', $5::jsonb, 'table', relation::oid::bigint,
 				'order', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped ORDER BY attnum)),
 			'columns', ARRAY(SELECT jsonb_build_object('relation', attrelid, 'number', attnum, 'name', attname) FROM pg_attribute
 				WHERE attrelid = ANY($3::oid[] || relation::oid) AND attnum > 0 AND attname = ANY($4::name[])))
-		WHERE id = $1`, hold, meaning.BareTable, meaning.Reads, meaning.Words)
+		WHERE id = $1`, hold, meaning.BareTable, meaning.Reads, meaning.Words, meaning.Names)
+	if err != nil {
+		return err
+	}
+	return followHolds(ctx, tx)
+}
+
+// followHolds has each user's hold remember the tables that it covers now, so that a table which is
+// renamed on one day and replaced on another stays under it. So does a partition that is detached.
+func followHolds(ctx context.Context, tx pgx.Tx) error {
+	_, err := tx.Exec(ctx, `
+		WITH RECURSIVE now AS (
+			SELECT id, recorded, held.oid, relnamespace, relname FROM `+coveredSQL+` WHERE `+inForce+` AND restore IS NULL AND held.oid IS NOT NULL
+		), parts(id, oid) AS (
+			SELECT id, inhrelid FROM now JOIN pg_inherits ON inhparent = now.oid
+			UNION SELECT id, inhrelid FROM parts JOIN pg_inherits ON inhparent = parts.oid
+		)
+		UPDATE ebb.hold SET meaning = coalesce(meaning, '{}') || jsonb_build_object('covered', jsonb_build_object(
+			'ledger', 'ebb.hold'::regclass::oid,
+			'tables', ARRAY(SELECT oid FROM now WHERE now.id = hold.id),
+			'parts', ARRAY(SELECT oid FROM parts WHERE parts.id = hold.id),
+			'names', ARRAY(SELECT jsonb_build_object('schema', nspname, 'name', relname) FROM now JOIN pg_namespace n ON n.oid = relnamespace WHERE now.id = hold.id
+				UNION SELECT jsonb_array_elements(meaning->'covered'->'names'))))
+		WHERE id IN (SELECT id FROM now)`)
 	return err
 }
 

@@ -42,6 +42,8 @@ type Hold struct {
 	Restore int64 `json:"restore,omitempty"`
 	// Broken says what is wrong with a broken hold, and how to mend it. The ledger does not fill it in.
 	Broken string `json:"broken,omitempty"`
+	// Covers lists all the tables that it binds, where a migration has left it more than one.
+	Covers []string `json:"covers,omitempty"`
 }
 
 // Holds lists the holds of one name, or all if that is "", in the order in which they were placed.
@@ -49,8 +51,9 @@ func (l *Ledger) Holds(ctx context.Context, name string) ([]Hold, error) {
 	rows, _ := l.pool.Query(ctx, `
 		SELECT name, format('%I.%I', coalesce(n.nspname, table_schema), coalesce(c.relname, table_name)), condition, reason,
 			CASE WHEN released_at IS NOT NULL THEN 'released' WHEN until <= now() THEN 'lapsed' ELSE 'in force' END,
-			until, placed_by, placed_at, coalesce(released_by, ''), released_at, coalesce(restore, 0), ''
-		FROM ebb.hold LEFT JOIN pg_class c ON c.oid = relation LEFT JOIN pg_namespace n ON n.oid = c.relnamespace
+			until, placed_by, placed_at, coalesce(released_by, ''), released_at, coalesce(restore, 0), '',
+			(SELECT array_agg(format('%s.%I', held.relnamespace::regnamespace, held.relname) ORDER BY held.relname) FROM `+coveredSQL+` WHERE hold.id = listed.id AND held.oid IS NOT NULL HAVING count(*) > 1)
+		FROM ebb.hold AS listed LEFT JOIN pg_class c ON c.oid = relation LEFT JOIN pg_namespace n ON n.oid = c.relnamespace
 		WHERE $1 IN ('', name) ORDER BY id`, name)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Hold])
 }
@@ -132,10 +135,9 @@ func (l *Ledger) ReleaseHold(ctx context.Context, name, by string) error {
 // heldTablesSQL lists each table that shares rows with one under a user's hold.
 const heldTablesSQL = `
 	WITH RECURSIVE placed AS (
-		SELECT * FROM ebb.hold WHERE restore IS NULL AND released_at IS NULL AND (until IS NULL OR until > now())
+		SELECT name, table_schema, table_name, held.oid FROM ` + coveredSQL + ` WHERE restore IS NULL AND ` + inForce + `
 	), held(name, oid) AS (
-		SELECT name, c.oid FROM placed, pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-		WHERE c.oid = relation OR (n.nspname = table_schema AND c.relname = table_name)
+		SELECT name, oid FROM placed
 	), above(name, oid) AS (
 		TABLE held UNION SELECT name, inhparent FROM above JOIN pg_inherits ON inhrelid = oid
 	), below(name, oid) AS (

@@ -3,6 +3,8 @@ package ledger
 import (
 	"context"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -34,4 +36,39 @@ func HadTable(ctx context.Context, db postgres.Querier, rule, schema, name strin
 			AND CASE $2::text WHEN '' THEN starts_with(reverse(shown), reverse(format('.%I', $3::text))) ELSE shown = format('%I.%I', $2, $3) END)`,
 		rule, schema, name).Scan(&had)
 	return had, err
+}
+
+// Meanings has, for each piece of a policy, what its names stand for.
+type Meanings map[string]map[string]string
+
+// Past is what a plan compares the database with.
+type Past struct {
+	// Readable is false if there is no ledger, or this role may not read it.
+	Readable bool
+	// SearchPath is this role's, since names mean what they do under one path.
+	SearchPath string
+	Meanings   Meanings
+}
+
+// ReadPast reads what earlier runs have recorded.
+func ReadPast(ctx context.Context, db postgres.Querier) (past Past, err error) {
+	err = db.QueryRow(ctx, `
+		SELECT current_setting('search_path'), count(*) = 2 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+		WHERE nspname = 'ebb' AND relname IN ('ledger', 'hold') AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')`).
+		Scan(&past.SearchPath, &past.Readable)
+	if err == nil && past.Readable {
+		// A released ledger lacks the column.
+		err = db.QueryRow(ctx, `SELECT to_jsonb(ledger)->'meanings' FROM ebb.ledger`).Scan(&past.Meanings)
+	}
+	return past, err
+}
+
+// Remember records what a policy's names stand for, and which tables each hold covers now.
+func (l *Ledger) Remember(ctx context.Context, meanings Meanings) error {
+	return l.write(ctx, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, `UPDATE ebb.ledger SET meanings = meanings || $1::jsonb WHERE jsonb_typeof($1) = 'object'`, meanings); err != nil {
+			return err
+		}
+		return followHolds(ctx, tx)
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
 )
@@ -20,12 +21,16 @@ type binder struct {
 	asOf    time.Time
 	// edges are the ties between parents and children in all of the policy's rules.
 	edges []edge
+	// named has each table that the policy names, and meanings says what its names stand for.
+	named    map[uint32]bool
+	meanings ledger.Meanings
+	past     ledger.Past
 }
 
 // newBinder sets the savepoint to which try goes back.
 func newBinder(ctx context.Context, tx pgx.Tx, asOf time.Time) (*binder, error) {
 	_, err := tx.Exec(ctx, "SAVEPOINT ebb_bind")
-	return &binder{tx: tx, catalog: catalog.New(tx), asOf: asOf}, err
+	return &binder{tx: tx, catalog: catalog.New(tx), asOf: asOf, named: map[uint32]bool{}, meanings: ledger.Meanings{}}, err
 }
 
 // try tells a mistake in users' SQL or names from any other error, and leaves the transaction usable after one.
@@ -53,6 +58,9 @@ func (b *binder) bind(ctx context.Context, source *policy.Rule) (*Rule, error) {
 	}
 	for _, name := range source.KeptBy {
 		expected, err := b.table(ctx, name)
+		if mistake, ok := errors.AsType[*policy.Error](err); ok {
+			mistake.Message = "kept_by: " + mistake.Message
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -64,6 +72,9 @@ func (b *binder) bind(ctx context.Context, source *policy.Rule) (*Rule, error) {
 	if err := b.checkFragments(ctx, rule); err != nil {
 		return nil, err
 	}
+	if err := b.checkSubqueries(ctx, rule); err != nil {
+		return nil, err
+	}
 	if !source.Keep.Forever {
 		rule.age, err = b.bindAge(ctx, rule)
 	}
@@ -72,10 +83,13 @@ func (b *binder) bind(ctx context.Context, source *policy.Rule) (*Rule, error) {
 
 func (b *binder) table(ctx context.Context, name policy.TableName) (*catalog.Table, error) {
 	table, err := resolve.Table(ctx, b.catalog, name)
-	if err == nil && table.Schema == "ebb" {
+	if err != nil {
+		return nil, err
+	}
+	if table.Schema == "ebb" {
 		return nil, name.At.Errorf("%s is part of ebb's own ledger: name one of your tables", table)
 	}
-	return table, err
+	return table, b.checkTableMeaning(ctx, name, table)
 }
 
 func checkPairs(pairs []policy.ColumnPair, own, source *catalog.Table) error {

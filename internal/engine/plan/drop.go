@@ -64,7 +64,7 @@ func (q *Query) whyNotWhole(ctx context.Context, tx pgx.Tx, leaf catalog.Member,
 	case len(leaf.OnDelete) > 0 || q.Table().Members[0].HasStatementTrigger:
 		return "a drop would skip its delete triggers", nil
 	}
-	if why, err := q.WhyHeld(ctx, tx, leaf); why != "" || err != nil {
+	if why, err := q.WhyNamed(ctx, tx, leaf); why != "" || err != nil {
 		return why, err
 	}
 	if why, err := q.WhyNoDrop(ctx, tx, leaf); why != "" || err != nil {

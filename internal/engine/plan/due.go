@@ -102,6 +102,11 @@ func exists(from, where string, indexed bool) string {
 // about applies a condition, written for the table subject under the given name, to a row of an
 // overlapping table. The result is never NULL.
 func about(row string, table *catalog.Table, subject uint32, name, condition string) string {
+	if i := slices.IndexFunc(table.Wider, func(r catalog.Relation) bool { return r.OID == subject }); i >= 0 {
+		// The condition may need columns that the row does not show here, so it is looked up. It must be locked already.
+		return fmt.Sprintf("EXISTS (SELECT FROM (SELECT %[1]s.tableoid, %[1]s.ctid) AS ebb_at(ebb_leaf, ebb_place), %s AS %s "+
+			"WHERE %[3]s.tableoid = ebb_leaf AND %[3]s.ctid = ebb_place AND (%s) IS TRUE OFFSET 0)", row, table.Wider[i].SQL(), postgres.Ident(name), condition)
+	}
 	applied := "(" + condition + ") IS TRUE"
 	if alias := postgres.Ident(name); alias != row {
 		applied = fmt.Sprintf("EXISTS (SELECT FROM (SELECT %s.*) AS %s WHERE (%s) OFFSET 0)", row, alias, condition)
@@ -131,8 +136,11 @@ func within(row string, table *catalog.Table, part uint32) string {
 
 // matches is true for the rows of table that the rule's where selects, or "" if all are.
 func (r *Rule) matches(row string, table *catalog.Table) string {
-	if r.Where == nil {
+	if r.Where == nil && !table.HasWider(r.Table().OID) {
 		return within(row, table, r.Table().OID)
+	}
+	if r.Where == nil {
+		return r.about(row, table, "true")
 	}
 	return r.about(row, table, r.Where.SQL)
 }

@@ -31,7 +31,7 @@ func TestNamesThatDependOnTheSearchPathAreFound(t *testing.T) {
 		} else {
 			assert.ErrorContains(t, err, differs, unless)
 		}
-		assert.ErrorContains(t, resolve.CheckNames(t.Context(), db.Pool, p, []string{}), "nothing to the one that started")
+		assert.NoError(t, resolve.CheckNames(t.Context(), db.Pool, p, nil))
 	}
 }
 

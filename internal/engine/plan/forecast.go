@@ -81,7 +81,7 @@ func (r *Rule) competesFor(node *Node) bool {
 
 // spares is true for the rows of a table that a rule does not remove, or "" if all are.
 func (f *forecast) spares(r *Rule, row string, table *catalog.Table) string {
-	if len(r.Obstacles) > 0 || !overlapsAny(r.Tables, table.OID) {
+	if len(r.Obstacles) > 0 || r.tooManyDue || !overlapsAny(r.Tables, table.OID) {
 		return ""
 	}
 	due := f.query(r).due(Scope{})

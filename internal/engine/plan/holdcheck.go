@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -17,7 +18,7 @@ import (
 	"github.com/ebb/ebb/internal/postgres"
 )
 
-const holdRemedy = "place a corrected hold with ebb hold add, and then release this one"
+const holdRemedy = "remove the cause, or place a corrected hold with ebb hold add, and then release this one"
 
 func brokenHold(hold ledger.HoldCondition) error {
 	return fmt.Errorf("hold %q is broken, because %s: %s", hold.Name, hold.Broken, holdRemedy)
@@ -25,13 +26,8 @@ func brokenHold(hold ledger.HoldCondition) error {
 
 // readHolds reads the holds, and marks those that are broken.
 func (b *binder) readHolds(ctx context.Context) ([]ledger.HoldCondition, error) {
-	var readable bool
-	// A role that may not read the holds can still plan; it fails when it counts or removes a row.
-	err := b.tx.QueryRow(ctx, `
-		SELECT EXISTS (SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-			WHERE n.nspname = 'ebb' AND c.relname = 'hold' AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'))`).Scan(&readable)
-	if err != nil || !readable {
-		return nil, err
+	if !b.past.Readable {
+		return nil, nil // such a role can still plan, and fails when it counts or removes a row
 	}
 	holds, err := ledger.HoldsIfAny(ctx, b.tx)
 	for i := 0; err == nil && i < len(holds); i++ {
@@ -50,9 +46,6 @@ func (b *binder) whyBroken(ctx context.Context, hold ledger.HoldCondition) (stri
 	if err := json.Unmarshal([]byte(hold.Origin), &origin); err != nil {
 		return "", err
 	}
-	if why, err := resolve.WhyAmbiguous(ctx, b.tx, hold.Where, origin.SearchPath); why != "" || err != nil {
-		return why, err
-	}
 	table, err := b.catalog.Table(ctx, hold.Table)
 	if err != nil {
 		return "", err
@@ -70,10 +63,20 @@ func (b *binder) whyBroken(ctx context.Context, hold ledger.HoldCondition) (stri
 	sql := fmt.Sprintf("SELECT FROM %s AS %s WHERE (%s)", table.SQL(), postgres.Ident(hold.Alias), hold.Where)
 	_, outcome := resolve.Describe(ctx, b.tx, policy.Position{}, "its condition fails on "+table.Display, sql)
 	mistake, err := b.try(ctx, outcome)
-	if mistake == nil || err != nil {
+	if err != nil {
 		return "", err
 	}
-	return mistake.Message, nil
+	if mistake != nil {
+		return mistake.Message, nil
+	}
+	if origin.Names == nil {
+		return "", nil
+	}
+	now, err := resolve.MeaningsOf(ctx, b.tx, table, hold.Where, true)
+	if err != nil {
+		return "", err
+	}
+	return now.WhyChanged(ctx, b.tx, origin.Names)
 }
 
 // findRenamed is for a table that has been rebuilt, so that its columns' numbers say nothing. If an
@@ -149,12 +152,20 @@ func ExamineHolds(ctx context.Context, pool *pgxpool.Pool, rules []*Rule) (findi
 		if err != nil {
 			return err
 		}
+		if b.past, err = ledger.ReadPast(ctx, tx); err != nil {
+			return err
+		}
 		holds, err := b.readHolds(ctx)
 		if err != nil {
 			return err
 		}
 		findings = nil
 		for _, hold := range holds {
+			if hold.Broken == "" {
+				if hold.Broken, err = b.whyFailsOnRows(ctx, hold); err != nil {
+					return err
+				}
+			}
 			finding, err := examineHold(ctx, tx, hold, rules)
 			if err != nil {
 				return err
@@ -166,6 +177,34 @@ func ExamineHolds(ctx context.Context, pool *pgxpool.Pool, rules []*Rule) (findi
 		return nil
 	})
 	return findings, err
+}
+
+// whyFailsOnRows tries a hold on its table for a moment. It leaves out the server's message, which would quote the row.
+func (b *binder) whyFailsOnRows(ctx context.Context, hold ledger.HoldCondition) (string, error) {
+	table, err := b.catalog.Table(ctx, hold.Table)
+	if err != nil {
+		return "", err
+	}
+	_, trial := b.tx.Exec(ctx, fmt.Sprintf("SET LOCAL statement_timeout = 500; SELECT count(*) FROM %s AS %s WHERE (%s)",
+		table.SQL(), postgres.Ident(hold.Alias), hold.Where))
+	_, err = b.tx.Exec(ctx, "ROLLBACK TO SAVEPOINT ebb_bind")
+	if code := postgres.Code(trial); pgerrcode.IsDataException(code) || pgerrcode.IsCardinalityViolation(code) || pgerrcode.IsPLpgSQLError(code) {
+		return fmt.Sprintf("its condition fails on a row of %s (SQLSTATE %s)", table, code), err
+	}
+	return "", err
+}
+
+// ExplainByHold names a broken hold that may have made one of the rule's statements fail, or returns nil.
+func (r *Rule) ExplainByHold(ctx context.Context, pool *pgxpool.Pool) error {
+	holds, _ := ledger.HoldsIfAny(ctx, pool)
+	findings, _ := ExamineHolds(ctx, pool, nil)
+	for _, hold := range r.BoundBy(holds) {
+		if i := slices.IndexFunc(findings, func(f HoldFinding) bool { return f.Hold == hold.Name }); i >= 0 {
+			hold.Broken = findings[i].Cause
+			return brokenHold(hold)
+		}
+	}
+	return nil
 }
 
 func examineHold(ctx context.Context, tx pgx.Tx, hold ledger.HoldCondition, rules []*Rule) (HoldFinding, error) {

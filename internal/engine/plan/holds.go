@@ -140,8 +140,11 @@ func (a ancestry) held(row string, table *catalog.Table, hold ledger.HoldConditi
 	return and(within(row, table, child.Table.OID), exists(child.Parent.Table.SQL()+" AS "+parent, where, child.parentage().indexed()))
 }
 
-// WhyHeld names a hold that needs a partition to stay, even an empty one, or returns "".
-func (q *Query) WhyHeld(ctx context.Context, db postgres.Querier, partition catalog.Member) (string, error) {
+// WhyNamed says which hold or policy needs a partition to stay, even an empty one, or returns "".
+func (q *Query) WhyNamed(ctx context.Context, db postgres.Querier, partition catalog.Member) (string, error) {
+	if q.named[partition.OID] {
+		return "the policy names it", nil
+	}
 	holds, err := ledger.HoldsIfAny(ctx, db)
 	if err != nil {
 		return "", err

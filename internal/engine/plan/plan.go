@@ -48,6 +48,11 @@ type Rule struct {
 	keptBy     []*catalog.Table
 	// planned are the rules that were planned with this one, in the order of a run, this one included.
 	planned []*Rule
+	// named has each table that the policy names, and meanings says what its names stand for.
+	named    map[uint32]bool
+	meanings ledger.Meanings
+	// tooManyDue is set by a preview that finds more due than max_rows, so that later ones do not count on the rule.
+	tooManyDue bool
 	// soundHolds has each ledger.HoldCondition that has been checked for this plan.
 	soundHolds sync.Map
 }
@@ -121,6 +126,9 @@ func BuildEach(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, chosen
 }
 
 func (b *binder) build(ctx context.Context, p *policy.Policy, chosen []*policy.Rule, broken map[string]error) (planned []*Rule, err error) {
+	if b.past, err = ledger.ReadPast(ctx, b.tx); err != nil {
+		return nil, err
+	}
 	all, unbound, err := b.bindAll(ctx, p, broken)
 	if err != nil {
 		return nil, err
@@ -154,7 +162,7 @@ func (b *binder) build(ctx context.Context, p *policy.Policy, chosen []*policy.R
 		planned = append(planned, rule)
 	}
 	for _, rule := range planned {
-		rule.planned = planned
+		rule.planned, rule.named, rule.meanings = planned, b.named, b.meanings
 	}
 	return planned, nil
 }

@@ -124,6 +124,7 @@ func (r *Rule) preview(ctx context.Context, tx pgx.Tx, exact bool, preview *Prev
 	preview.scale(1 / share)
 	if due := preview.Tables[0].Due; r.MaxRows != nil && due > *r.MaxRows {
 		preview.Obstacles = append(preview.Obstacles, r.MaxRowsError().Error())
+		r.tooManyDue = true
 	}
 	return nil
 }

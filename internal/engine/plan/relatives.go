@@ -221,7 +221,8 @@ func (r *Rule) HasTies() bool {
 
 // IsLoneTable reports whether one DELETE, with no lock taken first, is safe.
 func (r *Rule) IsLoneTable() bool {
-	return len(r.Nodes) == 1 && len(r.Table().Inbound) == 0 && len(BeforeDeleteTriggers(r.Table())) == 0 && !r.mustNameTable()
+	return len(r.Nodes) == 1 && len(r.Table().Inbound) == 0 && len(BeforeDeleteTriggers(r.Table())) == 0 && !r.mustNameTable() &&
+		len(r.Table().Wider) == 0
 }
 
 // BeforeDeleteTriggers names the triggers that could cancel the removal of one of the table's rows.

@@ -178,7 +178,7 @@ func notWhole(why string) error {
 
 // count counts the partition's rows, all of which must be free to go.
 func (d dropping) count(ctx context.Context, tx pgx.Tx, q *plan.Query) (int64, error) {
-	if why, err := q.WhyHeld(ctx, tx, d.partition); err != nil || why != "" {
+	if why, err := q.WhyNamed(ctx, tx, d.partition); err != nil || why != "" {
 		return 0, errors.Join(err, notWhole(why))
 	}
 	if d.empty {

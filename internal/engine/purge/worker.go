@@ -2,6 +2,7 @@
 package purge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -220,6 +221,9 @@ func (w *Worker) Read(ctx context.Context, work func(pgx.Tx) error) error {
 func (w *Worker) Explain(ctx context.Context, err error) error {
 	if postgres.Code(err) != "" && errors.Is(w.Rule.Fingerprint.Check(ctx, w.Pool), catalog.ErrChanged) {
 		return catalog.ErrChanged
+	}
+	if postgres.Code(err) != "" && !postgres.IsTransient(err) {
+		err = cmp.Or(w.Rule.ExplainByHold(ctx, w.Pool), err)
 	}
 	if postgres.Code(err) == pgerrcode.TriggeredDataChangeViolation {
 		return fmt.Errorf("%w: a BEFORE DELETE trigger changes another row of its unit, so make it an AFTER DELETE trigger", err)

@@ -3,7 +3,6 @@ package resolve
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -68,28 +67,8 @@ WITH found AS (
 	FROM found JOIN pg_namespace n ON n.oid = schema
 	GROUP BY kind, name HAVING NOT bool_or(nspname = 'pg_catalog')
 )
-SELECT quote_ident(name), coalesce(quote_ident(here) || '.' || quote_ident(name), 'nothing'), coalesce(quote_ident(there) || '.' || quote_ident(name), 'nothing')
-FROM meanings WHERE here IS DISTINCT FROM there ORDER BY 1 LIMIT 1`
-
-// findDifference describes a name that means something else to another role, which has this path, or returns "".
-func findDifference(ctx context.Context, tx pgx.Tx, names bareNames, otherPath []string, otherRole string) (string, error) {
-	if otherPath == nil || len(names.tables)+len(names.functions) == 0 {
-		return "", nil
-	}
-	var name, here, there string
-	err := tx.QueryRow(ctx, differenceSQL, names.tables, names.functions, otherPath).Scan(&name, &here, &there)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return "", nil
-	}
-	return fmt.Sprintf("the name %s means %s to this role, and %s to %s", name, here, there, otherRole), err
-}
-
-// WhyAmbiguous describes a name in a hold's condition that meant something else to the role that placed it, or returns "".
-func WhyAmbiguous(ctx context.Context, tx pgx.Tx, condition string, placedUnder []string) (string, error) {
-	var names bareNames
-	names.addSQL(condition)
-	return findDifference(ctx, tx, names, placedUnder, "the role that placed it")
-}
+SELECT quote_ident(name), coalesce(quote_ident(here) || '.' || quote_ident(name), 'nothing'), format('%I.%I', there, name)
+FROM meanings WHERE there IS NOT NULL AND here IS DISTINCT FROM there ORDER BY 1 LIMIT 1`
 
 // SearchPath lists the schemas in which this role looks for a name that has none.
 func SearchPath(ctx context.Context, pool *pgxpool.Pool) (path []string, err error) {
@@ -105,11 +84,16 @@ func CheckNames(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, other
 	for i := range p.Rules {
 		names.addRule(&p.Rules[i])
 	}
-	return postgres.Read(ctx, pool, postgres.CatalogTimeout, func(tx pgx.Tx) error {
-		found, err := findDifference(ctx, tx, names, otherPath, "the one that started or scheduled the run")
-		if found == "" || err != nil {
-			return err
-		}
-		return policy.Position{File: p.File}.Errorf("%s: write its schema in the policy, or give both roles the same search_path", found)
+	var name, here, there string
+	err := postgres.Read(ctx, pool, postgres.CatalogTimeout, func(tx pgx.Tx) error {
+		return tx.QueryRow(ctx, differenceSQL, names.tables, names.functions, otherPath).Scan(&name, &here, &there)
 	})
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return policy.Position{File: p.File}.Errorf("the name %s means %s to this role, and %s to the one that started or scheduled the run: "+
+		"write its schema in the policy, or give both roles the same search_path and run ebb schedule apply", name, here, there)
 }

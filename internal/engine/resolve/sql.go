@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
@@ -17,8 +18,9 @@ import (
 const identifier = `(?:"(?:[^"]|"")+"|[\pL_][\pL\d_$]*)`
 
 var (
-	word     = regexp.MustCompile(`'(?:[^']|'')*'|(` + identifier + `)`)
-	subquery = regexp.MustCompile(`(?i)\b(select|table)\b`)
+	word          = regexp.MustCompile(`'(?:[^']|'')*'|(` + identifier + `)`)
+	subquery      = regexp.MustCompile(`(?i)\b(select|table)\b`)
+	qualifiedName = regexp.MustCompile(identifier + `(?:\s*\.\s*` + identifier + `)+`)
 	// These two capture an optional schema, and a name.
 	tableReference = regexp.MustCompile(`(?i)(?:\bfrom\b|\bjoin\b|\btable\b|,)[\s(]*(?:only\s+)?(?:(` + identifier + `)\s*\.\s*)?(` + identifier + `)`)
 	functionCall   = regexp.MustCompile(`(?:(` + identifier + `)\s*\.\s*)?(` + identifier + `)\s*\(`)
@@ -44,6 +46,8 @@ func WordsIn(sql string) (words []string) {
 	}
 	return words
 }
+
+func bareWordsIn(sql string) []string { return WordsIn(qualifiedName.ReplaceAllString(sql, "?")) }
 
 // HasSubquery errs toward yes: a word in a string counts too.
 func HasSubquery(sql string) bool { return subquery.MatchString(sql) }
@@ -100,7 +104,15 @@ func TablesRead(ctx context.Context, db postgres.Querier, sql string) ([]uint32,
 }
 
 // HoldMeaning finds what the names in a new hold stand for.
-func HoldMeaning(ctx context.Context, db postgres.Querier, table policy.TableName, condition policy.Fragment) (ledger.HoldMeaning, error) {
-	read, err := TablesNamed(ctx, db, condition.SQL)
-	return ledger.HoldMeaning{BareTable: table.Schema == "", Reads: read, Words: WordsIn(condition.SQL)}, err
+func HoldMeaning(ctx context.Context, db postgres.Querier, name policy.TableName, condition policy.Fragment) (meaning ledger.HoldMeaning, err error) {
+	meaning = ledger.HoldMeaning{BareTable: name.Schema == "", Words: WordsIn(condition.SQL)}
+	table, err := Table(ctx, catalog.New(db), name)
+	if err != nil {
+		return meaning, err
+	}
+	if meaning.Reads, err = TablesNamed(ctx, db, condition.SQL); err != nil {
+		return meaning, err
+	}
+	meaning.Names, err = MeaningsOf(ctx, db, table, condition.SQL, true)
+	return meaning, err
 }

@@ -3,22 +3,20 @@ package tableswitch
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
 )
 
-// storeSchemas lists the schemas of ebb's own stores, whose triggers and tombstones are known to bear a switch.
-func storeSchemas() (schemas []string) {
-	for _, store := range dbschema.Stores() {
-		schemas = append(schemas, store.Schema())
+// trustedSchema is the schema of the store that a rule comes from, or "". A store's triggers and tombstones are made to bear a switch.
+func trustedSchema(rule *plan.Rule) string {
+	if rule.Origin == "" {
+		return ""
 	}
-	return schemas
+	return rule.Table().Schema
 }
 
 // Assess says whether a rule that allows a switch should use one now. It only reads.
@@ -69,7 +67,7 @@ func whyUnsafe(ctx context.Context, tx pgx.Tx, q *plan.Query, run int64) (string
 			return fmt.Sprintf("%s has no primary key", table), nil
 		}
 		var why string
-		if err := tx.QueryRow(ctx, unsafeSQL, table.OID, oids, scaffold{table.Relation, run}.name("mirror"), storeSchemas()).Scan(&why); err != nil || why != "" {
+		if err := tx.QueryRow(ctx, unsafeSQL, table.OID, oids, scaffold{table.Relation, run}.name("mirror"), []string{trustedSchema(q.Rule)}).Scan(&why); err != nil || why != "" {
 			return fmt.Sprintf("%s %s", table, why), err
 		}
 	}
@@ -80,7 +78,7 @@ func whyUnsafe(ctx context.Context, tx pgx.Tx, q *plan.Query, run int64) (string
 		return "rows of other tables can keep its units", nil
 	case len(missing) > 0:
 		return fmt.Sprintf("%s has no index on the columns that join it to its parent", missing[0].Table), nil
-	case q.Tombstone != nil && !slices.Contains(storeSchemas(), q.TombstoneTable.Schema):
+	case q.Tombstone != nil && q.Origin == "":
 		return "its tombstones must be written as the rows go", nil
 	}
 	return q.WhyNotLocal(ctx, tx)
