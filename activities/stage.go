@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/stores/stage/stagequeue"
 	"github.com/ebb/ebb/job"
-	"github.com/ebb/ebb/starter"
 )
 
 // StageLook asks what one of a pool's queues has to do.
@@ -88,10 +88,11 @@ func (a *Activities) RunAction(ctx context.Context, lane StageLane) error {
 	if err != nil || !publishes {
 		return err
 	}
-	queues := starter.New(activity.GetClient(ctx), activity.GetInfo(ctx).TaskQueue)
-	err = queues.WakeQueue(ctx, job.PublicationQueue, job.StageQueue{Pool: lane.Pool})
+	queue, taskQueue := job.StageQueue{Pool: lane.Pool}, activity.GetInfo(ctx).TaskQueue
+	_, err = activity.GetClient(ctx).SignalWithStartWorkflow(ctx, queue.WorkflowID(taskQueue, job.PublicationQueue), job.WakeSignal, nil,
+		client.StartWorkflowOptions{TaskQueue: taskQueue}, job.PublicationQueue, queue)
 	if err != nil {
-		return temporal.NewApplicationError(err.Error(), errorTransient)
+		return temporal.NewApplicationError("wake the publication queue: "+err.Error(), errorTransient)
 	}
 	return nil
 }
