@@ -59,9 +59,9 @@ func LockTables(ctx context.Context, tx pgx.Tx, mode string, tables ...string) e
 
 // Standalone runs a statement that cannot be part of a transaction, and so cannot have a local
 // lock_timeout. A second connection cancels it, with a lock timeout, once it has waited briefly
-// for a lock that writers queue behind, or for as long as patience for any other. The role's own
+// for a lock that writers queue behind, or for lockWait for any other. The role's own
 // timeouts do not apply.
-func Standalone(ctx context.Context, pool *pgxpool.Pool, patience time.Duration, sql string) error {
+func Standalone(ctx context.Context, pool *pgxpool.Pool, lockWait time.Duration, sql string) error {
 	conn, err := pool.Acquire(ctx)
 	if err != nil {
 		return err
@@ -84,7 +84,7 @@ func Standalone(ctx context.Context, pool *pgxpool.Pool, patience time.Duration,
 				SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND pid = (
 						SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND starts_with(query, $1) LIMIT 1)
 					AND waitstart < clock_timestamp() - CASE WHEN locktype = 'relation' AND mode <> 'ShareUpdateExclusiveLock'
-						THEN $2::interval ELSE $3::interval END)`, mark, exclusiveWait, patience).Scan(&stuck)
+						THEN $2::interval ELSE $3::interval END)`, mark, exclusiveWait, lockWait).Scan(&stuck)
 			if stuck {
 				cancelled.Store(conn.Conn().PgConn().CancelRequest(ctx) == nil)
 			}

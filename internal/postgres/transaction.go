@@ -69,18 +69,19 @@ func transact(ctx context.Context, pool *pgxpool.Pool, isolation string, timeout
 	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: begin}, work)
 }
 
-// lockPatience is how long a caller keeps trying for a lock before it gives up and says so.
-const lockPatience = 30 * time.Second
+// LockRetryLimit is how long a caller keeps trying for a lock before it gives up and says so.
+// Only tests change it, before any work begins.
+var LockRetryLimit = 30 * time.Second
 
 // RetryOnLockTimeout repeats try while it runs into lock timeouts, and pauses in between so that whoever
-// queued behind the attempt gets through. It returns the last timeout when patience runs out.
+// queued behind the attempt gets through. It returns the last timeout once LockRetryLimit has passed.
 func RetryOnLockTimeout(ctx context.Context, try func() error) error {
-	return RetryOnLockTimeoutFor(ctx, lockPatience, try)
+	return RetryOnLockTimeoutFor(ctx, LockRetryLimit, try)
 }
 
 // RetryOnLockTimeoutFor is RetryOnLockTimeout with another limit.
-func RetryOnLockTimeoutFor(ctx context.Context, patience time.Duration, try func() error) error {
-	deadline := time.Now().Add(patience)
+func RetryOnLockTimeoutFor(ctx context.Context, limit time.Duration, try func() error) error {
+	deadline := time.Now().Add(limit)
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		err := try()
 		if !IsLockTimeout(err) || time.Now().After(deadline) {

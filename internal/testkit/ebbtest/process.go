@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// patience is how long a test waits for anything. It only has to tell a stall from a busy machine.
-const patience = 3 * time.Minute
+// waitLimit is how long a test waits for anything. It only has to tell a stall from a busy machine.
+const waitLimit = 3 * time.Minute
 
 // Result is what a command printed.
 type Result struct {
@@ -86,7 +86,7 @@ func (p *Process) Status() int {
 	p.t.Helper()
 	select {
 	case <-p.ended:
-	case <-time.After(patience):
+	case <-time.After(waitLimit):
 		require.FailNow(p.t, "the command stalled", "%v\n%+v", p.cmd.Args[1:], p.Output())
 	}
 	return p.cmd.ProcessState.ExitCode()
@@ -100,10 +100,10 @@ func (p *Process) Wait(status int) Result {
 	return p.Output()
 }
 
-// AwaitStderr waits until the command has said this.
+// AwaitStderr waits until the command has printed this to standard error.
 func (p *Process) AwaitStderr(text string) {
 	p.t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); ; time.Sleep(10 * time.Millisecond) {
 		ended := p.Ended()
 		if strings.Contains(p.stderr.String(), text) {
 			return

@@ -4,26 +4,42 @@ package ebbtest
 
 import (
 	"encoding/json"
+	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/internal/cli"
 	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 	"github.com/ebb/ebb/job"
 )
 
-// asEbb makes the test binary act as the ebb command, which saves building one.
-const asEbb = "EBBTEST_AS_EBB"
+const (
+	// asEbb makes the test binary act as the ebb command, which saves building one.
+	asEbb = "EBBTEST_AS_EBB"
+	// LockRetryLimit names a variable for Setenv. Its duration replaces postgres.LockRetryLimit.
+	LockRetryLimit = "EBBTEST_LOCK_RETRY_LIMIT"
+)
 
-// Main is a package's TestMain.
+// Main is the TestMain of an end-to-end package. With -short it runs no test, and go test says so.
 func Main(m *testing.M) {
 	if os.Getenv(asEbb) != "" {
+		if limit, err := time.ParseDuration(os.Getenv(LockRetryLimit)); err == nil {
+			postgres.LockRetryLimit = limit
+		}
 		os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	}
+	flag.Parse()
+	if testing.Short() {
+		fmt.Println("-short leaves out this package's end-to-end tests")
+		_ = flag.Set("test.run", "^$") // package testing has declared the flag
 	}
 	pgtest.Main(m)
 }

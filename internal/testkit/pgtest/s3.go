@@ -3,15 +3,12 @@ package pgtest
 import (
 	"context"
 	"fmt"
-	"io"
-	"net/http"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	signer "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/ebb/ebb/internal/local"
 )
@@ -69,23 +66,11 @@ func (s *s3Server) command(program, dir string) (local.Command, error) {
 // createBucket makes an empty bucket. In the server's first 15 seconds only one
 // bucket can take writes; those to the others wait.
 func (s *s3Server) createBucket(ctx context.Context, name string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPut, s.endpoint+"/"+name, nil)
-	if err != nil {
-		return err
-	}
-	const unsigned = "UNSIGNED-PAYLOAD"
-	request.Header.Set("X-Amz-Content-Sha256", unsigned)
-	if err := signer.NewSigner().SignHTTP(ctx, aws.Credentials{AccessKeyID: s3AccessKey, SecretAccessKey: s3SecretKey}, request, unsigned, "s3", s3Region, time.Now()); err != nil {
-		return err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		detail, _ := io.ReadAll(response.Body)
-		return fmt.Errorf("create bucket %s: %s: %s", name, response.Status, detail)
-	}
-	return nil
+	_, err := awss3.New(awss3.Options{
+		BaseEndpoint: &s.endpoint, Region: s3Region, UsePathStyle: true, RetryMaxAttempts: 1,
+		Credentials: aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
+			return aws.Credentials{AccessKeyID: s3AccessKey, SecretAccessKey: s3SecretKey}, nil
+		}),
+	}).CreateBucket(ctx, &awss3.CreateBucketInput{Bucket: &name})
+	return err
 }

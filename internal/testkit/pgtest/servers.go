@@ -38,6 +38,24 @@ func Main(m *testing.M) {
 	os.Exit(status)
 }
 
+// MainWithExamples is Main for a package with examples. They find an empty database at
+// EBB_DATABASE_URL and, if withTemporal is set, a Temporal at TEMPORAL_ADDRESS.
+func MainWithExamples(m *testing.M, withTemporal bool) {
+	err := postgres.ensure()
+	if err == nil {
+		err = os.Setenv("EBB_DATABASE_URL", postgres.server.URL("postgres"))
+	}
+	if err == nil && withTemporal {
+		if err = temporal.ensure(); err == nil {
+			err = os.Setenv("TEMPORAL_ADDRESS", temporal.server.Address)
+		}
+	}
+	if err != nil {
+		panic(err)
+	}
+	Main(m)
+}
+
 // lazy is a server that the tests of one binary share.
 type lazy[S interface{ Stop() error }] struct {
 	start   func(context.Context) (S, error)
@@ -47,13 +65,17 @@ type lazy[S interface{ Stop() error }] struct {
 	started bool
 }
 
-func (l *lazy[S]) get(t testing.TB) S {
-	t.Helper()
+func (l *lazy[S]) ensure() error {
 	l.once.Do(func() {
 		l.server, l.err = l.start(context.Background())
 		l.started = l.err == nil
 	})
-	require.NoError(t, l.err)
+	return l.err
+}
+
+func (l *lazy[S]) get(t testing.TB) S {
+	t.Helper()
+	require.NoError(t, l.ensure())
 	return l.server
 }
 
