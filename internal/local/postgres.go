@@ -20,20 +20,16 @@ const superuser = "postgres"
 
 // PostgresOptions configures StartPostgres.
 type PostgresOptions struct {
-	// Dir keeps the data from one start to the next. If it is empty, the data
-	// goes to a temporary folder that Stop removes.
-	Dir string
 	// Settings are lines of postgresql.conf, so ALTER SYSTEM overrides them.
 	Settings map[string]string
-	// Say, which may be nil, hears of slow steps.
+	// Say, which may be nil, is told of slow steps.
 	Say func(string)
 }
 
-// Postgres is a PostgreSQL server on loopback.
+// Postgres is a PostgreSQL server on loopback, in a temporary folder.
 type Postgres struct {
 	bin      string
-	dir      string
-	scratch  *scratch // nil for a folder that lasts
+	folder   *scratch
 	settings map[string]string
 	password string
 	port     int
@@ -48,21 +44,18 @@ func StartPostgres(ctx context.Context, options PostgresOptions) (*Postgres, err
 	if err != nil {
 		return nil, err
 	}
-	p := &Postgres{bin: bin, settings: maps.Clone(options.Settings)}
-	if err := p.start(ctx, options.Dir, p.initialize); err != nil {
+	p := &Postgres{bin: bin, settings: maps.Clone(options.Settings), password: rand.Text()}
+	if err := p.start(ctx, p.initialize); err != nil {
 		return nil, err
 	}
 	return p, nil
 }
 
-// StartStandby starts a streaming standby of p in a temporary folder, with p's
+// StartStandby starts a streaming standby of p, with p's
 // settings and password. The caller stops it.
 func (p *Postgres) StartStandby(ctx context.Context) (*Postgres, error) {
 	standby := &Postgres{bin: p.bin, settings: p.settings, password: p.password}
-	err := standby.start(ctx, "", func(ctx context.Context) error {
-		if err := makeDataDir(standby.data()); err != nil {
-			return err
-		}
+	err := standby.start(ctx, func(ctx context.Context) error {
 		return standby.run(ctx, "pg_basebackup", "--pgdata", standby.data(),
 			"--host", loopback, "--port", strconv.Itoa(p.port), "--username", superuser, "--no-password",
 			"--write-recovery-conf", "--checkpoint=fast", "--no-sync", "--no-manifest")
@@ -89,16 +82,11 @@ func (p *Postgres) URL(database string) string {
 	return u.String()
 }
 
-// Stop ends the server and removes its folder, if that is temporary. Calling
-// it again does nothing.
+// Stop ends the server, without a checkpoint, and removes its folder. Calling it again does nothing.
 func (p *Postgres) Stop() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	err := p.process.stop(p.stopSignal())
-	if p.scratch != nil {
-		err = errors.Join(err, p.scratch.remove())
-	}
-	return err
+	return errors.Join(p.process.stop("QUIT"), p.folder.remove())
 }
 
 // Crash stops the server without a checkpoint, so Restart has to recover.
@@ -119,24 +107,23 @@ func (p *Postgres) Restart(ctx context.Context) error {
 	return p.serve(ctx)
 }
 
-// stopSignal spares the checkpoint when the data is about to be removed.
-func (p *Postgres) stopSignal() string {
-	if p.scratch != nil {
-		return "QUIT"
+func (p *Postgres) data() string { return filepath.Join(p.folder.dir, "data") }
+
+// start brings the server up, once fill has filled its empty data folder.
+func (p *Postgres) start(ctx context.Context, fill func(context.Context) error) (err error) {
+	parent := os.TempDir()
+	if !postgresCanEnter(ctx, parent) {
+		parent = "/tmp"
 	}
-	return "INT"
-}
-
-func (p *Postgres) data() string { return filepath.Join(p.dir, "data") }
-
-// start brings the server up in dir, once fill has provided the data folder.
-func (p *Postgres) start(ctx context.Context, dir string, fill func(context.Context) error) (err error) {
+	if p.folder, err = newScratch(parent, "postgres"); err != nil {
+		return err
+	}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, p.Stop())
 		}
 	}()
-	if err := p.chooseFolder(ctx, dir); err != nil {
+	if err := errors.Join(os.Chmod(p.folder.dir, 0o711), os.Mkdir(p.data(), 0o700), giveToPostgres(p.data())); err != nil {
 		return err
 	}
 	if err := fill(ctx); err != nil {
@@ -153,81 +140,22 @@ func (p *Postgres) start(ctx context.Context, dir string, fill func(context.Cont
 	})
 }
 
-// chooseFolder picks a folder that PostgreSQL's user can enter.
-func (p *Postgres) chooseFolder(ctx context.Context, dir string) (err error) {
-	if dir == "" {
-		parent := os.TempDir()
-		if !postgresCanEnter(ctx, parent) {
-			parent = "/tmp"
-		}
-		if p.scratch, err = newScratch(parent, "postgres"); err != nil {
-			return err
-		}
-		p.dir = p.scratch.dir
-		return os.Chmod(p.dir, 0o711)
-	}
-	if p.dir, err = filepath.Abs(dir); err != nil {
-		return err
-	}
-	if err := makeOpenDir(p.dir); err != nil {
-		return err
-	}
-	if !postgresCanEnter(ctx, p.dir) {
-		return errors.Join(ctx.Err(), fmt.Errorf("postgres cannot run as root, and other users cannot enter %s: choose another folder", p.dir))
-	}
-	return nil
-}
-
-// initialize makes the cluster unless an earlier start did. The data folder
-// gets its name last, so a half-made one is never taken for whole.
 func (p *Postgres) initialize(ctx context.Context) error {
-	passwordFile := filepath.Join(p.dir, "password")
-	if exists(p.data()) {
-		password, err := os.ReadFile(passwordFile)
-		if err != nil {
-			return fmt.Errorf("%s was not made by ebb, so choose another folder: %w", p.data(), err)
-		}
-		p.password = string(password)
-		return nil
-	}
-	p.password = rand.Text()
-	if err := os.WriteFile(passwordFile, []byte(p.password), 0o600); err != nil {
+	passwordFile := filepath.Join(p.folder.dir, "password")
+	if err := writeForPostgres(passwordFile, p.password); err != nil {
 		return err
 	}
-	if err := giveToPostgres(passwordFile); err != nil {
+	err := p.run(ctx, "initdb", "--pgdata", p.data(), "--username", superuser, "--pwfile", passwordFile,
+		"--auth=scram-sha-256", "--encoding=UTF8", "--locale=C", "--no-sync")
+	if err != nil {
 		return err
 	}
-	fresh := p.data() + ".new"
-	if err := makeDataDir(fresh); err != nil {
-		return err
-	}
-	args := []string{"--pgdata", fresh, "--username", superuser, "--pwfile", passwordFile,
-		"--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"}
-	if p.scratch != nil {
-		args = append(args, "--no-sync")
-	}
-	if err := p.run(ctx, "initdb", args...); err != nil {
-		return err
-	}
-	conf, err := os.OpenFile(filepath.Join(fresh, "postgresql.conf"), os.O_WRONLY|os.O_APPEND, 0)
+	conf, err := os.OpenFile(filepath.Join(p.data(), "postgresql.conf"), os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return err
 	}
 	_, err = conf.WriteString("include 'ebb.conf'\n")
-	if err := errors.Join(err, conf.Close()); err != nil {
-		return err
-	}
-	return os.Rename(fresh, p.data())
-}
-
-func makeDataDir(dir string) error {
-	if err := os.RemoveAll(dir); err != nil {
-		return err
-	}
-	if err := os.Mkdir(dir, 0o700); err != nil {
-		return err
-	}
-	return giveToPostgres(dir)
+	return errors.Join(err, conf.Close())
 }
 
 func (p *Postgres) configure() error {
@@ -237,8 +165,11 @@ func (p *Postgres) configure() error {
 	for name, value := range p.settings {
 		fmt.Fprintf(&conf, "%s = '%s'\n", name, quote.Replace(value))
 	}
-	path := filepath.Join(p.data(), "ebb.conf")
-	if err := os.WriteFile(path, []byte(conf.String()), 0o600); err != nil {
+	return writeForPostgres(filepath.Join(p.data(), "ebb.conf"), conf.String())
+}
+
+func writeForPostgres(path, text string) error {
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		return err
 	}
 	return giveToPostgres(path)
@@ -247,9 +178,7 @@ func (p *Postgres) configure() error {
 func (p *Postgres) run(ctx context.Context, program string, args ...string) error {
 	cmd := postgresCommand(ctx, filepath.Join(p.bin, program), args...)
 	cmd.Env = append(cmd.Env, "PGPASSWORD="+p.password)
-	if p.scratch != nil {
-		cmd.ExtraFiles = []*os.File{p.scratch.hold}
-	}
+	cmd.ExtraFiles = []*os.File{p.folder.hold}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return errors.Join(ctx.Err(), fmt.Errorf("%s: %w: %s", program, err, lastLines(out)))
 	}
@@ -262,12 +191,10 @@ func (p *Postgres) serve(ctx context.Context) error {
 		command: []string{filepath.Join(p.bin, "postgres"), "-D", p.data(),
 			"-h", loopback, "-p", strconv.Itoa(p.port), "-c", "unix_socket_directories="},
 		env:    postgresEnv(),
-		log:    filepath.Join(p.dir, "postgres.log"),
+		log:    filepath.Join(p.folder.dir, "postgres.log"),
 		user:   postgresUser(),
-		signal: p.stopSignal(),
-	}
-	if p.scratch != nil {
-		server.hold = p.scratch.hold
+		signal: "QUIT",
+		hold:   p.folder.hold,
 	}
 	started, err := server.start()
 	if err != nil {

@@ -2,8 +2,6 @@ package local
 
 import (
 	"net/url"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -47,8 +45,8 @@ func TestPostgresIsPrivateAndGoesOnStop(t *testing.T) {
 	require.ErrorContains(t, err, "password authentication failed")
 
 	require.NoError(t, p.Stop())
-	require.NoDirExists(t, p.dir)
-	require.Empty(t, processesIn(t, p.dir))
+	require.NoDirExists(t, p.folder.dir)
+	require.Empty(t, processesIn(t, p.folder.dir))
 }
 
 func TestPostgresRecoversFromACrashAndFeedsAStandby(t *testing.T) {
@@ -71,26 +69,6 @@ func TestPostgresRecoversFromACrashAndFeedsAStandby(t *testing.T) {
 	eventually(t, func(c require.TestingT) {
 		require.Equal(c, "2", query(t, standby.URL("postgres"), "SELECT count(*) FROM kept"))
 	})
-}
-
-func TestPostgresKeepsItsDataInDir(t *testing.T) {
-	t.Parallel()
-	options := PostgresOptions{Dir: filepath.Join(openTempDir(t), "it's a folder")}
-	p := startPostgres(t, options)
-	query(t, p.URL("postgres"), "CREATE UNLOGGED TABLE kept AS SELECT 1")
-	_, err := StartPostgres(t.Context(), options)
-	require.ErrorContains(t, err, "postmaster.pid")
-	require.NoError(t, p.Stop())
-	require.Equal(t, "1", query(t, startPostgres(t, options).URL("postgres"), "SELECT count(*) FROM kept"))
-}
-
-func TestPostgresLeavesOthersDataAlone(t *testing.T) {
-	t.Parallel()
-	dir := openTempDir(t)
-	require.NoError(t, os.MkdirAll(filepath.Join(dir, "data", "theirs"), 0o700))
-	_, err := StartPostgres(t.Context(), PostgresOptions{Dir: dir})
-	require.ErrorContains(t, err, "not made by ebb")
-	require.DirExists(t, filepath.Join(dir, "data", "theirs"))
 }
 
 func TestPostgresSaysWhyItDidNotStart(t *testing.T) {

@@ -78,7 +78,7 @@ type launch struct {
 	user    *syscall.Credential
 	// signal stops the server once its users have gone.
 	signal string
-	// hold, if set, stays open for as long as the server runs.
+	// hold stays open for as long as the server runs.
 	hold *os.File
 	// marker and input are set for a server that several processes share.
 	marker string
@@ -111,9 +111,7 @@ func (l launch) start() (*process, error) {
 	cmd := exec.Command("/bin/sh", append([]string{"-c", supervisorScript, "ebb-supervisor", l.signal, l.marker}, l.command...)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = l.input, log, log
 	cmd.Dir, cmd.Env = "/", l.env
-	if l.hold != nil {
-		cmd.ExtraFiles = []*os.File{l.hold}
-	}
+	cmd.ExtraFiles = []*os.File{l.hold}
 	// A session of its own keeps Ctrl-C away from the server, and confines
 	// the supervisor's "kill 0" to what the supervisor started.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: l.user}

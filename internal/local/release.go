@@ -6,7 +6,6 @@ import (
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -35,64 +34,55 @@ type release struct {
 func (r *release) download(ctx context.Context, path string) error {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute)
 	defer cancel()
-	want, err := r.checksum(ctx)
+	checksums, err := r.get(ctx, "checksums.txt")
 	if err != nil {
+		return err
+	}
+	tarball, err := r.get(ctx, r.tarball)
+	if err != nil {
+		return err
+	}
+	if err := r.verify(tarball, string(checksums)); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	tarball, err := os.Create(path + ".tar.gz")
-	if err != nil {
-		return err
-	}
-	defer func() {
-		_ = tarball.Close()
-		_ = os.Remove(tarball.Name())
-	}()
-	sum := sha256.New()
-	if err := r.get(ctx, r.tarball, io.MultiWriter(tarball, sum)); err != nil {
-		return err
-	}
-	if got := hex.EncodeToString(sum.Sum(nil)); got != want {
-		return fmt.Errorf("%s has checksum %s, but its release says %s", r.tarball, got, want)
-	}
-	if _, err := tarball.Seek(0, io.SeekStart); err != nil {
-		return err
-	}
-	return unpack(tarball, path)
+	return unpack(bytes.NewReader(tarball), path)
 }
 
-func (r *release) checksum(ctx context.Context) (string, error) {
-	var list bytes.Buffer
-	if err := r.get(ctx, "checksums.txt", &list); err != nil {
-		return "", err
-	}
-	for line := range strings.Lines(list.String()) {
-		if fields := strings.Fields(line); len(fields) == 2 && fields[1] == r.tarball {
-			return fields[0], nil
+func (r *release) verify(tarball []byte, checksums string) error {
+	got := fmt.Sprintf("%x", sha256.Sum256(tarball))
+	for line := range strings.Lines(checksums) {
+		switch fields := strings.Fields(line); {
+		case len(fields) != 2 || fields[1] != r.tarball:
+		case fields[0] == got:
+			return nil
+		default:
+			return fmt.Errorf("%s has checksum %s, but its release says %s", r.tarball, got, fields[0])
 		}
 	}
-	return "", fmt.Errorf("the release has no checksum for %s", r.tarball)
+	return fmt.Errorf("the release has no checksum for %s", r.tarball)
 }
 
-func (r *release) get(ctx context.Context, name string, to io.Writer) error {
+func (r *release) get(ctx context.Context, name string) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.url+"/"+name, nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("download %s: %s", request.URL, response.Status)
+		return nil, fmt.Errorf("download %s: %s", request.URL, response.Status)
 	}
-	if _, err := io.Copy(to, response.Body); err != nil {
-		return fmt.Errorf("download %s: %w", request.URL, err)
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return nil, fmt.Errorf("download %s: %w", request.URL, err)
 	}
-	return nil
+	return body, nil
 }
 
 func unpack(tarball io.Reader, path string) error {

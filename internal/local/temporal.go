@@ -24,7 +24,7 @@ type TemporalOptions struct {
 	StateDir string
 	// Headless leaves out the Web UI.
 	Headless bool
-	// Say, which may be nil, hears of slow steps.
+	// Say, which may be nil, is told of slow steps.
 	Say func(string)
 }
 

@@ -3,6 +3,7 @@ package postgres
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -89,11 +90,7 @@ func Connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
 // Address names the pool's database without its credentials.
 func Address(pool *pgxpool.Pool) string {
 	conn := pool.Config().ConnConfig
-	database := conn.Database
-	if database == "" {
-		database = conn.User
-	}
-	return net.JoinHostPort(conn.Host, strconv.Itoa(int(conn.Port))) + "/" + database
+	return net.JoinHostPort(conn.Host, strconv.Itoa(int(conn.Port))) + "/" + cmp.Or(conn.Database, conn.User)
 }
 
 // rootCause picks one line out of pgx's list of attempts.

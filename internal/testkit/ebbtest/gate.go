@@ -1,10 +1,7 @@
 package ebbtest
 
 import (
-	"context"
 	"fmt"
-
-	"github.com/stretchr/testify/require"
 )
 
 // Gate stops a transaction at a chosen write, so that a test can act at exactly that point.
@@ -46,8 +43,7 @@ func (g *Gate) Await() {
 // Open lets every transaction through from now on.
 func (g *Gate) Open() {
 	g.p.t.Helper()
-	_, err := g.p.Pool.Exec(context.Background(), fmt.Sprintf("SELECT nextval('%s.opened')", g.name))
-	require.NoError(g.p.t, err)
+	g.p.Exec(fmt.Sprintf("SELECT nextval('%s.opened')", g.name))
 }
 
 // Reached reports whether a transaction has come to the gate.

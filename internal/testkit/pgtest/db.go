@@ -36,10 +36,7 @@ func New(t testing.TB) *DB {
 // The template is template0 unless they name one.
 func NewWith(t testing.TB, createOptions string) *DB {
 	t.Helper()
-	server := postgres.get(t)
-	name := create(t, server, createOptions)
-	t.Cleanup(func() { require.NoError(t, drop(server, name)) })
-	return open(t, server, name)
+	return openTemporary(t, postgres.get(t), createOptions)
 }
 
 // On returns a fresh database on a test's own server. It goes with that server,
@@ -57,8 +54,13 @@ func (db *DB) Copy(t testing.TB, server *local.Postgres) *DB {
 		options += " STRATEGY FILE_COPY" // the default would write all of it to the WAL
 	}
 	db.Pool.Reset()
+	return openTemporary(t, server, options)
+}
+
+func openTemporary(t testing.TB, server *local.Postgres, options string) *DB {
+	t.Helper()
 	name := create(t, server, options)
-	t.Cleanup(func() { require.NoError(t, drop(server, name)) })
+	t.Cleanup(func() { require.NoError(t, administer(server, "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)")) })
 	return open(t, server, name)
 }
 
@@ -70,10 +72,6 @@ func create(t testing.TB, server *local.Postgres, options string) string {
 	}
 	require.NoError(t, administer(server, "CREATE DATABASE "+name+" "+options))
 	return name
-}
-
-func drop(server *local.Postgres, name string) error {
-	return administer(server, "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)")
 }
 
 func administer(server *local.Postgres, sql string) error {
