@@ -2,7 +2,6 @@ package backlog
 
 import (
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -97,6 +96,7 @@ func TestAWriteThatTheMirrorCannotRepeatEndsTheSwitchAndSucceeds(t *testing.T) {
 func TestTheCopyOutwaitsALongWriter(t *testing.T) {
 	t.Parallel()
 	p := ebbtest.New(t, events, policy("delete", switches, "pace: {batch_rows: 200, workers: 1}"))
+	p.Setenv(ebbtest.LockRetryLimit, "1s")
 	p.Ebb(0, "migrate")
 	gate := p.Gate("UPDATE", "ebb.rule_run", `NEW.step ~ 'copy of.*, [3-9].%'`)
 	run := p.StartRun()
@@ -104,8 +104,11 @@ func TestTheCopyOutwaitsALongWriter(t *testing.T) {
 	writer := p.Begin()
 	within(t, writer, `UPDATE events SET note = 'slow' WHERE id = 9999`)
 	gate.Open()
-	p.WaitFor(`SELECT ` + queued("twin"))
-	time.Sleep(40 * time.Second) // longer than a batch of deletes would wait
+	// A batch of deletes would give up after four tries, each of which waits a quarter of a second.
+	const tries = `FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock' AND query ~ 'twin'`
+	for range 7 {
+		p.WaitFor(`SELECT EXISTS (SELECT `+tries+` AND xact_start > $1::timestamptz)`, p.Text(`SELECT clock_timestamp()`))
+	}
 	require.NoError(t, writer.Commit(t.Context()))
 	report := ebbtest.Decode[job.Report](t, run.Wait(0))
 	require.Equal(t, "switch", report.Rules[0].Technique, notes(report))
