@@ -1,0 +1,2 @@
+rules:
+  - {name: events, table: events, age: at, keep: 30d, action: delete}
