@@ -26,7 +26,7 @@ const (
 )
 
 // lacksFields reports whether a settled segment has no search data for one of its rule's fields.
-func (r *Reader) lacksFields(s *search.Segment) bool {
+func (r *Keeper) lacksFields(s *search.Segment) bool {
 	rule := r.policy.Rule(s.Rule)
 	return rule != nil && s.Entry != nil && s.Entry.State == ledger.SegmentSealed && slices.ContainsFunc(format.FieldsOf(rule), func(wanted format.Field) bool {
 		return s.Search == nil || !slices.ContainsFunc(s.Search.Fields, wanted.Same)
@@ -34,7 +34,7 @@ func (r *Reader) lacksFields(s *search.Segment) bool {
 }
 
 // addFields gives a segment a new search file. The ledger learns its name first, and the old one goes last.
-func (r *Reader) addFields(ctx context.Context, s *search.Segment) error {
+func (r *Keeper) addFields(ctx context.Context, s *search.Segment) error {
 	m := *s.Manifest
 	m.Search = &format.Search{Fields: format.FieldsOf(r.policy.Rule(s.Rule))}
 	w, err := format.NewSearchWriter(m.Search)
@@ -90,7 +90,7 @@ type backfill struct {
 	ages    map[int]parquet.Value
 }
 
-func (r *Reader) evaluate(ctx context.Context, s *search.Segment, w *format.SearchWriter) error {
+func (r *Keeper) evaluate(ctx context.Context, s *search.Segment, w *format.SearchWriter) error {
 	rule, root := r.policy.Rule(s.Rule), s.Tables[0]
 	b := &backfill{pool: r.pool, writer: w, alias: postgres.Ident(rule.Table.Name), ages: map[int]parquet.Value{}}
 	roots := format.AllRows(root.Rows)

@@ -26,7 +26,7 @@ type Expiry struct {
 
 // Expire removes the sealed segments whose newest age lies before the cutoff, if their rule is
 // wanted and no hold names one of their tables. It removes only files that the ledger lists.
-func (r *Reader) Expire(ctx context.Context, cutoff time.Time, wanted func(rule string) bool) (Expiry, error) {
+func (r *Keeper) Expire(ctx context.Context, cutoff time.Time, wanted func(rule string) bool) (Expiry, error) {
 	expiry := Expiry{Held: map[string]int{}}
 	segments, err := r.Ledger.SealedBefore(ctx, r.Store.URL(), cutoff)
 	segments = slices.DeleteFunc(segments, func(s ledger.Segment) bool { return !wanted(s.Rule) })
@@ -65,7 +65,7 @@ func (r *Reader) Expire(ctx context.Context, cutoff time.Time, wanted func(rule 
 	return expiry, nil
 }
 
-func (r *Reader) expire(ctx context.Context, segment ledger.Segment, m *format.Manifest, rule *policy.Rule, expiry *Expiry) error {
+func (r *Keeper) expire(ctx context.Context, segment ledger.Segment, m *format.Manifest, rule *policy.Rule, expiry *Expiry) error {
 	hold, err := r.Ledger.DiscardUnlessHeld(ctx, segment, func(schema, name string) bool {
 		// The rule knows a table by its present name, and the manifest by the one that it had.
 		return rule != nil && namesTable(policy.Child{Table: rule.Table, Children: rule.Children}, schema, name) ||

@@ -24,7 +24,7 @@ type Reindexed struct {
 
 // Reindex makes the ledger agree with the files, and builds the search data that the policy asks
 // for. Another ledger's archive is adopted only by a ledger with no segments, or with takeOver.
-func (r *Reader) Reindex(ctx context.Context, takeOver bool) (done Reindexed, err error) {
+func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, err error) {
 	if done.NewOwner, err = r.TakeOwnership(ctx, takeOver); err != nil {
 		return done, err
 	}
@@ -67,11 +67,11 @@ func (r *Reader) Reindex(ctx context.Context, takeOver bool) (done Reindexed, er
 	return done, note(faults, err)
 }
 
-func (r *Reader) entryFor(s *search.Segment, state ledger.SegmentState) ledger.Segment {
+func (r *Keeper) entryFor(s *search.Segment, state ledger.SegmentState) ledger.Segment {
 	return ledger.Segment{Name: s.Segment, Archive: r.Store.URL(), Rule: s.Rule, State: state, Files: s.Keys(), Checksum: s.Checksum(), Newest: s.Newest}
 }
 
-func (r *Reader) adopt(ctx context.Context, s *search.Segment) error {
+func (r *Keeper) adopt(ctx context.Context, s *search.Segment) error {
 	if s.Entry != nil && s.Entry.Archive == r.Store.URL() {
 		return nil
 	}
@@ -99,7 +99,7 @@ func (r *Reader) adopt(ctx context.Context, s *search.Segment) error {
 }
 
 // retire removes a segment whose replacement reads back whole.
-func (r *Reader) retire(ctx context.Context, old *search.Segment, found *search.Inventory) error {
+func (r *Keeper) retire(ctx context.Context, old *search.Segment, found *search.Inventory) error {
 	for _, s := range found.Segments {
 		if s.Origin() != old.Origin() {
 			continue

@@ -10,18 +10,24 @@ import (
 	"github.com/ebb/ebb/internal/policy"
 )
 
-// Reader is a search.Reader that may also change the archive.
-type Reader struct {
+// Keeper reads an archive, and may also change it.
+type Keeper struct {
 	*search.Reader
 	pool   *pgxpool.Pool
 	policy *policy.Policy
 }
 
-// NewReader opens a policy's archive. If the policy has none, the error is a *policy.Error.
-func NewReader(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy) (*Reader, error) {
+// NewKeeper opens a policy's archive. If the policy has none, the error is a *policy.Error.
+func NewKeeper(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy) (*Keeper, error) {
 	reader, err := search.NewReader(ctx, pool, p)
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{reader, pool, p}, nil
+	return &Keeper{reader, pool, p}, nil
 }
+
+// Reader has been renamed.
+type Reader = Keeper
+
+// NewReader has been renamed.
+var NewReader = NewKeeper

@@ -27,20 +27,12 @@ type binder struct {
 	past     ledger.Past
 }
 
-// newBinder sets the savepoint to which try goes back.
-func newBinder(ctx context.Context, tx pgx.Tx, asOf time.Time) (*binder, error) {
-	_, err := tx.Exec(ctx, "SAVEPOINT ebb_bind")
-	return &binder{tx: tx, catalog: catalog.New(tx), asOf: asOf, named: map[uint32]bool{}, meanings: ledger.Meanings{}}, err
-}
-
-// try tells a mistake in users' SQL or names from any other error, and leaves the transaction usable after one.
-func (b *binder) try(ctx context.Context, outcome error) (mistake *policy.Error, err error) {
-	mistake, ok := errors.AsType[*policy.Error](outcome)
-	if !ok {
-		return nil, outcome
+func newBinder(ctx context.Context, tx pgx.Tx, asOf time.Time) (b *binder, err error) {
+	b = &binder{tx: tx, catalog: catalog.New(tx), asOf: asOf, named: map[uint32]bool{}, meanings: ledger.Meanings{}}
+	if b.past, err = ledger.ReadPast(ctx, tx); err == nil {
+		_, err = tx.Exec(ctx, resolve.Savepoint)
 	}
-	_, err = b.tx.Exec(ctx, "ROLLBACK TO SAVEPOINT ebb_bind")
-	return mistake, err
+	return b, err
 }
 
 func (b *binder) bind(ctx context.Context, source *policy.Rule) (*Rule, error) {
@@ -49,7 +41,7 @@ func (b *binder) bind(ctx context.Context, source *policy.Rule) (*Rule, error) {
 		return nil, err
 	}
 	rule := &Rule{Rule: source, AsOf: b.asOf, Cutoff: source.Keep.Period.Before(b.asOf)}
-	rule.Root = rule.addNode(table, nil, link{})
+	rule.Root = rule.addNode(table, nil, nil)
 	if err := b.bindChildren(ctx, rule, rule.Root, source.Children); err != nil {
 		return nil, err
 	}
@@ -104,7 +96,7 @@ func checkPairs(pairs []policy.ColumnPair, own, source *catalog.Table) error {
 	return nil
 }
 
-func (r *Rule) addNode(table *catalog.Table, parent *Node, join link) *Node {
+func (r *Rule) addNode(table *catalog.Table, parent *Node, join catalog.Link) *Node {
 	slot := slices.Index(r.Tables, table)
 	if slot < 0 {
 		slot = len(r.Tables)
@@ -140,10 +132,10 @@ func (b *binder) bindChildren(ctx context.Context, rule *Rule, parent *Node, chi
 	return nil
 }
 
-func findLink(child policy.Child, table, parent *catalog.Table) (link, error) {
-	var keys []link
+func findLink(child policy.Child, table, parent *catalog.Table) (catalog.Link, error) {
+	var keys []catalog.Link
 	for _, key := range parent.Inbound {
-		if candidate := linkOf(key); table.Overlaps(key.From) && !slices.ContainsFunc(keys, candidate.equals) {
+		if candidate := key.Link(); table.Overlaps(key.From) && !slices.ContainsFunc(keys, candidate.Equals) {
 			keys = append(keys, candidate)
 		}
 	}
@@ -157,11 +149,11 @@ func findLink(child policy.Child, table, parent *catalog.Table) (link, error) {
 	default:
 		return nil, child.Table.At.Errorf("%s has %d foreign keys to %s: %s", table, len(keys), parent, remedy)
 	}
-	var join link
+	var join catalog.Link
 	for _, pair := range child.Join {
-		join = append(join, match{child: pair.Own.Name, parent: pair.Source.Name, operator: "="})
+		join = append(join, catalog.Match{Child: pair.Own.Name, Parent: pair.Source.Name, Operator: "="})
 	}
-	if i := slices.IndexFunc(keys, join.equals); i >= 0 {
+	if i := slices.IndexFunc(keys, join.Equals); i >= 0 {
 		return keys[i], nil
 	}
 	return join, checkPairs(child.Join, table, parent)

@@ -80,13 +80,13 @@ func (r *Rule) aliasOf(node *Node) string {
 func (r *Rule) inUnit(node *Node, condition string) string {
 	for ; node != r.Root; node = node.Parent {
 		row := r.aliasOf(node)
-		condition = exists(node.Table.SQL()+" AS "+row, and(node.link.on(row, r.aliasOf(node.Parent)), condition), node.indexed())
+		condition = exists(node.Table.SQL()+" AS "+row, and(node.link.On(row, r.aliasOf(node.Parent)), condition), node.indexed())
 	}
 	return orTrue(condition)
 }
 
 func (n *Node) indexed() bool {
-	columns, _ := n.link.columns()
+	columns, _ := n.link.Columns()
 	return len(n.Table.Unindexed(columns)) == 0
 }
 

@@ -70,7 +70,7 @@ func (f *forecast) uncounted(r *Rule, node *Node) (condition string) {
 func (r *Rule) competesFor(node *Node) bool {
 	way := node.wayToRoot()
 	oneParent := !slices.ContainsFunc(way, func(step *Node) bool {
-		_, key := step.link.columns()
+		_, key := step.link.Columns()
 		return !step.Parent.Table.UniqueBy(key)
 	})
 	return slices.ContainsFunc(r.Nodes, func(own *Node) bool {

@@ -37,7 +37,7 @@ func (a ancestry) takes(node *Node) (times int) {
 }
 
 func sameEdge(a, b *Node) bool {
-	return a.Table == b.Table && a.Parent.Table == b.Parent.Table && a.link.equals(b.link)
+	return a.Table == b.Table && a.Parent.Table == b.Parent.Table && a.link.Equals(b.link)
 }
 
 // wayToRoot is the node's ancestry within its own unit.
@@ -136,7 +136,7 @@ func (a ancestry) held(row string, table *catalog.Table, hold ledger.HoldConditi
 		return about(row, table, hold.Table, hold.Alias, hold.Where)
 	}
 	child, parent := a[0], fmt.Sprintf("ebb_above_%d", len(a))
-	where := and(child.link.on(row, parent), a[1:].held(parent, child.Parent.Table, hold))
+	where := and(child.link.On(row, parent), a[1:].held(parent, child.Parent.Table, hold))
 	return and(within(row, table, child.Table.OID), exists(child.Parent.Table.SQL()+" AS "+parent, where, child.parentage().indexed()))
 }
 

@@ -104,8 +104,8 @@ type MissingIndex struct {
 // MissingIndexes lists the lookups that removing a unit needs and no index serves.
 func (r *Rule) MissingIndexes() []MissingIndex {
 	var missing []MissingIndex
-	need := func(table *catalog.Table, join link) {
-		columns, _ := join.columns()
+	need := func(table *catalog.Table, join catalog.Link) {
+		columns, _ := join.Columns()
 		for _, leaf := range table.Unindexed(columns) {
 			remedy := fmt.Sprintf("CREATE INDEX CONCURRENTLY ON %s (%s)", leaf, postgres.Idents("", columns))
 			if !slices.ContainsFunc(missing, func(m MissingIndex) bool { return m.Remedy == remedy }) {

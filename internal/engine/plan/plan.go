@@ -67,7 +67,7 @@ type Node struct {
 
 	number int
 	// link joins this node's rows to its parent's.
-	link link
+	link catalog.Link
 	// protectors are the other rules that can keep a row of this node, and with it the unit.
 	protectors []*Rule
 	// outsiders are related rows that no unit of the rule has. Each keeps the unit that it is related to.
@@ -126,14 +126,11 @@ func BuildEach(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, chosen
 }
 
 func (b *binder) build(ctx context.Context, p *policy.Policy, chosen []*policy.Rule, broken map[string]error) (planned []*Rule, err error) {
-	if b.past, err = ledger.ReadPast(ctx, b.tx); err != nil {
-		return nil, err
-	}
 	all, unbound, err := b.bindAll(ctx, p, broken)
 	if err != nil {
 		return nil, err
 	}
-	holds, err := b.readHolds(ctx)
+	holds, err := resolve.Holds(ctx, b.tx, b.catalog, b.past)
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +140,7 @@ func (b *binder) build(ctx context.Context, p *policy.Policy, chosen []*policy.R
 			continue
 		}
 		rule := all[slices.IndexFunc(all, func(r *Rule) bool { return r.Name == choice.Name })]
-		mistake, err := b.try(ctx, b.complete(ctx, rule, all, holds))
+		mistake, err := resolve.Recover(ctx, b.tx, b.complete(ctx, rule, all, holds))
 		if err != nil {
 			return nil, err
 		}
@@ -175,7 +172,7 @@ func (b *binder) bindAll(ctx context.Context, p *policy.Policy, broken map[strin
 		if outcome == nil {
 			outcome = rule.checkOwnsRows(all)
 		}
-		mistake, err := b.try(ctx, outcome)
+		mistake, err := resolve.Recover(ctx, b.tx, outcome)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -2,65 +2,18 @@ package plan
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/ebb/ebb/internal/catalog"
-	"github.com/ebb/ebb/internal/postgres"
 )
 
-// link joins a referring table, the child, to the table it refers to, the parent.
-type link []match
-
-type match struct {
-	child, parent, operator string
-	// cast follows the child's column, so that it compares as its foreign key does.
-	cast string
-}
-
-func (m match) childSQL(alias string) string { return alias + "." + postgres.Ident(m.child) + m.cast }
-
-func linkOf(key catalog.ForeignKey) link {
-	joined := make(link, len(key.FromColumns))
-	for i := range joined {
-		joined[i] = match{child: key.FromColumns[i], parent: key.ToColumns[i], operator: key.Operators[i], cast: key.Casts[i]}
-	}
-	return joined
-}
-
-// covers reports whether l joins every pair of rows that other joins.
-func (l link) covers(other link) bool {
-	return !slices.ContainsFunc(l, func(m match) bool {
-		return !slices.ContainsFunc(other, func(o match) bool { return m.child == o.child && m.parent == o.parent })
-	})
-}
-
-func (l link) equals(other link) bool { return l.covers(other) && other.covers(l) }
-
-func (l link) columns() (child, parent []string) {
-	for _, m := range l {
-		child, parent = append(child, m.child), append(parent, m.parent)
-	}
-	return child, parent
-}
-
-// on is the join condition between two aliases.
-func (l link) on(child, parent string) string {
-	terms := make([]string, len(l))
-	for i, m := range l {
-		terms[i] = fmt.Sprintf("%s.%s %s %s", parent, postgres.Ident(m.parent), m.operator, m.childSQL(child))
-	}
-	return strings.Join(terms, " AND ")
-}
-
 // JoinColumns pairs the columns that join a child node to its parent.
-func (n *Node) JoinColumns() (child, parent []string) { return n.link.columns() }
+func (n *Node) JoinColumns() (child, parent []string) { return n.link.Columns() }
 
 // relative is a table whose rows refer to a node's rows, or are their other parents.
 type relative struct {
 	table *catalog.Table
-	link  link
+	link  catalog.Link
 	// isParent is true when the node's rows refer to the relative's.
 	isParent bool
 	// target is the table on the node's side of the link. It may be one partition of the node's table.
@@ -71,16 +24,16 @@ type relative struct {
 
 // on joins the relative's alias to the alias of a row of node.
 func (r relative) on(alias string, node *Node, row string) string {
-	join := r.link.on(alias, row)
+	join := r.link.On(alias, row)
 	if r.isParent {
-		join = r.link.on(row, alias)
+		join = r.link.On(row, alias)
 	}
 	return and(join, within(row, node.Table, r.target))
 }
 
 // indexed reports whether the relative's rows can be looked up from the node's.
 func (r relative) indexed() bool {
-	child, parent := r.link.columns()
+	child, parent := r.link.Columns()
 	if r.isParent {
 		return len(r.table.Unindexed(parent)) == 0
 	}
@@ -129,7 +82,7 @@ func (b *binder) relate(ctx context.Context, rule *Rule, all []*Rule) error {
 // findReferrers adds each foreign key whose rows are not among the node's children.
 func (b *binder) findReferrers(ctx context.Context, rule *Rule, node *Node) error {
 	for _, key := range node.Table.Inbound {
-		join := linkOf(key)
+		join := key.Link()
 		if node.takes(key.From, join) {
 			continue
 		}
@@ -148,8 +101,8 @@ func (b *binder) findReferrers(ctx context.Context, rule *Rule, node *Node) erro
 }
 
 // takes reports whether all the rows of a table that a link joins to the node are among its children.
-func (n *Node) takes(table uint32, join link) bool {
-	return slices.ContainsFunc(n.Children, func(c *Node) bool { return c.Table.Contains(table) && c.link.covers(join) })
+func (n *Node) takes(table uint32, join catalog.Link) bool {
+	return slices.ContainsFunc(n.Children, func(c *Node) bool { return c.Table.Contains(table) && c.link.Covers(join) })
 }
 
 // findChildrenOnOtherPaths handles a table that the rule reaches by two paths. The children that it has on the other
@@ -157,7 +110,7 @@ func (n *Node) takes(table uint32, join link) bool {
 func (r *Rule) findChildrenOnOtherPaths(node *Node) {
 	for _, elsewhere := range r.Nodes[1:] {
 		known := func(o relative) bool {
-			return !o.isParent && o.table == elsewhere.Table && o.link.equals(elsewhere.link)
+			return !o.isParent && o.table == elsewhere.Table && o.link.Equals(elsewhere.link)
 		}
 		if elsewhere.Parent.Table == node.Table && !node.takes(elsewhere.Table.OID, elsewhere.link) && !slices.ContainsFunc(node.insiders, known) {
 			node.insiders = append(node.insiders, relative{table: elsewhere.Table, link: elsewhere.link, target: node.Table.OID})
@@ -168,7 +121,7 @@ func (r *Rule) findChildrenOnOtherPaths(node *Node) {
 // findSharedParents adds each way in which a child row can have a second parent in the same rule.
 func (r *Rule) findSharedParents(node *Node) {
 	for _, other := range r.Nodes[1:] {
-		_, key := other.link.columns()
+		_, key := other.link.Columns()
 		if other.Table == node.Table && (other != node || !node.Parent.Table.UniqueBy(key)) {
 			node.insiders = append(node.insiders, other.parentage())
 		}
@@ -210,7 +163,7 @@ func (r *Rule) findArchivedParents(node *Node, all []*Rule) {
 // Such a parent goes with this rule's unit or keeps it.
 func (r *Rule) hasEdge(table *catalog.Table, foreign *Node) bool {
 	return slices.ContainsFunc(r.Nodes[1:], func(own *Node) bool {
-		return own.Table == table && own.Parent.Table.Contains(foreign.Parent.Table.OID) && own.link.equals(foreign.link)
+		return own.Table == table && own.Parent.Table.Contains(foreign.Parent.Table.OID) && own.link.Equals(foreign.link)
 	})
 }
 

@@ -31,7 +31,7 @@ func (q *Query) DueShare(ctx context.Context, db postgres.Querier) (float64, err
 }
 
 // On joins the alias of a row of a child node to the alias of its parent.
-func (n *Node) On(child, parent string) string { return n.link.on(child, parent) }
+func (n *Node) On(child, parent string) string { return n.link.On(child, parent) }
 
 // HasOutsiders reports whether rows that are in no unit can keep one.
 func (r *Rule) HasOutsiders() bool {

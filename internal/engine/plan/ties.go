@@ -180,7 +180,7 @@ func (r *Rule) ownersOf(alias string, table *catalog.Table) string {
 		for child := node; child != r.Root; child = child.Parent {
 			parent := fmt.Sprintf("ebb_up_%d", child.Parent.number)
 			from = append(from, child.Parent.Table.SQL()+" AS "+parent)
-			row, where = parent, and(where, child.link.on(row, parent))
+			row, where = parent, and(where, child.link.On(row, parent))
 		}
 		part := fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid", row)
 		if len(from) > 0 {

@@ -149,6 +149,6 @@ func (b *binder) mightBeOn(ctx context.Context, u unboundRule, rule *Rule, table
 		return true, nil
 	}
 	_, outcome := resolve.Describe(ctx, b.tx, u.At, "where", fmt.Sprintf("SELECT FROM %s AS %s WHERE (%s)", table.SQL(), postgres.Ident(u.Table.Name), u.Where.SQL))
-	mistake, err := b.try(ctx, outcome)
+	mistake, err := resolve.Recover(ctx, b.tx, outcome)
 	return mistake == nil, err
 }

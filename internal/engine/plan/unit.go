@@ -28,7 +28,7 @@ func setOf(node *Node) string { return fmt.Sprintf("ebb_keys_%d", node.number) }
 func (r *Rule) keyList(node *Node) string {
 	var keys []string
 	for _, child := range node.Children {
-		_, parent := child.link.columns()
+		_, parent := child.link.Columns()
 		keys = append(keys, parent...)
 	}
 	if len(keys) == 0 {
@@ -53,17 +53,17 @@ func (r *Rule) rowsOf(node *Node, scope Scope) string {
 		return scope.from + " WHERE " + where
 	}
 	parents := setOf(node.Parent)
-	where := fmt.Sprintf("EXISTS (SELECT FROM %s WHERE %s)", parents, node.link.on(row, parents))
+	where := fmt.Sprintf("EXISTS (SELECT FROM %s WHERE %s)", parents, node.link.On(row, parents))
 	// An array makes a batch use the index, where a join would often read the whole child table.
 	if key := node.link[0]; scope.byPlace && len(node.link) == 1 && node.indexed() && node.scalarKey() {
-		where = fmt.Sprintf("%s %s ANY(ARRAY(SELECT %s FROM %s))", key.childSQL(row), key.operator, postgres.Ident(key.parent), parents)
+		where = fmt.Sprintf("%s %s ANY(ARRAY(SELECT %s FROM %s))", key.ChildSQL(row), key.Operator, postgres.Ident(key.Parent), parents)
 	}
 	return node.Table.SQL() + " AS " + row + " WHERE " + where
 }
 
 // scalarKey reports whether the parent's keys can be gathered into an array.
 func (n *Node) scalarKey() bool {
-	return !strings.HasSuffix(n.Parent.Table.Column(n.link[0].parent).Type, "]")
+	return !strings.HasSuffix(n.Parent.Table.Column(n.link[0].Parent).Type, "]")
 }
 
 // countOf counts one table's rows in the units of unitSets, each once. Only those rows of a child
@@ -101,7 +101,7 @@ func (r *Rule) pathTo(node *Node) (from, row string) {
 	}
 	from, parent := r.pathTo(node.Parent)
 	row = r.aliasOf(node)
-	return from + " CROSS JOIN " + lateral(node.Table.SQL(), row, node.link.on(row, parent), node.indexed()), row
+	return from + " CROSS JOIN " + lateral(node.Table.SQL(), row, node.link.On(row, parent), node.indexed()), row
 }
 
 // lateral joins a table's matching rows, with their system columns, under an alias.

@@ -113,3 +113,20 @@ func Describe(ctx context.Context, tx pgx.Tx, at policy.Position, what, sql stri
 func Aliased(table *catalog.Table) string {
 	return table.SQL() + " AS " + postgres.Ident(table.Name)
 }
+
+// Savepoint marks the place to which a transaction goes back after a mistake in users' SQL. Release removes the mark.
+const (
+	Savepoint = "SAVEPOINT ebb_resolve"
+	Release   = "RELEASE " + Savepoint
+	rollBack  = "ROLLBACK TO " + Savepoint
+)
+
+// Recover tells a mistake in users' SQL or names from any other error, and leaves the transaction usable after one.
+func Recover(ctx context.Context, tx pgx.Tx, outcome error) (mistake *policy.Error, err error) {
+	mistake, ok := errors.AsType[*policy.Error](outcome)
+	if !ok {
+		return nil, outcome
+	}
+	_, err = tx.Exec(ctx, rollBack)
+	return mistake, err
+}

@@ -6,8 +6,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/ebb/ebb/internal/catalog"
-	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -101,18 +99,4 @@ func TablesRead(ctx context.Context, db postgres.Querier, sql string) ([]uint32,
 			JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = view.oid AND d.refclassid = 'pg_class'::regclass
 		) SELECT oid FROM read ORDER BY oid`, named)
 	return pgx.CollectRows(rows, pgx.RowTo[uint32])
-}
-
-// HoldMeaning finds what the names in a new hold stand for.
-func HoldMeaning(ctx context.Context, db postgres.Querier, name policy.TableName, condition policy.Fragment) (meaning ledger.HoldMeaning, err error) {
-	meaning = ledger.HoldMeaning{BareTable: name.Schema == "", Words: WordsIn(condition.SQL)}
-	table, err := Table(ctx, catalog.New(db), name)
-	if err != nil {
-		return meaning, err
-	}
-	if meaning.Reads, err = TablesNamed(ctx, db, condition.SQL); err != nil {
-		return meaning, err
-	}
-	meaning.Names, err = MeaningsOf(ctx, db, table, condition.SQL, true)
-	return meaning, err
 }

@@ -147,9 +147,9 @@ func places(ctx context.Context, tx pgx.Tx, sql string, args ...any) ([]plan.Poi
 // atPlaces picks rows by a parameter's places. The subquery spares the planner an estimate for each.
 func atPlaces(parameter string) string { return "ctid = ANY((SELECT " + parameter + "::tid[])::tid[])" }
 
-// copyRows copies the rows at these places into the twin, and with family logs their families.
+// copyRows copies the rows at these places into the twin, and with family also logs the keys of their parents and children.
 //
-// It locks no row of the table, which would dirty every page that has a survivor. A writer who
+// It takes no row locks, because locking a row rewrites its page. A writer who
 // comes after the INSERT waits for this transaction in the mirror, and one who came before is waited
 // for by the INSERT. So a later statement sees every copy that went stale, and takes it out again.
 func (m *member) copyRows(ctx context.Context, tx pgx.Tx, at []plan.Point, family bool) error {

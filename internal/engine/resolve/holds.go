@@ -1,0 +1,121 @@
+package resolve
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// Holds reads the holds, and marks those that are broken. It needs the transaction's Savepoint.
+func Holds(ctx context.Context, tx pgx.Tx, tables *catalog.Catalog, past ledger.Past) ([]ledger.HoldCondition, error) {
+	if !past.Readable {
+		return nil, nil // such a role can still plan, and fails when it counts or removes a row
+	}
+	holds, err := ledger.HoldsIfAny(ctx, tx)
+	for i := 0; err == nil && i < len(holds); i++ {
+		holds[i].Broken, err = WhyBroken(ctx, tx, tables, holds[i])
+	}
+	return holds, err
+}
+
+// WhyBroken checks a hold with its own table alone in scope. Inside a larger statement, a column that
+// the table has lost could quietly resolve to another table's.
+func WhyBroken(ctx context.Context, tx pgx.Tx, tables *catalog.Catalog, hold ledger.HoldCondition) (string, error) {
+	if hold.Broken != "" {
+		return hold.Broken, nil
+	}
+	var origin ledger.HoldOrigin
+	if err := json.Unmarshal([]byte(hold.Origin), &origin); err != nil {
+		return "", err
+	}
+	table, err := tables.Table(ctx, hold.Table)
+	if err != nil {
+		return "", err
+	}
+	if table.OID != origin.Table {
+		for _, name := range WordsIn(hold.Where) {
+			if successor := findRenamed(name, origin.Order, table.ColumnNames()); successor != "" {
+				return fmt.Sprintf("column %s of %s seems to have been renamed to %s, and another to have taken its name", name, table, successor), nil
+			}
+		}
+	}
+	if table.Members[0].RowSecurity {
+		return "", nil // no statement on the table even parses, which is an obstacle of its own
+	}
+	sql := fmt.Sprintf("SELECT FROM %s AS %s WHERE (%s)", table.SQL(), postgres.Ident(hold.Alias), hold.Where)
+	_, outcome := Describe(ctx, tx, policy.Position{}, "its condition fails on "+table.Display, sql)
+	mistake, err := Recover(ctx, tx, outcome)
+	if err != nil {
+		return "", err
+	}
+	if mistake != nil {
+		return mistake.Message, nil
+	}
+	if origin.Names == nil {
+		return "", nil
+	}
+	now, err := MeaningsOf(ctx, tx, table, hold.Where, true)
+	if err != nil {
+		return "", err
+	}
+	return now.WhyChanged(ctx, tx, origin.Names)
+}
+
+// findRenamed is for a table that has been rebuilt, so that its columns' numbers say nothing. If an
+// unknown column stands where the named one stood, and the name has moved behind all the known
+// ones, it returns the unknown column. Otherwise it returns "".
+func findRenamed(name string, before, now []string) string {
+	was, is := slices.Index(before, name), slices.Index(now, name)
+	known := func(column string) bool { return slices.Contains(before, column) }
+	if was < 0 || is < 0 || slices.ContainsFunc(now[is+1:], known) {
+		return ""
+	}
+	place := 0
+	for _, earlier := range before[:was] {
+		if slices.Contains(now, earlier) {
+			place++
+		}
+	}
+	if known(now[place]) {
+		return ""
+	}
+	return now[place]
+}
+
+// WhyFailsOnRows tries a hold on its table for a moment. It leaves out the server's message, which would quote the row.
+func WhyFailsOnRows(ctx context.Context, tx pgx.Tx, tables *catalog.Catalog, hold ledger.HoldCondition) (string, error) {
+	table, err := tables.Table(ctx, hold.Table)
+	if err != nil {
+		return "", err
+	}
+	_, trial := tx.Exec(ctx, fmt.Sprintf("SET LOCAL statement_timeout = 500; SELECT count(*) FROM %s AS %s WHERE (%s)",
+		table.SQL(), postgres.Ident(hold.Alias), hold.Where))
+	_, err = tx.Exec(ctx, rollBack)
+	if code := postgres.Code(trial); pgerrcode.IsDataException(code) || pgerrcode.IsCardinalityViolation(code) || pgerrcode.IsPLpgSQLError(code) {
+		return fmt.Sprintf("its condition fails on a row of %s (SQLSTATE %s)", table, code), err
+	}
+	return "", err
+}
+
+// HoldMeaning finds what the names in a new hold stand for.
+func HoldMeaning(ctx context.Context, db postgres.Querier, name policy.TableName, condition policy.Fragment) (meaning ledger.HoldMeaning, err error) {
+	meaning = ledger.HoldMeaning{BareTable: name.Schema == "", Words: WordsIn(condition.SQL)}
+	table, err := Table(ctx, catalog.New(db), name)
+	if err != nil {
+		return meaning, err
+	}
+	if meaning.Reads, err = TablesNamed(ctx, db, condition.SQL); err != nil {
+		return meaning, err
+	}
+	meaning.Names, err = MeaningsOf(ctx, db, table, condition.SQL, true)
+	return meaning, err
+}
