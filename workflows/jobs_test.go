@@ -71,6 +71,8 @@ func TestAClosedWindowOpensNoFurtherRuleOrWave(t *testing.T) {
 func TestACancelledRunIsEndedInTheLedgerAndStillReports(t *testing.T) {
 	f := newFake(deletes("a", "data"), deletes("b", "data"))
 	f.OnActivity("Purge", mock.Anything).After(time.Hour).Return(false, nil)
+	// The workflow does not wait for Stop, so a slow Finish keeps it open until Stop has run.
+	f.OnActivity("Finish", mock.Anything, mock.Anything).After(time.Minute).Return(f.finish)
 	f.RegisterDelayedCallback(f.CancelWorkflow, time.Minute)
 	var cancelled *temporal.CanceledError
 	require.ErrorAs(t, f.housekeep(), &cancelled)
