@@ -19,6 +19,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/stores"
 	"github.com/ebb/ebb/job"
 )
 
@@ -121,7 +122,7 @@ func (a *Activities) policyOf(run ledger.Run) (p *policy.Policy, check func() er
 			return nil
 		}
 		if err == nil {
-			p, err = policy.Parse(a.policyFile, text)
+			p, err = stores.Parse(a.policyFile, text)
 		}
 		known = text
 		if err != nil || p.Hash != run.PolicyHash {

@@ -12,7 +12,7 @@ import (
 	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/stores"
 	"github.com/ebb/ebb/job"
 )
 
@@ -39,7 +39,7 @@ func (a *Activities) settleAndExpire(ctx context.Context, report *job.Report) er
 // expire applies archive.keep to the run's rules, and to those that no run will have again.
 func (a *Activities) expire(ctx context.Context, report *job.Report) error {
 	// Only the policy that the run began with may remove anything.
-	p, _ := policy.Load(a.policyFile)
+	p, _ := stores.Load(a.policyFile)
 	if p == nil || p.Hash != report.PolicyHash || p.Archive.Keep == nil || report.Status == job.StatusCancelled || len(report.Rules) == 0 {
 		return nil
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/internal/stores"
 	"github.com/ebb/ebb/job"
 )
 
@@ -78,7 +79,7 @@ func (s *start) checkWorker(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if s.policy, err = policy.Load(s.policyFile); err != nil {
+	if s.policy, err = stores.Load(s.policyFile); err != nil {
 		return wrongWorker{err}
 	}
 	s.run.PolicyHash = s.policy.Hash

@@ -8,7 +8,7 @@ import (
 
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/stores/messages/messageadmin"
+	"github.com/ebb/ebb/internal/stores/messages/admin"
 	"github.com/ebb/ebb/job"
 )
 
@@ -18,7 +18,7 @@ func (a *Activities) BeginCancel(ctx context.Context, request job.CancelRequest)
 		if err := a.checkCancel(ctx, request); err != nil {
 			return time.Time{}, err
 		}
-		return messageadmin.Now(ctx, a.pool)
+		return admin.Now(ctx, a.pool)
 	})
 }
 
@@ -28,7 +28,7 @@ func (a *Activities) CancelInBatches(ctx context.Context, request job.CancelRequ
 		if err := a.checkCancel(ctx, request); err != nil {
 			return job.CancelReport{}, err
 		}
-		return messageadmin.Cancel(ctx, a.pool, request, began, activity.GetInfo(ctx).WorkflowExecution.RunID)
+		return admin.Cancel(ctx, a.pool, request, began, activity.GetInfo(ctx).WorkflowExecution.RunID)
 	})
 }
 

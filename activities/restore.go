@@ -8,6 +8,7 @@ import (
 	"github.com/ebb/ebb/internal/archive/restore"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/stores"
 	"github.com/ebb/ebb/job"
 )
 
@@ -22,7 +23,7 @@ func (a *Activities) Restore(ctx context.Context, token string) error {
 		if err := json.Unmarshal(entry.Request, &request); err != nil {
 			return err
 		}
-		p, err := policy.Load(a.policyFile)
+		p, err := stores.Load(a.policyFile)
 		if err != nil {
 			return wrongWorker{err}
 		}

@@ -7,7 +7,8 @@ import (
 
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/stores/calls/rotation"
+	"github.com/ebb/ebb/internal/stores"
+	"github.com/ebb/ebb/internal/stores/calls"
 	"github.com/ebb/ebb/job"
 )
 
@@ -20,14 +21,14 @@ func (a *Activities) choosePairs(ctx context.Context, request job.RotateRequest)
 	if err := a.checkScheduleOwner(ctx); err != nil {
 		return nil, err
 	}
-	p, err := policy.Load(a.policyFile)
+	p, err := stores.Load(a.policyFile)
 	if err != nil {
 		return nil, err
 	}
 	if err := a.checkCurrent(ctx, p); err != nil {
 		return nil, err
 	}
-	pairs, err := rotation.Choose(p, request)
+	pairs, err := calls.Choose(p, request)
 	if err != nil {
 		return nil, err
 	}
@@ -35,12 +36,12 @@ func (a *Activities) choosePairs(ctx context.Context, request job.RotateRequest)
 }
 
 // Rotate rotates one pair if its turn has come. It reads the period afresh, since the job may have waited long.
-func (a *Activities) Rotate(ctx context.Context, client, kind string) (outcome rotation.Outcome, err error) {
-	return perform(ctx, func(ctx context.Context) (rotation.Outcome, error) {
+func (a *Activities) Rotate(ctx context.Context, client, kind string) (outcome calls.Outcome, err error) {
+	return perform(ctx, func(ctx context.Context) (calls.Outcome, error) {
 		pairs, err := a.choosePairs(ctx, job.RotateRequest{Client: client, Kind: kind})
 		if err != nil {
-			return rotation.Outcome{}, err
+			return calls.Outcome{}, err
 		}
-		return rotation.Rotate(ctx, a.pool, pairs[0], activity.GetInfo(ctx).WorkflowExecution.RunID)
+		return calls.Rotate(ctx, a.pool, pairs[0], activity.GetInfo(ctx).WorkflowExecution.RunID)
 	})
 }

@@ -10,7 +10,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/ebb/ebb/dbschema"
-	"github.com/ebb/ebb/internal/stores/stage/stagequeue"
+	"github.com/ebb/ebb/internal/stores/stage/queue"
 	"github.com/ebb/ebb/job"
 )
 
@@ -47,7 +47,7 @@ func (a *Activities) SurveyQueue(ctx context.Context, look StageLook) (work Stag
 		if work.Sleep, err = a.queueAutomatic(ctx, look); err != nil {
 			return work, err
 		}
-		open, err := stagequeue.OpenLanes(ctx, a.pool)
+		open, err := queue.OpenLanes(ctx, a.pool)
 		for _, lane := range open {
 			if lane.Pool == look.Queue.Pool && (lane.Target != "") == look.Publishes {
 				work.Lanes = append(work.Lanes, StageLane(lane.Lane))
@@ -59,7 +59,7 @@ func (a *Activities) SurveyQueue(ctx context.Context, look StageLook) (work Stag
 
 func (a *Activities) queueAutomatic(ctx context.Context, look StageLook) (sleep time.Duration, err error) {
 	// A pool with a faulty model has no triggers. Its open actions fail, and say why.
-	_, pool, _ := stagequeue.ReadPool(a.policyFile, look.Queue.Pool)
+	_, pool, _ := queue.ReadPool(a.policyFile, look.Queue.Pool)
 	sleep, targets := pool.Compose.Sleep, []string{""}
 	if look.Publishes {
 		sleep, targets = pool.Publish.Sleep, pool.Targets
@@ -68,7 +68,7 @@ func (a *Activities) queueAutomatic(ctx context.Context, look StageLook) (sleep 
 		return sleep, nil
 	}
 	for _, target := range targets {
-		if err := (stagequeue.Lane{Pool: pool.Name, Target: target}).AddIfBehind(ctx, a.pool); err != nil {
+		if err := (queue.Lane{Pool: pool.Name, Target: target}).AddIfBehind(ctx, a.pool); err != nil {
 			return 0, err
 		}
 	}
@@ -79,11 +79,11 @@ func (a *Activities) queueAutomatic(ctx context.Context, look StageLook) (sleep 
 // target's answer may quote an item.
 func (a *Activities) RunAction(ctx context.Context, lane StageLane) error {
 	publishes, err := perform(ctx, func(ctx context.Context) (bool, error) {
-		if err := stagequeue.Lane(lane).Work(ctx, a.pool, a.policyFile); err != nil || lane.Target != "" {
+		if err := queue.Lane(lane).Work(ctx, a.pool, a.policyFile); err != nil || lane.Target != "" {
 			return false, err
 		}
-		open, err := stagequeue.OpenLanes(ctx, a.pool)
-		return slices.ContainsFunc(open, func(l stagequeue.OpenLane) bool { return l.Pool == lane.Pool && l.Target != "" && !l.Started }), err
+		open, err := queue.OpenLanes(ctx, a.pool)
+		return slices.ContainsFunc(open, func(l queue.OpenLane) bool { return l.Pool == lane.Pool && l.Target != "" && !l.Started }), err
 	})
 	if err != nil || !publishes {
 		return err

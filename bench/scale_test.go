@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/ops/dryrun"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 	"github.com/ebb/ebb/job"
@@ -27,7 +27,7 @@ func purgeWithAKill(t *testing.T, rows int) (result scaleResult) {
 		p := newProject(t, "SET maintenance_work_mem = '1GB';"+narrow(rows, 0.97)+ageIndex, deletes)
 		settle(p.DB)
 		due := int64(rows) * 97 / 100
-		var planned report.Plan
+		var planned dryrun.Plan
 		result.planSeconds = timed(func() { planned = p.Plan(asOf) })
 		t.Logf("plan: %d due of %d, estimated %t", planned.Rules[0].Tables[0].Due, due, planned.Rules[0].Estimated)
 

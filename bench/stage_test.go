@@ -15,15 +15,14 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/charmap"
 
-	"github.com/ebb/ebb/internal/cli/demo"
-	"github.com/ebb/ebb/internal/cli/report"
+	stagecommand "github.com/ebb/ebb/internal/stores/stage/command"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
 
 func newStageProject(t *testing.T, db *pgtest.DB) *ebbtest.Project {
 	p := ebbtest.On(t, db, "", "stores: {stage: {model: stage.yaml}}")
-	types, _, _ := strings.Cut(demo.StageModel, "targets:")
+	types, _, _ := strings.Cut(stagecommand.StageModel, "targets:")
 	_, types, _ = strings.Cut(types, "types:\n")
 	require.NoError(t, os.WriteFile(p.Path("stage.yaml"), []byte("types:\n"+types), 0o600))
 	p.Ebb(0, "migrate", "--store", "stage")
@@ -37,7 +36,7 @@ func TestStageLoad(t *testing.T) {
 	file, err := os.Create(p.Path("in.xml"))
 	require.NoError(t, err)
 	defer file.Close()
-	require.NoError(t, errors.Join(demo.WriteMaterials(file, 0, documents), file.Sync()))
+	require.NoError(t, errors.Join(stagecommand.WriteMaterials(file, 0, documents), file.Sync()))
 	size, err := file.Seek(0, io.SeekCurrent)
 	require.NoError(t, err)
 
@@ -107,7 +106,7 @@ func TestStageCompose(t *testing.T) {
 func compositionSeconds(t *testing.T, p *ebbtest.Project, idocs string, items int, flags ...string) float64 {
 	p.StartWithInput(idocs, "stage", "load", "--pool", "p").Wait(0)
 	result := p.Ebb(0, append([]string{"stage", "compose", "--pool", "p", "--json"}, flags...)...)
-	action := ebbtest.Decode[report.StageActions](t, result).Actions[0]
+	action := ebbtest.Decode[stagecommand.StageActions](t, result).Actions[0]
 	require.EqualValues(t, items, p.Int(`SELECT count(*) FROM ebb_stage.item WHERE composed_in = $1`, action.ID))
 	return action.FinishedAt.Sub(*action.StartedAt).Seconds()
 }

@@ -8,7 +8,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/stores/calls/rotation"
+	"github.com/ebb/ebb/internal/stores/calls"
 	"github.com/ebb/ebb/job"
 )
 
@@ -47,7 +47,7 @@ func rotateInTurn(ctx workflow.Context, pair policy.Pair, alwaysWait bool) (job.
 	}
 }
 
-func tryRotation(ctx workflow.Context, pair policy.Pair) (outcome rotation.Outcome, err error) {
+func tryRotation(ctx workflow.Context, pair policy.Pair) (outcome calls.Outcome, err error) {
 	for range busyTries {
 		err = execute(ctx, fmt.Sprintf("rotate the %s of %s", pair.Kind, pair.Client), do.Rotate, pair.Client, pair.Kind).Get(ctx, &outcome)
 		if status, _ := outcomeOf(err); status != job.StatusUnfinished {

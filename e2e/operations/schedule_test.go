@@ -13,7 +13,8 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/ebb/ebb/internal/ops/schedule"
-	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/stores"
+	messagerules "github.com/ebb/ebb/internal/stores/messages"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 	"github.com/ebb/ebb/job"
@@ -58,7 +59,7 @@ func TestApplyMakesTemporalMatchThePolicy(t *testing.T) {
 	require.Equal(t, 300*24*time.Hour, states["rotate:shop:ids"].NextRuns[1].Sub(states["rotate:shop:ids"].NextRuns[0]))
 	// The 27th and Saturday the 28th are skipped, and on the 29th summer time leaves out two o'clock.
 	require.Equal(t, "2093-03-26 01:00:00 +0000 UTC 2093-03-30 00:00:00 +0000 UTC", fmt.Sprint(states["nightly"].NextRuns[0], states["nightly"].NextRuns[1]))
-	written, err := policy.Load(p.Path("ebb.yaml"))
+	written, err := stores.Load(p.Path("ebb.yaml"))
 	require.NoError(t, err)
 	for _, s := range written.Schedules {
 		at := time.Now()
@@ -148,10 +149,10 @@ stores: {messages: {}}`)
 		p.WaitFor(`SELECT count(*) > 0 FROM ebb.run WHERE started_by = $1 AND ended_at IS NOT NULL`, "schedule "+name)
 		return p.Texts(`SELECT DISTINCT rule FROM ebb.rule_run JOIN ebb.run ON id = run WHERE started_by = $1`, "schedule "+name)
 	}
-	require.Equal(t, []string{policy.IDMapRule}, rulesOf("messages:id-map"))
+	require.Equal(t, []string{messagerules.IDMapRule}, rulesOf("messages:id-map"))
 	rest := rulesOf("nightly")
 	require.NotEmpty(t, rest)
-	require.NotContains(t, rest, policy.IDMapRule)
+	require.NotContains(t, rest, messagerules.IDMapRule)
 	require.Empty(t, p.Texts(`SELECT reason FROM ebb.rule_run WHERE status <> 'completed'`))
 }
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb/ebb/internal/cli/report"
+	stagecommand "github.com/ebb/ebb/internal/stores/stage/command"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/stores/stage"
 )
@@ -38,7 +38,7 @@ func TestFilter(t *testing.T) {
 		strings.Replace(document(2, segment("E1KNA1M")), "MATMAS", "DEBMAS", 1),
 		document(3, material("003", "")), document(4, material("003", ""))))
 
-	loaded := ebbtest.Decode[report.StageLoad](t, p.Ebb(0, "stage", "load", "--pool", "p", "--json", "in.xml"))
+	loaded := ebbtest.Decode[stagecommand.StageLoad](t, p.Ebb(0, "stage", "load", "--pool", "p", "--json", "in.xml"))
 	require.Equal(t, []string{
 		`["001"] {"group": "a", "material": "001"}`,
 		`["002"] {"group": "\"b\\\t'", "material": "002"}`,
@@ -85,7 +85,7 @@ func TestFileLoadsWholeAndDocumentOnce(t *testing.T) {
 	result := p.Ebb(1, "stage", "load", "--pool", "p", "--json", "in")
 	require.Contains(t, result.Stderr, "in/2.XML:21002: the file is cut off")
 	require.Contains(t, result.Stderr, "skipped 1")
-	require.EqualValues(t, 2, ebbtest.Decode[report.StageLoad](t, result).RepeatedDocuments)
+	require.EqualValues(t, 2, ebbtest.Decode[stagecommand.StageLoad](t, result).RepeatedDocuments)
 	const items = `SELECT concat(number, key) FROM ebb_stage.raw_item WHERE pool = $1 ORDER BY number`
 	require.Equal(t, []string{`1["a"]`, `2["a"]`, `3["a"]`, `4["c"]`}, p.Texts(items, "p"))
 

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/dbschema"
-	"github.com/ebb/ebb/internal/cli/report"
-	"github.com/ebb/ebb/internal/stores/stage/stagequeue"
+	stagecommand "github.com/ebb/ebb/internal/stores/stage/command"
+	"github.com/ebb/ebb/internal/stores/stage/queue"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 )
 
@@ -75,28 +75,28 @@ func file(documents ...string) string {
 }
 
 // load loads one new document from standard input.
-func (p *project) load(pool string, segments ...string) report.StageLoad {
+func (p *project) load(pool string, segments ...string) stagecommand.StageLoad {
 	p.t.Helper()
 	p.documents++
 	result := p.StartWithInput(file(document(p.documents, segments...)), "stage", "load", "--json", "--pool", pool).Wait(0)
-	return ebbtest.Decode[report.StageLoad](p.t, result)
+	return ebbtest.Decode[stagecommand.StageLoad](p.t, result)
 }
 
 // act runs compose or publish, and describes its actions.
 func (p *project) act(status int, command, pool string, flags ...string) []string {
 	p.t.Helper()
 	result := p.Ebb(status, append([]string{"stage", command, "--json", "--pool", pool}, flags...)...)
-	return describe(ebbtest.Decode[report.StageActions](p.t, result).Actions)
+	return describe(ebbtest.Decode[stagecommand.StageActions](p.t, result).Actions)
 }
 
-func describe(actions []stagequeue.Action) (lines []string) {
+func describe(actions []queue.Action) (lines []string) {
 	for _, a := range actions {
 		lines = append(lines, strings.Join(strings.Fields(fmt.Sprintf("%s %s %s %d/%d", a.Kind, a.Target, a.State, a.Count, a.Failed)), " "))
 	}
 	return lines
 }
 
-func (p *project) status(pool string) stagequeue.Status {
+func (p *project) status(pool string) queue.Status {
 	p.t.Helper()
-	return ebbtest.Decode[report.StagePools](p.t, p.Ebb(0, "stage", "status", "--json", "--pool", pool)).Pools[0]
+	return ebbtest.Decode[stagecommand.StagePools](p.t, p.Ebb(0, "stage", "status", "--json", "--pool", pool)).Pools[0]
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/enums/v1"
 
-	"github.com/ebb/ebb/internal/cli/report"
-	"github.com/ebb/ebb/internal/stores/stage/stagequeue"
+	stagecommand "github.com/ebb/ebb/internal/stores/stage/command"
+	"github.com/ebb/ebb/internal/stores/stage/queue"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 	"github.com/ebb/ebb/job"
@@ -49,8 +49,8 @@ func TestThreeCompositionsInOrderAcrossAKill(t *testing.T) {
 	publishing.Open()
 	p.Worker()
 	require.Equal(t, []string{"compose SUCCESS 100000/0", "compose SUCCESS 100000/0", "compose SUCCESS 50000/0"},
-		describe(ebbtest.Decode[report.StageActions](t, compose.Wait(0)).Actions))
-	require.Equal(t, []string{"publish db SUCCESS 100000/0"}, describe(ebbtest.Decode[report.StageActions](t, publish.Wait(0)).Actions))
+		describe(ebbtest.Decode[stagecommand.StageActions](t, compose.Wait(0)).Actions))
+	require.Equal(t, []string{"publish db SUCCESS 100000/0"}, describe(ebbtest.Decode[stagecommand.StageActions](t, publish.Wait(0)).Actions))
 
 	require.Equal(t, "250000 250000", p.Text(`SELECT concat(count(*), ' ', count(DISTINCT (attributes->>'group')::int)) FROM ebb_stage.item`))
 	require.Equal(t, "200000 50000", p.Text(`SELECT concat(count(*), ' ', min((attributes->>'group')::int)) FROM ebb_stage.item WHERE superseded_at IS NULL`))
@@ -74,7 +74,7 @@ func TestOvertakenAttemptChangesNothing(t *testing.T) {
 	work := func(target string) <-chan error {
 		ended := make(chan error, 1)
 		go func() {
-			ended <- stagequeue.Lane{Pool: "p", Target: target}.Work(t.Context(), p.Pool, p.Path("ebb.yaml"))
+			ended <- queue.Lane{Pool: "p", Target: target}.Work(t.Context(), p.Pool, p.Path("ebb.yaml"))
 		}()
 		return ended
 	}

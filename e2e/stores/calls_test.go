@@ -16,7 +16,7 @@ import (
 
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/stores/calls/rotation"
+	rotation "github.com/ebb/ebb/internal/stores/calls"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/stores/calls"

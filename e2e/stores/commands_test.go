@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb/ebb/internal/stores/messages/messageadmin"
+	"github.com/ebb/ebb/internal/stores/messages/admin"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/stores/messages"
@@ -22,7 +22,7 @@ func (s *store) messages(status int, args ...string) ebbtest.Result {
 
 // causes returns what ebb messages status counts, and requires it to account for every message.
 func (s *store) causes() map[string]int64 {
-	status := ebbtest.Decode[messageadmin.Status](s.t, s.messages(0, "status", "--json"))
+	status := ebbtest.Decode[admin.Status](s.t, s.messages(0, "status", "--json"))
 	causes, total := map[string]int64{"due": status.Due}, status.Due
 	for _, blocker := range status.Blockers {
 		causes[blocker.Cause], total = blocker.Messages, total+blocker.Messages
@@ -53,7 +53,7 @@ func TestSendTakesAllOrNothing(t *testing.T) {
 		`{"id": "a", "qos": "BE"}`:   "invalid interface",
 		head + `, "payload": "` + strings.Repeat("x", messages.MaxPayloadBytes+1) + `"}`: "limit of 16 MiB",
 	} {
-		_, err := messageadmin.Send(ctx, p.Pool, strings.NewReader(head+"}\n\n"+line))
+		_, err := admin.Send(ctx, p.Pool, strings.NewReader(head+"}\n\n"+line))
 		require.ErrorContains(t, err, "line 3: ")
 		require.ErrorContains(t, err, want)
 	}
@@ -112,7 +112,7 @@ func TestEachRemedyClearsItsCause(t *testing.T) {
 	s.WritePolicy("archive: {url: ./archive}\nstores: {messages: {search: {customer: \"attributes->>'customer'\"}}}")
 	require.Contains(t, s.messages(0, "refresh-adapters").Stdout, "settled 1")
 	before := s.states()
-	require.EqualValues(t, 4, ebbtest.Decode[messageadmin.Finalization](t, s.messages(0, "finalize", "--json")).Total)
+	require.EqualValues(t, 4, ebbtest.Decode[admin.Finalization](t, s.messages(0, "finalize", "--json")).Total)
 	require.Equal(t, before, s.states())
 	require.Contains(t, s.messages(0, "finalize", "--apply").Stdout, "finalized 4")
 	require.Contains(t, s.messages(0, "cancel", "--not-restartable").Stdout, "cancelled 1")
@@ -127,7 +127,7 @@ func TestEachRemedyClearsItsCause(t *testing.T) {
 	require.Empty(t, s.states())
 	require.Equal(t, []string{"call", "head", "hopeless", "legal", "rejected", "silent", "unwanted"}, s.Archived("ebb_messages.message", "id"))
 	require.Contains(t, s.messages(0, "show", "legal").Stdout, "\ncafé \uFFFD[2J\n")
-	head := ebbtest.Decode[messageadmin.Shown](t, s.messages(0, "show", "head", "--json"))
+	head := ebbtest.Decode[admin.Shown](t, s.messages(0, "show", "head", "--json"))
 	require.Equal(t, []string{"archive", "wrong", "right\xff", "fail: no such customer"},
 		[]string{head.Source, string(head.Versions[0].Bytes()), string(head.Bytes()), head.Audit[0].Entry})
 	require.Contains(t, s.messages(1, "show", "plain").Stderr, "history says that it was delivered")
@@ -139,7 +139,7 @@ func TestEachRemedyClearsItsCause(t *testing.T) {
 	require.Zero(t, s.Int(`SELECT count(*) FROM ebb_messages.removal JOIN ebb_messages.message ON key = message_key`))
 	require.Equal(t, map[string]int64{"due": 0, "held": 1}, s.causes())
 
-	stats := ebbtest.Decode[struct{ Periods []messageadmin.Volume }](t, s.messages(0, "stats", "--json", "--interface", "legal")).Periods
+	stats := ebbtest.Decode[struct{ Periods []admin.Volume }](t, s.messages(0, "stats", "--json", "--interface", "legal")).Periods
 	require.Equal(t, []float64{1, 1, 3}, []float64{float64(stats[0].Accepted), float64(stats[len(stats)-1].Delivered), stats[len(stats)-1].MedianSeconds})
 }
 

@@ -8,7 +8,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/stores"
+	messagerules "github.com/ebb/ebb/internal/stores/messages"
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/stores/messages"
 )
@@ -64,7 +65,7 @@ func TestEveryTableIsKeptSmall(t *testing.T) {
 	// As if a switch had written it ahead of a swap that never came.
 	s.Exec(`INSERT INTO ebb_messages.pending_removal SELECT key, accepted_at FROM ebb_messages.message WHERE id = 'open'`)
 	s.Worker()
-	require.Equal(t, map[string]int64{"id_map": 1}, deletedByTable(s.Run(0, "--rule", policy.IDMapRule)))
+	require.Equal(t, map[string]int64{"id_map": 1}, deletedByTable(s.Run(0, "--rule", messagerules.IDMapRule)))
 
 	s.setClock(time.Now().Add(-29 * day))
 	before, report := s.rowCounts(), s.Run(0)
@@ -125,7 +126,7 @@ func TestClearingAQueueBesideIntake(t *testing.T) {
 
 func TestStoreSettingsThatAreRefused(t *testing.T) {
 	t.Parallel()
-	for stores, want := range map[string]string{
+	for settings, want := range map[string]string{
 		"messages: {keep_history: 167h}": "keep_history of 167h is under 7 days",
 		"messages: {keep_history: 0}":    "under 7 days",
 		"messages: {keep_asinc: 1d}":     `did you mean "keep_async"`,
@@ -136,10 +137,10 @@ func TestStoreSettingsThatAreRefused(t *testing.T) {
 		"calls: {clients: {shop: {keep_responses: 0, keep_ids: 1h}}}":      "must be above 0",
 		"calls: {clients: {shop: {keep_responses: 1h, keep_ids: 1month}}}": "not in months",
 	} {
-		_, err := policy.Parse("ebb.yaml", []byte("archive: {url: ./archive}\nstores:\n  "+stores))
-		require.ErrorContains(t, err, "ebb.yaml:3", stores)
-		require.ErrorContains(t, err, want, stores)
+		_, err := stores.Parse("ebb.yaml", []byte("archive: {url: ./archive}\nstores:\n  "+settings))
+		require.ErrorContains(t, err, "ebb.yaml:3", settings)
+		require.ErrorContains(t, err, want, settings)
 	}
-	_, err := policy.Parse("ebb.yaml", []byte("stores: {messages: {keep_history: 1w, keep_async: forever, keep_log: forever}}"))
+	_, err := stores.Parse("ebb.yaml", []byte("stores: {messages: {keep_history: 1w, keep_async: forever, keep_log: forever}}"))
 	require.NoError(t, err)
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/stores/messages/messageadmin"
+	"github.com/ebb/ebb/internal/stores"
+	"github.com/ebb/ebb/internal/stores/messages/admin"
 	"github.com/ebb/ebb/stores/messages"
 )
 
@@ -109,7 +109,7 @@ func (m *model) repeat() {
 
 func (m *model) flipRegister() {
 	m.registered = !m.registered
-	require.NoError(m.t, messageadmin.Register(ctx, m.Pool, "legal", m.registered))
+	require.NoError(m.t, admin.Register(ctx, m.Pool, "legal", m.registered))
 }
 
 func (m *model) leased(x *modelled) bool {
@@ -259,7 +259,7 @@ func (m *model) checkHousekeeping() {
 }
 
 func (m *model) checkArchive() {
-	p, err := policy.Load(m.Path("ebb.yaml"))
+	p, err := stores.Load(m.Path("ebb.yaml"))
 	require.NoError(m.t, err)
 	archived := map[string]bool{}
 	for _, x := range m.all {
@@ -267,7 +267,7 @@ func (m *model) checkArchive() {
 			continue
 		}
 		archived[x.ID] = true
-		shown, err := messageadmin.ShowArchived(ctx, m.Pool, p, x.ID)
+		shown, err := admin.ShowArchived(ctx, m.Pool, p, x.ID)
 		require.NoError(m.t, err)
 		require.Equal(m.t, x.state+string(x.Payload), shown.State+string(shown.Bytes()))
 		require.True(m.t, x.finalAt.Equal(shown.FinalAt))

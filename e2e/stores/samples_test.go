@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/dbschema"
-	"github.com/ebb/ebb/internal/cli/demo"
-	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/stores"
+	messagescommand "github.com/ebb/ebb/internal/stores/messages/command"
 	"github.com/ebb/ebb/stores/calls"
 	"github.com/ebb/ebb/stores/messages"
 )
@@ -17,11 +17,11 @@ import (
 func TestDemoAndExamples(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"messages", "calls"} {
-		_, err := policy.Load("../../examples/" + name + "/ebb.yaml")
+		_, err := stores.Load("../../examples/" + name + "/ebb.yaml")
 		require.NoError(t, err)
 	}
-	s := newMessages(t, demo.MessagesPolicy)
-	require.NoError(t, demo.Traffic(ctx, s.Pool, func(string) {}))
+	s := newMessages(t, messagescommand.MessagesPolicy)
+	require.NoError(t, messagescommand.Traffic(ctx, s.Pool, func(string) {}))
 	causes := s.causes()
 	for _, cause := range []string{"due", "error", "not_restartable", "blacklisted", "holding", "adapter_waiting", "young"} {
 		require.Positive(t, causes[cause], cause)

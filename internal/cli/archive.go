@@ -12,30 +12,25 @@ import (
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/archive/upkeep"
+	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
 )
 
-func (a *app) archiveCommand() *cobra.Command {
-	return withSubcommands("archive", "List, search, verify and reindex the archive",
+func (a commands) archiveCommand() *cobra.Command {
+	return app.Group("archive", "List, search, verify and reindex the archive",
 		a.archiveListCommand(), a.archiveSearchCommand(), a.archiveVerifyCommand(), a.archiveReindexCommand())
 }
 
-// withSubcommands makes a command that only groups others. Left to cobra, a mistyped one would succeed.
-func withSubcommands(name, short string, subcommands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	cmd.AddCommand(subcommands...)
-	return cmd
-}
-
 // readArchive opens the policy's archive. The policy's tables need not exist any more.
-func (a *app) readArchive(ctx context.Context) (*upkeep.Reader, *policy.Policy, error) {
-	p, err := policy.Load(a.settings.Policy)
+func (a commands) readArchive(ctx context.Context) (*upkeep.Reader, *policy.Policy, error) {
+	p, err := a.LoadPolicy()
 	if err != nil {
 		return nil, nil, err
 	}
-	pool, err := a.database(ctx)
+	pool, err := a.Database(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -50,7 +45,7 @@ func statusOf(faults []*format.Fault) job.Status {
 	return job.StatusCompleted
 }
 
-func (a *app) archiveListCommand() *cobra.Command {
+func (a commands) archiveListCommand() *cobra.Command {
 	var chosen unitFilter
 	cmd := &cobra.Command{
 		Use:   "list",
@@ -69,18 +64,18 @@ func (a *app) archiveListCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := show(a, listing, func(w io.Writer) { report.Segments(w, listing) }); err != nil {
+			if err := app.Show(a.App, listing, func(w io.Writer) { report.Segments(w, listing) }); err != nil {
 				return err
 			}
-			report.Faults(a.stderr, listing.Faults)
-			return exitFor(statusOf(listing.Faults))
+			report.Faults(a.Stderr, listing.Faults)
+			return app.ExitFor(statusOf(listing.Faults))
 		},
 	}
 	chosen.addPeriodFlags(cmd)
 	return cmd
 }
 
-func (a *app) archiveVerifyCommand() *cobra.Command {
+func (a commands) archiveVerifyCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "verify",
 		Short: "Read everything back, and name each missing, damaged or stray file",
@@ -89,12 +84,12 @@ func (a *app) archiveVerifyCommand() *cobra.Command {
 	}
 }
 
-func (a *app) verifyArchive(ctx context.Context) error {
+func (a commands) verifyArchive(ctx context.Context) error {
 	reader, _, err := a.readArchive(ctx)
 	if err != nil {
 		return err
 	}
-	progress, state := report.NewProgress(a.stderr), job.Progress{Rule: "verify", Status: job.StatusRunning}
+	progress, state := report.NewProgress(a.Stderr), job.Progress{Rule: "verify", Status: job.StatusRunning}
 	var mu sync.Mutex
 	audit, err := reader.Audit(ctx, func(rows, of int64) {
 		mu.Lock()
@@ -106,21 +101,17 @@ func (a *app) verifyArchive(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = show(a, struct {
+	return app.ShowOutcome(a.App, struct {
 		Status job.Status `json:"status"`
 		search.Audit
-	}{statusOf(audit.Faults), audit}, func(w io.Writer) {
+	}{statusOf(audit.Faults), audit}, statusOf(audit.Faults), func(w io.Writer) {
 		report.Faults(w, audit.Faults)
 		fmt.Fprintf(w, "segments: %d, files: %d, rows: %s, size: %s, faults: %d\n",
-			audit.Segments, audit.Files, report.Count(audit.Rows), report.ByteSize(audit.Bytes), len(audit.Faults))
+			audit.Segments, audit.Files, human.Count(audit.Rows), report.ByteSize(audit.Bytes), len(audit.Faults))
 	})
-	if err != nil {
-		return err
-	}
-	return exitFor(statusOf(audit.Faults))
 }
 
-func (a *app) archiveReindexCommand() *cobra.Command {
+func (a commands) archiveReindexCommand() *cobra.Command {
 	var takeOver bool
 	cmd := &cobra.Command{
 		Use:   "reindex",
@@ -134,22 +125,22 @@ func (a *app) archiveReindexCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) reindex(ctx context.Context, takeOver bool) error {
+func (a commands) reindex(ctx context.Context, takeOver bool) error {
 	reader, _, err := a.readArchive(ctx)
 	if err != nil {
 		return err
 	}
-	if _, err := a.openLedger(ctx); err != nil {
+	if _, err := a.OpenLedger(ctx); err != nil {
 		return err
 	}
 	done, err := reader.Reindex(ctx, takeOver)
 	if err != nil {
 		return err
 	}
-	err = show(a, struct {
+	return app.ShowOutcome(a.App, struct {
 		Status job.Status `json:"status"`
 		upkeep.Reindexed
-	}{statusOf(done.Faults), done}, func(w io.Writer) {
+	}{statusOf(done.Faults), done}, statusOf(done.Faults), func(w io.Writer) {
 		if done.NewOwner {
 			fmt.Fprintf(w, "this database now owns the archive at %s\n", reader.Store.URL())
 		}
@@ -159,8 +150,4 @@ func (a *app) reindex(ctx context.Context, takeOver bool) error {
 		}
 		fmt.Fprintf(w, "segments: %d, new to the ledger: %d, given search data: %d\n", done.Segments, done.Adopted, done.Indexed)
 	})
-	if err != nil {
-		return err
-	}
-	return exitFor(statusOf(done.Faults))
 }

@@ -13,12 +13,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ebb/ebb/dbschema"
+	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/ops/doctor"
-	"github.com/ebb/ebb/internal/policy"
+	callscommand "github.com/ebb/ebb/internal/stores/calls/command"
+	stagecommand "github.com/ebb/ebb/internal/stores/stage/command"
 )
 
-func (a *app) doctorCommand() *cobra.Command {
+func (a commands) doctorCommand() *cobra.Command {
 	var exam doctor.Exam
 	oldSnapshot := periodOption{new(time.Hour)}
 	cmd := &cobra.Command{
@@ -38,27 +40,25 @@ func (a *app) doctorCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) examine(ctx context.Context, exam *doctor.Exam) (err error) {
-	if exam.Policy, err = policy.Load(a.settings.Policy); err != nil {
+func (a commands) examine(ctx context.Context, exam *doctor.Exam) (err error) {
+	if exam.Policy, err = a.LoadPolicy(); err != nil {
 		return err
 	}
-	if exam.Pool, err = a.database(ctx); err != nil {
+	if exam.Pool, err = a.Database(ctx); err != nil {
 		return err
 	}
 	exam.Cluster = a.survey(ctx, exam.Policy)
-	findings, err := doctor.Examine(ctx, exam)
+	findings, err := doctor.Examine(ctx, exam, slices.Concat(callscommand.Checks, stagecommand.Checks)...)
 	// A store that is not migrated explains its missing tables.
 	if err != nil || slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Check == doctor.BrokenRule }) {
-		storeErr := a.checkStores(ctx, exam.Policy)
+		storeErr := a.CheckStores(ctx, exam.Policy)
 		if _, unmigrated := errors.AsType[dbschema.NotMigrated](storeErr); unmigrated || err != nil {
 			return cmp.Or(storeErr, err)
 		}
 	}
-	err = show(a, struct {
-		Findings []doctor.Finding `json:"findings"`
-	}{findings}, func(w io.Writer) { printFindings(w, findings) })
+	err = app.Show(a.App, map[string][]doctor.Finding{"findings": findings}, func(w io.Writer) { printFindings(w, findings) })
 	if err == nil && len(findings) > 0 && findings[0].Severity == doctor.Problem {
-		return exitFailed
+		return app.ExitFailed
 	}
 	return err
 }

@@ -13,11 +13,11 @@ import (
 
 	"go.temporal.io/sdk/client"
 
+	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/metrics"
 	"github.com/ebb/ebb/internal/ops/status"
-	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/telemetry"
 )
 
@@ -32,8 +32,8 @@ const (
 )
 
 // listen opens the port for metrics and health, or returns nil if there is to be none.
-func (a *app) listen() (listener net.Listener, err error) {
-	switch address := a.settings.Listen; address {
+func (a commands) listen() (listener net.Listener, err error) {
+	switch address := a.Settings.Listen; address {
 	case "off":
 		return nil, nil
 	case "":
@@ -47,13 +47,13 @@ func (a *app) listen() (listener net.Listener, err error) {
 		listener, err = net.Listen("tcp", address)
 	}
 	if err != nil {
-		return nil, badCallf("cannot serve metrics and health (%v): give --listen a free HOST:PORT, or off", err)
+		return nil, app.BadCallf("cannot serve metrics and health (%v): give --listen a free HOST:PORT, or off", err)
 	}
-	a.atExit(func() { _ = listener.Close() })
+	a.AtExit(func() { _ = listener.Close() })
 	return listener, nil
 }
 
-func (a *app) serveEndpoints(serving context.Context, listener net.Listener, c cluster, metricsPage http.Handler) {
+func (a commands) serveEndpoints(serving context.Context, listener net.Listener, c app.Cluster, metricsPage http.Handler) {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", metricsPage)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
@@ -66,24 +66,24 @@ func (a *app) serveEndpoints(serving context.Context, listener net.Listener, c c
 	})
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(listener) }() // until the listener closes, after the worker has stopped
-	a.say(fmt.Sprintf("metrics are at http://%s/metrics, beside /healthz and /readyz", listener.Addr()))
+	a.Say(fmt.Sprintf("metrics are at http://%s/metrics, beside /healthz and /readyz", listener.Addr()))
 }
 
 // ready says what keeps the worker from serving a run. The details go to the log only, since the port asks for no password.
-func (a *app) ready(serving context.Context, c cluster) error {
+func (a commands) ready(serving context.Context, c app.Cluster) error {
 	if serving.Err() != nil {
 		return errors.New("the worker is stopping")
 	}
 	ctx, cancel := context.WithTimeout(serving, readyTimeout)
 	defer cancel()
 	fault := func(what string, err error) error {
-		a.log.Warn(what, "error", err)
+		a.Log.Warn(what, "error", err)
 		return errors.New(what)
 	}
-	if _, err := policy.Load(a.settings.Policy); err != nil {
+	if _, err := a.LoadPolicy(); err != nil {
 		return fault("the policy cannot be read", err)
 	}
-	if err := a.pool.Ping(ctx); err != nil {
+	if err := a.Pool.Ping(ctx); err != nil {
 		return fault("the database does not answer", err)
 	}
 	if _, err := c.CheckHealth(ctx, &client.CheckHealthRequest{}); err != nil {
@@ -92,26 +92,26 @@ func (a *app) ready(serving context.Context, c cluster) error {
 	return nil
 }
 
-func expectMetrics(ctx context.Context, p planned) {
-	for name := range p.broken {
+func expectMetrics(ctx context.Context, p app.Planned) {
+	for name := range p.Broken {
 		metrics.Expect(ctx, name, false, nil)
 	}
-	for _, rule := range p.rules {
+	for _, rule := range p.Rules {
 		metrics.Expect(ctx, rule.Name, rule.Archives(), rule.TableNames())
 	}
 }
 
 // watchBacklog keeps the gauges fresh: at the start, after each run, and every backlogInterval.
-func (a *app) watchBacklog(ctx context.Context, book *ledger.Ledger) {
-	if a.settings.Listen == "off" && !telemetry.SendsMetrics() {
+func (a commands) watchBacklog(ctx context.Context, book *ledger.Ledger) {
+	if a.Settings.Listen == "off" && !telemetry.SendsMetrics() {
 		return
 	}
 	var latest atomic.Pointer[status.Status]
 	var failedStarts atomic.Int64
-	if err := errors.Join(status.Publish(&latest), status.PublishFailedStarts(a.settings.TaskQueue, &failedStarts)); err != nil {
-		a.log.Warn("some gauges are missing", "error", err)
+	if err := errors.Join(status.Publish(&latest), status.PublishFailedStarts(a.Settings.TaskQueue, &failedStarts)); err != nil {
+		a.Log.Warn("some gauges are missing", "error", err)
 	}
-	quiet := &app{settings: a.settings, pool: a.pool, stderr: io.Discard} // the policy's warnings have been said once
+	quiet := commands{&app.App{Settings: a.Settings, Pool: a.Pool, Stderr: io.Discard}} // the policy's warnings have been said once
 	var read, lastEnd time.Time
 	for rest := time.Duration(0); pace.Sleep(ctx, rest) == nil; {
 		rest = runPoll
@@ -129,7 +129,7 @@ func (a *app) watchBacklog(ctx context.Context, book *ledger.Ledger) {
 			expectMetrics(ctx, p)
 			latest.Store(&now)
 		} else if ctx.Err() == nil {
-			a.log.Warn("the backlog was not read", "error", err)
+			a.Log.Warn("the backlog was not read", "error", err)
 		}
 		rest = min(max(runPoll, countingShare*time.Since(read)), 2*backlogInterval)
 	}

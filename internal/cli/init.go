@@ -9,10 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ebb/ebb/internal/ops/doctor"
+	"github.com/ebb/ebb/internal/cli/app"
+	"github.com/ebb/ebb/internal/ops/draft"
 )
 
-func (a *app) initCommand() *cobra.Command {
+func (a commands) initCommand() *cobra.Command {
 	var toStdout bool
 	var limit int
 	cmd := &cobra.Command{
@@ -22,24 +23,24 @@ func (a *app) initCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if limit < 1 {
-				return badCallf("--tables must be at least 1")
+				return app.BadCallf("--tables must be at least 1")
 			}
-			pool, err := a.database(cmd.Context())
+			pool, err := a.Database(cmd.Context())
 			if err != nil {
 				return err
 			}
-			draft, err := doctor.DraftPolicy(cmd.Context(), pool, limit)
+			drafted, err := draft.Policy(cmd.Context(), pool, limit)
 			if err != nil {
 				return err
 			}
 			if toStdout {
-				return show(a, draft, func(w io.Writer) { fmt.Fprint(w, draft.Policy) })
+				return app.Show(a.App, drafted, func(w io.Writer) { fmt.Fprint(w, drafted.Policy) })
 			}
-			if err := saveDraft(a.settings.Policy, draft.Policy); err != nil {
+			if err := saveDraft(a.Settings.Policy, drafted.Policy); err != nil {
 				return err
 			}
-			return show(a, draft, func(w io.Writer) {
-				fmt.Fprintf(w, "wrote %s, which removes nothing yet: choose the periods and actions in it, then run ebb plan\n", a.settings.Policy)
+			return app.Show(a.App, drafted, func(w io.Writer) {
+				fmt.Fprintf(w, "wrote %s, which removes nothing yet: choose the periods and actions in it, then run ebb plan\n", a.Settings.Policy)
 			})
 		},
 	}
@@ -51,7 +52,7 @@ func (a *app) initCommand() *cobra.Command {
 func saveDraft(path, text string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if errors.Is(err, fs.ErrExist) {
-		return badCallf("%s exists already, and stays as it is: print a draft with --stdout, or name a new file with --policy", path)
+		return app.BadCallf("%s exists already, and stays as it is: print a draft with --stdout, or name a new file with --policy", path)
 	}
 	if err != nil {
 		return err

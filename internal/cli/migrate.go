@@ -9,10 +9,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ebb/ebb/dbschema"
+	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
-func (a *app) migrateCommand() *cobra.Command {
+func (a commands) migrateCommand() *cobra.Command {
 	var printOnly bool
 	var store string
 	cmd := &cobra.Command{
@@ -31,7 +32,7 @@ func (a *app) migrateCommand() *cobra.Command {
 					return a.migrate(cmd.Context(), set, printOnly)
 				}
 			}
-			return badCallf("there is no store %q: name one of %s", store, strings.Join(known, ", "))
+			return app.BadCallf("there is no store %q: name one of %s", store, strings.Join(known, ", "))
 		},
 	}
 	cmd.Flags().StringVar(&store, "store", "", "this store's tables instead of the ledger")
@@ -46,8 +47,8 @@ type migration struct {
 	SQL    string `json:"sql,omitempty"`
 }
 
-func (a *app) migrate(ctx context.Context, set dbschema.Set, printOnly bool) error {
-	pool, err := a.database(ctx)
+func (a commands) migrate(ctx context.Context, set dbschema.Set, printOnly bool) error {
+	pool, err := a.Database(ctx)
 	if err != nil {
 		return err
 	}
@@ -59,7 +60,7 @@ func (a *app) migrate(ctx context.Context, set dbschema.Set, printOnly bool) err
 		if result.SQL, err = set.Script(result.From); err != nil {
 			return err
 		}
-		return show(a, result, func(w io.Writer) { fmt.Fprint(w, result.SQL) })
+		return app.Show(a.App, result, func(w io.Writer) { fmt.Fprint(w, result.SQL) })
 	}
 	if err := postgres.RequirePrimary(ctx, pool); err != nil {
 		return err
@@ -67,5 +68,5 @@ func (a *app) migrate(ctx context.Context, set dbschema.Set, printOnly bool) err
 	if err := set.Migrate(ctx, pool); err != nil {
 		return err
 	}
-	return show(a, result, func(w io.Writer) { fmt.Fprintf(w, "schema %s is at version %d\n", result.Schema, result.To) })
+	return app.Show(a.App, result, func(w io.Writer) { fmt.Fprintf(w, "schema %s is at version %d\n", result.Schema, result.To) })
 }

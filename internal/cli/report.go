@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/engine/ledger"
 )
@@ -17,7 +18,7 @@ import (
 // listedRuns is the length of the report's table of runs.
 const listedRuns = 15
 
-func (a *app) reportCommand() *cobra.Command {
+func (a commands) reportCommand() *cobra.Command {
 	var file string
 	var limit int
 	cmd := &cobra.Command{
@@ -26,10 +27,10 @@ func (a *app) reportCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch {
-			case file == "" && !a.json:
-				return badCallf("say where the report goes: --html FILE, or --json for its figures")
+			case file == "" && !a.JSON:
+				return app.BadCallf("say where the report goes: --html FILE, or --json for its figures")
 			case limit < 1:
-				return badCallf("--runs must be at least 1")
+				return app.BadCallf("--runs must be at least 1")
 			}
 			history, err := a.readHistory(cmd.Context(), limit)
 			if err == nil && file != "" {
@@ -38,7 +39,7 @@ func (a *app) reportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return show(a, history, func(w io.Writer) { fmt.Fprintln(w, "wrote", file) })
+			return app.Show(a.App, history, func(w io.Writer) { fmt.Fprintln(w, "wrote", file) })
 		},
 	}
 	cmd.Flags().StringVar(&file, "html", "", "the file to write")
@@ -54,21 +55,21 @@ func savePage(file string, history report.History) error {
 	return os.WriteFile(file, page.Bytes(), 0o644)
 }
 
-func (a *app) readHistory(ctx context.Context, limit int) (report.History, error) {
+func (a commands) readHistory(ctx context.Context, limit int) (report.History, error) {
 	p, now, err := a.readStatus(ctx, nil)
 	if err != nil {
 		return report.History{}, err
 	}
 	history := report.History{AsOf: now.AsOf, Rules: []report.RuleHistory{}, Runs: []ledger.Summary{}, Notes: now.Notes}
-	if err := a.pool.QueryRow(ctx, `SELECT current_database()`).Scan(&history.Database); err != nil {
+	if err := a.Pool.QueryRow(ctx, `SELECT current_database()`).Scan(&history.Database); err != nil {
 		return history, err
 	}
-	book, err := a.ledgerIfAny(ctx)
+	book, err := a.LedgerIfAny(ctx)
 	if err == nil && book != nil {
 		history.Runs, err = book.Latest(ctx, min(limit, listedRuns))
 	}
 	for i := 0; err == nil && i < len(now.Rules); i++ {
-		planned := p.policy.Rule(now.Rules[i].Rule)
+		planned := p.Policy.Rule(now.Rules[i].Rule)
 		rule := report.RuleHistory{Rule: now.Rules[i], Action: string(planned.Action), Keep: planned.Keep.Period.String(), Outcomes: []ledger.Outcome{}}
 		if planned.Keep.Forever {
 			rule.Keep = "forever"

@@ -7,14 +7,20 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/config"
+	callscommand "github.com/ebb/ebb/internal/stores/calls/command"
+	messagescommand "github.com/ebb/ebb/internal/stores/messages/command"
+	stagecommand "github.com/ebb/ebb/internal/stores/stage/command"
 	"github.com/ebb/ebb/internal/telemetry"
 )
+
+// commands has a method for each command.
+type commands struct{ *app.App }
 
 // Main runs one command and returns its exit status.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
@@ -23,26 +29,22 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	// The first signal asks for a clean end, and the second is not caught.
 	context.AfterFunc(ctx, stop)
 
-	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, temporalLog: slog.New(slog.DiscardHandler)}
-	a.log = slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	defer func() {
-		for _, cleanUp := range slices.Backward(a.cleanUps) {
-			cleanUp()
-		}
-	}()
+	a := commands{&app.App{Version: version(), Stdin: stdin, Stdout: stdout, Stderr: stderr, TemporalLog: slog.New(slog.DiscardHandler)}}
+	a.Log = slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	defer a.Close()
 	var err error
-	if a.settings, err = config.Load(); err != nil {
-		return a.exit(badCall{err})
+	if a.Settings, err = config.Load(); err != nil {
+		return a.Exit(app.BadCall(err))
 	}
 	root := a.rootCommand()
 	root.SetArgs(args)
-	if err = root.ExecuteContext(ctx); err != nil && !a.parsed {
-		err = badCall{err}
+	if err = root.ExecuteContext(ctx); err != nil && !a.Parsed {
+		err = app.BadCall(err)
 	}
-	return a.exit(err)
+	return a.Exit(err)
 }
 
-func (a *app) rootCommand() *cobra.Command {
+func (a commands) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "ebb",
 		Short: "Keep busy PostgreSQL tables small",
@@ -59,27 +61,27 @@ func (a *app) rootCommand() *cobra.Command {
 			if err := cmd.ValidateFlagGroups(); err != nil {
 				return err
 			}
-			a.parsed = true
-			shutdown := telemetry.Setup(cmd.Context(), version(), a.log)
-			a.atExit(func() { shutdown(context.Background()) })
+			a.Parsed = true
+			shutdown := telemetry.Setup(cmd.Context(), version(), a.Log)
+			a.AtExit(func() { shutdown(context.Background()) })
 			return nil
 		},
 	}
-	root.SetIn(a.stdin)
-	root.SetOut(a.stdout)
-	root.SetErr(a.stderr)
+	root.SetIn(a.Stdin)
+	root.SetOut(a.Stdout)
+	root.SetErr(a.Stderr)
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.settings.DatabaseURL, "database-url", a.settings.DatabaseURL, "the database (EBB_DATABASE_URL, else the PG* variables)")
+	flags.StringVar(&a.Settings.DatabaseURL, "database-url", a.Settings.DatabaseURL, "the database (EBB_DATABASE_URL, else the PG* variables)")
 	flags.Lookup("database-url").DefValue = "" // help must not print a password
-	flags.StringVar(&a.settings.Policy, "policy", a.settings.Policy, "the policy file (EBB_POLICY)")
-	flags.StringVar(&a.settings.StateDir, "state-dir", a.settings.StateDir, "where a local Temporal keeps its state (EBB_STATE_DIR)")
-	flags.StringVar(&a.settings.TaskQueue, "task-queue", a.settings.TaskQueue, "Temporal's task queue, one for each database (EBB_TASK_QUEUE)")
-	flags.StringVar(&a.temporalAddress, "temporal-address", "", "a Temporal cluster (TEMPORAL_ADDRESS); without one, ebb runs its own")
-	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
+	flags.StringVar(&a.Settings.Policy, "policy", a.Settings.Policy, "the policy file (EBB_POLICY)")
+	flags.StringVar(&a.Settings.StateDir, "state-dir", a.Settings.StateDir, "where a local Temporal keeps its state (EBB_STATE_DIR)")
+	flags.StringVar(&a.Settings.TaskQueue, "task-queue", a.Settings.TaskQueue, "Temporal's task queue, one for each database (EBB_TASK_QUEUE)")
+	flags.StringVar(&a.TemporalAddress, "temporal-address", "", "a Temporal cluster (TEMPORAL_ADDRESS); without one, ebb runs its own")
+	flags.BoolVar(&a.JSON, "json", false, "print the result as JSON")
 	addGroup(root, "Housekeeping", a.initCommand(), a.planCommand(), a.doctorCommand(), a.runCommand(), a.workerCommand(), a.scheduleCommand())
 	addGroup(root, "Watching and steering", a.statusCommand(), a.runsCommand(), a.reportCommand(), a.pauseCommand(), a.resumeCommand(), a.cancelCommand())
 	addGroup(root, "The archive", a.archiveCommand(), a.restoreCommand(), a.holdCommand())
-	addGroup(root, "The stores", a.messagesCommand(), a.callsCommand(), a.stageCommand())
+	addGroup(root, "The stores", messagescommand.New(a.App), callscommand.New(a.App), stagecommand.New(a.App))
 	root.AddCommand(a.demoCommand(), a.migrateCommand(), a.versionCommand())
 	a.completeRuleFlags(root)
 	return root

@@ -8,11 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/engine/ledger"
 )
 
-func (a *app) runsCommand() *cobra.Command {
+func (a commands) runsCommand() *cobra.Command {
 	var limit int
 	cmd := &cobra.Command{
 		Use:   "runs [ID]",
@@ -20,9 +21,9 @@ func (a *app) runsCommand() *cobra.Command {
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if limit < 1 {
-				return badCallf("--limit must be at least 1")
+				return app.BadCallf("--limit must be at least 1")
 			}
-			book, err := a.ledgerIfAny(cmd.Context())
+			book, err := a.LedgerIfAny(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -42,36 +43,25 @@ func (a *app) runsCommand() *cobra.Command {
 	return cmd
 }
 
-func showRuns(a *app, runs []ledger.Summary, text func(io.Writer)) error {
-	return show(a, struct {
-		Runs []ledger.Summary `json:"runs"`
-	}{runs}, text)
-}
-
-// ledgerIfAny returns the ledger, or nil where there is none. It upgrades an older one, and creates none.
-func (a *app) ledgerIfAny(ctx context.Context) (*ledger.Ledger, error) {
-	pool, err := a.database(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return ledger.Existing(ctx, pool)
+func showRuns(a commands, runs []ledger.Summary, text func(io.Writer)) error {
+	return app.Show(a.App, map[string][]ledger.Summary{"runs": runs}, text)
 }
 
 // namedRun finds the run whose ID the user gave, in a ledger that may be nil.
 func namedRun(ctx context.Context, book *ledger.Ledger, name string) (run ledger.Summary, err error) {
 	id, err := strconv.ParseInt(name, 10, 64)
 	if err != nil {
-		return run, badCallf("%q is not a run's ID: give a number that ebb runs lists", name)
+		return run, app.BadCallf("%q is not a run's ID: give a number that ebb runs lists", name)
 	}
 	if book != nil {
 		if run, err = book.Summary(ctx, id); !errors.Is(err, ledger.ErrNoRun) {
 			return run, err
 		}
 	}
-	return run, badCallf("the ledger has no run %d: give a number that ebb runs lists", id)
+	return run, app.BadCallf("the ledger has no run %d: give a number that ebb runs lists", id)
 }
 
-func (a *app) showRunLog(ctx context.Context, book *ledger.Ledger, name string) error {
+func (a commands) showRunLog(ctx context.Context, book *ledger.Ledger, name string) error {
 	run, err := namedRun(ctx, book, name)
 	if err != nil {
 		return err
@@ -84,5 +74,5 @@ func (a *app) showRunLog(ctx context.Context, book *ledger.Ledger, name string) 
 	if log.Segments, err = book.SegmentsOf(ctx, run.Run); err != nil {
 		return err
 	}
-	return show(a, log, log.Print)
+	return app.Show(a.App, log, log.Print)
 }

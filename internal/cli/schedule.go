@@ -3,27 +3,30 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/human"
+	"github.com/ebb/ebb/internal/ops/doctor"
 	"github.com/ebb/ebb/internal/ops/schedule"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/starter"
 )
 
-func (a *app) scheduleCommand() *cobra.Command {
+func (a commands) scheduleCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "schedule",
 		Short: "Keep Temporal's Schedules in step with the policy",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return badCallf("say what to do: ebb schedule apply, or ebb schedule list")
+			return app.BadCallf("say what to do: ebb schedule apply, or ebb schedule list")
 		},
 	}
 	var takeOver bool
@@ -44,23 +47,23 @@ func (a *app) scheduleCommand() *cobra.Command {
 }
 
 // schedules returns the keeper of this database's schedules.
-func (a *app) schedules(ctx context.Context, c cluster) (keeper schedule.Keeper, err error) {
-	keeper = schedule.Keeper{Client: c.ScheduleClient(), TaskQueue: a.settings.TaskQueue}
-	if keeper.Ledger, err = a.ledgerIfAny(ctx); err != nil {
+func (a commands) schedules(ctx context.Context, c app.Cluster) (keeper schedule.Keeper, err error) {
+	keeper = schedule.Keeper{Client: c.ScheduleClient(), TaskQueue: a.Settings.TaskQueue}
+	if keeper.Ledger, err = a.LedgerIfAny(ctx); err != nil {
 		return keeper, err
 	}
-	keeper.Database, err = ledger.LastingIdentity(ctx, a.pool)
+	keeper.Database, err = ledger.LastingIdentity(ctx, a.Pool)
 	return keeper, err
 }
 
 // applyPolicy makes the policy the current one, and then brings the schedules into step.
-func (a *app) applyPolicy(ctx context.Context, c cluster, p *policy.Policy, takeOver bool) ([]schedule.State, error) {
+func (a commands) applyPolicy(ctx context.Context, c app.Cluster, p *policy.Policy, takeOver bool) ([]schedule.State, error) {
 	keeper, err := a.schedules(ctx, c)
 	if err != nil {
 		return nil, err
 	}
 	// The default state folder goes by the database's address, so its schedules are those of whatever answers there.
-	keeper.TakeOver = takeOver || c.local != nil && a.settings.StateDir == ""
+	keeper.TakeOver = takeOver || c.Local != nil && a.Settings.StateDir == ""
 	states, err := keeper.List(ctx, p)
 	if err != nil {
 		return nil, err
@@ -68,61 +71,61 @@ func (a *app) applyPolicy(ctx context.Context, c cluster, p *policy.Policy, take
 	if err := schedule.CheckOwn(states); err != nil {
 		return nil, err
 	}
-	book, err := a.openLedger(ctx)
+	book, err := a.OpenLedger(ctx)
 	if err != nil {
 		return nil, err
 	}
-	searchPath, err := plan.SearchPath(ctx, a.pool)
+	searchPath, err := plan.SearchPath(ctx, a.Pool)
 	if err != nil {
 		return nil, err
 	}
-	ended, err := book.Apply(ctx, a.settings.TaskQueue, p, searchPath, keeper.Database)
+	ended, err := book.Apply(ctx, a.Settings.TaskQueue, p, searchPath, keeper.Database)
 	if err != nil {
 		return nil, err
 	}
 	for _, run := range ended {
-		a.say(fmt.Sprintf("ended run %d, which had an earlier policy; the next run carries on", run))
+		a.Say(fmt.Sprintf("ended run %d, which had an earlier policy; the next run carries on", run))
 	}
 	return keeper.Apply(ctx, states)
 }
 
-func (a *app) applySchedules(ctx context.Context, takeOver bool) error {
-	p, err := a.planEach(ctx, nil, time.Time{})
+func (a commands) applySchedules(ctx context.Context, takeOver bool) error {
+	p, err := a.PlanEach(ctx, nil, time.Time{})
 	if err != nil {
 		return err
 	}
-	if len(p.broken) > 0 && len(p.broken) == len(p.policy.Rules) {
+	if len(p.Broken) > 0 && len(p.Broken) == len(p.Policy.Rules) {
 		// A file of which no rule fits is likely another database's, and must not supersede this one's policy.
-		return p.broken[p.policy.Rules[0].Name]
+		return p.Broken[p.Policy.Rules[0].Name]
 	}
-	a.warnOfBroken(p)
-	c, err := a.temporal(ctx)
+	a.WarnOfBroken(p)
+	c, err := a.Temporal(ctx)
 	if err != nil {
 		return err
 	}
-	states, err := a.applyPolicy(ctx, c, p.policy, takeOver)
+	states, err := a.applyPolicy(ctx, c, p.Policy, takeOver)
 	if err != nil {
 		return err
 	}
-	served, err := starter.New(c.Client, a.settings.TaskQueue).HasWorkers(ctx)
+	served, err := a.Jobs(c).HasWorkers(ctx)
 	if err == nil && !served && len(states) > 0 {
-		a.say(fmt.Sprintf("no worker is polling task queue %q, so nothing will run: start ebb worker", a.settings.TaskQueue))
+		a.Say(fmt.Sprintf("no worker is polling task queue %q, so nothing will run: start ebb worker", a.Settings.TaskQueue))
 	}
 	return a.showSchedules(states)
 }
 
-func (a *app) listSchedules(ctx context.Context) error {
-	p, err := policy.Load(a.settings.Policy)
+func (a commands) listSchedules(ctx context.Context) error {
+	p, err := a.LoadPolicy()
 	if err != nil {
 		return err
 	}
-	c, err := a.temporal(ctx)
+	c, err := a.Temporal(ctx)
 	if err != nil {
 		return err
 	}
 	keeper, err := a.schedules(ctx, c)
 	if err != nil {
-		a.say("warning: the list cannot tell whose the schedules are: " + err.Error())
+		a.Say("warning: the list cannot tell whose the schedules are: " + err.Error())
 	}
 	states, err := keeper.List(ctx, p)
 	if err != nil {
@@ -131,10 +134,8 @@ func (a *app) listSchedules(ctx context.Context) error {
 	return a.showSchedules(states)
 }
 
-func (a *app) showSchedules(states []schedule.State) error {
-	return show(a, struct {
-		Schedules []schedule.State `json:"schedules"`
-	}{states}, func(w io.Writer) {
+func (a commands) showSchedules(states []schedule.State) error {
+	return app.Show(a.App, map[string][]schedule.State{"schedules": states}, func(w io.Writer) {
 		if len(states) == 0 {
 			fmt.Fprintln(w, "the policy has no schedules")
 			return
@@ -143,10 +144,10 @@ func (a *app) showSchedules(states []schedule.State) error {
 		for _, s := range states {
 			var next, last string
 			if len(s.NextRuns) > 0 {
-				next = report.Moment(s.NextRuns[0])
+				next = human.Moment(s.NextRuns[0])
 			}
 			if !s.LastRun.IsZero() {
-				last = report.Moment(s.LastRun)
+				last = human.Moment(s.LastRun)
 			}
 			state := cmp.Or(s.Change, string(s.Standing))
 			if s.Paused {
@@ -159,4 +160,22 @@ func (a *app) showSchedules(states []schedule.State) error {
 		}
 		table.Print(w)
 	})
+}
+
+// survey looks at the workers and the schedules.
+func (a commands) survey(ctx context.Context, p *policy.Policy) doctor.Cluster {
+	seen := doctor.Cluster{TaskQueue: a.Settings.TaskQueue}
+	c, err := a.RunningTemporal(ctx)
+	seen.Absent = errors.Is(err, app.ErrNoLocalTemporal)
+	ctx, cancel := context.WithTimeout(ctx, 4*app.DialTimeout)
+	defer cancel()
+	if err == nil {
+		seen.Served, err = a.Jobs(c).HasWorkers(ctx)
+	}
+	if err == nil {
+		keeper, _ := a.schedules(ctx, c) // the caller meets an unreadable ledger itself, and tells of it
+		seen.Schedules, err = keeper.List(ctx, p)
+	}
+	seen.Err = err
+	return seen
 }

@@ -15,7 +15,9 @@ import (
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/human"
 )
 
 // tableUnits is how many units a search shows as a table, unless --limit says otherwise.
@@ -25,7 +27,7 @@ const tableUnits = 100
 type unitFilter struct {
 	rule        string
 	match       []string
-	from, to    momentFlag
+	from, to    app.MomentFlag
 	skipDamaged bool
 }
 
@@ -47,14 +49,14 @@ func (f *unitFilter) query() (search.Query, error) {
 	for _, match := range f.match {
 		name, value, ok := strings.Cut(match, "=")
 		if !ok || name == "" {
-			return query, badCallf("--match %q is not name=value: write it like --match id=42", match)
+			return query, app.BadCallf("--match %q is not name=value: write it like --match id=42", match)
 		}
 		query.Match[name] = append(query.Match[name], value)
 	}
 	return query, nil
 }
 
-func (a *app) archiveSearchCommand() *cobra.Command {
+func (a commands) archiveSearchCommand() *cobra.Command {
 	var chosen unitFilter
 	var asCSV bool
 	var limit uint
@@ -64,10 +66,10 @@ func (a *app) archiveSearchCommand() *cobra.Command {
 		Example: "  ebb archive search --rule orders --match customer=42 --from 2022-01-01 --to 2023-01-01",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if asCSV && a.json {
-				return badCallf("--csv and --json exclude each other: choose one")
+			if asCSV && a.JSON {
+				return app.BadCallf("--csv and --json exclude each other: choose one")
 			}
-			if !asCSV && !a.json && !cmd.Flags().Changed("limit") {
+			if !asCSV && !a.JSON && !cmd.Flags().Changed("limit") {
 				limit = tableUnits
 			}
 			return a.search(cmd.Context(), chosen, asCSV, int64(limit))
@@ -79,7 +81,7 @@ func (a *app) archiveSearchCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) search(ctx context.Context, chosen unitFilter, asCSV bool, limit int64) error {
+func (a commands) search(ctx context.Context, chosen unitFilter, asCSV bool, limit int64) error {
 	query, err := chosen.query()
 	if err != nil {
 		return err
@@ -92,7 +94,7 @@ func (a *app) search(ctx context.Context, chosen unitFilter, asCSV bool, limit i
 	if err != nil {
 		return withSkipHint(err)
 	}
-	out := bufio.NewWriter(a.stdout)
+	out := bufio.NewWriter(a.Stdout)
 	printer, err := a.unitPrinter(out, selection, asCSV)
 	if err != nil {
 		return err
@@ -102,7 +104,7 @@ func (a *app) search(ctx context.Context, chosen unitFilter, asCSV bool, limit i
 	for unit, err := range reader.Units(ctx, query, selection) {
 		failure = err
 		if err == nil {
-			a.printed, shown, failure = true, shown+1, printer.add(unit)
+			a.Printed, shown, failure = true, shown+1, printer.add(unit)
 		}
 		if failure != nil || shown == limit {
 			break
@@ -115,12 +117,12 @@ func (a *app) search(ctx context.Context, chosen unitFilter, asCSV bool, limit i
 		return withSkipHint(err)
 	}
 	if total := selection.Units(); shown == limit && limit > 0 && total > shown {
-		a.say(fmt.Sprintf("these are the first %s of %s units: --limit 0 shows all", report.Count(shown), report.Count(total)))
+		a.Say(fmt.Sprintf("these are the first %s of %s units: --limit 0 shows all", human.Count(shown), human.Count(total)))
 	}
 	if slices.ContainsFunc(selection.Picks, func(pick *search.Pick) bool { return pick.Unsure() }) {
-		a.say("a segment was not sealed when its ledger was lost, so some of these rows may still be live: run ebb archive reindex")
+		a.Say("a segment was not sealed when its ledger was lost, so some of these rows may still be live: run ebb archive reindex")
 	}
-	report.Faults(a.stderr, selection.Skipped)
+	report.Faults(a.Stderr, selection.Skipped)
 	return nil
 }
 
@@ -137,12 +139,12 @@ type unitPrinter struct {
 	end func() error
 }
 
-func (a *app) unitPrinter(w io.Writer, selection *search.Selection, asCSV bool) (unitPrinter, error) {
+func (a commands) unitPrinter(w io.Writer, selection *search.Selection, asCSV bool) (unitPrinter, error) {
 	switch {
 	case asCSV:
 		lines, err := report.NewUnitsCSV(w, selection.Picks)
 		return unitPrinter{lines.Add, lines.Close}, err
-	case a.json:
+	case a.JSON:
 		separator := ""
 		_, err := io.WriteString(w, `{"units": [`)
 		return unitPrinter{func(unit search.Unit) error {

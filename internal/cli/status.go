@@ -8,13 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/ops/schedule"
 	"github.com/ebb/ebb/internal/ops/status"
 	"github.com/ebb/ebb/internal/policy"
 )
 
-func (a *app) statusCommand() *cobra.Command {
+func (a commands) statusCommand() *cobra.Command {
 	var check bool
 	var allow periodOption
 	cmd := &cobra.Command{
@@ -30,11 +31,11 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			result.Notes = append(result.Notes, a.scheduleNotes(cmd.Context(), p.policy)...)
-			if err := show(a, result, func(w io.Writer) { report.Status(w, result) }); err != nil || !check || !result.Behind {
+			result.Notes = append(result.Notes, a.scheduleNotes(cmd.Context(), p.Policy)...)
+			if err := app.Show(a.App, result, func(w io.Writer) { report.Status(w, result) }); err != nil || !check || !result.Behind {
 				return err
 			}
-			return exitFailed
+			return app.ExitFailed
 		},
 	}
 	cmd.Flags().BoolVar(&check, "check", false, "exit with status 1 if a rule is behind")
@@ -61,19 +62,19 @@ func (o *periodOption) String() string {
 
 func (*periodOption) Type() string { return "period" }
 
-func (a *app) readStatus(ctx context.Context, allow *time.Duration) (planned, status.Status, error) {
-	p, err := a.planEach(ctx, nil, time.Time{})
+func (a commands) readStatus(ctx context.Context, allow *time.Duration) (app.Planned, status.Status, error) {
+	p, err := a.PlanEach(ctx, nil, time.Time{})
 	if err != nil {
 		return p, status.Status{}, err
 	}
-	result, err := status.Read(ctx, a.pool, status.Question{
-		Policy: p.policy, Rules: p.rules, Broken: p.broken, AsOf: p.asOf, Allow: allow, TaskQueue: a.settings.TaskQueue,
+	result, err := status.Read(ctx, a.Pool, status.Question{
+		Policy: p.Policy, Rules: p.Rules, Broken: p.Broken, AsOf: p.AsOf, Allow: allow, TaskQueue: a.Settings.TaskQueue,
 	})
 	return p, result, err
 }
 
 // scheduleNotes says why a next run, which comes from the policy, would not happen.
-func (a *app) scheduleNotes(ctx context.Context, p *policy.Policy) (notes []string) {
+func (a commands) scheduleNotes(ctx context.Context, p *policy.Policy) (notes []string) {
 	if len(p.Timetable()) == 0 {
 		return nil
 	}
@@ -82,7 +83,7 @@ func (a *app) scheduleNotes(ctx context.Context, p *policy.Policy) (notes []stri
 		return []string{"the next runs may not happen: " + seen.Err.Error()}
 	}
 	if !seen.Served {
-		notes = append(notes, fmt.Sprintf("no worker is polling task queue %q: start ebb worker", a.settings.TaskQueue))
+		notes = append(notes, fmt.Sprintf("no worker is polling task queue %q: start ebb worker", a.Settings.TaskQueue))
 	}
 	for _, s := range seen.Schedules {
 		if s.Standing != schedule.InStep {

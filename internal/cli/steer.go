@@ -9,30 +9,30 @@ import (
 	"github.com/spf13/cobra"
 	"go.temporal.io/api/serviceerror"
 
-	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/job"
-	"github.com/ebb/ebb/starter"
 )
 
-func (a *app) pauseCommand() *cobra.Command {
+func (a commands) pauseCommand() *cobra.Command {
 	return a.steerCommand("pause", "Pause a run; once this returns, no further row goes", (*ledger.Ledger).Pause, nil)
 }
 
-func (a *app) resumeCommand() *cobra.Command {
+func (a commands) resumeCommand() *cobra.Command {
 	return a.steerCommand("resume", "Let a paused run carry on", (*ledger.Ledger).Resume, nil)
 }
 
-func (a *app) cancelCommand() *cobra.Command {
+func (a commands) cancelCommand() *cobra.Command {
 	return a.steerCommand("cancel", "End a run; once this returns, no further row goes",
 		func(book *ledger.Ledger, ctx context.Context, run int64) error {
-			return book.End(ctx, run, job.StatusCancelled, "the run was cancelled by "+caller())
+			return book.End(ctx, run, job.StatusCancelled, "the run was cancelled by "+app.Caller())
 		}, a.cancelWorkflows)
 }
 
 // steerCommand makes a command that acts on runs through the ledger, which needs neither Temporal
 // nor a worker. If there is more to do afterwards, then reports whether it found a run of its own.
-func (a *app) steerCommand(verb, short string, act func(*ledger.Ledger, context.Context, int64) error,
+func (a commands) steerCommand(verb, short string, act func(*ledger.Ledger, context.Context, int64) error,
 	then func(ctx context.Context, runs []ledger.Summary, all bool) bool) *cobra.Command {
 	return &cobra.Command{
 		Use:   verb + " [ID]",
@@ -41,7 +41,7 @@ func (a *app) steerCommand(verb, short string, act func(*ledger.Ledger, context.
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			book, err := a.ledgerIfAny(ctx)
+			book, err := a.LedgerIfAny(ctx)
 			if err != nil {
 				return err
 			}
@@ -55,11 +55,11 @@ func (a *app) steerCommand(verb, short string, act func(*ledger.Ledger, context.
 				return err
 			}
 			if found := then != nil && then(ctx, runs, len(args) == 0); !found && len(runs) == 0 {
-				return badCallf("no run is open, so there is nothing to %s", verb)
+				return app.BadCallf("no run is open, so there is nothing to %s", verb)
 			}
 			return showRuns(a, runs, func(w io.Writer) {
 				for _, run := range runs {
-					fmt.Fprintf(w, "run %d is %s, with %s rows removed\n", run.Run, run.Status, report.Count(run.Deleted))
+					fmt.Fprintf(w, "run %d is %s, with %s rows removed\n", run.Run, run.Status, human.Count(run.Deleted))
 				}
 			})
 		},
@@ -75,19 +75,19 @@ func openRuns(ctx context.Context, book *ledger.Ledger, names []string) ([]ledge
 	}
 	run, err := namedRun(ctx, book, names[0])
 	if err == nil && run.EndedAt != nil {
-		err = badCallf("run %d has already ended as %s", run.Run, run.Status)
+		err = app.BadCallf("run %d has already ended as %s", run.Run, run.Status)
 	}
 	return []ledger.Summary{run}, err
 }
 
 // cancelWorkflows has Temporal show the runs as cancelled; they would end without it. With all, it
 // also cancels jobs that still wait for a worker and so are not in the ledger, and reports whether there were any.
-func (a *app) cancelWorkflows(ctx context.Context, runs []ledger.Summary, all bool) (found bool) {
-	c, err := a.runningTemporal(ctx)
-	if errors.Is(err, errNoLocalTemporal) {
+func (a commands) cancelWorkflows(ctx context.Context, runs []ledger.Summary, all bool) (found bool) {
+	c, err := a.RunningTemporal(ctx)
+	if errors.Is(err, app.ErrNoLocalTemporal) {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	ctx, cancel := context.WithTimeout(ctx, app.DialTimeout)
 	defer cancel()
 	for i := 0; err == nil && i < len(runs); i++ {
 		err = c.CancelWorkflow(ctx, runs[i].WorkflowID, runs[i].Execution)
@@ -97,14 +97,14 @@ func (a *app) cancelWorkflows(ctx context.Context, runs []ledger.Summary, all bo
 	}
 	if err == nil && all {
 		var waiting []string
-		waiting, err = starter.New(c.Client, a.settings.TaskQueue).CancelWaiting(ctx)
+		waiting, err = a.Jobs(c).CancelWaiting(ctx)
 		for _, id := range waiting {
-			a.say("cancelled workflow " + id + ", which had not begun")
+			a.Say("cancelled workflow " + id + ", which had not begun")
 		}
 		found = len(waiting) > 0
 	}
 	if err != nil {
-		a.say("Temporal was not told, but the ledger's fence stops a run without it: " + err.Error())
+		a.Say("Temporal was not told, but the ledger's fence stops a run without it: " + err.Error())
 	}
 	return found
 }

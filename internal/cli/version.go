@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ebb/ebb/dbschema"
+	"github.com/ebb/ebb/internal/cli/app"
 )
 
 // released is set by the linker in a release's binaries.
@@ -23,7 +24,7 @@ func version() string {
 	return "(devel)"
 }
 
-func (a *app) versionCommand() *cobra.Command {
+func (a commands) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print ebb's version, and that of its ledger",
@@ -33,7 +34,7 @@ func (a *app) versionCommand() *cobra.Command {
 				Version string `json:"version"`
 				Ledger  int64  `json:"ledger"`
 			}{version(), dbschema.Ledger.Latest()}
-			return show(a, result, func(w io.Writer) { fmt.Fprintf(w, "ebb %s, ledger version %d\n", result.Version, result.Ledger) })
+			return app.Show(a.App, result, func(w io.Writer) { fmt.Fprintf(w, "ebb %s, ledger version %d\n", result.Version, result.Ledger) })
 		},
 	}
 }

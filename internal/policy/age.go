@@ -25,7 +25,7 @@ var (
 	ambiguousZones = []string{"CET", "EET", "MET", "WET"}
 )
 
-func (r reader) age(node *yamlfile.Node) (*ColumnName, *Fragment, error) {
+func (r Reader) age(node *yamlfile.Node) (*ColumnName, *Fragment, error) {
 	if node.IsMapping() {
 		if _, err := node.Fields(ageKeys); err != nil {
 			return nil, nil, err
@@ -71,9 +71,9 @@ func timeZone(node *yamlfile.Node) (string, error) {
 	return name, nil
 }
 
-func (r reader) keep(node *yamlfile.Node) (Keep, error) {
+func (r Reader) keep(node *yamlfile.Node) (Keep, error) {
 	if !node.IsMapping() {
-		return r.fixedKeep(node)
+		return r.FixedKeep(node)
 	}
 	if _, err := node.Fields(keepKeys); err != nil {
 		return Keep{}, err
@@ -92,8 +92,8 @@ func (r reader) keep(node *yamlfile.Node) (Keep, error) {
 	return Keep{Period: shortest, PerRow: perRow}, err
 }
 
-// fixedKeep reads a period or `forever`.
-func (r reader) fixedKeep(node *yamlfile.Node) (Keep, error) {
+// FixedKeep reads a period or `forever`.
+func (r Reader) FixedKeep(node *yamlfile.Node) (Keep, error) {
 	text, err := node.Text()
 	if err != nil {
 		return Keep{}, err
@@ -108,10 +108,10 @@ func (r reader) fixedKeep(node *yamlfile.Node) (Keep, error) {
 	return Keep{Period: period}, err
 }
 
-func (r reader) period(node *yamlfile.Node) (Period, error) {
+func (r Reader) period(node *yamlfile.Node) (Period, error) {
 	text, err := node.Text()
 	if err != nil {
 		return Period{}, err
 	}
-	return parsePeriod(text, r.at(node))
+	return parsePeriod(text, r.At(node))
 }

@@ -21,7 +21,7 @@ var (
 	bucketPattern  = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
 )
 
-func (r reader) archive(node *yamlfile.Node) (Archive, error) {
+func (r Reader) archive(node *yamlfile.Node) (Archive, error) {
 	if _, err := node.Fields(archiveKeys); err != nil {
 		return Archive{}, err
 	}
@@ -33,15 +33,15 @@ func (r reader) archive(node *yamlfile.Node) (Archive, error) {
 	if err != nil {
 		return Archive{}, err
 	}
-	archive := Archive{URL: location, At: r.at(place)}
+	archive := Archive{URL: location, At: r.At(place)}
 	if keep := node.Get("keep"); keep != nil {
 		archive.Keep, err = r.archiveKeep(keep)
 	}
 	return archive, err
 }
 
-func (r reader) archiveKeep(node *yamlfile.Node) (*Period, error) {
-	keep, err := r.fixedKeep(node)
+func (r Reader) archiveKeep(node *yamlfile.Node) (*Period, error) {
+	keep, err := r.FixedKeep(node)
 	switch {
 	case err != nil, keep.Forever:
 		return nil, err
@@ -52,7 +52,7 @@ func (r reader) archiveKeep(node *yamlfile.Node) (*Period, error) {
 }
 
 // archiveURL and its helpers never repeat the URL in an error, since it could hold a password.
-func (r reader) archiveURL(node *yamlfile.Node) (string, error) {
+func (r Reader) archiveURL(node *yamlfile.Node) (string, error) {
 	text, err := fillVariables(node)
 	if err != nil {
 		return "", err
@@ -96,7 +96,7 @@ func fillVariables(node *yamlfile.Node) (string, error) {
 	}), nil
 }
 
-func (r reader) folder(path string, node *yamlfile.Node) (string, error) {
+func (r Reader) folder(path string, node *yamlfile.Node) (string, error) {
 	if strings.HasPrefix(path, "~") {
 		return "", node.Errorf("archive.url does not expand ~: write ${HOME}")
 	}
@@ -126,7 +126,7 @@ func filePath(rest string, node *yamlfile.Node) (string, error) {
 }
 
 // s3URL checks what follows "s3:".
-func (r reader) s3URL(rest string, node *yamlfile.Node) (string, error) {
+func (r Reader) s3URL(rest string, node *yamlfile.Node) (string, error) {
 	path, hasBucket := strings.CutPrefix(rest, "//")
 	path, query, _ := strings.Cut(path, "?")
 	bucket, _, _ := strings.Cut(path, "/")

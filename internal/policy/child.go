@@ -11,7 +11,7 @@ var (
 	tombstoneKeys = []string{"table", "columns"}
 )
 
-func (r reader) children(node *yamlfile.Node) ([]Child, error) {
+func (r Reader) children(node *yamlfile.Node) ([]Child, error) {
 	items, err := node.List()
 	if err != nil {
 		return nil, err
@@ -27,7 +27,7 @@ func (r reader) children(node *yamlfile.Node) ([]Child, error) {
 	return children, nil
 }
 
-func (r reader) child(node *yamlfile.Node) (Child, error) {
+func (r Reader) child(node *yamlfile.Node) (Child, error) {
 	if text, err := node.Text(); err == nil {
 		return Child{}, node.Errorf(`a child is a mapping: write "- table: %s"`, text)
 	}
@@ -55,7 +55,7 @@ func (r reader) child(node *yamlfile.Node) (Child, error) {
 	return child, nil
 }
 
-func (r reader) tombstone(node *yamlfile.Node) (*Tombstone, error) {
+func (r Reader) tombstone(node *yamlfile.Node) (*Tombstone, error) {
 	if _, err := node.Fields(tombstoneKeys); err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func (r reader) tombstone(node *yamlfile.Node) (*Tombstone, error) {
 	return &Tombstone{Table: table, Columns: columns}, err
 }
 
-func (r reader) columnPairs(node *yamlfile.Node) ([]ColumnPair, error) {
+func (r Reader) columnPairs(node *yamlfile.Node) ([]ColumnPair, error) {
 	entries, err := node.Entries()
 	if err != nil {
 		return nil, err

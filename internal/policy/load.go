@@ -14,8 +14,8 @@ const maxRules = 1000
 
 var policyKeys = []string{"archive", "pace", "rules", "schedules", "stores"}
 
-// Load reads and checks the policy file at path. Every error is an *Error.
-func Load(path string) (*Policy, error) {
+// Load reads and checks the policy file at path, which may use the given stores. Every error is an *Error.
+func Load(path string, stores ...StoreReader) (*Policy, error) {
 	data, err := yamlfile.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, Position{File: path}.Errorf("no such policy file: create it, or give the path of yours")
@@ -27,24 +27,26 @@ func Load(path string) (*Policy, error) {
 		}
 		return nil, Position{File: path}.Errorf("cannot read the policy file (%v): give the path of a readable file", err)
 	}
-	return Parse(path, data)
+	return Parse(path, data, stores...)
 }
 
 // Parse checks data as the policy file of that name. Every error is an *Error.
-func Parse(file string, data []byte) (*Policy, error) {
-	return reader{file: file}.parse(data)
+func Parse(file string, data []byte, stores ...StoreReader) (*Policy, error) {
+	return Reader{file: file, stores: stores}.parse(data)
 }
 
-// reader turns the YAML of one file into a Policy.
-type reader struct {
-	file string
+// Reader turns the YAML of one file into a Policy.
+type Reader struct {
+	file   string
+	stores []StoreReader
 }
 
-func (r reader) at(node *yamlfile.Node) Position {
+// At returns the position of a node.
+func (r Reader) At(node *yamlfile.Node) Position {
 	return Position{File: r.file, Line: node.Line}
 }
 
-func (r reader) parse(data []byte) (*Policy, error) {
+func (r Reader) parse(data []byte) (*Policy, error) {
 	policy, err := r.policy(data)
 	var mistake *yamlfile.Error
 	if errors.As(err, &mistake) {
@@ -53,7 +55,7 @@ func (r reader) parse(data []byte) (*Policy, error) {
 	return policy, err
 }
 
-func (r reader) policy(data []byte) (*Policy, error) {
+func (r Reader) policy(data []byte) (*Policy, error) {
 	root, err := yamlfile.Parse("the policy", data)
 	if err != nil {
 		return nil, err
@@ -69,7 +71,7 @@ func (r reader) policy(data []byte) (*Policy, error) {
 	}
 	pace := defaultPace
 	if node := root.Get("pace"); node != nil {
-		if pace, err = r.pace(node, pace); err != nil {
+		if pace, err = r.Pace(node, pace); err != nil {
 			return nil, err
 		}
 	}
@@ -85,7 +87,7 @@ func (r reader) policy(data []byte) (*Policy, error) {
 		policy.Rules = append(policy.Rules, rule)
 	}
 	if node := root.Get("stores"); node != nil {
-		sources, err := r.stores(node, policy, pace)
+		sources, err := r.expandStores(node, policy, pace)
 		if err != nil {
 			return nil, err
 		}

@@ -26,8 +26,8 @@ var (
 	}
 )
 
-// pace returns the inherited pace with the node's keys laid over it.
-func (r reader) pace(node *yamlfile.Node, pace Pace) (Pace, error) {
+// Pace returns the inherited pace with the node's keys laid over it.
+func (r Reader) Pace(node *yamlfile.Node, pace Pace) (Pace, error) {
 	fields, err := node.Fields(paceKeys)
 	if err != nil {
 		return Pace{}, err
@@ -46,7 +46,7 @@ func (r reader) pace(node *yamlfile.Node, pace Pace) (Pace, error) {
 		case "max_wal_per_second":
 			pace.MaxWALPerSecond, err = byteSize(field)
 		case "max_replica_lag":
-			pace.MaxReplicaLag, err = r.lag(field)
+			pace.MaxReplicaLag, err = r.Duration(field)
 		}
 		if err != nil {
 			return Pace{}, err
@@ -69,7 +69,8 @@ func byteSize(node *yamlfile.Node) (int64, error) {
 	return count * unit, nil
 }
 
-func (r reader) lag(node *yamlfile.Node) (time.Duration, error) {
+// Duration reads a period of fixed length that is not zero.
+func (r Reader) Duration(node *yamlfile.Node) (time.Duration, error) {
 	period, err := r.period(node)
 	if err != nil {
 		return 0, err

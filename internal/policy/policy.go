@@ -69,6 +69,8 @@ type Rule struct {
 	KeptBy []TableName `json:",omitzero"`
 	// Pace has the file's pace and the defaults filled in.
 	Pace Pace
+	// NamedOnly keeps the rule out of each schedule that does not name it.
+	NamedOnly bool `json:"-"`
 	// Origin names the store whose settings made the rule. It is empty for a rule that the user wrote.
 	Origin string   `json:"-"`
 	At     Position `json:"-"`

@@ -24,12 +24,12 @@ var (
 	labelPattern = regexp.MustCompile(`^[A-Za-z0-9_-][A-Za-z0-9_.-]{0,62}$`)
 )
 
-func (r reader) rule(node *yamlfile.Node, pace Pace) (Rule, error) {
+func (r Reader) rule(node *yamlfile.Node, pace Pace) (Rule, error) {
 	fields, err := node.Fields(ruleKeys)
 	if err != nil {
 		return Rule{}, err
 	}
-	rule := Rule{Branch: BranchData, Pace: pace, At: r.at(node)}
+	rule := Rule{Branch: BranchData, Pace: pace, At: r.At(node)}
 	for _, field := range fields {
 		if err := r.setRuleKey(&rule, field); err != nil {
 			return Rule{}, err
@@ -38,7 +38,7 @@ func (r reader) rule(node *yamlfile.Node, pace Pace) (Rule, error) {
 	return rule, checkRule(&rule, node)
 }
 
-func (r reader) setRuleKey(rule *Rule, node *yamlfile.Node) (err error) {
+func (r Reader) setRuleKey(rule *Rule, node *yamlfile.Node) (err error) {
 	var word string
 	switch node.Name {
 	case "name":
@@ -80,16 +80,16 @@ func (r reader) setRuleKey(rule *Rule, node *yamlfile.Node) (err error) {
 	case "tombstone":
 		rule.Tombstone, err = r.tombstone(node)
 	case "search":
-		rule.Search, err = r.search(node)
+		rule.Search, err = r.Search(node)
 	case "partitions":
 		word, err = node.Choice(partitionChoices)
 		rule.DropPartitions = word == "drop"
 	case "switch":
-		rule.SwitchAbove, err = switchAbove(node)
+		rule.SwitchAbove, err = SwitchAbove(node)
 	case "maintain":
 		rule.Maintain, err = maintain(node)
 	case "pace":
-		rule.Pace, err = r.pace(node, rule.Pace)
+		rule.Pace, err = r.Pace(node, rule.Pace)
 	}
 	return err
 }
@@ -156,7 +156,7 @@ func words(node *yamlfile.Node, read func(*yamlfile.Node) (string, error)) ([]st
 }
 
 // tables reads one table or a list of different ones.
-func (r reader) tables(node *yamlfile.Node) (tables []TableName, err error) {
+func (r Reader) tables(node *yamlfile.Node) (tables []TableName, err error) {
 	_, err = words(node, func(item *yamlfile.Node) (string, error) {
 		table, err := r.table(item)
 		tables = append(tables, table)
@@ -170,7 +170,8 @@ func maintain(node *yamlfile.Node) (Maintain, error) {
 	return Maintain{Vacuum: slices.Contains(steps, "vacuum"), Reindex: slices.Contains(steps, "reindex")}, err
 }
 
-func (r reader) search(node *yamlfile.Node) ([]SearchField, error) {
+// Search reads a mapping of search fields.
+func (r Reader) Search(node *yamlfile.Node) ([]SearchField, error) {
 	entries, err := node.Entries()
 	if err != nil {
 		return nil, err

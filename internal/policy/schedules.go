@@ -46,7 +46,7 @@ func (p *Policy) Schedule(name string) *Schedule {
 	return nil
 }
 
-func (r reader) schedules(list *yamlfile.Node, p *Policy) ([]Schedule, error) {
+func (r Reader) schedules(list *yamlfile.Node, p *Policy) ([]Schedule, error) {
 	nodes, err := list.List()
 	if err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func (r reader) schedules(list *yamlfile.Node, p *Policy) ([]Schedule, error) {
 	return schedules, nil
 }
 
-func (r reader) schedule(node *yamlfile.Node, p *Policy) (Schedule, error) {
+func (r Reader) schedule(node *yamlfile.Node, p *Policy) (Schedule, error) {
 	s := Schedule{Zone: time.UTC}
 	fields, err := node.Fields(scheduleKeys)
 	if err != nil {
@@ -95,7 +95,7 @@ func (r reader) schedule(node *yamlfile.Node, p *Policy) (Schedule, error) {
 	return s, nil
 }
 
-func (r reader) setScheduleKey(s *Schedule, node *yamlfile.Node, p *Policy) (err error) {
+func (r Reader) setScheduleKey(s *Schedule, node *yamlfile.Node, p *Policy) (err error) {
 	switch node.Name {
 	case "rules":
 		return s.setRules(node, p)
@@ -113,7 +113,7 @@ func (r reader) setScheduleKey(s *Schedule, node *yamlfile.Node, p *Policy) (err
 	case "cron":
 		err = s.setCron(text, node)
 	case "window":
-		s.Window, err = parseWindow(text, r.at(node))
+		s.Window, err = parseWindow(text, r.At(node))
 	case "start":
 		err = s.setStart(text, node)
 	}

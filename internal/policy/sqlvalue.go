@@ -8,12 +8,12 @@ import (
 
 // This file reads YAML values that hold SQL, and refuses those that the two languages read differently.
 
-func (r reader) fragment(node *yamlfile.Node) (*Fragment, error) {
+func (r Reader) fragment(node *yamlfile.Node) (*Fragment, error) {
 	text, err := node.Text()
 	if err != nil {
 		return nil, err
 	}
-	fragment, hasLineComment, err := parseFragment(text, r.at(node))
+	fragment, hasLineComment, err := parseFragment(text, r.At(node))
 	if err != nil {
 		return nil, err
 	}
@@ -23,30 +23,30 @@ func (r reader) fragment(node *yamlfile.Node) (*Fragment, error) {
 	return &fragment, nil
 }
 
-func (r reader) table(node *yamlfile.Node) (TableName, error) {
+func (r Reader) table(node *yamlfile.Node) (TableName, error) {
 	text, err := nameText(node)
 	if err != nil {
 		return TableName{}, err
 	}
-	return ParseTableName(text, r.at(node))
+	return ParseTableName(text, r.At(node))
 }
 
-func (r reader) column(node *yamlfile.Node) (ColumnName, error) {
+func (r Reader) column(node *yamlfile.Node) (ColumnName, error) {
 	text, err := nameText(node)
 	if err != nil {
 		return ColumnName{}, err
 	}
-	return parseColumnName(text, r.at(node))
+	return parseColumnName(text, r.At(node))
 }
 
 // keyColumn reads the node's key as a column.
-func (r reader) keyColumn(node *yamlfile.Node) (ColumnName, error) {
+func (r Reader) keyColumn(node *yamlfile.Node) (ColumnName, error) {
 	if node.KeyDoubleQuoted {
 		if err := checkLostQuotes(node.Name, node); err != nil {
 			return ColumnName{}, err
 		}
 	}
-	return parseColumnName(node.Name, r.at(node))
+	return parseColumnName(node.Name, r.At(node))
 }
 
 func nameText(node *yamlfile.Node) (string, error) {

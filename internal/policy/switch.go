@@ -9,8 +9,8 @@ import (
 
 var switchKeys = []string{"above"}
 
-// switchAbove reads {above: 60%} as 60.
-func switchAbove(node *yamlfile.Node) (float64, error) {
+// SwitchAbove reads {above: 60%} as 60.
+func SwitchAbove(node *yamlfile.Node) (float64, error) {
 	if _, err := node.Fields(switchKeys); err != nil {
 		return 0, err
 	}

@@ -9,20 +9,6 @@ import (
 // horizon is how far a search for a run looks: past the next 29 February.
 const horizon = 5 * 366 * day
 
-// Timetable is the policy's schedules, and an hourly one for the ID map unless one of them names it.
-func (p *Policy) Timetable() []Schedule {
-	if p.Rule(IDMapRule) == nil || slices.ContainsFunc(p.Schedules, func(s Schedule) bool { return s.Covers(IDMapRule) }) {
-		return p.Schedules
-	}
-	// No schedule in a file can have a colon in its name.
-	return append(slices.Clone(p.Schedules), Schedule{Name: "messages:id-map", Cron: "@every 1h", Every: time.Hour, Zone: time.UTC, Rules: []string{IDMapRule}})
-}
-
-// Covers reports whether the schedule runs the rule. The ID map has a job of its own, so it must be named.
-func (s Schedule) Covers(rule string) bool {
-	return s.Rules == nil && rule != IDMapRule || slices.Contains(s.Rules, rule)
-}
-
 // Skips reports whether t lies on a day on which the schedule does not run.
 func (s Schedule) Skips(t time.Time) bool {
 	t = t.In(s.Zone)
@@ -90,4 +76,27 @@ func (s Schedule) Gap() time.Duration {
 		}
 	}
 	return gap
+}
+
+// Timetable is the policy's schedules, and those of its stores whose rules none of them names.
+func (p *Policy) Timetable() []Schedule {
+	all := slices.Clone(p.Schedules)
+	for _, store := range p.Stores.All {
+		for _, own := range store.Schedules {
+			if !slices.ContainsFunc(p.Schedules, func(s Schedule) bool { return slices.Contains(s.Rules, own.Rules[0]) }) {
+				all = append(all, own)
+			}
+		}
+	}
+	return all
+}
+
+// Runs reports whether the schedule runs the rule.
+func (s Schedule) Runs(rule *Rule) bool {
+	return s.Rules == nil && !rule.NamedOnly || slices.Contains(s.Rules, rule.Name)
+}
+
+// Covers is Runs for a caller that has only the rule's name.
+func (s Schedule) Covers(rule string) bool {
+	return s.Runs(&Rule{Name: rule, NamedOnly: rule == "messages-id-map"})
 }

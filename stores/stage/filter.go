@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ebb/ebb/internal/stores/stage"
 	"github.com/ebb/ebb/internal/stores/stage/idoc"
-	"github.com/ebb/ebb/internal/stores/stage/stagemodel"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 )
 
 type rawItem struct {
-	rawType         *stagemodel.RawType
+	rawType         *stage.RawType
 	key, attributes []byte
 }
 
@@ -43,12 +43,12 @@ type segmentUse struct{ sent, used int64 }
 // filter turns one file's segments into raw items.
 type filter struct {
 	file  string
-	model *stagemodel.Model
+	model *stage.Model
 	uses  map[segmentType]*segmentUse
 
 	document *idoc.Document
 	// types has the raw types that take the document's message type.
-	types map[string]*stagemodel.RawType
+	types map[string]*stage.RawType
 	// previous is the document's latest item.
 	previous rawItem
 	// used has the latest item's segment and its ancestors, which are counted as used already.
@@ -58,7 +58,7 @@ type filter struct {
 // begin starts a document, and returns its first excerpt.
 func (f *filter) begin(document *idoc.Document) excerpt {
 	if f.document == nil || f.document.MessageType != document.MessageType {
-		f.types = map[string]*stagemodel.RawType{}
+		f.types = map[string]*stage.RawType{}
 		for i, raw := range f.model.Types {
 			if raw.Takes(document.MessageType) {
 				f.types[raw.Segment] = &f.model.Types[i]
@@ -126,10 +126,10 @@ func (f *filter) markUsed(segment *idoc.Segment) {
 }
 
 // itemOf writes the key as a JSON array and the attributes as a JSON object.
-func itemOf(raw *stagemodel.RawType, segment *idoc.Segment) (item rawItem, keyed bool, err error) {
+func itemOf(raw *stage.RawType, segment *idoc.Segment) (item rawItem, keyed bool, err error) {
 	text := append(make([]byte, 0, 32*len(raw.Attributes)+32), '[')
 	for i, name := range raw.Key {
-		at := slices.IndexFunc(raw.Attributes, func(a stagemodel.Attribute) bool { return a.Name == name })
+		at := slices.IndexFunc(raw.Attributes, func(a stage.Attribute) bool { return a.Name == name })
 		attribute := raw.Attributes[at]
 		// With that part of the key empty, items of different parents would merge.
 		if enclosing(segment, attribute.Segment) == nil {
@@ -161,7 +161,7 @@ func itemOf(raw *stagemodel.RawType, segment *idoc.Segment) (item rawItem, keyed
 	return rawItem{rawType: raw, key: text[:start], attributes: text[start:]}, keyed, nil
 }
 
-func valueOf(attribute stagemodel.Attribute, segment *idoc.Segment) (value string, present bool) {
+func valueOf(attribute stage.Attribute, segment *idoc.Segment) (value string, present bool) {
 	segment = enclosing(segment, attribute.Segment)
 	if segment != nil {
 		value, present = segment.Field(attribute.Field)

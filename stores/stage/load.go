@@ -8,7 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/stores/stage/idoc"
-	"github.com/ebb/ebb/internal/stores/stage/stagequeue"
+	"github.com/ebb/ebb/internal/stores/stage/queue"
 )
 
 // A batch ends at either bound. Up to three are in memory: one read, one waiting and one written.
@@ -123,7 +123,7 @@ func (p *Pool) finish(ctx context.Context, tx pgx.Tx, w *writer, uses map[segmen
 		ON CONFLICT (pool, message_type, segment) DO UPDATE SET sent = u.sent + excluded.sent, used = u.used + excluded.used`,
 		w.pool, w.loaded, messageTypes, segments, sent, used)
 	if err == nil && p.settings.Compose.AtOnce && w.report.RawItems > 0 {
-		w.report.Action, err = stagequeue.Lane{Pool: w.pool}.Add(ctx, tx, stagequeue.Compose, stagequeue.OnLoad)
+		w.report.Action, err = queue.Lane{Pool: w.pool}.Add(ctx, tx, queue.Compose, queue.OnLoad)
 	}
 	return err
 }

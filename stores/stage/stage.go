@@ -9,19 +9,19 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/ebb/ebb/internal/stores/stage/stagemodel"
-	"github.com/ebb/ebb/internal/stores/stage/stagequeue"
+	"github.com/ebb/ebb/internal/stores/stage"
+	"github.com/ebb/ebb/internal/stores/stage/queue"
 )
 
 // Pool is one staging pool under one model. It is safe for concurrent use.
 type Pool struct {
-	model    *stagemodel.Model
-	settings stagemodel.Pool
+	model    *stage.Model
+	settings stage.Pool
 }
 
 // Open reads and checks a model file, and returns one of its pools. It touches no database.
 func Open(modelFile, name string) (*Pool, error) {
-	model, err := stagemodel.Read(modelFile)
+	model, err := stage.Read(modelFile)
 	if err != nil {
 		return nil, err
 	}
@@ -35,23 +35,23 @@ func Open(modelFile, name string) (*Pool, error) {
 // Compose queues a composition, and returns the action's ID. If an equal action is waiting already,
 // it returns that one's. So do Publish and Resend.
 func (p *Pool) Compose(ctx context.Context, tx pgx.Tx) (int64, error) {
-	return stagequeue.Lane{Pool: p.settings.Name}.Add(ctx, tx, stagequeue.Compose, stagequeue.ByHand)
+	return queue.Lane{Pool: p.settings.Name}.Add(ctx, tx, queue.Compose, queue.ByHand)
 }
 
 // Publish queues a publication to each of the named targets, or to all of the pool's.
 func (p *Pool) Publish(ctx context.Context, tx pgx.Tx, targets ...string) ([]int64, error) {
-	return p.queueFor(ctx, tx, stagequeue.Publish, targets)
+	return p.queueFor(ctx, tx, queue.Publish, targets)
 }
 
 // Resend is Publish for the items that a target has refused.
 func (p *Pool) Resend(ctx context.Context, tx pgx.Tx, targets ...string) ([]int64, error) {
-	return p.queueFor(ctx, tx, stagequeue.Resend, targets)
+	return p.queueFor(ctx, tx, queue.Resend, targets)
 }
 
-func (p *Pool) queueFor(ctx context.Context, tx pgx.Tx, kind stagequeue.Kind, names []string) ([]int64, error) {
+func (p *Pool) queueFor(ctx context.Context, tx pgx.Tx, kind queue.Kind, names []string) ([]int64, error) {
 	targets, err := p.model.Choose(p.settings, names)
 	if err != nil {
 		return nil, err
 	}
-	return stagequeue.AddForTargets(ctx, tx, p.settings.Name, targets, kind, stagequeue.ByHand)
+	return queue.AddForTargets(ctx, tx, p.settings.Name, targets, kind, queue.ByHand)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/human"
 )
 
 // maxCell is how many characters of a value a table shows.
@@ -36,9 +37,9 @@ func Segments(w io.Writer, listing search.Listing) {
 	}
 	table := NewTable("rule", "oldest", "newest", ">units", ">rows", ">size", "state", "segment")
 	for _, s := range listing.Segments {
-		table.Add(s.Rule, Moment(s.Oldest), Moment(s.Newest), Count(s.Units), Count(s.Rows), ByteSize(s.Bytes), s.State, s.Segment)
+		table.Add(s.Rule, human.Moment(s.Oldest), human.Moment(s.Newest), human.Count(s.Units), human.Count(s.Rows), ByteSize(s.Bytes), s.State, s.Segment)
 	}
-	table.Add("total", "", "", Count(listing.Units), Count(listing.Rows), ByteSize(listing.Bytes), "", "")
+	table.Add("total", "", "", human.Count(listing.Units), human.Count(listing.Rows), ByteSize(listing.Bytes), "", "")
 	table.Print(w)
 }
 
@@ -64,7 +65,7 @@ func Units(w io.Writer, units []search.Unit) {
 				}
 				titles, tables[title] = append(titles, title), NewTable(headings...)
 			}
-			cells := []string{Count(int64(i + 1))}
+			cells := []string{human.Count(int64(i + 1))}
 			for _, value := range row.Values {
 				cells = append(cells, shortened(value))
 			}
@@ -150,7 +151,7 @@ func Restore(w io.Writer, outcome ledger.RestoreOutcome, dryRun bool) {
 	if len(outcome.Tables) > 0 {
 		table := NewTable("table", ">"+verb)
 		for _, t := range outcome.Tables {
-			table.Add(t.Table, Count(t.Restored))
+			table.Add(t.Table, human.Count(t.Restored))
 		}
 		table.Print(w)
 	}
@@ -160,7 +161,7 @@ func Restore(w io.Writer, outcome ledger.RestoreOutcome, dryRun bool) {
 	for _, note := range outcome.Notes {
 		fmt.Fprintln(w, Printable(note))
 	}
-	fmt.Fprintf(w, "units: %s %s, %s there already, %s in conflict\n", verb, Count(outcome.Restored), Count(outcome.Present), Count(outcome.Conflicts))
+	fmt.Fprintf(w, "units: %s %s, %s there already, %s in conflict\n", verb, human.Count(outcome.Restored), human.Count(outcome.Present), human.Count(outcome.Conflicts))
 	if outcome.Hold != "" {
 		fmt.Fprintf(w, "hold %[1]s keeps the restored rows from every rule, until ebb hold release %[1]s\n", outcome.Hold)
 	}
@@ -177,14 +178,14 @@ func Holds(w io.Writer, holds []ledger.Hold) {
 		state := hold.State
 		switch {
 		case hold.ReleasedAt != nil:
-			state += " " + Moment(*hold.ReleasedAt) + " by " + hold.ReleasedBy
+			state += " " + human.Moment(*hold.ReleasedAt) + " by " + hold.ReleasedBy
 		case hold.Until != nil:
-			state += ", until " + Moment(*hold.Until)
+			state += ", until " + human.Moment(*hold.Until)
 		}
 		if hold.Restore != 0 {
 			hold.Where = "(the restored rows)"
 		}
-		table.Add(hold.Name, hold.Table, hold.Where, hold.Reason, Moment(hold.PlacedAt)+" by "+hold.PlacedBy, state)
+		table.Add(hold.Name, hold.Table, hold.Where, hold.Reason, human.Moment(hold.PlacedAt)+" by "+hold.PlacedBy, state)
 	}
 	table.Print(w)
 	for _, hold := range holds {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/job"
 )
 
@@ -71,9 +72,9 @@ func (m measure) chart(runs []ledger.Outcome) chart {
 	if len(runs) > 1 {
 		c.Last = runs[len(runs)-1].AsOf.UTC().Format(day)
 	}
-	exact, brief, base := Count, briefCount, 1000.0
+	exact, brief, base := human.Count, briefCount, 1000.0
 	if m.bytes {
-		exact, brief, base = Size, briefSize, 1024
+		exact, brief, base = human.Size, briefSize, 1024
 	}
 	var highest int64
 	for _, run := range runs {
@@ -97,7 +98,7 @@ func (m measure) chart(runs []ledger.Outcome) chart {
 		top := y(float64(*value))
 		bar := mark{
 			X: tenths(plotLeft + slot*(float64(i)+0.5) - width/2), Y: top, Width: width, Height: tenths(plotBottom - top), CutShort: run.Status != job.StatusCompleted,
-			Hint: fmt.Sprintf("%s in run %d (%s), as of %s", exact(*value), run.Run, run.Status, Moment(run.AsOf)),
+			Hint: fmt.Sprintf("%s in run %d (%s), as of %s", exact(*value), run.Run, run.Status, human.Moment(run.AsOf)),
 		}
 		c.Marks, points = append(c.Marks, bar), append(points, fmt.Sprint(bar.Middle(), ",", top))
 	}

@@ -7,12 +7,12 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
 
+	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/job"
 )
 
@@ -69,38 +69,6 @@ func Printable(s string) string {
 	return quoted[1 : len(quoted)-1]
 }
 
-// Count writes a number with commas between its thousands.
-func Count(n int64) string {
-	digits := strconv.FormatInt(n, 10)
-	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
-
-// Size writes a number of bytes as PostgreSQL would.
-func Size(bytes int64) string {
-	size, units := float64(bytes), []string{"kB", "MB", "GB", "TB"}
-	text := fmt.Sprintf("%d bytes", bytes)
-	for ; size >= 1024 && len(units) > 0; units = units[1:] {
-		size /= 1024
-		text = fmt.Sprintf("%.1f %s", size, units[0])
-	}
-	return text
-}
-
-// Moment writes a time in UTC, to the second.
-func Moment(t time.Time) string { return t.UTC().Format(time.RFC3339) }
-
-// Seconds writes a length of time no more exactly than a person cares about.
-func Seconds(seconds float64) string {
-	d := time.Duration(seconds * float64(time.Second))
-	if d < time.Minute {
-		return fmt.Sprintf("%.1fs", seconds)
-	}
-	return d.Round(time.Second).String()
-}
-
 // keptText lists the reasons that kept any unit.
 func keptText(kept job.Kept) string {
 	var parts []string
@@ -112,7 +80,7 @@ func keptText(kept job.Kept) string {
 		{kept.NoAge, "with no age"}, {kept.Busy, "busy"}, {kept.TooLarge, "too large"},
 	} {
 		if reason.units > 0 {
-			parts = append(parts, Count(reason.units)+" "+reason.name)
+			parts = append(parts, human.Count(reason.units)+" "+reason.name)
 		}
 	}
 	return strings.Join(parts, ", ")

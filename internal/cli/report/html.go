@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/ops/status"
 	"github.com/ebb/ebb/job"
 )
@@ -37,7 +38,7 @@ type RuleHistory struct {
 // HTML writes the history as one page that needs no other file and no script.
 func (h History) HTML(w io.Writer) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
-		"count": Count, "size": Size, "seconds": Seconds, "due": dueText, "overdue": overdueText, "state": stateText, "live": liveText,
+		"count": human.Count, "size": human.Size, "seconds": human.Seconds, "due": dueText, "overdue": overdueText, "state": stateText, "live": liveText,
 		"moment": func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04") },
 		"charts": chartsOf, "kept": lastKept,
 	}).Parse(pageText)

@@ -4,32 +4,22 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/ebb/ebb/internal/engine/plan"
-	"github.com/ebb/ebb/job"
+	"github.com/ebb/ebb/internal/human"
+	"github.com/ebb/ebb/internal/ops/dryrun"
 )
 
 // maxRoutes is how many partitions' techniques are spelt out for one rule. The JSON has all.
 const maxRoutes = 6
 
-// Plan is the result of a dry run.
-type Plan struct {
-	Status     job.Status     `json:"status"`
-	AsOf       time.Time      `json:"as_of"`
-	PolicyHash string         `json:"policy_hash"`
-	Rules      []plan.Preview `json:"rules"`
-	// KeptForever names the rules that only protect rows.
-	KeptForever []string `json:"kept_forever,omitempty"`
-}
-
-// Print shows each rule in detail, and then all their tables together.
-func (p Plan) Print(w io.Writer) {
+// Plan shows each rule in detail, and then all their tables together.
+func Plan(w io.Writer, p dryrun.Plan) {
 	table := NewTable("rule", "action", "table", ">due", "kept")
 	for _, rule := range p.Rules {
 		printPreview(w, rule)
 		for i, t := range rule.Tables {
-			due := Count(t.Due)
+			due := human.Count(t.Due)
 			switch {
 			case !rule.Counted:
 				due = "unknown"
@@ -54,23 +44,23 @@ func (p Plan) Print(w io.Writer) {
 	if len(p.Rules) == 0 {
 		fmt.Fprintln(w, "no rule removes anything")
 	}
-	fmt.Fprintf(w, "plan as of %s; nothing was changed\n", Moment(p.AsOf))
+	fmt.Fprintf(w, "plan as of %s; nothing was changed\n", human.Moment(p.AsOf))
 }
 
 func printPreview(w io.Writer, rule plan.Preview) {
 	line := func(label, text string) { fmt.Fprintf(w, "  %-14s%s\n", label, Printable(text)) }
 	fmt.Fprintf(w, "%s: %s from %s\n", rule.Rule, rule.Action, Printable(rule.Tables[0].Table))
-	line("cutoff", Moment(rule.Cutoff))
+	line("cutoff", human.Moment(rule.Cutoff))
 	if rule.Estimated {
 		line("estimated", "the table is over 1 GB, so counts and ages come from a sample: --exact counts every row")
 	}
 	if !rule.OldestDue.IsZero() {
-		line("due ages", Moment(rule.OldestDue)+" to "+Moment(rule.NewestDue))
+		line("due ages", human.Moment(rule.OldestDue)+" to "+human.Moment(rule.NewestDue))
 	}
 	switch choice := rule.Switch; {
 	case choice == nil:
 	case choice.Chosen:
-		line("technique", fmt.Sprintf("switch: %s; the twins need about %s of extra disk", choice.Why, Size(choice.ExtraBytes)))
+		line("technique", fmt.Sprintf("switch: %s; the twins need about %s of extra disk", choice.Why, human.Size(choice.ExtraBytes)))
 		rule.Routes = nil
 	default:
 		line("no switch", choice.Why)
@@ -87,10 +77,10 @@ func printPreview(w io.Writer, rule plan.Preview) {
 		line("technique", route.Technique+where+": "+route.Why)
 	}
 	for _, referrer := range rule.ReferencedBy {
-		line("kept by", fmt.Sprintf("%s, which needs %s of the old rows", referrer.Table, Count(referrer.Units)))
+		line("kept by", fmt.Sprintf("%s, which needs %s of the old rows", referrer.Table, human.Count(referrer.Units)))
 	}
 	if rule.Unowned > 0 {
-		line("no rule", Count(rule.Unowned)+" old rows match no rule, and stay")
+		line("no rule", human.Count(rule.Unowned)+" old rows match no rule, and stay")
 	}
 	for _, index := range rule.MissingIndexes {
 		line("missing index", index.Remedy)

@@ -13,6 +13,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
 
+	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/job"
 )
 
@@ -107,7 +108,7 @@ func (p *Progress) draw(rule *ruleProgress, state job.Progress) {
 }
 
 func (r *ruleProgress) describe(state job.Progress, now time.Time) string {
-	rows := Count(state.Rows) + " rows"
+	rows := human.Count(state.Rows) + " rows"
 	switch state.Status {
 	case job.StatusPending:
 		if state.Waiting != "" {
@@ -116,7 +117,7 @@ func (r *ruleProgress) describe(state job.Progress, now time.Time) string {
 		return "waiting its turn"
 	case job.StatusRunning:
 	default:
-		return fmt.Sprintf("%s, %s in %s", state.Status, rows, Seconds(state.Seconds))
+		return fmt.Sprintf("%s, %s in %s", state.Status, rows, human.Seconds(state.Seconds))
 	}
 	latest := sample{at: now, rows: state.Rows, units: state.Units + state.Kept}
 	r.samples = append(r.samples, latest)
@@ -126,9 +127,9 @@ func (r *ruleProgress) describe(state job.Progress, now time.Time) string {
 	text := rows
 	if first := r.samples[0]; latest.units > first.units && now.After(first.at) {
 		seconds := now.Sub(first.at).Seconds()
-		text += ", " + Count(int64(float64(latest.rows-first.rows)/seconds)) + "/s"
+		text += ", " + human.Count(int64(float64(latest.rows-first.rows)/seconds)) + "/s"
 		if left := state.Expected - latest.units; left > 0 {
-			text += ", " + Seconds(float64(left)*seconds/float64(latest.units-first.units)) + " left"
+			text += ", " + human.Seconds(float64(left)*seconds/float64(latest.units-first.units)) + " left"
 		}
 	}
 	if state.Waiting != "" {

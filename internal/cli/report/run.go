@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/job"
 )
 
@@ -15,17 +16,17 @@ func Run(w io.Writer, report job.Report) {
 	for _, rule := range report.Rules {
 		for i, t := range rule.Tables {
 			if i == 0 {
-				table.Add(rule.Rule, t.Table, Count(t.Deleted), Count(t.Archived), keptText(rule.Kept), Seconds(rule.Seconds), string(rule.Status))
+				table.Add(rule.Rule, t.Table, human.Count(t.Deleted), human.Count(t.Archived), keptText(rule.Kept), human.Seconds(rule.Seconds), string(rule.Status))
 			} else {
-				table.Add("", t.Table, Count(t.Deleted), Count(t.Archived), "", "", "")
+				table.Add("", t.Table, human.Count(t.Deleted), human.Count(t.Archived), "", "", "")
 			}
 		}
 		if t := rule.Tombstones; t != nil {
-			table.Add("", t.Table, "", "", Count(t.Written)+" tombstones written", "", "")
+			table.Add("", t.Table, "", "", human.Count(t.Written)+" tombstones written", "", "")
 		}
 		for _, done := range rule.Maintenance {
 			remarks = append(remarks, fmt.Sprintf("%s: %s of %s took it from %s to %s",
-				rule.Rule, strings.Join(done.Steps, " and "), done.Table, Size(done.BytesBefore), Size(done.BytesAfter)))
+				rule.Rule, strings.Join(done.Steps, " and "), done.Table, human.Size(done.BytesBefore), human.Size(done.BytesAfter)))
 		}
 		for _, note := range rule.Notes {
 			remarks = append(remarks, rule.Rule+": "+note)
@@ -42,5 +43,5 @@ func Run(w io.Writer, report job.Report) {
 	for _, remark := range append(remarks, report.Notes...) {
 		fmt.Fprintln(w, Printable(remark))
 	}
-	fmt.Fprintf(w, "run %d %s, as of %s\n", report.Run, report.Status, Moment(report.AsOf))
+	fmt.Fprintf(w, "run %d %s, as of %s\n", report.Run, report.Status, human.Moment(report.AsOf))
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/ops/status"
 	"github.com/ebb/ebb/job"
 )
@@ -20,10 +21,10 @@ func Status(w io.Writer, s status.Status) {
 	for _, rule := range s.Rules {
 		success, next := "never", "no schedule"
 		if rule.LastSuccess != nil {
-			success = Span(s.AsOf.Sub(rule.LastSuccess.EndedAt)) + " ago"
+			success = human.Span(s.AsOf.Sub(rule.LastSuccess.EndedAt)) + " ago"
 		}
 		if !rule.NextRun.IsZero() {
-			next = Moment(rule.NextRun)
+			next = human.Moment(rule.NextRun)
 		}
 		table.Add(rule.Rule, dueText(rule), overdueText(rule), success, next, stateText(rule))
 		if rule.Live != nil {
@@ -48,16 +49,16 @@ func dueText(rule status.Rule) string {
 	case rule.Uncounted != "":
 		return "unknown"
 	case rule.Estimated:
-		return "about " + Count(rule.Due)
+		return "about " + human.Count(rule.Due)
 	}
-	return Count(rule.Due)
+	return human.Count(rule.Due)
 }
 
 func overdueText(rule status.Rule) string {
 	if rule.Due == 0 {
 		return "-"
 	}
-	return Span(time.Duration(rule.OverdueSeconds) * time.Second)
+	return human.Span(time.Duration(rule.OverdueSeconds) * time.Second)
 }
 
 func stateText(rule status.Rule) string {
@@ -68,31 +69,17 @@ func stateText(rule status.Rule) string {
 }
 
 func liveText(live status.Live) string {
-	text := fmt.Sprintf("%s in run %d, %s rows", live.Status, live.Run, Count(live.Rows))
+	text := fmt.Sprintf("%s in run %d, %s rows", live.Status, live.Run, human.Count(live.Rows))
 	if live.RowsPerSecond > 0 {
-		text += ", " + Count(int64(live.RowsPerSecond)) + "/s"
+		text += ", " + human.Count(int64(live.RowsPerSecond)) + "/s"
 	}
 	if live.SecondsLeft > 0 {
-		text += ", " + Seconds(live.SecondsLeft) + " left"
+		text += ", " + human.Seconds(live.SecondsLeft) + " left"
 	}
 	if live.Waiting != "" && live.Status != ledger.StatusPaused {
 		text += " (" + live.Waiting + ")"
 	}
 	return text
-}
-
-// Span writes a length of time in its two largest units.
-func Span(d time.Duration) string {
-	seconds := max(0, int64(d.Seconds()))
-	switch {
-	case seconds >= 86400:
-		return fmt.Sprintf("%dd %dh", seconds/86400, seconds%86400/3600)
-	case seconds >= 3600:
-		return fmt.Sprintf("%dh %dmin", seconds/3600, seconds%3600/60)
-	case seconds >= 60:
-		return fmt.Sprintf("%dmin %ds", seconds/60, seconds%60)
-	}
-	return fmt.Sprintf("%ds", seconds)
 }
 
 // Runs prints the overview of runs.
@@ -103,8 +90,8 @@ func Runs(w io.Writer, runs []ledger.Summary) {
 	}
 	table := NewTable(">run", "job", "started", "by", ">time", ">deleted", ">archived", "status")
 	for _, run := range runs {
-		table.Add(strconv.FormatInt(run.Run, 10), run.Job, Moment(run.StartedAt), run.StartedBy,
-			Seconds(run.Seconds), Count(run.Deleted), Count(run.Archived), string(run.Status))
+		table.Add(strconv.FormatInt(run.Run, 10), run.Job, human.Moment(run.StartedAt), run.StartedBy,
+			human.Seconds(run.Seconds), human.Count(run.Deleted), human.Count(run.Archived), string(run.Status))
 	}
 	table.Print(w)
 	for _, run := range runs {
@@ -125,16 +112,16 @@ type RunLog struct {
 func (l RunLog) Print(w io.Writer) {
 	line := func(label, text string) { fmt.Fprintf(w, "%-10s%s\n", label, Printable(text)) }
 	line("job", fmt.Sprintf("%s, workflow %s", l.Job, cmp.Or(l.WorkflowID, "none")))
-	line("started", Moment(l.StartedAt)+" by "+l.StartedBy)
+	line("started", human.Moment(l.StartedAt)+" by "+l.StartedBy)
 	if l.EndedAt != nil {
-		line("ended", Moment(*l.EndedAt)+" after "+Seconds(l.Seconds))
+		line("ended", human.Moment(*l.EndedAt)+" after "+human.Seconds(l.Seconds))
 	}
 	line("policy", cmp.Or(l.PolicyHash, "unknown"))
 	if l.Reason != "" {
 		line("refused", l.Reason)
 	}
 	for _, rule := range l.Rules {
-		line("cutoff", Moment(rule.Cutoff)+" for "+rule.Rule)
+		line("cutoff", human.Moment(rule.Cutoff)+" for "+rule.Rule)
 	}
 	for _, segment := range l.Segments {
 		line("segment", strings.Join([]string{segment.Segment, "of", segment.Rule + ",", string(segment.State)}, " "))

@@ -7,7 +7,7 @@ import (
 	"github.com/ebb/ebb/internal/ops/schedule"
 )
 
-func init() { checks = append(checks, check{"worker", noWorker}, check{"schedule", straySchedules}) }
+func init() { checks = append(checks, Check{"worker", noWorker}, Check{"schedule", straySchedules}) }
 
 // Cluster is what Temporal says of one task queue.
 type Cluster struct {
@@ -23,7 +23,7 @@ func noWorker(_ context.Context, e *Exam) ([]Finding, error) {
 	c := e.Cluster
 	finding := Finding{Severity: Problem, Subject: "task queue " + c.TaskQueue, Summary: "no worker serves it, so no job runs", Remedy: "ebb worker"}
 	switch {
-	case c.Absent && len(e.Policy.Timetable()) == 0 && e.Policy.Stores.Calls == nil:
+	case c.Absent && !schedule.AnyIn(e.Policy):
 		return nil, nil // ebb run brings its own Temporal and worker
 	case c.Absent:
 		finding.Evidence = "the policy has scheduled jobs, but " + c.Err.Error()

@@ -1,4 +1,4 @@
-// Package doctor finds what will go wrong with housekeeping, and drafts a first policy.
+// Package doctor finds what will go wrong with housekeeping.
 package doctor
 
 import (
@@ -69,16 +69,17 @@ type Exam struct {
 	blind bool
 }
 
-type check struct {
-	name string
-	run  func(context.Context, *Exam) ([]Finding, error)
+// Check looks for one kind of fault.
+type Check struct {
+	Name string
+	Run  func(context.Context, *Exam) ([]Finding, error)
 }
 
 // checks is filled by the files that define them.
-var checks []check
+var checks []Check
 
-// Examine runs every check, and returns the problems before the advice. A check that fails is a finding too.
-func Examine(ctx context.Context, e *Exam) ([]Finding, error) {
+// Examine runs its own checks and more, and returns the problems before the advice. A check that fails is a finding too.
+func Examine(ctx context.Context, e *Exam, more ...Check) ([]Finding, error) {
 	var current string
 	if err := e.Pool.QueryRow(ctx, `SELECT now(), current_user`).Scan(&e.Now, &current); err != nil {
 		return nil, err
@@ -93,8 +94,8 @@ func Examine(ctx context.Context, e *Exam) ([]Finding, error) {
 	if err := e.prepare(ctx); err != nil && !e.blind {
 		return nil, err
 	}
-	for _, c := range checks {
-		found, err := c.run(ctx, e)
+	for _, c := range slices.Concat(checks, more) {
+		found, err := c.Run(ctx, e)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
@@ -105,7 +106,7 @@ func Examine(ctx context.Context, e *Exam) ([]Finding, error) {
 			})
 		}
 		for _, finding := range found {
-			finding.Check = c.name
+			finding.Check = c.Name
 			if !slices.Contains(findings, finding) {
 				findings = append(findings, finding)
 			}

@@ -11,7 +11,7 @@ import (
 const BrokenRule = "broken-rule"
 
 func init() {
-	checks = append(checks, check{BrokenRule, brokenRules}, check{"hold", doubtfulHolds}, check{"age", doubtfulAges})
+	checks = append(checks, Check{BrokenRule, brokenRules}, Check{"hold", doubtfulHolds}, Check{"age", doubtfulAges})
 }
 
 func problemIf(stops bool) Severity {

@@ -96,8 +96,14 @@ func (n *needs) missing(ctx context.Context, p *policy.Policy) ([]string, error)
 		}
 		watchesReplicas = watchesReplicas || rule.Pace.MaxReplicaLag > 0
 	}
-	if err := n.forStores(ctx, p.Stores); err != nil {
-		return nil, err
+	for _, schema := range dbschema.Stores() {
+		if store := p.Store(schema.Name()); store != nil {
+			err := n.addFound(ctx, append([]string{"SELECT", "INSERT", "UPDATE", "DELETE"}, store.Privileges...), `
+				SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = $1 AND c.relkind IN ('r', 'p')`, schema.Schema())
+			if err != nil {
+				return nil, err
+			}
+		}
 	}
 	grants, err := n.forLedger(ctx)
 	if err != nil {
@@ -228,26 +234,6 @@ func (n *needs) forSQL(ctx context.Context, sql string) error {
 		SELECT c.oid FROM unnest($1::text[]) name, parse_ident(name) parts, pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 		WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relname = parts[cardinality(parts)]
 			AND CASE cardinality(parts) WHEN 1 THEN pg_table_is_visible(c.oid) ELSE n.nspname = parts[1] END`, names)
-}
-
-// forStores covers the stores' own jobs. A rotation creates a new client's tables, and empties the idle ones.
-func (n *needs) forStores(ctx context.Context, stores policy.Stores) error {
-	used := map[string]bool{"messages": stores.Messages != nil, "calls": stores.Calls != nil, "stage": stores.Stage != nil}
-	for _, store := range dbschema.Stores() {
-		if !used[store.Name()] {
-			continue
-		}
-		privileges := []string{"SELECT", "INSERT", "UPDATE", "DELETE"}
-		if store == dbschema.Calls {
-			privileges = append(privileges, "TRUNCATE", "CREATE")
-		}
-		err := n.addFound(ctx, privileges, `
-			SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = $1 AND c.relkind IN ('r', 'p')`, store.Schema())
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // forLedger also covers the tables that holds read, once the ledger shows them.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/ops/status"
 	"github.com/ebb/ebb/job"
 )
@@ -18,7 +18,7 @@ import (
 const startSlack = 15 * time.Minute
 
 func init() {
-	checks = append(checks, check{"backlog", backlog}, check{"missed-runs", missedRuns}, check{"intake", slowerThanIntake}, check{"stalled-run", stalledRuns})
+	checks = append(checks, Check{"backlog", backlog}, Check{"missed-runs", missedRuns}, Check{"intake", slowerThanIntake}, Check{"stalled-run", stalledRuns})
 }
 
 func backlog(ctx context.Context, e *Exam) (findings []Finding, _ error) {
@@ -43,7 +43,7 @@ func backlog(ctx context.Context, e *Exam) (findings []Finding, _ error) {
 		finding := Finding{Severity: Problem, Subject: "rule " + rule.Rule, Summary: "it is behind", Evidence: rule.Why, Remedy: "ebb run"}
 		if rule.Uncounted == "" {
 			finding.Evidence = fmt.Sprintf("%s units are due, the oldest for %s; %s",
-				report.Count(rule.Due), report.Span(time.Duration(rule.OverdueSeconds)*time.Second), rule.Why)
+				human.Count(rule.Due), human.Span(time.Duration(rule.OverdueSeconds)*time.Second), rule.Why)
 		}
 		if rule.Cause == status.NeverRun {
 			finding.Severity, finding.Summary = Advice, "it has a backlog for its first run"
@@ -95,7 +95,7 @@ func missedRuns(ctx context.Context, e *Exam) (findings []Finding, _ error) {
 		evidence := "the ledger has no run of it"
 		if last.Run != 0 {
 			// Runs that fall due while one is going on are skipped on purpose.
-			evidence = fmt.Sprintf("its last was run %d, at %s", last.Run, report.Moment(last.StartedAt))
+			evidence = fmt.Sprintf("its last was run %d, at %s", last.Run, human.Moment(last.StartedAt))
 			if over := last.StartedAt.Add(time.Duration(last.Seconds * float64(time.Second))); over.After(since) {
 				since = over
 			}
@@ -103,7 +103,7 @@ func missedRuns(ctx context.Context, e *Exam) (findings []Finding, _ error) {
 		if owed := s.Next(since); !since.IsZero() && !owed.IsZero() && e.Now.Sub(owed) > min(startSlack, 3*s.Gap()) {
 			findings = append(findings, Finding{
 				Severity: Problem, Subject: "schedule " + s.Name, Summary: "it has missed runs",
-				Evidence: fmt.Sprintf("a run should have begun at %s, but %s", report.Moment(owed), evidence),
+				Evidence: fmt.Sprintf("a run should have begun at %s, but %s", human.Moment(owed), evidence),
 				Remedy:   "keep ebb worker running, and read its log for why no run begins\nebb run",
 			})
 		}
@@ -130,7 +130,7 @@ func slowerThanIntake(ctx context.Context, e *Exam) (findings []Finding, _ error
 		findings = append(findings, Finding{
 			Severity: Problem, Subject: "rule " + rule.Name, Summary: "rows come due faster than runs remove them", Remedy: remedy,
 			Evidence: fmt.Sprintf("about %s units came due between runs %d and %d, and run %[3]d removed %[4]s: %[5]s",
-				report.Count(*last.Left+last.Units-*before.Left), before.Run, last.Run, report.Count(last.Units), last.Reason),
+				human.Count(*last.Left+last.Units-*before.Left), before.Run, last.Run, human.Count(last.Units), last.Reason),
 		})
 	}
 	return findings, nil
@@ -145,7 +145,7 @@ func stalledRuns(ctx context.Context, e *Exam) (findings []Finding, _ error) {
 		if run.Status == ledger.StatusStalled {
 			findings = append(findings, Finding{
 				Severity: Advice, Subject: fmt.Sprintf("run %d", run.Run), Summary: "it is open, but no worker is on it",
-				Evidence: fmt.Sprintf("it began at %s, and showed life for %s", report.Moment(run.StartedAt), report.Seconds(run.Seconds)),
+				Evidence: fmt.Sprintf("it began at %s, and showed life for %s", human.Moment(run.StartedAt), human.Seconds(run.Seconds)),
 				Remedy:   fmt.Sprintf("start ebb worker, or end it with: ebb cancel %d", run.Run),
 			})
 		}

@@ -3,16 +3,13 @@ package doctor
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
 
-	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/stores/calls/rotation"
 )
 
 // A control table is kept far too long at controlFactor times the data's period, and controlSlack more.
@@ -22,14 +19,14 @@ const (
 )
 
 func init() {
-	checks = append(checks, check{"obstacle", obstacles}, check{"control-period", longControlPeriods},
-		check{"archive", unwritableArchive}, check{"calls", unrotatedCalls})
+	checks = append(checks, Check{"obstacle", obstacles}, Check{"control-period", longControlPeriods},
+		Check{"archive", unwritableArchive})
 }
 
 func obstacles(_ context.Context, e *Exam) (findings []Finding, _ error) {
 	for _, rule := range e.Rules {
 		for _, obstacle := range rule.Obstacles {
-			if evidence, remedy := splitRemedy(obstacle); !strings.HasPrefix(remedy, "GRANT ") {
+			if evidence, remedy := SplitRemedy(obstacle); !strings.HasPrefix(remedy, "GRANT ") {
 				findings = append(findings, Finding{Severity: Problem, Subject: "rule " + rule.Name, Summary: "it cannot run", Evidence: evidence, Remedy: remedy})
 			}
 		}
@@ -37,8 +34,8 @@ func obstacles(_ context.Context, e *Exam) (findings []Finding, _ error) {
 	return findings, nil
 }
 
-// splitRemedy parts a message of the form "cause: remedy".
-func splitRemedy(message string) (cause, remedy string) {
+// SplitRemedy splits a message of the form "cause: remedy".
+func SplitRemedy(message string) (cause, remedy string) {
 	if i := strings.LastIndex(message, ": "); i >= 0 {
 		return message[:i], message[i+2:]
 	}
@@ -96,27 +93,4 @@ func unwritableArchive(ctx context.Context, e *Exam) ([]Finding, error) {
 		}}, nil
 	}
 	return nil, nil
-}
-
-func unrotatedCalls(ctx context.Context, e *Exam) (findings []Finding, _ error) {
-	if e.Policy.Stores.Calls == nil {
-		return nil, nil
-	}
-	add := func(severity Severity, summary, message string) {
-		evidence, remedy := splitRemedy(message)
-		findings = append(findings, Finding{Severity: severity, Subject: "the calls store", Summary: summary, Evidence: evidence, Remedy: remedy})
-	}
-	err := dbschema.Calls.RequireCurrent(ctx, e.Pool)
-	if _, ok := errors.AsType[dbschema.NotMigrated](err); ok {
-		add(Problem, "its tables are not up to date", err.Error())
-		return findings, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	now, err := rotation.ReadStatus(ctx, e.Pool, e.Policy.Stores.Calls)
-	for _, warning := range now.Warnings {
-		add(Advice, "its rotation needs attention", warning)
-	}
-	return findings, err
 }

@@ -11,14 +11,14 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
 func init() {
-	checks = append(checks, check{"key-index", missingKeyIndexes}, check{"age-index", eachRoute(missingAgeIndex)}, check{"whole-scan", eachRoute(wholeScans)})
+	checks = append(checks, Check{"key-index", missingKeyIndexes}, Check{"age-index", eachRoute(missingAgeIndex)}, Check{"whole-scan", eachRoute(wholeScans)})
 }
 
 func missingKeyIndexes(_ context.Context, e *Exam) (findings []Finding, _ error) {
@@ -66,7 +66,7 @@ func missingAgeIndex(_ context.Context, e *Exam, _ pgx.Tx, rule *plan.Rule, rout
 	}
 	return []Finding{{
 		Severity: Advice, Subject: route.Leaf.Display, Summary: "each run reads all of it, however little is due", Remedy: remedy,
-		Evidence: fmt.Sprintf("it has about %s rows, and no index gives those of rule %s in order of age", report.Count(route.Rows), rule.Name),
+		Evidence: fmt.Sprintf("it has about %s rows, and no index gives those of rule %s in order of age", human.Count(route.Rows), rule.Name),
 	}}, nil
 }
 
@@ -150,7 +150,7 @@ func (n planNode) finding(rule *plan.Rule, table string, rows int64, columns []s
 	}
 	finding := Finding{
 		Severity: Advice, Subject: table, Summary: "each batch of rule " + rule.Name + " reads all of " + what,
-		Evidence: strings.TrimSpace(fmt.Sprintf("%s over about %s rows %s", n.Type, report.Count(rows), condition)),
+		Evidence: strings.TrimSpace(fmt.Sprintf("%s over about %s rows %s", n.Type, human.Count(rows), condition)),
 		Remedy:   "write the subquery as EXISTS (SELECT FROM … WHERE column = …), and index that column",
 	}
 	columns = slices.DeleteFunc(columns, func(column string) bool { return !n.mentions(condition, column) })

@@ -8,9 +8,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/catalog"
-	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/human"
+	"github.com/ebb/ebb/internal/ops/draft"
 	"github.com/ebb/ebb/internal/policy"
 )
 
@@ -22,7 +22,7 @@ const (
 )
 
 func init() {
-	checks = append(checks, check{"bloat", bloat}, check{"old-snapshot", vacuumBlockers}, check{"no-rule", unruledTables})
+	checks = append(checks, Check{"bloat", bloat}, Check{"old-snapshot", vacuumBlockers}, Check{"no-rule", unruledTables})
 }
 
 // bloatSQL sets each table and B-tree against what its rows would take, by the planner's statistics.
@@ -62,7 +62,7 @@ func bloat(ctx context.Context, e *Exam) (findings []Finding, err error) {
 		for _, b := range bloated {
 			finding := Finding{
 				Severity: Advice, Subject: b.Name, Summary: "the table is mostly empty space, which new rows will reuse but the disk does not get back",
-				Evidence: fmt.Sprintf("it takes %s, and its %s rows need about %s", report.Size(b.Bytes), report.Count(b.Rows), report.Size(b.Needed)),
+				Evidence: fmt.Sprintf("it takes %s, and its %s rows need about %s", human.Size(b.Bytes), human.Count(b.Rows), human.Size(b.Needed)),
 				Remedy:   fmt.Sprintf("VACUUM FULL %s; -- locks the table meanwhile, which pg_repack does not", b.Name),
 			}
 			if b.IsIndex {
@@ -106,36 +106,6 @@ func vacuumBlockers(ctx context.Context, e *Exam) (findings []Finding, _ error) 
 	return findings, err
 }
 
-// userTablesSQL sums up each table that is no partition with its partitions. It takes no lock.
-const userTablesSQL = `
-WITH RECURSIVE tree(root, oid) AS (
-	SELECT c.oid, c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-	WHERE c.relkind IN ('r', 'p') AND n.nspname !~ '^pg_' AND n.nspname <> ALL($1::text[]) AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid)
-		AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
-	UNION ALL
-	SELECT root, inhrelid FROM pg_inherits JOIN tree ON inhparent = tree.oid
-)
-SELECT root, (SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class WHERE oid = root), array_agg(c.oid),
-	coalesce(sum(greatest(c.reltuples::bigint, pg_stat_get_live_tuples(c.oid))) FILTER (WHERE c.relkind = 'r'), 0)::bigint,
-	sum(pg_stat_get_tuples_inserted(c.oid))::bigint, sum(pg_stat_get_tuples_deleted(c.oid))::bigint
-FROM tree JOIN pg_class c USING (oid) GROUP BY root ORDER BY 4 DESC, 2`
-
-type userTable struct {
-	OID     uint32
-	Name    string
-	Members []uint32
-	// Inserted and Deleted count since the statistics were last reset.
-	Rows, Inserted, Deleted int64
-}
-
-func userTables(ctx context.Context, tx pgx.Tx) ([]userTable, error) {
-	others := []string{"information_schema", dbschema.Ledger.Schema()}
-	for _, store := range dbschema.Stores() {
-		others = append(others, store.Schema())
-	}
-	return query[userTable](ctx, tx, userTablesSQL, others)
-}
-
 func unruledTables(ctx context.Context, e *Exam) (findings []Finding, err error) {
 	err = e.read(ctx, func(tx pgx.Tx) error {
 		var names []policy.TableName
@@ -161,13 +131,13 @@ func unruledTables(ctx context.Context, e *Exam) (findings []Finding, err error)
 			}
 			ruled[table.OID] = true
 		}
-		tables, err := userTables(ctx, tx)
+		tables, err := draft.UserTables(ctx, tx)
 		for _, t := range tables {
 			growing := t.Inserted > 2*t.Deleted && t.Inserted-t.Deleted > t.Rows/100
 			if t.Rows >= e.LargeRows && growing && !slices.ContainsFunc(t.Members, func(oid uint32) bool { return ruled[oid] }) {
 				findings = append(findings, Finding{
 					Severity: Advice, Subject: t.Name, Summary: "it is large and growing, and has no rule",
-					Evidence: fmt.Sprintf("it has about %s rows; the statistics count %s inserted and %s deleted", report.Count(t.Rows), report.Count(t.Inserted), report.Count(t.Deleted)),
+					Evidence: fmt.Sprintf("it has about %s rows; the statistics count %s inserted and %s deleted", human.Count(t.Rows), human.Count(t.Inserted), human.Count(t.Deleted)),
 					Remedy:   "add its rule from ebb init --stdout, with a period, or with keep: forever if it is meant to grow",
 				})
 			}

@@ -6,16 +6,16 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/ops/status"
 	"github.com/ebb/ebb/internal/policy"
 )
 
 func init() {
-	checks = append(checks, check{"ledger", outdatedLedger}, check{"clock", wrongClock}, check{"policy", stalePolicy},
-		check{"failed-start", failedStarts}, check{"no-progress", stuckRules})
+	checks = append(checks, Check{"ledger", outdatedLedger}, Check{"clock", wrongClock}, Check{"policy", stalePolicy},
+		Check{"failed-start", failedStarts}, Check{"no-progress", stuckRules})
 }
 
 // refusalFinding turns a refusal into a problem, and passes any other error on.
@@ -23,7 +23,7 @@ func refusalFinding(err error, subject, summary string) ([]Finding, error) {
 	if _, refused := errors.AsType[*policy.Error](err); !refused {
 		return nil, err
 	}
-	evidence, remedy := splitRemedy(err.Error())
+	evidence, remedy := SplitRemedy(err.Error())
 	return []Finding{{Severity: Problem, Subject: subject, Summary: summary, Evidence: evidence, Remedy: remedy}}, nil
 }
 
@@ -66,7 +66,7 @@ func failedStarts(ctx context.Context, e *Exam) ([]Finding, error) {
 	last := failed[0]
 	return []Finding{{
 		Severity: Problem, Subject: fmt.Sprintf("run %d", last.Run), Summary: "it could not start, and no run has started since",
-		Evidence: fmt.Sprintf("at %s, by %s: %s", report.Moment(last.At), last.StartedBy, last.Reason), Remedy: "remove the cause\nebb run",
+		Evidence: fmt.Sprintf("at %s, by %s: %s", human.Moment(last.At), last.StartedBy, last.Reason), Remedy: "remove the cause\nebb run",
 	}}, nil
 }
 
@@ -79,7 +79,7 @@ func stuckRules(ctx context.Context, e *Exam) (findings []Finding, _ error) {
 		if idle := time.Duration(rule.Seconds) * time.Second; idle >= status.MaxIdle {
 			findings = append(findings, Finding{
 				Severity: Problem, Subject: "rule " + rule.Rule, Summary: "its run makes no progress",
-				Evidence: fmt.Sprintf("run %d has moved no cursor and no count for %s", rule.Run, report.Span(idle)),
+				Evidence: fmt.Sprintf("run %d has moved no cursor and no count for %s", rule.Run, human.Span(idle)),
 				Remedy:   fmt.Sprintf("see what it waits for with: ebb status\nor end it with: ebb cancel %d", rule.Run),
 			})
 		}

@@ -56,10 +56,11 @@ func (k Keeper) standing(ctx context.Context, found *client.ScheduleDescription,
 }
 
 // adopts decides on a schedule of release 0.1, which names no database. It is this database's if the ledger has
-// a run of it. Where the ledger could have none, it is enough that the policy wants a schedule of that name.
+// a run of it. The ledger records only housekeeping, so for another job, or one that has never finished,
+// it is enough that the policy wants a schedule of that name.
 func (k Keeper) adopts(ctx context.Context, found *client.ScheduleDescription, state *State) (bool, error) {
 	neverFinished := found.Info.NumActions <= len(found.Info.RunningWorkflows)
-	if state.Job == job.RotateJob || state.Job != "" && neverFinished {
+	if state.Job != "" && (state.Job != job.Housekeeping || neverFinished) {
 		return true, nil
 	}
 	if k.Ledger == nil {

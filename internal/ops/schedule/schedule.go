@@ -80,7 +80,7 @@ func (k Keeper) Compare(ctx context.Context, p *policy.Policy) ([]State, error) 
 	states := []State{}
 	for _, w := range wantedBy(p) {
 		id := k.id(w.Name)
-		state := State{Name: w.Name, ID: id, Job: w.workflow, Cron: w.Cron, TimeZone: w.Zone.String(), wanted: w.schedule(id, k.TaskQueue, k.Database)}
+		state := State{Name: w.Name, ID: id, Job: w.Workflow, Cron: w.Cron, TimeZone: w.Zone.String(), wanted: w.schedule(id, k.TaskQueue, k.Database)}
 		if err := k.describe(ctx, &state); err != nil {
 			return nil, err
 		}

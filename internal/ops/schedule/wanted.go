@@ -20,11 +20,7 @@ import (
 const minCatchUp = time.Minute
 
 // wanted is a schedule as the policy would have it.
-type wanted struct {
-	policy.Schedule
-	workflow string
-	input    json.RawMessage
-}
+type wanted policy.Job
 
 func wantedBy(p *policy.Policy) []wanted {
 	var all []wanted
@@ -34,29 +30,25 @@ func wantedBy(p *policy.Policy) []wanted {
 			request.Window = policy.Period{Rest: s.Window}.String()
 		}
 		input, _ := json.Marshal(request) // only text
-		all = append(all, wanted{s, job.Housekeeping, input})
+		all = append(all, wanted{Schedule: s, Workflow: job.Housekeeping, Input: input})
 	}
-	if p.Stores.Calls == nil {
-		return all
-	}
-	for _, pair := range p.Stores.Calls.Pairs {
-		// No schedule in a policy can have a colon in its name.
-		s := policy.Schedule{
-			Name: "rotate:" + pair.Client + ":" + pair.Kind, Zone: time.UTC,
-			Cron: "@every " + policy.Period{Rest: pair.Period}.String(), Every: pair.Period,
+	for _, store := range p.Stores.All {
+		for _, own := range store.Jobs {
+			all = append(all, wanted(own))
 		}
-		input, _ := json.Marshal(job.RotateRequest{Client: pair.Client, Kind: pair.Kind, Wait: true})
-		all = append(all, wanted{s, job.RotateJob, input})
 	}
 	return all
 }
+
+// AnyIn reports whether the policy wants any schedule.
+func AnyIn(p *policy.Policy) bool { return len(wantedBy(p)) > 0 }
 
 func (w wanted) schedule(id, taskQueue, database string) client.Schedule {
 	return client.Schedule{
 		Spec: w.spec(),
 		Action: &client.ScheduleWorkflowAction{
-			ID: id, Workflow: w.workflow, TaskQueue: taskQueue, Memo: map[string]any{databaseMemo: database},
-			Args: []any{&commonpb.Payload{Metadata: map[string][]byte{"encoding": []byte("json/plain")}, Data: w.input}},
+			ID: id, Workflow: w.Workflow, TaskQueue: taskQueue, Memo: map[string]any{databaseMemo: database},
+			Args: []any{&commonpb.Payload{Metadata: map[string][]byte{"encoding": []byte("json/plain")}, Data: w.Input}},
 		},
 		// A window of one gap always holds the latest missed run, and skipping overlaps drops any others.
 		Policy: &client.SchedulePolicies{Overlap: enums.SCHEDULE_OVERLAP_POLICY_SKIP, CatchupWindow: max(w.Gap(), minCatchUp)},

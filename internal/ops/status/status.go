@@ -230,7 +230,7 @@ func (r *Rule) readHistory(ctx context.Context, book *ledger.Ledger) (err error)
 // readTimetable finds the next run. It returns the start of the latest run that should be over by now.
 func (r *Rule) readTimetable(q Question) (owed time.Time) {
 	for _, s := range q.Policy.Timetable() {
-		if !s.Covers(r.Rule) {
+		if !s.Runs(q.Policy.Rule(r.Rule)) {
 			continue
 		}
 		if next := s.Next(q.AsOf); !next.IsZero() && (r.NextRun.IsZero() || next.Before(r.NextRun)) {

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/internal/cli"
-	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/ops/dryrun"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 	"github.com/ebb/ebb/job"
@@ -115,9 +115,9 @@ func (p *Project) StartRun(args ...string) *Process {
 }
 
 // Plan runs ebb plan, which must succeed.
-func (p *Project) Plan(args ...string) report.Plan {
+func (p *Project) Plan(args ...string) dryrun.Plan {
 	p.t.Helper()
-	return Decode[report.Plan](p.t, p.Ebb(0, append([]string{"plan", "--json"}, args...)...))
+	return Decode[dryrun.Plan](p.t, p.Ebb(0, append([]string{"plan", "--json"}, args...)...))
 }
 
 // Worker starts ebb worker, and waits until it serves.

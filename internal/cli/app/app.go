@@ -1,0 +1,179 @@
+// Package app is what commands share: settings, streams, connections, exit statuses, and following a job.
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/user"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/ebb/ebb/dbschema"
+	"github.com/ebb/ebb/internal/cli/config"
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/internal/stores"
+	"github.com/ebb/ebb/job"
+)
+
+// App is what the commands share: the settings, the streams, and what has been opened so far.
+type App struct {
+	Version         string
+	Settings        config.Settings
+	TemporalAddress string
+	JSON            bool
+
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Log            *slog.Logger
+	// TemporalLog is silent except in a worker, because elsewhere progress and the report tell of each failure.
+	TemporalLog *slog.Logger
+
+	// Parsed is true once the call itself is known to be well-formed.
+	Parsed bool
+	// Printed is true once a result has gone to standard output.
+	Printed  bool
+	Pool     *pgxpool.Pool
+	cleanUps []func()
+}
+
+// AtExit runs cleanUp when the command has ended, the latest first.
+func (a *App) AtExit(cleanUp func()) { a.cleanUps = append(a.cleanUps, cleanUp) }
+
+// Say tells the user what is going on.
+func (a *App) Say(line string) { fmt.Fprintln(a.Stderr, line) }
+
+// Show prints a command's result: as JSON if that was asked for, and otherwise by calling text.
+func Show[Result any](a *App, result Result, text func(io.Writer)) error {
+	a.Printed = true
+	if a.JSON {
+		return report.JSON(a.Stdout, result)
+	}
+	text(a.Stdout)
+	return nil
+}
+
+// Database connects, once.
+func (a *App) Database(ctx context.Context) (*pgxpool.Pool, error) {
+	if a.Pool != nil {
+		return a.Pool, nil
+	}
+	pool, err := postgres.Connect(ctx, a.Settings.DatabaseURL)
+	if err != nil {
+		return nil, err
+	}
+	a.Pool = pool
+	a.AtExit(pool.Close)
+	return pool, nil
+}
+
+// OpenLedger returns the ledger, and creates or upgrades it first if need be.
+func (a *App) OpenLedger(ctx context.Context) (*ledger.Ledger, error) {
+	pool, err := a.Database(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := postgres.RequirePrimary(ctx, pool); err != nil {
+		return nil, err
+	}
+	return ledger.New(pool), dbschema.Ledger.Migrate(ctx, pool)
+}
+
+// Planned is a policy that has been checked against the database.
+type Planned struct {
+	Policy *policy.Policy
+	AsOf   time.Time
+	Rules  []*plan.Rule
+	// Broken says why each rule that is missing from rules no longer fits the database.
+	Broken map[string]error
+}
+
+// Plan reads the policy and plans the named rules, or all. It changes nothing.
+func (a *App) Plan(ctx context.Context, names []string, asOf time.Time) (Planned, error) {
+	p, chosen, err := a.choose(ctx, names, asOf)
+	if err == nil {
+		p.Rules, err = plan.Build(ctx, a.Pool, p.Policy, chosen, p.AsOf)
+	}
+	return p, err
+}
+
+// PlanEach is Plan for a command that goes on without the broken rules.
+func (a *App) PlanEach(ctx context.Context, names []string, asOf time.Time) (Planned, error) {
+	p, chosen, err := a.choose(ctx, names, asOf)
+	if err == nil {
+		p.Rules, p.Broken, err = plan.BuildEach(ctx, a.Pool, p.Policy, chosen, p.AsOf)
+	}
+	return p, err
+}
+
+func (a *App) choose(ctx context.Context, names []string, asOf time.Time) (p Planned, chosen []*policy.Rule, err error) {
+	if p.Policy, err = a.LoadPolicy(); err != nil {
+		return p, nil, err
+	}
+	if chosen, err = p.Policy.Select(names); err != nil {
+		return p, nil, err
+	}
+	pool, err := a.Database(ctx)
+	if err != nil {
+		return p, nil, err
+	}
+	if err := a.CheckStores(ctx, p.Policy); err != nil {
+		return p, nil, err
+	}
+	p.AsOf, err = plan.AsOf(ctx, pool, asOf)
+	return p, chosen, err
+}
+
+// WarnOfBroken names each rule that no longer fits the database.
+func (a *App) WarnOfBroken(p Planned) {
+	for _, rule := range p.Policy.Rules {
+		if err := p.Broken[rule.Name]; err != nil {
+			a.Say(report.Printable(fmt.Sprintf("warning: rule %s is broken, and fails until it is corrected: %v", rule.Name, err)))
+		}
+	}
+}
+
+// Caller names the person or the account at the keyboard, for the ledger.
+func Caller() string {
+	name := "unknown"
+	if current, err := user.Current(); err == nil {
+		name = current.Username
+	}
+	if host, err := os.Hostname(); err == nil {
+		name += "@" + host
+	}
+	return name
+}
+
+// LedgerIfAny returns the ledger, or nil where there is none. It upgrades an older one, and creates none.
+func (a *App) LedgerIfAny(ctx context.Context) (*ledger.Ledger, error) {
+	pool, err := a.Database(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return ledger.Existing(ctx, pool)
+}
+
+// ShowOutcome is Show for a result whose status decides the exit status.
+func ShowOutcome[Result any](a *App, result Result, status job.Status, text func(io.Writer)) error {
+	return cmp.Or(Show(a, result, text), ExitFor(status))
+}
+
+// LoadPolicy reads the policy file afresh.
+func (a *App) LoadPolicy() (*policy.Policy, error) { return stores.Load(a.Settings.Policy) }
+
+// Close undoes what the command has opened or started.
+func (a *App) Close() {
+	for _, cleanUp := range slices.Backward(a.cleanUps) {
+		cleanUp()
+	}
+}

@@ -1,0 +1,143 @@
+package app
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/log"
+	temporalworker "go.temporal.io/sdk/worker"
+
+	"github.com/ebb/ebb/internal/cli/config"
+	"github.com/ebb/ebb/internal/local"
+	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/internal/telemetry"
+	"github.com/ebb/ebb/starter"
+	"github.com/ebb/ebb/worker"
+)
+
+const DialTimeout = 5 * time.Second
+
+// Cluster is a connection to Temporal.
+type Cluster struct {
+	client.Client
+	// Local is nil for a cluster that the user configured.
+	Local *local.Temporal
+}
+
+// Temporal connects to the configured cluster, or else to the state folder's local one, which it starts if need be.
+func (a *App) Temporal(ctx context.Context) (Cluster, error) { return a.findTemporal(ctx, true) }
+
+var ErrNoLocalTemporal = errors.New("no Temporal address is set, and no ebb worker is running a local one")
+
+// RunningTemporal is temporal for a command that only looks, and so starts no server.
+func (a *App) RunningTemporal(ctx context.Context) (Cluster, error) {
+	return a.findTemporal(ctx, false)
+}
+
+func (a *App) findTemporal(ctx context.Context, start bool) (Cluster, error) {
+	options, configured, err := config.Temporal()
+	if a.TemporalAddress != "" {
+		options, err = config.TemporalAt(a.TemporalAddress)
+		configured = true
+	}
+	if err != nil {
+		return Cluster{}, BadCall(err)
+	}
+	if configured {
+		return a.dial(ctx, options, nil)
+	}
+	dir, err := a.stateDir(ctx)
+	if err != nil {
+		return Cluster{}, err
+	}
+	if start {
+		a.Say("no Temporal address is set, so using a local Temporal with its state in " + dir)
+	} else if !local.TemporalRuns(dir) {
+		return Cluster{}, ErrNoLocalTemporal
+	}
+	return a.localTemporal(ctx, dir)
+}
+
+func (a *App) localTemporal(ctx context.Context, stateDir string) (Cluster, error) {
+	server, err := local.StartTemporal(ctx, local.TemporalOptions{StateDir: stateDir, Say: a.Say})
+	if err != nil {
+		return Cluster{}, err
+	}
+	a.AtExit(func() { _ = server.Stop() })
+	return a.dial(ctx, client.Options{HostPort: server.Address}, server)
+}
+
+func (a *App) dial(ctx context.Context, options client.Options, server *local.Temporal) (Cluster, error) {
+	tracing, err := telemetry.Interceptor()
+	if err != nil {
+		return Cluster{}, err
+	}
+	options.Interceptors = append(options.Interceptors, tracing)
+	options.MetricsHandler = telemetry.TemporalMetrics()
+	options.Logger = log.NewStructuredLogger(a.TemporalLog)
+	ctx, cancel := context.WithTimeout(ctx, DialTimeout)
+	defer cancel()
+	c, err := client.DialContext(ctx, options)
+	if err != nil {
+		return Cluster{}, fmt.Errorf("cannot reach Temporal at %s: %s: check the server and TEMPORAL_ADDRESS, or unset it to have ebb run its own",
+			options.HostPort, err.Error())
+	}
+	a.AtExit(c.Close)
+	return Cluster{Client: c, Local: server}, nil
+}
+
+// stateDir defaults to a folder for each database, so that no run waits in Temporal for another database's worker.
+func (a *App) stateDir(ctx context.Context) (string, error) {
+	if a.Settings.StateDir != "" {
+		return a.Settings.StateDir, nil
+	}
+	pool, err := a.Database(ctx)
+	if err != nil {
+		return "", err
+	}
+	base := os.Getenv("XDG_STATE_HOME")
+	if base == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", BadCallf("%w: set EBB_STATE_DIR", err)
+		}
+		base = filepath.Join(home, ".local", "state")
+	}
+	sum := sha256.Sum256([]byte(postgres.Address(pool)))
+	return filepath.Join(base, "ebb", fmt.Sprintf("%x", sum[:6])), nil
+}
+
+// StartWorker runs a worker in this process until the command ends. It leaves scheduled runs to ebb worker.
+func (a *App) StartWorker(ctx context.Context, c Cluster) error {
+	a.Measure(ctx)
+	return a.LaunchWorker(ctx, c, true)
+}
+
+// Measure starts collecting metrics, and returns the page that shows them.
+func (a *App) Measure(ctx context.Context) http.Handler {
+	page, shutdown := telemetry.SetupMetrics(ctx, a.Version, a.Log)
+	a.AtExit(func() { shutdown(ctx) })
+	return page
+}
+
+func (a *App) LaunchWorker(ctx context.Context, c Cluster, passing bool) error {
+	// Otherwise the SDK reads and hashes the whole binary at each start, and panics if it may not.
+	temporalworker.SetBinaryChecksum("ebb " + a.Version)
+	w, err := worker.Start(ctx, c.Client, worker.Options{
+		TaskQueue: a.Settings.TaskQueue, DatabaseURL: a.Settings.DatabaseURL, PolicyFile: a.Settings.Policy, Passing: passing,
+	})
+	if err == nil {
+		a.AtExit(w.Stop)
+	}
+	return err
+}
+
+// Jobs starts and finds the task queue's jobs.
+func (a *App) Jobs(c Cluster) *starter.Starter { return starter.New(c.Client, a.Settings.TaskQueue) }

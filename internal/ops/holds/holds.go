@@ -1,0 +1,170 @@
+// Package holds checks, places, releases and lists holds. A mistake in a request is a Refusal.
+package holds
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/human"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/internal/suggest"
+)
+
+// holdTrial is how long a new hold's condition is tried on its table. The hold must not wait for a full count.
+const holdTrial = 500 * time.Millisecond
+
+var restoreHoldName = regexp.MustCompile(`^restore-\d+$`)
+
+// Refusal is a mistake in a request, found before anything was changed.
+type Refusal struct{ error }
+
+func refuse(format string, args ...any) error { return Refusal{fmt.Errorf(format, args...)} }
+
+// Checked is a hold that fits the database.
+type Checked struct {
+	ledger.Hold
+	Target *catalog.Table
+	// Matches counts the rows that it protects now. It is nil if counting took too long.
+	Matches *int64
+	meaning ledger.HoldMeaning
+}
+
+// Check finds a hold's table, and has the server parse and try its condition. It changes nothing.
+func Check(ctx context.Context, pool *pgxpool.Pool, hold ledger.Hold) (c Checked, err error) {
+	if strings.TrimSpace(hold.Name) == "" || len(hold.Name) > 200 || restoreHoldName.MatchString(hold.Name) {
+		return c, refuse("%q cannot name a hold: use 1 to 200 characters, and leave restore-NUMBER to ebb restore", hold.Name)
+	}
+	name, err := policy.ParseTableName(hold.Table, policy.Position{})
+	if err != nil {
+		return c, Refusal{err}
+	}
+	condition, err := policy.ParseFragment(hold.Where, policy.Position{})
+	if err != nil {
+		return c, Refusal{err}
+	}
+	now, err := plan.AsOf(ctx, pool, time.Time{})
+	if err != nil {
+		return c, err
+	}
+	if hold.Until != nil && !hold.Until.After(now) {
+		return c, refuse("--until %s has passed, so the hold would protect nothing: give a later moment, or none", human.Moment(*hold.Until))
+	}
+	c.Hold = hold
+	c.Where = condition.SQL
+	err = postgres.RetryOnLockTimeout(ctx, func() error {
+		return postgres.Read(ctx, pool, time.Minute, func(tx pgx.Tx) (err error) {
+			if c.Target, err = plan.FindTable(ctx, catalog.New(tx), name); err != nil {
+				return err
+			}
+			if c.meaning, err = plan.HoldMeaning(ctx, tx, name, condition); err != nil {
+				return err
+			}
+			return plan.CheckCondition(ctx, tx, c.Target, "--where", condition)
+		})
+	})
+	if err == nil {
+		c.Matches, err = countMatches(ctx, pool, c.Target, c.Where)
+	}
+	return c, err
+}
+
+// Unwrap returns the mistake.
+func (r Refusal) Unwrap() error { return r.error }
+
+// countMatches counts the matching rows if that is quick. A condition that fails on a row would stop every run.
+func countMatches(ctx context.Context, pool *pgxpool.Pool, table *catalog.Table, where string) (*int64, error) {
+	var matches int64
+	err := postgres.Read(ctx, pool, holdTrial, func(tx pgx.Tx) error {
+		return tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*) FROM %s AS %s WHERE (%s)", table.SQL(), postgres.Ident(table.Name), where)).Scan(&matches)
+	})
+	switch {
+	case err == nil:
+		return &matches, nil
+	case postgres.IsStatementTimeout(err) || postgres.IsLockTimeout(err):
+		return nil, nil
+	case postgres.Code(err) != "" && !postgres.IsTransient(err):
+		return nil, refuse("--where fails on %s: %v", table, err)
+	}
+	return nil, err
+}
+
+// Place puts the hold in force, and warns through say if it does not fit the rules of p, which may be nil.
+func (c Checked) Place(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, say func(string)) error {
+	err := ledger.New(pool).AddHold(ctx, c.Target.Relation, c.Hold, c.meaning,
+		sync.OnceFunc(func() { say("waiting for the batches under way; the hold is not in force yet") }))
+	if errors.Is(err, ledger.ErrHoldExists) {
+		return refuse("another hold is named %q: choose another name, or release that one first", c.Name)
+	}
+	if err != nil {
+		return err
+	}
+	var rules []*plan.Rule
+	if p != nil { // a faulty policy must not fail the hold
+		chosen, _ := p.Select(nil)
+		rules, _, _ = plan.BuildEach(ctx, pool, p, chosen, time.Now())
+	}
+	findings, err := plan.ExamineHolds(ctx, pool, rules)
+	if err != nil {
+		say("the hold is placed, but it could not be checked against the rules: " + err.Error())
+	}
+	for _, finding := range findings {
+		switch {
+		case finding.Hold != c.Name:
+		case finding.Broken:
+			return fmt.Errorf("hold %q was placed before and is broken, because %s: %s", c.Name, finding.Cause, finding.Remedy)
+		default:
+			say("warning: " + finding.Cause + ": " + finding.Remedy)
+		}
+	}
+	return nil
+}
+
+// Release releases a hold, and reports whether it had been released already.
+func Release(ctx context.Context, book *ledger.Ledger, name, by string) (already bool, err error) {
+	if err := book.ReleaseHold(ctx, name, by); !errors.Is(err, ledger.ErrNoHold) {
+		return false, err
+	}
+	all, err := book.Holds(ctx, "")
+	var names []string
+	for _, hold := range all {
+		names = append(names, hold.Name)
+	}
+	if err != nil || slices.Contains(names, name) {
+		return err == nil, err
+	}
+	return false, refuse("there is no hold %q%s", name, cmp.Or(suggest.Hint(name, names), ": ebb hold list shows them"))
+}
+
+// List returns the holds, and marks those that no longer fit the database. It creates no ledger.
+func List(ctx context.Context, pool *pgxpool.Pool, withReleased bool) ([]ledger.Hold, error) {
+	all := []ledger.Hold{}
+	book, err := ledger.Existing(ctx, pool)
+	if err == nil && book != nil {
+		all, err = book.Holds(ctx, "")
+	}
+	if err != nil {
+		return nil, err
+	}
+	findings, err := plan.ExamineHolds(ctx, pool, nil)
+	for i, hold := range all {
+		at := slices.IndexFunc(findings, func(f plan.HoldFinding) bool { return f.Hold == hold.Name })
+		if at >= 0 && hold.State == ledger.HoldInForce {
+			all[i].State, all[i].Broken = ledger.HoldBroken, findings[at].Cause+": "+findings[at].Remedy
+		}
+	}
+	return slices.DeleteFunc(all, func(hold ledger.Hold) bool { return !withReleased && hold.State == ledger.HoldReleased }), err
+}

@@ -1,0 +1,192 @@
+package queue
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/engine/pace"
+	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/internal/stores/stage"
+)
+
+const (
+	batchBytes     = 1 << 20
+	firstBackOff   = time.Second
+	longestBackOff = time.Minute
+)
+
+// publicationRange ends with the latest composition. A resend starts from 0, and reads only failures.
+const publicationRange = `
+	position = (SELECT CASE a.kind WHEN 'publish' THEN published ELSE 0 END FROM ebb_stage.publication WHERE pool = a.pool AND target = a.target),
+	(until, as_of) = (
+		SELECT coalesce(max(version), 0), coalesce(max(composed_in), 0)
+		FROM (SELECT version, composed_in FROM ebb_stage.item WHERE pool = a.pool ORDER BY version DESC LIMIT 1) latest)`
+
+// The items to send were current as of the action's composition, so a batch is the same at each
+// attempt, and a key that changes all the time is still sent.
+const (
+	batchColumns = `SELECT i.version, i.type, i.key, i.attributes, i.composed_at FROM `
+	batchFilter  = ` AND i.type = ANY ($4) AND (i.superseded_in <= $5) IS NOT TRUE`
+	unsentBatch  = batchColumns + `ebb_stage.item i
+		WHERE i.pool = $1 AND i.version > $2 AND i.version <= $3` + batchFilter + ` ORDER BY i.version LIMIT $6`
+	failedBatch = batchColumns + failedItems + `
+		WHERE f.pool = $1 AND f.target = $7 AND f.version > $2 AND f.version <= $3` + batchFilter + ` ORDER BY f.version LIMIT $6`
+)
+
+// failedItems looks each failure's item up. With stale statistics, a plain join reads the whole pool.
+const failedItems = `ebb_stage.failure f, LATERAL (SELECT * FROM ebb_stage.item WHERE pool = f.pool AND version = f.version OFFSET 0) i`
+
+func (t *task) publish(ctx context.Context) error {
+	if _, err := t.model.Choose(t.settings, []string{t.Target}); err != nil {
+		return err
+	}
+	settings := t.model.Target(t.Target)
+	target, err := openTarget(settings, t.Pool, t.db)
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	if err := t.start(ctx, publicationRange); err != nil {
+		return err
+	}
+	for {
+		if err := pace.Sleep(ctx, t.wait); err != nil {
+			return err
+		}
+		items, err := t.nextBatch(ctx, settings)
+		if err != nil {
+			return err
+		}
+		if len(items) == 0 {
+			return t.advance(ctx, t.until, func(tx pgx.Tx) error { return t.finishPublication(ctx, tx) })
+		}
+		// No transaction is open while the target works.
+		refused, err := target.Send(ctx, items)
+		if away, ok := errors.AsType[*Unavailable](err); ok && ctx.Err() == nil {
+			err = t.postpone(ctx, away, settings.Attempts)
+		} else if err == nil {
+			err = t.advance(ctx, items[len(items)-1].Version, func(tx pgx.Tx) error { return t.record(ctx, tx, items, refused) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (t *task) nextBatch(ctx context.Context, target stage.Target) (items []Item, err error) {
+	query, args := unsentBatch, []any{t.Pool, t.position, t.until, target.Types, t.asOf, target.BatchSize}
+	if t.kind == Resend {
+		query, args = failedBatch, append(args, t.Target)
+	}
+	err = t.write(ctx, postgres.NoTimeout, func(tx pgx.Tx) error {
+		// With stale statistics, each batch would sort all that is left to send.
+		if _, err := tx.Exec(ctx, `SET LOCAL enable_sort = off`); err != nil {
+			return err
+		}
+		rows, _ := tx.Query(ctx, query, args...)
+		defer rows.Close()
+		items = nil
+		for size := 0; rows.Next(); {
+			var item Item
+			var composedAt time.Time
+			if err := rows.Scan(&item.Version, &item.Type, (*[]byte)(&item.Key), (*[]byte)(&item.Attributes), &composedAt); err != nil {
+				return err
+			}
+			size += len(item.Key) + len(item.Attributes)
+			if size > batchBytes && len(items) > 0 {
+				break
+			}
+			// The time keeps two databases' keys apart.
+			sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %d", t.Pool, item.Version, composedAt.UnixMicro()))
+			item.IdempotencyKey = hex.EncodeToString(sum[:16])
+			items = append(items, item)
+		}
+		return rows.Err()
+	})
+	return items, err
+}
+
+// fenced runs work unless another process has moved the action since this one read it.
+func (t *task) fenced(ctx context.Context, work func(pgx.Tx) error) error {
+	return t.write(ctx, bookkeepingTimeout, func(tx pgx.Tx) error {
+		present, err := t.lock(ctx, tx)
+		if err != nil {
+			return err
+		}
+		if present.position != t.position || present.attempts != t.attempts {
+			return errMoved
+		}
+		return work(tx)
+	})
+}
+
+// advance moves the action, and the target's mark, past the items whose results work records.
+func (t *task) advance(ctx context.Context, position int64, work func(pgx.Tx) error) error {
+	err := t.fenced(ctx, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, `
+			WITH marked AS (
+				UPDATE ebb_stage.publication SET published = $2 WHERE pool = $3 AND target = $4 AND published < $2 AND $5)
+			UPDATE ebb_stage.action SET position = $2, attempts = 0, retry_at = NULL, error = '' WHERE id = $1`,
+			t.id, position, t.Pool, t.Target, t.kind == Publish)
+		if err != nil {
+			return err
+		}
+		return work(tx)
+	})
+	t.position, t.attempts, t.wait = position, 0, 0
+	return err
+}
+
+// record replaces each key's earlier failure, if it has one, by the result of this version.
+func (t *task) record(ctx context.Context, tx pgx.Tx, items []Item, refused Refusals) error {
+	var types, keys, reasons []string
+	var versions []int64
+	for _, item := range items {
+		types, keys = append(types, item.Type), append(keys, string(item.Key))
+		versions, reasons = append(versions, item.Version), append(reasons, refused[item.Version])
+	}
+	_, err := tx.Exec(ctx, `
+		WITH sent AS (SELECT * FROM unnest($3::text[], $4::text[], $5::bigint[], $6::text[]) AS sent (type, key, version, error)),
+		accepted AS (
+			DELETE FROM ebb_stage.failure f USING sent
+			WHERE (f.pool, f.target, f.type, f.key) = ($1, $2, sent.type, sent.key) AND f.key = ANY ($4)
+				AND f.version <= sent.version AND sent.error = ''),
+		refused AS (
+			INSERT INTO ebb_stage.failure AS f (pool, target, type, key, version, error) SELECT $1, $2, * FROM sent WHERE error <> ''
+			ON CONFLICT (pool, target, type, key) DO UPDATE SET version = excluded.version, error = excluded.error, failed_at = now()
+			WHERE f.version <= excluded.version)
+		UPDATE ebb_stage.action SET count = count + $8, failed = failed + $9 WHERE id = $7`,
+		t.Pool, t.Target, types, keys, versions, reasons, t.id, len(items), len(refused))
+	return err
+}
+
+func (t *task) finishPublication(ctx context.Context, tx pgx.Tx) error {
+	_, err := tx.Exec(ctx, `
+		UPDATE ebb_stage.action SET state = CASE failed WHEN 0 THEN 'SUCCESS' ELSE 'COMPLETE_WITH_ERRORS' END, finished_at = now()
+		WHERE id = $1`, t.id)
+	return err
+}
+
+// postpone keeps the wait in the action, where status shows it and a restart does not cut it short.
+func (t *task) postpone(ctx context.Context, away *Unavailable, allowed int) error {
+	attempts := t.attempts + 1
+	if attempts >= allowed {
+		return fmt.Errorf("%s (attempt %d of %d): publish again once the target is back", away.Error(), attempts, allowed)
+	}
+	backOff := min(firstBackOff<<min(t.attempts, 10), longestBackOff)
+	wait := max(away.RetryAfter, backOff/2+rand.N(backOff/2))
+	err := t.fenced(ctx, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, `UPDATE ebb_stage.action SET attempts = $2, retry_at = clock_timestamp() + $3, error = $4 WHERE id = $1`,
+			t.id, attempts, wait, fmt.Sprintf("%s (attempt %d of %d); waiting %s", away.Error(), attempts, allowed, wait.Round(100*time.Millisecond)))
+		return err
+	})
+	t.attempts, t.wait = attempts, wait
+	return err
+}

@@ -1,0 +1,93 @@
+package queue
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/ebb/ebb/internal/stores/stage"
+)
+
+// Item is one version of a canonical item, as an endpoint gets it.
+type Item struct {
+	IdempotencyKey string          `json:"idempotency_key"`
+	Type           string          `json:"type"`
+	Key            json.RawMessage `json:"key"`
+	Version        int64           `json:"version"`
+	Attributes     json.RawMessage `json:"attributes"`
+}
+
+// Refusals maps the version of each item that a target refused to the reason.
+type Refusals map[int64]string
+
+// Unavailable is a fault that may pass.
+type Unavailable struct {
+	Cause error
+	// RetryAfter is how long the target asked to be left alone, if it did.
+	RetryAfter time.Duration
+}
+
+func (u *Unavailable) Error() string { return u.Cause.Error() }
+
+// badBatch means that the target refused a batch for the sake of some item in it.
+type badBatch string
+
+func (b badBatch) Error() string { return string(b) }
+
+// destination is a table or an endpoint.
+type destination interface {
+	deliver(ctx context.Context, items []Item, refused Refusals) error
+	close()
+}
+
+// Target is an open target.
+// No error that it returns holds a credential.
+type Target struct{ destination destination }
+
+// openTarget reads a target's credentials from the environment. Own is ebb's database.
+func openTarget(settings stage.Target, pool string, own *pgxpool.Pool) (Target, error) {
+	if settings.Table != nil {
+		t, err := openTable(settings, own)
+		return Target{t}, err
+	}
+	e, err := openEndpoint(settings, pool)
+	return Target{e}, err
+}
+
+// Close frees the target's connections.
+func (t Target) Close() { t.destination.close() }
+
+// Send delivers a batch. After an error, which may be an *Unavailable, any of its items may have arrived.
+func (t Target) Send(ctx context.Context, items []Item) (Refusals, error) {
+	refused := Refusals{}
+	return refused, t.send(ctx, items, refused)
+}
+
+// send halves a batch that is refused as a whole, until the items to blame stand alone.
+func (t Target) send(ctx context.Context, items []Item, refused Refusals) error {
+	err := t.destination.deliver(ctx, items, refused)
+	reason, bad := errors.AsType[badBatch](err)
+	switch {
+	case !bad:
+		return err
+	case len(items) == 1:
+		refused[items[0].Version] = string(reason)
+		return nil
+	}
+	if err := t.send(ctx, items[:len(items)/2], refused); err != nil {
+		return err
+	}
+	return t.send(ctx, items[len(items)/2:], refused)
+}
+
+func fromEnvironment(name string) (string, error) {
+	if value := os.Getenv(name); value != "" {
+		return value, nil
+	}
+	return "", fmt.Errorf("%s is unset or empty: set it in the worker's environment", name)
+}
