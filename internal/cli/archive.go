@@ -47,41 +47,31 @@ func statusOf(faults []*format.Fault) job.Status {
 
 func (a commands) archiveListCommand() *cobra.Command {
 	var chosen unitFilter
-	cmd := &cobra.Command{
-		Use:   "list",
-		Short: "List the segments, from their manifests",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			query, err := chosen.query()
-			if err != nil {
-				return err
-			}
-			reader, _, err := a.readArchive(cmd.Context())
-			if err != nil {
-				return err
-			}
-			listing, err := reader.List(cmd.Context(), query)
-			if err != nil {
-				return err
-			}
-			if err := app.Show(a.App, listing, func(w io.Writer) { report.Segments(w, listing) }); err != nil {
-				return err
-			}
-			report.Faults(a.Stderr, listing.Faults)
-			return app.ExitFor(statusOf(listing.Faults))
-		},
-	}
+	cmd := app.Command("list", "List the segments, from their manifests", func(ctx context.Context) error {
+		query, err := chosen.query()
+		if err != nil {
+			return err
+		}
+		reader, _, err := a.readArchive(ctx)
+		if err != nil {
+			return err
+		}
+		listing, err := reader.List(ctx, query)
+		if err != nil {
+			return err
+		}
+		if err := app.Show(a.App, listing, func(w io.Writer) { report.Segments(w, listing) }); err != nil {
+			return err
+		}
+		report.Faults(a.Stderr, listing.Faults)
+		return app.ExitFor(statusOf(listing.Faults))
+	})
 	chosen.addPeriodFlags(cmd)
 	return cmd
 }
 
 func (a commands) archiveVerifyCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "verify",
-		Short: "Read everything back, and name each missing, damaged or stray file",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return a.verifyArchive(cmd.Context()) },
-	}
+	return app.Command("verify", "Read everything back, and name each missing, damaged or stray file", a.verifyArchive)
 }
 
 func (a commands) verifyArchive(ctx context.Context) error {
@@ -113,14 +103,9 @@ func (a commands) verifyArchive(ctx context.Context) error {
 
 func (a commands) archiveReindexCommand() *cobra.Command {
 	var takeOver bool
-	cmd := &cobra.Command{
-		Use:   "reindex",
-		Short: "Rebuild the ledger's view from the files, and build search data for new fields",
-		Long: "Rebuild the ledger's view from the files, and build search data for new fields.\n\n" +
-			"A ledger that has no segments becomes the archive's owner. Any other needs --take-over for that.",
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.reindex(cmd.Context(), takeOver) },
-	}
+	cmd := app.Command("reindex", "Rebuild the ledger's view from the files, and build search data for new fields", func(ctx context.Context) error { return a.reindex(ctx, takeOver) })
+	cmd.Long = "Rebuild the ledger's view from the files, and build search data for new fields.\n\n" +
+		"A ledger that has no segments becomes the archive's owner. Any other needs --take-over for that."
 	cmd.Flags().BoolVar(&takeOver, "take-over", false, "make this database the archive's owner, and lock the present one out")
 	return cmd
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -9,15 +10,22 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ebb/ebb/internal/cli/app"
-	"github.com/ebb/ebb/internal/cli/demo"
 	"github.com/ebb/ebb/internal/cli/report"
 	messagescommand "github.com/ebb/ebb/internal/stores/messages/command"
 	stagecommand "github.com/ebb/ebb/internal/stores/stage/command"
 	"github.com/ebb/ebb/job"
 )
 
+var (
+	// shopSQL creates and fills a web shop's tables, with ages that count back from now.
+	//go:embed demo_shop.sql
+	shopSQL string
+	//go:embed demo_shop.yaml
+	shopPolicy string
+)
+
 func (a commands) demoCommand() *cobra.Command {
-	cmd := a.DemoCommand("demo", "Run a sample policy on a throwaway PostgreSQL and Temporal", demo.ShopPolicy, a.demoShop)
+	cmd := a.DemoCommand("demo", "Run a sample policy on a throwaway PostgreSQL and Temporal", shopPolicy, a.demoShop)
 	cmd.PersistentFlags().Bool("stay", false, "keep the servers up afterwards, until Ctrl-C")
 	cmd.AddCommand(messagescommand.Demo(a.App), stagecommand.Demo(a.App))
 	return cmd
@@ -25,7 +33,7 @@ func (a commands) demoCommand() *cobra.Command {
 
 func (a commands) demoShop(ctx context.Context, c app.Cluster) error {
 	a.Say("filling sample tables")
-	if _, err := a.Pool.Exec(ctx, demo.ShopSQL); err != nil {
+	if _, err := a.Pool.Exec(ctx, shopSQL); err != nil {
 		return err
 	}
 	result, err := a.RunAll(ctx, c)

@@ -23,17 +23,12 @@ import (
 func (a commands) doctorCommand() *cobra.Command {
 	var exam doctor.Exam
 	oldSnapshot := periodOption{new(time.Hour)}
-	cmd := &cobra.Command{
-		Use:   "doctor",
-		Short: "Find what will go wrong, and say how to put it right",
-		Long: "Find what will go wrong, and say how to put it right. It changes nothing in the database but for upgrading an older ledger, " +
-			"and writes and removes one small file in the archive.\n\nThe exit status is 1 if there is a problem, and 0 if there is at most advice.",
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			exam.OldSnapshot = *oldSnapshot.length
-			return a.examine(cmd.Context(), &exam)
-		},
-	}
+	cmd := app.Command("doctor", "Find what will go wrong, and say how to put it right", func(ctx context.Context) error {
+		exam.OldSnapshot = *oldSnapshot.length
+		return a.examine(ctx, &exam)
+	})
+	cmd.Long = "Find what will go wrong, and say how to put it right. It changes nothing in the database but for upgrading an older ledger, " +
+		"and writes and removes one small file in the archive.\n\nThe exit status is 1 if there is a problem, and 0 if there is at most advice."
 	cmd.Flags().StringVar(&exam.Role, "role", "", "check this role's grants instead of the connection's")
 	cmd.Flags().Int64Var(&exam.LargeRows, "large", 100_000, "the number of rows from which a table counts as large")
 	cmd.Flags().Var(&oldSnapshot, "old-snapshot", "the age from which an open transaction counts as old")

@@ -51,12 +51,7 @@ func (a commands) holdAddCommand() *cobra.Command {
 
 func (a commands) holdListCommand() *cobra.Command {
 	var all bool
-	cmd := &cobra.Command{
-		Use:   "list",
-		Short: "List the holds that have not been released",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return a.listHolds(cmd.Context(), all) },
-	}
+	cmd := app.Command("list", "List the holds that have not been released", func(ctx context.Context) error { return a.listHolds(ctx, all) })
 	cmd.Flags().BoolVar(&all, "all", false, "the released ones too")
 	return cmd
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -16,34 +17,29 @@ import (
 func (a commands) initCommand() *cobra.Command {
 	var toStdout bool
 	var limit int
-	cmd := &cobra.Command{
-		Use:   "init",
-		Short: "Draft a policy for the database's largest tables",
-		Long:  "Draft a policy for the database's largest tables. The draft removes nothing until you have chosen periods.",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if limit < 1 {
-				return app.BadCallf("--tables must be at least 1")
-			}
-			pool, err := a.Database(cmd.Context())
-			if err != nil {
-				return err
-			}
-			drafted, err := draft.Policy(cmd.Context(), pool, limit)
-			if err != nil {
-				return err
-			}
-			if toStdout {
-				return app.Show(a.App, drafted, func(w io.Writer) { fmt.Fprint(w, drafted.Policy) })
-			}
-			if err := saveDraft(a.Settings.Policy, drafted.Policy); err != nil {
-				return err
-			}
-			return app.Show(a.App, drafted, func(w io.Writer) {
-				fmt.Fprintf(w, "wrote %s, which removes nothing yet: choose the periods and actions in it, then run ebb plan\n", a.Settings.Policy)
-			})
-		},
-	}
+	cmd := app.Command("init", "Draft a policy for the database's largest tables", func(ctx context.Context) error {
+		if limit < 1 {
+			return app.BadCallf("--tables must be at least 1")
+		}
+		pool, err := a.Database(ctx)
+		if err != nil {
+			return err
+		}
+		drafted, err := draft.Policy(ctx, pool, limit)
+		if err != nil {
+			return err
+		}
+		if toStdout {
+			return app.Show(a.App, drafted, func(w io.Writer) { fmt.Fprint(w, drafted.Policy) })
+		}
+		if err := saveDraft(a.Settings.Policy, drafted.Policy); err != nil {
+			return err
+		}
+		return app.Show(a.App, drafted, func(w io.Writer) {
+			fmt.Fprintf(w, "wrote %s, which removes nothing yet: choose the periods and actions in it, then run ebb plan\n", a.Settings.Policy)
+		})
+	})
+	cmd.Long = "Draft a policy for the database's largest tables. The draft removes nothing until you have chosen periods."
 	cmd.Flags().BoolVar(&toStdout, "stdout", false, "print the draft, and write no file")
 	cmd.Flags().IntVar(&limit, "tables", 20, "how many tables to draft rules for")
 	return cmd

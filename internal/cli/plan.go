@@ -14,12 +14,7 @@ import (
 func (a commands) planCommand() *cobra.Command {
 	var chosen selection
 	var exact bool
-	cmd := &cobra.Command{
-		Use:   "plan",
-		Short: "Show what a run would remove, and change nothing",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return a.showPlan(cmd.Context(), chosen, exact) },
-	}
+	cmd := app.Command("plan", "Show what a run would remove, and change nothing", func(ctx context.Context) error { return a.showPlan(ctx, chosen, exact) })
 	chosen.addFlags(cmd)
 	cmd.Flags().BoolVar(&exact, "exact", false, "count every row, also in a table of more than 1 GB")
 	return cmd

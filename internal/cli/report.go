@@ -21,27 +21,22 @@ const listedRuns = 15
 func (a commands) reportCommand() *cobra.Command {
 	var file string
 	var limit int
-	cmd := &cobra.Command{
-		Use:   "report --html FILE",
-		Short: "Write one page with charts of size, backlog and removed rows over the runs",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			switch {
-			case file == "" && !a.JSON:
-				return app.BadCallf("say where the report goes: --html FILE, or --json for its figures")
-			case limit < 1:
-				return app.BadCallf("--runs must be at least 1")
-			}
-			history, err := a.readHistory(cmd.Context(), limit)
-			if err == nil && file != "" {
-				err = savePage(file, history)
-			}
-			if err != nil {
-				return err
-			}
-			return app.Show(a.App, history, func(w io.Writer) { fmt.Fprintln(w, "wrote", file) })
-		},
-	}
+	cmd := app.Command("report --html FILE", "Write one page with charts of size, backlog and removed rows over the runs", func(ctx context.Context) error {
+		switch {
+		case file == "" && !a.JSON:
+			return app.BadCallf("say where the report goes: --html FILE, or --json for its figures")
+		case limit < 1:
+			return app.BadCallf("--runs must be at least 1")
+		}
+		history, err := a.readHistory(ctx, limit)
+		if err == nil && file != "" {
+			err = savePage(file, history)
+		}
+		if err != nil {
+			return err
+		}
+		return app.Show(a.App, history, func(w io.Writer) { fmt.Fprintln(w, "wrote", file) })
+	})
 	cmd.Flags().StringVar(&file, "html", "", "the file to write")
 	cmd.Flags().IntVar(&limit, "runs", 60, "how many of each rule's runs to chart")
 	return cmd

@@ -21,28 +21,13 @@ import (
 )
 
 func (a commands) scheduleCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "schedule",
-		Short: "Keep Temporal's Schedules in step with the policy",
-		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return app.BadCallf("say what to do: ebb schedule apply, or ebb schedule list")
-		},
-	}
-	var takeOver bool
-	apply := &cobra.Command{
-		Use:   "apply",
-		Short: "Make this the current policy, and create, update and remove the schedules to match it",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return a.applySchedules(cmd.Context(), takeOver) },
-	}
-	apply.Flags().BoolVar(&takeOver, "take-over", false, "treat all of the task queue's schedules as this database's, which has taken another's place")
-	cmd.AddCommand(apply, &cobra.Command{
-		Use:   "list",
-		Short: "Show each schedule's next and last run",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return a.listSchedules(cmd.Context()) },
+	cmd := app.Command("schedule", "Keep Temporal's Schedules in step with the policy", func(ctx context.Context) error {
+		return app.BadCallf("say what to do: ebb schedule apply, or ebb schedule list")
 	})
+	var takeOver bool
+	apply := app.Command("apply", "Make this the current policy, and create, update and remove the schedules to match it", func(ctx context.Context) error { return a.applySchedules(ctx, takeOver) })
+	apply.Flags().BoolVar(&takeOver, "take-over", false, "treat all of the task queue's schedules as this database's, which has taken another's place")
+	cmd.AddCommand(apply, app.Command("list", "Show each schedule's next and last run", a.listSchedules))
 	return cmd
 }
 

@@ -18,26 +18,21 @@ import (
 func (a commands) statusCommand() *cobra.Command {
 	var check bool
 	var allow periodOption
-	cmd := &cobra.Command{
-		Use:   "status",
-		Short: "Show whether each rule is keeping up",
-		Long: "Show each rule's backlog, last success, next run and live run.\n\n" +
-			"A rule is behind when a scheduled run that should be over has not completed and rows from before it are due, " +
-			"when its last run failed or could not start, when its run makes no progress, " +
-			"when references that the policy does not acknowledge keep most of its old rows, or when it cannot run.",
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, result, err := a.readStatus(cmd.Context(), allow.length)
-			if err != nil {
-				return err
-			}
-			result.Notes = append(result.Notes, a.scheduleNotes(cmd.Context(), p.Policy)...)
-			if err := app.Show(a.App, result, func(w io.Writer) { report.Status(w, result) }); err != nil || !check || !result.Behind {
-				return err
-			}
-			return app.ExitFailed
-		},
-	}
+	cmd := app.Command("status", "Show whether each rule is keeping up", func(ctx context.Context) error {
+		p, result, err := a.readStatus(ctx, allow.length)
+		if err != nil {
+			return err
+		}
+		result.Notes = append(result.Notes, a.scheduleNotes(ctx, p.Policy)...)
+		if err := app.Show(a.App, result, func(w io.Writer) { report.Status(w, result) }); err != nil || !check || !result.Behind {
+			return err
+		}
+		return app.ExitFailed
+	})
+	cmd.Long = "Show each rule's backlog, last success, next run and live run.\n\n" +
+		"A rule is behind when a scheduled run that should be over has not completed and rows from before it are due, " +
+		"when its last run failed or could not start, when its run makes no progress, " +
+		"when references that the policy does not acknowledge keep most of its old rows, or when it cannot run."
 	cmd.Flags().BoolVar(&check, "check", false, "exit with status 1 if a rule is behind")
 	cmd.Flags().Var(&allow, "allow", "call a rule behind once a row is this far past its period, whatever the schedules say")
 	return cmd

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"runtime/debug"
@@ -25,16 +26,11 @@ func version() string {
 }
 
 func (a commands) versionCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "version",
-		Short: "Print ebb's version, and that of its ledger",
-		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			result := struct {
-				Version string `json:"version"`
-				Ledger  int64  `json:"ledger"`
-			}{version(), dbschema.Ledger.Latest()}
-			return app.Show(a.App, result, func(w io.Writer) { fmt.Fprintf(w, "ebb %s, ledger version %d\n", result.Version, result.Ledger) })
-		},
-	}
+	return app.Command("version", "Print ebb's version, and that of its ledger", func(ctx context.Context) error {
+		result := struct {
+			Version string `json:"version"`
+			Ledger  int64  `json:"ledger"`
+		}{version(), dbschema.Ledger.Latest()}
+		return app.Show(a.App, result, func(w io.Writer) { fmt.Fprintf(w, "ebb %s, ledger version %d\n", result.Version, result.Ledger) })
+	})
 }

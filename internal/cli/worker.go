@@ -25,14 +25,9 @@ import (
 const policyPoll = 2 * time.Second
 
 func (a commands) workerCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "worker",
-		Short: "Serve jobs until stopped",
-		Long: "Serve jobs until stopped, and offer /metrics, /healthz and /readyz.\n\n" +
-			"With no Temporal address set, it also runs a local Temporal and keeps its schedules in step with the policy.",
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context()) },
-	}
+	cmd := app.Command("worker", "Serve jobs until stopped", a.serve)
+	cmd.Long = "Serve jobs until stopped, and offer /metrics, /healthz and /readyz.\n\n" +
+		"With no Temporal address set, it also runs a local Temporal and keeps its schedules in step with the policy."
 	flags, s := cmd.Flags(), &a.Settings
 	flags.StringVar(&s.Listen, "listen", s.Listen, "HOST:PORT for metrics and health, or off (EBB_LISTEN; default "+defaultListen+")")
 	flags.StringVar(&s.LogFormat, "log-format", cmp.Or(s.LogFormat, "text"), "text or json (EBB_LOG_FORMAT)")

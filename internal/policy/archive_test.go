@@ -11,7 +11,7 @@ func TestArchiveURL(t *testing.T) {
 	t.Setenv("EBB_TEST_EMPTY", "")
 	t.Setenv("EBB_TEST_URL", "s3://key:hunter2@acme")
 	parse := func(url string) (*Policy, error) {
-		return Reader{file: "/etc/ebb/ebb.yaml"}.parse([]byte(oneRule + "archive:\n  url: " + url))
+		return Parse("/etc/ebb/ebb.yaml", []byte(oneRule+"archive:\n  url: "+url))
 	}
 	for url, want := range map[string]string{
 		"old":                    "/etc/ebb/old",

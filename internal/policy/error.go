@@ -1,6 +1,11 @@
 package policy
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+
+	"github.com/ebb/ebb/internal/yamlfile"
+)
 
 // Position is a line of a policy file.
 type Position struct {
@@ -27,4 +32,12 @@ func (e *Error) Error() string {
 // Errorf returns an *Error at this position.
 func (p Position) Errorf(format string, args ...any) error {
 	return &Error{At: p, Message: fmt.Sprintf(format, args...)}
+}
+
+// InFile turns a mistake in a file's YAML into an *Error, and returns any other error as it is.
+func InFile(file string, err error) error {
+	if mistake, ok := errors.AsType[*yamlfile.Error](err); ok {
+		return &Error{At: Position{File: file, Line: mistake.Line}, Message: mistake.Message}
+	}
+	return err
 }

@@ -20,11 +20,10 @@ func Load(path string, stores ...StoreReader) (*Policy, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, Position{File: path}.Errorf("no such policy file: create it, or give the path of yours")
 	}
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	}
 	if err != nil {
-		var pathError *fs.PathError
-		if errors.As(err, &pathError) {
-			err = pathError.Err
-		}
 		return nil, Position{File: path}.Errorf("cannot read the policy file (%v): give the path of a readable file", err)
 	}
 	return Parse(path, data, stores...)
@@ -32,7 +31,8 @@ func Load(path string, stores ...StoreReader) (*Policy, error) {
 
 // Parse checks data as the policy file of that name. Every error is an *Error.
 func Parse(file string, data []byte, stores ...StoreReader) (*Policy, error) {
-	return Reader{file: file, stores: stores}.parse(data)
+	policy, err := Reader{file: file, stores: stores}.policy(data)
+	return policy, InFile(file, err)
 }
 
 // Reader turns the YAML of one file into a Policy.
@@ -44,15 +44,6 @@ type Reader struct {
 // At returns the position of a node.
 func (r Reader) At(node *yamlfile.Node) Position {
 	return Position{File: r.file, Line: node.Line}
-}
-
-func (r Reader) parse(data []byte) (*Policy, error) {
-	policy, err := r.policy(data)
-	var mistake *yamlfile.Error
-	if errors.As(err, &mistake) {
-		return nil, &Error{At: Position{File: r.file, Line: mistake.Line}, Message: mistake.Message}
-	}
-	return policy, err
 }
 
 func (r Reader) policy(data []byte) (*Policy, error) {

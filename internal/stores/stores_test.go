@@ -62,7 +62,7 @@ func TestSchemaHasTheStoresKeys(t *testing.T) {
 	} {
 		_, err := Parse("ebb.yaml", fmt.Appendf(nil, "stores: "+text, "{zzzzzzzz: 1}"))
 		require.Error(t, err)
-		_, listed, _ := strings.Cut(err.Error(), "the keys are ")
+		_, listed, _ := strings.Cut(strings.Replace(err.Error(), "one of ", "", 1), ": use ")
 		require.ElementsMatch(t, strings.Split(listed, ", "), slices.Collect(maps.Keys(schema.Defs[name].Properties)), err.Error())
 		require.JSONEq(t, "false", string(schema.Defs[name].Others))
 	}

@@ -75,8 +75,8 @@ type Keeper struct {
 
 func (k Keeper) id(name string) string { return k.TaskQueue + "-schedule-" + name }
 
-// Compare lists the policy's schedules as Temporal has them.
-func (k Keeper) Compare(ctx context.Context, p *policy.Policy) ([]State, error) {
+// List returns the policy's schedules as Temporal has them, and then those that an earlier policy left.
+func (k Keeper) List(ctx context.Context, p *policy.Policy) ([]State, error) {
 	states := []State{}
 	for _, w := range wantedBy(p) {
 		id := k.id(w.Name)
@@ -85,15 +85,6 @@ func (k Keeper) Compare(ctx context.Context, p *policy.Policy) ([]State, error) 
 			return nil, err
 		}
 		states = append(states, state)
-	}
-	return states, nil
-}
-
-// List is Compare, and adds the schedules that an earlier policy left.
-func (k Keeper) List(ctx context.Context, p *policy.Policy) ([]State, error) {
-	states, err := k.Compare(ctx, p)
-	if err != nil {
-		return nil, err
 	}
 	ids, err := k.ownIDs(ctx)
 	if err != nil {

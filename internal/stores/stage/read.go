@@ -50,11 +50,8 @@ func Parse(file string, data []byte) (*Model, error) {
 	if err == nil {
 		err = m.read(root)
 	}
-	if mistake, ok := errors.AsType[*yamlfile.Error](err); ok {
-		err = &policy.Error{At: policy.Position{File: file, Line: mistake.Line}, Message: mistake.Message}
-	}
 	if err != nil {
-		return nil, err
+		return nil, policy.InFile(file, err)
 	}
 	return m, nil
 }

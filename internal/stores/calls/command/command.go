@@ -25,20 +25,10 @@ type commands struct{ *app.App }
 // New returns ebb calls and its subcommands.
 func New(shared *app.App) *cobra.Command {
 	a := commands{shared}
-	status := &cobra.Command{
-		Use:   "status",
-		Short: "Show each table pair, and when it rotates",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return a.showPairs(cmd.Context()) },
-	}
+	status := app.Command("status", "Show each table pair, and when it rotates", a.showPairs)
 	var request job.RotateRequest
 	var withWorker bool
-	rotate := &cobra.Command{
-		Use:   "rotate",
-		Short: "Rotate the pairs whose turn has come, and create new clients' tables",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return a.rotatePairs(cmd.Context(), request, withWorker) },
-	}
+	rotate := app.Command("rotate", "Rotate the pairs whose turn has come, and create new clients' tables", func(ctx context.Context) error { return a.rotatePairs(ctx, request, withWorker) })
 	rotate.Flags().StringVar(&request.Client, "client", "", "only this client")
 	rotate.Flags().StringVar(&request.Kind, "kind", "", "only responses, or only ids")
 	rotate.Flags().BoolVar(&request.Wait, "wait", false, "wait for each pair's turn, however long that takes")

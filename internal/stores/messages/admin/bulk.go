@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
 )
@@ -56,10 +57,8 @@ func (s selection) changeAll(ctx context.Context, pool *pgxpool.Pool, expression
 		if err != nil || left.Total == 0 || pass == 4 {
 			return changed, left.Total, err
 		}
-		select {
-		case <-ctx.Done():
-			return changed, left.Total, ctx.Err()
-		case <-time.After(time.Duration(pass) * 100 * time.Millisecond):
+		if err := pace.Sleep(ctx, time.Duration(pass)*100*time.Millisecond); err != nil {
+			return changed, left.Total, err
 		}
 	}
 }

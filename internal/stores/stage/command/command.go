@@ -65,17 +65,12 @@ func (a commands) openPool(ctx context.Context, name string) (*staging.Pool, err
 
 func (a commands) stageComposeCommand() *cobra.Command {
 	var call stageCall
-	cmd := &cobra.Command{
-		Use:   "compose --pool POOL",
-		Short: "Merge a pool's pending raw items into canonical items",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.queueActions(cmd.Context(), call, func(pool *staging.Pool, tx pgx.Tx) ([]int64, error) {
-				id, err := pool.Compose(cmd.Context(), tx)
-				return []int64{id}, err
-			})
-		},
-	}
+	cmd := app.Command("compose --pool POOL", "Merge a pool's pending raw items into canonical items", func(ctx context.Context) error {
+		return a.queueActions(ctx, call, func(pool *staging.Pool, tx pgx.Tx) ([]int64, error) {
+			id, err := pool.Compose(ctx, tx)
+			return []int64{id}, err
+		})
+	})
 	call.addFlags(cmd)
 	return cmd
 }
@@ -84,19 +79,14 @@ func (a commands) stagePublishCommand() *cobra.Command {
 	var call stageCall
 	var targets []string
 	var failed bool
-	cmd := &cobra.Command{
-		Use:   "publish --pool POOL",
-		Short: "Send a pool's unpublished canonical items to its targets",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.queueActions(cmd.Context(), call, func(pool *staging.Pool, tx pgx.Tx) ([]int64, error) {
-				if failed {
-					return pool.Resend(cmd.Context(), tx, targets...)
-				}
-				return pool.Publish(cmd.Context(), tx, targets...)
-			})
-		},
-	}
+	cmd := app.Command("publish --pool POOL", "Send a pool's unpublished canonical items to its targets", func(ctx context.Context) error {
+		return a.queueActions(ctx, call, func(pool *staging.Pool, tx pgx.Tx) ([]int64, error) {
+			if failed {
+				return pool.Resend(ctx, tx, targets...)
+			}
+			return pool.Publish(ctx, tx, targets...)
+		})
+	})
 	call.addFlags(cmd)
 	cmd.Flags().StringArrayVar(&targets, "target", nil, "only to this target; may be repeated")
 	cmd.Flags().BoolVar(&failed, "failed", false, "send the items that a target has refused instead")
@@ -145,12 +135,7 @@ func (a commands) requireKnownPool(ctx context.Context, name string) error {
 func (a commands) stageStatusCommand() *cobra.Command {
 	var only string
 	var last uint16
-	cmd := &cobra.Command{
-		Use:   "status",
-		Short: "Show each pool's items by state, and its actions in order",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return a.showStageStatus(cmd.Context(), only, int(last)) },
-	}
+	cmd := app.Command("status", "Show each pool's items by state, and its actions in order", func(ctx context.Context) error { return a.showStageStatus(ctx, only, int(last)) })
 	cmd.Flags().StringVar(&only, "pool", "", "only this pool")
 	cmd.Flags().Uint16Var(&last, "last", 20, "how many of a pool's finished actions to show")
 	return cmd

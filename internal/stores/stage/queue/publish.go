@@ -52,7 +52,7 @@ func (t *task) publish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer target.Close()
+	defer target.close()
 	if err := t.start(ctx, publicationRange); err != nil {
 		return err
 	}
@@ -68,7 +68,8 @@ func (t *task) publish(ctx context.Context) error {
 			return t.advance(ctx, t.until, func(tx pgx.Tx) error { return t.finishPublication(ctx, tx) })
 		}
 		// No transaction is open while the target works.
-		refused, err := target.Send(ctx, items)
+		refused := Refusals{}
+		err = send(ctx, target, items, refused)
 		if away, ok := errors.AsType[*Unavailable](err); ok && ctx.Err() == nil {
 			err = t.postpone(ctx, away, settings.Attempts)
 		} else if err == nil {

@@ -34,43 +34,29 @@ type Unavailable struct {
 
 func (u *Unavailable) Error() string { return u.Cause.Error() }
 
-// badBatch means that the target refused a batch for the sake of some item in it.
+// badBatch means that the target refused a batch because of some item in it.
 type badBatch string
 
 func (b badBatch) Error() string { return string(b) }
 
-// destination is a table or an endpoint.
+// destination is an open table or endpoint. No error that it returns holds a credential.
 type destination interface {
 	deliver(ctx context.Context, items []Item, refused Refusals) error
 	close()
 }
 
-// Target is an open target.
-// No error that it returns holds a credential.
-type Target struct{ destination destination }
-
 // openTarget reads a target's credentials from the environment. Own is ebb's database.
-func openTarget(settings stage.Target, pool string, own *pgxpool.Pool) (Target, error) {
+func openTarget(settings stage.Target, pool string, own *pgxpool.Pool) (destination, error) {
 	if settings.Table != nil {
-		t, err := openTable(settings, own)
-		return Target{t}, err
+		return openTable(settings, own)
 	}
-	e, err := openEndpoint(settings, pool)
-	return Target{e}, err
+	return openEndpoint(settings, pool)
 }
 
-// Close frees the target's connections.
-func (t Target) Close() { t.destination.close() }
-
-// Send delivers a batch. After an error, which may be an *Unavailable, any of its items may have arrived.
-func (t Target) Send(ctx context.Context, items []Item) (Refusals, error) {
-	refused := Refusals{}
-	return refused, t.send(ctx, items, refused)
-}
-
-// send halves a batch that is refused as a whole, until the items to blame stand alone.
-func (t Target) send(ctx context.Context, items []Item, refused Refusals) error {
-	err := t.destination.deliver(ctx, items, refused)
+// send delivers a batch. If the batch is refused as a whole, send halves it until it has found the faulty items.
+// After an error, which may be an *Unavailable, any of the items may have arrived.
+func send(ctx context.Context, to destination, items []Item, refused Refusals) error {
+	err := to.deliver(ctx, items, refused)
 	reason, bad := errors.AsType[badBatch](err)
 	switch {
 	case !bad:
@@ -79,10 +65,10 @@ func (t Target) send(ctx context.Context, items []Item, refused Refusals) error 
 		refused[items[0].Version] = string(reason)
 		return nil
 	}
-	if err := t.send(ctx, items[:len(items)/2], refused); err != nil {
+	if err := send(ctx, to, items[:len(items)/2], refused); err != nil {
 		return err
 	}
-	return t.send(ctx, items[len(items)/2:], refused)
+	return send(ctx, to, items[len(items)/2:], refused)
 }
 
 func fromEnvironment(name string) (string, error) {
