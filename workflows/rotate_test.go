@@ -8,7 +8,7 @@ import (
 
 	"github.com/ebb/ebb/activities"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/stores/calls/rotation"
+	"github.com/ebb/ebb/internal/stores/calls"
 	"github.com/ebb/ebb/job"
 )
 
@@ -23,25 +23,25 @@ func (f *fake) hasPairs(clients ...string) {
 
 func TestAnEarlyRotationWaitsOnlyForItsOwnTurn(t *testing.T) {
 	turn := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	early := func(by time.Duration, next time.Time) rotation.Outcome {
-		return rotation.Outcome{Rotation: job.Rotation{Next: next}, Early: by}
+	early := func(by time.Duration, next time.Time) calls.Outcome {
+		return calls.Outcome{Rotation: job.Rotation{Next: next}, Early: by}
 	}
-	rotated := rotation.Outcome{Rotation: job.Rotation{Rotated: true}}
+	rotated := calls.Outcome{Rotation: job.Rotation{Rotated: true}}
 	for name, c := range map[string]struct {
 		wait    bool
-		answers []rotation.Outcome
+		answers []calls.Outcome
 		slept   time.Duration
 	}{
-		"on time":                  {false, []rotation.Outcome{rotated}, 0},
-		"a little early":           {false, []rotation.Outcome{early(time.Hour, turn), rotated}, time.Hour},
-		"far too early":            {false, []rotation.Outcome{early(2*time.Hour, turn)}, 0},
-		"told to wait":             {true, []rotation.Outcome{early(2*time.Hour, turn), rotated}, 2 * time.Hour},
-		"another job had the turn": {true, []rotation.Outcome{early(time.Hour, turn), early(10*time.Hour, turn.Add(10*time.Hour))}, time.Hour},
+		"on time":                  {false, []calls.Outcome{rotated}, 0},
+		"a little early":           {false, []calls.Outcome{early(time.Hour, turn), rotated}, time.Hour},
+		"far too early":            {false, []calls.Outcome{early(2*time.Hour, turn)}, 0},
+		"told to wait":             {true, []calls.Outcome{early(2*time.Hour, turn), rotated}, 2 * time.Hour},
+		"another job had the turn": {true, []calls.Outcome{early(time.Hour, turn), early(10*time.Hour, turn.Add(10*time.Hour))}, time.Hour},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFake()
 			f.hasPairs("shop")
-			f.on("Rotate", func() (rotation.Outcome, error) { return c.answers[f.record("Rotate")-1], nil })
+			f.on("Rotate", func() (calls.Outcome, error) { return c.answers[f.record("Rotate")-1], nil })
 			began := f.Now()
 			f.ExecuteWorkflow(job.RotateJob, job.RotateRequest{Wait: c.wait})
 			var report job.RotateReport
@@ -55,12 +55,12 @@ func TestAnEarlyRotationWaitsOnlyForItsOwnTurn(t *testing.T) {
 func TestABusyPairIsTriedAgainAndStopsNoOther(t *testing.T) {
 	f := newFake()
 	f.hasPairs("busy", "free")
-	f.on("Rotate", func(client string) (rotation.Outcome, error) {
+	f.on("Rotate", func(client string) (calls.Outcome, error) {
 		f.record("%s", client)
 		if client == "busy" {
-			return rotation.Outcome{}, final(activities.ErrorUnfinished, "locked")
+			return calls.Outcome{}, final(activities.ErrorUnfinished, "locked")
 		}
-		return rotation.Outcome{Rotation: job.Rotation{Rotated: true}}, nil
+		return calls.Outcome{Rotation: job.Rotation{Rotated: true}}, nil
 	})
 	f.ExecuteWorkflow(job.RotateJob, job.RotateRequest{})
 	_ = requireFailure(t, f.GetWorkflowError(), activities.ErrorUnfinished, "locked")
