@@ -77,13 +77,11 @@ func ExamineHolds(ctx context.Context, pool *pgxpool.Pool, rules []*Rule) (findi
 		if err != nil {
 			return err
 		}
+		if err := resolve.TryHolds(ctx, tx, b.catalog, holds); err != nil {
+			return err
+		}
 		findings = nil
 		for _, hold := range holds {
-			if hold.Broken == "" {
-				if hold.Broken, err = resolve.WhyFailsOnRows(ctx, tx, b.catalog, hold); err != nil {
-					return err
-				}
-			}
 			finding, err := examineHold(ctx, tx, hold, rules)
 			if err != nil {
 				return err

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
@@ -91,19 +92,54 @@ func findRenamed(name string, before, now []string) string {
 	return now[place]
 }
 
-// WhyFailsOnRows tries a hold on its table for a moment. It leaves out the server's message, which would quote the row.
-func WhyFailsOnRows(ctx context.Context, tx pgx.Tx, tables *catalog.Catalog, hold ledger.HoldCondition) (string, error) {
-	table, err := tables.Table(ctx, hold.Table)
-	if err != nil {
-		return "", err
+// TryHolds marks the holds that fail on a row. It tries all those of one table together, for a moment,
+// and one by one only if that fails. The server's message is left out, since it would quote the row.
+func TryHolds(ctx context.Context, tx pgx.Tx, tables *catalog.Catalog, holds []ledger.HoldCondition) error {
+	for _, group := range GroupHolds(holds) {
+		table, err := tables.Table(ctx, group[0].Table)
+		if err != nil {
+			return err
+		}
+		var counts []string
+		for _, hold := range group {
+			counts = append(counts, "count(*) FILTER (WHERE "+hold.Where+")")
+		}
+		_, trial := tx.Exec(ctx, fmt.Sprintf("SET LOCAL statement_timeout = 500; SELECT ARRAY[%s] FROM %s AS %s",
+			strings.Join(counts, ", "), table.SQL(), postgres.Ident(group[0].Alias)))
+		if _, err := tx.Exec(ctx, rollBack); err != nil {
+			return err
+		}
+		code := postgres.Code(trial)
+		if !pgerrcode.IsDataException(code) && !pgerrcode.IsCardinalityViolation(code) && !pgerrcode.IsPLpgSQLError(code) {
+			continue
+		}
+		for _, hold := range group {
+			i := slices.Index(holds, hold)
+			if len(group) == 1 {
+				holds[i].Broken = fmt.Sprintf("its condition fails on a row of %s (SQLSTATE %s)", table, code)
+			} else if err := TryHolds(ctx, tx, tables, holds[i:i+1]); err != nil {
+				return err
+			}
+		}
 	}
-	_, trial := tx.Exec(ctx, fmt.Sprintf("SET LOCAL statement_timeout = 500; SELECT count(*) FROM %s AS %s WHERE (%s)",
-		table.SQL(), postgres.Ident(hold.Alias), hold.Where))
-	_, err = tx.Exec(ctx, rollBack)
-	if code := postgres.Code(trial); pgerrcode.IsDataException(code) || pgerrcode.IsCardinalityViolation(code) || pgerrcode.IsPLpgSQLError(code) {
-		return fmt.Sprintf("its condition fails on a row of %s (SQLSTATE %s)", table, code), err
+	return nil
+}
+
+// GroupHolds sorts the holds that are not broken into groups with the same table and the same name for it.
+func GroupHolds(holds []ledger.HoldCondition) (groups [][]ledger.HoldCondition) {
+	for _, hold := range holds {
+		i := slices.IndexFunc(groups, func(group []ledger.HoldCondition) bool {
+			return group[0].Table == hold.Table && group[0].Alias == hold.Alias
+		})
+		switch {
+		case hold.Broken != "":
+		case i < 0:
+			groups = append(groups, []ledger.HoldCondition{hold})
+		default:
+			groups[i] = append(groups[i], hold)
+		}
 	}
-	return "", err
+	return groups
 }
 
 // HoldMeaning finds what the names in a new hold stand for.
