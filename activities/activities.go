@@ -18,6 +18,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/stores"
 	"github.com/ebb/ebb/job"
@@ -166,7 +167,7 @@ func (a *Activities) planOf(ctx context.Context, p *policy.Policy, run ledger.Ru
 			return recent.plan, err
 		}
 	}
-	if err := plan.CheckNames(ctx, a.pool, p, run.SearchPath); err != nil {
+	if err := resolve.CheckNames(ctx, a.pool, p, run.SearchPath); err != nil {
 		return nil, asWrongWorker(err)
 	}
 	planned, broken, err := plan.BuildEach(ctx, a.pool, p, []*policy.Rule{p.Rule(name)}, run.AsOf)

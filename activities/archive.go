@@ -50,7 +50,7 @@ func (a *Activities) expire(ctx context.Context, report *job.Report) error {
 	if err != nil {
 		return err
 	}
-	files, err := upkeep.NewReader(ctx, a.pool, p)
+	files, err := upkeep.NewKeeper(ctx, a.pool, p)
 	if err != nil {
 		return err
 	}

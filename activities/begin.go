@@ -13,6 +13,7 @@ import (
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/stores"
@@ -103,7 +104,7 @@ func (s *start) readRequest(context.Context) (err error) {
 		return err
 	}
 	if s.request.Schedule != "" {
-		s.chosen = slices.DeleteFunc(s.chosen, func(r *policy.Rule) bool { return !policy.Schedule{Rules: s.request.Rules}.Covers(r.Name) })
+		s.chosen = slices.DeleteFunc(s.chosen, func(r *policy.Rule) bool { return !policy.Schedule{Rules: s.request.Rules}.Runs(r) })
 	}
 	return nil
 }
@@ -123,9 +124,9 @@ func (s *start) settleNames(ctx context.Context) error {
 		s.run.SearchPath = applied.SearchPath
 	}
 	if s.run.SearchPath != nil {
-		return asWrongWorker(plan.CheckNames(ctx, s.pool, s.policy, s.run.SearchPath))
+		return asWrongWorker(resolve.CheckNames(ctx, s.pool, s.policy, s.run.SearchPath))
 	}
-	s.run.SearchPath, err = plan.SearchPath(ctx, s.pool)
+	s.run.SearchPath, err = resolve.SearchPath(ctx, s.pool)
 	return err
 }
 

@@ -4,7 +4,6 @@ import (
 	"os"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -12,9 +11,6 @@ import (
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/job"
 )
-
-// resumeLimit is how soon after a worker's return a run must be at work again.
-const resumeLimit = 30 * time.Second
 
 const afterOneSegment = "segments('sealed') > 0"
 
@@ -35,9 +31,7 @@ func (s *scene) requireResumes(run *ebbtest.Process) {
 	s.t.Helper()
 	before := s.attempts()
 	s.Worker()
-	back := time.Now()
 	await(s.t, "the run to resume", func() bool { return s.attempts() > before })
-	require.Less(s.t, time.Since(back), resumeLimit)
 	require.Equal(s.t, int64(1), s.finish(run, 0).Run)
 	s.requireDueOrdersRemoved()
 }

@@ -116,6 +116,7 @@ func collect[Row any, Key uint32 | []uint32](ctx context.Context, db postgres.Qu
 }
 
 // In pg_trigger.tgtype, 1 is FOR EACH ROW, 2 is BEFORE and 8 is DELETE.
+// A privilege is NULL on a table that was dropped after the snapshot, which the fingerprint then shows.
 const membersSQL = `
 WITH RECURSIVE tree(oid, parent, depth) AS (
 	SELECT $1::oid, 0::oid, 0
@@ -139,7 +140,7 @@ SELECT c.oid, n.nspname::text, c.relname::text, format('%I.%I', n.nspname, c.rel
 		WHERE pc.oid = c.oid OR pc.oid IN (SELECT relid FROM pg_partition_ancestors(c.oid))),
 	c.relreplident = 'f' OR EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid
 		AND CASE c.relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident ELSE false END),
-	has_table_privilege(c.oid, 'SELECT'), has_table_privilege(c.oid, 'DELETE'), has_any_column_privilege(c.oid, 'UPDATE'),
+	has_table_privilege(c.oid, 'SELECT') IS NOT FALSE, has_table_privilege(c.oid, 'DELETE') IS NOT FALSE, has_any_column_privilege(c.oid, 'UPDATE') IS NOT FALSE,
 	pg_has_role(c.relowner, 'USAGE')
 FROM tree JOIN pg_class c ON c.oid = tree.oid JOIN pg_namespace n ON n.oid = c.relnamespace
 ORDER BY tree.depth, n.nspname, c.relname`

@@ -25,7 +25,7 @@ func (a commands) archiveCommand() *cobra.Command {
 }
 
 // readArchive opens the policy's archive. The policy's tables need not exist any more.
-func (a commands) readArchive(ctx context.Context) (*upkeep.Reader, *policy.Policy, error) {
+func (a commands) readArchive(ctx context.Context) (*upkeep.Keeper, *policy.Policy, error) {
 	p, err := a.LoadPolicy()
 	if err != nil {
 		return nil, nil, err
@@ -34,7 +34,7 @@ func (a commands) readArchive(ctx context.Context) (*upkeep.Reader, *policy.Poli
 	if err != nil {
 		return nil, nil, err
 	}
-	reader, err := upkeep.NewReader(ctx, pool, p)
+	reader, err := upkeep.NewKeeper(ctx, pool, p)
 	return reader, p, err
 }
 

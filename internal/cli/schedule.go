@@ -13,7 +13,7 @@ import (
 	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/ops/doctor"
 	"github.com/ebb/ebb/internal/ops/schedule"
@@ -60,7 +60,7 @@ func (a commands) applyPolicy(ctx context.Context, c app.Cluster, p *policy.Poli
 	if err != nil {
 		return nil, err
 	}
-	searchPath, err := plan.SearchPath(ctx, a.Pool)
+	searchPath, err := resolve.SearchPath(ctx, a.Pool)
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ type Policy struct {
 	Rules []Rule
 	// Schedules and Stores are not part of Hash, but the rules that the stores expand to are.
 	Schedules []Schedule `json:"-"`
-	Stores    Stores     `json:"-"`
+	Stores    []Store    `json:"-"`
 }
 
 // Archive says where archived rows go, and for how long.

@@ -31,13 +31,6 @@ type Store struct {
 	Warnings []string
 }
 
-// Stores has the stores that a policy uses.
-type Stores struct {
-	All []Store
-	// Calls is the store that has pairs, or nil.
-	Calls *Store
-}
-
 // Pair is two tables that take turns, so that an entry lives between one period and two.
 type Pair struct {
 	Client string
@@ -54,8 +47,8 @@ type Job struct {
 
 // Store returns the store of that name, or nil if the policy does not use it.
 func (p *Policy) Store(name string) *Store {
-	if i := slices.IndexFunc(p.Stores.All, func(s Store) bool { return s.Name == name }); i >= 0 {
-		return &p.Stores.All[i]
+	if i := slices.IndexFunc(p.Stores, func(s Store) bool { return s.Name == name }); i >= 0 {
+		return &p.Stores[i]
 	}
 	return nil
 }
@@ -76,10 +69,7 @@ func (r Reader) expandStores(node *yamlfile.Node, policy *Policy, pace Pace) (so
 			return nil, err
 		}
 		store.Name = field.Name
-		policy.Stores.All = append(policy.Stores.All, store)
-		if store.Pairs != nil {
-			policy.Stores.Calls = &store
-		}
+		policy.Stores = append(policy.Stores, store)
 		for _, rule := range store.Rules {
 			rule.Origin = store.Name
 			policy.Rules, sources = append(policy.Rules, rule), append(sources, field)

@@ -81,7 +81,7 @@ func (s Schedule) Gap() time.Duration {
 // Timetable is the policy's schedules, and those of its stores whose rules none of them names.
 func (p *Policy) Timetable() []Schedule {
 	all := slices.Clone(p.Schedules)
-	for _, store := range p.Stores.All {
+	for _, store := range p.Stores {
 		for _, own := range store.Schedules {
 			if !slices.ContainsFunc(p.Schedules, func(s Schedule) bool { return slices.Contains(s.Rules, own.Rules[0]) }) {
 				all = append(all, own)
@@ -94,9 +94,4 @@ func (p *Policy) Timetable() []Schedule {
 // Runs reports whether the schedule runs the rule.
 func (s Schedule) Runs(rule *Rule) bool {
 	return s.Rules == nil && !rule.NamedOnly || slices.Contains(s.Rules, rule.Name)
-}
-
-// Covers is Runs for a caller that has only the rule's name.
-func (s Schedule) Covers(rule string) bool {
-	return s.Runs(&Rule{Name: rule, NamedOnly: rule == "messages-id-map"})
 }

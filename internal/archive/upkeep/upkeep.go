@@ -25,9 +25,3 @@ func NewKeeper(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy) (*Keep
 	}
 	return &Keeper{reader, pool, p}, nil
 }
-
-// Reader has been renamed.
-type Reader = Keeper
-
-// NewReader has been renamed.
-var NewReader = NewKeeper

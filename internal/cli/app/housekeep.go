@@ -7,7 +7,7 @@ import (
 
 	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/ops/runs"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
@@ -36,7 +36,7 @@ func (a *App) RequestRun(ctx context.Context, names []string, asOf time.Time, ke
 	if err != nil {
 		return request, err
 	}
-	if request.SearchPath, err = plan.SearchPath(ctx, a.Pool); err != nil {
+	if request.SearchPath, err = resolve.SearchPath(ctx, a.Pool); err != nil {
 		return request, err
 	}
 	request.Database, err = ledger.Identity(ctx, a.Pool)

@@ -38,7 +38,7 @@ func (a *App) CheckStores(ctx context.Context, p *policy.Policy) error {
 			return err
 		}
 	}
-	for _, store := range p.Stores.All {
+	for _, store := range p.Stores {
 		for _, warning := range store.Warnings {
 			a.Say("warning: " + warning)
 		}

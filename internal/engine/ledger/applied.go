@@ -30,8 +30,8 @@ func Edition(p *policy.Policy) string {
 	if strings.HasPrefix(p.Archive.URL, "s3://") {
 		meaning.Archive.URL, _, _ = strings.Cut(p.Archive.URL, "?")
 	}
-	if p.Stores.Calls != nil {
-		meaning.Pairs = p.Stores.Calls.Pairs
+	for _, store := range p.Stores {
+		meaning.Pairs = append(meaning.Pairs, store.Pairs...)
 	}
 	text, _ := json.Marshal(meaning) // the policy's hash has encoded the same types
 	sum := sha256.Sum256(text)

@@ -12,7 +12,7 @@ import (
 
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/catalog"
-	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
 )
 
@@ -141,7 +141,7 @@ SELECT statement FROM (
 ) AS missing(step, statement) ORDER BY step, statement`
 
 func (n *needs) forRule(ctx context.Context, rule policy.Rule) error {
-	table, err := plan.FindTable(ctx, n.catalog, rule.Table)
+	table, err := resolve.Table(ctx, n.catalog, rule.Table)
 	if err != nil {
 		return err
 	}
@@ -188,7 +188,7 @@ func (n *needs) forUnit(ctx context.Context, table *catalog.Table, children []po
 		n.add(table.Members[i].OID, "OWNER")
 	}
 	for _, child := range children {
-		found, err := plan.FindTable(ctx, n.catalog, child.Table)
+		found, err := resolve.Table(ctx, n.catalog, child.Table)
 		if err != nil {
 			return err
 		}
@@ -200,7 +200,7 @@ func (n *needs) forUnit(ctx context.Context, table *catalog.Table, children []po
 }
 
 func (n *needs) forTombstone(ctx context.Context, name policy.TableName) error {
-	table, err := plan.FindTable(ctx, n.catalog, name)
+	table, err := resolve.Table(ctx, n.catalog, name)
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/ops/status"
 	"github.com/ebb/ebb/internal/policy"
@@ -52,7 +52,7 @@ func stalePolicy(ctx context.Context, e *Exam) ([]Finding, error) {
 	if err := applied.Check(e.Policy); err != nil {
 		return refusalFinding(err, "the policy", "a worker with this file starts no run")
 	}
-	return refusalFinding(plan.CheckNames(ctx, e.Pool, e.Policy, applied.SearchPath), "the policy", "a worker with this search path starts no scheduled run")
+	return refusalFinding(resolve.CheckNames(ctx, e.Pool, e.Policy, applied.SearchPath), "the policy", "a worker with this search path starts no scheduled run")
 }
 
 func failedStarts(ctx context.Context, e *Exam) ([]Finding, error) {

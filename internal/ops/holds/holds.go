@@ -18,6 +18,7 @@ import (
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
@@ -67,13 +68,13 @@ func Check(ctx context.Context, pool *pgxpool.Pool, hold ledger.Hold) (c Checked
 	c.Where = condition.SQL
 	err = postgres.RetryOnLockTimeout(ctx, func() error {
 		return postgres.Read(ctx, pool, time.Minute, func(tx pgx.Tx) (err error) {
-			if c.Target, err = plan.FindTable(ctx, catalog.New(tx), name); err != nil {
+			if c.Target, err = resolve.Table(ctx, catalog.New(tx), name); err != nil {
 				return err
 			}
-			if c.meaning, err = plan.HoldMeaning(ctx, tx, name, condition); err != nil {
+			if c.meaning, err = resolve.HoldMeaning(ctx, tx, name, condition); err != nil {
 				return err
 			}
-			return plan.CheckCondition(ctx, tx, c.Target, "--where", condition)
+			return resolve.CheckCondition(ctx, tx, c.Target, "--where", condition)
 		})
 	})
 	if err == nil {

@@ -32,7 +32,7 @@ func wantedBy(p *policy.Policy) []wanted {
 		input, _ := json.Marshal(request) // only text
 		all = append(all, wanted{Schedule: s, Workflow: job.Housekeeping, Input: input})
 	}
-	for _, store := range p.Stores.All {
+	for _, store := range p.Stores {
 		for _, own := range store.Jobs {
 			all = append(all, wanted(own))
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/ebb/ebb/internal/engine/age"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/job"
@@ -63,7 +64,7 @@ func examine(ctx context.Context, pool *pgxpool.Pool, planned *plan.Rule) Rule {
 	if err != nil {
 		rule.Cause, rule.Why = Uncounted, "its ages cannot be checked: "+err.Error()
 	}
-	if i := slices.IndexFunc(findings, func(f plan.AgeFinding) bool { return f.Stops }); i >= 0 {
+	if i := slices.IndexFunc(findings, func(f age.Finding) bool { return f.Stops }); i >= 0 {
 		rule.Cause, rule.Why = WrongAge, findings[i].Cause+": "+findings[i].Remedy
 	}
 	return rule
