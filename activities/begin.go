@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -37,7 +39,8 @@ func (a *Activities) Begin(ctx context.Context, request job.Request) (begun Begu
 	err = classify(ctx, cause)
 	_, foreign := errors.AsType[foreignJob](cause)
 	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok && failed.NonRetryable() && !foreign {
-		s.recordFailure(ctx, failed.Message())
+		host, _ := os.Hostname()
+		s.recordFailure(ctx, fmt.Sprintf("the worker on %s said: %s", host, failed.Message()))
 	}
 	return begun, err
 }

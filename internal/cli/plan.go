@@ -2,12 +2,14 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/ops/dryrun"
 )
 
@@ -28,6 +30,10 @@ func (a commands) showPlan(ctx context.Context, chosen selection, exact bool) er
 	result, err := dryrun.Preview(ctx, a.Pool, p.Policy, p.Rules, p.AsOf, exact)
 	if err != nil {
 		return err
+	}
+	// A ledger that is missing or older has no applied policy, so only a refusal counts here.
+	if stale, ok := errors.AsType[ledger.Superseded](ledger.New(a.Pool).CheckCurrent(ctx, a.Settings.TaskQueue, p.Policy)); ok {
+		a.Say("warning: a run would be refused: " + stale.Error())
 	}
 	return app.ShowOutcome(a.App, result, result.Status, func(w io.Writer) { report.Plan(w, result) })
 }

@@ -75,9 +75,7 @@ func (a commands) serve(ctx context.Context) error {
 	if listener != nil {
 		a.serveEndpoints(ctx, listener, c, metricsPage)
 	}
-	if c.Local != nil {
-		chores.Go(func() { a.followSchedules(ctx, c, p.Policy) })
-	}
+	chores.Go(func() { a.followPolicy(ctx, c, book, p.Policy) })
 	chores.Go(func() { a.watchBacklog(ctx, book) })
 	a.Say(fmt.Sprintf("serving task queue %q for %s", a.Settings.TaskQueue, postgres.Address(a.Pool)))
 	chores.Go(func() { stagecommand.TendQueues(ctx, a.App, c) })
@@ -129,14 +127,19 @@ func (a commands) applyOwnSchedules(ctx context.Context, c app.Cluster, p *polic
 	return err
 }
 
-// followSchedules applies the policy again whenever it has changed.
-func (a commands) followSchedules(ctx context.Context, c app.Cluster, applied *policy.Policy) {
+// followPolicy announces each edit of the policy, so that a later one can supersede it. With a local Temporal it applies the edit.
+func (a commands) followPolicy(ctx context.Context, c app.Cluster, book *ledger.Ledger, applied *policy.Policy) {
 	for pace.Sleep(ctx, policyPoll) == nil {
 		p, err := a.LoadPolicy()
 		if err != nil || schedule.Same(p, applied) && ledger.Edition(p) == ledger.Edition(applied) {
 			continue // /readyz tells of a broken policy
 		}
-		if err := a.applyOwnSchedules(ctx, c, p); err == nil {
+		if c.Local != nil {
+			err = a.applyOwnSchedules(ctx, c, p)
+		} else {
+			err = a.announcePolicy(ctx, book, p)
+		}
+		if err == nil {
 			applied = p
 		} else if ctx.Err() == nil {
 			a.Log.Warn("the changed policy was not applied", "error", err)

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/csv"
 	"fmt"
 	"io"
@@ -185,7 +186,7 @@ func Holds(w io.Writer, holds []ledger.Hold) {
 		if hold.Restore != 0 {
 			hold.Where = "(the restored rows)"
 		}
-		table.Add(hold.Name, hold.Table, hold.Where, hold.Reason, human.Moment(hold.PlacedAt)+" by "+hold.PlacedBy, state)
+		table.Add(hold.Name, cmp.Or(strings.Join(hold.Covers, ", "), hold.Table), hold.Where, hold.Reason, human.Moment(hold.PlacedAt)+" by "+hold.PlacedBy, state)
 	}
 	table.Print(w)
 	for _, hold := range holds {
