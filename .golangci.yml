@@ -27,81 +27,152 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["**/{job,dbschema}/*.go", "**/internal/{postgres,suggest,idoc}/*.go", "!$test"]
+          files: ["**/{job,dbschema}/*.go", "**/internal/{postgres,suggest,human,local}/*.go", "**/internal/archive/storage/*.go", "**/internal/stores/stage/idoc/*.go", "!$test"]
           list-mode: lax
           deny: &above
-            - pkg: github.com/ebb/ebb
+            - &module
+              pkg: github.com/ebb/ebb
               desc: imports point down
             - pkg: go.temporal.io
-              desc: nothing below activities knows Temporal
+              desc: this layer does not know Temporal
         foundations:
-          files: ["**/internal/{policy,catalog,yamlfile}/*.go", "!$test"]
-          list-mode: lax
-          deny: *above
-          allow:
-            - github.com/ebb/ebb/internal/postgres
-            - github.com/ebb/ebb/internal/suggest
-            - github.com/ebb/ebb/internal/yamlfile
-        planning:
-          files: ["**/internal/{plan,ledger,pace,metrics}/*.go", "!$test"]
+          files: ["**/internal/{policy,catalog,yamlfile,metrics}/*.go", "!$test"]
           list-mode: lax
           deny: *above
           allow:
             - github.com/ebb/ebb/job
-            - github.com/ebb/ebb/internal/catalog
-            - github.com/ebb/ebb/internal/engine/ledger
-            - github.com/ebb/ebb/internal/policy
             - github.com/ebb/ebb/internal/postgres
             - github.com/ebb/ebb/internal/suggest
-        engine:
-          files: ["**/internal/{purge,archive,restore,tableswitch,status}/*.go", "!$test"]
+            - github.com/ebb/ebb/internal/yamlfile
+        planning:
+          files: ["**/internal/engine/{age,resolve,plan,ledger,pace}/*.go", "!$test"]
           list-mode: lax
           deny: *above
           allow:
             - github.com/ebb/ebb/dbschema
             - github.com/ebb/ebb/job
-            - github.com/ebb/ebb/internal/archive
             - github.com/ebb/ebb/internal/catalog
-            - github.com/ebb/ebb/internal/engine/ledger
+            - github.com/ebb/ebb/internal/human
             - github.com/ebb/ebb/internal/metrics
-            - github.com/ebb/ebb/internal/engine/pace
-            - github.com/ebb/ebb/internal/engine/plan
             - github.com/ebb/ebb/internal/policy
             - github.com/ebb/ebb/internal/postgres
-            - github.com/ebb/ebb/internal/engine/purge
             - github.com/ebb/ebb/internal/suggest
-        stores:
-          files: ["**/stores/{messages,calls,stage}/*.go", "**/internal/{messageadmin,rotation,stage*}/*.go", "!$test"]
+            - github.com/ebb/ebb/internal/engine/age
+            - github.com/ebb/ebb/internal/engine/ledger
+            - github.com/ebb/ebb/internal/engine/resolve
+        removing:
+          files: ["**/internal/engine/{purge,tableswitch}/*.go", "!$test"]
           list-mode: lax
           deny: *above
           allow:
+            - github.com/ebb/ebb/dbschema
             - github.com/ebb/ebb/job
-            - github.com/ebb/ebb/internal/archive
-            - github.com/ebb/ebb/internal/stores/stage/idoc
-            - github.com/ebb/ebb/internal/engine/pace
-            - github.com/ebb/ebb/internal/engine/plan
+            - github.com/ebb/ebb/internal/catalog
+            - github.com/ebb/ebb/internal/human
+            - github.com/ebb/ebb/internal/metrics
             - github.com/ebb/ebb/internal/policy
             - github.com/ebb/ebb/internal/postgres
-            - github.com/ebb/ebb/internal/stage
             - github.com/ebb/ebb/internal/suggest
+            - github.com/ebb/ebb/internal/engine/
+        format:
+          files: ["**/internal/archive/format/*.go", "!$test"]
+          list-mode: lax
+          deny: *above
+          allow:
+            - github.com/ebb/ebb/dbschema
+            - github.com/ebb/ebb/job
+            - github.com/ebb/ebb/internal/catalog
+            - github.com/ebb/ebb/internal/human
+            - github.com/ebb/ebb/internal/metrics
+            - github.com/ebb/ebb/internal/policy
+            - github.com/ebb/ebb/internal/postgres
+            - github.com/ebb/ebb/internal/suggest
+            - github.com/ebb/ebb/internal/archive/storage
+        archive:
+          files: ["**/internal/archive/*.go", "**/internal/archive/{search,upkeep,restore}/*.go", "!$test"]
+          list-mode: lax
+          deny: *above
+          allow:
+            - github.com/ebb/ebb/dbschema
+            - github.com/ebb/ebb/job
+            - github.com/ebb/ebb/internal/catalog
+            - github.com/ebb/ebb/internal/human
+            - github.com/ebb/ebb/internal/metrics
+            - github.com/ebb/ebb/internal/policy
+            - github.com/ebb/ebb/internal/postgres
+            - github.com/ebb/ebb/internal/suggest
+            - github.com/ebb/ebb/internal/archive
+            - github.com/ebb/ebb/internal/engine/
+        stores:
+          files: ["**/stores/*.go", "**/stores/{messages,calls,stage}/*.go", "**/internal/stores/*/{admin,queue}/*.go", "!$test"]
+          list-mode: lax
+          deny: *above
+          allow:
+            - github.com/ebb/ebb/dbschema
+            - github.com/ebb/ebb/job
+            - github.com/ebb/ebb/internal/catalog
+            - github.com/ebb/ebb/internal/human
+            - github.com/ebb/ebb/internal/metrics
+            - github.com/ebb/ebb/internal/policy
+            - github.com/ebb/ebb/internal/postgres
+            - github.com/ebb/ebb/internal/suggest
+            - github.com/ebb/ebb/stores/
+            - github.com/ebb/ebb/internal/archive/search
+            - github.com/ebb/ebb/internal/engine/pace
+            - github.com/ebb/ebb/internal/engine/plan
+            - github.com/ebb/ebb/internal/stores
             - github.com/ebb/ebb/internal/yamlfile
-            - github.com/ebb/ebb/stores
+        ops:
+          files: ["**/internal/ops/*/*.go", "!$test"]
+          list-mode: lax
+          deny: [*module]
+          allow:
+            - github.com/ebb/ebb/dbschema
+            - github.com/ebb/ebb/job
+            - github.com/ebb/ebb/internal/catalog
+            - github.com/ebb/ebb/internal/human
+            - github.com/ebb/ebb/internal/metrics
+            - github.com/ebb/ebb/internal/policy
+            - github.com/ebb/ebb/internal/postgres
+            - github.com/ebb/ebb/internal/suggest
+            - github.com/ebb/ebb/internal/archive
+            - github.com/ebb/ebb/internal/engine/
+            - github.com/ebb/ebb/internal/ops/
         activities:
           files: ["**/activities/*.go", "!$test"]
-          deny:
-            - pkg: github.com/ebb/ebb/work
-              desc: workflows and the worker call activities
-            - pkg: github.com/ebb/ebb/starter
-              desc: imports point down
+          list-mode: lax
+          deny: [*module]
+          allow:
+            - github.com/ebb/ebb/dbschema
+            - github.com/ebb/ebb/job
+            - github.com/ebb/ebb/internal/catalog
+            - github.com/ebb/ebb/internal/human
+            - github.com/ebb/ebb/internal/metrics
+            - github.com/ebb/ebb/internal/policy
+            - github.com/ebb/ebb/internal/postgres
+            - github.com/ebb/ebb/internal/suggest
+            - github.com/ebb/ebb/internal/archive
+            - github.com/ebb/ebb/internal/engine/
+            - github.com/ebb/ebb/internal/ops/schedule
+            - github.com/ebb/ebb/internal/stores
         workflows:
           files: ["**/workflows/*.go", "!$test"]
+          list-mode: lax
           deny:
+            - *module
             - pkg: github.com/jackc/pgx
               desc: workflows are deterministic, so SQL belongs in activities
-            - pkg: github.com/ebb/ebb/worker
-              desc: imports point down
-            - pkg: github.com/ebb/ebb/starter
-              desc: imports point down
+          allow:
+            - github.com/ebb/ebb/activities
+            - github.com/ebb/ebb/job
+            - github.com/ebb/ebb/internal/policy
+            - github.com/ebb/ebb/internal/stores/calls
+        product:
+          files: ["!$test", "!**/internal/testkit/**"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/ebb/ebb/internal/testkit
+              desc: only tests use the test kit
   exclusions:
     rules:
       - linters: [errcheck]

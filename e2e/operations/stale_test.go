@@ -72,6 +72,18 @@ func TestASupersededPolicyRemovesNothingUntilItIsAppliedAgain(t *testing.T) {
 	require.Zero(t, p.Int(dueEvents))
 }
 
+func TestAnEditThatNeverRanIsSupersededToo(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, events(10), byHand+halfRule)
+	p.Worker("--listen", "off")
+	p.WritePolicy(byHand + eventsRule)
+	p.WaitFor(`SELECT jsonb_array_length(policies->$1::text->'in_use') = 2 FROM ebb.ledger`, p.Queue)
+	applyFile(t, p, "corrected.yaml", byHand+halfRule)
+	require.ErrorContains(t, runNightly(t, p), "superseded")
+	require.Contains(t, p.Ebb(0, "plan").Stderr, "a run would be refused")
+	require.EqualValues(t, 10, p.Int(dueEvents))
+}
+
 func TestEditingTheFileIsEnough(t *testing.T) {
 	t.Parallel()
 	p := ebbtest.New(t, events(10), byHand+eventsRule)

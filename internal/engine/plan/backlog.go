@@ -67,13 +67,7 @@ func (r *Rule) backlog(ctx context.Context, tx pgx.Tx, share float64, backlog *B
 	if err != nil {
 		return err
 	}
-	where := q.due(scope)
-	var args []any
-	if len(tied) > 0 {
-		var blocked string
-		blocked, args = atRows(q.Alias(), tied)
-		where = and(where, not(blocked))
-	}
+	where, args := q.dueBut(scope, tied)
 	var units int64
 	var seconds float64
 	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), coalesce(%s, 0)::float8 FROM %s WHERE %s", r.overdueSQL(), scope.from, where), args...).

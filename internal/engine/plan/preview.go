@@ -192,14 +192,7 @@ func (q *Query) previewCounts(ctx context.Context, tx pgx.Tx, scope Scope, ahead
 }
 
 func (q *Query) previewDue(ctx context.Context, tx pgx.Tx, scope Scope, tied []RowID, ahead *forecast, preview *Preview) error {
-	where := q.due(scope)
-	var args []any
-	if len(tied) > 0 {
-		leaves, places := split(tied)
-		args = []any{leaves, places}
-		where += fmt.Sprintf(" AND NOT EXISTS (SELECT FROM unnest($1::oid[], $2::tid[]) AS ebb_tied(leaf, place)"+
-			" WHERE ebb_tied.leaf = %[1]s.tableoid AND ebb_tied.place = %[1]s.ctid)", q.Alias())
-	}
+	where, args := q.dueBut(scope, tied)
 	var oldest, newest Point
 	err := tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), %s, %s FROM %s WHERE %s",
 		q.age.Scannable("min("+q.age.SQL+")"), q.age.Scannable("max("+q.age.SQL+")"), scope.from, where), args...).

@@ -147,6 +147,15 @@ func (q *Query) allBlocked(ctx context.Context, db postgres.Querier, scope Scope
 	return blocked(ties, rowSet(free)), err
 }
 
+// dueBut is the WHERE clause of the scope's due rows without those that ties keep, and its parameters.
+func (q *Query) dueBut(scope Scope, tied []RowID) (where string, args []any) {
+	if len(tied) == 0 {
+		return q.due(scope), nil
+	}
+	blocked, args := atRows(q.Alias(), tied)
+	return and(q.due(scope), not(blocked)), args
+}
+
 // ties reads the ties of the scope's units.
 func (r *Rule) ties(ctx context.Context, db postgres.Querier, scope Scope) ([]tie, error) {
 	var parts []string

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -219,21 +218,13 @@ func (n *needs) addFound(ctx context.Context, privileges []string, sql string, a
 	return err
 }
 
-const identifier = `(?:"(?:[^"]|"")+"|[\pL_][\pL\d_$]*)`
-
-// tableReference matches a name where SQL could have a table. The catalog says whether it is one.
-var tableReference = regexp.MustCompile(`(?i)(?:\bfrom\b|\bjoin\b|\btable\b|,)\s*(?:only\s+)?(` + identifier + `(?:\s*\.\s*` + identifier + `)?)`)
-
 // forSQL asks to read the tables that a fragment names. It cannot see into functions.
 func (n *needs) forSQL(ctx context.Context, sql string) error {
-	var names []string
-	for _, match := range tableReference.FindAllStringSubmatch(sql, -1) {
-		names = append(names, match[1])
+	relations, err := resolve.TablesNamed(ctx, n.tx, sql)
+	for _, relation := range relations {
+		n.add(relation, "SELECT")
 	}
-	return n.addFound(ctx, []string{"SELECT"}, `
-		SELECT c.oid FROM unnest($1::text[]) name, parse_ident(name) parts, pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-		WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relname = parts[cardinality(parts)]
-			AND CASE cardinality(parts) WHEN 1 THEN pg_table_is_visible(c.oid) ELSE n.nspname = parts[1] END`, names)
+	return err
 }
 
 // forLedger also covers the tables that holds read, once the ledger shows them.

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/age"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -86,11 +87,5 @@ func guessUnit(ctx context.Context, tx pgx.Tx, table *catalog.Table, column cata
 	if err != nil && postgres.Code(err) == "" {
 		return "", err // a table that is locked or closed to the role only costs the guess
 	}
-	for _, unit := range []string{"s", "ms", "us", "ns"} {
-		if value >= 1e9 && value < 4e9 {
-			return unit, nil
-		}
-		value /= 1000
-	}
-	return "", nil
+	return age.UnitOfRecentTime(value), nil
 }
