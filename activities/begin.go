@@ -40,7 +40,7 @@ func (a *Activities) Begin(ctx context.Context, request job.Request) (begun Begu
 	_, foreign := errors.AsType[foreignJob](cause)
 	if failed, ok := errors.AsType[*temporal.ApplicationError](err); ok && failed.NonRetryable() && !foreign {
 		host, _ := os.Hostname()
-		s.recordFailure(ctx, fmt.Sprintf("the worker on %s said: %s", host, failed.Message()))
+		s.recordFailure(ctx, fmt.Sprintf("%s (said by the worker on %s)", failed.Message(), host))
 	}
 	return begun, err
 }

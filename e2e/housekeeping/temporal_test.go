@@ -49,13 +49,13 @@ func TestJobsStartFromTemporalsOwnCommand(t *testing.T) {
 	printed, err := s.execute(job.DeleteJob)
 	require.NoError(t, err, printed)
 	require.Contains(t, printed, `"deleted":200`)
-	s.recall(1)
+	s.recall(3) // the two starts that named a wrong rule are in the ledger too
 	s.requireSplit("events", "id <= 200", "false")
 	s.requireUntouched("orders")
 
 	printed, err = s.execute(job.ArchiveJob, "--input", `{"rules": ["orders"]}`)
 	require.NoError(t, err, printed)
-	s.recall(2)
+	s.recall(4)
 	s.requireDueOrdersRemoved()
 }
 

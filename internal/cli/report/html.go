@@ -93,8 +93,8 @@ func lastKept(runs []ledger.Outcome) keptView {
 	return keptView{run.Run, slices.DeleteFunc([]keptReason{
 		{run.Kept.Held, "held", "a hold protects one of their rows"},
 		{run.Kept.Referenced, "referenced", "a row that does not go with them still needs them"},
-		{run.Kept.Unless, "unless", "the rule's unless, or a rule on a child, protects them"},
-		{run.Kept.NoAge, "no age", "their age is NULL"},
+		{run.Kept.Unless, "protected by unless", "the rule's unless, or a rule on a child, protects them"},
+		{run.Kept.NoAge, "with no age", "their age is NULL or unset"},
 		{run.Kept.Busy, "busy", "they were locked or changing at each try"},
 		{run.Kept.TooLarge, "too large", "they could not be removed in time, even one by one"},
 	}, func(r keptReason) bool { return r.Units == 0 })}
