@@ -19,9 +19,9 @@ import (
 	"github.com/ebb/ebb/job"
 )
 
-func (a commands) archiveCommand() *cobra.Command {
-	return app.Group("archive", "List, search, verify and reindex the archive",
-		a.archiveListCommand(), a.archiveSearchCommand(), a.archiveVerifyCommand(), a.archiveReindexCommand())
+// upkeepCommands are the archive's commands that look after its segments.
+func (a commands) upkeepCommands() []*cobra.Command {
+	return []*cobra.Command{a.archiveListCommand(), a.archiveVerifyCommand(), a.archiveReindexCommand()}
 }
 
 // readArchive opens the policy's archive. The policy's tables need not exist any more.

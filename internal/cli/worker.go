@@ -131,7 +131,7 @@ func (a commands) applyOwnSchedules(ctx context.Context, c app.Cluster, p *polic
 func (a commands) followPolicy(ctx context.Context, c app.Cluster, book *ledger.Ledger, applied *policy.Policy) {
 	for pace.Sleep(ctx, policyPoll) == nil {
 		p, err := a.LoadPolicy()
-		if err != nil || schedule.Same(p, applied) && ledger.Edition(p) == ledger.Edition(applied) {
+		if err != nil || schedule.Same(p, applied) && p.Edition == applied.Edition {
 			continue // /readyz tells of a broken policy
 		}
 		if c.Local != nil {

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"path/filepath"
+	"strings"
 
 	"github.com/ebb/ebb/internal/yamlfile"
 )
@@ -60,12 +62,11 @@ func (r Reader) policy(data []byte) (*Policy, error) {
 			return nil, err
 		}
 	}
-	pace := defaultPace
-	if node := root.Get("pace"); node != nil {
-		if pace, err = r.Pace(node, pace); err != nil {
-			return nil, err
-		}
+	pace, rulesAtOnce, err := r.filePace(root.Get("pace"))
+	if err != nil {
+		return nil, err
 	}
+	policy.RulesAtOnce = rulesAtOnce
 	nodes, err := ruleNodes(root)
 	if err != nil {
 		return nil, err
@@ -95,6 +96,7 @@ func (r Reader) policy(data []byte) (*Policy, error) {
 	if policy.Hash, err = policy.hash(); err != nil {
 		return nil, err
 	}
+	policy.Edition = policy.edition()
 	return policy, nil
 }
 
@@ -126,4 +128,23 @@ func (p *Policy) hash() (string, error) {
 	}
 	sum := sha256.Sum256(meaning)
 	return hex.EncodeToString(sum[:8]), nil
+}
+
+// edition leaves out the archive's folder, and the options in a bucket's URL.
+func (p *Policy) edition() string {
+	meaning := struct {
+		Archive Archive
+		Rules   []Rule
+		Pairs   []Pair
+	}{Archive: p.Archive, Rules: p.Rules}
+	meaning.Archive.URL = ""
+	if !filepath.IsAbs(p.Archive.URL) {
+		meaning.Archive.URL, _, _ = strings.Cut(p.Archive.URL, "?")
+	}
+	for _, store := range p.Stores {
+		meaning.Pairs = append(meaning.Pairs, store.Pairs...)
+	}
+	text, _ := json.Marshal(meaning) // the policy's hash has encoded the same types
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:8])
 }

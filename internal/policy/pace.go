@@ -12,12 +12,14 @@ import (
 const (
 	maxWorkers   = 32
 	maxBatchRows = 10_000_000
+	// defaultRulesAtOnce keeps ebb under 20 connections, with the default of two for each rule.
+	defaultRulesAtOnce = 6
 	// maxCount is far beyond any table, and leaves room to add to it.
 	maxCount = 1_000_000_000_000_000
 )
 
 var (
-	paceKeys    = []string{"workers", "batch_rows", "rows_per_second", "max_wal_per_second", "max_replica_lag"}
+	paceKeys    = []string{"workers", "batch_rows", "rows_per_second", "max_wal_per_second", "max_replica_lag", "rules_at_once"}
 	defaultPace = Pace{Workers: 2, BatchRows: 10_000}
 
 	// byteUnits step by 1024, as in PostgreSQL's own settings.
@@ -28,6 +30,26 @@ var (
 
 // Pace returns the inherited pace with the node's keys laid over it.
 func (r Reader) Pace(node *yamlfile.Node, pace Pace) (Pace, error) {
+	if key := node.Get("rules_at_once"); key != nil {
+		return Pace{}, key.Errorf("rules_at_once is about all rules: move it to the pace at the top of the file")
+	}
+	return r.overlayPace(node, pace)
+}
+
+// filePace reads the pace at the top of the file, which may be nil.
+func (r Reader) filePace(node *yamlfile.Node) (pace Pace, rulesAtOnce int, err error) {
+	if node == nil {
+		return defaultPace, defaultRulesAtOnce, nil
+	}
+	pace, err = r.overlayPace(node, defaultPace)
+	if err != nil || node.Get("rules_at_once") == nil {
+		return pace, defaultRulesAtOnce, err
+	}
+	count, err := node.Get("rules_at_once").Int(1, maxRules)
+	return pace, int(count), err
+}
+
+func (r Reader) overlayPace(node *yamlfile.Node, pace Pace) (Pace, error) {
 	fields, err := node.Fields(paceKeys)
 	if err != nil {
 		return Pace{}, err

@@ -8,8 +8,12 @@ type Policy struct {
 	// File is the file's name as the user gave it.
 	File string
 	// Hash changes with the policy's meaning, and not with its comments or layout.
-	Hash    string
-	Archive Archive
+	Hash string
+	// Edition stands for all that decides which rows go. Unlike Hash, it is the same on every machine.
+	Edition string `json:"-"`
+	// RulesAtOnce bounds how many rules work at a time.
+	RulesAtOnce int `json:"-"`
+	Archive     Archive
 	// Rules are in the file's order, which decides who owns a row.
 	Rules []Rule
 	// Schedules and Stores are not part of Hash, but the rules that the stores expand to are.

@@ -2,11 +2,7 @@ package ledger
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -18,25 +14,6 @@ import (
 
 // ErrSuperseded ends a run that was under way when another policy was applied.
 const ErrSuperseded Unfinished = "the policy has changed since the run began, because a later one was applied: the next run carries on"
-
-// Edition stands for all in a policy that decides which rows go. Unlike the policy's hash, it is
-// the same on every machine: it leaves out the archive's folder, and the options in an archive's URL.
-func Edition(p *policy.Policy) string {
-	meaning := struct {
-		Archive policy.Archive
-		Rules   []policy.Rule
-		Pairs   []policy.Pair
-	}{Archive: policy.Archive{Keep: p.Archive.Keep}, Rules: p.Rules}
-	if strings.HasPrefix(p.Archive.URL, "s3://") {
-		meaning.Archive.URL, _, _ = strings.Cut(p.Archive.URL, "?")
-	}
-	for _, store := range p.Stores {
-		meaning.Pairs = append(meaning.Pairs, store.Pairs...)
-	}
-	text, _ := json.Marshal(meaning) // the policy's hash has encoded the same types
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:8])
-}
 
 // Applied is the history of one task queue's policies.
 type Applied struct {
@@ -58,7 +35,7 @@ func (s Superseded) Unwrap() error { return s.error }
 
 // Check returns Superseded if a later applied policy has replaced this one.
 func (a Applied) Check(p *policy.Policy) error {
-	if !slices.Contains(a.Superseded, Edition(p)) {
+	if !slices.Contains(a.Superseded, p.Edition) {
 		return nil
 	}
 	return Superseded{policy.Position{File: p.File}.Errorf(
@@ -96,7 +73,7 @@ func saveApplied(ctx context.Context, tx pgx.Tx, queue string, applied Applied) 
 // Apply makes a policy the task queue's current one, in place of all that were applied or used before.
 // It ends the open runs of those, so that none of their batches commits after it.
 func (l *Ledger) Apply(ctx context.Context, queue string, p *policy.Policy, searchPath []string, database string) (ended []int64, err error) {
-	next := Applied{Edition: Edition(p), At: time.Now().UTC(), SearchPath: searchPath, Database: database}
+	next := Applied{Edition: p.Edition, At: time.Now().UTC(), SearchPath: searchPath, Database: database}
 	err = l.write(ctx, func(tx pgx.Tx) error {
 		before, err := lockApplied(ctx, tx, queue)
 		if err != nil {
@@ -131,7 +108,7 @@ func use(ctx context.Context, tx pgx.Tx, queue string, p *policy.Policy) error {
 	if err := applied.Check(p); err != nil {
 		return err
 	}
-	edition := Edition(p)
+	edition := p.Edition
 	if edition == applied.Edition || slices.Contains(applied.InUse, edition) {
 		return nil
 	}
