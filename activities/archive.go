@@ -72,3 +72,22 @@ func (a *Activities) expire(ctx context.Context, report *job.Report) error {
 	}
 	return err
 }
+
+func (a *Activities) openArchive(ctx context.Context, t task) error {
+	files, err := a.archiveOf(ctx, t)
+	if err != nil {
+		return err
+	}
+	if err := files.MarkOwned(ctx); err != nil {
+		return err
+	}
+	return archive.SettleLeft(ctx, a.ledger, t.plan.Name)
+}
+
+func (a *Activities) archiveOf(ctx context.Context, t task) (*archive.Archive, error) {
+	files, err := archive.Open(ctx, t.policy.Archive.URL, a.ledger)
+	if err == nil {
+		files.Verified = &a.verified
+	}
+	return files, err
+}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/purge"
 	"github.com/ebb/ebb/internal/engine/tableswitch"
@@ -80,25 +79,6 @@ func (a *Activities) checkAfter(ctx context.Context, t task) error {
 		}
 	}
 	return err
-}
-
-func (a *Activities) openArchive(ctx context.Context, t task) error {
-	files, err := a.archiveOf(ctx, t)
-	if err != nil {
-		return err
-	}
-	if err := files.MarkOwned(ctx); err != nil {
-		return err
-	}
-	return archive.SettleLeft(ctx, a.ledger, t.plan.Name)
-}
-
-func (a *Activities) archiveOf(ctx context.Context, t task) (*archive.Archive, error) {
-	files, err := archive.Open(ctx, t.policy.Archive.URL, a.ledger)
-	if err == nil {
-		files.Verified = &a.verified
-	}
-	return files, err
 }
 
 func (a *Activities) passes(t task) purge.Passes {

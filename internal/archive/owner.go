@@ -22,6 +22,8 @@ type Archive struct {
 	Ledger *ledger.Ledger
 	// Verified may be nil.
 	Verified *Verified
+	// Keep is the period that new segments record: a period as a policy writes it, or "forever".
+	Keep string
 }
 
 // Open returns the archive at a policy's URL.
