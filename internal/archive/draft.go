@@ -71,6 +71,9 @@ func (d *draft) close() {
 // first, so whatever a crash leaves can be found. The segment is still in SegmentWriting.
 func (a *Archive) publish(ctx context.Context, d *draft, lane int) (segment ledger.Segment, err error) {
 	m := &d.manifest
+	if err := a.carryOver(ctx, d); err != nil {
+		return segment, err
+	}
 	m.Segment = newSegmentName()
 	for slot, file := range d.files {
 		if m.Tables[slot].File, err = file.Finish(format.DataKey(m.Tables[slot], m.Oldest, m.Segment)); err != nil {

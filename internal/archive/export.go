@@ -61,7 +61,7 @@ type tally struct {
 func newExport(w *purge.Worker, cursor purge.Cursor) *export {
 	e := &export{worker: w, start: cursor}
 	for _, live := range w.Rule.Tables {
-		table := format.Table{Schema: live.Schema, Name: live.Name, Key: live.PrimaryKey()}
+		table := format.Table{Schema: live.Schema, Name: live.Name, OID: live.OID, Key: live.PrimaryKey()}
 		for _, column := range live.Columns {
 			table.Columns = append(table.Columns, format.ColumnOf(column))
 		}
@@ -181,6 +181,7 @@ func (e *export) addRow(slot int, id plan.RowID, values [][]byte) (int64, error)
 		}
 		return 0, err
 	}
+	e.noteOrigin(slot, id.Leaf)
 	e.rows++
 	for _, value := range values {
 		e.bytes += int64(len(value))

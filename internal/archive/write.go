@@ -102,7 +102,8 @@ func (e *export) run(ctx context.Context) error {
 		switch {
 		case errors.Is(err, format.ErrUnfit):
 		case purge.NeedsSweep(err) && e.cursor.Cursor != e.start.Cursor:
-			return nil // what came before is whole, and the next segment starts at the obstacle
+			// What came before is whole, and the next segment starts at the obstacle.
+			return postgres.Read(ctx, w.Pool, timeout, func(tx pgx.Tx) error { return e.describe(ctx, tx) })
 		case !postgres.IsStatementTimeout(err) || ctx.Err() != nil:
 			return err
 		case e.cursor.Cursor != e.start.Cursor:
@@ -161,5 +162,5 @@ func (e *export) read(ctx context.Context, tx pgx.Tx, stopAt int64) error {
 			e.size.Observe(int64(len(e.roots)-units), e.rows-rows, time.Since(start)-q.Following)
 		}
 	}
-	return nil
+	return e.describe(ctx, tx)
 }

@@ -26,6 +26,12 @@ type Column struct {
 	Precision int    `json:"precision,omitempty"`
 	Scale     int    `json:"scale,omitempty"`
 	Generated bool   `json:"generated,omitempty"`
+	// Attnum is the column's number in its table, which a rename leaves alone.
+	Attnum int `json:"number,omitempty"`
+	// Collation is qualified and quoted for SQL, and "" for the database's default.
+	Collation string `json:"collation,omitempty"`
+	// BaseType is the type under any domains, with its length.
+	BaseType string `json:"base_type,omitempty"`
 }
 
 // The encodings that code outside the codecs has to know.

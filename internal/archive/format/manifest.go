@@ -35,6 +35,12 @@ type Manifest struct {
 	Replaces string `json:"replaces,omitempty"`
 	// ReadAt is when the rows were read, by the database's clock.
 	ReadAt time.Time `json:"read_at"`
+	// WrittenAt is when the rows were first stored, by the database's clock. It is zero in the first release's manifests.
+	WrittenAt time.Time `json:"written_at,omitzero"`
+	// Keep is the period for which the segment was then to be kept, or "forever". It is "" if that is not known.
+	Keep string `json:"keep,omitempty"`
+	// Database names the cluster and the database within which the tables' OIDs and the columns' numbers hold.
+	Database string `json:"database,omitempty"`
 	// No unit's age lies before Oldest or after Newest.
 	Oldest time.Time `json:"oldest"`
 	Newest time.Time `json:"newest"`
@@ -50,12 +56,15 @@ type Manifest struct {
 type Table struct {
 	Schema string `json:"schema"`
 	Name   string `json:"name"`
+	OID    uint32 `json:"oid,omitempty"`
 	// Key is the primary key, if there is one.
 	Key []string `json:"key,omitempty"`
 	// Columns are in the table's order.
 	Columns []Column `json:"columns"`
 	// Bounds has the least and the greatest value of each integer column of the key.
 	Bounds map[string][2]int64 `json:"bounds,omitempty"`
+	// Origins covers the file's rows in order. Only a table with inheritors has it.
+	Origins []Origin `json:"origins,omitempty"`
 	File
 }
 
@@ -185,6 +194,11 @@ func (m *Manifest) check(key string) error {
 		const mostRows = 1 << 31
 		if _, ok := table.Places(table.Key...); !ok || table.Rows < 0 || table.Rows >= mostRows || (table.Rows == 0) != (table.Path == "") {
 			return fmt.Errorf("its entry for %s contradicts itself", table)
+		}
+	}
+	for _, table := range m.Tables {
+		if !table.originsFit() {
+			return fmt.Errorf("the origins of %s do not add up to its rows", table)
 		}
 	}
 	for i, join := range m.Joins {
