@@ -14,6 +14,13 @@ import (
 // ErrUnavailable marks a store's failure that may pass by itself.
 var ErrUnavailable = errors.New("the archive is unavailable")
 
+// ErrCold marks a file that cannot be read until someone brings it back from cold storage. The error names the file.
+var ErrCold = errors.New("in cold storage")
+
+// ErrStillThere marks a Remove that left a version of the file behind, as under Object Lock.
+// The error says which version, and until when if the store tells. A later Remove may succeed.
+var ErrStillThere = errors.New("still there")
+
 // Store is the place where an archive's files lie. Keys are relative and use slashes.
 type Store interface {
 	// URL names the store in the ledger and in messages.
@@ -23,6 +30,7 @@ type Store interface {
 	// Fetch returns a local file with all that the store has under the key, or fs.ErrNotExist.
 	Fetch(ctx context.Context, key string) (*os.File, error)
 	// Remove removes a file, if it is there, and whatever a Put that was cut off left of it.
+	// It removes every version of the file, or returns ErrStillThere.
 	Remove(ctx context.Context, key string) error
 	// Open returns a file for reading parts of it, or fs.ErrNotExist.
 	Open(ctx context.Context, key string) (file Ranges, size int64, err error)
