@@ -23,27 +23,38 @@ func TestArchiveURL(t *testing.T) {
 		"s3://acme/a/?endpoint=http://s3:8333&region=eu&use_path_style=true": "s3://acme/a?endpoint=http://s3:8333&region=eu&use_path_style=true",
 		"s3://acme":                    "s3://acme",
 		"S3://acme/${EBB_TEST_SHARD}/": "s3://acme/07",
+
+		"s3://acme?kmskeyid=arn:aws:kms:eu-west-1:1:key/a-b":  "s3://acme?kmskeyid=arn:aws:kms:eu-west-1:1:key/a-b",
+		"gs://acme/a/?kmskeyid=projects/p/cryptoKeys/k":       "gs://acme/a?kmskeyid=projects/p/cryptoKeys/k",
+		"azblob://acme/?storage_account=a&encryption_scope=s": "azblob://acme?storage_account=a&encryption_scope=s",
 	} {
 		policy, err := parse(url)
 		require.NoError(t, err, url)
 		require.Equal(t, want, policy.Archive.URL)
 	}
 	for url, want := range map[string]string{
-		"/srv/${EBB_TEST_UNSET}":                   "needs ${EBB_TEST_UNSET}, which is unset or empty",
-		"/srv/${EBB_TEST_EMPTY}":                   "needs ${EBB_TEST_EMPTY}, which is unset or empty",
-		"/srv/$EBB_TEST_SHARD":                     "has a malformed variable",
-		"/srv/${EBB_TEST_SHARD:-1}":                "has a malformed variable",
-		"~/old":                                    "does not expand ~",
-		"file://server/old":                        "is not the URL of a local folder",
-		"ftp://key:hunter2@acme/old":               "cannot start with ftp://",
-		"s3://key:hunter2@acme/old":                "must not hold a user",
-		"s3://key:hunter2/x@acme":                  "must not hold a user",
-		"${EBB_TEST_URL}":                          "must not hold a user",
-		"s3://acme?secret=hunter2":                 "takes no options",
-		"s3://acme?endpoint=http://key:hunter2@s3": "takes no options",
-		"s3://acme/a/../b":                         "has an empty part, . or ..",
-		"s3:///old":                                "names no valid bucket",
-		"s3:/acme":                                 "names no valid bucket",
+		"/srv/${EBB_TEST_UNSET}":                       "needs ${EBB_TEST_UNSET}, which is unset or empty",
+		"/srv/${EBB_TEST_EMPTY}":                       "needs ${EBB_TEST_EMPTY}, which is unset or empty",
+		"/srv/$EBB_TEST_SHARD":                         "has a malformed variable",
+		"/srv/${EBB_TEST_SHARD:-1}":                    "has a malformed variable",
+		"~/old":                                        "does not expand ~",
+		"file://server/old":                            "is not the URL of a local folder",
+		"ftp://key:hunter2@acme/old":                   "cannot start with ftp://",
+		"s3://key:hunter2@acme/old":                    "must not hold a user",
+		"s3://key:hunter2/x@acme":                      "must not hold a user",
+		"${EBB_TEST_URL}":                              "must not hold a user",
+		"s3://acme?secret=hunter2":                     "takes no options",
+		"s3://acme?endpoint=http://key:hunter2@s3":     "takes no options",
+		"s3://acme/a/../b":                             "has an empty part, . or ..",
+		"s3:///old":                                    "names no valid bucket",
+		"s3://acme?kmskeyid=":                          "takes no options",
+		"s3://acme?kmskeyid=k&ssetype=AES256":          "takes no options",
+		"gs://acme?region=eu":                          "takes no options",
+		"azblob://acme?sig=hunter2":                    "takes no options",
+		"azblob://acme?endpoint=https://a?sig=hunter2": "takes no options",
+		"azblob://key:hunter2@acme":                    "must not hold a user",
+		"gs:///old":                                    "names no valid bucket: write gs://",
+		"s3:/acme":                                     "names no valid bucket",
 	} {
 		_, err := parse(url)
 		requireMistake(t, err, "/etc/ebb/ebb.yaml:8: archive.url "+want)

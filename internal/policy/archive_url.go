@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/ebb/ebb/internal/yamlfile"
@@ -17,6 +18,7 @@ var (
 	almostVariable = regexp.MustCompile(`\$[{A-Za-z_]`)
 	schemePattern  = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*):(/.*)$`)
 	bucketPattern  = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
+	keyNamePattern = regexp.MustCompile(`^[A-Za-z0-9][\w.:/-]*$`)
 )
 
 // archiveURL and its helpers never repeat the URL in an error, since it could hold a password.
@@ -39,10 +41,10 @@ func (r Reader) archiveURL(node *yamlfile.Node) (string, error) {
 			return "", err
 		}
 		return r.folder(path, node)
-	case "s3":
-		return r.s3URL(rest, node)
+	case "s3", "gs", "azblob":
+		return bucketURL(scheme, rest, node)
 	default:
-		return "", node.Errorf("archive.url cannot start with %s: give a folder, a file:// or an s3:// URL", scheme+"://")
+		return "", node.Errorf("archive.url cannot start with %s: give a folder, or a file://, s3://, gs:// or azblob:// URL", scheme+"://")
 	}
 }
 
@@ -93,45 +95,76 @@ func filePath(rest string, node *yamlfile.Node) (string, error) {
 	return "", node.Errorf("archive.url is not the URL of a local folder: write file:///path, or just the path")
 }
 
-// s3URL checks what follows "s3:".
-func (r Reader) s3URL(rest string, node *yamlfile.Node) (string, error) {
+// bucketKinds has, for each scheme of object storage, its options and the remedies for what a URL may not hold.
+var bucketKinds = map[string]struct {
+	options            []string
+	usage, credentials string
+}{
+	"s3": {
+		[]string{"endpoint", "region", "use_path_style", "kmskeyid", "ssetype"},
+		"endpoint=http(s)://host, region=name, use_path_style=true or false, kmskeyid=key and " +
+			"ssetype=aws:kms, aws:kms:dsse or (without a key) AES256: set the rest in AWS_ variables",
+		"AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_ENDPOINT_URL",
+	},
+	"gs": {
+		[]string{"endpoint", "kmskeyid"},
+		"endpoint=http(s)://host and kmskeyid=key: name the credentials in GOOGLE_APPLICATION_CREDENTIALS",
+		"GOOGLE_APPLICATION_CREDENTIALS",
+	},
+	"azblob": {
+		[]string{"endpoint", "storage_account", "encryption_scope"},
+		"endpoint=http(s)://host, storage_account=name and encryption_scope=name: set the rest in AZURE_ variables",
+		"AZURE_STORAGE_ACCOUNT and AZURE_STORAGE_KEY",
+	},
+}
+
+// bucketURL checks what follows the scheme and its colon.
+func bucketURL(scheme, rest string, node *yamlfile.Node) (string, error) {
+	kind := bucketKinds[scheme]
 	path, hasBucket := strings.CutPrefix(rest, "//")
 	path, query, _ := strings.Cut(path, "?")
 	bucket, _, _ := strings.Cut(path, "/")
 	switch {
 	case strings.ContainsAny(bucket, ":@"):
-		return "", node.Errorf("archive.url must not hold a user, a password or a port: " +
-			"set AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_ENDPOINT_URL instead")
-	case strings.Contains(rest, "#") || !validS3Options(query):
-		return "", node.Errorf("archive.url takes no options but endpoint=http(s)://host, region=name and use_path_style=true or false: " +
-			"set the rest in AWS_ variables")
+		return "", node.Errorf("archive.url must not hold a user, a password or a port: set %s instead", kind.credentials)
+	case strings.Contains(rest, "#") || !validOptions(query, kind.options):
+		return "", node.Errorf("archive.url takes no options but %s", kind.usage)
 	case !hasBucket || !bucketPattern.MatchString(bucket):
-		return "", node.Errorf("archive.url names no valid bucket: write s3://bucket/prefix")
+		return "", node.Errorf("archive.url names no valid bucket: write %s://bucket/prefix", scheme)
 	}
 	path = strings.TrimRight(path, "/")
 	if !fs.ValidPath(path) {
-		return "", node.Errorf("archive.url has an empty part, . or .. in its prefix: write s3://bucket/prefix")
+		return "", node.Errorf("archive.url has an empty part, . or .. in its prefix: write %s://bucket/prefix", scheme)
 	}
-	return strings.TrimSuffix("s3://"+path+"?"+query, "?"), nil
+	return strings.TrimSuffix(scheme+"://"+path+"?"+query, "?"), nil
 }
 
-func validS3Options(query string) bool {
+func validOptions(query string, known []string) bool {
 	options, err := url.ParseQuery(query)
-	valid := err == nil
+	if err != nil {
+		return false
+	}
 	for name, values := range options {
-		switch value := values[0]; name {
-		case "endpoint":
-			endpoint, err := url.Parse(value)
-			valid = valid && err == nil && (endpoint.Scheme == "http" || endpoint.Scheme == "https") &&
-				endpoint.Host != "" && endpoint.User == nil && endpoint.RawQuery == ""
-		case "region":
-			valid = valid && bucketPattern.MatchString(value)
-		case "use_path_style":
-			valid = valid && (value == "true" || value == "false")
-		default:
+		if !slices.Contains(known, name) || len(values) != 1 || !validOption(name, options) {
 			return false
 		}
-		valid = valid && len(values) == 1
 	}
-	return valid
+	return true
+}
+
+func validOption(name string, options url.Values) bool {
+	switch value := options.Get(name); name {
+	case "endpoint":
+		endpoint, err := url.Parse(value)
+		return err == nil && (endpoint.Scheme == "http" || endpoint.Scheme == "https") &&
+			endpoint.Host != "" && endpoint.User == nil && endpoint.RawQuery == ""
+	case "use_path_style":
+		return value == "true" || value == "false"
+	case "kmskeyid":
+		return keyNamePattern.MatchString(value)
+	case "ssetype":
+		return value == "aws:kms" || value == "aws:kms:dsse" || value == "AES256" && !options.Has("kmskeyid")
+	default:
+		return bucketPattern.MatchString(value)
+	}
 }

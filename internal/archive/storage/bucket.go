@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/url"
 	"os"
 	"strings"
 	"sync"
@@ -21,19 +22,10 @@ const (
 	slowestRate    = 256 << 10
 )
 
-// service is what differs from one kind of object storage to the next.
-type service struct {
-	open func(ctx context.Context, bucket, query string) (*blob.Bucket, error)
-	// refusal explains a failure that trying again cannot cure, and returns nil for any other.
-	refusal func(url, key string, err error) error
-}
-
-var services = map[string]service{"s3": {openS3, s3Refusal}}
-
 // bucket is a store in object storage.
 type bucket struct {
 	url     string
-	service service
+	service Service
 	blobs   *blob.Bucket
 	timeout time.Duration
 }
@@ -44,7 +36,7 @@ var buckets = struct {
 	byURL map[string]*bucket
 }{byURL: map[string]*bucket{}}
 
-func openBucket(ctx context.Context, address string, service service) (Store, error) {
+func openBucket(ctx context.Context, address string, connect Connect) (Store, error) {
 	buckets.Lock()
 	defer buckets.Unlock()
 	if open := buckets.byURL[address]; open != nil {
@@ -53,11 +45,15 @@ func openBucket(ctx context.Context, address string, service service) (Store, er
 	_, place, _ := strings.Cut(address, "://")
 	place, query, _ := strings.Cut(place, "?")
 	name, prefix, _ := strings.Cut(place, "/")
+	options, err := url.ParseQuery(query)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the options of archive.url: %w", err)
+	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	blobs, err := service.open(ctx, name, query)
+	blobs, service, err := connect(ctx, Place{URL: address, Bucket: name, Options: options})
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the archive at %s: %s", address, err.Error())
+		return nil, fmt.Errorf("cannot use the archive at %s: %s", address, withoutURL(err).Error())
 	}
 	if prefix != "" {
 		blobs = blob.PrefixedBucket(blobs, prefix+"/") // gocloud opens only whole buckets
@@ -80,16 +76,24 @@ func (b *bucket) request(ctx context.Context, key string, size int64, send func(
 	if err == nil || ctx.Err() != nil {
 		return cmp.Or(ctx.Err(), err)
 	}
-	if _, local := errors.AsType[*fs.PathError](err); local {
+	if _, local := errors.AsType[*fs.PathError](err); local || errors.Is(err, ErrStillThere) {
 		return err
 	}
-	if refusal := b.service.refusal(b.url, key, err); refusal != nil {
+	if refusal := b.service.Refusal(limited, key, err); refusal != nil {
 		return refusal
 	}
 	if limited.Err() != nil {
 		return fmt.Errorf("%w: %s did not answer in time", ErrUnavailable, b.url)
 	}
-	return fmt.Errorf("%w: %s: %s", ErrUnavailable, b.url, err.Error())
+	return fmt.Errorf("%w: %s: %s", ErrUnavailable, b.url, withoutURL(err).Error())
+}
+
+// withoutURL drops a failed request's URL, whose query may hold a signature.
+func withoutURL(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return failed.Err
+	}
+	return err
 }
 
 func (b *bucket) Put(ctx context.Context, key string, content io.ReadSeeker) error {
@@ -101,7 +105,7 @@ func (b *bucket) Put(ctx context.Context, key string, content io.ReadSeeker) err
 		return err
 	}
 	return b.request(ctx, key, size, func(ctx context.Context) error {
-		return b.blobs.Upload(ctx, key, content, &blob.WriterOptions{ContentType: "application/octet-stream"})
+		return b.blobs.Upload(ctx, key, content, &blob.WriterOptions{ContentType: "application/octet-stream", BeforeWrite: b.service.BeforeWrite})
 	})
 }
 
@@ -138,11 +142,24 @@ func (b *bucket) Fetch(ctx context.Context, key string) (*os.File, error) {
 }
 
 func (b *bucket) Remove(ctx context.Context, key string) error {
-	err := b.request(ctx, key, 0, func(ctx context.Context) error { return b.blobs.Delete(ctx, key) })
-	if IsAbsent(err) {
-		return nil
+	name, err := b.storedName(ctx, key)
+	if err != nil {
+		return err
 	}
-	return err
+	return b.request(ctx, key, 0, func(ctx context.Context) error { return b.service.Remove(ctx, name) })
+}
+
+// storedName returns the service's name for a key. gocloud escapes keys and does not export how,
+// so this begins a listing, reads its prefix, and calls it off before anything is sent.
+func (b *bucket) storedName(ctx context.Context, key string) (name string, err error) {
+	_, _, err = b.blobs.ListPage(ctx, blob.FirstPageToken, 1, &blob.ListOptions{Prefix: key, BeforeList: func(as func(any) bool) error {
+		name = b.service.ListedPrefix(as)
+		return errors.ErrUnsupported
+	}})
+	if name == "" {
+		return "", fmt.Errorf("cannot find the name of %q in %s: %w", key, b.url, err)
+	}
+	return name, nil
 }
 
 func (b *bucket) List(ctx context.Context, below string) (keys []string, err error) {

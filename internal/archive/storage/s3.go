@@ -5,34 +5,48 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/s3blob"
 )
 
-// openS3 builds its own client, because gocloud's URLs have no default region and do not check credentials.
-func openS3(ctx context.Context, bucket, query string) (*blob.Bucket, error) {
-	client, err := s3Client(ctx, query)
-	if err != nil {
-		return nil, fmt.Errorf("%w: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE", err)
-	}
-	return s3blob.OpenBucket(ctx, client, bucket, &s3blob.Options{RequestChecksumCalculation: client.Options().RequestChecksumCalculation})
+// s3Bucket is a bucket of Amazon S3, or of a server that speaks its protocol.
+type s3Bucket struct {
+	Place
+	client *s3.Client
 }
 
-func s3Client(ctx context.Context, query string) (*s3.Client, error) {
-	options, err := url.ParseQuery(query)
+// connectS3 builds its own client, because gocloud's URLs have no default region and do not check credentials.
+func connectS3(ctx context.Context, place Place) (*blob.Bucket, Service, error) {
+	client, err := s3Client(ctx, place.Options)
 	if err != nil {
-		return nil, err
+		return nil, nil, fmt.Errorf("%w: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE", err)
 	}
+	options := &s3blob.Options{
+		RequestChecksumCalculation: client.Options().RequestChecksumCalculation,
+		EncryptionType:             types.ServerSideEncryption(place.Options.Get("ssetype")),
+		KMSEncryptionID:            place.Options.Get("kmskeyid"),
+	}
+	if options.KMSEncryptionID != "" {
+		options.EncryptionType = cmp.Or(options.EncryptionType, types.ServerSideEncryptionAwsKms)
+	}
+	blobs, err := s3blob.OpenBucket(ctx, client, place.Bucket, options)
+	return blobs, s3Bucket{place, client}, err
+}
+
+func s3Client(ctx context.Context, options url.Values) (*s3.Client, error) {
 	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(options.Get("region")), config.WithLogger(logging.Nop{}))
 	if err != nil {
 		return nil, err
@@ -49,6 +63,7 @@ func s3Client(ctx context.Context, query string) (*s3.Client, error) {
 		if o.BaseEndpoint != nil {
 			// Many other servers lack Amazon's trailing checksums, and ebb reads each file back anyway.
 			o.UsePathStyle, o.RequestChecksumCalculation = true, aws.RequestChecksumCalculationWhenRequired
+			o.APIOptions = append(o.APIOptions, addContentMD5)
 		}
 		if options.Has("use_path_style") {
 			o.UsePathStyle = options.Get("use_path_style") == "true"
@@ -56,26 +71,59 @@ func s3Client(ctx context.Context, query string) (*s3.Client, error) {
 	}), nil
 }
 
-// s3Refusal reads S3's own codes. gocloud reports a missing bucket as a missing file, and has no code for a wrong key.
-func s3Refusal(address, key string, err error) error {
-	var code string
-	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
-		code = refusal.ErrorCode()
+// addContentMD5 gives uploads the one checksum that all servers know. A bucket with Object Lock takes none without.
+func addContentMD5(stack *middleware.Stack) error {
+	if stack.ID() != "PutObject" && stack.ID() != "UploadPart" {
+		return nil
 	}
-	var status int
+	return smithyhttp.AddContentChecksumMiddleware(stack)
+}
+
+func (s3Bucket) BeforeWrite(func(any) bool) error { return nil }
+
+func (s3Bucket) ListedPrefix(as func(any) bool) string {
+	var listing *s3.ListObjectsV2Input
+	if !as(&listing) {
+		return ""
+	}
+	return aws.ToString(listing.Prefix)
+}
+
+// s3Answer returns the HTTP status and S3's own code of a failure, if the server answered.
+func s3Answer(err error) (status int, code string) {
 	if response, ok := errors.AsType[*awshttp.ResponseError](err); ok {
 		status = response.HTTPStatusCode()
 	}
-	switch {
-	case code == "NoSuchBucket":
-		return fmt.Errorf("the bucket of %s does not exist: create it, or correct archive.url", address)
-	case status == http.StatusNotFound:
-		return &fs.PathError{Op: "read", Path: key, Err: fs.ErrNotExist}
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return fmt.Errorf("access to %s is denied (%s): check the AWS credentials, and allow them to list, get, put and delete", address, code)
-	case status >= 300 && status < 500 && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests &&
-		status != http.StatusConflict && code != "RequestTimeout" && code != "ExpiredToken":
-		return fmt.Errorf("%s refuses a request for %q (HTTP %d %s): check the region and the endpoint", address, key, status, code)
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
+		code = refusal.ErrorCode()
 	}
-	return nil
+	return status, code
+}
+
+// s3Refuses reports whether the same request would get the same answer later.
+func s3Refuses(err error) bool {
+	status, code := s3Answer(err)
+	return IsFinal(status) && status != http.StatusConflict && code != "RequestTimeout" && code != "ExpiredToken" &&
+		code != "KMS.ThrottlingException" && code != "ThrottlingException"
+}
+
+// Refusal reads S3's own codes. gocloud reports a missing bucket as a missing file, and has no code for a wrong key.
+func (b s3Bucket) Refusal(_ context.Context, key string, err error) error {
+	status, code := s3Answer(err)
+	switch {
+	case !s3Refuses(err):
+		return nil
+	case code == "NoSuchBucket":
+		return b.Missing()
+	case code == "InvalidObjectState":
+		return b.Cold(key, "bring it back with aws s3api restore-object")
+	case strings.HasPrefix(code, "KMS."):
+		return fmt.Errorf("%s cannot use the KMS key of %q (%s): check that the key exists in the bucket's region and is enabled", b.URL, key, code)
+	case status == http.StatusNotFound:
+		return Absent(key)
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		return fmt.Errorf("access to %s is denied (%s): check the AWS credentials, and allow them to list, get, put and delete, "+
+			"and to use the KMS key if there is one", b.URL, code)
+	}
+	return fmt.Errorf("%s refuses a request for %q (HTTP %d %s): check the region and the endpoint", b.URL, key, status, code)
 }

@@ -1,9 +1,11 @@
 package storage
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"strings"
 	"testing"
@@ -34,4 +36,14 @@ func TestASilentS3ServerTimesOutAsUnavailable(t *testing.T) {
 	require.ErrorIs(t, err, ErrUnavailable)
 	_, err = store.List(t.Context(), "")
 	require.ErrorIs(t, err, ErrUnavailable)
+}
+
+func TestAFailedRequestDoesNotRepeatItsSignature(t *testing.T) {
+	t.Parallel()
+	b := &bucket{service: s3Bucket{}, timeout: time.Minute}
+	err := b.request(t.Context(), "key", 0, func(context.Context) error {
+		return &url.Error{Op: "Get", URL: "http://127.0.0.1/key?sig=hunter2", Err: io.ErrUnexpectedEOF}
+	})
+	require.ErrorIs(t, err, ErrUnavailable)
+	require.NotContains(t, err.Error(), "hunter2")
 }

@@ -50,11 +50,11 @@ func Open(ctx context.Context, url string) (Store, error) {
 	if !hasScheme || filepath.IsAbs(url) {
 		return folder(url), nil
 	}
-	service, known := services[scheme]
+	connect, known := services[scheme]
 	if !known {
 		return nil, fmt.Errorf("this ebb cannot open an archive at %s://: upgrade ebb, or correct archive.url", scheme)
 	}
-	return openBucket(ctx, url, service)
+	return openBucket(ctx, url, connect)
 }
 
 // NewSpool returns a temporary file that has no name, so that it cannot outlive the process.
