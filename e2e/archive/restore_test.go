@@ -27,10 +27,7 @@ func TestRestoreCopesWithChangedColumnsAndReportsConflicts(t *testing.T) {
 	require.Equal(t, [3]int64{268, 0, 32}, counts(restore(t, p, "orders", "--all", "--dry-run")), "a dry run cannot see the check")
 	outcome := restore(t, p, "orders", "--all")
 	require.Equal(t, [3]int64{267, 0, 33}, counts(outcome))
-	reasons := map[string]string{}
-	for _, conflict := range outcome.Examples {
-		reasons[conflict.Unit] = conflict.Reason
-	}
+	reasons := reasonsOf(outcome)
 	for unit, want := range map[string]string{"id=1": "a live row has its key", "id=2": "orders_note_key", "id=3": "not_three", "id=19": "shop.customers lacks"} {
 		require.Contains(t, reasons[unit], want)
 	}

@@ -95,7 +95,12 @@ func TestRandomTablesComeBackIdentical(t *testing.T) {
 			p.Setenv("PGOPTIONS", "-c DateStyle=German -c TimeZone=Asia/Kathmandu -c IntervalStyle=sql_standard -c extra_float_digits=-3")
 			p.Run(0)
 			require.Equal(t, [][]string{nil, nil, nil}, dump(p, tables...))
+			p.Exec(`CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END'`)
 			for _, table := range tables {
+				if encoding == "UTF8" {
+					// Where a trigger fires, the proof reads every column back.
+					p.Exec(`CREATE TRIGGER pass BEFORE INSERT ON ` + table + ` FOR EACH ROW EXECUTE FUNCTION pass()`)
+				}
 				require.Len(t, search(t, p, table), 50)
 				require.Equal(t, [3]int64{50, 0, 0}, counts(restore(t, p, table, "--all")))
 				require.Equal(t, [3]int64{0, 50, 0}, counts(restore(t, p, table, "--all", "--dry-run")))

@@ -22,16 +22,16 @@ import (
 func (a commands) restoreCommand() *cobra.Command {
 	var chosen unitFilter
 	var into string
-	var all, dryRun, withWorker bool
+	var request restore.Request
+	var all, dryRun, withWorker, strict bool
 	cmd := &cobra.Command{
 		Use:   "restore --rule RULE",
 		Short: "Put archived units back, and hold them",
 		Long: "Put archived units back, and hold them so that no rule removes them again.\n\n" +
-			"A live row is never overwritten: its unit stays in the archive, and is reported. A restore is safe to repeat.",
+			"A live row is never overwritten, and no value is changed: such a unit stays in the archive, and is reported.\nA restore is safe to repeat.",
 		Example: "  ebb restore --rule orders --match customer=42\n  ebb restore --rule orders --all --into recovered",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			var request restore.Request
 			if request.Query, err = chosen.query(); err != nil {
 				return err
 			}
@@ -45,18 +45,22 @@ func (a commands) restoreCommand() *cobra.Command {
 				}
 				request.Into = name.Name
 			}
-			return a.restore(cmd.Context(), request, dryRun, withWorker)
+			return a.restore(cmd.Context(), request, dryRun, withWorker, strict)
 		},
 	}
 	chosen.addFlags(cmd)
 	cmd.Flags().BoolVar(&all, "all", false, "every unit of the rule")
 	cmd.Flags().StringVar(&into, "into", "", "into tables in this schema, which are created if need be, instead of the live ones")
+	cmd.Flags().StringArrayVar(&request.Map, "map", nil, "old=new, for a table or a column whose new name ebb cannot know; old= leaves a column out")
+	cmd.Flags().BoolVar(&request.AcceptChanges, "accept-changes", false, "restore a unit also if a column's type or a trigger changes its values")
+	cmd.Flags().BoolVar(&request.WithoutTriggers, "without-triggers", false, "do not fire insert triggers; the role must own the tables, and other writers wait")
+	cmd.Flags().BoolVar(&strict, "strict", false, "exit with 1 if a unit is in conflict, or if none matches")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "count, and change nothing")
 	cmd.Flags().BoolVar(&withWorker, "with-worker", false, "serve the restore in this process, also on a configured cluster")
 	return cmd
 }
 
-func (a commands) restore(ctx context.Context, request restore.Request, dryRun, withWorker bool) error {
+func (a commands) restore(ctx context.Context, request restore.Request, dryRun, withWorker, strict bool) error {
 	reader, p, err := a.readArchive(ctx)
 	if err != nil {
 		return err
@@ -65,7 +69,7 @@ func (a commands) restore(ctx context.Context, request restore.Request, dryRun, 
 	var outcome ledger.RestoreOutcome
 	if dryRun {
 		outcome, err = restore.DryRun(ctx, a.Pool, p, request)
-	} else if err = reader.Check(ctx, request.Query); err == nil {
+	} else if err = restore.Check(ctx, reader.Reader, request); err == nil {
 		outcome, err = a.runRestore(ctx, request, withWorker)
 	}
 	if err != nil {
@@ -80,6 +84,16 @@ func (a commands) restore(ctx context.Context, request restore.Request, dryRun, 
 	}
 	if outcome.Reason != "" {
 		a.Say(fmt.Sprintf("ebb: restore %s: %s", outcome.Status, report.Printable(outcome.Reason)))
+	}
+	if strict && outcome.Status == job.StatusCompleted {
+		switch {
+		case outcome.Conflicts > 0:
+			a.Say("ebb: some units are in conflict, and stay in the archive")
+			return app.ExitFailed
+		case outcome.Chosen == 0:
+			a.Say("ebb: no archived unit matches")
+			return app.ExitFailed
+		}
 	}
 	return app.ExitFor(outcome.Status)
 }

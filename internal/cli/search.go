@@ -123,7 +123,11 @@ func (a commands) search(ctx context.Context, chosen unitFilter, asCSV bool, lim
 		a.Say("a segment was not sealed when its ledger was lost, so some of these rows may still be live: run ebb archive reindex")
 	}
 	report.Faults(a.Stderr, selection.Skipped)
-	return nil
+	others, err := reader.OtherRules(ctx, query)
+	for _, note := range others {
+		a.Say(report.Printable(note))
+	}
+	return err
 }
 
 func withSkipHint(err error) error {

@@ -18,14 +18,18 @@ type counted struct {
 	rows map[search.Fingerprint]int
 }
 
-// rank numbers each root among its equals, from 1.
-func (e *equals) rank(pick *search.Pick, groups []search.Group, rows [][][]byte) map[int]int {
+// rank numbers each root among its equals, from 1. byOrigin counts each inheritor's rows apart.
+func (e *equals) rank(pick *search.Pick, groups []search.Group, rows [][][]byte, byOrigin bool) map[int]int {
 	places, _ := pick.Tables[0].Places(pick.Tables[0].ColumnNames()...)
 	keyer, ranks, own := format.NewKeyer(pick.Tables[0], places), map[int]int{}, counted{pick, map[search.Fingerprint]int{}}
 	e.counted = append(e.counted, own)
+	origins := search.Origins(pick.Tables[0])
 	for _, group := range groups {
 		for _, root := range group.Roots {
 			key, _ := keyer.Key(rows[root])
+			if byOrigin {
+				key = append(key, origins[root]...)
+			}
 			fingerprint := search.FingerprintOf(key)
 			own.rows[fingerprint]++
 			for _, segment := range e.counted {

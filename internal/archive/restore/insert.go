@@ -16,7 +16,7 @@ import (
 	"github.com/ebb/ebb/job"
 )
 
-// insert inserts and holds some rows of each table, and counts them in the outcome.
+// insert inserts, proves and holds some rows of each table, and counts them in the outcome.
 func (s *segment) insert(ctx context.Context, tx pgx.Tx, rows []format.RowSet, outcome *ledger.RestoreOutcome) error {
 	for slot, t := range s.tables {
 		outcome.Tables = append(outcome.Tables, job.RestoredTable{Table: t.display, Restored: rows[slot].Count()})
@@ -24,15 +24,29 @@ func (s *segment) insert(ctx context.Context, tx pgx.Tx, rows []format.RowSet, o
 	if s.entry == nil {
 		return nil
 	}
-	order, ok := insertOrder(s.tables)
-	if !ok {
-		if err := s.insertAtOnce(ctx, tx, rows); err != nil {
+	var enable string
+	if s.WithoutTriggers {
+		var err error
+		if enable, err = s.disableTriggers(ctx, tx); err != nil {
 			return err
 		}
-		order = nil
 	}
-	for _, slot := range order {
-		if err := s.copy(ctx, tx, slot, rows[slot]); err != nil {
+	dropped, err := s.fill(ctx, tx, rows)
+	if err != nil {
+		return err
+	}
+	// Deferred triggers run before the proof, not after it.
+	if _, err := tx.Exec(ctx, `SET CONSTRAINTS ALL IMMEDIATE`); err != nil {
+		return err
+	}
+	if dropped > 0 && s.AcceptChanges {
+		return fmt.Errorf("a trigger dropped or diverted %d of the restored rows: pass --without-triggers, or restore --into another schema", dropped)
+	}
+	if err := s.prove(ctx, tx, rows, outcome); err != nil {
+		return err
+	}
+	if enable != "" {
+		if _, err := tx.Exec(ctx, enable); err != nil {
 			return err
 		}
 	}
@@ -47,6 +61,28 @@ func (s *segment) insert(ctx context.Context, tx pgx.Tx, rows []format.RowSet, o
 	return nil
 }
 
+// fill inserts the rows, and returns how many of them a trigger kept from the table that they were sent to.
+func (s *segment) fill(ctx context.Context, tx pgx.Tx, rows []format.RowSet) (dropped int64, err error) {
+	for _, sent := range rows {
+		dropped += sent.Count()
+	}
+	order, ok := insertOrder(s.tables)
+	if !ok {
+		inserted, err := s.insertAtOnce(ctx, tx, rows)
+		return dropped - inserted, err
+	}
+	for _, slot := range order {
+		for _, part := range s.parts(slot, rows[slot]) {
+			inserted, err := s.copy(ctx, tx, slot, part)
+			if err != nil {
+				return 0, err
+			}
+			dropped -= inserted
+		}
+	}
+	return dropped, nil
+}
+
 func (s *segment) stored(slot int) []string {
 	return s.tables[slot].Stored(s.Tables[slot].ColumnNames())
 }
@@ -54,16 +90,13 @@ func (s *segment) stored(slot int) []string {
 var errCopyEnded = errors.New("the server has ended the COPY")
 
 // copy streams rows into a table. COPY keeps identity values, and fills added columns with their defaults.
-func (s *segment) copy(ctx context.Context, tx pgx.Tx, slot int, rows format.RowSet) error {
-	if rows.Count() == 0 {
-		return nil
-	}
+func (s *segment) copy(ctx context.Context, tx pgx.Tx, slot int, part part) (inserted int64, err error) {
 	columns := s.stored(slot)
 	reader, writer := io.Pipe()
 	scanned := make(chan error, 1)
 	go func() {
 		buffered := bufio.NewWriterSize(writer, 256<<10)
-		err := s.scan(ctx, slot, columns, rows, func(_ int, texts [][]byte) error {
+		err := s.scan(ctx, slot, columns, part.rows, func(_ int, texts [][]byte) error {
 			_, err := buffered.Write(appendLine(buffered.AvailableBuffer(), texts))
 			return err
 		})
@@ -73,22 +106,12 @@ func (s *segment) copy(ctx context.Context, tx pgx.Tx, slot int, rows format.Row
 		writer.CloseWithError(err)
 		scanned <- err
 	}()
-	tag, err := tx.Conn().PgConn().CopyFrom(ctx, reader, fmt.Sprintf("COPY %s (%s) FROM STDIN", s.tables[slot].SQL(), postgres.Idents("", columns)))
+	tag, err := tx.Conn().PgConn().CopyFrom(ctx, reader, fmt.Sprintf("COPY %s (%s) FROM STDIN", part.SQL(), postgres.Idents("", columns)))
 	reader.CloseWithError(errCopyEnded)
 	if failure := <-scanned; failure != nil && !errors.Is(failure, errCopyEnded) {
-		return failure
+		return 0, failure
 	}
-	if err != nil {
-		return err
-	}
-	return s.tables[slot].tookAll(tag.RowsAffected(), rows)
-}
-
-func (t *target) tookAll(inserted int64, rows format.RowSet) error {
-	if lost := rows.Count() - inserted; lost != 0 {
-		return fmt.Errorf("a trigger on %s dropped %d of the restored rows: disable it, or restore --into another schema", t.display, lost)
-	}
-	return nil
+	return tag.RowsAffected(), err
 }
 
 var copyEscapes = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}
@@ -112,22 +135,22 @@ func appendLine(line []byte, texts [][]byte) []byte {
 }
 
 // insertAtOnce fills tables that refer to each other. It uses one statement, because foreign keys are checked when a statement ends.
-func (s *segment) insertAtOnce(ctx context.Context, tx pgx.Tx, rows []format.RowSet) error {
+func (s *segment) insertAtOnce(ctx context.Context, tx pgx.Tx, rows []format.RowSet) (inserted int64, err error) {
 	var steps, counts []string
 	var args []any
-	for slot, t := range s.tables {
-		given, err := s.given(ctx, slot, s.stored(slot), rows[slot])
-		if err != nil {
-			return err
+	for slot := range s.tables {
+		for _, part := range s.parts(slot, rows[slot]) {
+			given, err := s.given(ctx, slot, s.stored(slot), part.rows)
+			if err != nil {
+				return 0, err
+			}
+			counts = append(counts, fmt.Sprintf("(SELECT count(*) FROM ebb_%d)", len(steps)))
+			steps = append(steps, fmt.Sprintf("ebb_%d AS (INSERT INTO %s (%[3]s) OVERRIDING SYSTEM VALUE SELECT %[3]s FROM (%s) AS given RETURNING 1)",
+				len(steps), part.SQL(), postgres.Idents("", given.Columns), given.Select(part.Types(given.Columns), &args)))
 		}
-		steps = append(steps, fmt.Sprintf("ebb_%d AS (INSERT INTO %s (%[3]s) OVERRIDING SYSTEM VALUE SELECT %[3]s FROM (%s) AS given RETURNING 1)",
-			slot, t.SQL(), postgres.Idents("", given.Columns), given.Select(t.Types(given.Columns), &args)))
-		counts = append(counts, fmt.Sprintf("(SELECT count(*) FROM ebb_%d)", slot))
 	}
-	var inserted []int64
-	err := tx.QueryRow(ctx, fmt.Sprintf("WITH %s SELECT ARRAY[%s]", strings.Join(steps, ", "), strings.Join(counts, ", ")), args...).Scan(&inserted)
-	for slot := 0; err == nil && slot < len(rows); slot++ {
-		err = s.tables[slot].tookAll(inserted[slot], rows[slot])
+	if len(steps) > 0 {
+		err = tx.QueryRow(ctx, fmt.Sprintf("WITH %s SELECT %s", strings.Join(steps, ", "), strings.Join(counts, " + ")), args...).Scan(&inserted)
 	}
-	return err
+	return inserted, err
 }

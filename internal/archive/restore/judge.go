@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -35,6 +36,11 @@ type conflictCheck struct {
 
 func (s *segment) judge(ctx context.Context, tx pgx.Tx, groups []search.Group) ([]verdict, error) {
 	t := &conflictCheck{segment: s, tx: tx, groups: groups, verdicts: make([]verdict, len(groups)), dependents: map[int][]int{}}
+	for g := 0; g < len(groups) && len(s.unfit) > 0; g++ {
+		for _, place := range groups[g].Rows {
+			t.verdicts[g].conflict = cmp.Or(t.verdicts[g].conflict, s.unfit[place])
+		}
+	}
 	if s.tables[0].Live == nil {
 		return t.verdicts, nil
 	}
@@ -63,18 +69,28 @@ func (s *segment) judge(ctx context.Context, tx pgx.Tx, groups []search.Group) (
 // checkRoots leaves out each group with a live root, so that no archived child is attached to a live row.
 func (t *conflictCheck) checkRoots(ctx context.Context) error {
 	var roots format.RowSet
-	for _, group := range t.groups {
+	for g, group := range t.groups {
 		for _, root := range group.Roots {
-			roots.Add(root)
+			if t.verdicts[g].open() {
+				roots.Add(root)
+			}
 		}
 	}
 	find := t.findByKey
 	if t.keyless(t.Pick) {
 		find = t.findEquals
 	}
-	live, equal, err := find(ctx, roots)
+	var live, equal format.RowSet
+	for _, part := range t.parts(0, roots) {
+		moreLive, moreEqual, err := find(ctx, part.Live, part.rows)
+		if err != nil {
+			return err
+		}
+		live, equal = live.With(moreLive), equal.With(moreEqual)
+	}
 	for g, group := range t.groups {
 		switch {
+		case !t.verdicts[g].open():
 		case !slices.ContainsFunc(group.Roots, func(root int) bool { return !equal.Has(root) }):
 			t.verdicts[g].present = true
 		case len(group.Roots) > 1 && slices.ContainsFunc(group.Roots, live.Has):
@@ -83,24 +99,24 @@ func (t *conflictCheck) checkRoots(ctx context.Context) error {
 			t.verdicts[g].conflict = "a live row has its key, with other values"
 		}
 	}
-	return err
+	return nil
 }
 
-func (t *conflictCheck) findByKey(ctx context.Context, roots format.RowSet) (live, equal format.RowSet, err error) {
+func (t *conflictCheck) findByKey(ctx context.Context, table *search.Live, roots format.RowSet) (live, equal format.RowSet, err error) {
 	key, stored := t.Tables[0].Key, t.stored(0)
-	if live, err = t.findRoots(ctx, roots, key, nil); err != nil {
+	if live, err = t.findRoots(ctx, table, roots, key, nil); err != nil {
 		return nil, nil, err
 	}
-	equal, err = t.findRoots(ctx, live, slices.Compact(slices.Sorted(slices.Values(slices.Concat(key, stored)))), stored)
+	equal, err = t.findRoots(ctx, table, live, slices.Compact(slices.Sorted(slices.Values(slices.Concat(key, stored)))), stored)
 	return live, equal, err
 }
 
-func (t *conflictCheck) findRoots(ctx context.Context, roots format.RowSet, columns, equal []string) (found format.RowSet, err error) {
+func (t *conflictCheck) findRoots(ctx context.Context, table *search.Live, roots format.RowSet, columns, equal []string) (found format.RowSet, err error) {
 	given, err := t.given(ctx, 0, columns, roots)
 	if err != nil {
 		return nil, err
 	}
-	hits, err := t.tables[0].Find(ctx, t.tx, given, t.Tables[0].Key, equal)
+	hits, err := table.Find(ctx, t.tx, given, t.Tables[0].Key, equal)
 	for i, root := range slices.Collect(roots.All()) {
 		if hits.Has(i) {
 			found.Add(root)
@@ -112,7 +128,7 @@ func (t *conflictCheck) findRoots(ctx context.Context, roots format.RowSet, colu
 // restoreLock, with a table's OID, lets one transaction at a time count that table's equal rows: "ebbr".
 const restoreLock = 0x65626272
 
-func (t *conflictCheck) findEquals(ctx context.Context, roots format.RowSet) (live, equal format.RowSet, err error) {
+func (t *conflictCheck) findEquals(ctx context.Context, table *search.Live, roots format.RowSet) (live, equal format.RowSet, err error) {
 	if t.entry != nil {
 		if _, err := t.tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1, $2)`, int32(restoreLock), int32(t.tables[0].OID)); err != nil {
 			return nil, nil, err
@@ -122,7 +138,7 @@ func (t *conflictCheck) findEquals(ctx context.Context, roots format.RowSet) (li
 	if err != nil {
 		return nil, nil, err
 	}
-	counts, err := t.tables[0].CountEqual(ctx, t.tx, given, t.Age)
+	counts, err := table.CountEqual(ctx, t.tx, given, t.Age)
 	for i, root := range slices.Collect(roots.All()) {
 		if err == nil && counts[i] >= t.ranks[root] {
 			live.Add(root)
@@ -173,7 +189,8 @@ func (t *conflictCheck) tuplesOf(slot int, columns, names []string) *tuples {
 
 func (t *conflictCheck) checkUnique(ctx context.Context, slot int, index catalog.Index) error {
 	table := t.tables[slot]
-	if index.Table != table.OID || !index.Unique || index.Partial {
+	// An index does not reach into inheritors, so there the server decides.
+	if table.hasInheritors() || index.Table != table.OID || !index.Unique || index.Partial {
 		return nil
 	}
 	values := t.tuplesOf(slot, index.Columns, index.Columns)
@@ -205,7 +222,8 @@ func (t *conflictCheck) checkReference(ctx context.Context, slot int, ref refere
 	brought := &tuples{}
 	if inside >= 0 {
 		brought = t.tuplesOf(inside, ref.ToColumns, ref.ToColumns)
-		if brought == nil {
+		// Only the server can tell which spellings of a key are equal.
+		if brought == nil || slices.ContainsFunc(ref.ToColumns, ref.to.Collated) {
 			return nil
 		}
 	}

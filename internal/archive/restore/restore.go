@@ -4,6 +4,7 @@ package restore
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -36,6 +37,12 @@ type Request struct {
 	Archive string `json:"archive"`
 	// Into is a schema, or "" for the tables that the rows came from.
 	Into string `json:"into,omitempty"`
+	// Map has entries old=new, for tables and columns whose new names cannot be known.
+	Map []string `json:"map,omitempty"`
+	// AcceptChanges restores a unit also if a type or a trigger changes its values.
+	AcceptChanges bool `json:"accept_changes,omitempty"`
+	// WithoutTriggers switches the tables' insert triggers off while the rows go in.
+	WithoutTriggers bool `json:"without_triggers,omitempty"`
 }
 
 // restorer is one attempt at a restore, or a dry run.
@@ -67,7 +74,7 @@ func Run(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, request Requ
 }
 
 // DryRun counts what a restore would do, and changes nothing. It sees the conflicts with keys,
-// unique indexes and foreign keys, but not what a check or a trigger would refuse.
+// unique indexes, foreign keys and types, but not what a check or a trigger would refuse.
 func DryRun(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, request Request) (ledger.RestoreOutcome, error) {
 	r := &restorer{Request: request, pool: pool, policy: p}
 	r.dryOutcome.RestoreReport = job.RestoreReport{Status: job.StatusCompleted, Rule: request.Rule, Tables: []job.RestoredTable{}}
@@ -89,6 +96,14 @@ func (r *restorer) run(ctx context.Context) (err error) {
 	opening := ledger.RestoreOutcome{RestoreReport: job.RestoreReport{Chosen: selection.Units()}}
 	for _, fault := range selection.Skipped {
 		opening.Notes = append(opening.Notes, "skipped a segment: "+fault.Error())
+	}
+	others, err := r.reader.OtherRules(ctx, r.Query)
+	if err != nil {
+		return err
+	}
+	opening.Notes = append(opening.Notes, others...)
+	if picks, err = r.followNames(ctx, picks, &opening); err != nil {
+		return err
 	}
 	if err := r.findTargets(ctx, picks, &opening); err != nil {
 		return err
@@ -113,10 +128,14 @@ func (r *restorer) run(ctx context.Context) (err error) {
 	}
 }
 
-// pass works through the picks, on several connections unless equal rows have to be counted in order.
+// pass works through the picks, on several connections unless their order matters.
 func (r *restorer) pass(ctx context.Context, picks []*search.Pick) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(max(1, r.pace.Workers))
+	// Of the rows that share a key the latest must come first, and only one transaction can have the triggers off.
+	if r.WithoutTriggers || slices.ContainsFunc(picks, func(p *search.Pick) bool { return p.KeyReused }) {
+		group.SetLimit(1)
+	}
 	if slices.ContainsFunc(picks, r.keyless) {
 		r.equals = &equals{}
 		group.SetLimit(1)
@@ -131,7 +150,7 @@ func (r *restorer) pass(ctx context.Context, picks []*search.Pick) error {
 			}
 			err := r.restorePick(ctx, pick)
 			if fault, ok := errors.AsType[*format.Fault](err); ok && r.SkipDamaged {
-				return r.report(ctx, ledger.RestoreOutcome{RestoreReport: job.RestoreReport{Notes: []string{"skipped a segment: " + fault.Error()}}})
+				return r.report(ctx, note("skipped a segment: %s", fault))
 			}
 			return err
 		})
@@ -169,6 +188,11 @@ func (r *restorer) record(ctx context.Context, tx pgx.Tx, more ledger.RestoreOut
 	defer r.mu.Unlock()
 	r.dryOutcome.Add(more)
 	return nil
+}
+
+// note is an outcome of one note, which must have no row data.
+func note(text string, args ...any) ledger.RestoreOutcome {
+	return ledger.RestoreOutcome{RestoreReport: job.RestoreReport{Notes: []string{fmt.Sprintf(text, args...)}}}
 }
 
 func (r *restorer) report(ctx context.Context, more ledger.RestoreOutcome) error {

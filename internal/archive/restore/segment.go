@@ -10,12 +10,10 @@ import (
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/postgres"
 )
 
 // maxRefusals is how many units in a row the server may refuse before the restore gives up. Each
@@ -33,10 +31,12 @@ type segment struct {
 	// ranks says, for each root without a key, how many equal rows must be live for it to be one of them.
 	ranks    map[int]int
 	refusals int
+	// unfit has the rows that their tables would not hold as they were archived, each with the reason.
+	unfit map[search.Place]string
 }
 
 func (r *restorer) restorePick(ctx context.Context, pick *search.Pick) (err error) {
-	s := &segment{restorer: r}
+	s := &segment{restorer: r, unfit: map[search.Place]string{}}
 	if r.entry != nil {
 		if s.progress, err = r.book.RestoreProgress(ctx, *r.entry, pick.Manifest.Segment); err != nil {
 			return err
@@ -79,9 +79,13 @@ func (s *segment) restoreWhole(ctx context.Context) (bool, error) {
 		if err := s.insert(ctx, tx, rows, &outcome); err != nil {
 			return err
 		}
-		return s.record(ctx, tx, outcome, &ledger.RestoreProgress{Segment: s.progress.Segment, Done: s.Roots})
+		progress := ledger.RestoreProgress{Segment: s.progress.Segment, Done: s.Roots}
+		if s.Into == "" {
+			progress.Restored = s.Roots
+		}
+		return s.record(ctx, tx, outcome, &progress)
 	})
-	if s.refusal(err) == nil {
+	if s.refusal(err) == nil && !errors.Is(err, errChanged) {
 		s.restored.Add(s.Roots.Count())
 		return true, err
 	}
@@ -99,9 +103,12 @@ func (s *segment) restoreGroups(ctx context.Context) error {
 			return err
 		}
 		s.rows = append(s.rows, read)
+		if err := s.findMisfits(ctx, slot, rows); err != nil {
+			return err
+		}
 	}
 	if s.keyless(s.Pick) {
-		s.ranks = s.equals.rank(s.Pick, groups, s.rows[0])
+		s.ranks = s.equals.rank(s.Pick, groups, s.rows[0], s.tables[0].inheritors != nil)
 	}
 	groups = slices.DeleteFunc(groups, func(g search.Group) bool { return format.RowSet(s.progress.Done).Has(g.Roots[0]) })
 	if len(groups) == 0 {
@@ -124,6 +131,9 @@ func (s *segment) rowsOf(groups []search.Group) []format.RowSet {
 // foreseen. If the server refuses a row all the same, halving the groups finds it.
 func (s *segment) attempt(ctx context.Context, groups []search.Group) error {
 	err := s.commit(ctx, groups, func(tx pgx.Tx) ([]verdict, error) { return s.judge(ctx, tx, groups) })
+	if errors.Is(err, errChanged) {
+		return s.attempt(ctx, groups) // without the rows that the proof has just found
+	}
 	refused := s.refusal(err)
 	switch half := len(groups) / 2; {
 	case refused == nil:
@@ -137,10 +147,10 @@ func (s *segment) attempt(ctx context.Context, groups []search.Group) error {
 	}
 	s.refusals++
 	if s.refusals > maxRefusals {
-		return fmt.Errorf("the server refused %d units in a row (%s): remove the cause, or restore --into another schema", maxRefusals, refused.Message)
+		return fmt.Errorf("the server refused %d units in a row (%s): remove the cause, or restore --into another schema", maxRefusals, s.reason(refused))
 	}
 	return s.commit(ctx, groups, func(pgx.Tx) ([]verdict, error) {
-		return []verdict{{conflict: refused.Message, awaitsRow: refused.Code == pgerrcode.ForeignKeyViolation}}, nil
+		return []verdict{{conflict: s.reason(refused), awaitsRow: refused.Code == pgerrcode.ForeignKeyViolation}}, nil
 	})
 }
 
@@ -179,7 +189,7 @@ func (s *segment) commit(ctx context.Context, groups []search.Group, judge func(
 		}
 		progress = s.progress
 		progress.Done = done.With(progress.Done)
-		if len(s.Tables[0].Key) == 0 && s.Into == "" && len(going) > 0 {
+		if s.Into == "" && len(going) > 0 {
 			progress.Restored = restored.With(progress.Restored)
 		}
 		if err := s.insert(ctx, tx, s.rowsOf(going), &outcome); err != nil {
@@ -207,38 +217,6 @@ func (s *segment) describe(root int) string {
 		return fmt.Sprintf("row %d of %s", root, table.Path)
 	}
 	return strings.Join(parts, ", ")
-}
-
-// refusal returns the server's error if a constraint refused a row for a reason of that row's own.
-func (s *segment) refusal(err error) *pgconn.PgError {
-	server, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok || !pgerrcode.IsIntegrityConstraintViolation(server.Code) || s.remedy(server) != "" {
-		return nil
-	}
-	return server
-}
-
-// remedy says what to do about a table that cannot take the segment's rows as it is.
-func (s *segment) remedy(server *pgconn.PgError) string {
-	archived := slices.ContainsFunc(s.Tables, func(t format.Table) bool { return slices.Contains(t.ColumnNames(), server.ColumnName) })
-	switch {
-	case server.Code == pgerrcode.NotNullViolation && server.ColumnName != "" && !archived:
-		return "the archive has no such column, so give it a default"
-	case server.Code == pgerrcode.CheckViolation && server.ConstraintName == "":
-		return fmt.Sprintf("create partitions for the ages from %s to %s", s.Oldest.Format("2006-01-02"), s.Newest.Format("2006-01-02"))
-	case pgerrcode.IsDataException(server.Code):
-		return "a column's type no longer takes an archived value, so widen it"
-	case server.Code == pgerrcode.InsufficientPrivilege:
-		return "grant this role SELECT and INSERT on the rule's tables"
-	}
-	return ""
-}
-
-func (s *segment) explain(err error) error {
-	if server, ok := errors.AsType[*pgconn.PgError](err); ok && !postgres.IsTransient(err) && s.remedy(server) != "" {
-		return fmt.Errorf("segment %s: %w: %s, or restore --into another schema", s.Manifest.Segment, err, s.remedy(server))
-	}
-	return err
 }
 
 // scan shows some columns of some of a table's rows, from memory if they have been read.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -13,12 +14,8 @@ import (
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
 )
-
-// tableName is a table as the archive knows it.
-type tableName struct{ schema, name string }
 
 func nameOf(table format.Table) tableName { return tableName{table.Schema, table.Name} }
 
@@ -30,6 +27,9 @@ type target struct {
 	// forms are the table's entries in the chosen segments, the latest first.
 	forms      []format.Table
 	references []reference
+	// fixed has the columns of built-in types, and inheritors the tables that its rows came from.
+	fixed      map[string]string
+	inheritors map[tableName]*search.Live
 	// hold is nil for a table whose rows need none.
 	hold *hold
 }
@@ -43,8 +43,8 @@ type reference struct {
 func (r *restorer) targetOf(table format.Table) *target { return r.targets[nameOf(table)] }
 
 func (r *restorer) keyless(pick *search.Pick) bool {
-	root := r.targetOf(pick.Tables[0])
-	return root.Live != nil && !root.HasColumns(pick.Tables[0].Key)
+	root, key := r.targetOf(pick.Tables[0]), pick.Tables[0].Key
+	return root.Live != nil && (!root.HasColumns(key) || r.Into != "" && !root.UniqueBy(key))
 }
 
 // findTargets finds or makes a table for each archived one, and lists them in the outcome.
@@ -57,6 +57,18 @@ func (r *restorer) findTargets(ctx context.Context, picks []*search.Pick, outcom
 				r.targets[nameOf(table)], names = &target{}, append(names, nameOf(table))
 			}
 			r.targetOf(table).forms = append(r.targetOf(table).forms, table)
+		}
+	}
+	for i, name := range names {
+		if r.Into == name.schema || r.Into == "ebb" {
+			return policy.Position{}.Errorf("--into %s is not beside the live tables and the ledger: name another schema, or leave it out", r.Into)
+		}
+		if r.Into == "" || r.entry == nil {
+			continue
+		}
+		to := r.destination(name, names[:i])
+		if err := r.createBeside(ctx, r.targets[name], to, picks); err != nil {
+			return fmt.Errorf("cannot create %s: %w", to, err)
 		}
 	}
 	err := r.transact(ctx, func(tx pgx.Tx) error {
@@ -76,8 +88,11 @@ func (r *restorer) findTargets(ctx context.Context, picks []*search.Pick, outcom
 		for _, column := range t.columns() {
 			if t.Live != nil && t.Column(column.Name) == nil {
 				outcome.Notes = append(outcome.Notes, fmt.Sprintf("%s has no column %q now, so its values stay in the archive: --into a new schema restores them too",
-					t.display, column.Name))
+					t.display, strings.TrimSuffix(column.Name, leftOut)))
 			}
+		}
+		if t.hasInheritors() && slices.ContainsFunc(t.forms, func(form format.Table) bool { return form.Rows > 0 && len(form.Origins) == 0 }) {
+			outcome.Add(note("some segments do not say which inheritor of %s their rows came from, so those go to the table itself", t.display))
 		}
 	}
 	return nil
@@ -95,23 +110,11 @@ func (r *restorer) destination(name tableName, earlier []tableName) tableName {
 }
 
 func (r *restorer) findTarget(ctx context.Context, tx pgx.Tx, t *target, name tableName) error {
-	t.display = policy.TableName{Schema: name.schema, Name: name.name}.String()
-	if r.Into == t.forms[0].Schema || r.Into == "ebb" {
-		return policy.Position{}.Errorf("--into %s is not beside the live tables and the ledger: name another schema, or leave it out", r.Into)
-	}
+	t.display = name.String()
 	tables := catalog.New(tx)
 	table, err := tables.Find(ctx, name.schema, name.name)
-	if errors.Is(err, catalog.ErrNotFound) {
-		switch {
-		case r.Into == "":
-			return fmt.Errorf("table %s no longer exists: create it, or restore --into another schema", t.display)
-		case r.entry == nil:
-			return nil
-		}
-		if err := t.create(ctx, tx, name); err != nil {
-			return fmt.Errorf("cannot create %s: %w", t.display, err)
-		}
-		table, err = tables.Find(ctx, name.schema, name.name)
+	if errors.Is(err, catalog.ErrNotFound) && r.Into != "" && r.entry == nil {
+		return nil
 	}
 	if err != nil {
 		return err
@@ -125,6 +128,12 @@ func (r *restorer) findTarget(ctx context.Context, tx pgx.Tx, t *target, name ta
 		}
 	}
 	t.display = table.Display
+	if t.fixed, err = fixedTypes(ctx, tx, t.OID); err != nil {
+		return err
+	}
+	if err := t.findInheritors(ctx, tx, tables); err != nil {
+		return err
+	}
 	return t.findReferences(ctx, tx, tables)
 }
 
@@ -138,31 +147,6 @@ func (t *target) columns() (columns []format.Column) {
 		}
 	}
 	return columns
-}
-
-// create makes a plain table from the manifests alone, with no constraint but the primary key.
-func (t *target) create(ctx context.Context, tx pgx.Tx, name tableName) error {
-	var list string
-	for _, column := range t.columns() {
-		exact, _, err := column.SQLType(ctx, tx)
-		if err != nil {
-			return err
-		}
-		list += ", " + postgres.Ident(column.Name) + " " + exact
-	}
-	if key := t.forms[0].Key; len(key) > 0 && !slices.ContainsFunc(t.forms, func(f format.Table) bool { return !slices.Equal(f.Key, key) }) {
-		list += ", PRIMARY KEY (" + postgres.Idents("", key) + ")"
-	}
-	// CREATE SCHEMA IF NOT EXISTS asks for the privilege even when the schema is there.
-	var exists bool
-	err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)`, name.schema).Scan(&exists)
-	if err == nil && !exists {
-		_, err = tx.Exec(ctx, "CREATE SCHEMA "+postgres.Ident(name.schema))
-	}
-	if err == nil {
-		_, err = tx.Exec(ctx, fmt.Sprintf("CREATE TABLE %s (%s)", postgres.Ident(name.schema, name.name), list[min(2, len(list)):]))
-	}
-	return err
 }
 
 func (t *target) findReferences(ctx context.Context, tx pgx.Tx, tables *catalog.Catalog) error {

@@ -22,7 +22,7 @@ type Contents struct {
 // Load fetches a pick's files. If one has a Fault, nothing of the segment is offered.
 func (r *Reader) Load(ctx context.Context, pick *Pick) (*Contents, error) {
 	c := &Contents{Pick: pick, reader: r}
-	for _, table := range pick.Tables {
+	for _, table := range pick.storedTables() {
 		file, err := format.OpenChecked(ctx, r.Store, table)
 		if err != nil {
 			c.Close()
@@ -99,8 +99,12 @@ type links struct {
 func (c *Contents) link(ctx context.Context, roots format.RowSet) (*links, error) {
 	l := &links{reached: []format.RowSet{roots}}
 	for _, join := range c.Joins {
+		spelt, err := c.joinSpellings(ctx, join)
+		if err != nil {
+			return nil, err
+		}
 		parents := map[string][]int{}
-		err := c.scanKeys(ctx, c.SlotOf(join.Parent), join.ParentColumns, l.reached[join.Parent], func(n int, key []byte) {
+		err = c.scanKeys(ctx, c.SlotOf(join.Parent), join.ParentColumns, spelt, l.reached[join.Parent], func(n int, key []byte) {
 			parents[string(key)] = append(parents[string(key)], n)
 		})
 		if err != nil {
@@ -108,7 +112,7 @@ func (c *Contents) link(ctx context.Context, roots format.RowSet) (*links, error
 		}
 		var reached format.RowSet
 		children := map[int][]int{}
-		err = c.scanKeys(ctx, join.Table, join.Columns, c.offered(join.Table), func(n int, key []byte) {
+		err = c.scanKeys(ctx, join.Table, join.Columns, spelt, c.offered(join.Table), func(n int, key []byte) {
 			for _, parent := range parents[string(key)] {
 				children[parent] = append(children[parent], n)
 				reached.Add(n)
@@ -122,10 +126,15 @@ func (c *Contents) link(ctx context.Context, roots format.RowSet) (*links, error
 	return l, nil
 }
 
-func (c *Contents) scanKeys(ctx context.Context, slot int, columns []string, rows format.RowSet, see func(n int, key []byte)) error {
+func (c *Contents) scanKeys(ctx context.Context, slot int, columns []string, spelt []spellings, rows format.RowSet, see func(n int, key []byte)) error {
 	places, _ := c.Tables[slot].Places(columns...)
 	keyer := format.NewKeyer(c.Tables[slot], places)
 	return c.Scan(ctx, slot, places, rows, func(n int, texts [][]byte) error {
+		for i, text := range texts {
+			if spelt[i] != nil && text != nil {
+				texts[i] = spelt[i][string(text)]
+			}
+		}
 		if key, whole := keyer.Key(texts); whole {
 			see(n, key)
 		}

@@ -40,7 +40,7 @@ func (s *Segment) identity() []string {
 // maySupersede reports whether a later segment could hold another form of one of s's units.
 func (s *Segment) maySupersede(later *Segment) bool {
 	own, other := s.Tables[0], later.Tables[0]
-	if _, ok := other.Places(s.identity()...); !ok || own.Schema != other.Schema || own.Name != other.Name {
+	if _, ok := s.placesIn(later, s.identity()); !ok || !s.sameTable(later) {
 		return false
 	}
 	if len(own.Key) == 0 {
@@ -54,9 +54,10 @@ func (s *Segment) maySupersede(later *Segment) bool {
 	return true
 }
 
-// staleCheck looks for some picks' units in later segments. Each pick has the same identity.
+// staleCheck looks for some picks' units in later segments. Each pick has the table and the identity of the first.
 type staleCheck struct {
 	*Reader
+	first    *Segment
 	identity []string
 	// mustRead marks the segments that may hold a later form.
 	mustRead []bool
@@ -89,14 +90,14 @@ func (r *Reader) dropStale(ctx context.Context, picks []*Pick, segments []*Segme
 		check = nil
 	}
 	for _, pick := range picks {
-		if check != nil && (len(check.candidates) >= keysAtOnce || !slices.Equal(check.identity, pick.identity())) {
+		if check != nil && (len(check.candidates) >= keysAtOnce || !check.suits(pick)) {
 			flush()
 		}
 		if err != nil {
 			return nil, err
 		}
 		if check == nil {
-			check = &staleCheck{Reader: r, identity: pick.identity(), mustRead: make([]bool, len(segments)), chosen: map[Fingerprint]int32{}}
+			check = &staleCheck{Reader: r, first: pick.Segment, identity: pick.identity(), mustRead: make([]bool, len(segments)), chosen: map[Fingerprint]int32{}}
 		}
 		var more []*format.Fault
 		more, err = InParallel(ctx, 1, func(ctx context.Context, _ int) error { return check.add(ctx, pick, segments) })
@@ -109,6 +110,11 @@ func (r *Reader) dropStale(ctx context.Context, picks []*Pick, segments []*Segme
 		pick.Roots = pick.Roots.Without(pick.stale)
 	}
 	return faults, err
+}
+
+func (c *staleCheck) suits(pick *Pick) bool {
+	a, b := c.first.Tables[0], pick.Tables[0]
+	return slices.Equal(c.identity, pick.identity()) && slices.Equal(a.Key, b.Key) && a.String() == b.String() && a.OID == b.OID && c.first.Database == pick.Database
 }
 
 func (c *staleCheck) add(ctx context.Context, pick *Pick, segments []*Segment) (err error) {
@@ -174,30 +180,59 @@ func (c *staleCheck) noteFirstValues(ctx context.Context, file *format.DataFile,
 }
 
 func (c *staleCheck) run(ctx context.Context, segments []*Segment) ([]*format.Fault, error) {
-	found := make([][]int32, len(segments))
+	found := make([][]hit, len(segments))
 	faults, err := InParallel(ctx, len(segments), func(ctx context.Context, i int) (err error) {
 		if c.mustRead[i] {
 			found[i], err = c.findEqual(ctx, segments[i])
 		}
 		return err
 	})
-	for i, chains := range found {
-		for _, chain := range chains {
-			c.supersede(chain, i, segments[i].ReadAt)
+	for i := 0; i < len(found) && err == nil; i++ {
+		if len(c.first.Tables[0].Key) == 0 {
+			for _, hit := range found[i] {
+				c.supersedeEqual(hit.chain, i, segments[i].ReadAt)
+			}
+		} else if len(found[i]) > 0 {
+			var more []*format.Fault
+			more, err = c.supersedeByKey(ctx, found[i], i, segments[i])
+			faults = append(faults, more...)
 		}
 	}
 	return faults, err
 }
 
-// findEqual returns a chain of candidates for each row of the segment that equals some.
-func (c *staleCheck) findEqual(ctx context.Context, s *Segment) (chains []int32, err error) {
+// hit is a row of a later segment, and the chain of candidates that have its identity.
+type hit struct{ row, chain int32 }
+
+func (c *staleCheck) supersedeByKey(ctx context.Context, hits []hit, place int, later *Segment) ([]*format.Fault, error) {
+	pairs := make([][]rowPair, len(c.picks))
+	for _, hit := range hits {
+		for chain := hit.chain; chain > 0; chain = c.candidates[chain-1].next {
+			if s := c.candidates[chain-1]; c.places[s.pick] < place && !c.picks[s.pick].stale.Has(int(s.row)) {
+				pairs[s.pick] = append(pairs[s.pick], rowPair{int(s.row), int(hit.row)})
+			}
+		}
+	}
+	return InParallel(ctx, len(pairs), func(ctx context.Context, i int) error {
+		if len(pairs[i]) == 0 {
+			return nil
+		}
+		return c.settle(ctx, c.picks[i], later, pairs[i])
+	})
+}
+
+// findEqual returns the rows of the segment that have the identity of some candidates.
+func (c *staleCheck) findEqual(ctx context.Context, s *Segment) (hits []hit, err error) {
 	root, rows := s.Tables[0], s.offered(0)
 	file, err := format.OpenLazily(ctx, c.Store, root)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	places, _ := root.Places(c.identity...)
+	places, ok := c.first.placesIn(s, c.identity)
+	if !ok {
+		return nil, nil
+	}
 	if !c.noBloom && root.Columns[places[0]] == c.firstColumn {
 		likely, err := file.Find(ctx, places[0], c.firstValues)
 		if err != nil {
@@ -206,18 +241,18 @@ func (c *staleCheck) findEqual(ctx context.Context, s *Segment) (chains []int32,
 		rows = rows.Within(likely)
 	}
 	keyer := format.NewKeyer(root, places)
-	err = file.ScanText(ctx, places, rows, func(_ int, texts [][]byte) error {
+	err = file.ScanText(ctx, places, rows, func(n int, texts [][]byte) error {
 		key, _ := keyer.Key(texts)
 		if chain := c.chosen[FingerprintOf(key)]; chain > 0 {
-			chains = append(chains, chain)
+			hits = append(hits, hit{int32(n), chain})
 		}
 		return nil
 	})
-	return chains, err
+	return hits, err
 }
 
-// supersede marks the candidates that one row of a segment stands for: all earlier ones with its key, or one equal row.
-func (c *staleCheck) supersede(chain int32, place int, readAt time.Time) {
+// supersedeEqual marks the one candidate without a key that an equal row of a segment stands for.
+func (c *staleCheck) supersedeEqual(chain int32, place int, readAt time.Time) {
 	for ; chain > 0; chain = c.candidates[chain-1].next {
 		s := c.candidates[chain-1]
 		pick := c.picks[s.pick]
@@ -225,9 +260,7 @@ func (c *staleCheck) supersede(chain int32, place int, readAt time.Time) {
 			continue
 		}
 		pick.stale.Add(int(s.row))
-		if s.restored != 0 {
-			return
-		}
+		return
 	}
 }
 

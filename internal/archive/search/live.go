@@ -56,15 +56,32 @@ type Live struct {
 	*catalog.Table
 	// loose has each column's type without its length, since a cast to that would cut a value silently.
 	loose map[string]string
+	// collated has the columns whose values can be equal though spelt differently.
+	collated map[string]bool
+	// Only leaves out the rows of its inheritors.
+	Only bool
 }
+
+// From names the table in a FROM clause.
+func (l *Live) From() string {
+	if l.Only {
+		return "ONLY " + l.SQL()
+	}
+	return l.SQL()
+}
+
+// Collated reports whether a column's values can be equal though spelt differently.
+func (l *Live) Collated(column string) bool { return l.collated[column] }
 
 // NewLive reads what a comparison needs besides the catalog's table.
 func NewLive(ctx context.Context, db postgres.Querier, table *catalog.Table) (*Live, error) {
-	live := &Live{Table: table, loose: map[string]string{}}
-	rows, _ := db.Query(ctx, `SELECT attname::text, format_type(atttypid, -1) FROM pg_attribute WHERE attrelid = $1 AND attnum > 0`, table.OID)
+	live := &Live{Table: table, loose: map[string]string{}, collated: map[string]bool{}}
+	rows, _ := db.Query(ctx, `SELECT attname::text, format_type(atttypid, -1), attcollation IN (SELECT oid FROM pg_collation WHERE NOT collisdeterministic)
+		FROM pg_attribute WHERE attrelid = $1 AND attnum > 0`, table.OID)
 	var name, loose string
-	_, err := pgx.ForEachRow(rows, []any{&name, &loose}, func() error {
-		live.loose[name] = loose
+	var collated bool
+	_, err := pgx.ForEachRow(rows, []any{&name, &loose, &collated}, func() error {
+		live.loose[name], live.collated[name] = loose, collated
 		return nil
 	})
 	return live, err
@@ -122,7 +139,7 @@ func (l *Live) Find(ctx context.Context, tx pgx.Tx, given *Given, key, equal []s
 		where += " OFFSET 0" // or the planner may read the whole table for each segment
 	}
 	var args []any
-	sql := fmt.Sprintf("SELECT ebb_n FROM (%s) AS given WHERE EXISTS (SELECT FROM %s AS live WHERE %s)", given.Select(l.Types(given.Columns), &args), l.SQL(), where)
+	sql := fmt.Sprintf("SELECT ebb_n FROM (%s) AS given WHERE EXISTS (SELECT FROM %s AS live WHERE %s)", given.Select(l.Types(given.Columns), &args), l.From(), where)
 	rows, _ := tx.Query(ctx, sql, args...)
 	var n int
 	_, err = pgx.ForEachRow(rows, []any{&n}, func() error {
@@ -144,7 +161,7 @@ func (l *Live) CountEqual(ctx context.Context, tx pgx.Tx, given *Given, age *for
 	var args []any
 	sql := fmt.Sprintf(`WITH given AS MATERIALIZED (SELECT *, %s AS ebb_row FROM (%s) AS given)
 		SELECT ebb_n, ebb_count FROM given JOIN (SELECT %s AS ebb_row, count(*) AS ebb_count FROM %s AS live WHERE %s GROUP BY 1) AS live USING (ebb_row)`,
-		l.RowText("given", given.Columns), given.Select(l.Types(given.Columns), &args), l.RowText("live", given.Columns), l.SQL(), where)
+		l.RowText("given", given.Columns), given.Select(l.Types(given.Columns), &args), l.RowText("live", given.Columns), l.From(), where)
 	rows, _ := tx.Query(ctx, sql, args...)
 	counts := make([]int, given.Len())
 	var n, count int

@@ -25,6 +25,8 @@ const QueryTimeout = 5 * time.Minute
 type matcher struct {
 	*Reader
 	query Query
+	// segments are all of the rule's.
+	segments []*Segment
 
 	mu     sync.Mutex
 	parsed map[typedText][]byte
@@ -78,6 +80,26 @@ func (m *matcher) matchName(ctx context.Context, s *Segment, name string, texts 
 	if rule := m.policy.Rule(s.Rule); rule != nil {
 		current = slices.DeleteFunc(format.FieldsOf(rule), func(f format.Field) bool { return f.Name != name })
 	}
+	root := s.Tables[0]
+	// A field that is just a column compares as that column does.
+	plain := name
+	if len(current) > 0 {
+		plain = current[0].SQL
+	}
+	if places, ok := root.Places(plain); ok && (len(current) > 0 || slices.Contains(root.Key, name)) {
+		collation, err := m.looseCollation(ctx, s, root, root.Columns[places[0]])
+		if err != nil {
+			return nil, err
+		}
+		if collation != "" {
+			found, err := m.matchCollated(ctx, root, places[0], texts, collation)
+			if err != nil {
+				return nil, err
+			}
+			roots, err := m.roots(ctx, s)
+			return found.Within(roots), err
+		}
+	}
 	if s.Search != nil {
 		for i, field := range s.Search.Fields {
 			if field.Name == name && (len(current) == 0 || field.Same(current[0])) {
@@ -89,7 +111,21 @@ func (m *matcher) matchName(ctx context.Context, s *Segment, name string, texts 
 		places, _ := s.Tables[0].Places(name)
 		return m.matchKey(ctx, s.Tables[0], places[0], texts)
 	}
+	if place, ok := m.keyPlace(s, name); ok && len(current) == 0 {
+		return m.matchKey(ctx, root, place, texts)
+	}
 	return nil, fmt.Errorf("segment %s has no search data for %q: have it in the rule's search, and run ebb archive reindex", s.Segment, name)
+}
+
+// keyPlace finds a column that is in another segment's key, since a key may have been widened or renamed.
+func (m *matcher) keyPlace(s *Segment, name string) (int, bool) {
+	for _, other := range m.segments {
+		if slices.Contains(other.Tables[0].Key, name) {
+			places, ok := other.placesIn(s, []string{name})
+			return places[0], ok
+		}
+	}
+	return 0, false
 }
 
 func (m *matcher) matchField(ctx context.Context, s *Segment, i int, texts []string) (roots format.RowSet, err error) {

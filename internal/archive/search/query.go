@@ -43,6 +43,10 @@ type Pick struct {
 	Roots format.RowSet
 	// stale are the rows that were chosen, but have a later form in another segment.
 	stale format.RowSet
+	// KeyReused means that a later segment has another row under the key of a chosen one.
+	KeyReused bool
+	// stored is set where the tables have been renamed.
+	stored []format.Table
 }
 
 // Selection is the answer to a query.
@@ -103,7 +107,7 @@ func (r *Reader) choose(ctx context.Context, q Query, latestOnly bool) (*Selecti
 	if err := r.checkNames(q, own); err != nil {
 		return nil, err
 	}
-	m := &matcher{Reader: r, query: q, parsed: map[typedText][]byte{}}
+	m := &matcher{Reader: r, query: q, segments: own, parsed: map[typedText][]byte{}}
 	picks := make([]*Pick, len(own))
 	err = skip(InParallel(ctx, len(own), func(ctx context.Context, i int) error {
 		roots, err := m.match(ctx, own[i])

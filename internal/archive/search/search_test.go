@@ -27,17 +27,17 @@ func notesOf(t *testing.T, r *Reader, q Query) (notes []string) {
 	return notes
 }
 
-func TestSearchFindsOnlyTheLatestFormOfAUnit(t *testing.T) {
+func TestSearchOffersEachRowThatHadAKey(t *testing.T) {
 	t.Parallel()
 	p := archivetest.Policy(t)
-	archivetest.Write(t, p, 1, map[int64]string{1: "one", 2: "stale"})
+	archivetest.Write(t, p, 1, map[int64]string{1: "one", 2: "first"})
 	archivetest.Write(t, p, 5, map[int64]string{2: "two", 3: "three"})
 	r, err := NewReader(t.Context(), pgtest.New(t).Pool, p)
 	require.NoError(t, err)
 
-	require.Equal(t, []string{"one", "two", "three"}, notesOf(t, r, Query{}))
-	require.Equal(t, []string{"two"}, notesOf(t, r, Query{Match: map[string][]string{"id": {"02", "9"}}}))
-	require.Equal(t, []string{"one"}, notesOf(t, r, Query{To: time.Date(2020, 1, 5, 0, 0, 0, 0, time.UTC)}))
+	require.Equal(t, []string{"one", "first", "two", "three"}, notesOf(t, r, Query{}))
+	require.Equal(t, []string{"first", "two"}, notesOf(t, r, Query{Match: map[string][]string{"id": {"02", "9"}}}))
+	require.Equal(t, []string{"one", "first"}, notesOf(t, r, Query{To: time.Date(2020, 1, 5, 0, 0, 0, 0, time.UTC)}))
 	_, err = r.Search(t.Context(), Query{Rule: "ordres"})
 	require.ErrorContains(t, err, `did you mean "orders"?`)
 }

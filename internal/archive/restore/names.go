@@ -1,0 +1,232 @@
+package restore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/policy"
+)
+
+// namer works out what the archived tables and columns are called today.
+type namer struct {
+	*restorer
+	tx       pgx.Tx
+	tables   *catalog.Catalog
+	database string
+	mapping  mapping
+	// followed and renamed keep what later segments have shown, for earlier ones that record no OID.
+	followed map[tableName]*catalog.Table
+	renamed  map[columnName]string
+	numbered map[uint32]map[int]string
+	notes    ledger.RestoreOutcome
+}
+
+// followNames returns the picks, which come latest first, under today's names.
+func (r *restorer) followNames(ctx context.Context, picks []*search.Pick, outcome *ledger.RestoreOutcome) (renamed []*search.Pick, err error) {
+	n := &namer{restorer: r, followed: map[tableName]*catalog.Table{}, renamed: map[columnName]string{}, numbered: map[uint32]map[int]string{}}
+	if n.mapping, err = parseMapping(r.Map, picks); err != nil {
+		return nil, err
+	}
+	err = r.transact(ctx, func(tx pgx.Tx) (err error) {
+		n.tx, n.tables, renamed = tx, catalog.New(tx), nil
+		if n.database, err = ledger.LastingIdentity(ctx, tx); err != nil {
+			return err
+		}
+		for _, pick := range picks {
+			today, err := n.follow(ctx, pick)
+			if err != nil {
+				return err
+			}
+			renamed = append(renamed, today)
+		}
+		return nil
+	})
+	outcome.Add(n.notes)
+	return renamed, err
+}
+
+func (n *namer) follow(ctx context.Context, pick *search.Pick) (*search.Pick, error) {
+	forms, lives := slices.Clone(pick.Tables), make([]*catalog.Table, len(pick.Tables))
+	for slot, archived := range pick.Tables {
+		form := &forms[slot]
+		name := n.mapping.table(nameOf(archived))
+		if n.Into == "" {
+			live, err := n.liveTable(ctx, pick, archived)
+			if err != nil {
+				return nil, err
+			}
+			lives[slot], name = live, tableName{live.Schema, live.Name}
+		}
+		form.Schema, form.Name = name.schema, name.name
+		if name != nameOf(archived) {
+			n.notes.Add(note("the rows of %s go to %s", archived, form))
+		}
+		form.Origins = slices.Clone(archived.Origins)
+		for i, origin := range form.Origins {
+			to := n.mapping.table(tableName{origin.Schema, origin.Name})
+			if origin.Schema == archived.Schema && origin.Name == archived.Name {
+				to = name
+			}
+			form.Origins[i].Schema, form.Origins[i].Name = to.schema, to.name
+		}
+		if err := n.nameColumns(ctx, archived, form, lives[slot], pick.Database == n.database); err != nil {
+			return nil, err
+		}
+	}
+	today := pick.Renamed(forms)
+	if lives[0] != nil {
+		today.Tables[0].Key = todaysKey(today, lives[0])
+	}
+	return today, nil
+}
+
+// liveTable prefers the archived name, which a table that was rebuilt keeps, unless the rule has followed a rename.
+func (n *namer) liveTable(ctx context.Context, pick *search.Pick, archived format.Table) (*catalog.Table, error) {
+	name := n.mapping.table(nameOf(archived))
+	named, err := n.tables.Find(ctx, name.schema, name.name)
+	if err != nil && !errors.Is(err, catalog.ErrNotFound) {
+		return nil, err
+	}
+	same := n.followed[name]
+	if name == nameOf(archived) && pick.Database == n.database && archived.OID != 0 {
+		if same, err = n.tables.Table(ctx, archived.OID); err != nil && !errors.Is(err, catalog.ErrNotFound) {
+			return nil, err
+		}
+	}
+	if rule := n.policy.Rule(n.Rule); same != nil && (named == nil || rule != nil && mentions(rule.Table, rule.Children, same) && !mentions(rule.Table, rule.Children, named)) {
+		n.followed[name] = same
+		return same, nil
+	}
+	if named == nil {
+		return nil, fmt.Errorf("table %[1]s no longer exists: create it, give its new name with --map %[1]s=NAME, or restore --into another schema", name)
+	}
+	return named, nil
+}
+
+func mentions(name policy.TableName, children []policy.Child, table *catalog.Table) bool {
+	return name.Name == table.Name && (name.Schema == "" || name.Schema == table.Schema) ||
+		slices.ContainsFunc(children, func(child policy.Child) bool { return mentions(child.Table, child.Children, table) })
+}
+
+// leftOut makes a name that no live column has, because it is longer than PostgreSQL allows.
+const leftOut = " (left in the archive, since the table has no column for its values)"
+
+// nameColumns gives form's columns today's names. live is nil where only --map counts.
+func (n *namer) nameColumns(ctx context.Context, archived format.Table, form *format.Table, live *catalog.Table, sameDatabase bool) (err error) {
+	var numbered map[int]string
+	if live != nil && sameDatabase && live.OID == archived.OID {
+		if numbered, err = n.columnsByNumber(ctx, live.OID); err != nil {
+			return err
+		}
+	}
+	names, taken := make([]string, len(archived.Columns)), map[string]bool{}
+	for i, column := range archived.Columns {
+		old := columnName{nameOf(archived), column.Name}
+		mapped, isMapped := n.mapping.columns[old]
+		switch {
+		case isMapped && mapped == "" && live != nil:
+			names[i] = column.Name + leftOut
+		case isMapped && live != nil && live.Column(mapped) == nil:
+			return policy.Position{}.Errorf("--map names the column %q, which %s does not have", mapped, live)
+		case isMapped:
+			names[i] = mapped
+		case numbered != nil:
+			names[i] = numbered[column.Attnum]
+			n.renamed[old] = names[i]
+		case live != nil:
+			names[i] = n.renamed[old]
+		}
+		if names[i] != "" && taken[names[i]] {
+			return policy.Position{}.Errorf("two columns of %s would go to %q: give one of them another name with --map old=new, or leave it out with --map old=", archived, names[i])
+		}
+		taken[names[i]] = true
+	}
+	form.Columns = slices.Clone(archived.Columns)
+	for i, column := range archived.Columns {
+		switch {
+		case names[i] == "" && taken[column.Name] && live == nil:
+			return policy.Position{}.Errorf("%s has a column %q already: give --map another name", archived, column.Name)
+		case names[i] == "" && taken[column.Name]:
+			form.Columns[i].Name += leftOut
+		case names[i] != "":
+			form.Columns[i].Name = names[i]
+		}
+		if name := form.Columns[i].Name; name != column.Name && !strings.HasSuffix(name, leftOut) {
+			n.notes.Add(note("the column %q of %s goes to %q", column.Name, archived, name))
+		}
+	}
+	if live == nil || numbered != nil || n.AcceptChanges {
+		return nil
+	}
+	return refuseUnknownRename(*form, live)
+}
+
+func (n *namer) columnsByNumber(ctx context.Context, table uint32) (map[int]string, error) {
+	if names, ok := n.numbered[table]; ok {
+		return names, nil
+	}
+	rows, _ := n.tx.Query(ctx, `SELECT attnum, attname::text FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped`, table)
+	names := map[int]string{}
+	var number int
+	var name string
+	_, err := pgx.ForEachRow(rows, []any{&number, &name}, func() error {
+		names[number] = name
+		return nil
+	})
+	if err == nil {
+		n.numbered[table] = names
+	}
+	return names, err
+}
+
+// refuseUnknownRename stops where a column is gone and a new one has its type or its place: if that
+// was a rename, the rows would come back with a default for their value.
+func refuseUnknownRename(form format.Table, live *catalog.Table) error {
+	archived := form.ColumnNames()
+	sharedBefore := func(names []string) int {
+		return len(slices.DeleteFunc(names, func(name string) bool { return live.Column(name) == nil || !slices.Contains(archived, name) }))
+	}
+	for i, gone := range form.Columns {
+		if gone.Generated || live.Column(gone.Name) != nil || strings.HasSuffix(gone.Name, leftOut) {
+			continue
+		}
+		for j, added := range live.Columns {
+			if added.Generated || slices.Contains(archived, added.Name) {
+				continue
+			}
+			if added.Type == gone.Type || sharedBefore(form.ColumnNames()[:i]) == sharedBefore(live.ColumnNames()[:j]) {
+				return fmt.Errorf("%s has no column %[2]q now, and the archive cannot tell whether %[3]q is the same one: "+
+					"say so with --map %[2]s=%[3]s, or leave it out with --map %[2]s=", live, gone.Name, added.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// todaysKey returns the columns by which a live row is one of the roots. A key that has been widened counts in
+// its new form, or not at all if the archive lacks a part of it, unless children still hang on the old one.
+func todaysKey(pick *search.Pick, live *catalog.Table) []string {
+	root, key := pick.Tables[0], live.PrimaryKey()
+	if len(root.Key) == 0 || len(key) == 0 || live.UniqueBy(root.Key) {
+		return root.Key
+	}
+	for _, join := range pick.Joins {
+		if join.Parent == 0 && !slices.ContainsFunc(live.Inbound, func(fk catalog.ForeignKey) bool { return len(fk.ToColumns) == len(key) }) &&
+			slices.ContainsFunc(key, func(name string) bool { return !slices.Contains(join.ParentColumns, name) }) {
+			return root.Key
+		}
+	}
+	if _, ok := root.Places(key...); !ok {
+		return nil
+	}
+	return key
+}

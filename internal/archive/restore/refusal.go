@@ -1,0 +1,59 @@
+package restore
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// reason says why the server refused a row. Its message on a bad value would quote the value.
+func (s *segment) reason(server *pgconn.PgError) string {
+	if !pgerrcode.IsDataException(server.Code) {
+		return server.Message
+	}
+	for slot, t := range s.tables {
+		for _, name := range s.stored(slot) {
+			if strings.Contains(server.Where, ", column "+name+":") {
+				return fmt.Sprintf("the column %q of %s, now of type %s, rejects its value (SQLSTATE %s)", name, t.display, t.Column(name).Type, server.Code)
+			}
+		}
+	}
+	return fmt.Sprintf("a column's type or a trigger rejects one of its values (SQLSTATE %s)", server.Code)
+}
+
+// refusal returns the server's error if a constraint or a type refused a row for a reason of that row's own.
+func (s *segment) refusal(err error) *pgconn.PgError {
+	server, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || !pgerrcode.IsIntegrityConstraintViolation(server.Code) && !pgerrcode.IsDataException(server.Code) || s.remedy(server) != "" {
+		return nil
+	}
+	return server
+}
+
+// remedy says what to do about a table that cannot take the segment's rows as it is.
+func (s *segment) remedy(server *pgconn.PgError) string {
+	archived := slices.ContainsFunc(s.Tables, func(t format.Table) bool { return slices.Contains(t.ColumnNames(), server.ColumnName) })
+	switch {
+	case server.Code == pgerrcode.NotNullViolation && server.ColumnName != "" && !archived:
+		return "the archive has no such column, so give it a default"
+	case server.Code == pgerrcode.CheckViolation && server.ConstraintName == "":
+		return fmt.Sprintf("create partitions for the ages from %s to %s", s.Oldest.Format("2006-01-02"), s.Newest.Format("2006-01-02"))
+	case server.Code == pgerrcode.InsufficientPrivilege:
+		return "grant this role SELECT and INSERT on the rule's tables"
+	}
+	return ""
+}
+
+func (s *segment) explain(err error) error {
+	if server, ok := errors.AsType[*pgconn.PgError](err); ok && !postgres.IsTransient(err) && s.remedy(server) != "" {
+		return fmt.Errorf("segment %s: %w: %s, or restore --into another schema", s.Manifest.Segment, err, s.remedy(server))
+	}
+	return err
+}

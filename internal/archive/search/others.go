@@ -1,0 +1,53 @@
+package search
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/ebb/ebb/internal/archive/format"
+)
+
+// OtherRules says which other rules have archived rows of a rule's table in the query's period, since a
+// query reads one rule only and a rule may have been renamed.
+func (r *Reader) OtherRules(ctx context.Context, q Query) (notes []string, err error) {
+	keys, err := r.Store.List(ctx, format.ManifestsFolder)
+	if err != nil {
+		return nil, err
+	}
+	rule, rules := r.policy.Rule(q.Rule), []string{q.Rule}
+	for _, key := range keys {
+		name := path.Base(path.Dir(key))
+		other := r.policy.Rule(name)
+		elsewhere := rule != nil && other != nil && other.Table.Name != rule.Table.Name
+		if matched, _ := path.Match(format.ManifestKey("*", "*"), key); matched && !elsewhere && !slices.Contains(rules, name) {
+			rules = append(rules, name)
+		}
+	}
+	if len(rules) == 1 {
+		return nil, nil
+	}
+	found, err := r.Survey(ctx, rules...)
+	if err != nil {
+		return nil, err
+	}
+	var own []*Segment
+	for _, s := range found.Segments {
+		if s.Rule == q.Rule && !slices.ContainsFunc(own, func(o *Segment) bool { return s.sameRelation(o) && s.Tables[0].Name == o.Tables[0].Name }) {
+			own = append(own, s)
+		}
+	}
+	for _, s := range found.Segments {
+		root := s.Tables[0]
+		named := rule != nil && rule.Table.Name == root.Name && (rule.Table.Schema == "" || rule.Table.Schema == root.Schema)
+		if s.Rule == q.Rule || !q.overlaps(s.Manifest) || !named && !slices.ContainsFunc(own, s.sameTable) {
+			continue
+		}
+		note := fmt.Sprintf("rule %[1]s has archived rows of %[2]s too, which this leaves out: --rule %[1]s chooses them", s.Rule, root)
+		if !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+	}
+	return notes, nil
+}
