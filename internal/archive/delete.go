@@ -48,6 +48,7 @@ type deletion struct {
 	segment  ledger.Segment
 	manifest *format.Manifest
 	proof    proof
+	objects  objectProof
 	roots    []plan.RowID
 	rowBytes int64
 	// changed are the root rows whose units no longer equal their copies.
@@ -69,6 +70,9 @@ func (a *Archive) deleteUnits(ctx context.Context, w *purge.Worker, segment ledg
 			return err
 		}
 		if d.proof, err = a.readProof(ctx, d.manifest, segment.Removed); err != nil {
+			return err
+		}
+		if d.objects, err = d.manifest.ReadObjectDigests(ctx, a.Store); err != nil {
 			return err
 		}
 		d.segment.Roots = nil // the ledger keeps the ones it has
@@ -132,10 +136,12 @@ func (d *deletion) remove(ctx context.Context, b *purge.Batch, roots []plan.RowI
 	unproved = make([][]plan.RowID, len(d.proof))
 	proved := make([]int64, len(d.proof))
 	_, err = b.Remove(ctx, b.Query.AtRows(roots), purge.Proof{
-		Leave:  d.changed,
-		Digest: func(slot int, alias string) string { return format.DigestSQL(d.manifest.Tables[slot].Columns, alias) },
+		Leave: d.changed,
+		Digest: func(slot int, alias string) string {
+			return proofSQL(d.manifest.Tables[slot].Columns, d.worker.Rule.Tables[slot], alias)
+		},
 		See: func(slot int, row plan.RowID, sum []byte) {
-			if len(sum) == len(digest{}) && d.proof[slot].match(digest(sum)) {
+			if d.objects.covers(sum) && d.proof[slot].match(digest(sum)) {
 				proved[slot]++
 			} else {
 				unproved[slot] = append(unproved[slot], row)

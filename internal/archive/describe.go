@@ -63,7 +63,7 @@ func (e *export) noteOrigin(slot int, leaf uint32) {
 	table.Origins = format.AppendOrigin(table.Origins, format.Origin{Schema: from.Schema, Name: from.Name, Rows: 1})
 }
 
-// carryOver narrows the origins of a replacement to the rows that the replaced segment removed.
+// carryOver gives a draft that was copied from a stored segment the origins and the large objects of the rows that it took.
 func (a *Archive) carryOver(ctx context.Context, d *draft) error {
 	for slot, table := range d.manifest.Tables {
 		if table.Path == "" || len(table.Origins) == 0 || table.Rows == d.files[slot].Rows {
@@ -79,5 +79,5 @@ func (a *Archive) carryOver(ctx context.Context, d *draft) error {
 		}
 		d.manifest.Tables[slot].Origins = table.OriginsOf(removed)
 	}
-	return nil
+	return a.copyObjects(ctx, d)
 }

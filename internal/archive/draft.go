@@ -20,11 +20,14 @@ type draft struct {
 	files []*format.FileWriter
 	// search is nil in a segment that needs no search file.
 	search *format.SearchWriter
+	// objects is nil until a row names a large object.
+	objects *format.ObjectWriter
+	// named has the OIDs in its rows.
+	named map[uint32]bool
 }
 
 func newDraft(manifest format.Manifest) (*draft, error) {
-	d := &draft{manifest: manifest}
-	d.manifest.Format = format.Version
+	d := &draft{manifest: manifest, named: map[uint32]bool{}}
 	d.manifest.Tables = append([]format.Table(nil), manifest.Tables...)
 	for slot, table := range manifest.Tables {
 		file, err := format.NewFileWriter(table.Columns, table.Key, bloomed(&manifest, slot)...)
@@ -50,7 +53,7 @@ func newDraft(manifest format.Manifest) (*draft, error) {
 func bloomed(m *format.Manifest, slot int) (names []string) {
 	searched := m.Search != nil && len(m.Search.Fields) > 0
 	for _, column := range m.Tables[slot].Columns {
-		scattered := column.Encoding == format.EncodingText || column.Encoding == "uuid" || column.Encoding == "bytes"
+		scattered := column.Unbounded() || column.Encoding == "uuid"
 		if slot == 0 && slices.Contains(m.Tables[0].Key, column.Name) && (scattered || searched && column.Integer()) {
 			names = append(names, column.Name)
 		}
@@ -65,6 +68,9 @@ func (d *draft) close() {
 	if d.search != nil {
 		_ = d.search.File.Spool.Close()
 	}
+	if d.objects != nil {
+		_ = d.objects.File.Spool.Close()
+	}
 }
 
 // publish stores a draft under a new name, the manifest last. The ledger learns the files' names
@@ -74,7 +80,16 @@ func (a *Archive) publish(ctx context.Context, d *draft, lane int) (segment ledg
 	if err := a.carryOver(ctx, d); err != nil {
 		return segment, err
 	}
-	m.Segment = newSegmentName()
+	original := *m
+	m.Segment, m.Objects = newSegmentName(), nil
+	if d.objects != nil {
+		file, err := d.objects.File.Finish(format.ObjectsKey(m.Rule, m.Segment))
+		if err != nil {
+			return segment, err
+		}
+		m.Objects = &file
+	}
+	m.Format = m.OldestFormat()
 	for slot, file := range d.files {
 		if m.Tables[slot].File, err = file.Finish(format.DataKey(m.Tables[slot], m.Oldest, m.Segment)); err != nil {
 			return segment, err
@@ -105,6 +120,15 @@ func (a *Archive) publish(ctx context.Context, d *draft, lane int) (segment ledg
 		if err := a.Store.Put(ctx, m.Search.Path, d.search.File.Spool); err != nil {
 			return segment, err
 		}
+	}
+	if m.Objects != nil {
+		if err := a.Store.Put(ctx, m.Objects.Path, d.objects.File.Spool); err != nil {
+			return segment, err
+		}
+		metrics.Written(ctx, m.Rule, m.Objects.Bytes)
+	}
+	if err := a.checkCopiedObjects(ctx, &original, d); err != nil {
+		return segment, err
 	}
 	return segment, format.PutManifest(ctx, a.Store, m)
 }

@@ -40,6 +40,8 @@ type export struct {
 	// cut is the latest cut, and units how many it took on.
 	cut   purge.Cut
 	units int
+	// unchecked means that the database takes any bytes for text, so that ebb must see which are not UTF-8.
+	unchecked bool
 
 	tally
 }
@@ -122,10 +124,10 @@ func (e *export) readCut(ctx context.Context, tx pgx.Tx, q *plan.Query) error {
 	scope := q.AtRows(untied.Going)
 	for _, node := range q.Nodes {
 		if err := e.readNode(ctx, tx, node, scope); err != nil {
-			return err
+			return asOversized(err, node, scope)
 		}
 	}
-	return nil
+	return e.readObjects(ctx, tx)
 }
 
 // readNode streams one node's rows into its table's file, so only one row is in memory at a time.
@@ -146,6 +148,7 @@ func (e *export) readNode(ctx context.Context, tx pgx.Tx, node *plan.Node, scope
 		}
 	}
 	statement := rule.Select(node, scope, func(alias string) string { return format.SelectList(columns, alias) + extra })
+	defer limitRows(tx)()
 	rows, _ := tx.Query(ctx, statement.SQL, slices.Concat([]any{pgx.QueryResultFormats{pgtype.BinaryFormatCode}}, statement.Args)...)
 	defer rows.Close()
 	for rows.Next() {
@@ -173,6 +176,9 @@ func (e *export) addRow(slot int, id plan.RowID, values [][]byte) (int64, error)
 	number := file.Rows
 	if e.seen != nil {
 		e.seen[id] = number
+	}
+	if e.unchecked && format.WidenUnlessUTF8(e.tables[slot].Columns, values) {
+		return 0, format.ErrUnfit
 	}
 	if err := file.AddWire(values); err != nil {
 		if column, ok := errors.AsType[format.UnfitColumnError](err); ok {

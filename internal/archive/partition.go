@@ -128,6 +128,10 @@ func (a *Archive) proveInPlace(ctx context.Context, tx pgx.Tx, partition *catalo
 	if err != nil {
 		return nil, err
 	}
+	objects, err := m.ReadObjectDigests(ctx, a.Store)
+	if err != nil {
+		return nil, err
+	}
 	places := make([]plan.Point, len(roots))
 	for i, root := range roots {
 		places[i] = root.Place
@@ -135,10 +139,12 @@ func (a *Archive) proveInPlace(ctx context.Context, tx pgx.Tx, partition *catalo
 			return nil, purge.NotWhole("a segment of another partition is still open")
 		}
 	}
-	rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT %s FROM ONLY %s AS ebb_0 WHERE ctid = ANY($1::tid[])", format.DigestSQL(columns, "ebb_0"), partition.SQL()), places)
+	rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT %s FROM ONLY %s AS ebb_0 WHERE ctid = ANY($1::tid[])", proofSQL(columns, partition, "ebb_0"), partition.SQL()), places)
 	var sum []byte
 	_, err = pgx.ForEachRow(rows, []any{&sum}, func() error {
-		copied[0].match(digest(sum))
+		if objectProof(objects).covers(sum) {
+			copied[0].match(digest(sum))
+		}
 		return nil
 	})
 	return copied.removed(), err

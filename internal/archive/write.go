@@ -99,8 +99,13 @@ func (e *export) run(ctx context.Context) error {
 		err := w.RetryOnLockTimeout(ctx, func() error {
 			return postgres.Read(ctx, w.Pool, timeout, func(tx pgx.Tx) error { return e.read(ctx, tx, stopAt) })
 		})
+		large, isOversized := errors.AsType[*oversized](err)
 		switch {
 		case errors.Is(err, format.ErrUnfit):
+		case isOversized && e.cursor.Cursor == e.start.Cursor:
+			return e.refuse(ctx, large)
+		case isOversized:
+			stopAt = e.cursor.Cursor
 		case purge.NeedsSweep(err) && e.cursor.Cursor != e.start.Cursor:
 			// What came before is whole, and the next segment starts at the obstacle.
 			return postgres.Read(ctx, w.Pool, timeout, func(tx pgx.Tx) error { return e.describe(ctx, tx) })
@@ -135,6 +140,9 @@ func (e *export) read(ctx context.Context, tx pgx.Tx, stopAt int64) error {
 	}
 	holds, err := ledger.HoldsIfAny(ctx, tx)
 	if err != nil {
+		return err
+	}
+	if e.unchecked, err = format.PassRawText(ctx, tx); err != nil {
 		return err
 	}
 	q := rule.Under(holds)

@@ -36,7 +36,9 @@ type Column struct {
 
 // The encodings that code outside the codecs has to know.
 const (
-	EncodingText    = "text"
+	EncodingText = "text"
+	// EncodingRaw is text that is not UTF-8, in the bytes that a SQL_ASCII database has.
+	EncodingRaw     = "raw"
 	encodingDecimal = "decimal"
 )
 
@@ -88,6 +90,7 @@ var codecs = map[string]Codec{
 		func(w []byte) (parquet.Value, error) { return parquet.FixedLenByteArrayValue(w), nil }, decodeBytes},
 	"bytes":       {pgtype.ByteaOID, "bytea", parquet.Leaf(parquet.ByteArrayType), encodeBytes, decodeBytes},
 	EncodingText:  {pgtype.TextOID, "text", parquet.String(), encodeBytes, decodeBytes},
+	EncodingRaw:   {pgtype.ByteaOID, "text", parquet.Leaf(parquet.ByteArrayType), encodeBytes, decodeBytes},
 	"date":        {pgtype.DateOID, "date", parquet.Date(), encodeDate, decodeDate},
 	"time":        {pgtype.TimeOID, "time", parquet.TimeAdjusted(parquet.Microsecond, false), encodeTime, decode64},
 	"timestamp":   {pgtype.TimestampOID, "timestamp", parquet.TimestampAdjusted(parquet.Microsecond, false), encodeTimestamp, decodeTimestamp},
@@ -98,9 +101,12 @@ var codecs = map[string]Codec{
 func ColumnOf(live catalog.Column) Column {
 	column := Column{Name: live.Name, Type: live.Type, Encoding: EncodingText, Generated: live.Generated}
 	for name, c := range codecs {
-		if c.oid == live.BaseType {
+		if c.oid == live.BaseType && name != EncodingRaw {
 			column.Encoding = name
 		}
+	}
+	if live.BaseType == pgtype.OIDOID {
+		column.BaseType = objectType
 	}
 	if precision, scale, ok := decimalShape(live); ok {
 		column.Encoding, column.Precision, column.Scale = encodingDecimal, precision, scale
@@ -108,8 +114,13 @@ func ColumnOf(live catalog.Column) Column {
 	return column
 }
 
-// UseText switches the column to the encoding that fits every value.
+// UseText switches the column to the encoding that fits every type.
 func (c *Column) UseText() { c.Encoding, c.Precision, c.Scale = EncodingText, 0, 0 }
+
+// Unbounded reports whether the column's values can have any length.
+func (c Column) Unbounded() bool {
+	return c.Encoding == EncodingText || c.Encoding == EncodingRaw || c.Encoding == "bytes"
+}
 
 // Codec returns the codec of the column's encoding.
 func (c Column) Codec() (Codec, error) {
@@ -127,6 +138,8 @@ func (c Column) Codec() (Codec, error) {
 func (c Column) SelectSQL(alias string) string {
 	value := alias + "." + postgres.Ident(c.Name)
 	switch {
+	case c.Encoding == EncodingRaw:
+		return fmt.Sprintf("CASE WHEN num_nulls(%[1]s) = 0 THEN convert_to(concat(%[1]s), 'SQL_ASCII') END", value)
 	case c.Type == "text":
 		return value
 	case c.Encoding == EncodingText || c.Encoding == encodingDecimal:

@@ -59,6 +59,7 @@ type FileWriter struct {
 	groupBytes int
 	// bounds follows the key's integer columns.
 	bounds []bound
+	named  namedObjects
 }
 
 type bound struct {
@@ -67,8 +68,7 @@ type bound struct {
 	least, most int64
 }
 
-// NewFileWriter starts a file. Only the key's columns and those of fixed width get statistics,
-// since Parquet would copy a long value into the footer whole.
+// NewFileWriter starts a file.
 func NewFileWriter(columns []Column, key []string, bloomed ...string) (*FileWriter, error) {
 	found, err := codecsOf(columns)
 	if err != nil {
@@ -86,24 +86,25 @@ func NewFileWriter(columns []Column, key []string, bloomed ...string) (*FileWrit
 		if column.Integer() && slices.Contains(key, column.Name) {
 			bounds = append(bounds, bound{column.Name, i, math.MaxInt64, math.MinInt64})
 		}
-		node := parquet.Optional(found[i].node)
+		node := found[i].node
+		if !hasBounds(column, key) {
+			node, options = parquet.Leaf(unindexed{node.Type()}), append(options, parquet.SkipPageBounds(column.Name))
+		}
+		node = parquet.Optional(node)
 		root.Group[column.Name] = node
 		root.fields = append(root.fields, parquet.Group{column.Name: node}.Fields()...)
-		if node.Type().Kind() == parquet.ByteArray && !slices.Contains(key, column.Name) {
-			options = append(options, parquet.SkipPageBounds(column.Name))
-		}
 	}
 	spool, err := storage.NewSpool()
 	if err != nil {
 		return nil, err
 	}
-	w := &FileWriter{Spool: spool, sum: sha256.New(), codecs: found, bounds: bounds}
+	w := &FileWriter{Spool: spool, sum: sha256.New(), codecs: found, bounds: bounds, named: namedObjectsOf(columns)}
 	w.row[0] = make(parquet.Row, len(columns))
 	w.parquet = parquet.NewGenericWriter[any](io.MultiWriter(spool, w.sum), append(options, parquet.NewSchema("row", root))...)
 	return w, nil
 }
 
-// UnfitColumnError is errUnfit with the column's index.
+// UnfitColumnError is ErrUnfit with the column's index.
 type UnfitColumnError int
 
 func (UnfitColumnError) Error() string { return ErrUnfit.Error() }
@@ -127,22 +128,22 @@ func (w *FileWriter) AddWire(values [][]byte) error {
 
 // Add adds a row of Parquet values.
 func (w *FileWriter) Add(row parquet.Row) error {
-	w.row[0] = row
-	if _, err := w.parquet.WriteRows(w.row[:]); err != nil {
-		return err
-	}
 	w.Rows++
 	for i := range w.bounds {
 		b := &w.bounds[i]
 		n := IntegerOf(row[b.place])
 		b.least, b.most = min(b.least, n), max(b.most, n)
 	}
-	for _, value := range row {
-		w.groupBytes += 8
-		if value.Kind() == parquet.ByteArray {
-			w.groupBytes += len(value.ByteArray())
-		}
+	w.named.note(row)
+	size := sizeOf(row)
+	if size >= largeRowBytes {
+		defer makeRoom()()
 	}
+	w.row[0] = row
+	if _, err := w.parquet.WriteRows(w.row[:]); err != nil {
+		return err
+	}
+	w.groupBytes += size
 	if w.groupBytes < rowGroupBytes {
 		return nil
 	}
@@ -170,6 +171,7 @@ func (w *FileWriter) Finish(key string) (File, error) {
 	if err := w.parquet.Close(); err != nil {
 		return File{}, err
 	}
+	w.parquet, w.row[0] = nil, nil // their buffers are as large as the largest row
 	size, err := w.Spool.Seek(0, io.SeekCurrent)
 	return File{Path: key, Rows: w.Rows, Bytes: size, SHA256: hex.EncodeToString(w.sum.Sum(nil))}, err
 }
@@ -213,7 +215,11 @@ func ReadFile(ctx context.Context, store storage.Store, file File, see func(numb
 	}
 	number := 0
 	buffer := make([]parquet.Row, readRows)
-	for _, group := range opened.RowGroups() {
+	for i, group := range opened.RowGroups() {
+		if opened.Metadata().RowGroups[i].TotalByteSize >= rowGroupBytes+largeRowBytes {
+			clear(buffer)
+			collect()
+		}
 		err := eachRow(ctx, group, buffer, file.Path, func(row parquet.Row) error {
 			number++
 			if int64(number) > file.Rows {

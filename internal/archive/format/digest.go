@@ -27,22 +27,34 @@ func ReadDigests(ctx context.Context, store storage.Store, table Table) ([]Diges
 	if err != nil {
 		return nil, Damaged(table.Path, err.Error())
 	}
-	var digests []Digest
-	var record []byte
+	// A long value is hashed where it lies, and the others are gathered first.
+	const longValue = 1024
+	digests := make([]Digest, 0, min(table.Rows, 1<<20))
+	sum, record := sha256.New(), make([]byte, 0, longValue)
 	err = ReadFile(ctx, store, table.File, func(_ int, row parquet.Row) error {
 		if len(row) != len(found) {
 			return Damaged(table.Path, "its columns are not the manifest's")
 		}
+		sum.Reset()
 		record = be.AppendUint32(record[:0], uint32(len(row)))
 		for i, value := range row {
 			const null = math.MaxUint32
 			record = be.AppendUint32(be.AppendUint32(record, found[i].oid), null)
-			if start := len(record); !value.IsNull() {
+			start := len(record)
+			switch {
+			case value.IsNull():
+			case value.Kind() == parquet.ByteArray && len(value.ByteArray()) > longValue && table.Columns[i].Unbounded():
+				be.PutUint32(record[start-4:], uint32(len(value.ByteArray())))
+				sum.Write(record)
+				sum.Write(value.ByteArray())
+				record = record[:0]
+			default:
 				record = found[i].decode(record, value)
 				be.PutUint32(record[start-4:], uint32(len(record)-start))
 			}
 		}
-		digests = append(digests, sha256.Sum256(record))
+		sum.Write(record)
+		digests = append(digests, Digest(sum.Sum(record[:0])))
 		return nil
 	})
 	return digests, err

@@ -20,8 +20,8 @@ import (
 	"github.com/ebb/ebb/internal/policy"
 )
 
-// Version is the version of the manifests and data files that this build writes and reads.
-const Version = 1
+// Version is the newest format that this build reads. A segment is written in the oldest that can hold it.
+const Version = 2
 
 // Manifest describes one segment, well enough to read it with no ledger and no database.
 type Manifest struct {
@@ -50,6 +50,16 @@ type Manifest struct {
 	// Age is nil where the search file has the ages.
 	Age    *AgeColumn `json:"age,omitempty"`
 	Search *Search    `json:"search,omitempty"`
+	// Objects is the file of the large objects that the rows name, or nil if they name none.
+	Objects *File `json:"objects,omitempty"`
+}
+
+// OldestFormat is 2 for a segment that a reader of format 1 would get wrong, and otherwise 1.
+func (m *Manifest) OldestFormat() int {
+	if m.Objects != nil || m.HasRawText() {
+		return 2
+	}
+	return 1
 }
 
 // Table is one table's part of a segment.
@@ -115,7 +125,7 @@ func (m *Manifest) Keys() []string {
 	return keys
 }
 
-// Files lists the data files and the search file.
+// Files lists the data files, the search file and the file of large objects.
 func (m *Manifest) Files() (files []File) {
 	for _, table := range m.Tables {
 		if table.Path != "" {
@@ -125,6 +135,9 @@ func (m *Manifest) Files() (files []File) {
 	if m.Search != nil && m.Search.Path != "" {
 		files = append(files, m.Search.File)
 	}
+	if m.Objects != nil {
+		files = append(files, *m.Objects)
+	}
 	return files
 }
 
@@ -133,6 +146,9 @@ func (m *Manifest) Checksum() string {
 	sum := sha256.New()
 	for _, table := range m.Tables {
 		fmt.Fprintln(sum, table.Path, table.Rows, table.SHA256)
+	}
+	if m.Objects != nil {
+		fmt.Fprintln(sum, m.Objects.Path, m.Objects.Rows, m.Objects.SHA256)
 	}
 	return hex.EncodeToString(sum.Sum(nil))
 }
@@ -195,8 +211,6 @@ func (m *Manifest) check(key string) error {
 		if _, ok := table.Places(table.Key...); !ok || table.Rows < 0 || table.Rows >= mostRows || (table.Rows == 0) != (table.Path == "") {
 			return fmt.Errorf("its entry for %s contradicts itself", table)
 		}
-	}
-	for _, table := range m.Tables {
 		if !table.originsFit() {
 			return fmt.Errorf("the origins of %s do not add up to its rows", table)
 		}

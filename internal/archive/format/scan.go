@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
+	thrift "github.com/parquet-go/parquet-go/format"
 
 	"github.com/ebb/ebb/internal/archive/storage"
 )
@@ -20,6 +21,7 @@ type DataFile struct {
 	Table  Table
 	source *watched
 	groups []parquet.RowGroup
+	footer []thrift.RowGroup
 }
 
 // watched remembers the store's own failure, so that it is not blamed on the file.
@@ -73,7 +75,7 @@ func openParquet(table Table, source storage.Ranges) (*DataFile, error) {
 			return err
 		}
 		var rows int64
-		f.groups = opened.RowGroups()
+		f.groups, f.footer = opened.RowGroups(), opened.Metadata().RowGroups
 		for _, group := range f.groups {
 			rows += group.NumRows()
 		}

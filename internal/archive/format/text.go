@@ -46,6 +46,7 @@ var printers = map[string]printer{
 		return hex.AppendEncode(append(text, `\x`...), v.ByteArray())
 	},
 	EncodingText:  decodeBytes,
+	EncodingRaw:   decodeBytes,
 	"date":        printDate,
 	"time":        func(text []byte, v parquet.Value) []byte { return printClock(text, time.UnixMicro(v.Int64()).UTC()) },
 	"timestamp":   func(text []byte, v parquet.Value) []byte { return printTimestamp(text, v.Int64(), "") },

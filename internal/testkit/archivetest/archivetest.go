@@ -44,7 +44,7 @@ func Write(t testing.TB, p *policy.Policy, day int, notes map[int64]string) *for
 	require.NoError(t, err)
 	table.Bounds = file.KeyBounds()
 	require.NoError(t, store.Put(t.Context(), table.Path, file.Spool))
-	m := &format.Manifest{Format: format.Version, Segment: name, Rule: "orders", Sealed: true, ReadAt: at, Oldest: at, Newest: at, Tables: []format.Table{table}}
+	m := &format.Manifest{Format: 1, Segment: name, Rule: "orders", Sealed: true, ReadAt: at, Oldest: at, Newest: at, Tables: []format.Table{table}}
 	require.NoError(t, format.PutManifest(t.Context(), store, m))
 	return m
 }
