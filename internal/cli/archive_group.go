@@ -7,5 +7,5 @@ import (
 )
 
 func (a commands) archiveCommand() *cobra.Command {
-	return app.Group("archive", "Search, verify and look after the archive", append(a.upkeepCommands(), a.archiveSearchCommand())...)
+	return app.Group("archive", "Search, verify and look after the archive", append(a.upkeepCommands(), a.archiveSearchCommand(), a.archiveSQLCommand(), a.archiveRewriteCommand())...)
 }
