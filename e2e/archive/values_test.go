@@ -126,7 +126,7 @@ func TestLargeObjectsAreProvedUnderATriggerThatUnlinksThemAndInADroppedPartition
 archive: {url: archive}
 rules:
   - {name: docs, table: docs, age: at, keep: 1d, action: archive}
-  - {name: scans, table: scans, age: at, keep: 1d, action: archive, drop_partitions: true}`)
+  - {name: scans, table: scans, age: at, keep: 1d, action: archive, partitions: drop}`)
 	want := p.Texts(liveObjects)
 	p.Run(0)
 	require.Equal(t, "0 1 t", p.Text(`SELECT concat_ws(' ', count(*), (SELECT count(*) FROM pg_largeobject_metadata), to_regclass('scans_old') IS NULL) FROM docs`))

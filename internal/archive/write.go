@@ -74,6 +74,7 @@ func (a *Archive) writeFrom(ctx context.Context, w *purge.Worker, cursor *purge.
 	if err := a.CheckOwner(ctx); err != nil {
 		return "", err
 	}
+	e.draft.manifest.Keep = a.Keep
 	e.draft.manifest.Oldest, e.draft.manifest.Newest = w.Rule.Moment(e.oldest), w.Rule.Moment(e.newest)
 	segment, err := a.publish(ctx, e.draft, w.Lane.Number)
 	if err == nil {
