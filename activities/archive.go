@@ -4,14 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"go.temporal.io/sdk/activity"
 
 	"github.com/ebb/ebb/internal/archive"
+	"github.com/ebb/ebb/internal/archive/storage"
 	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/stores"
 	"github.com/ebb/ebb/job"
 )
@@ -21,10 +21,11 @@ const settleAttempts = 4
 
 // settleAndExpire is an ended run's last work on the archive. What it cannot do goes into the report.
 func (a *Activities) settleAndExpire(ctx context.Context, report *job.Report) error {
+	p, _ := stores.Load(a.policyFile)
 	consequence := "the archive may hold copies of rows that stayed, until a later run can "
-	err := archive.SettleLeft(ctx, a.ledger, "")
+	err := a.settle(ctx, p, report)
 	if err == nil {
-		consequence, err = "segments past archive.keep stay for now: ", a.expire(ctx, report)
+		consequence, err = "segments past archive.keep stay for now: ", a.expire(ctx, p, report)
 	}
 	if err == nil || ctx.Err() != nil || isTransient(err) && activity.GetInfo(ctx).Attempt < settleAttempts {
 		return err
@@ -36,11 +37,30 @@ func (a *Activities) settleAndExpire(ctx context.Context, report *job.Report) er
 	return nil
 }
 
-// expire applies archive.keep to the run's rules, and to those that no run will have again.
-func (a *Activities) expire(ctx context.Context, report *job.Report) error {
+// settle settles what is left in the archive of p, which is nil if the policy cannot be read.
+func (a *Activities) settle(ctx context.Context, p *policy.Policy, report *job.Report) error {
+	if p == nil || p.Archive.URL == "" {
+		rules, err := a.ledger.UnsettledRules(ctx, report.Run)
+		if err == nil && len(rules) > 0 {
+			err = fmt.Errorf("settle the segments of rule %q, for which it needs a policy with their archive.url", rules[0])
+		}
+		return err
+	}
+	files, err := archive.OfPolicy(ctx, p, a.ledger)
+	if err == nil {
+		err = files.SettleLeft(ctx, "")
+	}
+	if errors.Is(err, storage.ErrStillThere) {
+		report.Notes = append(report.Notes, "later runs will try again to remove a stale file: "+message(err))
+		return nil
+	}
+	return err
+}
+
+// expire removes the segments that are past their period.
+func (a *Activities) expire(ctx context.Context, p *policy.Policy, report *job.Report) error {
 	// Only the policy that the run began with may remove anything.
-	p, _ := stores.Load(a.policyFile)
-	if p == nil || p.Hash != report.PolicyHash || p.Archive.Keep == nil || report.Status == job.StatusCancelled || len(report.Rules) == 0 {
+	if p == nil || p.Hash != report.PolicyHash || p.Archive.URL == "" || report.Status == job.StatusCancelled || len(report.Rules) == 0 {
 		return nil
 	}
 	err := a.checkCurrent(ctx, p)
@@ -54,19 +74,12 @@ func (a *Activities) expire(ctx context.Context, report *job.Report) error {
 	if err != nil {
 		return err
 	}
-	expiry, err := files.Expire(ctx, p.Archive.Keep.Before(report.AsOf), func(name string) bool {
-		rule := p.Rule(name)
-		return rule == nil || rule.Keep.Forever || slices.ContainsFunc(report.Rules, func(r job.RuleReport) bool { return r.Rule == name })
-	})
-	if expiry.Segments > 0 {
-		report.Notes = append(report.Notes, fmt.Sprintf("archive.keep: expired segments: %d, with %d rows", expiry.Segments, expiry.Rows))
+	terms := upkeep.Terms{AsOf: report.AsOf}
+	for _, rule := range report.Rules {
+		terms.Rules = append(terms.Rules, rule.Rule)
 	}
-	if expiry.Waiting > 0 {
-		report.Notes = append(report.Notes, fmt.Sprintf("archive.keep: segments that stay until an earlier form of a unit in them expires: %d", expiry.Waiting))
-	}
-	for _, hold := range slices.Sorted(maps.Keys(expiry.Held)) {
-		report.Notes = append(report.Notes, fmt.Sprintf("archive.keep: segments that hold %s keeps: %d", hold, expiry.Held[hold]))
-	}
+	expiry, err := files.Expire(ctx, terms)
+	report.Notes = append(report.Notes, expiry.Notes()...)
 	if err == nil && len(expiry.Faults) > 0 {
 		return expiry.Faults[0]
 	}
@@ -78,16 +91,26 @@ func (a *Activities) openArchive(ctx context.Context, t task) error {
 	if err != nil {
 		return err
 	}
+	if err := files.CheckInStep(ctx, t.plan.Name); err != nil {
+		return err
+	}
 	if err := files.MarkOwned(ctx); err != nil {
 		return err
 	}
-	return archive.SettleLeft(ctx, a.ledger, t.plan.Name)
+	if err := files.RecordHolds(ctx); err != nil {
+		return err
+	}
+	// The end of the run reports a file that is still there.
+	if err := files.SettleLeft(ctx, t.plan.Name); !errors.Is(err, storage.ErrStillThere) {
+		return err
+	}
+	return nil
 }
 
 func (a *Activities) archiveOf(ctx context.Context, t task) (*archive.Archive, error) {
-	files, err := archive.Open(ctx, t.policy.Archive.URL, a.ledger)
+	files, err := archive.OfPolicy(ctx, t.policy, a.ledger)
 	if err == nil {
-		files.Verified = &a.verified
+		files.Verified, files.Keep = &a.verified, t.policy.Archive.KeepText(t.plan.Rule)
 	}
 	return files, err
 }

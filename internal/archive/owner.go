@@ -3,14 +3,17 @@ package archive
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/storage"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/policy"
 )
 
 // OwnerKey is the marker that names the one ledger which may change the archive.
@@ -24,6 +27,8 @@ type Archive struct {
 	Verified *Verified
 	// Keep is the period that new segments record: a period as a policy writes it, or "forever".
 	Keep string
+	// Rules names the policy's archive rules, whose segments should be here wherever they were written.
+	Rules []string
 }
 
 // Open returns the archive at a policy's URL.
@@ -32,32 +37,66 @@ func Open(ctx context.Context, url string, book *ledger.Ledger) (*Archive, error
 	return &Archive{Store: store, Ledger: book}, err
 }
 
+// OfPolicy returns a policy's archive. No other place is ever written to, whatever URLs the ledger remembers.
+func OfPolicy(ctx context.Context, p *policy.Policy, book *ledger.Ledger) (*Archive, error) {
+	a, err := Open(ctx, p.Archive.URL, book)
+	a.Rules = p.ArchiveRules()
+	return a, err
+}
+
 // notOwner is the refusal of an archive whose marker does not name this ledger as it is.
 type notOwner struct {
 	error
-	// later means that the owner is a later state of this ledger.
-	later bool
+	// kin means that the owner is another state or copy of this ledger.
+	kin bool
+	// former means that the marker names an identity which this ledger has already given up.
+	former bool
 }
 
-// CheckOwner refuses an archive that belongs to another ledger, or to a later state of this one.
+// IsRefusal reports whether an error says that the archive is not this ledger's, or not as the ledger knows it.
+func IsRefusal(err error) bool {
+	return errors.As(err, &notOwner{}) || errors.As(err, &missing{})
+}
+
+// CheckOwner refuses an archive that belongs to another ledger, to another copy of this one or to
+// a later state of it. It also refuses a place that should have an archive and has none.
 func (a *Archive) CheckOwner(ctx context.Context) error {
 	// The marker is written after the ledger and read before it, so it never seems ahead of its own ledger.
 	marked, err := a.marker(ctx)
-	if err != nil || marked == nil {
+	if err != nil {
 		return err
 	}
-	own, err := a.Ledger.Owner(ctx)
-	switch {
-	case err != nil:
+	own, err := a.Ledger.Standing(ctx)
+	if err != nil {
 		return err
+	}
+	if marked == nil {
+		return a.checkUnmarked(ctx, own)
+	}
+	switch {
 	case marked.Ledger != own.Ledger:
-		return notOwner{error: fmt.Errorf("the archive at %s belongs to another database's ledger (%s): give this database an archive.url of its own, "+
-			"or, if it has taken that one's place or lost its ledger, run ebb archive reindex --take-over", a.Store.URL(), marked.Ledger)}
+		former := slices.Contains(own.FormerIDs, marked.Ledger)
+		return notOwner{kin: former, former: former, error: fmt.Errorf(
+			"the archive at %s belongs to another database's ledger (%s): give this database an archive.url of its own, "+
+				"or, if it has taken that one's place or lost its ledger, run ebb archive reindex --take-over", a.Store.URL(), marked.Ledger)}
+	case cmp.Or(marked.Database, own.Home) != own.Database: // a released marker names no database
+		return a.refuseCopy()
 	case marked.Generation > own.Generation:
-		return notOwner{later: true, error: fmt.Errorf("the archive at %s is ahead of this ledger, so this database is a copy or was restored: "+
-			"give it an archive.url of its own, or, if it has taken the original's place, run ebb archive reindex --take-over", a.Store.URL())}
+		return a.refuseBehind()
 	}
 	return nil
+}
+
+func (a *Archive) refuseCopy() error {
+	return notOwner{kin: true, error: fmt.Errorf("the archive at %s belongs to another database, from which this one's ledger was copied: "+
+		"give this one an archive.url of its own, or, if it has taken the original's place, as after pg_upgrade or a restore, "+
+		"run ebb archive reindex --take-over", a.Store.URL())}
+}
+
+func (a *Archive) refuseBehind() error {
+	return notOwner{kin: true, error: fmt.Errorf("the archive at %s is ahead of this ledger, so this database is a copy, was restored, "+
+		"or lost its last commits in a failover: give it an archive.url of its own, or, if it has taken the original's place, "+
+		"run ebb archive reindex --take-over", a.Store.URL())}
 }
 
 // marker returns nil if the archive has no owner yet.
@@ -97,39 +136,39 @@ func (a *Archive) mark(ctx context.Context) error {
 	return a.Store.Put(ctx, OwnerKey, bytes.NewReader(append(data, '\n')))
 }
 
-// TakeOwnership makes this ledger the archive's owner, and reports whether another was.
+// TakeOwnership makes this ledger the archive's owner, and reports whether another was. If the
+// archive may have gone on without this ledger, it leaves a take-over open, for the caller to end.
 func (a *Archive) TakeOwnership(ctx context.Context, takeOver bool) (changed bool, err error) {
 	refusal := a.CheckOwner(ctx)
 	foreign, isForeign := errors.AsType[notOwner](refusal)
 	if refusal != nil && !isForeign {
 		return false, refusal
 	}
-	if !isForeign {
-		return false, a.mark(ctx)
-	}
 	entries, err := a.Ledger.Segments(ctx, nil)
+	switch {
+	case err != nil:
+	case isForeign && !takeOver && (foreign.kin || len(entries) > 0):
+		err = refusal
+	case takeOver && (foreign.kin || !isForeign && len(entries) > 0):
+		err = a.Ledger.BeginTakeOver(ctx, a.Store.URL(), foreign.kin && !foreign.former)
+	case isForeign:
+		err = a.forgetOwn(ctx, entries)
+	}
 	if err != nil {
 		return false, err
 	}
-	if len(entries) > 0 && !takeOver {
-		return false, refusal
-	}
-	// The other owner has worked on since, so nothing that this ledger knows of the archive counts.
+	return isForeign, a.mark(ctx)
+}
+
+// forgetOwn drops what the ledger knows of this archive, since a stranger has worked on it.
+func (a *Archive) forgetOwn(ctx context.Context, entries []ledger.Segment) error {
 	var stale []string
 	for _, entry := range entries {
 		if entry.Archive == a.Store.URL() {
 			stale = append(stale, entry.Name)
 		}
 	}
-	if err := a.Ledger.ForgetSegments(ctx, stale...); err != nil {
-		return false, err
-	}
-	if foreign.later {
-		if err := a.Ledger.RenewIdentity(ctx); err != nil {
-			return false, err
-		}
-	}
-	return true, a.mark(ctx)
+	return a.Ledger.ForgetSegments(ctx, stale...)
 }
 
 // IsOwner reports whether the ledger may change the archive. Anyone may change one that has no owner yet.

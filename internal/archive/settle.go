@@ -1,47 +1,57 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/storage"
 	"github.com/ebb/ebb/internal/engine/ledger"
 )
 
-// SettleLeft settles the segments of one rule, or of all if rule is "", that no running rule is
-// working on. Each is settled in the archive that it was written to.
-func SettleLeft(ctx context.Context, book *ledger.Ledger, rule string) error {
-	names, err := book.LeftSegments(ctx, rule)
-	if err != nil {
+// SettleLeft settles this archive's segments that no running rule is working on: those of one rule,
+// or of all if rule is "". It returns storage.ErrStillThere only if nothing else went wrong.
+func (a *Archive) SettleLeft(ctx context.Context, rule string) error {
+	left, err := a.Ledger.LeftSegments(ctx, rule)
+	left = slices.DeleteFunc(left, func(s ledger.Segment) bool { return !a.Expects(s) })
+	if err != nil || len(left) == 0 {
 		return err
 	}
-	var failed error
-	for _, name := range names {
-		if err := settleWhereItLies(ctx, book, name); err != nil && failed == nil {
-			failed = fmt.Errorf("settle segment %s: %w", name, err)
+	if err := a.MarkOwned(ctx); err != nil {
+		return fmt.Errorf("settle segment %s: %w", left[0].Name, err)
+	}
+	var failed, stillThere error
+	for _, segment := range left {
+		settle := func() error { return a.settle(ctx, segment.Name) }
+		if segment.State == ledger.SegmentDiscarded {
+			settle = func() error { return a.Clear(ctx, segment) }
+		}
+		switch err := settle(); {
+		case errors.Is(err, storage.ErrStillThere):
+			stillThere = cmp.Or(stillThere, err)
+		case err != nil && failed == nil:
+			failed = fmt.Errorf("settle segment %s: %w", segment.Name, err)
 		}
 	}
-	return failed
-}
-
-func settleWhereItLies(ctx context.Context, book *ledger.Ledger, name string) error {
-	segment, err := book.Segment(ctx, name)
-	if err != nil {
-		return err
-	}
-	a, err := Open(ctx, segment.Archive, book)
-	if err != nil {
-		return err
-	}
-	return a.Settle(ctx, name)
+	return cmp.Or(failed, stillThere)
 }
 
 // Settle stops the work on a segment, and leaves the archive with exactly the rows that it removed.
+// A file that the store will not let go of is left for SettleLeft to try again and report.
 func (a *Archive) Settle(ctx context.Context, name string) error {
+	if err := a.settle(ctx, name); !errors.Is(err, storage.ErrStillThere) {
+		return err
+	}
+	return nil
+}
+
+func (a *Archive) settle(ctx context.Context, name string) error {
 	// A copy of the database knows less than the original has removed since, and must not act on it.
 	if err := a.CheckOwner(ctx); err != nil {
 		return err
@@ -55,6 +65,10 @@ func (a *Archive) Settle(ctx context.Context, name string) error {
 		case err != nil || segment.State == ledger.SegmentSealed:
 			return err
 		case segment.State == ledger.SegmentDiscarded:
+			// A standby that lacks the discard must find itself behind, or it would count on these files.
+			if err := a.MarkOwned(ctx); err != nil {
+				return err
+			}
 			return a.Clear(ctx, segment)
 		}
 		if err := a.settleClosed(ctx, segment); err != nil && !a.settledByOther(ctx, name, err) {
@@ -169,10 +183,17 @@ func (a *Archive) checkReplacement(ctx context.Context, old ledger.Segment, oldM
 
 // Clear removes a discarded segment's files, the manifest first so that no reader looks for files that are gone.
 func (a *Archive) Clear(ctx context.Context, segment ledger.Segment) error {
+	var stillThere error
 	for _, key := range segment.Files {
-		if err := a.Store.Remove(ctx, key); err != nil {
+		switch err := a.Store.Remove(ctx, key); {
+		case errors.Is(err, storage.ErrStillThere):
+			stillThere = cmp.Or(stillThere, err)
+		case err != nil:
 			return fmt.Errorf("cannot remove a stale file from the archive: %w", err)
 		}
+	}
+	if stillThere != nil {
+		return stillThere
 	}
 	return a.Ledger.MarkCleared(ctx, segment.Name)
 }

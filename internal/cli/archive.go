@@ -15,13 +15,14 @@ import (
 	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/human"
+	"github.com/ebb/ebb/internal/ops/holds"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
 )
 
 // upkeepCommands are the archive's commands that look after its segments.
 func (a commands) upkeepCommands() []*cobra.Command {
-	return []*cobra.Command{a.archiveListCommand(), a.archiveVerifyCommand(), a.archiveReindexCommand()}
+	return []*cobra.Command{a.archiveListCommand(), a.archiveVerifyCommand(), a.archiveReindexCommand(), a.archiveExpireCommand()}
 }
 
 // readArchive opens the policy's archive. The policy's tables need not exist any more.
@@ -91,35 +92,53 @@ func (a commands) verifyArchive(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	status := statusOf(audit.Faults)
+	if status == job.StatusCompleted && len(audit.Cold) > 0 {
+		status = job.StatusUnfinished
+	}
 	return app.ShowOutcome(a.App, struct {
 		Status job.Status `json:"status"`
 		search.Audit
-	}{statusOf(audit.Faults), audit}, statusOf(audit.Faults), func(w io.Writer) {
+	}{status, audit}, status, func(w io.Writer) {
 		report.Faults(w, audit.Faults)
+		for _, key := range audit.Cold {
+			fmt.Fprintln(w, report.Printable("archive file "+key+" is in cold storage, and was not read: bring it back to verify it"))
+		}
 		fmt.Fprintf(w, "segments: %d, files: %d, rows: %s, size: %s, faults: %d\n",
 			audit.Segments, audit.Files, human.Count(audit.Rows), report.ByteSize(audit.Bytes), len(audit.Faults))
 	})
 }
 
 func (a commands) archiveReindexCommand() *cobra.Command {
-	var takeOver bool
-	cmd := app.Command("reindex", "Rebuild the ledger's view from the files, and build search data for new fields", func(ctx context.Context) error { return a.reindex(ctx, takeOver) })
+	var takeOver, afresh bool
+	cmd := app.Command("reindex", "Rebuild the ledger's view from the files, and build search data for new fields", func(ctx context.Context) error { return a.reindex(ctx, takeOver, afresh) })
 	cmd.Long = "Rebuild the ledger's view from the files, and build search data for new fields.\n\n" +
 		"A ledger that has no segments becomes the archive's owner. Any other needs --take-over for that."
 	cmd.Flags().BoolVar(&takeOver, "take-over", false, "make this database the archive's owner, and lock the present one out")
+	cmd.Flags().BoolVar(&afresh, "start-afresh", false, "forget the segments that archive.url lacks, and go on without them")
 	return cmd
 }
 
-func (a commands) reindex(ctx context.Context, takeOver bool) error {
-	reader, _, err := a.readArchive(ctx)
+func (a commands) reindex(ctx context.Context, takeOver, afresh bool) error {
+	reader, p, err := a.readArchive(ctx)
 	if err != nil {
 		return err
 	}
 	if _, err := a.OpenLedger(ctx); err != nil {
 		return err
 	}
+	var forgotten []string
+	if afresh {
+		if forgotten, err = reader.StartAfresh(ctx, takeOver); err != nil {
+			return err
+		}
+	}
 	done, err := reader.Reindex(ctx, takeOver)
 	if err != nil {
+		return err
+	}
+	done.Forgotten = append(forgotten, done.Forgotten...)
+	if err := holds.Reinstate(ctx, a.Pool, p, a.sayPrintable); err != nil {
 		return err
 	}
 	return app.ShowOutcome(a.App, struct {
@@ -132,6 +151,9 @@ func (a commands) reindex(ctx context.Context, takeOver bool) error {
 		report.Faults(w, done.Faults)
 		for _, name := range done.Forgotten {
 			fmt.Fprintf(w, "the ledger has forgotten segment %s, until its manifest is back\n", name)
+		}
+		for _, name := range done.Unsure {
+			fmt.Fprintf(w, "segment %s keeps its copies of units that are live, because not all of them could be proved unchanged\n", name)
 		}
 		fmt.Fprintf(w, "segments: %d, new to the ledger: %d, given search data: %d\n", done.Segments, done.Adopted, done.Indexed)
 	})

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -30,7 +31,7 @@ func (a commands) holdAddCommand() *cobra.Command {
 		Use:   "add NAME --table TABLE --where SQL",
 		Short: "Place a hold: once this returns, no matching row goes",
 		Long: "Place a hold. Once this returns, no matching row goes, even in a run under way, and a held child keeps its unit.\n" +
-			"No segment that has the table expires from the archive either.",
+			"No segment that has a matching row expires from the archive either.",
 		Example: `  ebb hold add case-17 --table shop.orders --where "customer_id = 42" --reason "dispute"`,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -71,15 +72,18 @@ func (a commands) addHold(ctx context.Context, hold ledger.Hold) error {
 		return err
 	}
 	p, _ := a.LoadPolicy() // a hold needs no policy
-	if err := checked.Place(ctx, pool, p, func(line string) { a.Say(report.Printable(line)) }); err != nil {
+	if err := checked.Place(ctx, pool, p, a.sayPrintable); err != nil {
 		return err
 	}
+	holds.Record(ctx, book, p, a.sayPrintable)
 	news := fmt.Sprintf("is in force on %s", checked.Target)
 	if checked.Matches != nil {
 		news += "; rows that match now: " + human.Count(*checked.Matches)
 	}
 	return a.showHold(ctx, book, hold.Name, news)
 }
+
+func (a commands) sayPrintable(line string) { a.Say(report.Printable(line)) }
 
 func (a commands) showHold(ctx context.Context, book *ledger.Ledger, name, news string) error {
 	named, err := book.Holds(ctx, name)
@@ -94,10 +98,24 @@ func (a commands) releaseHold(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	switch already, err := holds.Release(ctx, book, name, app.Caller()); {
-	case err != nil:
+	p, _ := a.LoadPolicy() // a hold needs no policy
+	already, err := holds.Release(ctx, book, name, app.Caller())
+	if errors.As(err, &holds.Refusal{}) || already {
+		record, dropErr := holds.ReleaseRecord(ctx, book, p, name)
+		if dropErr != nil {
+			a.sayPrintable("warning: the archive's record of holds could not be checked: " + dropErr.Error())
+		}
+		if record != nil {
+			return app.Show(a.App, record, func(w io.Writer) {
+				fmt.Fprintln(w, report.Printable("hold "+name+", which only the archive still had, is released"))
+			})
+		}
+	}
+	if err != nil {
 		return err
-	case already:
+	}
+	holds.Record(ctx, book, p, a.sayPrintable)
+	if already {
 		return a.showHold(ctx, book, name, "was released already")
 	}
 	return a.showHold(ctx, book, name, "is released")

@@ -4,7 +4,49 @@ import (
 	"github.com/ebb/ebb/internal/yamlfile"
 )
 
-var archiveKeys = []string{"url", "keep"}
+const defaultGraceDays = 30
+
+var (
+	archiveKeys     = []string{"url", "keep", "grace"}
+	ruleArchiveKeys = []string{"keep"}
+)
+
+// GracePeriod is the least time for which a segment stays after it was written.
+func (a Archive) GracePeriod() Period {
+	if a.Grace == nil {
+		return Period{Days: defaultGraceDays}
+	}
+	return *a.Grace
+}
+
+// KeepOf is how long a rule's segments stay, or nil for ever. The rule may be nil.
+func (a Archive) KeepOf(rule *Rule) *Period {
+	switch {
+	case rule == nil || rule.ArchiveKeep == nil:
+		return a.Keep
+	case rule.ArchiveKeep.Forever:
+		return nil
+	}
+	return &rule.ArchiveKeep.Period
+}
+
+// KeepText spells KeepOf as a policy would.
+func (a Archive) KeepText(rule *Rule) string {
+	if keep := a.KeepOf(rule); keep != nil {
+		return keep.String()
+	}
+	return forever
+}
+
+// ArchiveRules names the rules whose action is to archive.
+func (p *Policy) ArchiveRules() (names []string) {
+	for _, rule := range p.Rules {
+		if rule.Action == ActionArchive {
+			names = append(names, rule.Name)
+		}
+	}
+	return names
+}
 
 func (r Reader) archive(node *yamlfile.Node) (Archive, error) {
 	if _, err := node.Fields(archiveKeys); err != nil {
@@ -19,6 +61,13 @@ func (r Reader) archive(node *yamlfile.Node) (Archive, error) {
 		return Archive{}, err
 	}
 	archive := Archive{URL: location, At: r.At(place)}
+	if grace := node.Get("grace"); grace != nil {
+		period, err := r.period(grace)
+		if err != nil {
+			return Archive{}, err
+		}
+		archive.Grace = &period
+	}
 	if keep := node.Get("keep"); keep != nil {
 		archive.Keep, err = r.archiveKeep(keep)
 	}
@@ -34,4 +83,22 @@ func (r Reader) archiveKeep(node *yamlfile.Node) (*Period, error) {
 		return nil, node.Errorf("archive.keep of 0 would expire every segment at once: give a period, or forever")
 	}
 	return &keep.Period, nil
+}
+
+func (r Reader) ruleArchive(node *yamlfile.Node) (*Keep, error) {
+	if _, err := node.Fields(ruleArchiveKeys); err != nil {
+		return nil, err
+	}
+	keep := node.Get("keep")
+	if keep == nil {
+		return nil, node.Errorf("the rule's archive has no keep: add a period such as 7y, or forever")
+	}
+	period, err := r.archiveKeep(keep)
+	if err != nil {
+		return nil, err
+	}
+	if period == nil {
+		return &Keep{Forever: true}, nil
+	}
+	return &Keep{Period: *period}, nil
 }

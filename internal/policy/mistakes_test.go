@@ -106,6 +106,9 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		{withKey("pace: {max_replica_lag: 1mo}"), "7: max_replica_lag must be"},
 		{withKey("pace: {max_replica_lag: 0}"), "7: max_replica_lag must be"},
 		{oneRule + "archive: {keep: 1y}", "7: archive has no url"},
+		{oneRule + "archive: {url: a, grace: forever}", `7: "forever" is not a period`},
+		{oneRule + "    archive: {keep: 1y}", "7: archive says how long archived units stay"},
+		{oneRule + "    archive: {}", "7: the rule's archive has no keep"},
 		{oneRule + "archive: {url: a, keep: 0}", "7: archive.keep of 0"},
 
 		{withRule("name: Orders, table: t, keep: 1d"), `7: the rule on line 2 is already named "orders"`},

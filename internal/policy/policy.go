@@ -27,7 +27,9 @@ type Archive struct {
 	URL string
 	// Keep counts from a segment's newest age. Nil: forever.
 	Keep *Period
-	At   Position `json:"-"`
+	// Grace is the least time for which a segment stays after it was written. Nil: 30 days.
+	Grace *Period  `json:",omitzero"`
+	At    Position `json:"-"`
 }
 
 // Action is what a rule does with due rows.
@@ -71,6 +73,8 @@ type Rule struct {
 	Maintain    Maintain
 	// KeptBy lists the tables whose references are expected to keep old units.
 	KeptBy []TableName `json:",omitzero"`
+	// ArchiveKeep is how long the rule's segments stay. Nil: as the policy's archive says.
+	ArchiveKeep *Keep `json:",omitzero"`
 	// Pace has the file's pace and the defaults filled in.
 	Pace Pace
 	// NamedOnly keeps the rule out of each schedule that does not name it.

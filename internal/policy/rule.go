@@ -12,7 +12,7 @@ var (
 	ruleKeys = []string{
 		"name", "table", "age", "age_unit", "time_zone", "keep", "action", "where", "unless", "children",
 		"branch", "after", "max_rows", "tombstone", "search", "partitions", "switch", "maintain", "pace",
-		"unset_ages", "kept_by",
+		"unset_ages", "kept_by", "archive",
 	}
 	actions          = []string{string(ActionDelete), string(ActionArchive)}
 	branches         = []string{string(BranchControl), string(BranchData)}
@@ -58,6 +58,8 @@ func (r Reader) setRuleKey(rule *Rule, node *yamlfile.Node) (err error) {
 		rule.Age.UnsetExpires = word == "expire"
 	case "kept_by":
 		rule.KeptBy, err = r.tables(node)
+	case "archive":
+		rule.ArchiveKeep, err = r.ruleArchive(node)
 	case "keep":
 		rule.Keep, err = r.keep(node)
 	case "action":
@@ -114,6 +116,8 @@ func checkRule(rule *Rule, node *yamlfile.Node) error {
 		return node.Get("time_zone").Errorf("age_unit is for an integer age and time_zone for a timestamp or date: remove one")
 	case rule.Search != nil && rule.Action != ActionArchive:
 		return node.Get("search").Errorf("search finds archived units: remove it, or write action: archive")
+	case rule.ArchiveKeep != nil && rule.Action != ActionArchive:
+		return node.Get("archive").Errorf("archive says how long archived units stay: remove it, or write action: archive")
 	case rule.SwitchAbove > 0 && rule.Action != ActionDelete:
 		return node.Get("switch").Errorf("a switch drops rows unseen, so it is for delete rules: remove it, or write action: delete")
 	case rule.Tombstone != nil && rule.Tombstone.Table.String() == rule.Table.String():

@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ type Audit struct {
 	Rows     int64           `json:"rows"`
 	Bytes    int64           `json:"bytes"`
 	Faults   []*format.Fault `json:"faults"`
+	// Cold names the files that could not be read, because they are in cold storage.
+	Cold []string `json:"cold,omitempty"`
 }
 
 // Audit reads every value of every segment, and names each file that is missing, damaged or stray.
@@ -42,10 +45,16 @@ func (r *Reader) Audit(ctx context.Context, progress func(rows, of int64)) (audi
 	for _, table := range tables {
 		audit.Bytes, total = audit.Bytes+table.Bytes, total+table.Rows
 	}
+	cold := make([]string, len(tables))
 	faults, err := InParallel(ctx, len(tables), func(ctx context.Context, i int) error {
 		defer progress(tables[i].Rows, total)
-		return format.CheckFile(ctx, r.Store, tables[i])
+		err := format.CheckFile(ctx, r.Store, tables[i])
+		if errors.Is(err, storage.ErrCold) {
+			cold[i], err = tables[i].Path, nil
+		}
+		return err
 	})
+	audit.Cold = slices.DeleteFunc(cold, func(key string) bool { return key == "" })
 	if err != nil {
 		return audit, err
 	}
@@ -77,7 +86,7 @@ func (s *Inventory) strays() (strays []*format.Fault) {
 		})
 	}
 	for _, key := range s.keys {
-		if !known[key] && !known[key[:strings.LastIndex(key, ".")+1]] && !unread(key) {
+		if !known[key] && !archive.IsHoldKey(key) && !known[key[:strings.LastIndex(key, ".")+1]] && !unread(key) {
 			strays = append(strays, &format.Fault{Path: key, Kind: format.FaultStray})
 		}
 	}

@@ -34,7 +34,7 @@ func NewReader(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy) (*Read
 	if p.Archive.URL == "" {
 		return nil, policy.Position{}.Errorf("%s names no archive: add archive: {url: …}", p.File)
 	}
-	opened, err := archive.Open(ctx, p.Archive.URL, ledger.New(pool))
+	opened, err := archive.OfPolicy(ctx, p, ledger.New(pool))
 	if err != nil {
 		return nil, err
 	}
@@ -74,6 +74,7 @@ type Inventory struct {
 }
 
 // ownsArchive reports whether the database has a ledger, and that ledger owns the archive.
+// It fails if the ledger knows of an archive and the policy's URL has none.
 func (r *Reader) ownsArchive(ctx context.Context) (bool, error) {
 	version, err := dbschema.Ledger.Version(ctx, r.pool)
 	if err != nil || version == 0 {
@@ -131,7 +132,7 @@ func (r *Reader) readManifests(ctx context.Context, s *Inventory) error {
 		_, listed := wanted[entry.Files[0]]
 		if entry.State == ledger.SegmentWriting || entry.State == ledger.SegmentDiscarded {
 			delete(wanted, entry.Files[0])
-		} else if listed || entry.Archive == r.Store.URL() {
+		} else if listed || r.Expects(entry) {
 			wanted[entry.Files[0]] = &s.Entries[i]
 		}
 	}

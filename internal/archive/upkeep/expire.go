@@ -1,96 +1,249 @@
 package upkeep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
+	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/archive/storage"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
 )
 
-// Expiry is what became of the segments that had outlived archive.keep.
-type Expiry struct {
-	Segments int
-	Rows     int64
-	// Held counts the segments that each hold kept.
-	Held map[string]int
-	// Waiting segments go with an earlier one, which has a stale form of one of their units.
-	Waiting int
-	// Faults are manifests that could not be read. Their segments stay.
-	Faults []*format.Fault
+// Terms says which segments expire.
+type Terms struct {
+	// AsOf is the moment from which periods count back.
+	AsOf time.Time
+	// Rules are those of the run. The policy's other archive rules keep their segments.
+	Rules []string
+	// Keep, if it is set, takes the place of every other period, and only the segments of Rules expire.
+	Keep   *policy.Period
+	DryRun bool
 }
 
-// Expire removes the sealed segments whose newest age lies before the cutoff, if their rule is
-// wanted and no hold names one of their tables. It removes only files that the ledger lists.
-func (r *Keeper) Expire(ctx context.Context, cutoff time.Time, wanted func(rule string) bool) (Expiry, error) {
-	expiry := Expiry{Held: map[string]int{}}
-	segments, err := r.Ledger.SealedBefore(ctx, r.Store.URL(), cutoff)
-	segments = slices.DeleteFunc(segments, func(s ledger.Segment) bool { return !wanted(s.Rule) })
-	if err != nil || len(segments) == 0 {
-		return expiry, err
-	}
-	if err := r.MarkOwned(ctx); err != nil {
-		return expiry, err
-	}
-	// Only a restore gives a unit two forms, so other archives are spared the reading of every manifest.
-	found := &search.Inventory{}
-	restored, err := r.Ledger.MayHaveRestored(ctx)
-	if restored {
-		found, err = r.Survey(ctx)
-	}
+// dueSegment is a segment that is past its period and its grace.
+type dueSegment struct {
+	*search.Segment
+	keep policy.Period
+}
+
+// expiring is one application of some terms.
+type expiring struct {
+	*Keeper
+	Terms
+	result Expiry
+	// now is the database's clock, or the later moment of a plan.
+	now time.Time
+	// outdated means that a plan has found a ledger of an earlier release, which it must not upgrade.
+	outdated bool
+}
+
+// Expire removes the sealed segments whose newest age is past their period, unless their grace or a
+// hold keeps them. It removes only files that the ledger lists.
+func (r *Keeper) Expire(ctx context.Context, terms Terms) (Expiry, error) {
+	e := &expiring{Keeper: r, Terms: terms, result: Expiry{DryRun: terms.DryRun, Held: map[string]int{}, Doubted: map[string]int{}}}
+	err := e.run(ctx)
+	return e.result, err
+}
+
+func (e *expiring) run(ctx context.Context) error {
+	version, err := dbschema.Ledger.Version(ctx, e.pool)
 	if err != nil {
-		return expiry, err
+		return err
 	}
-	for _, segment := range segments {
-		m, err := r.ManifestOf(ctx, segment)
-		if err == nil && m.Newest.Before(cutoff) {
-			var needed bool
-			needed, err = r.HidesStale(ctx, &search.Segment{Manifest: m, Entry: &segment}, found.Segments, cutoff)
-			if needed {
-				expiry.Waiting++
-			} else if err == nil {
-				err = r.expire(ctx, segment, m, r.policy.Rule(m.Rule), &expiry)
-			}
+	e.outdated = version < dbschema.Ledger.Latest()
+	if err := e.pool.QueryRow(ctx, `SELECT greatest(now(), $1)`, e.AsOf).Scan(&e.now); err != nil {
+		return err
+	}
+	due, err := e.findDue(ctx)
+	if err != nil || len(due) == 0 {
+		return err
+	}
+	holds, err := e.readHolds(ctx, e.now)
+	if err != nil {
+		return err
+	}
+	staying, err := e.allIfRestored(ctx)
+	if err != nil {
+		return err
+	}
+	// A unit's earlier form is decided first, since its later forms stay for as long as it does.
+	slices.SortStableFunc(due, func(a, b dueSegment) int { return a.ReadAt.Compare(b.ReadAt) })
+	var discarded []ledger.Segment
+	for _, s := range due {
+		goes, err := e.decide(ctx, s.Segment, holds, staying)
+		if err = e.noteFault(s.Entry.Files[0], err); err != nil {
+			return errors.Join(err, e.clear(ctx, discarded))
 		}
-		if fault, ok := errors.AsType[*format.Fault](format.OrMissing(segment.Files[0], err)); ok {
-			expiry.Faults = append(expiry.Faults, fault)
-		} else if err != nil {
-			return expiry, err
+		if goes {
+			e.result.count(s)
+			discarded = append(discarded, *s.Entry)
+			staying = slices.DeleteFunc(staying, func(other *search.Segment) bool { return other.Segment == s.Entry.Name })
 		}
 	}
-	return expiry, nil
+	return e.clear(ctx, discarded)
 }
 
-func (r *Keeper) expire(ctx context.Context, segment ledger.Segment, m *format.Manifest, rule *policy.Rule, expiry *Expiry) error {
-	hold, err := r.Ledger.DiscardUnlessHeld(ctx, segment, func(schema, name string) bool {
-		// The rule knows a table by its present name, and the manifest by the one that it had.
-		return rule != nil && namesTable(policy.Child{Table: rule.Table, Children: rule.Children}, schema, name) ||
-			slices.ContainsFunc(m.Tables, func(t format.Table) bool { return t.Schema == schema && t.Name == name })
-	})
+// periodOf returns nil for a segment that stays. Recorded is the period that it was written with.
+func (e *expiring) periodOf(name, recorded string) *policy.Period {
+	rule, named := e.policy.Rule(name), slices.Contains(e.Terms.Rules, name)
 	switch {
-	case errors.Is(err, ledger.ErrSegmentMoved):
-		return nil // another run was faster
-	case err != nil:
-		return err
-	case hold != "":
-		expiry.Held[hold]++
+	case e.Terms.Keep != nil && named:
+		return e.Terms.Keep
+	case e.Terms.Keep != nil:
+		return nil
+	case e.isOwn(name) && (named || rule.Keep.Forever): // no run has a rule that keeps its rows forever
+		return e.policy.Archive.KeepOf(rule)
+	case e.isOwn(name):
 		return nil
 	}
-	if err := r.Clear(ctx, segment); err != nil {
-		return err
+	if period, err := policy.ParsePeriod(recorded); err == nil && !period.IsZero() {
+		return &period
 	}
-	expiry.Segments++
-	for _, table := range m.Tables {
-		expiry.Rows += table.Rows
-	}
-	return r.Ledger.ForgetSegments(ctx, segment.Name)
+	return nil
 }
 
-func namesTable(node policy.Child, schema, name string) bool {
-	return node.Table.Name == name && (node.Table.Schema == "" || node.Table.Schema == schema) ||
-		slices.ContainsFunc(node.Children, func(child policy.Child) bool { return namesTable(child, schema, name) })
+func (e *expiring) isOwn(rule string) bool { return slices.Contains(e.Archive.Rules, rule) }
+
+// candidates lists the segments that may be due, by the ledger alone.
+func (e *expiring) candidates(ctx context.Context) ([]ledger.Sealed, error) {
+	sealed, err := e.Ledger.SealedSegments(ctx)
+	return slices.DeleteFunc(sealed, func(s ledger.Sealed) bool {
+		if !e.Expects(s.Segment) {
+			return true
+		}
+		if s.Keep == nil && e.Terms.Keep == nil && !e.isOwn(s.Rule) {
+			return false
+		}
+		keep := e.periodOf(s.Rule, *cmp.Or(s.Keep, new(string)))
+		return keep == nil || !s.Newest.Before(keep.Before(e.AsOf))
+	}), err
+}
+
+func (e *expiring) findDue(ctx context.Context) (due []dueSegment, err error) {
+	candidates, err := e.candidates(ctx)
+	if err != nil || len(candidates) == 0 {
+		return nil, err
+	}
+	if !e.outdated {
+		if err := e.CheckOwner(ctx); err != nil {
+			return nil, err
+		}
+	}
+	for _, s := range candidates {
+		m, err := e.ManifestOf(ctx, s.Segment)
+		if err == nil && s.Keep == nil && !e.DryRun && !e.isOwn(s.Rule) {
+			err = e.Ledger.NoteKeep(ctx, s.Name, m.Keep)
+		}
+		if err != nil {
+			if err := e.noteFault(s.Files[0], err); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		written := m.WrittenAt
+		if written.IsZero() {
+			written = m.ReadAt
+		}
+		switch keep := e.periodOf(s.Rule, m.Keep); {
+		case keep == nil || !m.Newest.Before(keep.Before(e.AsOf)):
+		case written.After(e.policy.Archive.GracePeriod().Before(e.now)):
+			e.result.InGrace++
+		default:
+			due = append(due, dueSegment{&search.Segment{Manifest: m, Entry: &s.Segment}, *keep})
+		}
+	}
+	return due, nil
+}
+
+// noteFault keeps what is wrong with one segment from stopping the others.
+func (e *expiring) noteFault(key string, err error) error {
+	if errors.Is(err, storage.ErrCold) {
+		e.result.Cold = append(e.result.Cold, err.Error())
+		return nil
+	}
+	if fault, ok := errors.AsType[*format.Fault](format.OrMissing(key, err)); ok {
+		e.result.Faults = append(e.result.Faults, fault)
+		return nil
+	}
+	return err
+}
+
+// allIfRestored spares an archive the reading of every manifest unless a restore may have given a unit two forms.
+func (e *expiring) allIfRestored(ctx context.Context) ([]*search.Segment, error) {
+	restored, err := e.Ledger.MayHaveRestored(ctx)
+	if err != nil || !restored || e.outdated {
+		return nil, err
+	}
+	found, err := e.Survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return found.Segments, nil
+}
+
+// decide discards a due segment in the ledger, unless something still needs it.
+func (e *expiring) decide(ctx context.Context, s *search.Segment, holds []hold, staying []*search.Segment) (goes bool, err error) {
+	var checked []int64
+	for _, h := range holds {
+		checked = append(checked, h.ID)
+		matches, err := e.matches(ctx, h, s.Manifest)
+		why, doubted := errors.AsType[doubt](err)
+		switch {
+		case doubted:
+			e.result.Doubted[h.Name+" cannot be evaluated on them ("+string(why)+")"]++
+			return false, nil
+		case err != nil:
+			return false, err
+		case matches:
+			e.result.Held[h.Name]++
+			return false, nil
+		}
+	}
+	needed, err := e.HidesStale(ctx, s, staying, time.Time{})
+	if needed {
+		e.result.Waiting++
+	}
+	if needed || err != nil {
+		return false, err
+	}
+	if e.DryRun {
+		return true, nil
+	}
+	newHold, err := e.Ledger.DiscardUnlessHeld(ctx, *s.Entry, checked)
+	if errors.Is(err, ledger.ErrSegmentMoved) {
+		return false, nil // another run was faster
+	}
+	if newHold != "" {
+		e.result.Doubted[newHold+" was placed meanwhile"]++
+	}
+	return newHold == "" && err == nil, err
+}
+
+// clear removes discarded segments' files. The ledger keeps a segment until they are gone, so later runs try again.
+func (e *expiring) clear(ctx context.Context, discarded []ledger.Segment) error {
+	if e.DryRun || len(discarded) == 0 {
+		return nil
+	}
+	// A standby that lacks the discards must find itself behind.
+	if err := e.MarkOwned(ctx); err != nil {
+		return err
+	}
+	for _, segment := range discarded {
+		err := e.Clear(ctx, segment)
+		if err == nil {
+			err = e.Ledger.ForgetSegments(ctx, segment.Name)
+		}
+		if errors.Is(err, storage.ErrStillThere) {
+			e.result.StillThere = append(e.result.StillThere, err.Error())
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -18,8 +18,10 @@ type Reindexed struct {
 	Adopted int `json:"adopted"`
 	Indexed int `json:"indexed"`
 	// Forgotten names the segments that the ledger had, and whose manifests are gone.
-	Forgotten []string        `json:"forgotten,omitempty"`
-	Faults    []*format.Fault `json:"faults,omitempty"`
+	Forgotten []string `json:"forgotten,omitempty"`
+	// Unsure names the segments that may still hold copies of live rows, since some could not be proved to be copies.
+	Unsure []string        `json:"unsure,omitempty"`
+	Faults []*format.Fault `json:"faults,omitempty"`
 }
 
 // Reindex makes the ledger agree with the files, and builds the search data that the policy asks
@@ -27,6 +29,16 @@ type Reindexed struct {
 func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, err error) {
 	if done.NewOwner, err = r.TakeOwnership(ctx, takeOver); err != nil {
 		return done, err
+	}
+	own, err := r.Ledger.Standing(ctx)
+	if err != nil {
+		return done, err
+	}
+	behind := slices.Contains(own.TakingOver, r.Store.URL())
+	if behind {
+		if done.Forgotten, err = r.catchUp(ctx); err != nil {
+			return done, err
+		}
 	}
 	found, err := r.Survey(ctx)
 	if err != nil {
@@ -50,10 +62,14 @@ func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, er
 			done.Adopted++
 		}
 	}
-	if err := note(search.InParallel(ctx, len(found.Segments), func(ctx context.Context, i int) error { return r.adopt(ctx, found.Segments[i]) })); err != nil {
+	// Copies go first, while the segments that count are still as the survey found them.
+	if err := note(search.InParallel(ctx, len(found.Replaced), func(ctx context.Context, i int) error { return r.retire(ctx, found.Replaced[i], found) })); err != nil {
 		return done, err
 	}
-	if err := note(search.InParallel(ctx, len(found.Replaced), func(ctx context.Context, i int) error { return r.retire(ctx, found.Replaced[i], found) })); err != nil {
+	if err := note(search.InParallel(ctx, len(found.Segments), func(ctx context.Context, i int) error { return r.adopt(ctx, found.Segments[i], behind) })); err != nil {
+		return done, err
+	}
+	if err := r.Ledger.EndTakeOver(ctx, r.Store.URL()); err != nil {
 		return done, err
 	}
 	// Adoption may have replaced segments.
@@ -61,6 +77,11 @@ func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, er
 		return done, err
 	}
 	done.Segments = len(found.Segments)
+	for _, s := range found.Segments {
+		if s.Entry != nil && s.Entry.State == ledger.SegmentSealed && s.Entry.Removed != nil && !allRemoved(s, s.Entry.Removed) {
+			done.Unsure = append(done.Unsure, s.Segment)
+		}
+	}
 	lacking := slices.DeleteFunc(found.Segments, func(s *search.Segment) bool { return !r.lacksFields(s) })
 	faults, err := search.InParallel(ctx, len(lacking), func(ctx context.Context, i int) error { return r.addFields(ctx, lacking[i]) })
 	done.Indexed = len(lacking) - len(faults)
@@ -71,20 +92,25 @@ func (r *Keeper) entryFor(s *search.Segment, state ledger.SegmentState) ledger.S
 	return ledger.Segment{Name: s.Segment, Archive: r.Store.URL(), Rule: s.Rule, State: state, Files: s.Keys(), Checksum: s.Checksum(), Newest: s.Newest}
 }
 
-func (r *Keeper) adopt(ctx context.Context, s *search.Segment) error {
-	if s.Entry != nil && s.Entry.Archive == r.Store.URL() {
-		return nil
-	}
+// adopt gives the ledger a record of a segment. If the ledger is behind the archive, it has lost the
+// commits that removed a segment's rows along with the record, so a seal proves nothing.
+func (r *Keeper) adopt(ctx context.Context, s *search.Segment, behind bool) error {
 	if s.Entry != nil {
-		return r.Ledger.RelocateSegment(ctx, s.Segment, r.Store.URL())
+		return r.refresh(ctx, s, behind)
 	}
 	entry := r.entryFor(s, ledger.SegmentSealed)
-	if s.Sealed {
+	if s.Sealed && !behind {
 		return r.Ledger.AdoptSegment(ctx, entry)
 	}
 	removed, certain, err := r.FindRemoved(ctx, s)
+	if err == nil && behind {
+		removed, certain, err = r.proveLive(ctx, s, removed)
+	}
 	if err != nil {
 		return err
+	}
+	if s.Sealed && allRemoved(s, removed) {
+		return r.Ledger.AdoptSegment(ctx, entry)
 	}
 	// Without certainty the files stay as they are, and only readers pass over the units that are live.
 	entry.Removed = removed
@@ -98,14 +124,28 @@ func (r *Keeper) adopt(ctx context.Context, s *search.Segment) error {
 	return r.Settle(ctx, s.Segment)
 }
 
-// retire removes a segment whose replacement reads back whole.
+// refresh brings the ledger's record of a segment up to date with its files.
+func (r *Keeper) refresh(ctx context.Context, s *search.Segment, behind bool) error {
+	if s.Entry.Archive != r.Store.URL() {
+		if err := r.Ledger.RelocateSegment(ctx, s.Segment, r.Store.URL()); err != nil {
+			return err
+		}
+	}
+	switch {
+	case !behind:
+	case s.Entry.State != ledger.SegmentSealed:
+		return r.Settle(ctx, s.Segment) // the ledger's bitmaps committed with the removals, so they are right
+	case !slices.Equal(s.Entry.Files, s.Keys()):
+		return r.Ledger.SetSegmentFiles(ctx, s.Segment, s.Keys())
+	}
+	return nil
+}
+
+// retire removes one of a segment and its replacement, if the one that counts reads back whole.
 func (r *Keeper) retire(ctx context.Context, old *search.Segment, found *search.Inventory) error {
 	for _, s := range found.Segments {
 		if s.Origin() != old.Origin() {
 			continue
-		}
-		if s.Replaces == "" {
-			return nil // the original still counts, and its copy is reported as stray
 		}
 		for _, table := range s.Tables {
 			if err := format.CheckFile(ctx, r.Store, table); err != nil {
@@ -117,5 +157,5 @@ func (r *Keeper) retire(ctx context.Context, old *search.Segment, found *search.
 	if err := r.Ledger.AdoptSegment(ctx, entry); err != nil {
 		return err
 	}
-	return r.Clear(ctx, entry)
+	return r.Settle(ctx, entry.Name)
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/ops/dryrun"
@@ -43,6 +44,12 @@ func Plan(w io.Writer, p dryrun.Plan) {
 	}
 	if len(p.Rules) == 0 {
 		fmt.Fprintln(w, "no rule removes anything")
+	}
+	if p.Expiry != nil {
+		Expiry(w, *p.Expiry)
+	}
+	if p.ArchiveFault != "" {
+		fmt.Fprintln(w, Printable("warning: what would expire from the archive is not known: "+p.ArchiveFault))
 	}
 	fmt.Fprintf(w, "plan as of %s; nothing was changed\n", human.Moment(p.AsOf))
 }
@@ -97,4 +104,19 @@ func printPreview(w io.Writer, rule plan.Preview) {
 		label = ""
 	}
 	fmt.Fprintln(w)
+}
+
+// Expiry prints what became of the segments that are past their period, or what would.
+func Expiry(w io.Writer, expiry upkeep.Expiry) {
+	if len(expiry.Rules) > 0 {
+		table := NewTable("archive of", "keep", ">segments", ">rows")
+		for _, rule := range expiry.Rules {
+			table.Add(rule.Rule, rule.Keep, human.Count(int64(rule.Segments)), human.Count(rule.Rows))
+		}
+		table.Print(w)
+	}
+	for _, note := range expiry.Notes() {
+		fmt.Fprintln(w, Printable(note))
+	}
+	Faults(w, expiry.Faults)
 }

@@ -132,38 +132,65 @@ func (l *Ledger) ReleaseHold(ctx context.Context, name, by string) error {
 	return err
 }
 
-// heldTablesSQL lists each table that shares rows with one under a user's hold.
-const heldTablesSQL = `
-	WITH RECURSIVE placed AS (
-		SELECT name, table_schema, table_name, held.oid FROM ` + coveredSQL + ` WHERE restore IS NULL AND ` + inForce + `
-	), held(name, oid) AS (
-		SELECT name, oid FROM placed
-	), above(name, oid) AS (
-		TABLE held UNION SELECT name, inhparent FROM above JOIN pg_inherits ON inhrelid = oid
-	), below(name, oid) AS (
-		TABLE held UNION SELECT name, inhrelid FROM below JOIN pg_inherits ON inhparent = oid
-	)
-	SELECT name, table_schema, table_name FROM placed
-	UNION SELECT name, n.nspname::text COLLATE "default", c.relname::text COLLATE "default"
-	FROM (TABLE above UNION TABLE below) AS related JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = c.relnamespace
-	ORDER BY 1`
+// HoldRecord is a user's hold as it bears on an archive, and as the archive records it.
+type HoldRecord struct {
+	// ID is 0 for a hold that only the archive has.
+	ID   int64  `json:"-"`
+	Name string `json:"name"`
+	// Table is the hold's table as SQL, and Alias the name by which Where knows it.
+	Table    string     `json:"table"`
+	Alias    string     `json:"alias"`
+	Where    string     `json:"where"`
+	Reason   string     `json:"reason,omitempty"`
+	Until    *time.Time `json:"until,omitempty"`
+	PlacedBy string     `json:"placed_by"`
+	PlacedAt time.Time  `json:"placed_at"`
+	// Binds has each name that its table has had, and those of the tables that share rows with it.
+	Binds []HeldTable `json:"binds"`
+}
 
-// DiscardUnlessHeld discards a sealed segment, unless a user's hold names a table that it has. It returns that hold.
-func (l *Ledger) DiscardUnlessHeld(ctx context.Context, segment Segment, has func(schema, table string) bool) (hold string, err error) {
+// HeldTable names a table under a hold.
+type HeldTable struct {
+	Schema string `json:"schema"`
+	Name   string `json:"name"`
+}
+
+const holdRecordsSQL = `
+	WITH RECURSIVE placed AS (
+		SELECT id, table_schema, table_name, recorded, held.oid FROM ` + coveredSQL + ` WHERE restore IS NULL AND ` + inForce + `
+	), above(id, oid) AS (
+		SELECT id, oid FROM placed UNION SELECT id, inhparent FROM above JOIN pg_inherits ON inhrelid = oid
+	), below(id, oid) AS (
+		SELECT id, oid FROM placed UNION SELECT id, inhrelid FROM below JOIN pg_inherits ON inhparent = oid
+	), names(id, name) AS (
+		SELECT id, jsonb_build_object('schema', table_schema, 'name', table_name) FROM placed
+		UNION SELECT id, jsonb_array_elements(recorded->'covered'->'names') FROM placed
+		UNION SELECT id, jsonb_build_object('schema', nspname, 'name', relname)
+		FROM (TABLE above UNION TABLE below) AS related JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = c.relnamespace
+	)
+	SELECT id, hold.name, format('%I.%I', coalesce(n.nspname, table_schema), coalesce(c.relname, table_name)), table_name,
+		condition, reason, until, placed_by, placed_at, binds
+	FROM ebb.hold JOIN (SELECT id, jsonb_agg(name ORDER BY name) AS binds FROM names GROUP BY id) AS bound USING (id)
+		LEFT JOIN pg_class c ON c.oid = relation LEFT JOIN pg_namespace n ON n.oid = c.relnamespace
+	ORDER BY id`
+
+// HoldRecords lists the users' holds that are in force.
+func (l *Ledger) HoldRecords(ctx context.Context) ([]HoldRecord, error) {
+	rows, _ := l.pool.Query(ctx, holdRecordsSQL)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[HoldRecord])
+}
+
+// DiscardUnlessHeld discards a sealed segment, unless a user's hold is in force that is not among
+// those which it was checked against. It returns that hold.
+func (l *Ledger) DiscardUnlessHeld(ctx context.Context, segment Segment, checked []int64) (hold string, err error) {
 	err = l.write(ctx, func(tx pgx.Tx) error {
-		if _, err := LockHolds(ctx, tx); err != nil {
+		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock_shared($1)`, holdLock); err != nil {
 			return err
 		}
-		rows, _ := tx.Query(ctx, heldTablesSQL)
-		tables, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct{ Hold, Schema, Name string }])
-		if err != nil {
+		err := tx.QueryRow(ctx, `
+			SELECT coalesce(min(name), '') FROM ebb.hold WHERE restore IS NULL AND `+inForce+` AND id <> ALL(coalesce($1::bigint[], '{}'))`, checked).Scan(&hold)
+		if err != nil || hold != "" {
 			return err
-		}
-		for _, table := range tables {
-			if has(table.Schema, table.Name) {
-				hold = table.Hold
-				return nil
-			}
 		}
 		segment.State = SegmentDiscarded
 		return SaveSegment(ctx, tx, segment, SegmentSealed)

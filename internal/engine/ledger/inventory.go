@@ -12,9 +12,26 @@ func (l *Ledger) Segments(ctx context.Context, rules []string) ([]Segment, error
 	return l.segmentsWhere(ctx, `coalesce(cardinality($1::text[]), 0) = 0 OR rule = ANY($1)`, rules)
 }
 
-// SealedBefore lists an archive's sealed segments that may have no age as late as a moment.
-func (l *Ledger) SealedBefore(ctx context.Context, archive string, moment time.Time) ([]Segment, error) {
-	return l.segmentsWhere(ctx, `state = 'sealed' AND archive = $1 AND newest < $2`, archive, moment)
+// Sealed is what expiry needs of a sealed segment before it reads the manifest.
+type Sealed struct {
+	Segment
+	// Keep is the period in the manifest, or nil if that has not been read yet.
+	Keep *string
+}
+
+// SealedSegments lists the sealed segments.
+func (l *Ledger) SealedSegments(ctx context.Context) ([]Sealed, error) {
+	// A plan also reads a released ledger, which lacks the column keep. The outer one then stands in.
+	rows, _ := l.pool.Query(ctx, `
+		SELECT sealed.* FROM (SELECT NULL::text AS keep) AS absent, LATERAL (
+			SELECT name, archive, rule, state, files, checksum, removed, newest, keep FROM ebb.segment WHERE state = 'sealed') AS sealed ORDER BY name`)
+	return pgx.CollectRows(rows, pgx.RowToStructByNameLax[Sealed])
+}
+
+// NoteKeep copies the period from a segment's manifest, so that later runs need not read that.
+func (l *Ledger) NoteKeep(ctx context.Context, name, keep string) error {
+	_, err := l.exec(ctx, `UPDATE ebb.segment SET keep = $2 WHERE name = $1`, name, keep)
+	return err
 }
 
 func (l *Ledger) segmentsWhere(ctx context.Context, where string, args ...any) ([]Segment, error) {
@@ -52,12 +69,6 @@ func (l *Ledger) SetSegmentFiles(ctx context.Context, name string, files []strin
 func (l *Ledger) ForgetSegments(ctx context.Context, names ...string) error {
 	_, err := l.exec(ctx, `
 		WITH restores AS (DELETE FROM ebb.restore_segment WHERE segment = ANY($1)) DELETE FROM ebb.segment WHERE name = ANY($1)`, names)
-	return err
-}
-
-// RenewIdentity makes the ledger a stranger to the one that it was copied from.
-func (l *Ledger) RenewIdentity(ctx context.Context) error {
-	_, err := l.exec(ctx, `UPDATE ebb.ledger SET id = gen_random_uuid()`)
 	return err
 }
 

@@ -1,8 +1,10 @@
 package ledger
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -51,6 +53,14 @@ type Segment struct {
 	Removed [][]byte
 	// Newest is the manifest's, so that expiry need not read every manifest.
 	Newest time.Time
+}
+
+// HasRemovals reports whether the segment's files are the only copy of some rows.
+func (s Segment) HasRemovals() bool {
+	if s.State == SegmentWritten || s.State == SegmentClosed {
+		return slices.ContainsFunc(s.Removed, func(bitmap []byte) bool { return len(bytes.Trim(bitmap, "\x00")) > 0 })
+	}
+	return s.State == SegmentSealed
 }
 
 const segmentColumns = `name, archive, rule, run, lane, state, files, checksum, roots, tried, removed, newest`
@@ -122,36 +132,22 @@ func (l *Lane) OpenSegments(ctx context.Context) ([]Segment, error) {
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Segment])
 }
 
-// LeftSegments names the unsettled segments that no running rule is working on: those of one
+// LeftSegments lists the unsettled segments that no running rule is working on: those of one
 // rule, or of all if rule is "". A discarded segment is listed for a week, since a frozen worker
 // may wake up and write its files after they were cleared.
-func (l *Ledger) LeftSegments(ctx context.Context, rule string) ([]string, error) {
+func (l *Ledger) LeftSegments(ctx context.Context, rule string) ([]Segment, error) {
 	if _, err := l.exec(ctx, `DELETE FROM ebb.segment WHERE state = 'discarded' AND cleared_at > changed_at + interval '7 days'`); err != nil {
 		return nil, err
 	}
 	rows, _ := l.pool.Query(ctx, `
-		SELECT name FROM ebb.segment s WHERE state <> 'sealed' AND $1 IN ('', rule)
+		SELECT `+segmentColumns+` FROM ebb.segment s WHERE state <> 'sealed' AND $1 IN ('', rule)
 			AND NOT EXISTS (SELECT FROM ebb.rule_run r WHERE r.run = s.run AND r.rule = s.rule AND r.status = 'running')
 		ORDER BY state = 'closed', name`, rule)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Segment])
+}
+
+// UnsettledRules names the rules that still have a segment of this run to settle.
+func (l *Ledger) UnsettledRules(ctx context.Context, run int64) ([]string, error) {
+	rows, _ := l.pool.Query(ctx, `SELECT DISTINCT rule FROM ebb.segment WHERE run = $1 AND state <> 'sealed' AND cleared_at IS NULL ORDER BY 1`, run)
 	return pgx.CollectRows(rows, pgx.RowTo[string])
-}
-
-// Owner identifies a ledger, and how far it has come, to the archives that it owns.
-type Owner struct {
-	Ledger     string `json:"ledger"`
-	Generation int64  `json:"generation"`
-}
-
-// Owner reads the ledger's identity.
-func (l *Ledger) Owner(ctx context.Context) (owner Owner, err error) {
-	err = l.pool.QueryRow(ctx, `SELECT id::text, generation FROM ebb.ledger`).Scan(&owner.Ledger, &owner.Generation)
-	return owner, err
-}
-
-// NextGeneration moves the ledger ahead of every copy that was made of it.
-func (l *Ledger) NextGeneration(ctx context.Context) (owner Owner, err error) {
-	err = l.write(ctx, func(tx pgx.Tx) error {
-		return tx.QueryRow(ctx, `UPDATE ebb.ledger SET generation = generation + 1 RETURNING id::text, generation`).Scan(&owner.Ledger, &owner.Generation)
-	})
-	return owner, err
 }

@@ -3,11 +3,13 @@ package doctor
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/ebb/ebb/internal/archive"
+	"github.com/ebb/ebb/internal/archive/storage"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/policy"
 )
@@ -75,9 +77,13 @@ func unwritableArchive(ctx context.Context, e *Exam) ([]Finding, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
 	defer cancel()
-	files, err := archive.Open(ctx, e.Policy.Archive.URL, e.book)
+	files, err := archive.OfPolicy(ctx, e.Policy, e.book)
 	if err == nil && e.book != nil {
-		err = files.CheckOwner(ctx)
+		err = files.CheckInStep(ctx, "")
+	}
+	if archive.IsRefusal(err) {
+		cause, remedy, _ := strings.Cut(err.Error(), ": ")
+		return []Finding{{Severity: Problem, Subject: "the archive", Summary: "it cannot be written", Evidence: cause, Remedy: remedy}}, nil
 	}
 	if err == nil {
 		probe := "_probe-" + rand.Text()
@@ -85,7 +91,7 @@ func unwritableArchive(ctx context.Context, e *Exam) ([]Finding, error) {
 			err = files.Store.Remove(ctx, probe)
 		}
 	}
-	if err != nil {
+	if err != nil && !errors.Is(err, storage.ErrStillThere) {
 		at := e.Policy.Archive.At
 		return []Finding{{
 			Severity: Problem, Subject: "the archive", Summary: "it cannot be written", Evidence: err.Error(),

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/dbschema"
+	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/tableswitch"
 	"github.com/ebb/ebb/internal/policy"
@@ -26,12 +27,17 @@ type Plan struct {
 	Rules      []plan.Preview `json:"rules"`
 	// KeptForever names the rules that only protect rows.
 	KeptForever []string `json:"kept_forever,omitempty"`
+	// Expiry is what would become of the archive's segments that are past their period.
+	Expiry *upkeep.Expiry `json:"expiry,omitempty"`
+	// ArchiveFault says why that could not be found out.
+	ArchiveFault string `json:"archive_fault,omitempty"`
 }
 
 // Preview says what the planned rules would remove. With exact, it counts every row of a large table too.
 func Preview(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, rules []*plan.Rule, asOf time.Time, exact bool) (Plan, error) {
 	// A newer ledger may have holds that this build would overlook.
-	if _, err := dbschema.Ledger.Version(ctx, pool); err != nil {
+	version, err := dbschema.Ledger.Version(ctx, pool)
+	if err != nil {
 		return Plan{}, err
 	}
 	result := Plan{Status: job.StatusCompleted, AsOf: asOf, PolicyHash: p.Hash, Rules: []plan.Preview{}}
@@ -60,7 +66,29 @@ func Preview(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, rules []
 			result.KeptForever = append(result.KeptForever, rule.Name)
 		}
 	}
+	if version > 0 && p.Archive.URL != "" {
+		if result.Expiry, err = previewExpiry(ctx, pool, p, rules, asOf); err != nil {
+			result.ArchiveFault = err.Error()
+		}
+	}
 	return result, nil
+}
+
+// previewExpiry returns nil if no segment is past its period.
+func previewExpiry(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, rules []*plan.Rule, asOf time.Time) (*upkeep.Expiry, error) {
+	keeper, err := upkeep.NewKeeper(ctx, pool, p)
+	if err != nil {
+		return nil, err
+	}
+	terms := upkeep.Terms{AsOf: asOf, DryRun: true}
+	for _, rule := range rules {
+		terms.Rules = append(terms.Rules, rule.Name)
+	}
+	expiry, err := keeper.Expire(ctx, terms)
+	if err != nil || len(expiry.Notes())+len(expiry.Faults) == 0 {
+		return nil, err
+	}
+	return &expiry, nil
 }
 
 func previewSwitch(ctx context.Context, pool *pgxpool.Pool, rule *plan.Rule, preview *plan.Preview) error {

@@ -84,6 +84,6 @@ func (p *Project) RequireTidyArchive() {
 		}
 	}
 	for _, name := range files {
-		require.True(p.t, accounted[name], "%s is in no manifest", name)
+		require.True(p.t, accounted[name] || strings.HasPrefix(name, "_holds/"), "%s is in no manifest", name)
 	}
 }

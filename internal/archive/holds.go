@@ -1,0 +1,140 @@
+package archive
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/storage"
+	"github.com/ebb/ebb/internal/engine/ledger"
+)
+
+// holdsFolder has one file for each hold, so that two commands cannot undo each other's work.
+const holdsFolder = "_holds"
+
+func holdKey(name string) string {
+	return fmt.Sprintf("%s/%x.json", holdsFolder, sha256.Sum256([]byte(name)))
+}
+
+// IsHoldKey reports whether a file is the record of a hold.
+func IsHoldKey(key string) bool {
+	matched, _ := path.Match(holdsFolder+"/*.json", key)
+	return matched
+}
+
+func (a *Archive) recordedHolds(ctx context.Context) (records []ledger.HoldRecord, err error) {
+	keys, err := a.Store.List(ctx, holdsFolder)
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range slices.DeleteFunc(keys, func(key string) bool { return !IsHoldKey(key) }) {
+		data, err := storage.FetchAll(ctx, a.Store, key)
+		if storage.IsAbsent(err) {
+			continue // it was released meanwhile
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the archive's holds: %w", err)
+		}
+		var record ledger.HoldRecord
+		if json.Unmarshal(data, &record) != nil || holdKey(record.Name) != key {
+			return nil, format.Damaged(key, "it is not the record of a hold")
+		}
+		records = append(records, record)
+	}
+	return records, nil
+}
+
+// hasEnded reports whether the ledger knows that a recorded hold was released or has lapsed.
+func hasEnded(record ledger.HoldRecord, all []ledger.Hold) bool {
+	return slices.ContainsFunc(all, func(hold ledger.Hold) bool {
+		return hold.Name == record.Name && hold.State != ledger.HoldInForce && !hold.PlacedAt.Before(record.PlacedAt)
+	})
+}
+
+// OrphanHolds lists the holds that the archive records and the ledger has lost or never had.
+func (a *Archive) OrphanHolds(ctx context.Context) ([]ledger.HoldRecord, error) {
+	records, err := a.recordedHolds(ctx)
+	if err != nil {
+		return nil, err
+	}
+	all, err := a.Ledger.Holds(ctx, "")
+	return slices.DeleteFunc(records, func(record ledger.HoldRecord) bool {
+		return slices.ContainsFunc(all, func(hold ledger.Hold) bool { return hold.Name == record.Name && !hold.PlacedAt.Before(record.PlacedAt) })
+	}), err
+}
+
+// RecordHolds makes the archive's record of holds agree with the ledger, and leaves orphans alone.
+// It does not begin an archive that has no owner yet.
+func (a *Archive) RecordHolds(ctx context.Context) error {
+	marked, err := a.marker(ctx)
+	if err != nil {
+		return err
+	}
+	if marked == nil {
+		return a.CheckOwner(ctx)
+	}
+	records, err := a.recordedHolds(ctx)
+	if err != nil {
+		return err
+	}
+	inForce, err := a.Ledger.HoldRecords(ctx)
+	if err != nil {
+		return err
+	}
+	all, err := a.Ledger.Holds(ctx, "")
+	if err != nil {
+		return err
+	}
+	// Each change is a file's new contents, or nil to remove it.
+	changes := map[string][]byte{}
+	for _, record := range records {
+		if hasEnded(record, all) {
+			changes[holdKey(record.Name)] = nil
+		}
+	}
+	for _, hold := range inForce {
+		current := slices.ContainsFunc(records, func(r ledger.HoldRecord) bool {
+			return r.Name == hold.Name && (r.PlacedAt.After(hold.PlacedAt) || r.PlacedAt.Equal(hold.PlacedAt) && slices.Equal(r.Binds, hold.Binds))
+		})
+		if current {
+			continue
+		}
+		if changes[holdKey(hold.Name)], err = json.MarshalIndent(hold, "", "  "); err != nil {
+			return err
+		}
+	}
+	return a.changeHolds(ctx, changes)
+}
+
+// ForgetHold removes the record of a hold.
+func (a *Archive) ForgetHold(ctx context.Context, name string) error {
+	return a.changeHolds(ctx, map[string][]byte{holdKey(name): nil})
+}
+
+func (a *Archive) changeHolds(ctx context.Context, changes map[string][]byte) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	if err := a.MarkOwned(ctx); err != nil {
+		return err
+	}
+	for key, data := range changes {
+		var err error
+		if data == nil {
+			err = a.Store.Remove(ctx, key)
+		} else {
+			err = a.Store.Put(ctx, key, bytes.NewReader(append(data, '\n')))
+		}
+		// An old version of a record binds nothing.
+		if err != nil && !errors.Is(err, storage.ErrStillThere) {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package archive
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/storage"
+	"github.com/ebb/ebb/internal/engine/ledger"
+)
+
+// missing is the refusal of a place that lacks segments which the ledger has.
+type missing struct{ error }
+
+// Expects reports whether a segment belongs in this archive. The ledger may also have those of another policy's.
+func (a *Archive) Expects(segment ledger.Segment) bool {
+	return segment.Archive == a.Store.URL() || slices.Contains(a.Rules, segment.Rule)
+}
+
+// Comparison sets the ledger's segments against the manifests in the store.
+type Comparison struct {
+	// Present and Absent are the segments that belong here.
+	Present, Absent []ledger.Segment
+	// unknown are the keys of manifests that the ledger has no record of.
+	unknown []string
+	known   map[string]bool
+}
+
+// Compare lists the manifests of one rule, or of all if rule is "", and reads none.
+func (a *Archive) Compare(ctx context.Context, rule string) (c Comparison, err error) {
+	var rules []string
+	if rule != "" {
+		rules = []string{rule}
+	}
+	// Runs may be at work, so only what the ledger says both before and after the listing counts.
+	before, err := a.Ledger.Segments(ctx, rules)
+	if err != nil {
+		return c, err
+	}
+	keys, err := a.Store.List(ctx, path.Join(format.ManifestsFolder, rule))
+	if err != nil {
+		return c, err
+	}
+	after, err := a.Ledger.Segments(ctx, rules)
+	if err != nil {
+		return c, err
+	}
+	c.known = map[string]bool{}
+	earlier, listed := map[string]ledger.SegmentState{}, map[string]bool{}
+	for _, segment := range before {
+		c.known[segment.Files[0]], earlier[segment.Name] = true, segment.State
+	}
+	for _, key := range keys {
+		listed[key] = true
+	}
+	for _, segment := range after {
+		c.known[segment.Files[0]] = true
+		was := earlier[segment.Name]
+		switch {
+		case listed[segment.Files[0]]:
+			c.Present = append(c.Present, segment)
+		case a.Expects(segment) && was != "" && (was != ledger.SegmentWriting || segment.State == was):
+			c.Absent = append(c.Absent, segment)
+		}
+	}
+	c.unknown = slices.DeleteFunc(keys, func(key string) bool {
+		isManifest, _ := path.Match(format.ManifestKey("*", "*"), key)
+		return !isManifest || c.known[key]
+	})
+	return c, nil
+}
+
+// checkUnmarked tells a new archive, or one that has only lost its marker, from one that is missing.
+func (a *Archive) checkUnmarked(ctx context.Context, own ledger.Standing) error {
+	c, err := a.Compare(ctx, "")
+	switch {
+	case err != nil:
+		return err
+	case len(c.Present) == 0:
+		return a.refuseAbsent(c)
+	case own.Home != own.Database:
+		return a.refuseCopy()
+	}
+	return nil
+}
+
+func (a *Archive) refuseAbsent(c Comparison) error {
+	lost := slices.DeleteFunc(slices.Clone(c.Absent), func(s ledger.Segment) bool { return !s.HasRemovals() })
+	if len(lost) == 0 {
+		return nil
+	}
+	return missing{fmt.Errorf("the archive at %s is missing %d of the ledger's segments, such as %s, which was written to %s: "+
+		"mount the volume, bring the files back or correct archive.url, or, to go on without them, run ebb archive reindex --start-afresh",
+		a.Store.URL(), len(lost), lost[0].Files[0], lost[0].Archive)}
+}
+
+// CheckInStep is CheckOwner, and also refuses an archive whose segments of one rule, or of all if
+// rule is "", are not those that the ledger has.
+func (a *Archive) CheckInStep(ctx context.Context, rule string) error {
+	if err := a.CheckOwner(ctx); err != nil {
+		return err
+	}
+	own, err := a.Ledger.Standing(ctx)
+	if err != nil {
+		return err
+	}
+	if slices.Contains(own.TakingOver, a.Store.URL()) {
+		return notOwner{error: fmt.Errorf("the take-over of the archive at %s has not ended: run ebb archive reindex --take-over again", a.Store.URL())}
+	}
+	c, err := a.Compare(ctx, rule)
+	if err != nil {
+		return err
+	}
+	// A failover can lose a segment's record and yet leave the generation as the marker has it.
+	for _, key := range c.unknown {
+		m, err := format.ReadManifest(ctx, a.Store, key)
+		switch {
+		case storage.IsAbsent(err):
+		case err != nil:
+			return err
+		case !m.Sealed || m.Database == own.Database || c.known[format.ManifestKey(m.Rule, m.Replaces)]:
+			return a.refuseBehind()
+		}
+	}
+	return a.refuseAbsent(c)
+}

@@ -1,0 +1,259 @@
+package upkeep
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// subquery finds a condition that reads other rows, which may have left the database too.
+var subquery = regexp.MustCompile(`(?i)\b(select|table)\b`)
+
+// doubt says why a hold cannot be evaluated on a segment.
+type doubt string
+
+func (d doubt) Error() string { return string(d) }
+
+// hold is a hold, with what is needed to evaluate it on archived rows.
+type hold struct {
+	ledger.HoldRecord
+	// columns are those of its table. There are none if that cannot be found.
+	columns []liveColumn
+	// doubt is set if it can be evaluated on no segment.
+	doubt doubt
+	// database is where it is evaluated.
+	database string
+}
+
+type liveColumn struct {
+	Number int
+	Name   string
+	// Cast is the type without its length, and with its collation.
+	Cast string
+}
+
+// liveColumns reads the columns of the table whose OID some SQL gives.
+func (r *Keeper) liveColumns(ctx context.Context, oidSQL, arg string) ([]liveColumn, error) {
+	rows, _ := r.pool.Query(ctx, `
+		SELECT attnum::int, attname::text, format_type(atttypid, -1) || coalesce(' COLLATE ' || nullif(attcollation, 0)::regcollation::text, '')
+		FROM pg_attribute WHERE attrelid = `+oidSQL+` AND attnum > 0 AND NOT attisdropped`, arg)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[liveColumn])
+}
+
+// readHolds lists the holds that are in force in the ledger or in the archive's own record.
+func (r *Keeper) readHolds(ctx context.Context, now time.Time) (holds []hold, err error) {
+	records, err := r.Ledger.HoldRecords(ctx)
+	if err != nil {
+		return nil, err
+	}
+	orphans, err := r.OrphanHolds(ctx)
+	if err != nil {
+		return nil, err
+	}
+	conditions, err := ledger.HoldsIfAny(ctx, r.pool)
+	if err != nil {
+		return nil, err
+	}
+	database, err := ledger.LastingIdentity(ctx, r.pool)
+	if err != nil {
+		return nil, err
+	}
+	for _, record := range slices.Concat(records, orphans) {
+		if record.Until != nil && !record.Until.After(now) {
+			continue
+		}
+		h := hold{HoldRecord: record, database: database}
+		if h.columns, err = r.liveColumns(ctx, "to_regclass($1)", record.Table); err != nil {
+			return nil, err
+		}
+		// A record in the archive is text from outside the database.
+		_, notSQL := policy.ParseFragment(record.Where, policy.Position{})
+		broken := slices.IndexFunc(conditions, func(c ledger.HoldCondition) bool { return c.Name == record.Name && c.Broken != "" })
+		switch {
+		case broken >= 0:
+			h.doubt = doubt(conditions[broken].Broken)
+		case len(h.columns) == 0:
+			h.doubt = "its table cannot be found"
+		case notSQL != nil:
+			h.doubt = "its condition is not one SQL expression"
+		case subquery.MatchString(record.Where):
+			h.doubt = "its condition reads other rows, which may have left the database"
+		}
+		holds = append(holds, h)
+	}
+	return holds, nil
+}
+
+// matches reports whether a hold is true of any row of a segment. The error is a doubt if that cannot be known.
+func (r *Keeper) matches(ctx context.Context, h hold, m *format.Manifest) (bool, error) {
+	for _, table := range m.Tables {
+		if table.Rows == 0 {
+			continue
+		}
+		present, err := r.presentName(ctx, h, m, table)
+		if err != nil {
+			return false, err
+		}
+		bound, err := r.binds(ctx, h, m, table, present)
+		if err != nil {
+			return false, err
+		}
+		if !bound {
+			continue
+		}
+		if h.doubt != "" {
+			return false, h.doubt
+		}
+		if found, err := r.evaluateHold(ctx, h, table, present != nil); found || err != nil {
+			return found, err
+		}
+	}
+	return false, nil
+}
+
+// presentName follows an archived table by its OID. It returns nil where that leads nowhere.
+func (r *Keeper) presentName(ctx context.Context, h hold, m *format.Manifest, table format.Table) (name *ledger.HeldTable, err error) {
+	if m.Database != h.database || table.OID == 0 {
+		return nil, nil
+	}
+	err = r.pool.QueryRow(ctx, `
+		SELECT (SELECT jsonb_build_object('schema', nspname, 'name', relname) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+			WHERE c.oid = $1 AND relkind IN ('r', 'p'))`, table.OID).Scan(&name)
+	return name, err
+}
+
+// binds reports whether an archived table is the hold's, or may be that one under an earlier name.
+func (r *Keeper) binds(ctx context.Context, h hold, m *format.Manifest, table format.Table, present *ledger.HeldTable) (bool, error) {
+	if len(h.columns) == 0 || slices.Contains(h.Binds, ledger.HeldTable{Schema: table.Schema, Name: table.Name}) {
+		return true, nil
+	}
+	if present != nil {
+		return slices.Contains(h.Binds, *present), nil
+	}
+	var nameGone bool
+	if err := r.pool.QueryRow(ctx, `SELECT to_regclass(format('%I.%I', $1::text, $2::text)) IS NULL`, table.Schema, table.Name).Scan(&nameGone); err != nil {
+		return false, err
+	}
+	sameRule, err := r.ruleHasHad(ctx, m.Rule, h)
+	var shared int
+	for _, column := range h.columns {
+		if _, ok := table.Places(column.Name); ok {
+			shared++
+		}
+	}
+	alike := 2*shared >= len(table.Columns)
+	return nameGone && (sameRule || alike) || sameRule && shared == len(table.Columns), err
+}
+
+// ruleHasHad reports whether a rule names one of a hold's tables, or has ever run on one.
+func (r *Keeper) ruleHasHad(ctx context.Context, name string, h hold) (bool, error) {
+	rule := r.policy.Rule(name)
+	for _, held := range h.Binds {
+		if rule != nil && namesTable(policy.Child{Table: rule.Table, Children: rule.Children}, held) {
+			return true, nil
+		}
+		if had, err := ledger.HadTable(ctx, r.pool, name, held.Schema, held.Name); had || err != nil {
+			return had, err
+		}
+	}
+	return false, nil
+}
+
+func namesTable(node policy.Child, held ledger.HeldTable) bool {
+	return node.Table.Name == held.Name && (node.Table.Schema == "" || node.Table.Schema == held.Schema) ||
+		slices.ContainsFunc(node.Children, func(child policy.Child) bool { return namesTable(child, held) })
+}
+
+// presentColumns gives the archived columns that a hold may read their present names and types.
+// With byNumber, the archived table is still there, and its columns are followed through renames.
+func (r *Keeper) presentColumns(ctx context.Context, h hold, table format.Table, byNumber bool) (places []int, names, casts []string, err error) {
+	live := h.columns
+	if byNumber {
+		if live, err = r.liveColumns(ctx, "$1::text::oid", fmt.Sprint(table.OID)); err != nil {
+			return nil, nil, nil, err
+		}
+	}
+	found, all := map[string]int{}, []string{}
+	castOf := map[string]string{}
+	for place, column := range table.Columns {
+		i := slices.IndexFunc(live, func(c liveColumn) bool {
+			if byNumber && column.Number != 0 {
+				return c.Number == int(column.Number)
+			}
+			return c.Name == column.Name
+		})
+		if i >= 0 {
+			found[live[i].Name], castOf[live[i].Name], all = place, live[i].Cast, append(all, live[i].Name)
+		}
+	}
+	if len(all) == 0 {
+		return nil, nil, nil, doubt("its table has none of their columns")
+	}
+	names = mentioned(all, h.Where, h.Alias)
+	for _, name := range names {
+		places, casts = append(places, found[name]), append(casts, castOf[name])
+	}
+	return places, names, casts, nil
+}
+
+// evaluateHold has PostgreSQL try a hold's condition on one table's archived rows.
+func (r *Keeper) evaluateHold(ctx context.Context, h hold, table format.Table, byNumber bool) (found bool, err error) {
+	places, names, casts, err := r.presentColumns(ctx, h, table, byNumber)
+	if err != nil {
+		return false, err
+	}
+	err = r.inPortions(ctx, table, places, names, format.AllRows(table.Rows), func(given *search.Given, _ []int) error {
+		if found {
+			return nil
+		}
+		var args []any
+		sql := fmt.Sprintf("SELECT EXISTS (SELECT FROM (%s) AS %s WHERE (%s\n))", given.Select(casts, &args), postgres.Ident(cmp.Or(h.Alias, table.Name)), h.Where)
+		return postgres.Read(ctx, r.pool, search.QueryTimeout, func(tx pgx.Tx) error { return tx.QueryRow(ctx, sql, args...).Scan(&found) })
+	})
+	// The server's message could quote a row's value.
+	if code := postgres.Code(err); code != "" && !postgres.IsTransient(err) {
+		return false, doubt("their columns or values do not fit its condition: SQLSTATE " + code)
+	}
+	return found, err
+}
+
+// inPortions hands some rows of an archived table to work, as many at a time as one statement should take.
+func (r *Keeper) inPortions(ctx context.Context, table format.Table, places []int, names []string, rows format.RowSet,
+	work func(given *search.Given, numbers []int) error,
+) error {
+	file, err := format.OpenChecked(ctx, r.Store, table)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	given, size := search.NewGiven(names), 0
+	var numbers []int
+	err = file.ScanText(ctx, places, rows, func(n int, texts [][]byte) error {
+		given.Add(texts, nil)
+		numbers = append(numbers, n)
+		for _, text := range texts {
+			size += len(text)
+		}
+		if len(numbers) < backfillRows && size < backfillBytes {
+			return nil
+		}
+		err := work(given, numbers)
+		given, numbers, size = search.NewGiven(names), nil, 0
+		return err
+	})
+	if err != nil || len(numbers) == 0 {
+		return err
+	}
+	return work(given, numbers)
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ebb/ebb/internal/archive/upkeep"
+	"github.com/ebb/ebb/internal/cli/app"
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/job"
+)
+
+func (a commands) archiveExpireCommand() *cobra.Command {
+	var rule, keep string
+	var dryRun bool
+	cmd := app.Command("expire", "Remove one rule's segments that are past a period", func(ctx context.Context) error { return a.expire(ctx, rule, keep, dryRun) })
+	cmd.Long = "Remove one rule's segments that are past a period, whatever period they were written with.\n\n" +
+		"The rule need not be in the policy. Holds and archive.grace still keep segments."
+	cmd.Flags().StringVar(&rule, "rule", "", "the rule whose segments expire")
+	cmd.Flags().StringVar(&keep, "keep", "", "the period, from a segment's newest age (default: the policy's archive.keep)")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show what would expire, and change nothing")
+	_ = cmd.MarkFlagRequired("rule") // the flag exists
+	return cmd
+}
+
+func (a commands) expire(ctx context.Context, rule, keep string, dryRun bool) error {
+	keeper, p, err := a.readArchive(ctx)
+	if err != nil {
+		return err
+	}
+	terms := upkeep.Terms{Rules: []string{rule}, Keep: p.Archive.KeepOf(p.Rule(rule)), DryRun: dryRun}
+	if keep != "" {
+		period, err := policy.ParsePeriod(keep)
+		if err != nil {
+			return app.BadCallf("--keep: %w", err)
+		}
+		terms.Keep = &period
+	}
+	if terms.Keep == nil {
+		return app.BadCallf("the policy gives the segments of rule %q no period: give one with --keep", rule)
+	}
+	book, err := a.OpenLedger(ctx)
+	if err != nil {
+		return err
+	}
+	if err := keeper.CheckInStep(ctx, ""); err != nil {
+		return err
+	}
+	segments, err := book.Segments(ctx, terms.Rules)
+	if err != nil {
+		return err
+	}
+	if p.Rule(rule) == nil && !slices.ContainsFunc(segments, func(s ledger.Segment) bool { return keeper.Expects(s) }) {
+		return app.BadCallf("the ledger has no segment of rule %q in this archive: ebb archive list shows the rules, and ebb archive reindex adopts their segments", rule)
+	}
+	if terms.AsOf, err = plan.AsOf(ctx, a.Pool, time.Time{}); err != nil {
+		return err
+	}
+	expiry, err := keeper.Expire(ctx, terms)
+	if err != nil {
+		return err
+	}
+	return app.ShowOutcome(a.App, struct {
+		Status job.Status `json:"status"`
+		upkeep.Expiry
+	}{statusOf(expiry.Faults), expiry}, statusOf(expiry.Faults), func(w io.Writer) {
+		report.Expiry(w, expiry)
+		if len(expiry.Notes())+len(expiry.Faults) == 0 {
+			fmt.Fprintf(w, "no segment is past %s\n", terms.Keep)
+		}
+	})
+}
