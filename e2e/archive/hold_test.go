@@ -47,7 +47,7 @@ func TestExpiryNeverUncoversAStaleForm(t *testing.T) {
 	p.Exec(`UPDATE shop.orders SET note = 'later'`)
 	p.Ebb(0, "hold", "release", hold)
 	// The order's new segment is past archive.keep at once, and its first one is not.
-	p.WritePolicy(shopPolicy("archive", ", keep: 1y", ""))
+	p.WritePolicy(shopPolicy("archive", ", keep: 1y, grace: 0", ""))
 	require.Contains(t, p.Run(0, "--as-of", "2021-01-03").Notes[0], "earlier form")
 	require.Equal(t, []string{`"later"`}, column(search(t, p, "orders", "--match", "id=1"), "note"))
 }

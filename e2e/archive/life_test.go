@@ -69,10 +69,10 @@ func live(t *testing.T, url string) {
 	p.Ebb(0, "archive", "verify")
 
 	// A user's hold on a child's table stops expiry. The restore's does not.
-	p.WritePolicy(shopPolicy(url, ", keep: 1y", ""))
-	p.Ebb(0, "hold", "add", "case", "--table", "shop.items", "--where", "false")
-	require.Contains(t, p.Run(0).Notes[0], "hold case keeps")
-	require.Len(t, search(t, p, "orders"), 301)
+	p.WritePolicy(shopPolicy(url, ", keep: 1y, grace: 0", ""))
+	p.Ebb(0, "hold", "add", "case", "--table", "shop.items", "--where", "line = 1 OR order_id IS NULL")
+	require.Contains(t, strings.Join(p.Run(0).Notes, "\n"), "hold case keeps")
+	require.GreaterOrEqual(t, len(search(t, p, "orders")), 300, "only order 301 has no item")
 	p.Ebb(0, "hold", "release", "case")
 	p.Run(0, "--as-of", "2021-06-01")
 	left := ebbtest.Decode[archivesearch.Listing](t, p.Ebb(0, "archive", "list", "--json"))

@@ -82,6 +82,7 @@ func finishRun(t *testing.T, dir string) {
 	p := ebbtest.New(t, "", shopPolicy)
 	require.NoError(t, os.CopyFS(p.Path("archive"), os.DirFS(filepath.Join(dir, "half-done", "archive"))))
 	load(t, p.DB, strings.ReplaceAll(read(t, filepath.Join(dir, "half-done", "database.sql")), fixtureDir, p.Dir))
+	p.Exec("UPDATE ebb.segment SET tried = tried") // the release has worked in this database, so it is no mere copy
 
 	p.Run(0)
 	require.Equal(t, shopRows(original, "id > 200 OR id = 190 AND line !~ '^event'"), shopRows(p.DB, "true"))

@@ -188,8 +188,8 @@ func (r *Keeper) presentColumns(ctx context.Context, h hold, table format.Table,
 	castOf := map[string]string{}
 	for place, column := range table.Columns {
 		i := slices.IndexFunc(live, func(c liveColumn) bool {
-			if byNumber && column.Number != 0 {
-				return c.Number == int(column.Number)
+			if byNumber && column.Attnum != 0 {
+				return c.Number == column.Attnum
 			}
 			return c.Name == column.Name
 		})
