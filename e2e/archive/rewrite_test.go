@@ -58,6 +58,11 @@ func TestRewriteBringsAReleasedArchiveUpToDate(t *testing.T) {
 	require.Equal(t, archive.Rewritten{Segments: 2, Rows: 600}, rewrite("--dry-run"))
 	require.Equal(t, files, p.ArchiveFiles())
 
+	p.Exec(`INSERT INTO ebb.restore (request, started_by) VALUES ('{}', 'someone')`)
+	require.Contains(t, p.Ebb(1, "archive", "rewrite").Stderr, "a restore is under way")
+	require.Equal(t, files, p.ArchiveFiles())
+	p.Exec(`DELETE FROM ebb.restore`)
+
 	// It is killed with a whole copy beside its original, and then with an original that is swapped out.
 	for _, when := range []string{"NEW.state = 'sealed'", "NEW.cleared_at IS NOT NULL AND NEW.lane = 0"} {
 		gate := p.Gate("UPDATE", "ebb.segment", when)

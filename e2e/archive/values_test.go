@@ -145,8 +145,22 @@ func TestTextThatIsNotUTF8IsArchivedByteForByte(t *testing.T) {
 	p.Ebb(0, "archive", "verify")
 	require.Equal(t, []string{"36|636166C3A9|7B617D|é", "37|636166E9|7B636166E97D|é"},
 		pgtest.DuckDB(t, p.Ebb(0, "archive", "sql").Stdout+`SELECT id, hex(note), hex(tags), name FROM public.docs WHERE id IN (36, 37) ORDER BY id`))
-	_, manifests := storedManifests(t, p)
+	store, manifests := storedManifests(t, p)
 	require.Equal(t, 2, manifests[0].Format)
+
+	// The server takes the same bytes back.
+	file, err := format.OpenChecked(t.Context(), store, manifests[0].Tables[0])
+	require.NoError(t, err)
+	defer file.Close()
+	tx := p.Begin()
+	_, err = format.PassRawText(t.Context(), tx)
+	require.NoError(t, err)
+	require.NoError(t, file.ScanText(t.Context(), []int{0, 2}, format.AllRows(file.Table.Rows), func(_ int, texts [][]byte) error {
+		_, err := tx.Exec(t.Context(), `INSERT INTO docs (id, note) VALUES ($1::text::int, $2)`, string(texts[0]), string(texts[1]))
+		return err
+	}))
+	require.NoError(t, tx.Commit(t.Context()))
+	require.Equal(t, "636166e9", p.Text(`SELECT encode(convert_to(note, 'SQL_ASCII'), 'hex') FROM docs WHERE id = 37`))
 }
 
 func TestARowThatIsTooLargeIsRefusedByName(t *testing.T) {
