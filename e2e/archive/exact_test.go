@@ -95,7 +95,7 @@ func TestATriggerThatWouldChangeARowKeepsItsUnitOut(t *testing.T) {
 	reasons := reasonsOf(restore(t, p, "t", "--all"))
 	for unit, want := range map[string]string{
 		"id=1": `a trigger (stamp, tally, tidy) would change the column "at" of public.t`, "id=2": `"lines" of public.t`,
-		"id=3": `"note" of public.line`, "id=4": "whereabouts of a row",
+		"id=3": `"note" of public.line`, "id=4": "or drop a row",
 	} {
 		require.Contains(t, reasons[unit], want)
 	}

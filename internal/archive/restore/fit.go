@@ -94,6 +94,9 @@ func (f *fitting) try(ctx context.Context, texts []pgtype.Text) error {
 	sql := fmt.Sprintf(`SELECT archived FROM (SELECT archived, archived::%s AS live FROM unnest($1::text[]) AS archived OFFSET 0) AS given
 		WHERE (%s) COLLATE "C" IS DISTINCT FROM (%s)`, f.live.Type, fmt.Sprintf(spell.archived, "archived"), fmt.Sprintf(spell.live, "live"))
 	err := postgres.Read(ctx, f.pool, statementTimeout, func(tx pgx.Tx) error {
+		if _, err := format.PassRawText(ctx, tx); err != nil {
+			return err
+		}
 		rows, _ := tx.Query(ctx, sql, texts)
 		var text pgtype.Text
 		_, err := pgx.ForEachRow(rows, []any{&text}, func() error {

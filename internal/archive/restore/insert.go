@@ -21,8 +21,8 @@ func (s *segment) insert(ctx context.Context, tx pgx.Tx, rows []format.RowSet, o
 	for slot, t := range s.tables {
 		outcome.Tables = append(outcome.Tables, job.RestoredTable{Table: t.display, Restored: rows[slot].Count()})
 	}
-	if s.entry == nil {
-		return nil
+	if err := s.putObjectsBack(ctx, tx, rows, outcome); err != nil || s.entry == nil {
+		return err
 	}
 	var enable string
 	if s.WithoutTriggers {

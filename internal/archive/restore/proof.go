@@ -173,10 +173,10 @@ func (s *segment) compare(ctx context.Context, tx pgx.Tx, slot int, part part, d
 
 func describeChange(want, got hashedRow, anchor []string, doubted []format.Column) string {
 	if got == nil && len(anchor) == 0 {
-		return "the whereabouts of a row"
+		return "or drop a row"
 	}
 	if got == nil {
-		return "the whereabouts of a row, or the column " + postgres.Idents("", anchor) + ","
+		return "the column " + postgres.Idents("", anchor) + ", or drop a row,"
 	}
 	var names []string
 	for i, column := range doubted {

@@ -132,8 +132,9 @@ func (r *restorer) run(ctx context.Context) (err error) {
 func (r *restorer) pass(ctx context.Context, picks []*search.Pick) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(max(1, r.pace.Workers))
-	// Of the rows that share a key the latest must come first, and only one transaction can have the triggers off.
-	if r.WithoutTriggers || slices.ContainsFunc(picks, func(p *search.Pick) bool { return p.KeyReused }) {
+	// Of the rows that share a key the latest must come first. Only one transaction can have the
+	// triggers off, or create a large object that two segments share.
+	if r.WithoutTriggers || slices.ContainsFunc(picks, func(p *search.Pick) bool { return p.KeyReused || p.Objects != nil }) {
 		group.SetLimit(1)
 	}
 	if slices.ContainsFunc(picks, r.keyless) {
@@ -168,6 +169,9 @@ func (r *restorer) transact(ctx context.Context, work func(pgx.Tx) error) error 
 		return begin(ctx, r.pool, statementTimeout, func(tx pgx.Tx) error {
 			// Between statements, a segment's rows are decoded and sorted.
 			if _, err := tx.Exec(ctx, `SET LOCAL idle_in_transaction_session_timeout = '1min'`); err != nil {
+				return err
+			}
+			if _, err := format.PassRawText(ctx, tx); err != nil {
 				return err
 			}
 			return work(tx)

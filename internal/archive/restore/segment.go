@@ -31,6 +31,8 @@ type segment struct {
 	// ranks says, for each root without a key, how many equal rows must be live for it to be one of them.
 	ranks    map[int]int
 	refusals int
+	// objects has the digest of each archived large object.
+	objects map[uint32]format.Digest
 	// unfit has the rows that their tables would not hold as they were archived, each with the reason.
 	unfit map[search.Place]string
 }
@@ -52,6 +54,9 @@ func (r *restorer) restorePick(ctx context.Context, pick *search.Pick) (err erro
 		return err
 	}
 	defer s.Close()
+	if s.objects, err = pick.ReadObjectDigests(ctx, r.reader.Store); err != nil {
+		return err
+	}
 	for _, table := range pick.Tables {
 		s.tables = append(s.tables, r.targetOf(table))
 	}

@@ -217,6 +217,9 @@ func (m *matcher) parse(ctx context.Context, value typedText) ([]byte, error) {
 	var parsed []byte
 	column := value.column
 	err := postgres.Read(ctx, m.pool, QueryTimeout, func(tx pgx.Tx) error {
+		if _, err := format.PassRawText(ctx, tx); err != nil {
+			return err
+		}
 		exact, loose, err := column.SQLType(ctx, tx)
 		if err != nil {
 			return err

@@ -31,6 +31,9 @@ func (r *Reader) FindRemoved(ctx context.Context, s *Segment) (removed [][]byte,
 	var stayed format.RowSet
 	err = postgres.RetryOnLockTimeout(ctx, func() error {
 		return postgres.Read(ctx, r.pool, QueryTimeout, func(tx pgx.Tx) (err error) {
+			if _, err := format.PassRawText(ctx, tx); err != nil {
+				return err
+			}
 			stayed, certain, err = findLive(ctx, tx, s, roots, rows)
 			return err
 		})
