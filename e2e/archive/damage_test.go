@@ -102,7 +102,7 @@ func TestAnOwnerChangesOnlyOnPurpose(t *testing.T) {
 	require.Contains(t, other.Ebb(1, "archive", "reindex").Stderr, "belongs to another")
 	require.Len(t, search(t, other, "orders"), archived, "a stranger may read, and has expired nothing")
 
-	other.Ebb(0, "archive", "reindex", "--take-over")
+	other.Ebb(0, "archive", "reindex", "--take-over", "--start-afresh") // its own segments lie elsewhere
 	require.Contains(t, owner.Run(1).Rules[0].Reason, "belongs to another")
 	other.Run(0)
 	require.Empty(t, search(t, other, "orders"))
