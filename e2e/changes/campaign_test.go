@@ -47,6 +47,9 @@ func TestChanges(t *testing.T) {
 	// One seed may miss by chance. A campaign that always does has stopped testing what it claims to.
 	if last-first >= 2 && nights >= 4 && !t.Failed() {
 		require.NotZero(t, seen.counts[landed], "no change landed in mid-run")
+		for _, name := range []string{clonesRefused, takeOvers, rowsRestored} {
+			require.NotZero(t, seen.counts[name], "there were no %s", name)
+		}
 	}
 }
 

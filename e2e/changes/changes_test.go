@@ -17,7 +17,7 @@ type change struct {
 	apply func(*trial, *table) bool
 }
 
-const policyEdited = "policy edited"
+const policyEdited, ageRetyped = "policy edited", "age retyped"
 
 var changes = []change{
 	{"table renamed", (*trial).renameTable},
@@ -30,7 +30,7 @@ var changes = []change{
 	{"column under a hold renamed", func(tr *trial, t *table) bool { return tr.hasHold(t) && tr.renameColumn(t, &t.tag, false) }},
 	{"column under a hold replaced", func(tr *trial, t *table) bool { return tr.hasHold(t) && tr.renameColumn(t, &t.tag, true) }},
 	{"column retyped", (*trial).retypeColumn},
-	{"age retyped", (*trial).retypeAge},
+	{ageRetyped, (*trial).retypeAge},
 	{"vacuum", func(tr *trial, t *table) bool { return tr.alter("VACUUM (ANALYZE) %s", t) }},
 	{"vacuum full", func(tr *trial, t *table) bool { return tr.alter("VACUUM FULL %s", t) }},
 	{"vacuum that truncates", (*trial).cutTail},
@@ -56,7 +56,7 @@ func (tr *trial) alter(format string, args ...any) bool {
 func (tr *trial) renameTable(t *table) bool {
 	name := tr.freshName("table")
 	tr.alter("ALTER TABLE %s RENAME TO %s", t, name)
-	t.name = name
+	t.formerNames, t.name = append(t.formerNames, t.String()), name
 	return true
 }
 
@@ -65,7 +65,7 @@ func (tr *trial) moveTable(t *table) bool {
 		return false
 	}
 	tr.alter("ALTER TABLE %s SET SCHEMA moved", t)
-	t.schema = "moved"
+	t.formerNames, t.schema = append(t.formerNames, t.String()), "moved"
 	return true
 }
 
@@ -74,7 +74,7 @@ func (tr *trial) rebuild(t *table) bool {
 	if t.shape != plain {
 		return false
 	}
-	restore := t.foreignKeySQL() + t.triggerSQL(t.String())
+	restore := t.foreignKeySQL() + t.triggerSQL(t.String()) + t.stampSQL()
 	if t.child != nil {
 		restore += t.child.foreignKeySQL()
 	}

@@ -66,7 +66,12 @@ func (tr *trial) checkRemoved(n *night, c complaints) {
 			c.add(v.stays+" rows are gone", "%s", r)
 		}
 		if v.archived {
+			r.removal = removal{by: n.before[r.root()].owner, ageKind: r.table.ageKind}
+			if n.change == ageRetyped && r.table.root() == n.changed {
+				r.removal.ageKind = nil // it may have gone before or after
+			}
 			tr.archived = append(tr.archived, r)
+			tr.seen.add("rows archived", 1)
 		}
 		if slices.ContainsFunc(r.children, func(child *row) bool { return n.atEnd[child.id] }) {
 			c.add("rows went without their children", "%s", r)
@@ -190,5 +195,4 @@ func (tr *trial) checkArchiveIsExact() {
 	}
 	tr.complain(c)
 	tr.RequireTidyArchive()
-	tr.seen.add("rows archived", len(tr.archived))
 }

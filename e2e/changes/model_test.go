@@ -29,6 +29,16 @@ type row struct {
 	children  []*row
 	// referenced says that a foreign key from outside the policy points at the row.
 	referenced bool
+	// values are the row's, as trial.values read them after its insertion.
+	values  string
+	removal removal
+}
+
+func (r *row) root() *row {
+	if r.parent != nil {
+		return r.parent
+	}
+	return r
 }
 
 type hold struct {

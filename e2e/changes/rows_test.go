@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
 
 const (
@@ -40,6 +42,10 @@ func (tr *trial) fill() {
 		if t.child != nil {
 			tr.insert(t.child, values)
 		}
+	}
+	values := tr.values()
+	for _, r := range tr.rows {
+		r.values = cmp.Or(r.values, values[r.id])
 	}
 }
 
@@ -96,14 +102,16 @@ func (tr *trial) insert(t *table, values map[string][]string) {
 
 // present finds the rows that are in the database. It reads each partition by its own name, because
 // one that ebb has detached may yet come back.
-func (tr *trial) present() map[int]bool {
+func (tr *trial) present() map[int]bool { return tr.presentIn(tr.DB) }
+
+func (tr *trial) presentIn(db *pgtest.DB) map[int]bool {
 	var names []string
 	for _, t := range tr.tables {
 		names = append(append(names, t.String(), t.firstName+"_rest"), t.parts()...)
 	}
 	found := map[int]bool{}
 	for _, name := range names {
-		for id := range tr.countIDs(tr.Texts("SELECT ids_in($1)", name)) {
+		for id := range tr.countIDs(db.Texts("SELECT ids_in($1)", name)) {
 			found[id] = true
 		}
 	}

@@ -48,8 +48,11 @@ type table struct {
 	onDelete string
 	trigger  trigger
 	// referrers are the tables outside the policy that have a foreign key to this one.
-	referrers []referrer
-	rebuilds  int
+	referrers   []referrer
+	rebuilds    int
+	formerNames []string
+	// narrowed and stamps say that the type of body, or a trigger, would change a restored row.
+	narrowed, stamps bool
 }
 
 type referrer struct {
@@ -99,6 +102,8 @@ const commonSQL = `
 			INSERT INTO public.audit VALUES (OLD.id);
 			RETURN OLD;
 		END $$;
+	CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql AS $$
+		BEGIN IF NEW.id % 5 = 0 THEN NEW.body := 'stamped'; END IF; RETURN NEW; END $$;
 	CREATE FUNCTION ids_in(name text) RETURNS SETOF bigint LANGUAGE plpgsql AS $$
 		BEGIN RETURN QUERY EXECUTE 'SELECT id FROM ONLY ' || name; EXCEPTION WHEN undefined_table THEN END $$`
 

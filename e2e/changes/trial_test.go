@@ -8,7 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ebb/ebb/internal/local"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
+	"github.com/ebb/ebb/internal/testkit/pgtest"
 	"github.com/ebb/ebb/job"
 )
 
@@ -22,12 +24,14 @@ const (
 type trial struct {
 	*ebbtest.Project
 	model
-	t     *testing.T
-	rand  *rand.Rand
-	deck  []change
-	seen  *tally
-	began time.Time
-	story []string
+	// server is the trial's own, so that it can fail over.
+	server *local.Postgres
+	t      *testing.T
+	rand   *rand.Rand
+	deck   []change
+	seen   *tally
+	began  time.Time
+	story  []string
 
 	policy, pace      string
 	lastName, lastRow int
@@ -37,7 +41,9 @@ type trial struct {
 }
 
 func newTrial(t *testing.T, seed uint64, deck []change, seen *tally) *trial {
-	tr := &trial{Project: ebbtest.New(t, "", ""), t: t, rand: rand.New(rand.NewPCG(seed, 0)), deck: deck, seen: seen, began: time.Now(), pace: "{}"}
+	server := pgtest.Server(t, nil)
+	tr := &trial{Project: ebbtest.On(t, pgtest.On(t, server), "", ""), server: server, t: t,
+		rand: rand.New(rand.NewPCG(seed, 0)), deck: deck, seen: seen, began: time.Now(), pace: "{}"}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("what happened:\n%s\n\nthe last policy:\n%s", strings.Join(tr.story, "\n"), tr.policy)
@@ -50,6 +56,7 @@ func newTrial(t *testing.T, seed uint64, deck []change, seen *tally) *trial {
 }
 
 // live goes through the nights. Before the last, all is mended, so that no excuse is left.
+// Then come a clone, a failover, migrations and restores.
 func (tr *trial) live(nights int) {
 	for n := 1; n <= nights && !tr.t.Failed(); n++ {
 		tr.log("--- day %d", n)
@@ -68,8 +75,12 @@ func (tr *trial) live(nights int) {
 		}
 		tr.check(tr.runNight(n < nights && tr.chance(80)))
 	}
-	if !tr.t.Failed() {
-		tr.checkArchiveIsExact()
+	for _, step := range []func(){
+		tr.checkArchiveIsExact, tr.fill, tr.clone, func() { tr.check(tr.failOver()) }, tr.checkArchiveIsExact, tr.migrateAndRestore,
+	} {
+		if !tr.t.Failed() {
+			step()
+		}
 	}
 }
 
@@ -136,10 +147,14 @@ func (tr *trial) runNight(disturbed bool) *night {
 	if len(n.report.Rules) == 0 {
 		tr.t.Fatalf("%s: the run reported on no rule:\n%+v", violated, run.Output())
 	}
+	tr.logReport(n)
+	return n
+}
+
+func (tr *trial) logReport(n *night) {
 	for _, r := range n.report.Rules {
 		tr.log("%s %s by %q: %+v, kept %+v %s %q", r.Rule, r.Status, r.Technique, r.Tables, r.Kept, r.Reason, r.Notes)
 	}
-	return n
 }
 
 // disturb waits until one rule is at work, and changes its tables. The ledger serves only for the timing.

@@ -46,6 +46,12 @@ func On(t testing.TB, server *local.Postgres) *DB {
 	return open(t, server, create(t, server, ""))
 }
 
+// At returns this database as a standby of its server has it.
+func (db *DB) At(standby *local.Postgres) *DB {
+	db.t.Helper()
+	return open(db.t, standby, db.Name)
+}
+
 // Copy returns a copy of a database that is on this server and not in use. It is dropped when t ends.
 func (db *DB) Copy(t testing.TB, server *local.Postgres) *DB {
 	t.Helper()
