@@ -27,7 +27,7 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["**/{job,dbschema}/*.go", "**/internal/{postgres,suggest,human,local}/*.go", "**/internal/archive/storage/*.go", "**/internal/stores/stage/idoc/*.go", "!$test"]
+          files: ["**/{job,dbschema}/*.go", "**/internal/{postgres,suggest,human}/*.go", "**/internal/archive/storage/*.go", "**/internal/stores/stage/idoc/*.go", "!$test"]
           list-mode: lax
           deny: &above
             - &module

@@ -3,11 +3,9 @@
 package activities
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"sync"
 	"sync/atomic"
 
@@ -20,15 +18,17 @@ import (
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/stores"
 	"github.com/ebb/ebb/job"
 )
 
 // Activities holds what one worker's activities share.
 type Activities struct {
-	pool       *pgxpool.Pool
-	ledger     *ledger.Ledger
+	pool   *pgxpool.Pool
+	ledger *ledger.Ledger
+	// leases has connections of its own, so that no renewal waits behind work.
+	leases     *ledger.Ledger
 	policyFile string
+	policies   policyCache
 	lag        pace.Lag
 	verified   archive.Verified
 	// ledgerSeen is true once the ledger is known to be there and up to date.
@@ -47,7 +47,15 @@ type recentRule struct {
 
 // New returns the activities for one database. The policy file is read again by each of them.
 func New(pool *pgxpool.Pool, policyFile string) *Activities {
-	return &Activities{pool: pool, ledger: ledger.New(pool), policyFile: policyFile, recent: map[string]*recentRule{}}
+	return NewWithLeasePool(pool, pool, policyFile)
+}
+
+// NewWithLeasePool is New with a second pool, which only renews leases.
+func NewWithLeasePool(pool, leases *pgxpool.Pool, policyFile string) *Activities {
+	return &Activities{
+		pool: pool, ledger: ledger.New(pool), leases: ledger.New(leases),
+		policyFile: policyFile, policies: policyCache{file: policyFile}, recent: map[string]*recentRule{},
+	}
 }
 
 // Run names a run. Its execution is known to one ledger only, so no other database's worker can act on it.
@@ -87,7 +95,7 @@ func (a *Activities) onRule(ctx context.Context, rule Rule, work func(context.Co
 		return classify(ctx, ledger.ErrStopped)
 	}
 	t := task{run: a.ledger.RuleRun(run.ID, rule.Name)}
-	err = withHeartbeat(ctx, &t.run, func(ctx context.Context) (err error) {
+	err = withHeartbeat(ctx, new(a.leases.RuleRun(run.ID, rule.Name)), func(ctx context.Context) (err error) {
 		if t.policy, t.checkPolicy, err = a.policyOf(run); err != nil {
 			return err
 		}
@@ -113,27 +121,18 @@ func (a *Activities) onRule(ctx context.Context, rule Rule, work func(context.Co
 // policyOf reads the policy, and returns a cheap way to see later that it still holds: a run never
 // goes on under a policy that its owner has since corrected.
 func (a *Activities) policyOf(run ledger.Run) (p *policy.Policy, check func() error, err error) {
-	var known []byte
-	var mu sync.Mutex // a switch copies on several connections
-	check = func() error {
-		mu.Lock()
-		defer mu.Unlock()
-		text, err := os.ReadFile(a.policyFile)
-		if err == nil && p != nil && bytes.Equal(text, known) {
-			return nil
-		}
-		if err == nil {
-			p, err = stores.Parse(a.policyFile, text)
-		}
-		known = text
+	read := func() (*policy.Policy, error) {
+		p, err := a.policies.read()
 		if err != nil || p.Hash != run.PolicyHash {
-			p = nil
-			return wrongWorker{ledger.Unfinished("the policy has changed since the run began: run again")}
+			return nil, wrongWorker{ledger.Unfinished("the policy has changed since the run began: run again")}
 		}
-		return nil
+		return p, nil
 	}
-	err = check()
-	return p, check, err
+	p, err = read()
+	return p, func() error {
+		_, err := read()
+		return err
+	}, err
 }
 
 // hasLedger reports whether the database has a ledger, and upgrades an older one.

@@ -75,11 +75,11 @@ func (f foreignJob) Unwrap() error { return f.error }
 // checkScheduleOwner refuses a job that another database's schedule started.
 func (a *Activities) checkScheduleOwner(ctx context.Context) error {
 	info := activity.GetInfo(ctx)
-	described, err := activity.GetClient(ctx).DescribeWorkflowExecution(ctx, info.WorkflowExecution.ID, info.WorkflowExecution.RunID)
+	described, err := activity.GetClient(ctx).DescribeWorkflow(ctx, info.WorkflowExecution.ID, info.WorkflowExecution.RunID)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errTemporalAway, err)
 	}
-	owner := schedule.DatabaseIn(described.GetWorkflowExecutionInfo().GetMemo())
+	owner := schedule.DatabaseIn(described.RawResponse.GetWorkflowExecutionInfo().GetMemo())
 	if owner == "" {
 		return nil
 	}

@@ -21,6 +21,9 @@ import (
 // stopTimeout is how long Stop waits for activities to roll back and hand their work over.
 const stopTimeout = 5 * time.Second
 
+// leaseConnections leaves one free while another waits for a batch's commit.
+const leaseConnections = 2
+
 // Options says what a worker serves.
 type Options struct {
 	// TaskQueue defaults to job.DefaultTaskQueue. Each database needs its own.
@@ -35,14 +38,19 @@ type Options struct {
 
 // Worker is a running worker.
 type Worker struct {
-	temporal temporalworker.Worker
-	pool     *pgxpool.Pool
+	temporal     temporalworker.Worker
+	pool, leases *pgxpool.Pool
 }
 
 // Start connects to the database and starts polling for work.
 func Start(ctx context.Context, c client.Client, options Options) (*Worker, error) {
 	pool, err := postgres.Connect(ctx, options.DatabaseURL)
 	if err != nil {
+		return nil, err
+	}
+	leases, err := postgres.Beside(ctx, pool, leaseConnections)
+	if err != nil {
+		pool.Close()
 		return nil, err
 	}
 	background := context.Background()
@@ -56,16 +64,18 @@ func Start(ctx context.Context, c client.Client, options Options) (*Worker, erro
 		Interceptors:                 []interceptor.WorkerInterceptor{&liveProgress{book: ledger.New(pool)}},
 	})
 	workflows.Register(w)
-	w.RegisterActivity(activities.New(pool, options.PolicyFile))
+	w.RegisterActivity(activities.NewWithLeasePool(pool, leases, options.PolicyFile))
 	if err := w.Start(); err != nil {
 		pool.Close()
+		leases.Close()
 		return nil, err
 	}
-	return &Worker{temporal: w, pool: pool}, nil
+	return &Worker{temporal: w, pool: pool, leases: leases}, nil
 }
 
 // Stop ends the worker. Its runs go on where they stopped as soon as another polls the queue.
 func (w *Worker) Stop() {
 	w.temporal.Stop()
 	w.pool.Close()
+	w.leases.Close()
 }

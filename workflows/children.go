@@ -36,16 +36,50 @@ func inWaves(ctx workflow.Context, p part, childOf func(activities.Step) child) 
 		if ctx.Err() != nil || isOver(ctx, p.Run, reports...) {
 			return reports, ctx.Err()
 		}
-		futures := make([]workflow.Future, len(wave))
-		for i, a := range wave {
-			futures[i] = start(ctx, p.Run, a, number)
-		}
-		for _, future := range futures {
-			report, childErr := reportOf(ctx, future)
-			reports, err = append(reports, report.Rules...), cmp.Or(err, childErr)
-		}
+		done, waveErr := runWave(ctx, p, wave, number)
+		reports, err = append(reports, done...), cmp.Or(err, waveErr)
 	}
 	return reports, err
+}
+
+// runWave starts each child as soon as no more than p.AtOnce rules would then be at work.
+func runWave(ctx workflow.Context, p part, wave []assignment, number int) (reports []job.RuleReport, err error) {
+	results, errs := make([][]job.RuleReport, len(wave)), make([]error, len(wave))
+	children := workflow.NewWaitGroup(ctx)
+	var working int
+	// unheard has the reports that have come in since the last child was started.
+	var unheard []job.RuleReport
+	for i, a := range wave {
+		width := min(a.width(), p.AtOnce)
+		if working+width > p.AtOnce {
+			if workflow.Await(ctx, func() bool { return working+width <= p.AtOnce }) != nil {
+				break
+			}
+			latest := unheard
+			unheard = nil
+			if isOver(ctx, p.Run, latest...) {
+				break
+			}
+		}
+		working += width
+		future := start(ctx, part{Run: p.Run, Steps: a.steps, AtOnce: width}, a.child, number)
+		children.Go(ctx, func(ctx workflow.Context) {
+			var report job.Report
+			report, errs[i] = reportOf(ctx, future)
+			results[i], unheard = report.Rules, append(unheard, report.Rules...)
+			working -= width
+		})
+	}
+	children.Wait(ctx)
+	return slices.Concat(results...), cmp.Or(errs...)
+}
+
+// width is how many of a child's rules can work at a time: one for each branch.
+func (a assignment) width() int {
+	if slices.ContainsFunc(a.steps, func(step activities.Step) bool { return step.Branch != a.steps[0].Branch }) {
+		return 2
+	}
+	return 1
 }
 
 // waves sorts steps, each of which follows those that it waits for, into waves of assignments.
@@ -76,19 +110,19 @@ func waves(steps []activities.Step, childOf func(activities.Step) child) [][]ass
 	return sorted
 }
 
-func start(ctx workflow.Context, run activities.Run, a assignment, wave int) workflow.Future {
-	id := fmt.Sprintf("%s-run-%d-%s", workflow.GetInfo(ctx).TaskQueueName, run.ID, a.name)
-	if wave > 0 && a.workflow != job.ArchiveJob {
+func start(ctx workflow.Context, p part, c child, wave int) workflow.Future {
+	id := fmt.Sprintf("%s-run-%d-%s", workflow.GetInfo(ctx).TaskQueueName, p.Run.ID, c.name)
+	if wave > 0 && c.workflow != job.ArchiveJob {
 		id += fmt.Sprintf("-%d", wave+1)
 	}
 	var rules []string
-	for _, step := range a.steps {
+	for _, step := range p.Steps {
 		rules = append(rules, step.Rule)
 	}
 	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 		WorkflowID: id, StaticSummary: strings.Join(rules, ", "), WaitForCancellation: true,
 	})
-	return workflow.ExecuteChildWorkflow(ctx, a.workflow, requestFor(part{Run: run, Steps: a.steps}))
+	return workflow.ExecuteChildWorkflow(ctx, c.workflow, requestFor(p))
 }
 
 func requestFor(p part) job.Request {

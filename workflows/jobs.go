@@ -30,6 +30,8 @@ const deleteBranch = "DeleteBranch"
 type part struct {
 	Run   activities.Run    `json:"run"`
 	Steps []activities.Step `json:"steps"`
+	// AtOnce bounds how many rules work at a time. A released run has 0, which is no bound.
+	AtOnce int `json:"at_once,omitempty"`
 	// Done carries reports across a continue-as-new.
 	Done []job.RuleReport `json:"done,omitempty"`
 }

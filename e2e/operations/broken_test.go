@@ -176,7 +176,7 @@ func TestCommandsThatReadUpgradeAReleasedLedgerIfTheyMay(t *testing.T) {
 }
 
 func historyLength(t *testing.T, p *ebbtest.Project, workflow string) int64 {
-	described, err := pgtest.TemporalClient(t, "").DescribeWorkflowExecution(t.Context(), p.Queue+workflow, "")
+	described, err := pgtest.TemporalClient(t, "").DescribeWorkflow(t.Context(), p.Queue+workflow, "")
 	require.NoError(t, err)
-	return described.GetWorkflowExecutionInfo().GetHistoryLength()
+	return described.HistoryLength
 }

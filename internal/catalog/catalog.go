@@ -18,18 +18,23 @@ var ErrNotFound = errors.New("table not found")
 type Catalog struct {
 	db     postgres.Querier
 	tables map[uint32]*Table
+	// named has the OID of each schema and name that was found.
+	named map[[2]string]uint32
 	// managed is nil until the first table is read.
 	managed map[uint32]Extension
 }
 
 // New returns a catalog that reads through db, which should be one snapshot.
 func New(db postgres.Querier) *Catalog {
-	return &Catalog{db: db, tables: map[uint32]*Table{}}
+	return &Catalog{db: db, tables: map[uint32]*Table{}, named: map[[2]string]uint32{}}
 }
 
 // Find reads a table by name. An empty schema means the search path.
 func (c *Catalog) Find(ctx context.Context, schema, name string) (*Table, error) {
-	var oid uint32
+	oid, known := c.named[[2]string{schema, name}]
+	if known {
+		return c.Table(ctx, oid)
+	}
 	err := c.db.QueryRow(ctx, `
 		SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 		WHERE c.relname = $2 AND CASE $1::text WHEN '' THEN pg_table_is_visible(c.oid) ELSE n.nspname = $1 END`,
@@ -40,6 +45,7 @@ func (c *Catalog) Find(ctx context.Context, schema, name string) (*Table, error)
 	if err != nil {
 		return nil, err
 	}
+	c.named[[2]string{schema, name}] = oid
 	return c.Table(ctx, oid)
 }
 

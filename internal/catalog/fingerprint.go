@@ -3,6 +3,9 @@ package catalog
 import (
 	"context"
 	"errors"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -13,43 +16,70 @@ var ErrChanged = errors.New("a table's definition changed; planning again")
 // Fingerprint stands for the names, columns, partitions, triggers, rules and unique indexes of
 // some tables. An inbound foreign key shows through the triggers that enforce it.
 type Fingerprint struct {
-	relations []uint32
-	sum       string
+	// sums has each relation's own sum, and one of its list of partitions or inheritors.
+	sums map[uint32][2]int64
+	// relations are those that a check looks at, and parents those of them whose lists count.
+	relations, parents []uint32
 }
 
 const fingerprintSQL = `
-SELECT encode(sha256(textsend(concat_ws('|',
-	(SELECT string_agg(concat_ws(' ', c.oid, n.nspname, c.relname), ',' ORDER BY c.oid)
-		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = ANY($1::oid[])),
-	(SELECT string_agg(concat_ws(' ', attrelid, attname, atttypid, atttypmod), ',' ORDER BY attrelid, attnum)
-		FROM pg_attribute WHERE attrelid = ANY($1) AND attnum > 0),
-	(SELECT string_agg(concat_ws(' ', inhrelid, inhparent, inhdetachpending), ',' ORDER BY inhrelid, inhparent)
-		FROM pg_inherits WHERE inhparent = ANY($1) OR inhrelid = ANY($1)),
-	(SELECT string_agg(concat(oid, tgenabled), ',' ORDER BY oid) FROM pg_trigger WHERE tgrelid = ANY($1)),
-	(SELECT string_agg(concat(oid, ev_enabled), ',' ORDER BY oid) FROM pg_rewrite WHERE ev_class = ANY($1)),
-	(SELECT string_agg(concat_ws(' ', indrelid, indkey), ',' ORDER BY indrelid, indkey::text)
-		FROM pg_index WHERE indrelid = ANY($1) AND indisunique AND indisvalid)
-))), 'hex')`
+SELECT c.oid, hashtextextended(concat_ws('|', relnamespace::regnamespace, relname,
+		ARRAY(SELECT (attname, atttypid, atttypmod) FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 ORDER BY attnum),
+		ARRAY(SELECT (inhparent, inhdetachpending) FROM pg_inherits WHERE inhrelid = c.oid ORDER BY inhseqno),
+		ARRAY(SELECT (oid, tgenabled) FROM pg_trigger WHERE tgrelid = c.oid ORDER BY oid),
+		ARRAY(SELECT (oid, ev_enabled) FROM pg_rewrite WHERE ev_class = c.oid ORDER BY oid),
+		ARRAY(SELECT indkey::text FROM pg_index WHERE indrelid = c.oid AND indisunique AND indisvalid ORDER BY 1)), 0),
+	CASE WHEN c.oid = ANY($2::oid[]) THEN hashtextextended(ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = c.oid ORDER BY 1)::text, 0) END
+FROM pg_class c WHERE c.oid = ANY($1::oid[])`
 
 // Fingerprint takes the tables' fingerprint in the catalog's snapshot.
 func (c *Catalog) Fingerprint(ctx context.Context, tables []*Table) (Fingerprint, error) {
-	var taken Fingerprint
-	for _, table := range tables {
-		taken.relations = append(taken.relations, table.memberOIDs()...)
-	}
-	err := c.db.QueryRow(ctx, fingerprintSQL, taken.relations).Scan(&taken.sum)
+	taken := Fingerprint{sums: map[uint32][2]int64{}}.Narrowed(tables, nil)
+	var oid uint32
+	var sums [2]int64
+	rows, _ := c.db.Query(ctx, fingerprintSQL, taken.relations, taken.parents)
+	_, err := pgx.ForEachRow(rows, []any{&oid, &sums[0], &sums[1]}, func() error {
+		taken.sums[oid] = sums
+		return nil
+	})
 	return taken, err
+}
+
+// Narrowed is the part of a fingerprint that covers some whole tables, and some relations without their partitions.
+func (f Fingerprint) Narrowed(tables []*Table, alone []uint32) Fingerprint {
+	f.parents = nil
+	for _, table := range tables {
+		f.parents = append(f.parents, table.memberOIDs()...)
+	}
+	f.relations = slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.parents, alone))))
+	return f
 }
 
 // Check returns ErrChanged if the tables differ now. After a DELETE at READ COMMITTED the answer
 // holds until the commit, because the DELETE's table lock keeps such changes out.
 func (f Fingerprint) Check(ctx context.Context, db postgres.Querier) error {
-	var sum string
-	if err := db.QueryRow(ctx, fingerprintSQL, f.relations).Scan(&sum); err != nil {
-		return err
-	}
-	if sum != f.sum {
+	rows, _ := db.Query(ctx, fingerprintSQL, f.relations, f.parents)
+	return f.compare(rows)
+}
+
+// CheckLater is Check for a statement that waits in a pipeline.
+func (f Fingerprint) CheckLater(tx *postgres.Pipeline) {
+	tx.Later(fingerprintSQL, f.relations, f.parents).Query(f.compare)
+}
+
+func (f Fingerprint) compare(rows pgx.Rows) error {
+	var oid uint32
+	var own int64
+	var list *int64
+	same := 0
+	_, err := pgx.ForEachRow(rows, []any{&oid, &own, &list}, func() error {
+		if own == f.sums[oid][0] && (list == nil || *list == f.sums[oid][1]) {
+			same++
+		}
+		return nil
+	})
+	if err == nil && same != len(f.relations) {
 		return ErrChanged
 	}
-	return nil
+	return err
 }

@@ -87,6 +87,13 @@ func Connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
 	return nil, err
 }
 
+// Beside opens a small pool with another's settings, whose connections that one's work cannot take.
+func Beside(ctx context.Context, pool *pgxpool.Pool, connections int32) (*pgxpool.Pool, error) {
+	config := pool.Config()
+	config.MaxConns, config.MinConns, config.MinIdleConns = connections, 0, 0
+	return pgxpool.NewWithConfig(ctx, config)
+}
+
 // Address names the pool's database without its credentials.
 func Address(pool *pgxpool.Pool) string {
 	conn := pool.Config().ConnConfig

@@ -2,8 +2,10 @@ package postgres
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"net"
+	"strings"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -42,4 +44,12 @@ func IsTransient(err error) bool {
 	_, connect := errors.AsType[*pgconn.ConnectError](err)
 	return network || connect || pgconn.Timeout(err) || pgconn.SafeToRetry(err) ||
 		errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed)
+}
+
+// ExplainLockTable adds the cause and the remedy to the error of a statement that needed too many locks.
+func ExplainLockTable(err error) error {
+	if server, ok := errors.AsType[*pgconn.PgError](err); ok && server.Code == pgerrcode.OutOfMemory && strings.Contains(server.Hint, "max_locks_per_transaction") {
+		return fmt.Errorf("%w: one statement must lock every partition of a table, and its indexes: raise max_locks_per_transaction", err)
+	}
+	return err
 }

@@ -24,23 +24,23 @@ const NoTimeout time.Duration = 0
 // A commit is on disk before ebb acts on it. PostgreSQL 17 is the first to know transaction_timeout.
 // The ledger's schema leaves the search path, where a role named ebb would find it ahead of the user's tables.
 const settings = `
-SET LOCAL row_security = off;
-SET LOCAL statement_timeout = %d;
-SET LOCAL idle_in_transaction_session_timeout = %d;
-SET LOCAL tcp_user_timeout = 20000;
-SET LOCAL TimeZone = 'UTC';
-SET LOCAL DateStyle = 'ISO, MDY';
-SET LOCAL IntervalStyle = 'postgres';
-SET LOCAL extra_float_digits = 3;
-SET LOCAL bytea_output = 'hex';
-SET LOCAL lc_monetary = 'C';
-SET LOCAL xmloption = 'content';
-SET LOCAL array_nulls = on;
-SET LOCAL standard_conforming_strings = on;
-SET LOCAL jit = off;
-SET LOCAL synchronize_seqscans = off;
-SET LOCAL max_parallel_workers_per_gather = 0;
-SELECT set_config('lock_timeout',
+SELECT set_config('row_security', 'off', true),
+	set_config('statement_timeout', '%d', true),
+	set_config('idle_in_transaction_session_timeout', '%d', true),
+	set_config('tcp_user_timeout', '20000', true),
+	set_config('TimeZone', 'UTC', true),
+	set_config('DateStyle', 'ISO, MDY', true),
+	set_config('IntervalStyle', 'postgres', true),
+	set_config('extra_float_digits', '3', true),
+	set_config('bytea_output', 'hex', true),
+	set_config('lc_monetary', 'C', true),
+	set_config('xmloption', 'content', true),
+	set_config('array_nulls', 'on', true),
+	set_config('standard_conforming_strings', 'on', true),
+	set_config('jit', 'off', true),
+	set_config('synchronize_seqscans', 'off', true),
+	set_config('max_parallel_workers_per_gather', '0', true),
+	set_config('lock_timeout',
 	greatest(1, least(250, extract(epoch FROM current_setting('deadlock_timeout')::interval) * 250))::int::text, true),
 	CASE WHEN current_setting('synchronous_commit') = 'off' THEN set_config('synchronous_commit', 'local', true) END,
 	CASE WHEN current_setting('transaction_timeout', true) <> '0' THEN set_config('transaction_timeout', '0', true) END,
@@ -54,6 +54,10 @@ const (
 	readerIdleTimeout = time.Minute
 )
 
+func settingsFor(timeout, idle time.Duration) string {
+	return fmt.Sprintf(settings, timeout.Milliseconds(), idle.Milliseconds())
+}
+
 // Write runs work in a READ COMMITTED transaction, and commits unless work fails.
 func Write(ctx context.Context, pool *pgxpool.Pool, timeout time.Duration, work func(pgx.Tx) error) error {
 	return transact(ctx, pool, "READ COMMITTED", timeout, writerIdleTimeout, work)
@@ -65,7 +69,7 @@ func Read(ctx context.Context, pool *pgxpool.Pool, timeout time.Duration, work f
 }
 
 func transact(ctx context.Context, pool *pgxpool.Pool, isolation string, timeout, idle time.Duration, work func(pgx.Tx) error) error {
-	begin := "BEGIN ISOLATION LEVEL " + isolation + ";" + fmt.Sprintf(settings, timeout.Milliseconds(), idle.Milliseconds())
+	begin := "BEGIN ISOLATION LEVEL " + isolation + ";" + settingsFor(timeout, idle)
 	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: begin}, work)
 }
 

@@ -63,6 +63,7 @@ func (a *App) Housekeep(ctx context.Context, c Cluster, request job.Request, own
 		a.Say("started workflow " + run.WorkflowID)
 	}
 	var result job.Report
+	var ended []string
 	var entry ledger.Run // its ID is 0 until the run is in the ledger
 	work := Work{
 		Waits: "the run waits", OwnWorker: ownWorker,
@@ -78,9 +79,12 @@ func (a *App) Housekeep(ctx context.Context, c Cluster, request job.Request, own
 					return err
 				}
 			}
-			states, err := book.States(ctx, entry.ID)
+			states, err := book.StatesBut(ctx, entry.ID, ended)
 			for _, state := range states {
 				progress.Show(state.Progress(), time.Now())
+				if state.Status != job.StatusRunning && state.Status != job.StatusPending {
+					ended = append(ended, state.Rule)
+				}
 			}
 			return err
 		},

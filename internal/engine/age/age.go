@@ -201,13 +201,13 @@ func (a Age) Epoch(value string) string {
 	return "extract(epoch FROM " + value + ")"
 }
 
-// Compare has the server compare a bound with the first age that is not old.
-func (a Age) Compare(ctx context.Context, db postgres.Querier, bound, operator string, cutoff time.Time) (holds bool, err error) {
+// Compare has the server compare each bound with the first age that is not old.
+func (a Age) Compare(ctx context.Context, db postgres.Querier, bounds []string, operator string, cutoff time.Time) (holds []bool, err error) {
 	sqlType := a.Type
 	if sqlType == typeCount {
 		sqlType = "numeric"
 	}
-	err = db.QueryRow(ctx, fmt.Sprintf("SELECT $1::text::%s %s %s", sqlType, operator, a.Literal(a.Limit(cutoff))), bound).Scan(&holds)
+	err = db.QueryRow(ctx, fmt.Sprintf("SELECT ARRAY(SELECT bound::%s %s %s FROM unnest($1::text[]) AS bound)", sqlType, operator, a.Literal(a.Limit(cutoff))), bounds).Scan(&holds)
 	return holds, err
 }
 

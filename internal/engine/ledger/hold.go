@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -115,13 +116,15 @@ func followHolds(ctx context.Context, tx pgx.Tx) error {
 	return err
 }
 
+const holdLockSQL = `SELECT pg_advisory_xact_lock_shared($1)`
+
 // LockHolds returns the holds, and keeps any new one from being placed until the transaction ends.
 // The transaction must be READ COMMITTED.
 func LockHolds(ctx context.Context, tx pgx.Tx) (holds []HoldCondition, err error) {
 	// The holds are read in a later statement than the lock: a statement's snapshot is taken
 	// before it waits, and would miss the hold that it waited for.
 	var batch pgx.Batch
-	batch.Queue(`SELECT pg_advisory_xact_lock_shared($1)`, holdLock)
+	batch.Queue(holdLockSQL, holdLock)
 	batch.Queue(holdsSQL).Query(func(rows pgx.Rows) (err error) {
 		holds, err = pgx.CollectRows(rows, pgx.RowToStructByPos[HoldCondition])
 		return err
@@ -130,12 +133,46 @@ func LockHolds(ctx context.Context, tx pgx.Tx) (holds []HoldCondition, err error
 	return holds, err
 }
 
+// OpenWithHolds is LockHolds for the opening of a pipeline. It returns the way to get the holds.
+// Unless some are expected, it first asks only whether there are any, which is far cheaper to plan.
+func OpenWithHolds(tx *postgres.Pipeline, expected bool) func(context.Context) ([]HoldCondition, error) {
+	var holds []HoldCondition
+	var unread bool
+	tx.Open(postgres.Typed{SQL: holdLockSQL, Args: []any{holdLock}, Types: []uint32{pgtype.Int8OID}}, nil)
+	if expected {
+		tx.Open(postgres.Typed{SQL: holdsSQL}, func(rows pgx.Rows) (err error) {
+			holds, err = pgx.CollectRows(rows, pgx.RowToStructByPos[HoldCondition])
+			return err
+		})
+	} else {
+		tx.Open(postgres.Typed{SQL: anyHoldSQL}, func(rows pgx.Rows) (err error) {
+			unread, err = pgx.CollectOneRow(rows, pgx.RowTo[bool])
+			return err
+		})
+	}
+	return func(ctx context.Context) ([]HoldCondition, error) {
+		if err := tx.Flush(ctx); err != nil || !unread {
+			return holds, err
+		}
+		return readHolds(ctx, tx)
+	}
+}
+
+const anyHoldSQL = `SELECT EXISTS (SELECT FROM ebb.hold WHERE ` + inForce + `)`
+
 // HoldsIfAny reads the holds without a lock, for work that removes nothing. It returns none if there is no ledger.
 func HoldsIfAny(ctx context.Context, db postgres.Querier) ([]HoldCondition, error) {
 	var exists bool
 	if err := db.QueryRow(ctx, `SELECT to_regclass('ebb.hold') IS NOT NULL`).Scan(&exists); err != nil || !exists {
 		return nil, err
 	}
+	if err := db.QueryRow(ctx, anyHoldSQL).Scan(&exists); err != nil || !exists {
+		return nil, err
+	}
+	return readHolds(ctx, db)
+}
+
+func readHolds(ctx context.Context, db postgres.Querier) ([]HoldCondition, error) {
 	rows, _ := db.Query(ctx, holdsSQL)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[HoldCondition])
 }

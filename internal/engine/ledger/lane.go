@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
 )
 
@@ -54,37 +55,67 @@ type Counts struct {
 	Limit string
 }
 
+const fenceSQL = `
+	UPDATE ebb.rule_run SET lease_until = clock_timestamp() + $5,
+		deleted = ARRAY(SELECT before + coalesce(more, 0) FROM unnest(deleted, $6::bigint[]) AS u(before, more)),
+		tombstones = tombstones + $7, kept_held = kept_held + $8, kept_referenced = kept_referenced + $9,
+		kept_unless = kept_unless + $10, kept_busy = kept_busy + $11, kept_too_large = kept_too_large + $12,
+		missed = missed OR $13, paced_until = greatest(paced_until, now()) + $14,
+		waiting = CASE WHEN greatest(paced_until, now()) + $14 > clock_timestamp() THEN $15 ELSE '' END,
+		progressed_at = CASE WHEN $16 THEN clock_timestamp() ELSE progressed_at END,
+		idle_reports = CASE WHEN $16 THEN 0 ELSE idle_reports END
+	WHERE run = $1 AND rule = $2 AND status = 'running' AND fences[$3] = $4
+		AND NOT paused AND coalesce(closes_at > clock_timestamp(), true)
+	RETURNING greatest(paced_until - clock_timestamp(), '0'), (deleted[1] > max_rows) IS TRUE, coalesce(max_rows, 0), tables[1]`
+
+// errFenceShut stands for any reason why the fence refused a transaction.
+var errFenceShut = errors.New("the fence is shut")
+
 // Record passes the fence and adds counts, in the transaction that did the work. The row lock
 // that it takes holds the fence until the commit. It returns how long to pause to keep the pace.
 func (l *Lane) Record(ctx context.Context, tx pgx.Tx, counts Counts) (pause time.Duration, err error) {
+	err = scanFence(tx.QueryRow(ctx, fenceSQL, l.fenceArgs(counts)...), &pause)
+	if errors.Is(err, errFenceShut) {
+		return 0, l.refusal(ctx, tx)
+	}
+	return pause, err
+}
+
+// RecordLater is Record for a statement that waits in a pipeline. The transaction's error needs ExplainRefusal.
+func (l *Lane) RecordLater(tx *postgres.Pipeline, counts Counts, pause *time.Duration) {
+	tx.Later(fenceSQL, l.fenceArgs(counts)...).QueryRow(func(row pgx.Row) error { return scanFence(row, pause) })
+}
+
+// ExplainRefusal says why the fence was shut, if that is the error.
+func (l *Lane) ExplainRefusal(ctx context.Context, err error) error {
+	if errors.Is(err, errFenceShut) {
+		return l.refusal(ctx, l.pool)
+	}
+	return err
+}
+
+func (l *Lane) fenceArgs(counts Counts) []any {
 	kept := counts.Kept
 	progressed := counts.Copied || kept.Total() > 0 || slices.ContainsFunc(counts.Deleted, func(n int64) bool { return n > 0 })
+	return []any{
+		l.Run, l.Rule, l.Number, l.fence, leaseTerm, counts.Deleted, counts.Tombstones,
+		kept.Held, kept.Referenced, kept.Unless, kept.Busy, kept.TooLarge, counts.Missed, counts.Cost, counts.Limit, progressed,
+	}
+}
+
+func scanFence(row pgx.Row, pause *time.Duration) error {
 	var overLimit bool
 	var limit int64
 	var table string
-	err = tx.QueryRow(ctx, `
-		UPDATE ebb.rule_run SET lease_until = clock_timestamp() + $5,
-			deleted = ARRAY(SELECT before + coalesce(more, 0) FROM unnest(deleted, $6::bigint[]) AS u(before, more)),
-			tombstones = tombstones + $7, kept_held = kept_held + $8, kept_referenced = kept_referenced + $9,
-			kept_unless = kept_unless + $10, kept_busy = kept_busy + $11, kept_too_large = kept_too_large + $12,
-			missed = missed OR $13, paced_until = greatest(paced_until, now()) + $14,
-			waiting = CASE WHEN greatest(paced_until, now()) + $14 > clock_timestamp() THEN $15 ELSE '' END,
-			progressed_at = CASE WHEN $16 THEN clock_timestamp() ELSE progressed_at END,
-			idle_reports = CASE WHEN $16 THEN 0 ELSE idle_reports END
-		WHERE run = $1 AND rule = $2 AND status = 'running' AND fences[$3] = $4
-			AND NOT paused AND coalesce(closes_at > clock_timestamp(), true)
-		RETURNING greatest(paced_until - clock_timestamp(), '0'), (deleted[1] > max_rows) IS TRUE, coalesce(max_rows, 0), tables[1]`,
-		l.Run, l.Rule, l.Number, l.fence, leaseTerm, counts.Deleted, counts.Tombstones,
-		kept.Held, kept.Referenced, kept.Unless, kept.Busy, kept.TooLarge, counts.Missed, counts.Cost, counts.Limit, progressed).
-		Scan(&pause, &overLimit, &limit, &table)
+	err := row.Scan(pause, &overLimit, &limit, &table)
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
-		return 0, l.refusal(ctx, tx)
+		return errFenceShut
 	case overLimit:
-		return 0, fmt.Errorf("more than max_rows (%d) rows of %s came due during the run, so it stopped short of that: "+
+		return fmt.Errorf("more than max_rows (%d) rows of %s came due during the run, so it stopped short of that: "+
 			"check the rule with ebb plan, then raise max_rows", limit, table)
 	}
-	return pause, err
+	return err
 }
 
 // LimitUnits makes the fence refuse a transaction that would take the rule past this many removed units.
@@ -115,9 +146,9 @@ func (l *Lane) ReportMore(ctx context.Context) error {
 }
 
 // refusal says why the fence is shut.
-func (l *Lane) refusal(ctx context.Context, tx pgx.Tx) error {
+func (l *Lane) refusal(ctx context.Context, db postgres.Querier) error {
 	var running, latest, closed bool
-	err := tx.QueryRow(ctx, `
+	err := db.QueryRow(ctx, `
 		SELECT status = 'running', fences[$3] = $4, coalesce(closes_at <= clock_timestamp(), false)
 		FROM ebb.rule_run WHERE run = $1 AND rule = $2`, l.Run, l.Rule, l.Number, l.fence).Scan(&running, &latest, &closed)
 	switch {

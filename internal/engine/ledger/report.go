@@ -77,6 +77,15 @@ func (l *Ledger) States(ctx context.Context, run int64) ([]RuleState, error) {
 	return pgx.CollectRows(rows, scanState)
 }
 
+// StatesBut is States without the rules that have not begun, and those that the caller has seen end.
+// A run of many rules then costs its follower no more than one of few.
+func (l *Ledger) StatesBut(ctx context.Context, run int64, seenEnded []string) ([]RuleState, error) {
+	rows, _ := l.pool.Query(ctx, `
+		SELECT `+stateColumns+` FROM ebb.rule_run
+		WHERE run = $1 AND (status <> 'pending' OR waiting <> '') AND rule NOT IN (SELECT unnest($2::text[])) ORDER BY position`, run, seenEnded)
+	return pgx.CollectRows(rows, scanState)
+}
+
 // Report returns what a run has done so far.
 func (l *Ledger) Report(ctx context.Context, id int64) (job.Report, error) {
 	run, err := l.Get(ctx, id)

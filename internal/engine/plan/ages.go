@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -49,8 +50,13 @@ func (r *Rule) ownedIn(scope Scope) string {
 }
 
 // CountAgeless counts the rows that the rule owns and that have no age.
-func (r *Rule) CountAgeless(ctx context.Context, db postgres.Querier) (age.Ageless, error) {
-	return r.age.CountAgeless(ctx, db, r.ownedIn(r.whole()))
+func (r *Rule) CountAgeless(ctx context.Context, tx pgx.Tx) (all age.Ageless, err error) {
+	err = r.eachPart(ctx, tx, 1, func(scope Scope) error {
+		part, err := r.age.CountAgeless(ctx, tx, r.ownedIn(scope))
+		all = age.Ageless{Rows: all.Rows + part.Rows, Note: cmp.Or(all.Note, part.Note)}
+		return err
+	})
+	return all, err
 }
 
 // ExamineAges looks for a wrong age_unit and for unset ages, in a sample of the rule's rows.
@@ -60,10 +66,15 @@ func (r *Rule) ExamineAges(ctx context.Context, pool *pgxpool.Pool) (findings []
 	}
 	err = postgres.Read(ctx, pool, sampleTimeout, func(tx pgx.Tx) error {
 		blocks, err := r.blocks(ctx, tx)
-		if err == nil {
-			findings, err = r.age.Examine(ctx, tx, r.ownedIn(r.whole().sampled(sampleShare(blocks))))
+		if err != nil {
+			return err
 		}
-		return err
+		return r.eachPart(ctx, tx, sampleShare(blocks), func(scope Scope) (err error) {
+			if len(findings) == 0 {
+				findings, err = r.age.Examine(ctx, tx, r.ownedIn(scope))
+			}
+			return err
+		})
 	})
 	return findings, err
 }

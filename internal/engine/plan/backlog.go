@@ -1,9 +1,11 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -62,24 +64,41 @@ func (r *Rule) backlog(ctx context.Context, tx pgx.Tx, share float64, backlog *B
 	if err != nil {
 		return err
 	}
-	q, scope := r.Under(holds), r.whole().sampled(share)
-	tied, err := q.allBlocked(ctx, tx, scope)
-	if err != nil {
-		return err
+	*backlog = Backlog{Estimated: share < 1}
+	q, ahead := r.Under(holds), newForecast(holds).query(r)
+	err = r.eachPart(ctx, tx, share, func(scope Scope) error {
+		tied, err := q.allBlocked(ctx, tx, scope)
+		if err != nil {
+			return err
+		}
+		where, args := q.dueBut(scope, tied)
+		var units int64
+		var seconds float64
+		err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), coalesce(%s, 0)::float8 FROM %s WHERE %s", r.overdueSQL(), scope.from, where), args...).
+			Scan(&units, &seconds)
+		if err != nil {
+			return err
+		}
+		backlog.Units += units
+		backlog.Overdue = max(backlog.Overdue, time.Duration(max(0, min(seconds, maxOverdue.Seconds()))*float64(time.Second)))
+		return ahead.countBlockers(ctx, tx, scope, int64(len(tied)), backlog)
+	})
+	counts := []*int64{&backlog.Units, &backlog.Old, &backlog.blocked}
+	for i := range backlog.Blockers {
+		counts = append(counts, &backlog.Blockers[i].Units)
 	}
-	where, args := q.dueBut(scope, tied)
-	var units int64
-	var seconds float64
-	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), coalesce(%s, 0)::float8 FROM %s WHERE %s", r.overdueSQL(), scope.from, where), args...).
-		Scan(&units, &seconds)
-	*backlog = Backlog{
-		Units: int64(math.Round(float64(units) / share)), Estimated: share < 1,
-		Overdue: time.Duration(max(0, min(seconds, maxOverdue.Seconds())) * float64(time.Second)),
+	scaleAll(counts, 1/share)
+	slices.SortStableFunc(backlog.Blockers, func(a, b Blocker) int { return cmp.Compare(b.Units, a.Units) })
+	if err == nil && len(backlog.Blockers) > 0 {
+		backlog.removed, err = ledger.LastRemoved(ctx, tx, r.Name)
 	}
-	if err != nil {
-		return err
+	return err
+}
+
+func scaleAll(counts []*int64, factor float64) {
+	for _, n := range counts {
+		*n = int64(math.Round(float64(*n) * factor))
 	}
-	return newForecast(holds).query(r).countBlockers(ctx, tx, share, int64(len(tied)), backlog)
 }
 
 // overdueSQL aggregates the most seconds by which a row has outlived its period.

@@ -1,15 +1,11 @@
 package plan
 
 import (
-	"cmp"
 	"context"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/ebb/ebb/internal/engine/ledger"
 )
 
 // Blocker is a reference that keeps old units, and that the rule's kept_by does not expect.
@@ -28,48 +24,49 @@ func (r *Rule) expects(other relative) bool {
 	return other.key == "" || overlapsAny(r.keptBy, other.table.OID)
 }
 
-// countBlockers adds the blockers to a backlog, from a share of the table in which ties keep this many units.
-func (q *Query) countBlockers(ctx context.Context, tx pgx.Tx, share float64, tied int64, backlog *Backlog) (err error) {
-	scope := q.whole().sampled(share)
-	scale := func(n int64) int64 { return int64(math.Round(float64(n) / share)) }
+func (b *Backlog) addBlocker(blocker Blocker) {
+	i := slices.IndexFunc(b.Blockers, func(known Blocker) bool { return known.Table == blocker.Table && known.Key == blocker.Key })
+	switch {
+	case i >= 0:
+		b.Blockers[i].Units += blocker.Units
+	case blocker.Units > 0:
+		b.Blockers = append(b.Blockers, blocker)
+	}
+}
+
+// countBlockers adds the blockers in a scope, where ties keep this many units, to a backlog.
+func (q *Query) countBlockers(ctx context.Context, tx pgx.Tx, scope Scope, tied int64, backlog *Backlog) error {
+	unexpected := slices.DeleteFunc(slices.Clone(q.referenced), func(ref reference) bool { return q.expects(ref.relative) })
+	insider, hasInsider := q.unexpectedInsider()
+	if len(unexpected) == 0 && !hasInsider {
+		return nil
+	}
 	unprotected := q.candidates(scope, slices.Concat(q.held, q.protected)...)
 	var guards []string
-	for _, ref := range q.referenced {
-		if q.expects(ref.relative) {
-			continue
-		}
+	var blocked int64
+	for _, ref := range unexpected {
 		units, err := count(ctx, tx, scope, and(unprotected, ref.sql))
 		if err != nil {
 			return err
 		}
 		if units > 0 {
-			guards = append(guards, ref.sql)
-			backlog.Blockers = append(backlog.Blockers, Blocker{ref.table.Display, ref.key, scale(units)})
-			backlog.blocked = scale(units)
+			guards, blocked = append(guards, ref.sql), units
+			backlog.addBlocker(Blocker{ref.table.Display, ref.key, units})
 		}
 	}
+	var err error
 	if len(guards) > 1 {
-		units, err := count(ctx, tx, scope, and(unprotected, "("+strings.Join(guards, " OR ")+")"))
-		if err != nil {
+		if blocked, err = count(ctx, tx, scope, and(unprotected, "("+strings.Join(guards, " OR ")+")")); err != nil {
 			return err
 		}
-		backlog.blocked = scale(units)
 	}
-	if blocker, found := q.unexpectedInsider(); found && tied > 0 {
-		blocker.Units = scale(tied)
-		backlog.Blockers = append(backlog.Blockers, blocker)
-		backlog.blocked += blocker.Units
+	if hasInsider {
+		insider.Units = tied
+		backlog.addBlocker(insider)
 	}
-	if len(backlog.Blockers) == 0 {
-		return nil
-	}
-	slices.SortStableFunc(backlog.Blockers, func(a, b Blocker) int { return cmp.Compare(b.Units, a.Units) })
 	old, err := count(ctx, tx, scope, q.candidates(scope))
-	if err != nil {
-		return err
-	}
-	backlog.Old = scale(old)
-	backlog.removed, err = ledger.LastRemoved(ctx, tx, q.Name)
+	backlog.Old += old
+	backlog.blocked += blocked + insider.Units
 	return err
 }
 

@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"regexp"
+	"slices"
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/age"
@@ -34,40 +35,46 @@ func (r *Rule) isAge(column string) bool {
 }
 
 // OldLeaves lists a table's leaves, but for those of the rule's own whose bound rules out every old age.
-func (r *Rule) OldLeaves(ctx context.Context, db postgres.Querier, table *catalog.Table) (old []catalog.Member, err error) {
+func (r *Rule) OldLeaves(ctx context.Context, db postgres.Querier, table *catalog.Table) ([]catalog.Member, error) {
 	if table != r.Table() {
 		return table.Leaves(), nil
 	}
-	for _, leaf := range table.Leaves() {
-		young := false
-		for _, s := range r.spans(leaf) {
-			if !young && r.isAge(s.column.Name) && s.from != "" {
-				if young, err = r.age.Compare(ctx, db, s.from, ">=", r.Cutoff); err != nil {
-					return nil, err
-				}
-			}
-		}
-		if !young {
-			old = append(old, leaf)
-		}
-	}
-	return old, nil
+	young, err := r.membersWhere(ctx, db, ">=", func(s span) (string, age.Age, bool) { return s.from, r.age, r.isAge(s.column.Name) })
+	return slices.DeleteFunc(table.Leaves(), func(leaf catalog.Member) bool { return young[leaf.OID] }), err
 }
 
-// Expired reports whether a partition's bound, or that of one above it, ends by the cutoff. Any other
+// Expired finds the partitions whose bound, or that of one above them, ends by the cutoff. Any other
 // partition may still be needed for new rows, however old those in it are.
-func (r *Rule) Expired(ctx context.Context, db postgres.Querier, partition catalog.Member) (bool, error) {
-	for _, s := range r.spans(partition) {
-		key, isTime := age.OfPartitionKey(s.column)
+func (r *Rule) Expired(ctx context.Context, db postgres.Querier) (map[uint32]bool, error) {
+	return r.membersWhere(ctx, db, "<=", func(s span) (string, age.Age, bool) {
 		if r.isAge(s.column.Name) {
-			key, isTime = r.age, true
+			return s.to, r.age, true
 		}
-		if !isTime || s.to == "" {
-			continue
-		}
-		if expired, err := key.Compare(ctx, db, s.to, "<=", r.Cutoff); expired || err != nil {
-			return expired, err
+		key, isTime := age.OfPartitionKey(s.column)
+		return s.to, key, isTime
+	})
+}
+
+// membersWhere finds the members with a bound that compares so with the cutoff. pick chooses a span's
+// bound and says how to read it. The server is asked once for each key column, however many members there are.
+func (r *Rule) membersWhere(ctx context.Context, db postgres.Querier, operator string, pick func(span) (string, age.Age, bool)) (map[uint32]bool, error) {
+	bounds, members := map[age.Age][]string{}, map[age.Age][]uint32{}
+	for _, member := range r.Table().Members {
+		for _, s := range r.spans(member) {
+			if bound, key, ok := pick(s); ok && bound != "" {
+				bounds[key], members[key] = append(bounds[key], bound), append(members[key], member.OID)
+			}
 		}
 	}
-	return false, nil
+	found := map[uint32]bool{}
+	for key := range bounds {
+		holds, err := key.Compare(ctx, db, bounds[key], operator, r.Cutoff)
+		if err != nil {
+			return nil, err
+		}
+		for i, oid := range members[key] {
+			found[oid] = found[oid] || holds[i]
+		}
+	}
+	return found, nil
 }

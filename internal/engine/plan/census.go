@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
 )
@@ -31,16 +33,23 @@ func (q *Query) CountKept(ctx context.Context, db postgres.Querier, scope Scope)
 }
 
 // MoreDueThan reports whether more than limit units are due. It stops counting as soon as it knows.
-func (q *Query) MoreDueThan(ctx context.Context, db postgres.Querier, limit int64) (bool, error) {
-	scope := q.whole()
-	tied, err := q.allBlocked(ctx, db, scope)
-	if err != nil {
-		return false, err
-	}
-	var more bool
-	err = db.QueryRow(ctx, fmt.Sprintf("SELECT EXISTS (SELECT FROM %s WHERE %s OFFSET $1)", scope.from, q.due(scope)),
-		max(limit, limit+int64(len(tied)))).Scan(&more)
-	return more, err
+func (q *Query) MoreDueThan(ctx context.Context, tx pgx.Tx, limit int64) (bool, error) {
+	var due int64
+	err := q.eachPart(ctx, tx, 1, func(scope Scope) error {
+		if due > limit {
+			return nil
+		}
+		tied, err := q.allBlocked(ctx, tx, scope)
+		if err != nil {
+			return err
+		}
+		var found int64
+		err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*) FROM (SELECT FROM %s WHERE %s LIMIT $1) AS ebb_due", scope.from, q.due(scope)),
+			limit-due+int64(len(tied))+1).Scan(&found)
+		due += found - int64(len(tied))
+		return err
+	})
+	return due > limit, err
 }
 
 func count(ctx context.Context, db postgres.Querier, scope Scope, where string) (n int64, err error) {

@@ -13,16 +13,22 @@ import (
 // ChooseDrops turns the routes of the partitions that seem wholly due into drops. It goes by a
 // sample, since the drop itself checks every row.
 func (q *Query) ChooseDrops(ctx context.Context, tx pgx.Tx, routes []Route) error {
-	for i := 0; q.DropPartitions && i < len(routes); i++ {
-		route := &routes[i]
-		leaf := *q.Table().Member(route.Leaf.OID)
-		expired, err := q.Expired(ctx, tx, leaf)
-		if err != nil {
-			return err
+	if !q.DropPartitions {
+		return nil
+	}
+	expired, err := q.Expired(ctx, tx)
+	if err != nil {
+		return err
+	}
+	var leaves []catalog.Member
+	routeOf := map[uint32]*Route{}
+	for i, route := range routes {
+		if expired[route.Leaf.OID] {
+			leaves, routeOf[route.Leaf.OID] = append(leaves, *q.Table().Member(route.Leaf.OID)), &routes[i]
 		}
-		if !expired {
-			continue
-		}
+	}
+	return eachLeaf(ctx, tx, leaves, func(leaf catalog.Member) error {
+		route := routeOf[leaf.OID]
 		blocks, err := Blocks(ctx, tx, leaf.Relation)
 		if err != nil {
 			return err
@@ -33,15 +39,15 @@ func (q *Query) ChooseDrops(ctx context.Context, tx pgx.Tx, routes []Route) erro
 		}
 		if why != "" {
 			route.Why += "; no drop while it has rows, since " + why
-			continue
+			return nil
 		}
 		route.Slice = Slice{Leaf: leaf.Relation, Technique: Drop, To: BlockStart(blocks)}
 		route.Why = "its bound ends by the cutoff, and its rows are due"
 		if leaf.Published {
 			route.Why += "; logical subscribers will keep them, since a drop is not published"
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // heldUpSQL finds how the application would wait for a scan: a cascade waits for the last check of

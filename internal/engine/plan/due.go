@@ -48,9 +48,7 @@ func (r *Rule) under(holds []ledger.HoldCondition, remains remains) *Query {
 	if r.Unless != nil {
 		q.protected = append(q.protected, "("+r.Unless.SQL+") IS NOT FALSE")
 	}
-	for _, hold := range q.holds {
-		q.addHold(hold)
-	}
+	q.addHolds()
 	for _, node := range r.Nodes {
 		row := r.aliasOf(node)
 		for _, other := range node.protectors {
@@ -147,13 +145,31 @@ func (r *Rule) matches(row string, table *catalog.Table) string {
 
 // unmatched is true for the rows of table that none of the rules matches.
 func unmatched(rules []*Rule, row string, table *catalog.Table) string {
-	var condition string
+	var matches []string
 	for _, rule := range rules {
 		if rule.Table().Overlaps(table.OID) {
-			condition = and(condition, not(orTrue(rule.matches(row, table))))
+			matches = append(matches, orTrue(rule.matches(row, table)))
 		}
 	}
-	return condition
+	if len(matches) == 0 {
+		return ""
+	}
+	return not(anyOf(matches))
+}
+
+// estimatedTerms is the most alternatives whose share of the rows the planner is left to estimate.
+const estimatedTerms = 8
+
+// anyOf is true if any of some conditions is. The CASE spares the planner an estimate for each of many.
+func anyOf(conditions []string) string {
+	if len(conditions) == 1 {
+		return conditions[0]
+	}
+	either := "(" + strings.Join(conditions, ") OR (") + ")"
+	if len(conditions) > estimatedTerms {
+		return "CASE WHEN " + either + " THEN true ELSE false END"
+	}
+	return either
 }
 
 func (r *Rule) earlierPeers() []*Rule { return r.peers[:slices.Index(r.peers, r)] }
@@ -164,7 +180,9 @@ func (r *Rule) owns(row string, table *catalog.Table) string {
 }
 
 // owned is owns for the rule's own table. Its where stays bare, so that a partial index can serve it.
-func (r *Rule) owned() string {
+func (r *Rule) owned() string { return r.ownership() }
+
+func (r *Rule) writeOwnership() string {
 	var where string
 	if r.Where != nil {
 		where = "(" + r.Where.SQL + ")"

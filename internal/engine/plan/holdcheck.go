@@ -36,6 +36,7 @@ func (r *Rule) acceptHolds(holds []ledger.HoldCondition) {
 // CheckHolds returns an error if a hold that bears on the rule is broken. It asks the server only
 // about holds that were placed after the plan was made.
 func (r *Rule) CheckHolds(ctx context.Context, tx pgx.Tx, holds []ledger.HoldCondition) error {
+	checker := resolve.NewHoldChecker(tx, catalog.New(tx))
 	for _, hold := range r.BoundBy(holds) {
 		if _, sound := r.soundHolds.Load(hold); sound {
 			continue
@@ -44,7 +45,7 @@ func (r *Rule) CheckHolds(ctx context.Context, tx pgx.Tx, holds []ledger.HoldCon
 		if err != nil {
 			return err
 		}
-		if hold.Broken, err = resolve.WhyBroken(ctx, tx, catalog.New(tx), hold); err != nil {
+		if hold.Broken, err = checker.WhyBroken(ctx, hold); err != nil {
 			return err
 		}
 		if hold.Broken != "" {

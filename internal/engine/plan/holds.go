@@ -104,11 +104,23 @@ func overlapsAny(tables []*catalog.Table, oid uint32) bool {
 	return slices.ContainsFunc(tables, func(table *catalog.Table) bool { return table.Overlaps(oid) })
 }
 
-func (q *Query) addHold(hold ledger.HoldCondition) {
-	if hold.Broken != "" {
+// addHolds gives all the holds on one table one guard, so that its rows are looked up once however many there are.
+func (q *Query) addHolds() {
+	if slices.ContainsFunc(q.holds, func(hold ledger.HoldCondition) bool { return hold.Broken != "" }) {
 		q.addHeld(q.Root, "true")
-		return
 	}
+	for _, group := range resolve.GroupHolds(q.holds) {
+		var conditions []string
+		for _, hold := range group {
+			conditions = append(conditions, hold.Where)
+		}
+		merged := group[0]
+		merged.Where = anyOf(conditions)
+		q.addHold(merged)
+	}
+}
+
+func (q *Query) addHold(hold ledger.HoldCondition) {
 	for _, node := range q.Nodes {
 		row := q.aliasOf(node)
 		if node.Table.Overlaps(hold.Table) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -124,4 +125,23 @@ func (r *Rule) MissingIndexes() []MissingIndex {
 		}
 	}
 	return missing
+}
+
+// The limits lie far above what the cost has been measured for, and stop a rule before it would seem to hang.
+const (
+	maxPartitions = 20_000
+	maxHolds      = 5_000
+)
+
+func (r *Rule) checkLimits(holds []ledger.HoldCondition) {
+	for _, table := range r.Tables {
+		if len(table.Members)-1 > maxPartitions {
+			r.unreadable = true
+			r.obstacle("%s has more than %d partitions: give its sub-partitioned parts rules of their own, or make its partitions larger", table, maxPartitions)
+		}
+	}
+	if len(r.BoundBy(holds)) > maxHolds {
+		r.unreadable = true
+		r.obstacle("more than %d holds bear on %s: list their keys in a table, and replace them with one hold that reads it", maxHolds, r.Table())
+	}
 }

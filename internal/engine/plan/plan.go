@@ -55,6 +55,10 @@ type Rule struct {
 	tooManyDue bool
 	// soundHolds has each ledger.HoldCondition that has been checked for this plan.
 	soundHolds sync.Map
+	// unowned has the counts of old rows that no rule matches, for the previews of this rule's peers.
+	unowned sync.Map
+	// ownership is the SQL that owned returns.
+	ownership func() string
 }
 
 // Node is one place in a unit. A table that is reached by two paths has two nodes.
@@ -190,6 +194,7 @@ func (b *binder) bindAll(ctx context.Context, p *policy.Policy, broken map[strin
 	}
 	for _, rule := range all {
 		rule.findPeers(all)
+		rule.ownership = sync.OnceValue(rule.writeOwnership)
 	}
 	return all, unbound, nil
 }
@@ -199,15 +204,11 @@ func (b *binder) complete(ctx context.Context, rule *Rule, all []*Rule, holds []
 		return err
 	}
 	rule.findObstacles()
+	rule.checkLimits(holds)
 	rule.acceptHolds(holds)
 	// The guards know other tables by name, so renaming one of those must show too.
-	watched := slices.Concat(rule.Tables, rule.tablesAbove())
-	for _, node := range rule.Nodes {
-		for _, other := range slices.Concat(node.outsiders, node.insiders) {
-			watched = append(watched, other.table)
-		}
-	}
-	if rule.Fingerprint, err = b.catalog.Fingerprint(ctx, watched); err != nil || len(rule.Obstacles) > 0 {
+	watched := append(rule.otherTables(), rule.Table())
+	if rule.Fingerprint, err = b.catalog.Fingerprint(ctx, watched); err != nil || len(rule.Obstacles) > 0 || rule.IsLoneTable() && rule.Tombstone == nil {
 		return err
 	}
 	// Join and tombstone columns of unlike types only show in the whole statement.

@@ -3,12 +3,12 @@ package plan
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/catalog"
@@ -62,6 +62,8 @@ type TableDue struct {
 // Referrer counts the old units that one table keeps in place.
 type Referrer struct {
 	Table string `json:"table"`
+	// Key names the foreign key, if one keeps them.
+	Key   string `json:"key,omitempty"`
 	Units int64  `json:"units"`
 }
 
@@ -90,7 +92,7 @@ func (r *Rule) Preview(ctx context.Context, pool *pgxpool.Pool, exact bool) (Pre
 		return postgres.Read(ctx, pool, postgres.NoTimeout, func(tx pgx.Tx) error { return r.preview(ctx, tx, exact, &preview) })
 	})
 	if err != nil {
-		return preview, fmt.Errorf("plan rule %s: %w", r.Name, err)
+		return preview, fmt.Errorf("plan rule %s: %w", r.Name, postgres.ExplainLockTable(err))
 	}
 	return preview, nil
 }
@@ -113,9 +115,12 @@ func (r *Rule) preview(ctx context.Context, tx pgx.Tx, exact bool, preview *Prev
 	if !exact && blocks > ExactBlocks {
 		share, preview.Estimated = previewBlocks/float64(blocks), true
 	}
-	scope := r.whole().sampled(share)
-	scope.where = ahead.uncounted(r, r.Root)
-	if err := q.previewCounts(ctx, tx, scope, ahead, preview); err != nil {
+	uncounted := ahead.uncounted(r, r.Root)
+	err = r.eachPart(ctx, tx, share, func(scope Scope) error {
+		scope.where = uncounted
+		return q.previewCounts(ctx, tx, scope, ahead, preview)
+	})
+	if err != nil {
 		return err
 	}
 	if err := ahead.explainBound(ctx, tx, q, preview); err != nil {
@@ -158,50 +163,77 @@ func (q *Query) previewRoutes(ctx context.Context, tx pgx.Tx, preview *Preview) 
 	return nil
 }
 
-func (q *Query) previewCounts(ctx context.Context, tx pgx.Tx, scope Scope, ahead *forecast, preview *Preview) (err error) {
-	if preview.Kept, _, err = q.CountKept(ctx, tx, scope); err != nil {
-		return err
+// previewCounts adds one part of the table to a preview.
+func (q *Query) previewCounts(ctx context.Context, tx pgx.Tx, scope Scope, ahead *forecast, preview *Preview) error {
+	if len(q.guards()) > 0 {
+		kept, _, err := q.CountKept(ctx, tx, scope)
+		if err != nil {
+			return err
+		}
+		preview.Kept.Add(kept)
 	}
 	ageless, err := q.age.CountAgeless(ctx, tx, q.ownedIn(scope))
 	if err != nil {
 		return err
 	}
-	preview.Kept.NoAge = ageless.Rows
-	if ageless.Note != "" {
+	preview.Kept.NoAge += ageless.Rows
+	if ageless.Note != "" && !slices.Contains(preview.Warnings, ageless.Note) {
 		preview.Warnings = append(preview.Warnings, ageless.Note)
 	}
 	if q.Where != nil {
-		if preview.Unowned, err = count(ctx, tx, scope, and(q.old(), unmatched(q.peers, q.Alias(), q.Table()))); err != nil {
+		unowned, err := q.countUnowned(ctx, tx, scope)
+		if err != nil {
 			return err
 		}
+		preview.Unowned += unowned
 	}
 	for _, ref := range q.referenced {
 		units, err := count(ctx, tx, scope, and(q.candidates(scope, slices.Concat(q.held, q.protected)...), ref.sql))
 		if err != nil {
 			return err
 		}
-		preview.addReferrer(ref.table.Display, units)
+		preview.addReferrer(ref.table.Display, ref.key, units)
 	}
 	tied, err := q.allBlocked(ctx, tx, scope)
 	if err != nil {
 		return err
 	}
 	preview.Kept.Referenced += int64(len(tied))
-	preview.addReferrer(q.insiderNames(), int64(len(tied)))
+	preview.addReferrer(q.insiderNames(), "", int64(len(tied)))
 	return q.previewDue(ctx, tx, scope, tied, ahead, preview)
+}
+
+// countUnowned counts the old rows that no rule matches. Peers with one age and period share the answer.
+func (q *Query) countUnowned(ctx context.Context, tx pgx.Tx, scope Scope) (units int64, err error) {
+	first := q.peers[0]
+	key := fmt.Sprint(scope.from, q.old(), len(q.peers))
+	if known, ok := first.unowned.Load(key); ok {
+		return known.(int64), nil
+	}
+	if units, err = count(ctx, tx, scope, and(q.old(), unmatched(q.peers, q.Alias(), q.Table()))); err == nil {
+		first.unowned.Store(key, units)
+	}
+	return units, err
 }
 
 func (q *Query) previewDue(ctx context.Context, tx pgx.Tx, scope Scope, tied []RowID, ahead *forecast, preview *Preview) error {
 	where, args := q.dueBut(scope, tied)
+	var units int64
 	var oldest, newest Point
 	err := tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), %s, %s FROM %s WHERE %s",
 		q.age.Scannable("min("+q.age.SQL+")"), q.age.Scannable("max("+q.age.SQL+")"), scope.from, where), args...).
-		Scan(&preview.Tables[0].Due, &oldest, &newest)
-	if err != nil || preview.Tables[0].Due == 0 {
+		Scan(&units, &oldest, &newest)
+	if err != nil || units == 0 {
 		return err
 	}
-	preview.OldestDue, preview.NewestDue = q.Moment(oldest), q.Moment(newest)
+	if preview.OldestDue.IsZero() || q.Moment(oldest).Before(preview.OldestDue) {
+		preview.OldestDue = q.Moment(oldest)
+	}
+	if q.Moment(newest).After(preview.NewestDue) {
+		preview.NewestDue = q.Moment(newest)
+	}
 	if len(q.Nodes) == 1 {
+		preview.Tables[0].Due += units
 		return nil
 	}
 	// A sample is small enough to look its children up, as a batch does.
@@ -215,7 +247,7 @@ func (q *Query) previewDue(ctx context.Context, tx pgx.Tx, scope Scope, tied []R
 		return err
 	}
 	for slot, n := range due {
-		preview.Tables[slot].Due = n
+		preview.Tables[slot].Due += n
 	}
 	return nil
 }
@@ -231,9 +263,13 @@ func (r *Rule) insiderNames() string {
 	return strings.Join(slices.Compact(names), ", ")
 }
 
-func (p *Preview) addReferrer(table string, units int64) {
-	if units > 0 {
-		p.ReferencedBy = append(p.ReferencedBy, Referrer{table, units})
+func (p *Preview) addReferrer(table, key string, units int64) {
+	i := slices.IndexFunc(p.ReferencedBy, func(known Referrer) bool { return known.Table == table && known.Key == key })
+	switch {
+	case i >= 0:
+		p.ReferencedBy[i].Units += units
+	case units > 0:
+		p.ReferencedBy = append(p.ReferencedBy, Referrer{table, key, units})
 	}
 }
 
@@ -245,14 +281,18 @@ func (p *Preview) scale(factor float64) {
 	for i := range p.ReferencedBy {
 		counts = append(counts, &p.ReferencedBy[i].Units)
 	}
-	for _, n := range counts {
-		*n = int64(math.Round(float64(*n) * factor))
-	}
+	scaleAll(counts, factor)
 }
 
 func (r *Rule) warnings() []string {
 	warnings := r.Cautions()
 	for _, table := range r.Tables {
+		for _, column := range table.Columns {
+			if column.BaseType == pgtype.OIDOID {
+				warnings = append(warnings, fmt.Sprintf("column %s of %s may name large objects, which stay in the database when their rows go: "+
+					"remove them with vacuumlo, or with a lo_manage trigger", column.Name, table))
+			}
+		}
 		i := slices.IndexFunc(table.Members, func(m catalog.Member) bool { return len(m.OnDelete) > 0 })
 		if i >= 0 {
 			member := table.Members[i]

@@ -6,6 +6,9 @@ import (
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 // ErrAgesTie means that more rows share one age than fit a batch, so a range cannot part them.
@@ -38,7 +41,12 @@ func (r *Rule) probe(ctx context.Context, tx pgx.Tx, slice Slice, limit int) (pr
 	var seen probed
 	walk := r.walk(slice, limit)
 	walk.SQL = fmt.Sprintf("SELECT count(*), %s, %s FROM (%s) AS ebb_walk", first, last, walk.SQL)
-	err := withoutSorting(ctx, tx, walk, &seen.count, &seen.first, &seen.last)
+	into := []any{&seen.count, &seen.first, &seen.last}
+	if pipeline, ok := tx.(*postgres.Pipeline); ok && pipeline.Opening() {
+		err := openWithoutSorting(ctx, pipeline, walk, append(r.InSlice(slice).types, "bigint"), into)
+		return seen, err
+	}
+	err := withoutSorting(ctx, tx, walk, into...)
 	return seen, err
 }
 
@@ -63,4 +71,23 @@ func withoutSorting(ctx context.Context, tx pgx.Tx, statement Statement, into ..
 	batch.Queue(statement.SQL, statement.Args...).QueryRow(func(row pgx.Row) error { return row.Scan(into...) })
 	batch.Queue("SET LOCAL enable_sort = on")
 	return tx.SendBatch(ctx, &batch).Close()
+}
+
+var typeOIDs = map[string]uint32{
+	"timestamptz": pgtype.TimestamptzOID, "timestamp": pgtype.TimestampOID, "date": pgtype.DateOID, "bigint": pgtype.Int8OID, "tid": pgtype.TIDOID,
+}
+
+// openWithoutSorting is withoutSorting for a statement that travels with BEGIN.
+func openWithoutSorting(ctx context.Context, tx *postgres.Pipeline, statement Statement, types []string, into []any) error {
+	typed := postgres.Typed{SQL: statement.SQL, Args: statement.Args}
+	for _, name := range types {
+		typed.Types = append(typed.Types, typeOIDs[name])
+	}
+	tx.Open(postgres.Typed{SQL: "SET LOCAL enable_sort = off"}, nil)
+	tx.Open(typed, func(rows pgx.Rows) error {
+		_, err := pgx.ForEachRow(rows, into, func() error { return nil })
+		return err
+	})
+	tx.Open(postgres.Typed{SQL: "SET LOCAL enable_sort = on"}, nil)
+	return tx.Flush(ctx)
 }

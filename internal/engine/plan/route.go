@@ -37,10 +37,15 @@ type Route struct {
 // Routes chooses a technique for each leaf that can hold a due row. It never chooses Drop.
 func (r *Rule) Routes(ctx context.Context, tx pgx.Tx) ([]Route, error) {
 	leaves, err := r.OldLeaves(ctx, tx, r.Table())
-	routes := make([]Route, len(leaves))
-	for i := 0; err == nil && i < len(leaves); i++ {
-		routes[i], err = r.route(ctx, tx, leaves[i].Relation)
+	if err != nil {
+		return nil, err
 	}
+	var routes []Route
+	err = eachLeaf(ctx, tx, leaves, func(leaf catalog.Member) error {
+		route, err := r.route(ctx, tx, leaf.Relation)
+		routes = append(routes, route)
+		return err
+	})
 	return routes, err
 }
 
@@ -50,18 +55,6 @@ func sampleShare(blocks int64) float64 { return min(1, sampleBlocks/float64(max(
 func Blocks(ctx context.Context, db postgres.Querier, leaf catalog.Relation) (blocks int64, err error) {
 	err = db.QueryRow(ctx, `SELECT coalesce(pg_relation_size($1::oid), 0) / current_setting('block_size')::int`, leaf.OID).Scan(&blocks)
 	return blocks, err
-}
-
-// blocks is the present length of all the leaves of the rule's table.
-func (r *Rule) blocks(ctx context.Context, db postgres.Querier) (total int64, err error) {
-	for _, leaf := range r.Table().Leaves() {
-		n, err := Blocks(ctx, db, leaf.Relation)
-		if err != nil {
-			return 0, err
-		}
-		total += n
-	}
-	return total, nil
 }
 
 func (r *Rule) route(ctx context.Context, tx pgx.Tx, leaf catalog.Relation) (Route, error) {

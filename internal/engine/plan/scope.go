@@ -43,12 +43,17 @@ type Scope struct {
 	from  string
 	where string
 	args  []any
+	// types has the SQL type of each of a slice's args.
+	types []string
 	// byPlace means that rows are found by ctid. Other conditions are then hidden from the planner, which
 	// would otherwise scan an index from its start in each batch.
 	byPlace bool
-	// oneLeaf means that a place alone identifies a row.
-	oneLeaf bool
+	// leaf is the OID of the scope's only leaf, in which a place alone identifies a row, or 0.
+	leaf uint32
 }
+
+// Leaf is the OID of the scope's only leaf, or 0.
+func (s Scope) Leaf() uint32 { return s.leaf }
 
 // Statement is SQL with its parameters.
 type Statement struct {
@@ -63,7 +68,7 @@ func (r *Rule) whole() Scope { return Scope{from: resolve.Aliased(r.Table())} }
 
 // InLeaf is the scope of a whole leaf.
 func (r *Rule) InLeaf(leaf catalog.Relation) Scope {
-	return Scope{from: "ONLY " + leaf.SQL() + " AS " + r.Alias(), oneLeaf: true}
+	return Scope{from: "ONLY " + leaf.SQL() + " AS " + r.Alias(), leaf: leaf.OID}
 }
 
 // sampled narrows a scope to a share of its blocks, the same ones in each statement.
@@ -79,7 +84,7 @@ func (r *Rule) InSlice(slice Slice) Scope {
 	scope := r.InLeaf(slice.Leaf)
 	between := func(value, sqlType string, from, to Point) {
 		n := len(scope.args)
-		scope.args = append(scope.args, from, to)
+		scope.args, scope.types = append(scope.args, from, to), append(scope.types, sqlType, sqlType)
 		term := fmt.Sprintf("%[1]s >= $%[3]d::%[2]s AND %[1]s < $%[4]d::%[2]s", value, sqlType, n+1, n+2)
 		if scope.byPlace {
 			term = "(" + term + ") IS TRUE"

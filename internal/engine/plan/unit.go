@@ -43,10 +43,10 @@ func (r *Rule) rowsOf(node *Node, scope Scope) string {
 	row := r.aliasOf(node)
 	if node == r.Root {
 		where := fmt.Sprintf("(%[1]s.tableoid, %[1]s.ctid) IN (SELECT ebb_leaf, ebb_place FROM %s)", row, setOf(node))
-		if scope.byPlace || scope.oneLeaf {
+		if scope.byPlace || scope.leaf != 0 {
 			byPlace := fmt.Sprintf("%s.ctid = ANY(ARRAY(SELECT ebb_place FROM %s))", row, setOf(node))
 			where = byPlace + " AND (" + where + ") IS TRUE"
-			if scope.oneLeaf {
+			if scope.leaf != 0 {
 				where = byPlace
 			}
 		}

@@ -25,9 +25,6 @@ func (w *Worker) Cross(ctx context.Context, until time.Time) (more bool, err err
 		if err := w.Lane.ReportMore(ctx); err != nil {
 			return false, err
 		}
-		if cursor.Drops() {
-			break // what follows needs a new plan
-		}
 	}
 	return true, nil
 }
@@ -48,10 +45,11 @@ func (w *Worker) crossStretch(ctx context.Context, cursor *Cursor, until time.Ti
 // deleteNext deletes one batch and moves the cursor past it.
 func (w *Worker) deleteNext(ctx context.Context, cursor *Cursor) error {
 	var cut Cut
-	err := w.Batch(ctx, cursor.RowBytes, func(b *Batch) (err error) {
-		if cut, err = cursor.Next(ctx, b.Tx, w.Rule, b.Units, cursor.Stop); err != nil {
-			return err
-		}
+	err := w.cutBatch(ctx, cursor.RowBytes, func(b *Batch) (err error) {
+		b.leaf = cursor.Leaf
+		cut, err = cursor.Next(ctx, b.Tx, w.Rule, b.Units, cursor.Stop)
+		return err
+	}, func(b *Batch) error {
 		b.Save = func() error { return w.Lane.SaveStretch(ctx, b.Tx, cut.After.Stretch) }
 		if cut.Candidates == 0 {
 			return nil

@@ -45,15 +45,19 @@ func (w *Worker) DropEmpty(ctx context.Context) error {
 	if err := w.recoverDrops(ctx); err != nil {
 		return err
 	}
+	var expired map[uint32]bool
+	err := w.Read(ctx, func(tx pgx.Tx) (err error) {
+		expired, err = w.Rule.Expired(ctx, tx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
 	for _, partition := range slices.Backward(w.Rule.Table().Members[1:]) {
-		var expired bool
-		err := w.Read(ctx, func(tx pgx.Tx) (err error) {
-			expired, err = w.Rule.Expired(ctx, tx, partition)
-			return err
-		})
-		if err == nil && expired {
-			err = w.drop(ctx, dropping{partition: partition, empty: true, finish: func(pgx.Tx) error { return nil }})
+		if !expired[partition.OID] {
+			continue
 		}
+		err := w.drop(ctx, dropping{partition: partition, empty: true, finish: func(pgx.Tx) error { return nil }})
 		if why, ok := errors.AsType[NotWhole](err); ok {
 			err = w.Lane.Note(ctx, fmt.Sprintf("partition %s has expired, but stays: %s", partition, why))
 		}
@@ -157,7 +161,7 @@ func (w *Worker) prepareDrop(ctx context.Context, d dropping) (detachUndo, error
 	}
 	return undo, w.Lane.Commit(ctx, ledger.Counts{}, func(tx pgx.Tx) error {
 		if !d.empty {
-			if err := w.Rule.Fingerprint.Check(ctx, tx); err != nil {
+			if err := w.Rule.FingerprintOf(d.partition.OID).Check(ctx, tx); err != nil {
 				return err
 			}
 		}

@@ -25,6 +25,7 @@ type Proof struct {
 // are due on their own, but tied to a unit that stays.
 func (b *Batch) Remove(ctx context.Context, scope plan.Scope, proof Proof) (tied int64, err error) {
 	q := b.Query
+	b.leaf = scope.Leaf()
 	var going []plan.RowID
 	if !q.IsLoneTable() || b.skipBusy {
 		locked, err := b.lock(ctx, scope, proof.Leave)
@@ -71,7 +72,7 @@ func (b *Batch) lock(ctx context.Context, scope plan.Scope, leave []plan.RowID) 
 			roots = plan.Without(roots, busy)
 		} else if q.MustLock(node) {
 			lock := q.LockChildren(node, q.AtRows(roots))
-			_, err = b.Tx.Exec(ctx, lock.SQL, lock.Args...)
+			b.Tx.Later(lock.SQL, lock.Args...)
 		}
 	}
 	if err != nil || len(roots) == 0 || !q.HasTies() {

@@ -64,28 +64,19 @@ type Worker struct {
 	skipBusy int
 	// order changes for good once a trigger has tripped over the usual one.
 	order plan.Order
-}
-
-// Batch is one try at one transaction.
-type Batch struct {
-	Tx    pgx.Tx
-	Query *plan.Query
-	// Units is the most units that the batch may take on. Work that takes on fewer lowers it.
-	Units int
-	// Counts are committed with the batch.
-	Counts ledger.Counts
-	// Written counts the rows that it copied, which the rule's pace limits like those that it removes.
-	Written int64
-	// Save stores the batch's cursor, behind the fence.
-	Save func() error
-
-	skipBusy bool
-	order    plan.Order
+	// holds are those of the last batch, and query is the rule's SQL under them.
+	holds []ledger.HoldCondition
+	query *plan.Query
 }
 
 // Batch runs work in a transaction, and commits its removals, counts and cursor together. It
 // calls work again, with a smaller or a more careful batch, for as long as that can help.
 func (w *Worker) Batch(ctx context.Context, rowBytes int64, work func(*Batch) error) error {
+	return w.cutBatch(ctx, rowBytes, func(*Batch) error { return nil }, work)
+}
+
+// cutBatch is Batch with a first part that needs no Query, and so can travel with BEGIN.
+func (w *Worker) cutBatch(ctx context.Context, rowBytes int64, cut, work func(*Batch) error) error {
 	if err := w.AwaitTurn(ctx); err != nil {
 		return err
 	}
@@ -96,7 +87,7 @@ func (w *Worker) Batch(ctx context.Context, rowBytes int64, work func(*Batch) er
 		err := w.RetryOnLockTimeout(ctx, func() (err error) {
 			batch = &Batch{Units: w.Size.Units(maxRows), skipBusy: w.skipBusy > 0, order: w.order}
 			start := time.Now()
-			pause, err = w.transact(ctx, timeout, batch, work)
+			pause, err = w.transact(ctx, timeout, batch, cut, work)
 			took = time.Since(start)
 			if postgres.IsLockTimeout(err) {
 				w.skipBusy = skippingBatches
@@ -135,43 +126,6 @@ func (w *Worker) Batch(ctx context.Context, rowBytes int64, work func(*Batch) er
 			return ErrTooLarge
 		}
 	}
-}
-
-func (w *Worker) transact(ctx context.Context, timeout time.Duration, batch *Batch, work func(*Batch) error) (pause time.Duration, err error) {
-	err = postgres.Write(ctx, w.Pool, timeout, func(tx pgx.Tx) error {
-		holds, err := ledger.LockHolds(ctx, tx)
-		if err != nil {
-			return err
-		}
-		meter, err := pace.StartMeter(ctx, tx, w.Rule.Pace)
-		if err != nil {
-			return err
-		}
-		if err := w.Rule.CheckHolds(ctx, tx, holds); err != nil {
-			return err
-		}
-		batch.Tx, batch.Query = tx, w.Rule.Under(holds)
-		if err := work(batch); err != nil {
-			return err
-		}
-		// Left to the commit, deferred checks would run with no timeout and while the fence is held.
-		if _, err := tx.Exec(ctx, "SET CONSTRAINTS ALL IMMEDIATE"); err != nil {
-			return err
-		}
-		// A foreign key or a column that is new since the plan must not cost anyone data.
-		if err := w.Rule.Fingerprint.Check(ctx, tx); err != nil {
-			return err
-		}
-		if batch.Counts.Cost, batch.Counts.Limit, err = meter.Cost(ctx, tx, batch.rows()+batch.Written); err != nil {
-			return err
-		}
-		batch.Counts.Copied = batch.Written > 0
-		if pause, err = w.Lane.Record(ctx, tx, batch.Counts); err != nil {
-			return err
-		}
-		return batch.Save()
-	})
-	return pause, err
 }
 
 // AwaitTurn returns once no replica is further behind than the rule allows, unless the work must stop.
@@ -225,22 +179,9 @@ func (w *Worker) Explain(ctx context.Context, err error) error {
 	if postgres.Code(err) != "" && !postgres.IsTransient(err) {
 		err = cmp.Or(w.Rule.ExplainByHold(ctx, w.Pool), err)
 	}
+	err = postgres.ExplainLockTable(err)
 	if postgres.Code(err) == pgerrcode.TriggeredDataChangeViolation {
 		return fmt.Errorf("%w: a BEFORE DELETE trigger changes another row of its unit, so make it an AFTER DELETE trigger", err)
 	}
 	return err
-}
-
-func (b *Batch) units() int64 {
-	if len(b.Counts.Deleted) == 0 {
-		return 0
-	}
-	return b.Counts.Deleted[0]
-}
-
-func (b *Batch) rows() (rows int64) {
-	for _, n := range b.Counts.Deleted {
-		rows += n
-	}
-	return rows
 }

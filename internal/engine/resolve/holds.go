@@ -22,15 +22,29 @@ func Holds(ctx context.Context, tx pgx.Tx, tables *catalog.Catalog, past ledger.
 		return nil, nil // such a role can still plan, and fails when it counts or removes a row
 	}
 	holds, err := ledger.HoldsIfAny(ctx, tx)
+	checker := NewHoldChecker(tx, tables)
 	for i := 0; err == nil && i < len(holds); i++ {
-		holds[i].Broken, err = WhyBroken(ctx, tx, tables, holds[i])
+		holds[i].Broken, err = checker.WhyBroken(ctx, holds[i])
 	}
 	return holds, err
 }
 
+// HoldChecker checks holds in one transaction, which needs its Savepoint.
+type HoldChecker struct {
+	tx     pgx.Tx
+	tables *catalog.Catalog
+	// meanings saves a query for each hold that differs from another only in its constants.
+	meanings map[string]Meanings
+}
+
+// NewHoldChecker returns a checker that reads through tx.
+func NewHoldChecker(tx pgx.Tx, tables *catalog.Catalog) HoldChecker {
+	return HoldChecker{tx: tx, tables: tables, meanings: map[string]Meanings{}}
+}
+
 // WhyBroken checks a hold with its own table alone in scope. Inside a larger statement, a column that
 // the table has lost could quietly resolve to another table's.
-func WhyBroken(ctx context.Context, tx pgx.Tx, tables *catalog.Catalog, hold ledger.HoldCondition) (string, error) {
+func (c HoldChecker) WhyBroken(ctx context.Context, hold ledger.HoldCondition) (string, error) {
 	if hold.Broken != "" {
 		return hold.Broken, nil
 	}
@@ -38,37 +52,35 @@ func WhyBroken(ctx context.Context, tx pgx.Tx, tables *catalog.Catalog, hold led
 	if err := json.Unmarshal([]byte(hold.Origin), &origin); err != nil {
 		return "", err
 	}
-	table, err := tables.Table(ctx, hold.Table)
+	table, err := c.tables.Table(ctx, hold.Table)
 	if err != nil {
 		return "", err
 	}
-	if table.OID != origin.Table {
-		for _, name := range WordsIn(hold.Where) {
-			if successor := findRenamed(name, origin.Order, table.ColumnNames()); successor != "" {
-				return fmt.Sprintf("column %s of %s seems to have been renamed to %s, and another to have taken its name", name, table, successor), nil
-			}
+	words := WordsIn(hold.Where)
+	for _, name := range words {
+		if successor := findRenamed(name, origin.Order, table.ColumnNames()); successor != "" && table.OID != origin.Table {
+			return fmt.Sprintf("column %s of %s seems to have been renamed to %s, and another to have taken its name", name, table, successor), nil
 		}
 	}
 	if table.Members[0].RowSecurity {
 		return "", nil // no statement on the table even parses, which is an obstacle of its own
 	}
 	sql := fmt.Sprintf("SELECT FROM %s AS %s WHERE (%s)", table.SQL(), postgres.Ident(hold.Alias), hold.Where)
-	_, outcome := Describe(ctx, tx, policy.Position{}, "its condition fails on "+table.Display, sql)
-	mistake, err := Recover(ctx, tx, outcome)
-	if err != nil {
-		return "", err
-	}
+	_, outcome := Describe(ctx, c.tx, policy.Position{}, "its condition fails on "+table.Display, sql)
+	mistake, err := Recover(ctx, c.tx, outcome)
 	if mistake != nil {
-		return mistake.Message, nil
+		return mistake.Message, err
 	}
-	if origin.Names == nil {
-		return "", nil
-	}
-	now, err := MeaningsOf(ctx, tx, table, hold.Where, true)
-	if err != nil {
+	if err != nil || origin.Names == nil {
 		return "", err
 	}
-	return now.WhyChanged(ctx, tx, origin.Names)
+	key := fmt.Sprintf("%d %q %q", table.OID, words, bareWordsIn(hold.Where))
+	if c.meanings[key] == nil {
+		if c.meanings[key], err = MeaningsOf(ctx, c.tx, table, hold.Where, true); err != nil {
+			return "", err
+		}
+	}
+	return c.meanings[key].WhyChanged(ctx, c.tx, origin.Names)
 }
 
 // findRenamed is for a table that has been rebuilt, so that its columns' numbers say nothing. If an
@@ -92,6 +104,9 @@ func findRenamed(name string, before, now []string) string {
 	return now[place]
 }
 
+// MaxTriedPartitions is the most partitions on which a hold is tried. More could fill the server's lock table.
+const MaxTriedPartitions = 1000
+
 // TryHolds marks the holds that fail on a row. It tries all those of one table together, for a moment,
 // and one by one only if that fails. The server's message is left out, since it would quote the row.
 func TryHolds(ctx context.Context, tx pgx.Tx, tables *catalog.Catalog, holds []ledger.HoldCondition) error {
@@ -99,6 +114,9 @@ func TryHolds(ctx context.Context, tx pgx.Tx, tables *catalog.Catalog, holds []l
 		table, err := tables.Table(ctx, group[0].Table)
 		if err != nil {
 			return err
+		}
+		if len(table.Members) > MaxTriedPartitions {
+			continue
 		}
 		var counts []string
 		for _, hold := range group {

@@ -3,6 +3,7 @@ package ebbtest
 import (
 	"runtime"
 	"syscall"
+	"time"
 )
 
 // PeakMemory is the most memory, in bytes, that a command which has ended ever had resident.
@@ -13,4 +14,10 @@ func (p *Process) PeakMemory() int64 {
 		return peak
 	}
 	return peak << 10
+}
+
+// ProcessorTime is what a command that has ended used, in user and system mode together.
+func (p *Process) ProcessorTime() time.Duration {
+	p.Status()
+	return p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
 }
