@@ -45,7 +45,7 @@ linters:
             - github.com/ebb/ebb/internal/suggest
             - github.com/ebb/ebb/internal/yamlfile
         planning:
-          files: ["**/internal/engine/{age,resolve,plan,ledger,pace}/*.go", "!$test"]
+          files: ["**/internal/engine/{age,tie,resolve,plan,ledger,pace}/*.go", "!$test"]
           list-mode: lax
           deny: *above
           allow:
@@ -60,6 +60,7 @@ linters:
             - github.com/ebb/ebb/internal/engine/age
             - github.com/ebb/ebb/internal/engine/ledger
             - github.com/ebb/ebb/internal/engine/resolve
+            - github.com/ebb/ebb/internal/engine/tie
         removing:
           files: ["**/internal/engine/{purge,tableswitch}/*.go", "!$test"]
           list-mode: lax

@@ -152,7 +152,7 @@ func (b *binder) build(ctx context.Context, p *policy.Policy, chosen []*policy.R
 			broken[rule.Name] = mistake
 			continue
 		}
-		blocker, err := b.findBlocker(ctx, rule, unbound, len(holds) > 0)
+		blocker, err := resolve.FindBlocker(ctx, b.tx, rule.bound(), unbound, len(holds) > 0)
 		if err != nil {
 			return nil, err
 		}
@@ -168,8 +168,16 @@ func (b *binder) build(ctx context.Context, p *policy.Policy, chosen []*policy.R
 	return planned, nil
 }
 
+func (r *Rule) bound() resolve.Bound {
+	bound := resolve.Bound{Rule: r.Rule, Position: r.position, Tables: r.Tables, Above: r.tablesAbove()}
+	for _, node := range r.Nodes[1:] {
+		bound.Children = append(bound.Children, node.Table)
+	}
+	return bound
+}
+
 // bindAll sorts the policy's rules into those that fit the database and those that do not.
-func (b *binder) bindAll(ctx context.Context, p *policy.Policy, broken map[string]error) (all []*Rule, unbound []unboundRule, err error) {
+func (b *binder) bindAll(ctx context.Context, p *policy.Policy, broken map[string]error) (all []*Rule, unbound []resolve.Unbound, err error) {
 	for i := range p.Rules {
 		source := &p.Rules[i]
 		rule, outcome := b.bind(ctx, source)
@@ -186,7 +194,7 @@ func (b *binder) bindAll(ctx context.Context, p *policy.Policy, broken map[strin
 			continue
 		}
 		broken[source.Name] = mistake
-		remnant, err := b.findRemnant(ctx, p, i)
+		remnant, err := resolve.FindRemnant(ctx, b.catalog, p, i)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -10,22 +10,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/tie"
 	"github.com/ebb/ebb/internal/postgres"
 )
-
-// tie says that a unit can only go together with a row outside it: one that refers to it, or that
-// is another parent of its child. That row goes with any unit that it belongs to, and there is a
-// tie for each of them.
-type tie struct {
-	bond
-	// needs is the root of a unit that has the row. It is the zero RowID if no unit has it, so the row never goes.
-	needs RowID
-}
-
-// bond is a unit, and the row outside it that it is tied to.
-type bond struct {
-	unit, row RowID
-}
 
 // maxTieLinks bounds how far one batch follows a chain of ties. A longer chain counts as kept,
 // and later passes shorten it from its free end.
@@ -47,7 +34,7 @@ func (q *Query) FollowTies(ctx context.Context, db postgres.Querier, units []Row
 		return Untied{Going: units}, nil
 	}
 	all, asked := slices.Clone(units), rowSet(units)
-	var ties []tie
+	var ties []tie.Tie[RowID]
 	var refused []RowID
 	for step, fresh := 0, units; len(fresh) > 0 && step < maxTieLinks; step++ {
 		start := time.Now()
@@ -55,7 +42,7 @@ func (q *Query) FollowTies(ctx context.Context, db postgres.Querier, units []Row
 		if ties, err = q.ties(ctx, db, q.AtRows(fresh)); err != nil {
 			return Untied{}, err
 		}
-		wanted := unseenNeeds(ties, asked)
+		wanted := tie.UnseenNeeds(ties, asked)
 		fresh = nil
 		if len(wanted) > 0 {
 			if fresh, err = acquire(wanted); err != nil {
@@ -81,53 +68,11 @@ func (q *Query) FollowTies(ctx context.Context, db postgres.Querier, units []Row
 			return Untied{}, err
 		}
 	}
-	forGood := blocked(ties, rowSet(slices.Concat(all, busy)))
+	forGood := tie.Blocked(ties, rowSet(slices.Concat(all, busy)))
 	return Untied{
-		Going: Without(all, blocked(ties, rowSet(all))),
+		Going: Without(all, tie.Blocked(ties, rowSet(all))),
 		Tied:  int64(len(units) - len(Without(units, forGood))),
 	}, nil
-}
-
-// unseenNeeds lists the needed units that are not in seen, and adds them to it.
-func unseenNeeds(ties []tie, seen map[RowID]bool) []RowID {
-	var needs []RowID
-	for _, t := range ties {
-		if t.needs != (RowID{}) && !seen[t.needs] {
-			seen[t.needs] = true
-			needs = append(needs, t.needs)
-		}
-	}
-	return needs
-}
-
-// blocked lists the units that are bound, directly or through others, to a row that no free unit takes.
-func blocked(ties []tie, free map[RowID]bool) []RowID {
-	neededBy := map[RowID][]bond{}
-	takers := map[bond]int{}
-	for _, t := range ties {
-		if free[t.needs] {
-			neededBy[t.needs] = append(neededBy[t.needs], t.bond)
-			takers[t.bond]++
-		}
-	}
-	isBlocked := map[RowID]bool{}
-	var found []RowID
-	check := func(b bond) {
-		if takers[b] == 0 && !isBlocked[b.unit] {
-			isBlocked[b.unit] = true
-			found = append(found, b.unit)
-		}
-	}
-	for _, t := range ties {
-		check(t.bond)
-	}
-	for i := 0; i < len(found); i++ {
-		for _, b := range neededBy[found[i]] {
-			takers[b]--
-			check(b)
-		}
-	}
-	return found
 }
 
 // allBlocked lists the scope's due units that ties keep in place, in one snapshot and with no locks.
@@ -141,10 +86,10 @@ func (q *Query) allBlocked(ctx context.Context, db postgres.Querier, scope Scope
 		return nil, err
 	}
 	var free []RowID
-	if needs := unseenNeeds(ties, map[RowID]bool{}); len(needs) > 0 {
+	if needs := tie.UnseenNeeds(ties, map[RowID]bool{}); len(needs) > 0 {
 		free, err = q.Find(q.AtRows(needs)).Rows(ctx, db)
 	}
-	return blocked(ties, rowSet(free)), err
+	return tie.Blocked(ties, rowSet(free)), err
 }
 
 // dueBut is the WHERE clause of the scope's due rows without those that ties keep, and its parameters.
@@ -157,7 +102,7 @@ func (q *Query) dueBut(scope Scope, tied []RowID) (where string, args []any) {
 }
 
 // ties reads the ties of the scope's units.
-func (r *Rule) ties(ctx context.Context, db postgres.Querier, scope Scope) ([]tie, error) {
+func (r *Rule) ties(ctx context.Context, db postgres.Querier, scope Scope) ([]tie.Tie[RowID], error) {
 	var parts []string
 	for _, node := range r.Nodes {
 		from, row := r.pathTo(node)
@@ -171,8 +116,8 @@ WHERE NOT EXISTS (SELECT FROM (%[3]s) AS ebb_own(leaf, place) WHERE ebb_own.leaf
 		}
 	}
 	rows, _ := db.Query(ctx, r.rootRows(scope, scope.where)+strings.Join(parts, "\nUNION "), scope.args...)
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (t tie, err error) {
-		err = row.Scan(&t.unit.Leaf, &t.unit.Place, &t.row.Leaf, &t.row.Place, &t.needs.Leaf, &t.needs.Place)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (t tie.Tie[RowID], err error) {
+		err = row.Scan(&t.Unit.Leaf, &t.Unit.Place, &t.Row.Leaf, &t.Row.Place, &t.Needs.Leaf, &t.Needs.Place)
 		return t, err
 	})
 }

@@ -1,43 +1,12 @@
 package plan
 
 import (
-	"maps"
-	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
-
-// The slow way to find the blocked units is to strike them out until nothing changes.
-func TestBlockedUnitsAgreeWithASlowModel(t *testing.T) {
-	t.Parallel()
-	for seed := range uint64(500) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		unit := func() RowID { return RowID{Leaf: 1, Place: Point(random.IntN(8))} }
-		free := map[RowID]bool{}
-		for range 12 {
-			free[unit()] = true
-		}
-		var ties []tie
-		for range random.IntN(12) {
-			ties = append(ties, tie{bond{unit(), RowID{Leaf: 2, Place: Point(random.IntN(2))}}, unit()})
-		}
-
-		stays := map[RowID]bool{}
-		for range ties {
-			for _, bound := range ties {
-				taken := slices.ContainsFunc(ties, func(other tie) bool { return other.bond == bound.bond && free[other.needs] && !stays[other.needs] })
-				if !taken {
-					stays[bound.unit] = true
-				}
-			}
-		}
-		require.ElementsMatch(t, slices.Collect(maps.Keys(stays)), blocked(ties, free), "seed %d", seed)
-	}
-}
 
 func TestChainGoesAsFarAsNothingYoungNeedsIt(t *testing.T) {
 	t.Parallel()

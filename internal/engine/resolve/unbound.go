@@ -1,4 +1,4 @@
-package plan
+package resolve
 
 import (
 	"context"
@@ -6,15 +6,16 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
-// unboundRule is what can still be found of a rule that does not fit the database.
-type unboundRule struct {
+// Unbound is what can still be found of a rule that does not fit the database.
+type Unbound struct {
 	*policy.Rule
 	position int
 	// root is nil if the rule's table cannot be found.
@@ -27,21 +28,33 @@ type unboundRule struct {
 	lone bool
 }
 
-func (b *binder) findRemnant(ctx context.Context, p *policy.Policy, position int) (remnant unboundRule, err error) {
+// Bound is a rule that fits the database.
+type Bound struct {
+	*policy.Rule
+	Position int
+	// Tables are those of a unit, the rule's own first. Children has the table of each child, and
+	// Above those of which a unit's rows are children in other rules.
+	Tables, Children, Above []*catalog.Table
+}
+
+func (b Bound) archives() bool { return b.Action == policy.ActionArchive }
+
+// FindRemnant looks for what is left of the rule at this place in the policy.
+func FindRemnant(ctx context.Context, tables *catalog.Catalog, p *policy.Policy, position int) (remnant Unbound, err error) {
 	source := &p.Rules[position]
-	remnant = unboundRule{Rule: source, position: position}
+	remnant = Unbound{Rule: source, position: position}
 	remnant.lone = !slices.ContainsFunc(p.Rules, func(other policy.Rule) bool {
 		return other.Name != source.Name && other.Table.Name == source.Table.Name
 	})
-	if remnant.root, err = b.findIfAny(ctx, source.Table); err != nil {
+	if remnant.root, err = findIfAny(ctx, tables, source.Table); err != nil {
 		return remnant, err
 	}
-	err = b.findChildren(ctx, &remnant, remnant.root, source.Children)
+	err = remnant.findChildren(ctx, tables, remnant.root, source.Children)
 	return remnant, err
 }
 
-func (b *binder) findIfAny(ctx context.Context, name policy.TableName) (*catalog.Table, error) {
-	table, err := b.catalog.Find(ctx, name.Schema, name.Name)
+func findIfAny(ctx context.Context, tables *catalog.Catalog, name policy.TableName) (*catalog.Table, error) {
+	table, err := tables.Find(ctx, name.Schema, name.Name)
 	if errors.Is(err, catalog.ErrNotFound) {
 		return nil, nil
 	}
@@ -54,9 +67,9 @@ func (b *binder) findIfAny(ctx context.Context, name policy.TableName) (*catalog
 
 // findChildren adds a parent's children. One that cannot be found may have been renamed, so it might be
 // any table that has its join's columns, or that refers to the parent.
-func (b *binder) findChildren(ctx context.Context, u *unboundRule, parent *catalog.Table, children []policy.Child) error {
+func (u *Unbound) findChildren(ctx context.Context, tables *catalog.Catalog, parent *catalog.Table, children []policy.Child) error {
 	for _, child := range children {
-		table, err := b.findIfAny(ctx, child.Table)
+		table, err := findIfAny(ctx, tables, child.Table)
 		switch {
 		case err != nil:
 			return err
@@ -69,28 +82,28 @@ func (b *binder) findChildren(ctx context.Context, u *unboundRule, parent *catal
 				u.children = append(u.children, key.From)
 			}
 		}
-		if err := b.findChildren(ctx, u, table, child.Children); err != nil {
+		if err := u.findChildren(ctx, tables, table, child.Children); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (u unboundRule) mightHaveChild(table *catalog.Table) bool {
+func (u Unbound) mightHaveChild(table *catalog.Table) bool {
 	fits := func(join []policy.ColumnPair) bool {
 		return !slices.ContainsFunc(join, func(pair policy.ColumnPair) bool { return table.Column(pair.Own.Name) == nil })
 	}
 	return slices.ContainsFunc(u.children, table.Overlaps) || slices.ContainsFunc(u.lostJoins, fits)
 }
 
-// findBlocker returns an unbound rule that might own or protect some of the rule's rows, or nil.
-func (b *binder) findBlocker(ctx context.Context, rule *Rule, unbound []unboundRule, anyHold bool) (*policy.Rule, error) {
+// FindBlocker returns an unbound rule that might own or protect some of the rule's rows, or nil.
+func FindBlocker(ctx context.Context, tx pgx.Tx, rule Bound, unbound []Unbound, anyHold bool) (*policy.Rule, error) {
 	for _, other := range unbound {
 		if other.mightKeepChildren(rule, anyHold) {
 			return other.Rule, nil
 		}
 		for _, table := range other.tablesAtStake(rule) {
-			same, err := b.mightBeOn(ctx, other, rule, table)
+			same, err := other.mightBeOn(ctx, tx, rule, table)
 			if same || err != nil {
 				return other.Rule, err
 			}
@@ -100,37 +113,35 @@ func (b *binder) findBlocker(ctx context.Context, rule *Rule, unbound []unboundR
 }
 
 // mightKeepChildren reports whether the rule could take rows that u would archive with their parent, or keep with a held one.
-func (u unboundRule) mightKeepChildren(rule *Rule, anyHold bool) bool {
+func (u Unbound) mightKeepChildren(rule Bound, anyHold bool) bool {
 	tables := rule.Tables
-	if u.root == rule.Table() {
+	if u.root == rule.Tables[0] {
 		tables = nil // the two rules share out the parents, and each parent's children go with it
 	}
 	switch {
 	case anyHold:
-		tables = slices.Concat(tables, rule.tablesAbove())
-	case u.Action != policy.ActionArchive || rule.Archives():
+		tables = slices.Concat(tables, rule.Above)
+	case u.Action != policy.ActionArchive || rule.archives():
 		return false
 	}
 	return slices.ContainsFunc(tables, u.mightHaveChild)
 }
 
 // tablesAtStake lists the rule's tables from which u would keep rows, if it were on them.
-func (u unboundRule) tablesAtStake(rule *Rule) (tables []*catalog.Table) {
+func (u Unbound) tablesAtStake(rule Bound) (tables []*catalog.Table) {
 	// With no where, u cannot have been on the very same table, or the rule could have owned no row.
-	if u.position < rule.position && (u.root != nil || u.Where != nil || len(rule.Table().Members) > 1) {
-		tables = append(tables, rule.Table())
+	if u.position < rule.Position && (u.root != nil || u.Where != nil || len(rule.Tables[0].Members) > 1) {
+		tables = append(tables, rule.Tables[0])
 	}
-	if u.Keep.Forever || u.Unless != nil || u.Action == policy.ActionArchive && !rule.Archives() {
-		for _, node := range rule.Nodes[1:] {
-			tables = append(tables, node.Table)
-		}
+	if u.Keep.Forever || u.Unless != nil || u.Action == policy.ActionArchive && !rule.archives() {
+		tables = append(tables, rule.Children...)
 	}
 	return tables
 }
 
 // mightBeOn reports whether u shares rows with one of a rule's tables. If u's own is missing, the
 // table might be that one under a new name.
-func (b *binder) mightBeOn(ctx context.Context, u unboundRule, rule *Rule, table *catalog.Table) (bool, error) {
+func (u Unbound) mightBeOn(ctx context.Context, tx pgx.Tx, rule Bound, table *catalog.Table) (bool, error) {
 	switch {
 	case u.root != nil:
 		return table.Overlaps(u.root.OID), nil
@@ -139,7 +150,7 @@ func (b *binder) mightBeOn(ctx context.Context, u unboundRule, rule *Rule, table
 	case u.Keep.Forever && u.Where != nil && u.lone:
 		return true, nil // u only makes sense beside another rule on its table, which now names something else
 	}
-	if had, err := ledger.HadTable(ctx, b.tx, rule.Name, u.Table.Schema, u.Table.Name); had || err != nil {
+	if had, err := ledger.HadTable(ctx, tx, rule.Name, u.Table.Schema, u.Table.Name); had || err != nil {
 		return had, err
 	}
 	switch {
@@ -148,7 +159,7 @@ func (b *binder) mightBeOn(ctx context.Context, u unboundRule, rule *Rule, table
 	case u.Where == nil:
 		return true, nil
 	}
-	_, outcome := resolve.Describe(ctx, b.tx, u.At, "where", fmt.Sprintf("SELECT FROM %s AS %s WHERE (%s)", table.SQL(), postgres.Ident(u.Table.Name), u.Where.SQL))
-	mistake, err := resolve.Recover(ctx, b.tx, outcome)
+	_, outcome := Describe(ctx, tx, u.At, "where", fmt.Sprintf("SELECT FROM %s AS %s WHERE (%s)", table.SQL(), postgres.Ident(u.Table.Name), u.Where.SQL))
+	mistake, err := Recover(ctx, tx, outcome)
 	return mistake == nil, err
 }
