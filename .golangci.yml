@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [bench, mutants, tools]
+  build-tags: [bench, mutants, readers, tools]
   allow-parallel-runners: true
 
 issues:
@@ -90,7 +90,7 @@ linters:
             - github.com/ebb/ebb/internal/suggest
             - github.com/ebb/ebb/internal/archive/storage
         archive:
-          files: ["**/internal/archive/*.go", "**/internal/archive/{search,upkeep,restore}/*.go", "!$test"]
+          files: ["**/internal/archive/*.go", "**/internal/archive/{search,upkeep,restore,views}/*.go", "!$test"]
           list-mode: lax
           deny: *above
           allow:

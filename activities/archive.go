@@ -80,10 +80,16 @@ func (a *Activities) expire(ctx context.Context, p *policy.Policy, report *job.R
 	}
 	expiry, err := files.Expire(ctx, terms)
 	report.Notes = append(report.Notes, expiry.Notes()...)
-	if err == nil && len(expiry.Faults) > 0 {
+	if err != nil {
+		return err
+	}
+	if len(expiry.Faults) > 0 {
 		return expiry.Faults[0]
 	}
-	return err
+	if err := files.ExtendIndexes(ctx, terms.Rules); err != nil {
+		report.Notes = append(report.Notes, "searches will be slower until a later run can write the index of segments: "+message(err))
+	}
+	return nil
 }
 
 func (a *Activities) openArchive(ctx context.Context, t task) error {

@@ -175,7 +175,7 @@ func (s *start) record(ctx context.Context) (begun Begun, err error) {
 			s.remember(run, rule)
 		}
 	}
-	begun.Run = Run{ID: run.ID, Execution: run.Execution}
+	begun.Run, begun.AtOnce = Run{ID: run.ID, Execution: run.Execution}, s.policy.RulesAtOnce
 	activity.GetLogger(ctx).Info("run began", "run", run.ID, "started_by", run.StartedBy, "policy_hash", run.PolicyHash, "rules", len(entries))
 	// Temporal skips a schedule's days by the time that a run was meant for, but it may begin later.
 	if schedule := s.policy.Schedule(s.request.Schedule); schedule != nil && schedule.Skips(run.AsOf) {

@@ -18,6 +18,8 @@ import (
 type Begun struct {
 	Run   Run    `json:"run"`
 	Steps []Step `json:"steps"`
+	// AtOnce is how many rules may work at a time. It is 0, for no limit, in a run that release 0.1 began.
+	AtOnce int `json:"at_once,omitempty"`
 }
 
 // Step is what a workflow needs to know of a rule.

@@ -72,5 +72,5 @@ func TestApplicationLatency(t *testing.T) {
 		}
 	})
 	t.Logf("p99 in ms: purging %.2f, quiet %.2f", purging, quiet)
-	atMost(t, "the application's p99 during a purge", median(purging)/median(quiet), 2, fmt.Sprintf("%.2f ms against %.2f ms", median(purging), median(quiet)))
+	atMost(t, "the application's p99 during a purge", median(purging)/median(quiet), 1.5, fmt.Sprintf("%.2f ms against %.2f ms", median(purging), median(quiet)))
 }

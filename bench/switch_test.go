@@ -40,7 +40,7 @@ func TestSwitch(t *testing.T) {
 			t.Log("seconds in each activity of the switch:", activitySeconds(t, p.Queue+"-run-1-switch-events"))
 		})
 	}
-	atMost(t, "switch, time against DELETE and VACUUM", median(seconds[1])/median(seconds[0]), 0.5, fmt.Sprintf("%.2f s against %.2f s", median(seconds[1]), median(seconds[0])))
+	atMost(t, "switch, time against DELETE and VACUUM", median(seconds[1])/median(seconds[0]), 0.4, fmt.Sprintf("%.2f s against %.2f s", median(seconds[1]), median(seconds[0])))
 	atMost(t, "switch, WAL", median(wal[1])/median(wal[0]), 0.15, fmt.Sprintf("%.0f MB against %.0f MB", median(wal[1]), median(wal[0])))
 	atMost(t, "switch, size afterwards", size, 0.1, "the table with its indexes")
 }

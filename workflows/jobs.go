@@ -106,7 +106,7 @@ func wholeRun(ctx workflow.Context, request job.Request, work body) (job.Report,
 	})
 
 	ending := activities.Ending{Run: begun.Run, Status: job.StatusFailed, Reason: "its workflow ended early"}
-	if _, err := work(ctx, part{Run: begun.Run, Steps: begun.Steps}); ctx.Err() != nil {
+	if _, err := work(ctx, part{Run: begun.Run, Steps: begun.Steps, AtOnce: begun.AtOnce}); ctx.Err() != nil {
 		ending = cancelled
 	} else if err != nil {
 		_, reason := outcomeOf(err)

@@ -7,7 +7,10 @@ import (
 
 	"github.com/stretchr/testify/mock"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+	"go.temporal.io/sdk/workflow"
 
 	"github.com/ebb/ebb/activities"
 	"github.com/ebb/ebb/job"
@@ -82,4 +85,22 @@ func TestACancelledRunIsEndedInTheLedgerAndStillReports(t *testing.T) {
 	require.Equal(t, job.StatusCancelled, f.ending.Status)
 	require.Contains(t, f.called(""), "Stop cancelled")
 	require.Equal(t, []string{"Open a"}, f.called("Open"))
+}
+
+func TestNoMoreRulesWorkAtOnceThanThePolicyAllows(t *testing.T) {
+	t.Parallel()
+	f := newFake()
+	steps := []activities.Step{archives("a"), archives("b"), archives("c"), archives("d"), archives("e")}
+	f.on("Begin", func() (activities.Begun, error) {
+		return activities.Begun{Run: activities.Run{ID: 7}, Steps: steps, AtOnce: 2}, nil
+	})
+	var working, most int
+	f.SetOnChildWorkflowStartedListener(func(*workflow.Info, workflow.Context, converter.EncodedValues) {
+		working++
+		most = max(most, working)
+	})
+	f.SetOnChildWorkflowCompletedListener(func(*workflow.Info, converter.EncodedValue, error) { working-- })
+	require.NoError(t, f.housekeep())
+	require.Len(t, f.called("Close"), len(steps))
+	require.Equal(t, 2, most)
 }

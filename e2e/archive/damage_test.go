@@ -40,7 +40,7 @@ func TestFaultyFilesAreRefusedByName(t *testing.T) {
 		{items, format.FaultDamaged, "SHA-256", func(data []byte) []byte { data[40] ^= 1; return data }},
 		{items, format.FaultMissing, "is missing", nil},
 		{manifest, format.FaultMissing, "is missing", nil},
-		{manifest, format.FaultNewer, "upgrade ebb", replace(`"format": 1`, `"format": 2`)},
+		{manifest, format.FaultNewer, "upgrade ebb", replace(`"format": 1`, `"format": 99`)},
 		{manifest, format.FaultDamaged, "leaves the archive", replace(`"path": "`, `"path": "../archive/`)},
 	} {
 		name := p.Path("archive", fault.key)

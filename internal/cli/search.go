@@ -90,7 +90,7 @@ func (a commands) search(ctx context.Context, chosen unitFilter, asCSV bool, lim
 	if err != nil {
 		return err
 	}
-	selection, err := reader.Select(ctx, query)
+	selection, err := reader.Indexed().Select(ctx, query)
 	if err != nil {
 		return withSkipHint(err)
 	}

@@ -36,6 +36,7 @@ func (r *Reader) Audit(ctx context.Context, progress func(rows, of int64)) (audi
 		for _, table := range s.Tables {
 			tables, audit.Rows = append(tables, table), audit.Rows+table.Rows
 		}
+		tables = append(tables, s.ObjectsTable())
 		if s.Search != nil {
 			tables = append(tables, s.Search.Table())
 		}
@@ -86,7 +87,7 @@ func (s *Inventory) strays() (strays []*format.Fault) {
 		})
 	}
 	for _, key := range s.keys {
-		if !known[key] && !archive.IsHoldKey(key) && !known[key[:strings.LastIndex(key, ".")+1]] && !unread(key) {
+		if !known[key] && !archive.IsHoldKey(key) && path.Dir(key) != format.IndexFolder && !known[key[:strings.LastIndex(key, ".")+1]] && !unread(key) {
 			strays = append(strays, &format.Fault{Path: key, Kind: format.FaultStray})
 		}
 	}

@@ -28,7 +28,7 @@ func (r *Reader) OtherRules(ctx context.Context, q Query) (notes []string, err e
 	if len(rules) == 1 {
 		return nil, nil
 	}
-	found, err := r.Survey(ctx, rules...)
+	found, err := r.Indexed().Survey(ctx, rules...)
 	if err != nil {
 		return nil, err
 	}

@@ -25,8 +25,9 @@ const openFiles = 8
 // Reader finds units in a policy's archive. It changes nothing, and needs no ledger.
 type Reader struct {
 	archive.Archive
-	pool   *pgxpool.Pool
-	policy *policy.Policy
+	pool    *pgxpool.Pool
+	policy  *policy.Policy
+	indexed bool
 }
 
 // NewReader opens a policy's archive. If the policy has none, the error is a *policy.Error.
@@ -68,6 +69,8 @@ type Inventory struct {
 	Replaced []*Segment
 	// Entries are the ledger's records, if it owns the archive.
 	Entries []ledger.Segment
+	// FromIndex counts the manifests that did not have to be fetched.
+	FromIndex int
 	// keys are the files that were listed.
 	keys   []string
 	Faults []*format.Fault
@@ -122,17 +125,16 @@ func (r *Reader) Survey(ctx context.Context, rules ...string) (*Inventory, error
 }
 
 func (r *Reader) readManifests(ctx context.Context, s *Inventory) error {
-	wanted := map[string]*ledger.Segment{}
+	wanted, listed := map[string]*ledger.Segment{}, map[string]bool{}
 	for _, key := range s.keys {
 		if matched, _ := path.Match(format.ManifestKey("*", "*"), key); matched {
-			wanted[key] = nil
+			wanted[key], listed[key] = nil, true
 		}
 	}
 	for i, entry := range s.Entries {
-		_, listed := wanted[entry.Files[0]]
 		if entry.State == ledger.SegmentWriting || entry.State == ledger.SegmentDiscarded {
 			delete(wanted, entry.Files[0])
-		} else if listed || r.Expects(entry) {
+		} else if listed[entry.Files[0]] || r.Expects(entry) {
 			wanted[entry.Files[0]] = &s.Entries[i]
 		}
 	}
@@ -141,12 +143,15 @@ func (r *Reader) readManifests(ctx context.Context, s *Inventory) error {
 		keys = append(keys, key)
 	}
 	slices.Sort(keys)
-	segments := make([]*Segment, len(keys))
+	segments, copies := make([]*Segment, len(keys)), r.fromIndexes(ctx, s.Entries, listed)
+	s.FromIndex = len(copies)
 	faults, err := InParallel(ctx, len(keys), func(ctx context.Context, i int) (err error) {
-		segment := &Segment{Entry: wanted[keys[i]]}
-		if segment.Entry != nil {
+		segment := &Segment{Manifest: copies[keys[i]], Entry: wanted[keys[i]]}
+		switch {
+		case segment.Manifest != nil:
+		case segment.Entry != nil:
 			segment.Manifest, err = r.ManifestOf(ctx, *segment.Entry)
-		} else {
+		default:
 			segment.Manifest, err = format.ReadManifest(ctx, r.Store, keys[i])
 		}
 		if err == nil {

@@ -39,7 +39,7 @@ func (r Row) Get(column string) (string, bool) {
 
 // Search returns the latest form of each unit that a query chooses, all in memory.
 func (r *Reader) Search(ctx context.Context, q Query) (units []Unit, err error) {
-	selection, err := r.Select(ctx, q)
+	selection, err := r.Indexed().Select(ctx, q)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/archive/storage"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
@@ -62,7 +63,8 @@ func (r *Keeper) addFields(ctx context.Context, s *search.Segment) error {
 	}
 	for _, key := range s.Entry.Files {
 		if !slices.Contains(m.Keys(), key) {
-			if err := r.Store.Remove(ctx, key); err != nil {
+			// A locked version of old search data is only a spare copy.
+			if err := r.Store.Remove(ctx, key); err != nil && !errors.Is(err, storage.ErrStillThere) {
 				return err
 			}
 		}

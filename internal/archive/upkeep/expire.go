@@ -48,6 +48,9 @@ type expiring struct {
 func (r *Keeper) Expire(ctx context.Context, terms Terms) (Expiry, error) {
 	e := &expiring{Keeper: r, Terms: terms, result: Expiry{DryRun: terms.DryRun, Held: map[string]int{}, Doubted: map[string]int{}}}
 	err := e.run(ctx)
+	if err == nil && !terms.DryRun && e.result.Segments > 0 {
+		err = r.rebuildIndexes(ctx)
+	}
 	return e.result, err
 }
 

@@ -85,7 +85,10 @@ func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, er
 	lacking := slices.DeleteFunc(found.Segments, func(s *search.Segment) bool { return !r.lacksFields(s) })
 	faults, err := search.InParallel(ctx, len(lacking), func(ctx context.Context, i int) error { return r.addFields(ctx, lacking[i]) })
 	done.Indexed = len(lacking) - len(faults)
-	return done, note(faults, err)
+	if err := note(faults, err); err != nil {
+		return done, err
+	}
+	return done, r.rebuildIndexes(ctx)
 }
 
 func (r *Keeper) entryFor(s *search.Segment, state ledger.SegmentState) ledger.Segment {

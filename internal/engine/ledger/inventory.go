@@ -72,13 +72,13 @@ func (l *Ledger) ForgetSegments(ctx context.Context, names ...string) error {
 	return err
 }
 
-// Restored is the root rows without a key that one restore put back from a segment.
+// Restored is the root rows that one restore put back from a segment.
 type Restored struct {
 	Roots []byte
 	At    time.Time
 }
 
-// RestoredFrom lists what has been put back from a segment without a key, the earliest first.
+// RestoredFrom lists what has been put back from a segment, the earliest first.
 func (l *Ledger) RestoredFrom(ctx context.Context, segment string) ([]Restored, error) {
 	rows, _ := l.pool.Query(ctx, `SELECT restored, began_at FROM ebb.restore_segment WHERE segment = $1 AND restored IS NOT NULL ORDER BY began_at`, segment)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Restored])

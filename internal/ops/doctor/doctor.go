@@ -140,3 +140,5 @@ func query[Row any](ctx context.Context, db postgres.Querier, sql string, args .
 	rows, _ := db.Query(ctx, sql, args...)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Row])
 }
+
+func (e *Exam) ledgerIsOutdated() bool { return e.outdated != nil }

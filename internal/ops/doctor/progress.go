@@ -28,7 +28,7 @@ func backlog(ctx context.Context, e *Exam) (findings []Finding, _ error) {
 			runnable = append(runnable, rule)
 		}
 	}
-	if len(runnable) == 0 || e.outdated != nil {
+	if len(runnable) == 0 || e.ledgerIsOutdated() {
 		return nil, nil
 	}
 	now, err := status.Read(ctx, e.Pool, status.Question{Policy: e.Policy, Rules: runnable, AsOf: e.Now})
@@ -75,7 +75,7 @@ func blockedFinding(rule status.Rule) Finding {
 }
 
 func missedRuns(ctx context.Context, e *Exam) (findings []Finding, _ error) {
-	if e.outdated != nil {
+	if e.ledgerIsOutdated() {
 		return nil, nil
 	}
 	for _, s := range e.Policy.Timetable() {

@@ -77,7 +77,7 @@ func Check(ctx context.Context, pool *pgxpool.Pool, hold ledger.Hold) (c Checked
 			return resolve.CheckCondition(ctx, tx, c.Target, "--where", condition)
 		})
 	})
-	if err == nil {
+	if err == nil && len(c.Target.Members) <= resolve.MaxTriedPartitions {
 		c.Matches, err = countMatches(ctx, pool, c.Target, c.Where)
 	}
 	return c, err

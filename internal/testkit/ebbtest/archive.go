@@ -64,16 +64,16 @@ func (p *Project) RequireTidyArchive() {
 		}
 		type file struct{ Path, SHA256 string }
 		var manifest struct {
-			Sealed bool
-			Tables []file
-			Search file
+			Sealed          bool
+			Tables          []file
+			Search, Objects file
 		}
 		data, err := os.ReadFile(p.Path("archive", name))
 		require.NoError(p.t, err)
 		require.NoError(p.t, json.Unmarshal(data, &manifest))
 		require.True(p.t, manifest.Sealed, "%s is not sealed", name)
 		accounted[name] = true
-		for _, listed := range append(manifest.Tables, manifest.Search) {
+		for _, listed := range append(manifest.Tables, manifest.Search, manifest.Objects) {
 			if listed.Path == "" {
 				continue
 			}
@@ -84,6 +84,6 @@ func (p *Project) RequireTidyArchive() {
 		}
 	}
 	for _, name := range files {
-		require.True(p.t, accounted[name] || strings.HasPrefix(name, "_holds/"), "%s is in no manifest", name)
+		require.True(p.t, accounted[name] || strings.HasPrefix(name, "_holds/") || strings.HasPrefix(name, "_index/"), "%s is in no manifest", name)
 	}
 }

@@ -1,0 +1,53 @@
+package search
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/engine/ledger"
+)
+
+// IndexFrom is how many sealed segments a rule needs to have an index.
+const IndexFrom = 32
+
+// Indexed returns a reader that takes manifests from the rules' indexes, where the ledger vouches for
+// them. Nothing that restores, verifies or removes may use it.
+func (r *Reader) Indexed() *Reader {
+	indexed := *r
+	indexed.indexed = true
+	return &indexed
+}
+
+// CountSealed counts each rule's sealed segments.
+func CountSealed(entries []ledger.Segment) map[string]int {
+	counts := map[string]int{}
+	for _, entry := range entries {
+		if entry.State == ledger.SegmentSealed {
+			counts[entry.Rule]++
+		}
+	}
+	return counts
+}
+
+// fromIndexes returns the copies of the listed manifests that agree with the ledger's records.
+func (r *Reader) fromIndexes(ctx context.Context, entries []ledger.Segment, listed map[string]bool) format.Index {
+	if !r.indexed {
+		return nil
+	}
+	copies, trusted := format.Index{}, format.Index{}
+	for rule, count := range CountSealed(entries) {
+		if count >= IndexFrom {
+			maps.Copy(copies, format.ReadIndex(ctx, r.Store, rule))
+		}
+	}
+	for _, entry := range entries {
+		key := entry.Files[0]
+		if m := copies[key]; m != nil && listed[key] && entry.State == ledger.SegmentSealed &&
+			m.Checksum() == entry.Checksum && slices.Equal(m.Keys(), entry.Files) {
+			trusted[key] = m
+		}
+	}
+	return trusted
+}
