@@ -210,3 +210,21 @@ func TestKeysCompareByTheirCollation(t *testing.T) {
 	require.Equal(t, [3]int64{1, 0, 0}, counts(restore(t, p, "t", "--match", "code=Aa")))
 	require.Equal(t, [][]string{{"(aa)"}, {"(AA)"}}, dump(p, "(SELECT code FROM t)", "c"))
 }
+
+func TestARestoreAsksOrTellsWhereAColumnMayMeanSomethingElse(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, agedSQL("rebuilt", "altered"), rulesFor("rebuilt", "altered"))
+	p.Run(0)
+	p.Exec(`
+		DROP TABLE rebuilt; CREATE TABLE rebuilt (id int PRIMARY KEY, at timestamptz, first_owner int, owner int);
+		ALTER TABLE altered DROP owner, ADD owner bigint, ALTER at TYPE timestamp`)
+	require.Contains(t, p.Ebb(1, "restore", "--rule", "rebuilt", "--all", "--dry-run").Stderr, "--map owner=first_owner")
+	restore(t, p, "rebuilt", "--all", "--map", "owner=first_owner")
+	require.EqualValues(t, 20, p.Int(`SELECT count(*) FROM rebuilt WHERE first_owner = id AND owner IS NULL`))
+
+	p.Exec(`DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET timezone = %L', current_database(), 'Europe/Berlin'); END $$`)
+	require.Contains(t, p.Ebb(1, "restore", "--rule", "altered", "--all", "--dry-run").Stderr, "zone is not UTC")
+	notes := strings.Join(restore(t, p, "altered", "--all", "--accept-changes").Notes, "\n")
+	require.Contains(t, notes, "was dropped, and its values go to the new one")
+	require.Contains(t, notes, "converted in UTC")
+}

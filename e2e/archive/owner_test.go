@@ -85,6 +85,18 @@ func TestAFailoverThatLosesCommitsLeavesOneCopyForEachRemoval(t *testing.T) {
 		survive(t, p)
 		require.Len(t, p.Archived("shop.items", "line"), 600)
 	})
+	t.Run("a child that only the archive has", func(t *testing.T) {
+		t.Parallel()
+		p := ebbtest.New(t, shopSQL, shopPolicy("archive", "", oneLane))
+		p.Run(0, "--as-of", "2020-06-01")
+		failOver := standBy(p)
+		p.Run(0)
+		failOver()
+		p.Exec(`DELETE FROM shop.items WHERE order_id = 300`)
+		p.Ebb(0, "archive", "reindex", "--take-over")
+		p.Run(0)
+		require.Contains(t, p.Ebb(0, "archive", "search", "--rule", "orders", "--match", "id=300").Stderr, "with other children")
+	})
 	t.Run("a whole run, a hold and no key", func(t *testing.T) {
 		t.Parallel()
 		p := ebbtest.New(t, shopSQL+`; DROP TABLE shop.items; ALTER TABLE shop.orders DROP CONSTRAINT orders_pkey`,

@@ -178,5 +178,5 @@ func TestCommandsThatReadUpgradeAReleasedLedgerIfTheyMay(t *testing.T) {
 func historyLength(t *testing.T, p *ebbtest.Project, workflow string) int64 {
 	described, err := pgtest.TemporalClient(t, "").DescribeWorkflow(t.Context(), p.Queue+workflow, "")
 	require.NoError(t, err)
-	return described.HistoryLength
+	return int64(described.HistoryLength)
 }

@@ -89,8 +89,8 @@ func (a *Archive) CheckOwner(ctx context.Context) error {
 
 func (a *Archive) refuseCopy() error {
 	return notOwner{kin: true, error: fmt.Errorf("the archive at %s belongs to another database, from which this one's ledger was copied: "+
-		"give this one an archive.url of its own, or, if it has taken the original's place, as after pg_upgrade or a restore, "+
-		"run ebb archive reindex --take-over", a.Store.URL())}
+		"give this one an empty archive.url of its own; or, if these files are its own copy, or it has taken the original's place, "+
+		"as after pg_upgrade or a restore, run ebb archive reindex --take-over", a.Store.URL())}
 }
 
 func (a *Archive) refuseBehind() error {

@@ -124,7 +124,7 @@ func (a commands) search(ctx context.Context, chosen unitFilter, asCSV bool, lim
 	}
 	report.Faults(a.Stderr, selection.Skipped)
 	others, err := reader.OtherRules(ctx, query)
-	for _, note := range others {
+	for _, note := range append(others, selection.Notes...) {
 		a.Say(report.Printable(note))
 	}
 	return err

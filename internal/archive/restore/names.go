@@ -22,7 +22,9 @@ type namer struct {
 	tx       pgx.Tx
 	tables   *catalog.Catalog
 	database string
-	mapping  mapping
+	// inUTC is false if a migration in this database would convert times in another zone.
+	inUTC   bool
+	mapping mapping
 	// followed and renamed keep what later segments have shown, for earlier ones that record no OID.
 	followed map[tableName]*catalog.Table
 	renamed  map[columnName]string
@@ -39,6 +41,12 @@ func (r *restorer) followNames(ctx context.Context, picks []*search.Pick, outcom
 	err = r.transact(ctx, func(tx pgx.Tx) (err error) {
 		n.tx, n.tables, renamed = tx, catalog.New(tx), nil
 		if n.database, err = ledger.LastingIdentity(ctx, tx); err != nil {
+			return err
+		}
+		err = tx.QueryRow(ctx, `
+			SELECT bool_and(day AT TIME ZONE reset_val = day AT TIME ZONE 'UTC')
+			FROM pg_settings, unnest('{2020-01-01,2020-07-01}'::timestamp[]) AS day WHERE name = 'TimeZone'`).Scan(&n.inUTC)
+		if err != nil {
 			return err
 		}
 		for _, pick := range picks {
@@ -145,6 +153,11 @@ func (n *namer) nameColumns(ctx context.Context, archived format.Table, form *fo
 		case live != nil:
 			names[i] = n.renamed[old]
 		}
+		if _, followed := n.renamed[old]; live != nil && !isMapped && !followed && !n.AcceptChanges {
+			if err := refuseReusedName(archived, i, live); err != nil {
+				return err
+			}
+		}
 		if names[i] != "" && taken[names[i]] {
 			return policy.Position{}.Errorf("two columns of %s would go to %q: give one of them another name with --map old=new, or leave it out with --map old=", archived, names[i])
 		}
@@ -162,6 +175,15 @@ func (n *namer) nameColumns(ctx context.Context, archived format.Table, form *fo
 		}
 		if name := form.Columns[i].Name; name != column.Name && !strings.HasSuffix(name, leftOut) {
 			n.notes.Add(note("the column %q of %s goes to %q", column.Name, archived, name))
+		}
+		if live == nil || live.Column(form.Columns[i].Name) == nil {
+			continue
+		}
+		if numbered != nil && names[i] == "" {
+			n.notes.Add(note("the column %q of %s was dropped, and its values go to the new one of that name: --map %[1]s= leaves them out", column.Name, archived))
+		}
+		if err := n.checkZone(archived, column, live.Column(form.Columns[i].Name).Type); err != nil {
+			return err
 		}
 	}
 	if live == nil || numbered != nil || n.AcceptChanges {
@@ -186,6 +208,37 @@ func (n *namer) columnsByNumber(ctx context.Context, table uint32) (map[int]stri
 		n.numbered[table] = names
 	}
 	return names, err
+}
+
+// checkZone looks at a column that has gained or lost its time zone. Nothing records in which zone the migration converted it.
+func (n *namer) checkZone(archived format.Table, column format.Column, now string) error {
+	hasZone := func(sqlType string) bool { return strings.HasSuffix(sqlType, " with time zone") }
+	isTime := func(sqlType string) bool { return sqlType == "date" || strings.HasSuffix(sqlType, " time zone") }
+	if !isTime(now) || !isTime(column.Type) || hasZone(now) == hasZone(column.Type) {
+		return nil
+	}
+	change := fmt.Sprintf("the column %q of %s was %s and is now %s", column.Name, archived, column.Type, now)
+	if !n.inUTC && !n.AcceptChanges {
+		return fmt.Errorf("%s, and this database's zone is not UTC: restore --into another schema and convert it as the migration did, "+
+			"or pass --accept-changes to convert it in UTC", change)
+	}
+	n.notes.Add(note("%s, so its values are converted in UTC", change))
+	return nil
+}
+
+// refuseReusedName stops where a column has moved to the right, which no migration does, and a new
+// name of its type stands in its place: it may have been renamed, and its name given to another.
+func refuseReusedName(archived format.Table, place int, live *catalog.Table) error {
+	column := archived.Columns[place]
+	if slices.Index(live.ColumnNames(), column.Name) <= place {
+		return nil
+	}
+	standIn := live.Columns[place]
+	if standIn.Type != column.Type || slices.Contains(archived.ColumnNames(), standIn.Name) {
+		return nil
+	}
+	return fmt.Errorf("%s has %[3]q where it had %[2]q, and the archive cannot tell which is the archived one: "+
+		"say so with --map %[2]s=%[3]s or --map %[2]s=%[2]s", live, column.Name, standIn.Name)
 }
 
 // refuseUnknownRename stops where a column is gone and a new one has its type or its place: if that

@@ -101,7 +101,7 @@ func (r *restorer) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	opening.Notes = append(opening.Notes, others...)
+	opening.Notes = slices.Concat(opening.Notes, others, selection.Notes)
 	if picks, err = r.followNames(ctx, picks, &opening); err != nil {
 		return err
 	}

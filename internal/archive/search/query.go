@@ -3,6 +3,7 @@ package search
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/suggest"
 )
@@ -55,6 +57,8 @@ type Selection struct {
 	Picks []*Pick
 	// Skipped is only filled under SkipDamaged.
 	Skipped []*format.Fault
+	// Notes name the segments that have forms of units which the picks leave out.
+	Notes []string
 }
 
 // Units counts the chosen units.
@@ -106,6 +110,12 @@ func (r *Reader) choose(ctx context.Context, q Query, latestOnly bool) (*Selecti
 	own := slices.DeleteFunc(slices.Clone(found.Segments), func(s *Segment) bool { return s.Rule != q.Rule })
 	if err := r.checkNames(q, own); err != nil {
 		return nil, err
+	}
+	for _, s := range own {
+		if s.Entry != nil && s.Entry.State == ledger.SegmentSealed && q.overlaps(s.Manifest) && s.offered(0).Count() < s.Tables[0].Rows {
+			selection.Notes = append(selection.Notes, fmt.Sprintf("segment %s also has units that were live at a reindex, some in another form or with other children, "+
+				"and this leaves them out: read them in %s", s.Segment, s.Tables[0].Path))
+		}
 	}
 	m := &matcher{Reader: r, query: q, segments: own, parsed: map[typedText][]byte{}}
 	picks := make([]*Pick, len(own))

@@ -47,7 +47,7 @@ type liveColumn struct {
 func (r *Keeper) liveColumns(ctx context.Context, oidSQL, arg string) ([]liveColumn, error) {
 	rows, _ := r.pool.Query(ctx, `
 		SELECT attnum::int, attname::text, format_type(atttypid, -1) || coalesce(' COLLATE ' || nullif(attcollation, 0)::regcollation::text, '')
-		FROM pg_attribute WHERE attrelid = `+oidSQL+` AND attnum > 0 AND NOT attisdropped`, arg)
+		FROM pg_attribute WHERE attrelid = `+oidSQL+` AND attnum > 0 AND NOT attisdropped ORDER BY attnum`, arg)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[liveColumn])
 }
 
@@ -185,7 +185,7 @@ func (r *Keeper) presentColumns(ctx context.Context, h hold, table format.Table,
 		}
 	}
 	found, all := map[string]int{}, []string{}
-	castOf := map[string]string{}
+	castOf, doubts := map[string]string{}, map[string]doubt{}
 	for place, column := range table.Columns {
 		i := slices.IndexFunc(live, func(c liveColumn) bool {
 			if byNumber && column.Attnum != 0 {
@@ -193,8 +193,16 @@ func (r *Keeper) presentColumns(ctx context.Context, h hold, table format.Table,
 			}
 			return c.Name == column.Name
 		})
-		if i >= 0 {
-			found[live[i].Name], castOf[live[i].Name], all = place, live[i].Cast, append(all, live[i].Name)
+		if i < 0 {
+			continue
+		}
+		name := live[i].Name
+		found[name], castOf[name], all = place, live[i].Cast, append(all, name)
+		switch {
+		case typeFamily(column.Type) != typeFamily(live[i].Cast):
+			doubts[name] = doubt(fmt.Sprintf("the column %q was %s then, so its values may have been converted", name, column.Type))
+		case i > place && (!byNumber || column.Attnum == 0): // no migration moves a column to the right
+			doubts[name] = doubt(fmt.Sprintf("the name %q may have passed to another column", name))
 		}
 	}
 	if len(all) == 0 {
@@ -202,9 +210,27 @@ func (r *Keeper) presentColumns(ctx context.Context, h hold, table format.Table,
 	}
 	names = mentioned(all, h.Where, h.Alias)
 	for _, name := range names {
+		if doubts[name] != "" {
+			return nil, nil, nil, doubts[name]
+		}
 		places, casts = append(places, found[name]), append(casts, castOf[name])
 	}
 	return places, names, casts, nil
+}
+
+// typeDetails are a type's schema, length and collation.
+var typeDetails = regexp.MustCompile(`^[^( ]*\.|\(.*?\)| COLLATE .*`)
+
+// typeFamily is the same for types between which a migration has no cause to convert values.
+func typeFamily(sqlType string) string {
+	switch bare := typeDetails.ReplaceAllString(sqlType, ""); bare {
+	case "smallint", "integer", "bigint", "numeric":
+		return "number"
+	case "character varying", "character", "bpchar":
+		return "text"
+	default:
+		return bare
+	}
 }
 
 // evaluateHold has PostgreSQL try a hold's condition on one table's archived rows.
