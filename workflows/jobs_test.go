@@ -10,7 +10,6 @@ import (
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
-	"go.temporal.io/sdk/workflow"
 
 	"github.com/ebb/ebb/activities"
 	"github.com/ebb/ebb/job"
