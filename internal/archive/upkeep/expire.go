@@ -94,11 +94,11 @@ func (e *expiring) run(ctx context.Context) error {
 
 // periodOf returns nil for a segment that stays. Recorded is the period that it was written with.
 func (e *expiring) periodOf(name, recorded string) *policy.Period {
-	rule, named := e.policy.Rule(name), slices.Contains(e.Terms.Rules, name)
+	rule, named := e.policy.Rule(name), slices.Contains(e.Rules, name)
 	switch {
-	case e.Terms.Keep != nil && named:
-		return e.Terms.Keep
-	case e.Terms.Keep != nil:
+	case e.Keep != nil && named:
+		return e.Keep
+	case e.Keep != nil:
 		return nil
 	case e.isOwn(name) && (named || rule.Keep.Forever): // no run has a rule that keeps its rows forever
 		return e.policy.Archive.KeepOf(rule)
@@ -120,7 +120,7 @@ func (e *expiring) candidates(ctx context.Context) ([]ledger.Sealed, error) {
 		if !e.Expects(s.Segment) {
 			return true
 		}
-		if s.Keep == nil && e.Terms.Keep == nil && !e.isOwn(s.Rule) {
+		if s.Keep == nil && e.Keep == nil && !e.isOwn(s.Rule) {
 			return false
 		}
 		keep := e.periodOf(s.Rule, *cmp.Or(s.Keep, new(string)))

@@ -78,10 +78,10 @@ func TestGoogleRemovesEveryVersion(t *testing.T) {
 		require.NoError(t, store.Put(t.Context(), key, strings.NewReader(key)))
 	}
 	require.NoError(t, store.Remove(t.Context(), "key"))
-	left, _, err := server.ListObjectsWithOptions("bucket", fakestorage.ListOptions{Versions: true})
+	left, err := server.ListObjectsWithOptionsPaginated("bucket", fakestorage.ListOptions{Versions: true})
 	require.NoError(t, err)
-	require.Len(t, left, 1)
-	require.Equal(t, "prefix/key2", left[0].Name)
+	require.Len(t, left.Objects, 1)
+	require.Equal(t, "prefix/key2", left.Objects[0].Name)
 }
 
 func TestGoogleGetsTheKMSKeyAndNamesALock(t *testing.T) {
