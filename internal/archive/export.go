@@ -104,34 +104,54 @@ func (e *export) rowBytes() int64 { return max(e.start.RowBytes, e.bytes/max(1, 
 
 // readCut adds the cut's due units, and counts those that it keeps.
 func (e *export) readCut(ctx context.Context, tx pgx.Tx, q *plan.Query) error {
-	due, err := q.Find(e.cut.Scope).Rows(ctx, tx)
+	read := e.readUnits
+	if len(q.Nodes) == 1 && !q.HasTies() {
+		read = e.readRows
+	}
+	due, err := read(ctx, tx, q)
 	if err != nil {
 		return err
 	}
-	if int64(len(due)) < e.cut.Candidates {
+	if int64(due) < e.cut.Candidates {
 		kept, _, err := q.CountKept(ctx, tx, e.cut.Scope)
 		if err != nil {
 			return err
 		}
 		e.kept.Add(kept)
 	}
+	return e.readObjects(ctx, tx)
+}
+
+// readRows reads units of one row each, which need not be looked for first. It returns how many are due.
+func (e *export) readRows(ctx context.Context, tx pgx.Tx, q *plan.Query) (int, error) {
+	before, scope := len(e.roots), q.DueIn(e.cut.Scope)
+	err := e.readNode(ctx, tx, q.Root, scope, func(id plan.RowID) { e.roots = append(e.roots, id) })
+	return len(e.roots) - before, asOversized(err, q.Root, scope)
+}
+
+// readUnits reads the due units that no tie keeps. It returns how many are due.
+func (e *export) readUnits(ctx context.Context, tx pgx.Tx, q *plan.Query) (int, error) {
+	due, err := q.Find(e.cut.Scope).Rows(ctx, tx)
+	if err != nil {
+		return 0, err
+	}
 	untied, err := q.FollowTies(ctx, tx, due, func(rows []plan.RowID) ([]plan.RowID, error) { return q.Find(q.AtRows(rows)).Rows(ctx, tx) })
 	e.kept.Referenced += untied.Tied
 	if err != nil || len(untied.Going) == 0 {
-		return err
+		return len(due), err
 	}
 	e.roots = append(e.roots, untied.Going...)
 	scope := q.AtRows(untied.Going)
 	for _, node := range q.Nodes {
-		if err := e.readNode(ctx, tx, node, scope); err != nil {
-			return asOversized(err, node, scope)
+		if err := e.readNode(ctx, tx, node, scope, func(plan.RowID) {}); err != nil {
+			return 0, asOversized(err, node, scope)
 		}
 	}
-	return e.readObjects(ctx, tx)
+	return len(due), nil
 }
 
 // readNode streams one node's rows into its table's file, so only one row is in memory at a time.
-func (e *export) readNode(ctx context.Context, tx pgx.Tx, node *plan.Node, scope plan.Scope) error {
+func (e *export) readNode(ctx context.Context, tx pgx.Tx, node *plan.Node, scope plan.Scope, see func(plan.RowID)) error {
 	rule, columns := e.worker.Rule, e.tables[node.Slot].Columns
 	var id plan.RowID
 	var age plan.Point
@@ -155,6 +175,7 @@ func (e *export) readNode(ctx context.Context, tx pgx.Tx, node *plan.Node, scope
 		if err := rows.Scan(into...); err != nil {
 			return err
 		}
+		see(id)
 		values := rows.RawValues()[2:]
 		number, err := e.addRow(node.Slot, id, values[:len(columns)])
 		if err == nil && node == rule.Root {

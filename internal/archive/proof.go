@@ -13,45 +13,60 @@ type digest = format.Digest
 // one, so the file ends up with as many as were removed.
 type copies struct {
 	digests []digest
-	// first is the number of an unmatched row with the digest, and next chains the rest; -1 ends a chain.
+	// expected follows the last match. Rows mostly go in the order in which they were written, so it is tried first.
+	expected int
+	// first is the number of a row with the digest, and next chains the rest; -1 ends a chain. They
+	// are made when a row comes out of order.
 	first map[digest]int32
 	next  []int32
 	// matches are those of the transaction in hand.
-	matches []int32
+	matches []int
 	removed format.RowSet
 }
 
 func newCopies(digests []digest, removed format.RowSet) *copies {
-	n := len(digests)
-	c := &copies{digests: digests, first: make(map[digest]int32, n), next: make([]int32, n), removed: make(format.RowSet, (n+7)/8)}
+	c := &copies{digests: digests, removed: make(format.RowSet, (len(digests)+7)/8)}
 	copy(c.removed, removed)
-	for number := range n {
-		if !removed.Has(number) {
-			c.offer(int32(number))
-		}
-	}
 	return c
-}
-
-func (c *copies) offer(number int32) {
-	d := c.digests[number]
-	c.next[number] = -1
-	if other, ok := c.first[d]; ok {
-		c.next[number] = other
-	}
-	c.first[d] = number
 }
 
 // match takes one copy of a removed row, and reports whether there was one.
 func (c *copies) match(d digest) bool {
-	number, ok := c.first[d]
-	if !ok || number < 0 {
-		return false
+	number, found := c.find(d)
+	if found {
+		c.matches, c.expected = append(c.matches, number), number+1
+		c.removed[number/8] |= 1 << (number % 8)
 	}
-	c.first[d] = c.next[number]
-	c.matches = append(c.matches, number)
-	c.removed[number/8] |= 1 << (number % 8)
-	return true
+	return found
+}
+
+func (c *copies) find(d digest) (number int, found bool) {
+	if c.expected < len(c.digests) && c.digests[c.expected] == d && !c.removed.Has(c.expected) {
+		return c.expected, true
+	}
+	if c.first == nil {
+		c.chain()
+	}
+	head, found := c.first[d]
+	if !found {
+		return 0, false
+	}
+	for head >= 0 && c.removed.Has(int(head)) {
+		head = c.next[head]
+	}
+	c.first[d] = head
+	return int(head), head >= 0
+}
+
+func (c *copies) chain() {
+	c.first, c.next = make(map[digest]int32, len(c.digests)), make([]int32, len(c.digests))
+	for number, d := range slices.Backward(c.digests) {
+		c.next[number] = -1
+		if other, ok := c.first[d]; ok {
+			c.next[number] = other
+		}
+		c.first[d] = int32(number)
+	}
 }
 
 // commit makes the matches final.
@@ -59,10 +74,13 @@ func (c *copies) commit() { c.matches = c.matches[:0] }
 
 // rollback gives the matches back.
 func (c *copies) rollback() {
-	for _, number := range slices.Backward(c.matches) {
-		c.offer(number)
+	if len(c.matches) == 0 {
+		return
+	}
+	for _, number := range c.matches {
 		c.removed[number/8] &^= 1 << (number % 8)
 	}
+	c.expected, c.first = c.matches[0], nil
 	c.commit()
 }
 

@@ -64,7 +64,7 @@ func (f Fingerprint) Check(ctx context.Context, db postgres.Querier) error {
 
 // CheckLater is Check for a statement that waits in a pipeline.
 func (f Fingerprint) CheckLater(tx *postgres.Pipeline) {
-	tx.Later(fingerprintSQL, f.relations, f.parents).Query(f.compare)
+	tx.LaterPrepared(fingerprintSQL, f.relations, f.parents).Query(f.compare)
 }
 
 func (f Fingerprint) compare(rows pgx.Rows) error {

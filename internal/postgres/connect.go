@@ -33,6 +33,10 @@ const (
 var ErrBadURL = errors.New("the database URL cannot be read: write it as postgres://user:password@host:5432/database, " +
 	"with special characters percent-encoded")
 
+// Once goes in place of the arguments of a long statement that has none and is not repeated.
+// The server then parses it a single time, and not also to describe it.
+const Once = pgx.QueryExecModeExec
+
 // Querier is a pool or a transaction.
 type Querier interface {
 	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)

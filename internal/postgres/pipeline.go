@@ -18,6 +18,9 @@ type Pipeline struct {
 	opening *pgconn.Batch
 	readers []func(pgx.Rows) error
 	later   pgx.Batch
+	// prepares means that the session can keep statements, and unprepared has those that it is to keep.
+	prepares   bool
+	unprepared []string
 	// failed is the first error of a statement that had waited. Every later call returns it.
 	failed error
 }
@@ -30,13 +33,31 @@ func WritePipelined(ctx context.Context, pool *pgxpool.Pool, timeout time.Durati
 	}
 	defer conn.Release() // the pool closes a connection that is still in a transaction
 	p := &Pipeline{conn: conn.Conn(), opening: &pgconn.Batch{}}
+	if p.prepares, err = ownsSession(ctx, p.conn); err != nil {
+		return err
+	}
 	p.Open(Typed{SQL: "BEGIN ISOLATION LEVEL READ COMMITTED"}, nil)
-	p.Open(Typed{SQL: settingsFor(timeout, writerIdleTimeout)}, nil)
+	if err := p.openWithSettings(ctx, settingsFor(timeout, writerIdleTimeout)); err != nil {
+		return err
+	}
 	if err = work(p); err == nil {
 		err = p.Commit(ctx)
 	}
 	if err != nil {
 		_ = p.Rollback(ctx) // the first error is the one that counts
+	}
+	return err
+}
+
+func (p *Pipeline) openWithSettings(ctx context.Context, settings string) error {
+	if !p.prepares {
+		p.Open(Typed{SQL: settings}, nil)
+		return nil
+	}
+	prepared, err := p.conn.Prepare(ctx, settings, settings) // pgx asks the server only once
+	if err == nil {
+		p.opening.ExecPrepared(prepared.Name, nil, nil, nil)
+		p.readers = append(p.readers, nil)
 	}
 	return err
 }
@@ -70,11 +91,26 @@ func (p *Pipeline) Later(sql string, args ...any) *pgx.QueuedQuery {
 	return p.later.Queue(sql, args...)
 }
 
+// LaterPrepared is Later for a statement of ebb's own that every batch repeats, and whose best
+// plan is the same for all parameters. Where the session can keep it, it is planned only once.
+func (p *Pipeline) LaterPrepared(sql string, args ...any) *pgx.QueuedQuery {
+	if p.prepares {
+		p.unprepared = append(p.unprepared, sql)
+	}
+	return p.Later(sql, args...)
+}
+
 // Flush sends all the statements that are waiting.
 func (p *Pipeline) Flush(ctx context.Context) error {
 	if p.failed == nil && p.opening != nil {
 		p.failed = p.sendOpening(ctx)
 	}
+	for _, sql := range p.unprepared {
+		if p.failed == nil {
+			_, p.failed = p.conn.Prepare(ctx, sql, sql)
+		}
+	}
+	p.unprepared = nil
 	if p.failed == nil && p.later.Len() > 0 {
 		later := p.later
 		p.later = pgx.Batch{}

@@ -54,7 +54,7 @@ func (a Age) CountAgeless(ctx context.Context, db postgres.Querier, rows string)
 	var unset int64
 	var value float64
 	err = db.QueryRow(ctx, fmt.Sprintf("SELECT count(*), count(%s), %s::float8 FROM %s AND (%s)",
-		a.SQL, highest, rows, strings.Join(kinds, " OR "))).Scan(&ageless.Rows, &unset, &value)
+		a.SQL, highest, rows, strings.Join(kinds, " OR ")), postgres.Once).Scan(&ageless.Rows, &unset, &value)
 	if unset > 0 {
 		finding := a.explainUnset(value)
 		ageless.Note = finding.Cause + ": " + finding.Remedy

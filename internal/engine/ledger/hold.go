@@ -66,15 +66,16 @@ const coveredSQL = `ebb.hold CROSS JOIN LATERAL (SELECT to_jsonb(hold)->'meaning
 				UNION ALL SELECT * FROM jsonb_to_recordset(recorded->'covered'->'names') AS given(schema name, name name)) AS had(schema, name)
 		UNION ALL SELECT to_regclass(quote_ident(table_name)) WHERE recorded->>'bare_table' = 'true')) OFFSET 0) AS held ON true`
 
+// Each OFFSET 0 keeps a look-up on its index. The planner would otherwise read a whole catalog for each hold.
 const holdsSQL = `
 	SELECT coalesce(held.oid, 0), table_name, condition, name, coalesce(recorded->'origin', 'null')::text, coalesce(
 		CASE WHEN held.oid IS NULL THEN format('its table %I.%I cannot be found', table_schema, table_name) END,
 		(SELECT format('column %I of %s %s', was.name, was.relation::regclass,
 				CASE WHEN attisdropped THEN 'was dropped' ELSE format('was renamed to %I', attname) END)
 			FROM jsonb_to_recordset(recorded->'columns') AS was(relation oid, number int2, name name)
-			JOIN pg_attribute ON attrelid = was.relation AND attnum = was.number AND attname <> was.name
-			WHERE (recorded->>'ledger')::oid = 'ebb.hold'::regclass
-				AND NOT (attisdropped AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = was.relation AND attname = was.name))
+			CROSS JOIN LATERAL (SELECT attname, attisdropped FROM pg_attribute WHERE attrelid = was.relation AND attnum = was.number OFFSET 0) AS present
+			WHERE attname <> was.name AND (recorded->>'ledger')::oid = 'ebb.hold'::regclass
+				AND NOT (attisdropped AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = was.relation AND attname = was.name OFFSET 0))
 			LIMIT 1),
 		'')
 	FROM ` + coveredSQL + `

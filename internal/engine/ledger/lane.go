@@ -83,7 +83,7 @@ func (l *Lane) Record(ctx context.Context, tx pgx.Tx, counts Counts) (pause time
 
 // RecordLater is Record for a statement that waits in a pipeline. The transaction's error needs ExplainRefusal.
 func (l *Lane) RecordLater(tx *postgres.Pipeline, counts Counts, pause *time.Duration) {
-	tx.Later(fenceSQL, l.fenceArgs(counts)...).QueryRow(func(row pgx.Row) error { return scanFence(row, pause) })
+	tx.LaterPrepared(fenceSQL, l.fenceArgs(counts)...).QueryRow(func(row pgx.Row) error { return scanFence(row, pause) })
 }
 
 // ExplainRefusal says why the fence was shut, if that is the error.

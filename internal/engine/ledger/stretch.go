@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 // Stretch is a part of one leaf that one lane crosses, from Cursor up to Stop.
@@ -94,13 +96,23 @@ func (l *Lane) NextStretch(ctx context.Context) (*Stretch, error) {
 	return stretch, err
 }
 
+const saveStretchSQL = `
+	WITH moved AS (
+		UPDATE ebb.stretch SET technique = $4, cursor = $5, stop = $6, ages = $7, done = $8
+		WHERE run = $1 AND rule = $2 AND number = $3 AND (technique, cursor, done) <> ($4, $5, $8) RETURNING 1)
+	UPDATE ebb.rule_run SET progressed_at = clock_timestamp(), idle_reports = 0 WHERE run = $1 AND rule = $2 AND EXISTS (TABLE moved)`
+
 // SaveStretch stores a stretch's cursor, in a transaction that has passed the fence.
 func (l *Lane) SaveStretch(ctx context.Context, tx pgx.Tx, s Stretch) error {
-	_, err := tx.Exec(ctx, `
-		WITH moved AS (
-			UPDATE ebb.stretch SET technique = $4, cursor = $5, stop = $6, ages = $7, done = $8
-			WHERE run = $1 AND rule = $2 AND number = $3 AND (technique, cursor, done) <> ($4, $5, $8) RETURNING 1)
-		UPDATE ebb.rule_run SET progressed_at = clock_timestamp(), idle_reports = 0 WHERE run = $1 AND rule = $2 AND EXISTS (TABLE moved)`,
-		l.Run, l.Rule, s.Number, s.Technique, s.Cursor, s.Stop, s.Ages, s.Done)
+	_, err := tx.Exec(ctx, saveStretchSQL, l.stretchArgs(s)...)
 	return err
+}
+
+// SaveStretchLater is SaveStretch for a statement that waits in a pipeline.
+func (l *Lane) SaveStretchLater(tx *postgres.Pipeline, s Stretch) {
+	tx.LaterPrepared(saveStretchSQL, l.stretchArgs(s)...)
+}
+
+func (l *Lane) stretchArgs(s Stretch) []any {
+	return []any{l.Run, l.Rule, s.Number, s.Technique, s.Cursor, s.Stop, s.Ages, s.Done}
 }

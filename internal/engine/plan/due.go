@@ -160,16 +160,21 @@ func unmatched(rules []*Rule, row string, table *catalog.Table) string {
 // estimatedTerms is the most alternatives whose share of the rows the planner is left to estimate.
 const estimatedTerms = 8
 
-// anyOf is true if any of some conditions is. The CASE spares the planner an estimate for each of many.
+// anyOf is true if any of some conditions is. It spares the planner an estimate for each of many.
 func anyOf(conditions []string) string {
 	if len(conditions) == 1 {
 		return conditions[0]
 	}
 	either := "(" + strings.Join(conditions, ") OR (") + ")"
 	if len(conditions) > estimatedTerms {
-		return "CASE WHEN " + either + " THEN true ELSE false END"
+		return unestimated(either)
 	}
 	return either
+}
+
+// unestimated hides a condition from the planner's estimates.
+func unestimated(condition string) string {
+	return "CASE WHEN " + condition + " THEN true ELSE false END"
 }
 
 func (r *Rule) earlierPeers() []*Rule { return r.peers[:slices.Index(r.peers, r)] }
@@ -194,7 +199,11 @@ func (r *Rule) writeOwnership() string {
 func (r *Rule) ageLimit() Point { return Point(r.age.Limit(r.Cutoff)) }
 
 func (r *Rule) old() string {
-	old := and(r.age.SQL+" < "+r.age.Literal(r.age.Limit(r.Cutoff)), r.age.IsSet())
+	old := r.age.SQL + " < " + r.age.Literal(r.age.Limit(r.Cutoff))
+	if set := r.age.IsSet(); set != "" {
+		// To estimate a bound below every row, the planner would walk the index past all that earlier batches removed.
+		old = and(old, unestimated(set))
+	}
 	if r.Keep.PerRow != nil {
 		return and(old, r.age.Outlived(r.AsOf, r.Keep.PerRow.SQL))
 	}
@@ -224,6 +233,15 @@ func (q *Query) guards() []string {
 
 // due is the WHERE clause of the scope's due rows. Units that are tied to others must pass FollowTies too.
 func (q *Query) due(scope Scope) string { return q.candidates(scope, q.guards()...) }
+
+// DueIn narrows a scope to its due rows.
+func (q *Query) DueIn(scope Scope) Scope {
+	scope.where = q.due(scope)
+	return scope
+}
+
+// Unguarded reports whether every candidate is due, and one DELETE removes it.
+func (q *Query) Unguarded() bool { return q.IsLoneTable() && len(q.guards()) == 0 }
 
 // and joins the terms that are not empty.
 func and(terms ...string) string {

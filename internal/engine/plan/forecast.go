@@ -68,6 +68,9 @@ func (f *forecast) uncounted(r *Rule, node *Node) (condition string) {
 
 // competesFor reports whether one row could be in a unit of this rule, and in another rule's as its node.
 func (r *Rule) competesFor(node *Node) bool {
+	if len(r.Nodes) == 1 && node.Parent == nil {
+		return false // the usual case, which a plan of many rules asks about for each pair
+	}
 	way := node.wayToRoot()
 	oneParent := !slices.ContainsFunc(way, func(step *Node) bool {
 		_, key := step.link.Columns()

@@ -124,3 +124,22 @@ func TestBatchesReadOnlyTheirOwnRows(t *testing.T) {
 		}
 	}
 }
+
+// The planner finds a column's lowest value by walking its index, past every row that has been removed.
+func TestPlanningABatchDoesNotWalkTheIndex(t *testing.T) {
+	t.Parallel()
+	db := pgtest.New(t)
+	db.Exec(goldenSQL)
+	events := build(t, db, " [{"+eventsRule+"age: at, keep: 1d}]")[0].Under(nil)
+	events.Cutoff = time.Date(2026, 2, 1, 0, 0, 0, 0, time.UTC)
+	statement := events.Delete(events.InSlice(sliceOf(events.Rule, Sweep)), nil, ParentsFirst)
+	tx := db.Begin()
+	scans := func() (n int64) {
+		require.NoError(t, tx.QueryRow(t.Context(), "SELECT pg_stat_get_xact_numscans('events_at_idx'::regclass)").Scan(&n))
+		return n
+	}
+	before := scans()
+	_, err := tx.Exec(t.Context(), "EXPLAIN "+statement.SQL, statement.Args...)
+	require.NoError(t, err)
+	assert.Equal(t, before, scans())
+}

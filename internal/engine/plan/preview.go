@@ -220,6 +220,9 @@ func (q *Query) previewDue(ctx context.Context, tx pgx.Tx, scope Scope, tied []R
 	where, args := q.dueBut(scope, tied)
 	var units int64
 	var oldest, newest Point
+	if len(args) == 0 {
+		args = []any{postgres.Once}
+	}
 	err := tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), %s, %s FROM %s WHERE %s",
 		q.age.Scannable("min("+q.age.SQL+")"), q.age.Scannable("max("+q.age.SQL+")"), scope.from, where), args...).
 		Scan(&units, &oldest, &newest)

@@ -65,8 +65,8 @@ func (r *Rule) route(ctx context.Context, tx pgx.Tx, leaf catalog.Relation) (Rou
 	route := Route{Slice: Slice{Leaf: leaf, Technique: Sweep, To: BlockStart(blocks)}}
 	share := sampleShare(blocks)
 	var old, bytes int64
-	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), count(*) FILTER (WHERE %s), count(*) FILTER (WHERE %s), pg_table_size($1::oid) FROM %s",
-		r.old(), r.candidates(Scope{}), r.InLeaf(leaf).sampled(share).from), leaf.OID).Scan(&route.Rows, &old, &route.Candidates, &bytes)
+	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), count(*) FILTER (WHERE %s), count(*) FILTER (WHERE %s), pg_table_size(%d::oid) FROM %s",
+		r.old(), r.candidates(Scope{}), leaf.OID, r.InLeaf(leaf).sampled(share).from), postgres.Once).Scan(&route.Rows, &old, &route.Candidates, &bytes)
 	if err != nil {
 		return route, err
 	}
@@ -114,6 +114,12 @@ type explained struct {
 
 // fittingIndex asks the planner, which knows best when a partial, composite or expression index serves.
 func (r *Rule) fittingIndex(ctx context.Context, tx pgx.Tx, ages Slice) (string, error) {
+	hasAge := func(index catalog.Index) bool {
+		return r.Age.Column == nil || slices.ContainsFunc(index.Columns, func(column string) bool { return column == "" || r.isAge(column) })
+	}
+	if !slices.ContainsFunc(r.Table().Indexes, hasAge) {
+		return "", nil
+	}
 	var plans []struct{ Plan explained }
 	walk := r.walk(ages, 1)
 	if err := withoutSorting(ctx, tx, Statement{"EXPLAIN (FORMAT JSON) " + walk.SQL, walk.Args}, &plans); err != nil {

@@ -2,6 +2,7 @@ package purge
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"sync/atomic"
 	"testing"
@@ -43,7 +44,7 @@ func (c *countingConn) Read(data []byte) (int, error) {
 }
 
 // newWorker begins a run of one rule on one connection, and counts that connection's round trips.
-func newWorker(t *testing.T, db *pgtest.DB, rule string, trips *atomic.Int64) *Worker {
+func newWorker(t *testing.T, db *pgtest.DB, batchRows int, rule string, trips *atomic.Int64) *Worker {
 	ctx, config := t.Context(), db.Pool.Config()
 	config.MaxConns, config.ConnConfig.DefaultQueryExecMode = 1, pgx.QueryExecModeCacheDescribe
 	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false }
@@ -56,7 +57,7 @@ func newWorker(t *testing.T, db *pgtest.DB, rule string, trips *atomic.Int64) *W
 	require.NoError(t, err)
 	t.Cleanup(pool.Close)
 
-	p, err := policy.Parse("ebb.yaml", []byte("pace: {workers: 1, batch_rows: 30}\nrules: [{name: a, age: at, keep: 1d, action: delete, "+rule+"}]"))
+	p, err := policy.Parse("ebb.yaml", fmt.Appendf(nil, "pace: {workers: 1, batch_rows: %d}\nrules: [{name: a, age: at, keep: 1d, action: delete, %s}]", batchRows, rule))
 	require.NoError(t, err)
 	rules, err := plan.Build(ctx, pool, p, []*policy.Rule{&p.Rules[0]}, time.Now())
 	require.NoError(t, err)
@@ -102,7 +103,7 @@ func TestRoundTripsInABatch(t *testing.T) {
 			require.NoError(t, ledger.New(db.Pool).AddHold(t.Context(), table, ledger.Hold{Name: "h", Where: "id = 2000"}, ledger.HoldMeaning{}, func() {}))
 		}
 		var trips atomic.Int64
-		w := newWorker(t, db, c.rule, &trips)
+		w := newWorker(t, db, 30, c.rule, &trips)
 		cursor, err := w.NextCursor(t.Context())
 		require.NoError(t, err)
 		// The first batches also learn their size, and have their statements described.
@@ -127,11 +128,41 @@ func TestABatchOnOneLeafNoticesWhatBearsOnIt(t *testing.T) {
 		"UPDATE ebb.rule_run SET paused = true":         ledger.ErrPaused,
 	} {
 		db := newTables(t)
-		w := newWorker(t, db, "table: events", new(atomic.Int64))
+		w := newWorker(t, db, 30, "table: events", new(atomic.Int64))
 		cursor, err := w.NextCursor(t.Context())
 		require.NoError(t, err)
 		db.Exec(change)
 		assert.ErrorIs(t, w.deleteNext(t.Context(), cursor), want, change)
 		assert.Equal(t, want != nil, db.Int("SELECT count(*) FROM low") == 2000, change)
 	}
+}
+
+// A sweep that goes by its last batch meets blocks with four times as many due rows, and then a hold.
+func TestAnEstimatedBatchStaysBoundedAndCountsWhatItKeeps(t *testing.T) {
+	t.Parallel()
+	db := newTables(t)
+	db.Exec(`CREATE TABLE log AS SELECT n AS id, CASE WHEN n > 40000 OR n % 4 = 0 THEN timestamptz '2001-01-01Z' ELSE now() END AS at
+		FROM generate_series(1, 80000) n`)
+	const batchRows = 4000
+	w := newWorker(t, db, batchRows, "table: log", new(atomic.Int64))
+	cursor, err := w.NextCursor(t.Context())
+	require.NoError(t, err)
+	held := false
+	for left := int64(80000); !cursor.Done; {
+		if left < 55000 && !held {
+			require.GreaterOrEqual(t, cursor.density, float64(denseRows), "the next batch must be an estimated one")
+			table := catalog.Relation{Schema: "public", Name: "log"}
+			require.NoError(t, ledger.New(db.Pool).AddHold(t.Context(), table, ledger.Hold{Name: "h", Where: "id > 40000 AND id % 100 = 0"}, ledger.HoldMeaning{}, func() {}))
+			held = true
+		}
+		require.NoError(t, w.deleteNext(t.Context(), cursor))
+		before := left
+		left = db.Int("SELECT count(*) FROM log")
+		require.LessOrEqual(t, before-left, int64(batchRows))
+	}
+	assert.EqualValues(t, 30000, db.Int("SELECT count(*) FROM log WHERE at > '2002-01-01Z'"))
+	assert.Zero(t, db.Int("SELECT count(*) FROM log WHERE at < '2002-01-01Z' AND id % 100 <> 0"))
+	kept := db.Int("SELECT count(*) FROM log WHERE at < '2002-01-01Z'")
+	assert.Positive(t, kept)
+	assert.Equal(t, kept, db.Int("SELECT kept_held FROM ebb.rule_run"))
 }

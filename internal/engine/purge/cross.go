@@ -47,15 +47,27 @@ func (w *Worker) deleteNext(ctx context.Context, cursor *Cursor) error {
 	var cut Cut
 	err := w.cutBatch(ctx, cursor.RowBytes, func(b *Batch) (err error) {
 		b.leaf = cursor.Leaf
+		// Only a batch's first try goes by the last batch, so one that finds the rows denser counts them.
+		density := cursor.density
+		cursor.density = 0
+		if density >= denseRows && !b.skipBusy && w.query != nil && w.query.Unguarded() {
+			cut = cursor.estimate(w.Rule, b.Units, density)
+			return nil
+		}
 		cut, err = cursor.Next(ctx, b.Tx, w.Rule, b.Units, cursor.Stop)
 		return err
 	}, func(b *Batch) error {
-		b.Save = func() error { return w.Lane.SaveStretch(ctx, b.Tx, cut.After.Stretch) }
+		b.Save = func() error {
+			w.Lane.SaveStretchLater(b.Tx, cut.After.Stretch)
+			return nil
+		}
 		if cut.Candidates == 0 {
 			return nil
 		}
 		b.Units = int(cut.Candidates)
-		return b.deleteSlice(ctx, cut)
+		err := b.deleteSlice(ctx, cut)
+		cut.After.observe(cursor.Cursor, b.units())
+		return err
 	})
 	if errors.Is(err, ErrTooLarge) {
 		err = w.PassOver(ctx, cut)
@@ -76,7 +88,11 @@ func (w *Worker) PassOver(ctx context.Context, cut Cut) error {
 
 func (b *Batch) deleteSlice(ctx context.Context, cut Cut) error {
 	tied, err := b.Remove(ctx, cut.Scope, Proof{})
-	if err != nil || b.units() >= cut.Candidates && !b.Query.HasTies() {
+	allGone := b.units() >= cut.Candidates && !b.Query.HasTies()
+	if cut.estimated {
+		allGone = b.Query.Unguarded()
+	}
+	if err != nil || allGone {
 		return err
 	}
 	// Some candidates are still there, so count why they stayed.
@@ -84,6 +100,6 @@ func (b *Batch) deleteSlice(ctx context.Context, cut Cut) error {
 	kept.Referenced += tied
 	kept.Busy = max(0, due-tied)
 	b.Counts.Kept = kept
-	b.Counts.Missed = cut.After.Technique == string(plan.Sweep) && b.units()+kept.Total() < cut.Candidates
+	b.Counts.Missed = cut.After.Technique == string(plan.Sweep) && !cut.estimated && b.units()+kept.Total() < cut.Candidates
 	return err
 }

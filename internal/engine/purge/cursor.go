@@ -21,6 +21,8 @@ func Window(units int) plan.Point { return plan.BlockStart(int64(min(units, maxW
 // Cursor is a lane's place in its stretch. It only moves forward, so no batch reads what an earlier one left.
 type Cursor struct {
 	ledger.Stretch
+	// density is how many rows a sweep's last batch removed from each block, or 0.
+	density float64
 }
 
 var errSlowRange = errors.New("the index has too many rows that the rule does not own")
@@ -40,7 +42,7 @@ func (w *Worker) NextCursor(ctx context.Context) (*Cursor, error) {
 		if stretch == nil || err != nil {
 			return nil, err
 		}
-		cursor := &Cursor{*stretch}
+		cursor := &Cursor{Stretch: *stretch}
 		leaf := w.Rule.Table().Member(stretch.Leaf)
 		if leaf == nil {
 			// Dropped, detached or replaced since the pass began. The next pass finds what stands there now.
@@ -105,20 +107,13 @@ type Cut struct {
 	Candidates int64
 	// After is the cursor once the slice is dealt with.
 	After Cursor
+	// estimated means that nobody counted: Candidates is what the batch before leads one to expect.
+	estimated bool
 }
 
 // Next cuts the slice that starts at the cursor, with at most this many candidates and short of stopAt.
 func (c Cursor) Next(ctx context.Context, tx pgx.Tx, rule *plan.Rule, units int, stopAt int64) (Cut, error) {
-	rest := plan.Slice{
-		Leaf: rule.Table().Member(c.Leaf).Relation, Technique: plan.Technique(c.Technique),
-		From: plan.Point(c.Cursor), To: plan.Point(min(c.Stop, stopAt)),
-	}
-	if rest.Technique != plan.Range {
-		rest.To = min(rest.To, rest.From+Window(units))
-		if c.Ages != nil {
-			rest.Ages = &[2]plan.Point{plan.Point(c.Ages[0]), plan.Point(c.Ages[1])}
-		}
-	}
+	rest := c.rest(rule, units, stopAt)
 	slice, candidates, err := rule.Cut(ctx, tx, rest, units)
 	if rest.Technique == plan.Range && ctx.Err() == nil && postgres.IsStatementTimeout(err) {
 		return Cut{}, errSlowRange
@@ -129,7 +124,53 @@ func (c Cursor) Next(ctx context.Context, tx pgx.Tx, rule *plan.Rule, units int,
 	if int64(slice.To) <= c.Cursor {
 		return Cut{}, ledger.ErrNoProgress
 	}
+	return c.cut(rule, slice, candidates), nil
+}
+
+// rest is the most that one cut may cover.
+func (c Cursor) rest(rule *plan.Rule, units int, stopAt int64) plan.Slice {
+	rest := plan.Slice{
+		Leaf: rule.Table().Member(c.Leaf).Relation, Technique: plan.Technique(c.Technique),
+		From: plan.Point(c.Cursor), To: plan.Point(min(c.Stop, stopAt)),
+	}
+	if rest.Technique != plan.Range {
+		rest.To = min(rest.To, rest.From+Window(units))
+		if c.Ages != nil {
+			rest.Ages = &[2]plan.Point{plan.Point(c.Ages[0]), plan.Point(c.Ages[1])}
+		}
+	}
+	return rest
+}
+
+func (c Cursor) cut(rule *plan.Rule, slice plan.Slice, candidates int64) Cut {
 	c.Cursor = int64(slice.To)
 	c.Done = c.AtEnd() && !c.Drops()
-	return Cut{Scope: rule.InSlice(slice), Candidates: candidates, After: c}, nil
+	return Cut{Scope: rule.InSlice(slice), Candidates: candidates, After: c}
+}
+
+const (
+	// denseRows is the fewest removed rows in a block from which a sweep estimates its next cut. A block
+	// has room for 291, so this bounds how many too many a wrong estimate can take and roll back.
+	denseRows = 32
+	// estimatedBlocks is the shortest slice whose density says something of the next one's.
+	estimatedBlocks = 16
+	// estimateMargin leaves room for the next blocks to be a little fuller.
+	estimateMargin = 0.97
+)
+
+// observe notes how many rows went between an earlier place and the cursor.
+func (c *Cursor) observe(from, removed int64) {
+	blocks := float64(c.Cursor-from) / float64(plan.BlockStart(1))
+	if c.Technique == string(plan.Sweep) && blocks >= estimatedBlocks {
+		c.density = float64(removed) / blocks
+	}
+}
+
+// estimate cuts a sweep's next slice without reading it, which would cost a quarter as much as removing it.
+func (c Cursor) estimate(rule *plan.Rule, units int, density float64) Cut {
+	slice := c.rest(rule, units, c.Stop)
+	slice.To = min(slice.To, slice.From+plan.BlockStart(max(1, int64(estimateMargin*float64(units)/density))))
+	cut := c.cut(rule, slice, int64(units))
+	cut.estimated = true
+	return cut
 }
