@@ -1,0 +1,21 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ebb/ebb/internal/archive/secret"
+	"github.com/ebb/ebb/internal/cli/app"
+)
+
+func (a commands) keyCommand() *cobra.Command {
+	create := app.Command("new", "Print a new secret for "+secret.Variable, func(context.Context) error {
+		key := secret.New()
+		return app.Show(a.App, map[string]string{"key": key}, func(w io.Writer) { fmt.Fprintln(w, key) })
+	})
+	create.Long = "Print a new secret for " + secret.Variable + ". ebb stores it nowhere, so keep it as safe as the database's backups,\nand apart from them."
+	return app.Group("key", "Make the secret that protects the list of erasures", create)
+}
