@@ -16,6 +16,8 @@ type Policy struct {
 	Archive     Archive
 	// Rules are in the file's order, which decides who owns a row.
 	Rules []Rule
+	// Subjects say where each kind of person appears.
+	Subjects []Subject `json:",omitzero"`
 	// Schedules and Stores are not part of Hash, but the rules that the stores expand to are.
 	Schedules []Schedule `json:"-"`
 	Stores    []Store    `json:"-"`
