@@ -50,13 +50,13 @@ func (a *Activities) onArchive(ctx context.Context, lane Lane, work func(context
 
 // requireAction keeps a workflow from removing rows in another way than the policy says.
 func (t task) requireAction(action policy.Action) error {
-	if t.plan.Action != action {
+	if t.plan.Action != action && (!t.plan.Action.Batched() || !action.Batched()) {
 		return fmt.Errorf("the workflow asked to %s rows, but the rule's action is %q: run the same version of ebb on all workers", action, t.plan.Action)
 	}
 	return nil
 }
 
-// Purge deletes a delete rule's due rows in batches, and reports whether the lane has more.
+// Purge deletes, moves or redacts a rule's due rows in batches, and reports whether the lane has more.
 func (a *Activities) Purge(ctx context.Context, lane Lane) (more bool, err error) {
 	err = a.onLane(ctx, lane, func(ctx context.Context, t task, w *purge.Worker) (err error) {
 		if err := t.requireAction(policy.ActionDelete); err != nil {

@@ -25,7 +25,7 @@ type Begun struct {
 // Step is what a workflow needs to know of a rule.
 type Step struct {
 	Rule string `json:"rule"`
-	// Action is "archive" or "delete". It is empty in a run that release 0.1 began.
+	// Action is the rule's. It is empty in a run that release 0.1 began.
 	Action string `json:"action,omitempty"`
 	// Branch is "" for an archive rule.
 	Branch string   `json:"branch,omitempty"`
@@ -40,14 +40,15 @@ func Passing(ctx context.Context) context.Context { return context.WithValue(ctx
 // choose picks a job's rules.
 func choose(p *policy.Policy, jobName string, names []string) ([]*policy.Rule, error) {
 	action, limited := map[string]policy.Action{job.ArchiveJob: policy.ActionArchive, job.DeleteJob: policy.ActionDelete}[jobName]
+	belongs := func(other policy.Action) bool { return other == action || other.Batched() && action.Batched() }
 	if limited && len(names) == 0 {
-		names = ruleNames(p, func(r policy.Rule) bool { return r.Action == action && !r.Keep.Forever })
+		names = ruleNames(p, func(r policy.Rule) bool { return belongs(r.Action) && !r.Keep.Forever })
 		if len(names) == 0 {
 			return nil, nil
 		}
 	}
 	chosen, err := p.Select(names)
-	if i := slices.IndexFunc(chosen, func(r *policy.Rule) bool { return r.Action != action }); limited && i >= 0 {
+	if i := slices.IndexFunc(chosen, func(r *policy.Rule) bool { return !belongs(r.Action) }); limited && i >= 0 {
 		return nil, policy.Position{}.Errorf("%s runs only %s rules, and %q is not one: start %s instead", jobName, action, chosen[i].Name, job.Housekeeping)
 	}
 	return chosen, err
@@ -73,7 +74,7 @@ func entryOf(rule *plan.Rule, window time.Duration) ledger.Entry {
 
 func stepOf(rule *plan.Rule) Step {
 	step := Step{Rule: rule.Name, Action: string(rule.Action), After: rule.After}
-	if rule.Action == policy.ActionDelete {
+	if rule.Action.Batched() {
 		step.Branch = string(rule.Branch)
 	}
 	return step
@@ -140,7 +141,7 @@ func announce(ctx context.Context, report job.Report) {
 			write = log.Error
 		}
 		write("rule ended", "run", report.Run, "rule", rule.Rule, "status", rule.Status, "reason", rule.Reason,
-			"units", rule.Tables[0].Deleted, "kept", rule.Kept.Total(), "seconds", rule.Seconds)
+			"units", rule.Tables[0].Done(), "kept", rule.Kept.Total(), "seconds", rule.Seconds)
 	}
 	log.Info("run ended", "run", report.Run, "status", report.Status)
 }

@@ -37,8 +37,10 @@ type RuleReport struct {
 	Cutoff    time.Time `json:"cutoff"`
 	Technique string    `json:"technique,omitempty"`
 	// Tables starts with the rule's own table, and goes on with its children.
-	Tables      []TableReport `json:"tables"`
-	Kept        Kept          `json:"kept"`
+	Tables []TableReport `json:"tables"`
+	Kept   Kept          `json:"kept"`
+	// Unlinked counts the rows whose reference to a removed row was set to NULL or its default.
+	Unlinked    int64         `json:"unlinked,omitempty"`
 	Tombstones  *Tombstones   `json:"tombstones,omitempty"`
 	Maintenance []Maintenance `json:"maintenance,omitempty"`
 	// Notes tell of what happened besides the removal of rows.
@@ -46,12 +48,18 @@ type RuleReport struct {
 	Seconds float64  `json:"seconds"`
 }
 
-// TableReport counts one table's removed rows. An archived row counts as deleted too.
+// TableReport counts one table's removed rows. An archived or moved row counts as deleted too.
 type TableReport struct {
 	Table    string `json:"table"`
 	Deleted  int64  `json:"deleted"`
 	Archived int64  `json:"archived"`
+	Moved    int64  `json:"moved,omitempty"`
+	// Redacted rows are still there, and are not counted as deleted.
+	Redacted int64 `json:"redacted,omitempty"`
 }
+
+// Done counts the rows that the rule has removed or redacted.
+func (t TableReport) Done() int64 { return t.Deleted + t.Redacted }
 
 // Tombstones counts the rows that a rule wrote in place of those it removed.
 type Tombstones struct {
@@ -83,11 +91,15 @@ type Kept struct {
 	Busy int64 `json:"busy"`
 	// TooLarge units could not be removed in time even on their own.
 	TooLarge int64 `json:"too_large,omitempty"`
+	// Newest units are among the last of their group, which keep_last keeps.
+	Newest int64 `json:"newest,omitempty"`
+	// Rejected units could not be moved or redacted, because the database refused to write them.
+	Rejected int64 `json:"rejected,omitempty"`
 }
 
 // Total is the number of kept units.
 func (k Kept) Total() int64 {
-	return k.Held + k.Referenced + k.Unless + k.NoAge + k.Busy + k.TooLarge
+	return k.Held + k.Referenced + k.Unless + k.NoAge + k.Busy + k.TooLarge + k.Newest + k.Rejected
 }
 
 // Add adds other's counts to k.
@@ -98,6 +110,8 @@ func (k *Kept) Add(other Kept) {
 	k.NoAge += other.NoAge
 	k.Busy += other.Busy
 	k.TooLarge += other.TooLarge
+	k.Newest += other.Newest
+	k.Rejected += other.Rejected
 }
 
 // Progress is the live state of one rule. Activities carry it in their heartbeats.

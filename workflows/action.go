@@ -24,7 +24,7 @@ func actionOf(step activities.Step) policy.Action {
 // checkActions fails before any rule is opened, since opening one may already switch its table.
 func checkActions(steps []activities.Step) error {
 	for _, step := range steps {
-		if action := actionOf(step); action != policy.ActionArchive && action != policy.ActionDelete {
+		if action := actionOf(step); action != policy.ActionArchive && !action.Batched() {
 			return unknownAction(step.Rule, action)
 		}
 	}

@@ -141,8 +141,8 @@ func (r ruleRun) work(ctx workflow.Context, lane activities.Lane) (err error) {
 			return errHistoryFull
 		case r.action == policy.ActionArchive:
 			more, err = r.archiveSegment(ctx, lane)
-		case r.action == policy.ActionDelete:
-			err = r.execute(ctx, fmt.Sprintf("delete in batches, lane %d", lane.Number), do.Purge, lane).Get(ctx, &more)
+		case r.action.Batched():
+			err = r.execute(ctx, fmt.Sprintf("%s in batches, lane %d", r.action, lane.Number), do.Purge, lane).Get(ctx, &more)
 		default:
 			return unknownAction(r.rule.Name, r.action)
 		}

@@ -214,7 +214,8 @@ SELECT k.conname::text, k.conrelid, k.confrelid,
 		FROM unnest(k.conpfeqop, k.conkey, k.confkey) WITH ORDINALITY u(operator, own, other, place)
 		JOIN pg_operator o ON o.oid = u.operator JOIN pg_type y ON y.oid = o.oprright
 		JOIN pg_attribute f ON f.attrelid = k.conrelid AND f.attnum = u.own
-		JOIN pg_attribute t ON t.attrelid = k.confrelid AND t.attnum = u.other ORDER BY u.place)
+		JOIN pg_attribute t ON t.attrelid = k.confrelid AND t.attnum = u.other ORDER BY u.place),
+	k.confdeltype::text
 FROM pg_constraint k
 WHERE k.contype = 'f' AND k.confrelid = ANY($1::oid[]) AND k.conparentid = 0
 ORDER BY k.conname, k.oid`

@@ -113,6 +113,8 @@ type ForeignKey struct {
 	Operators []string
 	// Casts give each referring column the type and collation that the constraint compares it in.
 	Casts []string
+	// OnDelete is the key's action, as pg_constraint spells it.
+	OnDelete string
 }
 
 // Column returns the named column, or nil.
@@ -179,11 +181,15 @@ func (t *Table) UniqueBy(columns []string) bool {
 	})
 }
 
-// Unindexed lists the leaves in which no index leads with one of these columns.
-func (t *Table) Unindexed(columns []string) []Member {
+// Unindexed lists the leaves in which no index leads with one of these columns, or has only fixed ones before it.
+func (t *Table) Unindexed(columns []string, fixed ...string) []Member {
 	return slices.DeleteFunc(t.Leaves(), func(leaf Member) bool {
 		return slices.ContainsFunc(t.Indexes, func(index Index) bool {
-			return index.Table == leaf.OID && !index.Partial && slices.Contains(columns, index.Columns[0])
+			if index.Table != leaf.OID || index.Partial {
+				return false
+			}
+			first := slices.IndexFunc(index.Columns, func(column string) bool { return slices.Contains(columns, column) })
+			return first >= 0 && subset(index.Columns[:first], fixed)
 		})
 	})
 }

@@ -16,7 +16,7 @@ var (
 	ageKeys  = []string{"sql"}
 	keepKeys = []string{"sql", "min"}
 
-	ageUnits       = []string{"s", "ms", "us", "ns"}
+	ageUnits       = []string{"s", "ms", "us", "ns", string(UUIDv7), string(Snowflake)}
 	ageUnitLengths = map[string]time.Duration{
 		"s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond,
 	}
@@ -47,9 +47,12 @@ func (r Reader) age(node *yamlfile.Node) (*ColumnName, *Fragment, error) {
 	return &column, nil, err
 }
 
-func ageUnit(node *yamlfile.Node) (time.Duration, error) {
+func ageUnit(node *yamlfile.Node) (time.Duration, KeyKind, error) {
 	unit, err := node.Choice(ageUnits)
-	return ageUnitLengths[unit], err
+	if length, counted := ageUnitLengths[unit]; counted {
+		return length, "", err
+	}
+	return 0, KeyKind(unit), err
 }
 
 func timeZone(node *yamlfile.Node) (string, error) {

@@ -20,11 +20,11 @@ func (p *Policy) check(nodes []*yamlfile.Node) error {
 			return keyOr(node, "name").Errorf("the rule on line %d is already named %q: rename one", first.At.Line, first.Name)
 		}
 		named[strings.ToLower(rule.Name)] = rule
-		if first := ownsAll[rule.Table.String()]; first != nil {
+		if first := ownsAll[rule.Table.String()]; first != nil && !rule.Redacts() {
 			return node.Errorf("rule %q can own no row, since rule %q on line %d takes all of %s: give that one a where, or put it last",
 				rule.Name, first.Name, first.At.Line, rule.Table)
 		}
-		if rule.Where == nil {
+		if rule.Where == nil && !rule.Redacts() {
 			ownsAll[rule.Table.String()] = rule
 		}
 		if rule.Action == ActionArchive && !rule.Keep.Forever && p.Archive.URL == "" {

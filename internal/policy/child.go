@@ -7,8 +7,8 @@ import (
 )
 
 var (
-	childKeys     = []string{"table", "join", "children"}
-	tombstoneKeys = []string{"table", "columns"}
+	childKeys     = []string{"table", "join", "where", "children"}
+	tombstoneKeys = []string{"table", "columns", "where"}
 )
 
 func (r Reader) children(node *yamlfile.Node) ([]Child, error) {
@@ -45,6 +45,8 @@ func (r Reader) child(node *yamlfile.Node) (Child, error) {
 			child.Table, err = r.table(field)
 		case "join":
 			child.Join, err = r.columnPairs(field)
+		case "where":
+			child.Where, err = r.fragment(field)
 		case "children":
 			child.Children, err = r.children(field)
 		}
@@ -59,7 +61,7 @@ func (r Reader) tombstone(node *yamlfile.Node) (*Tombstone, error) {
 	if _, err := node.Fields(tombstoneKeys); err != nil {
 		return nil, err
 	}
-	for _, key := range tombstoneKeys {
+	for _, key := range []string{"table", "columns"} {
 		if node.Get(key) == nil {
 			return nil, node.Errorf("tombstone has no %s: write {table: T, columns: {its_column: row_column}}", key)
 		}
@@ -68,8 +70,12 @@ func (r Reader) tombstone(node *yamlfile.Node) (*Tombstone, error) {
 	if err != nil {
 		return nil, err
 	}
-	columns, err := r.columnPairs(node.Get("columns"))
-	return &Tombstone{Table: table, Columns: columns}, err
+	tombstone := &Tombstone{Table: table}
+	tombstone.Columns, err = r.columnPairs(node.Get("columns"))
+	if where := node.Get("where"); where != nil && err == nil {
+		tombstone.Where, err = r.fragment(where)
+	}
+	return tombstone, err
 }
 
 func (r Reader) columnPairs(node *yamlfile.Node) ([]ColumnPair, error) {

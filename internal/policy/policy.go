@@ -41,7 +41,15 @@ type Action string
 const (
 	ActionDelete  Action = "delete"
 	ActionArchive Action = "archive"
+	ActionMove    Action = "move"
+	ActionRedact  Action = "redact"
 )
+
+// Batched reports whether the action is done in batches with no segment, by the delete job.
+func (a Action) Batched() bool { return a == ActionDelete || a == ActionMove || a == ActionRedact }
+
+// Preserves reports whether the rows that the action removes live on elsewhere.
+func (a Action) Preserves() bool { return a == ActionArchive || a == ActionMove }
 
 // Branch is one of the delete job's two parallel halves.
 type Branch string
@@ -77,6 +85,16 @@ type Rule struct {
 	KeptBy []TableName `json:",omitzero"`
 	// ArchiveKeep is how long the rule's segments stay. Nil: as the policy's archive says.
 	ArchiveKeep *Keep `json:",omitzero"`
+	// Cascade makes a child of every table that ON DELETE CASCADE reaches.
+	Cascade bool `json:",omitzero"`
+	// Unlink lists the tables whose SET NULL and SET DEFAULT keys may act.
+	Unlink   []TableName `json:",omitzero"`
+	KeepLast *KeepLast   `json:",omitzero"`
+	// To is the schema to which a move rule's units go.
+	To string `json:",omitzero"`
+	// Set is what a redact rule writes, and Done says which rows it has finished.
+	Set  []Assignment `json:",omitzero"`
+	Done *Fragment    `json:",omitzero"`
 	// Pace has the file's pace and the defaults filled in.
 	Pace Pace
 	// NamedOnly keeps the rule out of each schedule that does not name it.
@@ -106,7 +124,7 @@ type Fragment struct {
 	At  Position `json:"-"`
 }
 
-// Age is a column or an expression. Both are nil only in a rule that keeps its rows forever.
+// Age is a column or an expression. Both are nil in a rule that keeps its rows forever, or whose rows are due at once.
 type Age struct {
 	Column     *ColumnName
 	Expression *Fragment
@@ -116,6 +134,11 @@ type Age struct {
 	TimeZone string
 	// UnsetExpires takes values such as 0 and -infinity for ages like any other.
 	UnsetExpires bool `json:",omitzero"`
+	// Key says which kind of key holds the age, or is "".
+	Key KeyKind `json:",omitzero"`
+	// Epoch is the millisecond from which a snowflake counts, and Shift the number of bits below that count.
+	Epoch int64 `json:",omitzero"`
+	Shift int   `json:",omitzero"`
 }
 
 // Keep is how long a rule's rows stay.
@@ -139,6 +162,8 @@ type Child struct {
 	// Join is empty where the foreign key decides.
 	Join     []ColumnPair
 	Children []Child
+	// Where, if set, picks the joined rows that belong to the parent.
+	Where *Fragment `json:",omitzero"`
 }
 
 // ColumnPair is one entry of a mapping between the columns of two tables.
@@ -152,6 +177,8 @@ type ColumnPair struct {
 type Tombstone struct {
 	Table   TableName
 	Columns []ColumnPair
+	// Where, if set, picks the removed rows that leave one.
+	Where *Fragment `json:",omitzero"`
 }
 
 // SearchField is a named value by which archived units can be found.

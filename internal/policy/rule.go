@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,9 +13,9 @@ var (
 	ruleKeys = []string{
 		"name", "table", "age", "age_unit", "time_zone", "keep", "action", "where", "unless", "children",
 		"branch", "after", "max_rows", "tombstone", "search", "partitions", "switch", "maintain", "pace",
-		"unset_ages", "kept_by", "archive",
+		"unset_ages", "kept_by", "archive", "cascade", "unlink", "keep_last", "age_epoch", "age_shift", "to", "set", "done",
 	}
-	actions          = []string{string(ActionDelete), string(ActionArchive)}
+	actions          = []string{string(ActionDelete), string(ActionArchive), string(ActionMove), string(ActionRedact)}
 	branches         = []string{string(BranchControl), string(BranchData)}
 	partitionChoices = []string{"drop"}
 	unsetChoices     = []string{"keep", "expire"}
@@ -50,7 +51,24 @@ func (r Reader) setRuleKey(rule *Rule, node *yamlfile.Node) (err error) {
 	case "age":
 		rule.Age.Column, rule.Age.Expression, err = r.age(node)
 	case "age_unit":
-		rule.Age.Unit, err = ageUnit(node)
+		rule.Age.Unit, rule.Age.Key, err = ageUnit(node)
+	case "age_epoch":
+		rule.Age.Epoch, err = ageEpoch(node)
+	case "age_shift":
+		rule.Age.Shift, err = ageShift(node)
+	case "cascade":
+		word, err = node.Choice([]string{"true", "false"})
+		rule.Cascade = word == "true"
+	case "unlink":
+		rule.Unlink, err = r.tables(node)
+	case "keep_last":
+		rule.KeepLast, err = r.keepLast(node)
+	case "to":
+		rule.To, err = r.schema(node)
+	case "set":
+		rule.Set, err = r.Assignments(node)
+	case "done":
+		rule.Done, err = r.fragment(node)
 	case "time_zone":
 		rule.Age.TimeZone, err = timeZone(node)
 	case "unset_ages":
@@ -108,11 +126,13 @@ func checkRule(rule *Rule, node *yamlfile.Node) error {
 		return missing("table", "the table whose rows expire")
 	case node.Get("keep") == nil:
 		return missing("keep", "a period such as 30d, or forever")
-	case !rule.Keep.Forever && node.Get("age") == nil:
+	case !rule.Keep.Forever && node.Get("age") == nil && (!rule.Keep.Period.IsZero() || rule.Keep.PerRow != nil):
 		return missing("age", "the column that says how old a row is")
+	case !rule.Keep.Forever && node.Get("age") == nil && rule.Where == nil:
+		return missing("age and no where, so every row would be due", "one of them")
 	case !rule.Keep.Forever && rule.Action == "":
-		return missing("action", "action: delete or action: archive")
-	case rule.Age.Unit != 0 && rule.Age.TimeZone != "":
+		return missing("action", "action: delete, archive, move or redact")
+	case node.Get("age_unit") != nil && rule.Age.TimeZone != "":
 		return node.Get("time_zone").Errorf("age_unit is for an integer age and time_zone for a timestamp or date: remove one")
 	case rule.Search != nil && rule.Action != ActionArchive:
 		return node.Get("search").Errorf("search finds archived units: remove it, or write action: archive")
@@ -123,7 +143,7 @@ func checkRule(rule *Rule, node *yamlfile.Node) error {
 	case rule.Tombstone != nil && rule.Tombstone.Table.String() == rule.Table.String():
 		return rule.Tombstone.Table.At.Errorf("the tombstone goes into the rule's own table: name another one")
 	}
-	return nil
+	return cmp.Or(checkAgeKeys(rule, node), checkActionKeys(rule, node))
 }
 
 func checkLabel(what, label string, node *yamlfile.Node) error {

@@ -47,6 +47,8 @@ func (b *builder) build(from *yaml.Node, name string, line, depth int) (*Node, e
 		}
 		node.kind, node.text = kindText, unmask(from.Value)
 		node.Folded, node.DoubleQuoted = folded, from.Style == yaml.DoubleQuotedStyle
+	default:
+		node.Null = from.Value != ""
 	}
 	return node, nil
 }

@@ -28,6 +28,8 @@ type Node struct {
 	Folded bool
 	// DoubleQuoted and KeyDoubleQuoted say that YAML took double quotes off the text or the key.
 	DoubleQuoted, KeyDoubleQuoted bool
+	// Null says that the value is null in so many words, and not merely left out.
+	Null bool
 
 	kind  kind
 	text  string

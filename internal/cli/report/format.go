@@ -78,6 +78,7 @@ func keptText(kept job.Kept) string {
 	}{
 		{kept.Held, "held"}, {kept.Referenced, "referenced"}, {kept.Unless, "protected by unless"},
 		{kept.NoAge, "with no age"}, {kept.Busy, "busy"}, {kept.TooLarge, "too large"},
+		{kept.Newest, "kept by keep_last"}, {kept.Rejected, "rejected"},
 	} {
 		if reason.units > 0 {
 			parts = append(parts, human.Count(reason.units)+" "+reason.name)

@@ -97,5 +97,7 @@ func lastKept(runs []ledger.Outcome) keptView {
 		{run.Kept.NoAge, "with no age", "their age is NULL or unset"},
 		{run.Kept.Busy, "busy", "they were locked or changing at each try"},
 		{run.Kept.TooLarge, "too large", "they could not be removed in time, even one by one"},
+		{run.Kept.Newest, "kept by keep_last", "they are among the newest of their group, or in none"},
+		{run.Kept.Rejected, "rejected", "the database refused to write them"},
 	}, func(r keptReason) bool { return r.Units == 0 })}
 }

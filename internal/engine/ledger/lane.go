@@ -45,6 +45,7 @@ type Counts struct {
 	// Deleted has a count for each of the rule's tables, or is nil.
 	Deleted    []int64
 	Tombstones int64
+	Unlinked   int64
 	Kept       job.Kept
 	// Missed asks for another pass, because a due row moved away from the cursor.
 	Missed bool
@@ -60,6 +61,7 @@ const fenceSQL = `
 		deleted = ARRAY(SELECT before + coalesce(more, 0) FROM unnest(deleted, $6::bigint[]) AS u(before, more)),
 		tombstones = tombstones + $7, kept_held = kept_held + $8, kept_referenced = kept_referenced + $9,
 		kept_unless = kept_unless + $10, kept_busy = kept_busy + $11, kept_too_large = kept_too_large + $12,
+		kept_newest = kept_newest + $17, kept_rejected = kept_rejected + $18, unlinked = unlinked + $19,
 		missed = missed OR $13, paced_until = greatest(paced_until, now()) + $14,
 		waiting = CASE WHEN greatest(paced_until, now()) + $14 > clock_timestamp() THEN $15 ELSE '' END,
 		progressed_at = CASE WHEN $16 THEN clock_timestamp() ELSE progressed_at END,
@@ -100,6 +102,7 @@ func (l *Lane) fenceArgs(counts Counts) []any {
 	return []any{
 		l.Run, l.Rule, l.Number, l.fence, leaseTerm, counts.Deleted, counts.Tombstones,
 		kept.Held, kept.Referenced, kept.Unless, kept.Busy, kept.TooLarge, counts.Missed, counts.Cost, counts.Limit, progressed,
+		kept.Newest, kept.Rejected, counts.Unlinked,
 	}
 }
 

@@ -38,6 +38,15 @@ func HadTable(ctx context.Context, db postgres.Querier, rule, schema, name strin
 	return had, err
 }
 
+// NewTables lists the tables that the rule has in this run, and lacked when it last crossed its table.
+func (r RuleRun) NewTables(ctx context.Context) ([]string, error) {
+	rows, _ := r.pool.Query(ctx, `
+		SELECT name FROM ebb.rule_run now, unnest(now.tables) AS name,
+			LATERAL (SELECT tables FROM ebb.rule_run WHERE rule = $2 AND run < $1 AND pass > 0 ORDER BY run DESC LIMIT 1) AS last
+		WHERE now.run = $1 AND now.rule = $2 AND name <> ALL(last.tables)`, r.Run, r.Rule)
+	return pgx.CollectRows(rows, pgx.RowTo[string])
+}
+
 // Meanings has, for each piece of a policy, what its names stand for.
 type Meanings map[string]map[string]string
 

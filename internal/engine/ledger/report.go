@@ -27,17 +27,17 @@ type RuleState struct {
 // Progress is the state as a progress display needs it.
 func (s RuleState) Progress() job.Progress {
 	progress := job.Progress{
-		Rule: s.Rule, Status: s.Status, Units: s.Tables[0].Deleted, Kept: s.Kept.Total() - s.Kept.NoAge,
+		Rule: s.Rule, Status: s.Status, Units: s.Tables[0].Done(), Kept: s.Kept.Total() - s.Kept.NoAge,
 		Expected: s.Expected, Seconds: s.Seconds, Waiting: s.Waiting,
 	}
 	for _, table := range s.Tables {
-		progress.Rows += table.Deleted
+		progress.Rows += table.Done()
 	}
 	return progress
 }
 
 const stateColumns = `rule, action, status, reason, cutoff, technique, tables, deleted, tombstone_table, tombstones,
-	kept_held, kept_referenced, kept_unless, kept_no_age, kept_busy, kept_too_large, notes,
+	kept_held, kept_referenced, kept_unless, kept_no_age, kept_busy, kept_too_large, kept_newest, kept_rejected, unlinked, notes,
 	coalesce(round(extract(epoch FROM coalesce(ended_at, now()) - started_at), 3), 0)::float8,
 	pass, missed, deleted[1] - units_before_pass, expected, concat_ws(', ', nullif(step, ''), nullif(waiting, '')),
 	maintenance, switched IS NOT NULL, switched IS TRUE`
@@ -49,7 +49,7 @@ func scanState(row pgx.CollectableRow) (RuleState, error) {
 	var tombstoneTable *string
 	var tombstones int64
 	err := row.Scan(&s.Rule, &s.Action, &s.Status, &s.Reason, &s.Cutoff, &s.Technique, &tables, &deleted, &tombstoneTable, &tombstones,
-		&s.Kept.Held, &s.Kept.Referenced, &s.Kept.Unless, &s.Kept.NoAge, &s.Kept.Busy, &s.Kept.TooLarge, &s.Notes,
+		&s.Kept.Held, &s.Kept.Referenced, &s.Kept.Unless, &s.Kept.NoAge, &s.Kept.Busy, &s.Kept.TooLarge, &s.Kept.Newest, &s.Kept.Rejected, &s.Unlinked, &s.Notes,
 		&s.Seconds, &s.Pass, &s.Missed, &s.UnitsInPass, &s.Expected, &s.Waiting, &s.Maintenance, &s.SwitchTried, &s.Switched)
 	if err != nil {
 		return s, err
@@ -60,8 +60,13 @@ func scanState(row pgx.CollectableRow) (RuleState, error) {
 	}
 	for i, name := range tables {
 		table := job.TableReport{Table: name, Deleted: deleted[i]}
-		if s.Action == string(policy.ActionArchive) {
+		switch policy.Action(s.Action) {
+		case policy.ActionArchive:
 			table.Archived = table.Deleted // an archive rule commits no removal that it has not proved
+		case policy.ActionMove:
+			table.Moved = table.Deleted
+		case policy.ActionRedact:
+			table.Deleted, table.Redacted = 0, table.Deleted
 		}
 		s.Tables = append(s.Tables, table)
 	}

@@ -41,7 +41,7 @@ func (r RuleRun) StartPass(ctx context.Context, pass Pass) error {
 		tag, err := tx.Exec(ctx, `
 			UPDATE ebb.rule_run SET pass = $3, missed = $7, waiting = '', units_before_pass = deleted[1], expected = deleted[1] + $5,
 				technique = CASE pass WHEN 0 THEN $4 ELSE technique END, kept_no_age = $6, progressed_at = now(),
-				kept_held = 0, kept_referenced = 0, kept_unless = 0, kept_busy = 0, kept_too_large = 0
+				kept_held = 0, kept_referenced = 0, kept_unless = 0, kept_busy = 0, kept_too_large = 0, kept_newest = 0, kept_rejected = 0
 			WHERE run = $1 AND rule = $2 AND status = 'running' AND pass = $3 - 1`,
 			r.Run, r.Rule, pass.Number, pass.Technique, pass.Expected, pass.NoAge, pass.Drops)
 		if err != nil || tag.RowsAffected() == 0 {

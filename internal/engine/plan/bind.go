@@ -36,6 +36,9 @@ func newBinder(ctx context.Context, tx pgx.Tx, asOf time.Time) (b *binder, err e
 }
 
 func (b *binder) bind(ctx context.Context, source *policy.Rule) (*Rule, error) {
+	if unsupported(source) {
+		return nil, source.At.Errorf("rule %q has a key that the engine cannot run yet", source.Name)
+	}
 	table, err := b.table(ctx, source.Table)
 	if err != nil {
 		return nil, err
@@ -189,4 +192,11 @@ func (b *binder) checkFragments(ctx context.Context, rule *Rule) error {
 		return resolve.CheckCondition(ctx, b.tx, rule.Table(), "unless", *rule.Unless)
 	}
 	return nil
+}
+
+func unsupported(r *policy.Rule) bool {
+	var filtered func(policy.Child) bool
+	filtered = func(c policy.Child) bool { return c.Where != nil || slices.ContainsFunc(c.Children, filtered) }
+	return r.Cascade || r.Unlink != nil || r.KeepLast != nil || r.To != "" || r.Redacts() || r.Age.Key != "" ||
+		!r.Keep.Forever && !r.HasAge() || r.Tombstone != nil && r.Tombstone.Where != nil || slices.ContainsFunc(r.Children, filtered)
 }

@@ -36,6 +36,9 @@ func (n *bareNames) addSQL(sql string) {
 func (n *bareNames) addChildren(children []policy.Child) {
 	for _, child := range children {
 		n.addTable(child.Table)
+		if child.Where != nil {
+			n.addSQL(child.Where.SQL)
+		}
 		n.addChildren(child.Children)
 	}
 }
@@ -46,10 +49,11 @@ func (n *bareNames) addRule(rule *policy.Rule) {
 	if rule.Tombstone != nil {
 		n.addTable(rule.Tombstone.Table)
 	}
-	for _, fragment := range []*policy.Fragment{rule.Where, rule.Unless, rule.Age.Expression, rule.Keep.PerRow} {
-		if fragment != nil {
-			n.addSQL(fragment.SQL)
-		}
+	for _, table := range rule.Unlink {
+		n.addTable(table)
+	}
+	for _, fragment := range rule.Fragments() {
+		n.addSQL(fragment.SQL)
 	}
 	for _, field := range rule.Search {
 		n.addSQL(field.Value.SQL)

@@ -37,14 +37,17 @@ type Bound struct {
 	Tables, Children, Above []*catalog.Table
 }
 
-func (b Bound) archives() bool { return b.Action == policy.ActionArchive }
+// preservesFrom reports whether u puts its rows somewhere that the rule would not.
+func (u Unbound) preservesFrom(rule Bound) bool {
+	return u.Action.Preserves() && u.Action != rule.Action && !rule.Redacts()
+}
 
 // FindRemnant looks for what is left of the rule at this place in the policy.
 func FindRemnant(ctx context.Context, tables *catalog.Catalog, p *policy.Policy, position int) (remnant Unbound, err error) {
 	source := &p.Rules[position]
 	remnant = Unbound{Rule: source, position: position}
 	remnant.lone = !slices.ContainsFunc(p.Rules, func(other policy.Rule) bool {
-		return other.Name != source.Name && other.Table.Name == source.Table.Name
+		return other.Name != source.Name && !other.Redacts() && other.Table.Name == source.Table.Name
 	})
 	if remnant.root, err = findIfAny(ctx, tables, source.Table); err != nil {
 		return remnant, err
@@ -68,6 +71,17 @@ func findIfAny(ctx context.Context, tables *catalog.Catalog, name policy.TableNa
 // findChildren adds a parent's children. One that cannot be found may have been renamed, so it might be
 // any table that has its join's columns, or that refers to the parent.
 func (u *Unbound) findChildren(ctx context.Context, tables *catalog.Catalog, parent *catalog.Table, children []policy.Child) error {
+	if u.Cascade && parent == nil {
+		u.lostJoins = append(u.lostJoins, nil)
+	} else if u.Cascade {
+		reached, err := tables.Cascade(ctx, parent)
+		if err != nil {
+			return err
+		}
+		for _, table := range reached {
+			u.children = append(u.children, table.OID)
+		}
+	}
 	for _, child := range children {
 		table, err := findIfAny(ctx, tables, child.Table)
 		switch {
@@ -99,6 +113,9 @@ func (u Unbound) mightHaveChild(table *catalog.Table) bool {
 // FindBlocker returns an unbound rule that might own or protect some of the rule's rows, or nil.
 func FindBlocker(ctx context.Context, tx pgx.Tx, rule Bound, unbound []Unbound, anyHold bool) (*policy.Rule, error) {
 	for _, other := range unbound {
+		if other.Redacts() {
+			continue
+		}
 		if other.mightKeepChildren(rule, anyHold) {
 			return other.Rule, nil
 		}
@@ -121,7 +138,7 @@ func (u Unbound) mightKeepChildren(rule Bound, anyHold bool) bool {
 	switch {
 	case anyHold:
 		tables = slices.Concat(tables, rule.Above)
-	case u.Action != policy.ActionArchive || rule.archives():
+	case !u.preservesFrom(rule):
 		return false
 	}
 	return slices.ContainsFunc(tables, u.mightHaveChild)
@@ -129,11 +146,14 @@ func (u Unbound) mightKeepChildren(rule Bound, anyHold bool) bool {
 
 // tablesAtStake lists the rule's tables from which u would keep rows, if it were on them.
 func (u Unbound) tablesAtStake(rule Bound) (tables []*catalog.Table) {
+	if rule.Redacts() {
+		return nil
+	}
 	// With no where, u cannot have been on the very same table, or the rule could have owned no row.
 	if u.position < rule.Position && (u.root != nil || u.Where != nil || len(rule.Tables[0].Members) > 1) {
 		tables = append(tables, rule.Tables[0])
 	}
-	if u.Keep.Forever || u.Unless != nil || u.Action == policy.ActionArchive && !rule.archives() {
+	if u.Keep.Forever || u.Unless != nil || u.preservesFrom(rule) {
 		tables = append(tables, rule.Children...)
 	}
 	return tables

@@ -25,6 +25,8 @@ type needs struct {
 	// on its schema, are among them.
 	relations  []uint32
 	privileges []string
+	// others start the statements that grant what the role lacks besides.
+	others []string
 }
 
 func (n *needs) add(relation uint32, privileges ...string) {
@@ -110,7 +112,7 @@ func (n *needs) missing(ctx context.Context, p *policy.Policy) ([]string, error)
 	}
 	rows, _ := n.tx.Query(ctx, missingSQL, n.role, n.relations, n.privileges, watchesReplicas)
 	starts, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	for _, start := range starts {
+	for _, start := range append(starts, slices.Compact(slices.Sorted(slices.Values(n.others)))...) {
 		grants = append(grants, start+" TO "+grantee+";")
 	}
 	return grants, err
@@ -144,11 +146,9 @@ func (n *needs) forRule(ctx context.Context, rule policy.Rule) error {
 	if err != nil {
 		return err
 	}
-	for _, fragment := range []*policy.Fragment{rule.Where, rule.Unless, rule.Age.Expression, rule.Keep.PerRow} {
-		if fragment != nil {
-			if err := n.forSQL(ctx, fragment.SQL); err != nil {
-				return err
-			}
+	for _, fragment := range rule.Fragments() {
+		if err := n.forSQL(ctx, fragment.SQL); err != nil {
+			return err
 		}
 	}
 	n.add(table.OID, "SELECT")
@@ -160,8 +160,18 @@ func (n *needs) forRule(ctx context.Context, rule policy.Rule) error {
 			return err
 		}
 	}
+	if rule.Redacts() {
+		return n.forRedaction(ctx, table, rule)
+	}
 	for _, leaf := range table.Leaves() {
 		n.add(leaf.OID, "SELECT", "UPDATE", "DELETE")
+	}
+	for _, name := range rule.Unlink {
+		unlinked, err := resolve.Table(ctx, n.catalog, name)
+		if err != nil {
+			return err
+		}
+		n.add(unlinked.OID, "SELECT", "UPDATE")
 	}
 	if rule.Tombstone != nil {
 		if err := n.forTombstone(ctx, rule.Tombstone.Table); err != nil {
@@ -171,8 +181,13 @@ func (n *needs) forRule(ctx context.Context, rule policy.Rule) error {
 	return n.forUnit(ctx, table, rule.Children, rule)
 }
 
-func (n *needs) forUnit(ctx context.Context, table *catalog.Table, children []policy.Child, rule policy.Rule) error {
+func (n *needs) forTable(ctx context.Context, table *catalog.Table, rule policy.Rule) error {
 	n.add(table.OID, "SELECT", "UPDATE", "DELETE")
+	if rule.To != "" {
+		if err := n.forTarget(ctx, table, rule.To); err != nil {
+			return err
+		}
+	}
 	for _, key := range table.Inbound {
 		n.add(key.From, "SELECT")
 	}
@@ -186,7 +201,27 @@ func (n *needs) forUnit(ctx context.Context, table *catalog.Table, children []po
 	for i := 0; owned && i < len(table.Members); i++ {
 		n.add(table.Members[i].OID, "OWNER")
 	}
+	return nil
+}
+
+func (n *needs) forUnit(ctx context.Context, table *catalog.Table, children []policy.Child, rule policy.Rule) (err error) {
+	var cascaded []*catalog.Table
+	if rule.Cascade {
+		if cascaded, err = n.catalog.Cascade(ctx, table); err != nil {
+			return err
+		}
+	}
+	for _, each := range append(cascaded, table) {
+		if err := n.forTable(ctx, each, rule); err != nil {
+			return err
+		}
+	}
 	for _, child := range children {
+		if child.Where != nil {
+			if err := n.forSQL(ctx, child.Where.SQL); err != nil {
+				return err
+			}
+		}
 		found, err := resolve.Table(ctx, n.catalog, child.Table)
 		if err != nil {
 			return err

@@ -55,7 +55,7 @@ func eachRoute(look func(context.Context, *Exam, pgx.Tx, *plan.Rule, plan.Route)
 }
 
 func missingAgeIndex(_ context.Context, e *Exam, _ pgx.Tx, rule *plan.Rule, route plan.Route) ([]Finding, error) {
-	if !strings.HasPrefix(route.Why, "no index") || route.Rows < e.LargeRows || rule.DropPartitions {
+	if !strings.HasPrefix(route.Why, "no index") || route.Rows < e.LargeRows || rule.DropPartitions || !rule.HasAge() {
 		return nil, nil
 	}
 	remedy := "store the age in a column of its own, and index that"

@@ -117,10 +117,17 @@ func unruledTables(ctx context.Context, e *Exam) (findings []Finding, err error)
 			}
 		}
 		for _, rule := range e.Policy.Rules {
-			names = append(names, rule.Table)
+			if !rule.Redacts() {
+				names = append(names, rule.Table)
+			}
 			addChildren(rule.Children)
 		}
 		known, ruled := catalog.New(tx), map[uint32]bool{}
+		for _, rule := range e.Rules {
+			for _, child := range rule.Tables[1:] {
+				ruled[child.OID] = true // a cascade's children are not in the file
+			}
+		}
 		for _, name := range names {
 			table, err := known.Find(ctx, name.Schema, name.Name)
 			if errors.Is(err, catalog.ErrNotFound) {

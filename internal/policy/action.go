@@ -1,0 +1,110 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/ebb/ebb/internal/yamlfile"
+)
+
+// Assignment is one column that a redaction changes.
+type Assignment struct {
+	Column ColumnName
+	// Value is nil for NULL.
+	Value *Fragment
+}
+
+var (
+	valueKeys = []string{"sql"}
+	// removalKeys say how rows go, so a rule that keeps its rows has no use for them.
+	removalKeys = []string{"children", "cascade", "unlink", "kept_by", "tombstone", "partitions"}
+)
+
+// Assignments reads a mapping of columns to null or {sql: EXPRESSION}.
+func (r Reader) Assignments(node *yamlfile.Node) (set []Assignment, err error) {
+	entries, err := node.Entries()
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		column, err := r.keyColumn(entry)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(set, func(a Assignment) bool { return a.Column.Name == column.Name }) {
+			return nil, entry.Errorf("column %q is given twice in %s: remove one", column.Name, node.Name)
+		}
+		value, err := r.assigned(entry)
+		if err != nil {
+			return nil, err
+		}
+		set = append(set, Assignment{column, value})
+	}
+	return set, nil
+}
+
+// assigned refuses a bare value, which could be meant as text or as SQL.
+func (r Reader) assigned(node *yamlfile.Node) (*Fragment, error) {
+	if node.Null {
+		return nil, nil
+	}
+	if node.IsMapping() {
+		if _, err := node.Fields(valueKeys); err != nil {
+			return nil, err
+		}
+	}
+	if node.Get("sql") == nil {
+		return nil, node.Errorf(`column %s needs its new value: write null, or an expression such as {sql: "'removed'"}`, node.Name)
+	}
+	return r.fragment(node.Get("sql"))
+}
+
+func (r Reader) schema(node *yamlfile.Node) (string, error) {
+	name, err := r.table(node)
+	if err == nil && (name.Schema != "" || name.Name == "ebb") {
+		err = node.Errorf("%s cannot be %s: name a schema of your own, in which the tables keep their names", node.Name, name)
+	}
+	return name.Name, err
+}
+
+// checkActionKeys looks for a key that the rule's action lacks, or has no use for.
+func checkActionKeys(rule *Rule, node *yamlfile.Node) error {
+	for _, own := range []struct {
+		key    string
+		action Action
+	}{{"to", ActionMove}, {"set", ActionRedact}, {"done", ActionRedact}} {
+		if key := node.Get(own.key); key != nil && rule.Action != own.action {
+			return key.Errorf("%s has no meaning here: remove it, or write action: %s", own.key, own.action)
+		}
+	}
+	switch {
+	case rule.Action == ActionMove && rule.To == "":
+		return node.Errorf("rule %q does not say where its rows go: add to: SCHEMA", rule.Name)
+	case !rule.Redacts():
+		return nil
+	case rule.Set == nil:
+		return node.Errorf("rule %q does not say what to change: add set: {COLUMN: null}", rule.Name)
+	case rule.Keep.Forever:
+		return node.Get("keep").Errorf("a redact rule owns no rows, so it cannot keep them forever: give it a period, or remove the action")
+	}
+	for _, name := range removalKeys {
+		if key := node.Get(name); key != nil {
+			return key.Errorf("%s is about removing rows, and a redact rule keeps them: remove it", name)
+		}
+	}
+	return nil
+}
+
+// Redacts reports whether the rule changes columns and keeps the rows. Such a rule owns none.
+func (r *Rule) Redacts() bool { return r.Action == ActionRedact }
+
+// Fragments lists the SQL that the rule applies to rows of its own table, but for its search fields.
+func (r *Rule) Fragments() []*Fragment {
+	all := []*Fragment{r.Where, r.Unless, r.Age.Expression, r.Keep.PerRow, r.Done}
+	for _, assignment := range r.Set {
+		all = append(all, assignment.Value)
+	}
+	if r.Tombstone != nil {
+		all = append(all, r.Tombstone.Where)
+	}
+	return slices.DeleteFunc(all, func(fragment *Fragment) bool { return fragment == nil })
+}
