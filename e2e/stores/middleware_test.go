@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -45,6 +46,10 @@ func TestMiddleware(t *testing.T) {
 			require.Equal(t, http.StatusConflict, send("POST", "/", "c", "overlap").Code)
 		case "outage":
 			status = http.StatusBadGateway
+		case "408", "409", "425", "429", "404":
+			status, _ = strconv.Atoi(string(body))
+		case "dry run":
+			defer calls.DoNotStore(r.Context())
 		case "swallowed":
 			_, _ = tx.Exec(ctx, `SELECT 1/0`)
 		}
@@ -68,7 +73,14 @@ func TestMiddleware(t *testing.T) {
 		{"POST", "http://other.test/", `"a"`, "other caller", 201},
 		{"PATCH", "/", "b", "outage", 502},
 		{"PATCH", "/", "b", "swallowed", 500},
+		{"PATCH", "/", "b", "408", 408},
+		{"PATCH", "/", "b", "409", 409},
+		{"PATCH", "/", "b", "425", 425},
+		{"PATCH", "/", "b", "429", 429},
+		{"PATCH", "/", "b", "dry run", 201},
 		{"PATCH", "/", "b", "recovered", 201},
+		{"POST", "/", "d", "404", 404},
+		{"POST", "/", "d", "after a stored 404", 422},
 		{"POST", "/", "c", "overlap", 201},
 	} {
 		require.Equal(t, want.status, send(want.method, want.path, want.key, want.body).Code, "%+v", want)
@@ -83,5 +95,5 @@ func TestMiddleware(t *testing.T) {
 		s.rotate(responses, by)
 	}
 	require.Equal(t, http.StatusGone, send("POST", "/", "a", "first").Code)
-	require.Equal(t, []string{"first", "other caller", "overlap", "recovered"}, s.Sorted(`TABLE work`))
+	require.Equal(t, []string{"404", "first", "other caller", "overlap", "recovered"}, s.Sorted(`TABLE work`))
 }

@@ -11,7 +11,9 @@ import (
 	"log/slog"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -29,6 +31,9 @@ var (
 	unescape  = strings.NewReplacer(`\"`, `"`, `\\`, `\`)
 
 	errNotStored = errors.New("the response is not to be stored")
+
+	// retryStatuses ask the caller to try again, which a stored response would make useless.
+	retryStatuses = []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusTooEarly, http.StatusTooManyRequests}
 )
 
 // Middleware runs each POST and PATCH once for its Idempotency-Key header.
@@ -44,7 +49,10 @@ type Middleware struct {
 	Log *slog.Logger
 }
 
-type txKey struct{}
+type (
+	txKey      struct{}
+	discardKey struct{}
+)
 
 // Tx returns the transaction in which a handler behind the middleware must do its work, or nil
 // for a request that the middleware passed through. The middleware commits it.
@@ -53,8 +61,18 @@ func Tx(ctx context.Context) pgx.Tx {
 	return tx
 }
 
+// DoNotStore has the middleware send the handler's response without storing it, and undo the work
+// in Tx, so that a repeat runs the handler again. Call it at any time before the handler returns.
+// It does nothing in a request that the middleware passed through.
+func DoNotStore(ctx context.Context) {
+	if discard, ok := ctx.Value(discardKey{}).(*atomic.Bool); ok {
+		discard.Store(true)
+	}
+}
+
 // Wrap returns next behind the middleware. A response is sent once it is committed. One with a
-// status of 500 or more, or after a failed statement, is sent but not stored, and its work is undone.
+// status of 408, 409, 425, 429, or 500 or more, or after a failed statement or DoNotStore, is sent but
+// not stored, and its work is undone.
 func (m Middleware) Wrap(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodPost && r.Method != http.MethodPatch {
@@ -91,9 +109,12 @@ func (m Middleware) serve(r *http.Request, key string, body []byte, next http.Ha
 	}
 	err = pgx.BeginTxFunc(r.Context(), m.Pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
 		result, err := Do(r.Context(), tx, call, func(ctx context.Context, tx pgx.Tx) ([]byte, error) {
+			var discard atomic.Bool
+			ctx = context.WithValue(ctx, discardKey{}, &discard)
 			answer = record(next, r.WithContext(context.WithValue(ctx, txKey{}, tx)), body)
 			failedStatement := tx.Conn().PgConn().TxStatus() == 'E'
-			if answer.Status >= http.StatusInternalServerError || failedStatement && answer.Status >= http.StatusBadRequest {
+			passing := answer.Status >= http.StatusInternalServerError || slices.Contains(retryStatuses, answer.Status)
+			if passing || discard.Load() || failedStatement && answer.Status >= http.StatusBadRequest {
 				return nil, errNotStored
 			}
 			return json.Marshal(answer)
