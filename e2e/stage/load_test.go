@@ -5,7 +5,6 @@ import (
 	"compress/gzip"
 	"errors"
 	"io"
-	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -137,13 +136,7 @@ func TestRefusalsTouchNothing(t *testing.T) {
 
 func TestExample(t *testing.T) {
 	t.Parallel()
-	read := func(name string) string {
-		data, err := os.ReadFile("../../examples/stage/" + name)
-		require.NoError(t, err)
-		return string(data)
-	}
-	p := newProject(t, read("schema.sql"), read("ebb.yaml"), read("stage.yaml"))
-	require.NoError(t, os.CopyFS(p.Path("idocs"), os.DirFS("../../examples/stage/idocs")))
+	p := newExample(t, "stage")
 	p.Ebb(0, "stage", "load", "--pool", "main", "idocs")
 	require.Equal(t, []string{"compose SUCCESS 6/0"}, p.act(0, "compose", "main", "--with-worker"))
 	require.Equal(t, []string{"publish products SUCCESS 2/0", "publish texts SUCCESS 3/0"}, p.act(0, "publish", "main", "--with-worker"))

@@ -22,6 +22,7 @@ type batch struct {
 	Items []struct {
 		IdempotencyKey string `json:"idempotency_key"`
 		Attributes     struct{ Material, Group string }
+		Deleted        bool
 	}
 	header http.Header
 	at     time.Time
@@ -147,6 +148,22 @@ pools: {p: {compose: on_load}}
 	down := p.Ebb(1, "stage", "publish", "--pool", "p")
 	require.Contains(t, down.Stdout, "(attempt 2 of 2)")
 	require.NotContains(t, fmt.Sprint(status, down, worker.Output(), p.Texts(`SELECT a::text FROM ebb_stage.action a`)), secret)
+}
+
+func TestFailedItemsGoUnderANewKey(t *testing.T) {
+	t.Parallel()
+	shop := newEndpoint(t, func(int, batch) reply { return reply{status: http.StatusUnprocessableEntity} })
+	p := newProject(t, "", keepAll, products+"targets: {shop: {url: '"+shop.URL+"'}}\npools: {p: {compose: on_load}}")
+	p.Worker()
+	p.load("p", material("a", "1"))
+	p.act(1, "publish", "p")
+	p.act(1, "publish", "p", "--failed")
+	p.act(1, "publish", "p", "--failed")
+	keys := map[string]bool{}
+	for _, b := range shop.calls() {
+		keys[b.header.Get("Idempotency-Key")] = true
+	}
+	require.Len(t, keys, 3)
 }
 
 func TestPublishToTable(t *testing.T) {

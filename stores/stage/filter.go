@@ -2,26 +2,14 @@ package stage
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 
 	"github.com/ebb/ebb/internal/stores/stage"
 	"github.com/ebb/ebb/internal/stores/stage/idoc"
 )
 
-const (
-	// maxKeyBytes leaves room in an index entry for the names of the pool, the type and the target.
-	maxKeyBytes = 2000
-	// maxSegmentTypes bounds the statistics of one file. SAP's largest IDoc types have a few hundred.
-	maxSegmentTypes = 10_000
-	// noData is how SAP marks a field that it leaves unchanged.
-	noData = "/"
-)
-
-type rawItem struct {
-	rawType         *stage.RawType
-	key, attributes []byte
-}
+// maxSegmentTypes bounds the statistics of one file. SAP's largest IDoc types have a few hundred.
+const maxSegmentTypes = 10_000
 
 // excerpt is what the filter left of some consecutive segments of one document.
 type excerpt struct {
@@ -30,7 +18,12 @@ type excerpt struct {
 	opens, taken bool
 	// claims is true if the excerpt has the document's first item. A document with none is not
 	// recorded, so that it loads once the model takes it.
-	claims   bool
+	claims bool
+	// digest is set in the last excerpt of an unnumbered document.
+	digest string
+	// ignoredDeletions counts the items that say MSGFN 003 to a type with no deleted_by.
+	ignoredDeletions int64
+
 	segments int64
 	items    []rawItem
 	dropped  Dropped
@@ -40,62 +33,126 @@ type segmentType struct{ messageType, segment string }
 
 type segmentUse struct{ sent, used int64 }
 
+// readers is what the model does with one segment type.
+type readers struct {
+	mappings []*mapping
+	// fields may need the segment for a later one.
+	fields []*field
+}
+
 // filter turns one file's segments into raw items.
 type filter struct {
-	file  string
-	model *stage.Model
-	uses  map[segmentType]*segmentUse
+	file     string
+	mappings []*mapping
+	uses     map[segmentType]*segmentUse
 
 	document *idoc.Document
-	// types has the raw types that take the document's message type.
-	types map[string]*stage.RawType
-	// previous is the document's latest item.
+	// readers has the segment types that the model names for the document's message type.
+	readers map[string]readers
+	// previous is the document's latest item, and deleted its latest deletion of each canonical type.
 	previous rawItem
-	// used has the latest item's segment and its ancestors, which are counted as used already.
+	deleted  map[string]rawItem
+	// used has the latest named segment and its ancestors, which are counted as used already.
 	used []*idoc.Segment
+}
+
+func newFilter(file string, model *stage.Model) *filter {
+	f := &filter{file: file, uses: map[segmentType]*segmentUse{}, deleted: map[string]rawItem{}}
+	for i := range model.Types {
+		f.mappings = append(f.mappings, newMapping(model, &model.Types[i]))
+	}
+	return f
 }
 
 // begin starts a document, and returns its first excerpt.
 func (f *filter) begin(document *idoc.Document) excerpt {
 	if f.document == nil || f.document.MessageType != document.MessageType {
-		f.types = map[string]*stage.RawType{}
-		for i, raw := range f.model.Types {
-			if raw.Takes(document.MessageType) {
-				f.types[raw.Segment] = &f.model.Types[i]
+		f.readers = map[string]readers{}
+		for _, m := range f.mappings {
+			if m.Takes(document.MessageType) {
+				f.offer(m)
 			}
 		}
 	}
 	f.document, f.previous = document, rawItem{}
-	return excerpt{document: document, opens: true, taken: len(f.types) > 0}
+	clear(f.deleted)
+	return excerpt{document: document, opens: true, taken: len(f.readers) > 0}
 }
 
-// sift counts a segment in the excerpt, and adds its item if it gives one. It returns the item's size.
-func (f *filter) sift(segment *idoc.Segment, into *excerpt) (int, error) {
+func (f *filter) offer(m *mapping) {
+	m.offered = true
+	own := f.readers[m.Segment]
+	own.mappings = append(own.mappings, m)
+	f.readers[m.Segment] = own
+	for _, field := range slices.Concat(m.fields, m.deletedBy) {
+		if field.Segment != m.Segment || !slices.Equal(field.Qualifiers, m.Qualifiers) {
+			other := f.readers[field.Segment]
+			other.fields = append(other.fields, field)
+			f.readers[field.Segment] = other
+		}
+	}
+}
+
+// sift counts a segment in the excerpt, and adds the items that it gives. It returns their size.
+func (f *filter) sift(segment *idoc.Segment, into *excerpt) (size int, err error) {
 	into.segments++
 	f.useOf(segment).sent++
-	raw := f.types[segment.Name]
-	switch {
-	case !into.taken:
+	if !into.taken {
 		into.dropped.MessageType++
 		return 0, nil
-	case raw == nil:
+	}
+	readers, named := f.readers[segment.Name]
+	if named {
+		f.markUsed(segment)
+	}
+	for _, field := range readers.fields {
+		if field.Picks(segment) {
+			field.latest, field.latestIn = segment, f.document
+		}
+	}
+	picked := false
+	for _, m := range readers.mappings {
+		if !m.Picks(segment) {
+			continue
+		}
+		picked, m.met = true, true
+		item, keyed, err := m.itemOf(f.document, segment, f.deleted[m.Canonical])
+		if err != nil {
+			return 0, &idoc.Error{File: f.file, Line: segment.Line, Message: err.Error()}
+		}
+		size += len(item.key) + len(item.attributes)
+		switch {
+		case !keyed:
+			into.dropped.NoKey++
+		case m == f.previous.mapping && item.effect == f.previous.effect && bytes.Equal(item.attributes, f.previous.attributes):
+			into.dropped.Duplicate++
+		default:
+			f.add(item, segment, into)
+		}
+	}
+	if !picked {
 		into.dropped.Segment++
-		return 0, nil
 	}
-	f.markUsed(segment)
-	item, keyed, err := itemOf(raw, segment)
+	return size, nil
+}
+
+func (f *filter) add(item rawItem, segment *idoc.Segment, into *excerpt) {
+	into.claims = into.claims || f.previous.mapping == nil
+	f.previous, into.items = item, append(into.items, item)
+	m := item.mapping
+	earlier := f.deleted[m.Canonical]
+	sameItem := bytes.Equal(earlier.key, item.key)
 	switch {
-	case err != nil:
-		return 0, &idoc.Error{File: f.file, Line: segment.Line, Message: err.Error()}
-	case !keyed:
-		into.dropped.NoKey++
-	case raw == f.previous.rawType && bytes.Equal(item.attributes, f.previous.attributes):
-		into.dropped.Duplicate++
-	default:
-		into.claims = into.claims || f.previous.rawType == nil
-		f.previous, into.items = item, append(into.items, item)
+	case item.effect == deletes && !sameItem:
+		f.deleted[m.Canonical] = item
+	case item.effect == deletes:
+	case sameItem:
+		delete(f.deleted, m.Canonical) // the type that deleted it has sent it anew
+	case len(m.deletedBy) == 0:
+		if function, _ := segment.Field(stage.FunctionField); function == deletionCode {
+			into.ignoredDeletions++
+		}
 	}
-	return len(item.key) + len(item.attributes), nil
 }
 
 func (f *filter) useOf(segment *idoc.Segment) *segmentUse {
@@ -123,76 +180,4 @@ func (f *filter) markUsed(segment *idoc.Segment) {
 	for s := segment; s.Parent != nil; s = s.Parent {
 		f.used = append(f.used, s)
 	}
-}
-
-// itemOf writes the key as a JSON array and the attributes as a JSON object.
-func itemOf(raw *stage.RawType, segment *idoc.Segment) (item rawItem, keyed bool, err error) {
-	text := append(make([]byte, 0, 32*len(raw.Attributes)+32), '[')
-	for i, name := range raw.Key {
-		at := slices.IndexFunc(raw.Attributes, func(a stage.Attribute) bool { return a.Name == name })
-		attribute := raw.Attributes[at]
-		// With that part of the key empty, items of different parents would merge.
-		if enclosing(segment, attribute.Segment) == nil {
-			return item, false, fmt.Errorf("this %s is not inside a segment %s, from which its key takes %s: check the model", segment.Name, attribute.Segment, name)
-		}
-		value, _ := valueOf(attribute, segment)
-		keyed = keyed || value != ""
-		if i > 0 {
-			text = append(text, ',')
-		}
-		text = appendJSON(text, value)
-	}
-	text = append(text, ']', '{')
-	start := len(text) - 1
-	if start > maxKeyBytes {
-		return item, false, fmt.Errorf("the key of this %s is longer than %d bytes: check the model", segment.Name, maxKeyBytes)
-	}
-	for _, attribute := range raw.Attributes {
-		value, present := valueOf(attribute, segment)
-		if !present && !slices.Contains(raw.Key, attribute.Name) {
-			continue
-		}
-		if len(text) > start+1 {
-			text = append(text, ',')
-		}
-		text = appendJSON(append(appendJSON(text, attribute.Name), ':'), value)
-	}
-	text = append(text, '}')
-	return rawItem{rawType: raw, key: text[:start], attributes: text[start:]}, keyed, nil
-}
-
-func valueOf(attribute stage.Attribute, segment *idoc.Segment) (value string, present bool) {
-	segment = enclosing(segment, attribute.Segment)
-	if segment != nil {
-		value, present = segment.Field(attribute.Field)
-		if value != noData {
-			return value, present
-		}
-	}
-	return "", false
-}
-
-// enclosing returns the segment itself or its nearest ancestor of that name, or nil.
-func enclosing(segment *idoc.Segment, name string) *idoc.Segment {
-	for segment != nil && segment.Name != name {
-		segment = segment.Parent
-	}
-	return segment
-}
-
-// appendJSON quotes valid UTF-8. Keys are compared as this text, so its spelling must never change,
-// which encoding/json does not promise.
-func appendJSON(text []byte, value string) []byte {
-	text = append(text, '"')
-	for i := range len(value) {
-		switch c := value[i]; {
-		case c == '"' || c == '\\':
-			text = append(text, '\\', c)
-		case c < ' ':
-			text = fmt.Appendf(text, `\u%04x`, c)
-		default:
-			text = append(text, c)
-		}
-	}
-	return append(text, '"')
 }

@@ -24,7 +24,7 @@ const (
 func (p *Pool) Load(ctx context.Context, tx pgx.Tx, name string, file io.Reader) (Report, error) {
 	reading, stop := context.WithCancel(ctx)
 	defer stop()
-	f := &filter{file: name, model: p.model, uses: map[segmentType]*segmentUse{}}
+	f := newFilter(name, p.model)
 	batches := make(chan []excerpt, 1)
 	var readErr error
 	go func() {
@@ -32,7 +32,7 @@ func (p *Pool) Load(ctx context.Context, tx pgx.Tx, name string, file io.Reader)
 		readErr = f.read(reading, idoc.NewReader(name, file, p.model.Fields()), batches)
 	}()
 
-	w := writer{pool: p.settings.Name, report: Report{Unused: []UnusedSegment{}}}
+	w := newWriter(p, name)
 	err := pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) error {
 		for {
 			select {
@@ -43,7 +43,7 @@ func (p *Pool) Load(ctx context.Context, tx pgx.Tx, name string, file io.Reader)
 					return readErr
 				}
 				if !more {
-					return p.finish(ctx, tx, &w, f.uses)
+					return p.finish(ctx, tx, w, f)
 				}
 				if err := w.write(ctx, tx, batch); err != nil {
 					return err
@@ -78,7 +78,7 @@ func (f *filter) read(ctx context.Context, reader *idoc.Reader, batches chan<- [
 		if err != nil {
 			return err
 		}
-		current := excerpt{document: part.Document, taken: len(f.types) > 0}
+		current := excerpt{document: part.Document, taken: len(f.readers) > 0}
 		if part.Document != f.document {
 			current = f.begin(part.Document)
 		}
@@ -96,6 +96,7 @@ func (f *filter) read(ctx context.Context, reader *idoc.Reader, batches chan<- [
 				}
 			}
 		}
+		current.digest = part.Digest
 		batch = append(batch, current)
 		rows += 1 + len(current.items)
 		if rows >= batchRows {
@@ -106,10 +107,15 @@ func (f *filter) read(ctx context.Context, reader *idoc.Reader, batches chan<- [
 	}
 }
 
-func (p *Pool) finish(ctx context.Context, tx pgx.Tx, w *writer, uses map[segmentType]*segmentUse) error {
+func (p *Pool) finish(ctx context.Context, tx pgx.Tx, w *writer, f *filter) error {
+	occurred := map[string]bool{}
+	for _, m := range f.mappings {
+		m.noteFields(occurred)
+	}
+	w.report.addFields(occurred)
 	var messageTypes, segments []string
 	var sent, used []int64
-	for kind, use := range uses {
+	for kind, use := range f.uses {
 		messageTypes, segments = append(messageTypes, kind.messageType), append(segments, kind.segment)
 		sent, used = append(sent, use.sent), append(used, use.used)
 		if use.used == 0 && !p.model.Names(kind.messageType, kind.segment) {

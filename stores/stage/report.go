@@ -2,10 +2,15 @@ package stage
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"strings"
+
+	"github.com/ebb/ebb/internal/stores/stage/idoc"
 )
 
-// Report says what a load read and took in. Segments is RawItems plus all that is Dropped.
+// Report says what a load read and took in. Segments is RawItems plus all that is Dropped,
+// unless several types pick one segment.
 type Report struct {
 	// Documents counts all that were read, including the next two kinds.
 	Documents int64 `json:"documents"`
@@ -21,6 +26,53 @@ type Report struct {
 	Unused []UnusedSegment `json:"unused_segments"`
 	// Action is the composition that the load queued, if the pool composes on load.
 	Action int64 `json:"-"`
+
+	// IgnoredDeletions counts the items that have MSGFN 003, and were loaded as changes for want of deleted_by.
+	IgnoredDeletions int64 `json:"ignored_deletions,omitempty"`
+	// AbsentFields names the fields and segments that the model maps, and that never occurred.
+	AbsentFields []string `json:"absent_fields,omitempty"`
+	// MisorderedFiles have a lower document number than an earlier file, of the same sender and message type.
+	MisorderedFiles []string `json:"misordered_files,omitempty"`
+
+	// What Add needs to judge several files together.
+	file     string
+	occurred map[string]bool
+	numbers  map[series]span
+}
+
+// series is the documents whose numbers tell their order. Its Number is empty.
+type series idoc.Document
+
+// span is the lowest and the highest of some document numbers.
+type span struct{ low, high string }
+
+func compareNumbers(a, b string) int {
+	a, b = strings.TrimLeft(a, "0"), strings.TrimLeft(b, "0")
+	return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+}
+
+func (r *Report) addNumber(of series, number string) {
+	if r.numbers == nil {
+		r.numbers = map[series]span{}
+	}
+	known, found := r.numbers[of]
+	if !found || compareNumbers(number, known.low) < 0 {
+		known.low = number
+	}
+	if !found || compareNumbers(number, known.high) > 0 {
+		known.high = number
+	}
+	r.numbers[of] = known
+}
+
+func (r *Report) addFields(occurred map[string]bool) {
+	if r.occurred == nil {
+		r.occurred = map[string]bool{}
+	}
+	for name, did := range occurred {
+		r.occurred[name] = r.occurred[name] || did
+	}
+	r.AbsentFields = slices.DeleteFunc(slices.Sorted(maps.Keys(r.occurred)), func(name string) bool { return r.occurred[name] })
 }
 
 // Dropped counts the segments that gave no raw item, each under one reason.
@@ -29,7 +81,7 @@ type Dropped struct {
 	RepeatedDocument int64 `json:"repeated_document"`
 	// MessageType segments are in a document that the model does not take.
 	MessageType int64 `json:"message_type"`
-	// Segment counts those whose type is not in the model.
+	// Segment counts those whose type is not in the model, or that no qualifier picks.
 	Segment int64 `json:"segment"`
 	// Duplicate segments gave the same item as the one just before.
 	Duplicate int64 `json:"duplicate"`
@@ -61,6 +113,17 @@ func (r *Report) Add(other Report) {
 	r.RawItems += other.RawItems
 	r.Dropped.add(other.Dropped)
 	r.Action = max(r.Action, other.Action)
+	r.IgnoredDeletions += other.IgnoredDeletions
+	r.addFields(other.occurred)
+	misordered := false
+	for of, later := range other.numbers {
+		misordered = misordered || compareNumbers(later.low, r.numbers[of].high) < 0
+		r.addNumber(of, later.low)
+		r.addNumber(of, later.high)
+	}
+	if misordered {
+		r.MisorderedFiles = append(r.MisorderedFiles, other.file)
+	}
 	for _, unused := range other.Unused {
 		at := slices.IndexFunc(r.Unused, func(u UnusedSegment) bool { return u.MessageType == unused.MessageType && u.Segment == unused.Segment })
 		if at < 0 {

@@ -6,6 +6,7 @@ package stage
 
 import (
 	"context"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -17,6 +18,8 @@ import (
 type Pool struct {
 	model    *stage.Model
 	settings stage.Pool
+	// forgetBefore is zero unless the pool comes from Again.
+	forgetBefore time.Time
 }
 
 // Open reads and checks a model file, and returns one of its pools. It touches no database.
@@ -30,6 +33,12 @@ func Open(modelFile, name string) (*Pool, error) {
 		return nil, err
 	}
 	return &Pool{model: model, settings: settings}, nil
+}
+
+// Again returns a pool whose loads take a document once more if it was last loaded before a time on
+// the database's clock, such as now. Its items count as the latest.
+func (p *Pool) Again(before time.Time) *Pool {
+	return &Pool{model: p.model, settings: p.settings, forgetBefore: before}
 }
 
 // Compose queues a composition, and returns the action's ID. If an equal action is waiting already,

@@ -12,6 +12,9 @@ import (
 	"github.com/ebb/ebb/internal/suggest"
 )
 
+// FunctionField is where a segment says what the sender did to it.
+const FunctionField = "MSGFN"
+
 // Model is one checked model file.
 type Model struct {
 	File               string
@@ -22,21 +25,24 @@ type Model struct {
 	Pools []Pool
 }
 
-// RawType says what item one segment type gives.
+// RawType says what item each of its segments gives.
 type RawType struct {
-	Segment string
+	Selector
 	// MessageTypes is empty for all.
 	MessageTypes []string
 	Attributes   []Attribute
 	Canonical    string
 	Key          []string
+	// DeletedBy has the fields in which 003 makes a segment a deletion.
+	DeletedBy []Source
+	// Replaces means that a field which is left out clears its attribute.
+	Replaces bool
 }
 
 // Attribute maps one field.
 type Attribute struct {
 	Name string
-	// Segment is the raw type's own, an ancestor or the control record.
-	Segment, Field string
+	Source
 }
 
 // Target is where items are published: a table or an endpoint.
@@ -136,12 +142,23 @@ func (t RawType) Takes(messageType string) bool {
 	return len(t.MessageTypes) == 0 || slices.Contains(t.MessageTypes, messageType)
 }
 
-// Fields lists the mapped fields of each segment type.
+func (t RawType) sources() []Source {
+	sources := slices.Clone(t.DeletedBy)
+	for _, attribute := range t.Attributes {
+		sources = append(sources, attribute.Source)
+	}
+	return sources
+}
+
+// Fields lists the fields of each segment type that a load reads.
 func (m *Model) Fields() map[string][]string {
 	fields := map[string][]string{}
 	for _, raw := range m.Types {
-		for _, attribute := range raw.Attributes {
-			fields[attribute.Segment] = append(fields[attribute.Segment], attribute.Field)
+		for _, source := range append(raw.sources(), Source{raw.Selector, FunctionField}) {
+			fields[source.Segment] = append(fields[source.Segment], source.Field)
+			for _, qualifier := range source.Qualifiers {
+				fields[source.Segment] = append(fields[source.Segment], qualifier.Field)
+			}
 		}
 	}
 	return fields
@@ -151,8 +168,20 @@ func (m *Model) Fields() map[string][]string {
 func (m *Model) Names(messageType, segment string) bool {
 	return slices.ContainsFunc(m.Types, func(raw RawType) bool {
 		return raw.Takes(messageType) &&
-			(raw.Segment == segment || slices.ContainsFunc(raw.Attributes, func(a Attribute) bool { return a.Segment == segment }))
+			(raw.Segment == segment || slices.ContainsFunc(raw.sources(), func(s Source) bool { return s.Segment == segment }))
 	})
+}
+
+// AttributesOf names what all the raw types of a canonical type give it.
+func (m *Model) AttributesOf(canonical string) (names []string) {
+	for _, raw := range m.Types {
+		for _, attribute := range raw.Attributes {
+			if raw.Canonical == canonical && !slices.Contains(names, attribute.Name) {
+				names = append(names, attribute.Name)
+			}
+		}
+	}
+	return names
 }
 
 func (m *Model) canonicalTypes() []string {

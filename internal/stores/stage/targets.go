@@ -84,13 +84,8 @@ func (m *Model) readTable(node *yamlfile.Node, types []string) (*Table, error) {
 			return nil, err
 		}
 	}
-	for _, raw := range m.Types {
-		for _, attribute := range raw.Attributes {
-			if raw.Canonical == types[0] && !slices.Contains(table.Attributes, attribute.Name) {
-				table.Key, table.Attributes = raw.Key, append(table.Attributes, attribute.Name)
-			}
-		}
-	}
+	table.Attributes = m.AttributesOf(types[0])
+	table.Key = m.Types[slices.IndexFunc(m.Types, func(raw RawType) bool { return raw.Canonical == types[0] })].Key
 	if slices.Contains(table.Attributes, table.VersionColumn) {
 		return nil, node.Errorf("%s has an attribute %q, like the column for an item's version: name another with version_column", types[0], table.VersionColumn)
 	}

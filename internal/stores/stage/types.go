@@ -1,24 +1,13 @@
 package stage
 
 import (
-	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/ebb/ebb/internal/stores/stage/idoc"
 	"github.com/ebb/ebb/internal/yamlfile"
 )
 
-// In XML, SAP writes the slash of a namespace as "_-".
-const element = `[A-Za-z_][\w-]*`
-
-var (
-	typeKeys = []string{"segment", "message_types", "attributes", "canonical", "key"}
-
-	segmentPattern = regexp.MustCompile(`^` + element + `$`)
-	fieldPattern   = regexp.MustCompile(`^(?:(` + element + `)\.)?(` + element + `)$`)
-)
+var typeKeys = []string{"segment", "message_types", "attributes", "canonical", "key", "deleted_by", "update"}
 
 func (m *Model) readTypes(list *yamlfile.Node) error {
 	nodes, err := list.List()
@@ -34,8 +23,8 @@ func (m *Model) readTypes(list *yamlfile.Node) error {
 			return err
 		}
 		for i, earlier := range m.Types {
-			if earlier.Segment == raw.Segment && (len(raw.MessageTypes) == 0 || slices.ContainsFunc(raw.MessageTypes, earlier.Takes)) {
-				return node.Errorf("the type on line %d already takes segment %s: merge the two, or give them different message_types", nodes[i].Line, raw.Segment)
+			if earlier.Selector.String() == raw.Selector.String() && (len(raw.MessageTypes) == 0 || slices.ContainsFunc(raw.MessageTypes, earlier.Takes)) {
+				return node.Errorf("the type on line %d already takes segment %s: merge the two, or give them different message_types or qualifiers", nodes[i].Line, raw.Selector)
 			}
 			if earlier.Canonical == raw.Canonical && !slices.Equal(earlier.Key, raw.Key) {
 				return node.Get("key").Errorf("%s has the key [%s] on line %d: give it the same one here",
@@ -51,11 +40,8 @@ func readType(node *yamlfile.Node) (raw RawType, err error) {
 	if err := checkKeys(node, typeKeys, "segment", "attributes", "canonical", "key"); err != nil {
 		return raw, err
 	}
-	if raw.Segment, err = node.Get("segment").Text(); err != nil {
+	if raw.Selector, err = readSelector(node.Get("segment")); err != nil {
 		return raw, err
-	}
-	if !segmentPattern.MatchString(raw.Segment) || raw.Segment == idoc.ControlRecord {
-		return raw, node.Get("segment").Errorf("%q is not a segment: write its XML element's name, such as E1MARAM", raw.Segment)
 	}
 	if raw.Canonical, err = node.Get("canonical").Text(); err != nil {
 		return raw, err
@@ -74,17 +60,42 @@ func readType(node *yamlfile.Node) (raw RawType, err error) {
 		if err != nil {
 			return err
 		}
-		match := fieldPattern.FindStringSubmatch(text)
-		if match == nil {
-			return entry.Errorf("%q is not a field: write MATNR for the segment's own, or E1MARAM.MATNR for an ancestor's", text)
-		}
-		names = append(names, entry.Name)
-		raw.Attributes = append(raw.Attributes, Attribute{Name: entry.Name, Segment: cmp.Or(match[1], raw.Segment), Field: match[2]})
-		return nil
+		source, err := parseSource(entry, text, raw.Selector)
+		names, raw.Attributes = append(names, entry.Name), append(raw.Attributes, Attribute{entry.Name, source})
+		return err
 	})
 	if err != nil {
 		return raw, err
 	}
-	raw.Key, err = among(node.Get("key"), "attribute", names)
+	if raw.Key, err = among(node.Get("key"), "attribute", names); err != nil {
+		return raw, err
+	}
+	if update := node.Get("update"); update != nil {
+		word, err := update.Choice([]string{"merge", "replace"})
+		if err != nil {
+			return raw, err
+		}
+		raw.Replaces = word == "replace"
+	}
+	if deletedBy := node.Get("deleted_by"); deletedBy != nil {
+		raw.DeletedBy, err = readSources(deletedBy, raw.Selector)
+	}
 	return raw, err
+}
+
+func readSources(node *yamlfile.Node, own Selector) ([]Source, error) {
+	texts, err := words(node)
+	if err != nil {
+		return nil, err
+	}
+	sources := make([]Source, len(texts))
+	for i, text := range texts {
+		if slices.Contains([]string{"true", "false", "yes", "no"}, strings.ToLower(text)) {
+			return nil, node.Errorf("deleted_by names a field: write MSGFN, or leave it out")
+		}
+		if sources[i], err = parseSource(node, text, own); err != nil {
+			return nil, err
+		}
+	}
+	return sources, nil
 }

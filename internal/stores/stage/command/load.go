@@ -32,19 +32,21 @@ const (
 
 func (a commands) stageLoadCommand() *cobra.Command {
 	var call stageCall
+	var again bool
 	cmd := &cobra.Command{
 		Use:   "load --pool POOL [FILE|FOLDER|-]...",
 		Short: "Stream IDoc XML into a pool's raw items",
 		Long: "Stream IDoc XML, plain or packed with gzip, into a pool's raw items. A folder gives its *.xml and *.gz\n" +
 			"files in the order of their names. With - or no name, standard input is read.\n\n" +
 			"Each file loads whole or not at all, and a document loads once.",
-		RunE: func(cmd *cobra.Command, args []string) error { return a.load(cmd.Context(), call, args) },
+		RunE: func(cmd *cobra.Command, args []string) error { return a.load(cmd.Context(), call, args, again) },
 	}
 	call.addFlags(cmd)
+	cmd.Flags().BoolVar(&again, "again", false, "also load the documents that the pool knows, as after mending the model; they count as the latest")
 	return cmd
 }
 
-func (a commands) load(ctx context.Context, call stageCall, args []string) error {
+func (a commands) load(ctx context.Context, call stageCall, args []string, again bool) error {
 	if terminal, ok := a.Stdin.(*os.File); ok && len(args) == 0 && term.IsTerminal(int(terminal.Fd())) {
 		return app.BadCallf("nothing to load: name files or folders, or pipe a file in")
 	}
@@ -56,7 +58,17 @@ func (a commands) load(ctx context.Context, call stageCall, args []string) error
 	if err != nil {
 		return app.BadCall(err)
 	}
+	if again {
+		var now time.Time
+		if err := a.Pool.QueryRow(ctx, `SELECT now()`).Scan(&now); err != nil {
+			return err
+		}
+		pool = pool.Again(now)
+	}
 	result, err := a.loadFiles(ctx, pool, files)
+	for _, warning := range result.warnings() {
+		a.Say("warning: " + report.Printable(warning))
+	}
 	if err == nil && result.Action != 0 {
 		var outcome StageActions
 		outcome, err = a.followActions(ctx, call, []int64{result.Action})

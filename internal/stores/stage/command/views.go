@@ -78,6 +78,23 @@ func (s StageLoad) Print(w io.Writer) {
 	s.StageActions.Print(w)
 }
 
+// warnings says what suggests that the pool now holds something else than the sender meant.
+func (s StageLoad) warnings() (all []string) {
+	if s.IgnoredDeletions > 0 {
+		all = append(all, fmt.Sprintf("MSGFN is 003, a deletion, in %s, loaded as changes: to delete their items, give the types deleted_by: MSGFN and load with --again",
+			counted(s.IgnoredDeletions, "segment")))
+	}
+	if len(s.AbsentFields) > 0 {
+		all = append(all, fmt.Sprintf("the model maps what never occurred (%s): check the spelling, and that another segment's field comes before the item; then load with --again",
+			strings.Join(s.AbsentFields, ", ")))
+	}
+	if len(s.MisorderedFiles) > 0 {
+		all = append(all, fmt.Sprintf("%s came after higher document numbers, first %s, so older data may have replaced newer: load with --again, and name the files in the order of their documents",
+			counted(int64(len(s.MisorderedFiles)), "file"), s.MisorderedFiles[0]))
+	}
+	return all
+}
+
 // StagePools is the result of ebb stage status.
 type StagePools struct {
 	Pools []queue.Status `json:"pools"`

@@ -2,7 +2,10 @@
 // expands an entity.
 package idoc
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // The limits. SAP's own are 30 bytes for a name and 1,000 characters for a whole segment.
 const (
@@ -24,6 +27,9 @@ type Document struct {
 	Identity
 	MessageType string
 }
+
+// Unnumbered reports whether DOCNUM is all zeros, as senders other than SAP often leave it.
+func (d *Document) Unnumbered() bool { return strings.TrimLeft(d.Number, "0") == "" }
 
 // Segment is one segment, with only the fields that the caller asked for.
 type Segment struct {
@@ -54,6 +60,8 @@ func (s *Segment) Field(name string) (value string, present bool) {
 type Part struct {
 	Document *Document
 	Segments []*Segment
+	// Digest stands for all segments and fields of an unnumbered document, in its last part.
+	Digest string
 }
 
 // Error is a fault in the input.

@@ -16,7 +16,10 @@ import (
 
 const bufferBytes = 64 << 10
 
-var errEncoding = errors.New("unknown encoding: convert the file to UTF-8")
+var (
+	errEncoding = errors.New("unknown encoding: convert the file to UTF-8")
+	errFlatFile = errors.New(`this is a flat-file IDoc, and ebb reads IDoc XML: have SAP send it to a port of the type "XML File" (transaction WE21), or convert it in your middleware`)
+)
 
 // newDecoder unpacks gzip, and decodes by the first bytes or else by the XML declaration.
 func newDecoder(source io.Reader, limit *tokenLimit) (*xml.Decoder, error) {
@@ -39,7 +42,12 @@ func newDecoder(source io.Reader, limit *tokenLimit) (*xml.Decoder, error) {
 	default:
 		limit.input, decoded = input, false
 	}
-	decoder := xml.NewDecoder(bufio.NewReaderSize(limit, bufferBytes))
+	text := bufio.NewReaderSize(limit, bufferBytes)
+	// A flat file starts with the name of its control record: EDI_DC40, EDI_DC40_U or the older EDI_DC.
+	if head, _ = text.Peek(16); strings.HasPrefix(strings.TrimSpace(string(head)), "EDI_DC") {
+		return nil, errFlatFile
+	}
+	decoder := xml.NewDecoder(text)
 	decoder.CharsetReader = func(name string, rest io.Reader) (io.Reader, error) {
 		// A declaration that could be read byte by byte is not in UTF-16, whatever it says.
 		if decoded || strings.HasPrefix(strings.ToLower(name), "utf") {

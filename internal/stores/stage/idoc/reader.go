@@ -46,6 +46,7 @@ type Reader struct {
 
 	open      []element
 	text      []byte
+	digest    digest
 	part      Part
 	partSize  int
 	ready     Part
@@ -109,6 +110,7 @@ func (r *Reader) start(tag xml.StartElement) error {
 	switch {
 	case parent.role == roleEnvelope && name == "IDOC":
 		opened.role = roleDocument
+		r.digest.start()
 	case parent.role == roleEnvelope:
 	case parent.role == roleField:
 		return fmt.Errorf(`<%s> holds elements, but is not marked as a segment: add SEGMENT="1"`, parent.name.Local)
@@ -119,7 +121,7 @@ func (r *Reader) start(tag xml.StartElement) error {
 		opened.wanted = slices.Concat(controlFields, r.wanted[name])
 		r.open[len(r.open)-1].segment = opened.segment
 	case !slices.ContainsFunc(tag.Attr, marksSegment) && parent.segment != nil:
-		opened.role, r.text = roleField, r.text[:0]
+		opened.role = roleField
 	case r.part.Document == nil:
 		return fmt.Errorf("<%s> comes before the end of the control record: start each <IDOC> with %s", name, ControlRecord)
 	default:
@@ -130,6 +132,7 @@ func (r *Reader) start(tag xml.StartElement) error {
 		opened.segment = &Segment{Name: name, Parent: parent.segment, Line: r.line()}
 		r.part.Segments = append(r.part.Segments, opened.segment)
 	}
+	r.digest.open(name)
 	r.open = append(r.open, opened)
 	return nil
 }
@@ -155,18 +158,21 @@ func (r *Reader) end(name xml.Name) error {
 	}
 	closed := r.open[len(r.open)-1]
 	r.open = r.open[:len(r.open)-1]
+	r.digest.close(r.text)
 	switch {
 	case closed.name != name:
 		return fmt.Errorf("<%s> is closed by </%s>: repair the file", closed.name.Local, name.Local)
 	case closed.role == roleField:
-		return r.keep(name.Local)
+		err := r.keep(name.Local)
+		r.text = r.text[:0]
+		return err
 	case closed.role == roleSegment && closed.segment.Parent == nil:
 		return r.identify(closed.segment)
 	case closed.role == roleDocument && r.part.Document == nil:
 		return fmt.Errorf("this <IDOC> has no control record: start it with %s", ControlRecord)
 	case closed.role == roleDocument:
 		r.handOut()
-		r.part.Document = nil
+		r.ready.Digest, r.part.Document = r.digest.finish(), nil
 	}
 	return nil
 }
@@ -201,7 +207,7 @@ func (r *Reader) identify(control *Segment) error {
 	if document.Number == "" {
 		return errors.New("the control record has no DOCNUM, by which a document is known: add it")
 	}
-	r.part.Document = document
+	r.part.Document, r.digest.on = document, document.Unnumbered()
 	r.documents++
 	return nil
 }

@@ -87,7 +87,8 @@ func TestFaultsNameTheirLine(t *testing.T) {
 	whole := packed(t, field("x"))
 	for _, c := range [][2]string{
 		{"", "1: no <IDOC> element"},
-		{"EDI_DC40  100", "1: text outside the root"},
+		{"EDI_DC40  100", "1: this is a flat-file IDoc"},
+		{"material;group", "1: text outside the root"},
 		{file(`<A SEGMENT="1"></B>`), "4: <A> is closed by </B>"},
 		{file(`<A SEGMENT=1/>`), "4: malformed XML"},
 		{file("") + "<T/>", "5: <T> is a second root"},

@@ -17,12 +17,15 @@ const compositionRange = `(position, until, count) = (
 
 // mergeItems lays the raw items of each key over its current item, in the order of their loading. It
 // reads one range of raw items and looks each key up once, so what else the pool holds costs it nothing.
+// A raw item clears an attribute with a JSON null, and the last one of a key says whether it is deleted.
 // The last condition makes the predecessors leave the unique index before their successors enter it.
 const mergeItems = `
 WITH merged AS MATERIALIZED (
-	SELECT raw.type, raw.key, coalesce(predecessor.attributes || raw.attributes, raw.attributes) AS attributes, predecessor.place
+	SELECT raw.type, raw.key, coalesce(predecessor.attributes || raw.attributes, raw.attributes) AS attributes,
+		raw.clears, raw.deleted, predecessor.place
 	FROM (
-		SELECT type, key, ebb_stage.overlaid(attributes ORDER BY number) AS attributes
+		SELECT type, key, ebb_stage.overlaid(attributes ORDER BY number) AS attributes, count(effect) > 0 AS clears,
+			(max(number) FILTER (WHERE effect = 'delete') = max(number)) IS TRUE AS deleted
 		FROM ebb_stage.raw_item WHERE pool = $1 AND number > $2 AND number <= $3
 		GROUP BY type, key ORDER BY type, key) raw
 	LEFT JOIN LATERAL (
@@ -32,8 +35,9 @@ WITH merged AS MATERIALIZED (
 superseded AS (
 	UPDATE ebb_stage.item SET superseded_in = $4, superseded_at = now()
 	WHERE ctid = ANY (ARRAY(SELECT place FROM merged WHERE place IS NOT NULL)) RETURNING 1)
-INSERT INTO ebb_stage.item (pool, type, key, attributes, composed_in)
-SELECT $1, type, key, attributes, $4 FROM merged WHERE (SELECT count(*) FROM superseded) >= 0`
+INSERT INTO ebb_stage.item (pool, type, key, attributes, deleted, composed_in)
+SELECT $1, type, key, CASE WHEN clears THEN jsonb_strip_nulls(attributes) ELSE attributes END, deleted, $4
+FROM merged WHERE (SELECT count(*) FROM superseded) >= 0`
 
 // compose is one transaction, so a publication never sees an item half merged.
 func (t *task) compose(ctx context.Context) error {

@@ -32,8 +32,10 @@ const (
 // endpoint posts batches of items as JSON.
 type endpoint struct {
 	pool, url string
-	headers   http.Header
-	client    *http.Client
+	// round goes into each batch's Idempotency-Key, beside its body.
+	round   string
+	headers http.Header
+	client  *http.Client
 	// secrets are blotted out of what the endpoint says, the longest first.
 	secrets []string
 }
@@ -50,8 +52,8 @@ type answer struct {
 	} `json:"failed"`
 }
 
-func openEndpoint(settings stage.Target, pool string) (e *endpoint, err error) {
-	e = &endpoint{pool: pool, url: settings.Endpoint.URL, headers: http.Header{"Content-Type": {"application/json"}, "User-Agent": {"ebb"}}}
+func openEndpoint(settings stage.Target, pool, round string) (e *endpoint, err error) {
+	e = &endpoint{pool: pool, round: round, url: settings.Endpoint.URL, headers: http.Header{"Content-Type": {"application/json"}, "User-Agent": {"ebb"}}}
 	e.client = &http.Client{
 		Timeout: settings.Timeout,
 		// A redirect would take the credentials elsewhere, or turn the POST into a GET that succeeds.
@@ -128,7 +130,7 @@ func (e *endpoint) request(ctx context.Context, items []Item) (*http.Request, er
 	if err != nil {
 		return nil, firstCause(err)
 	}
-	sum := sha256.Sum256(body)
+	sum := sha256.Sum256(slices.Concat(body, []byte(e.round)))
 	post.Header = e.headers.Clone()
 	post.Header.Set("Idempotency-Key", hex.EncodeToString(sum[:16]))
 	return post, nil

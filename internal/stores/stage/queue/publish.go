@@ -32,7 +32,7 @@ const publicationRange = `
 // The items to send were current as of the action's composition, so a batch is the same at each
 // attempt, and a key that changes all the time is still sent.
 const (
-	batchColumns = `SELECT i.version, i.type, i.key, i.attributes, i.composed_at FROM `
+	batchColumns = `SELECT i.version, i.type, i.key, i.attributes, i.deleted, i.composed_at FROM `
 	batchFilter  = ` AND i.type = ANY ($4) AND (i.superseded_in <= $5) IS NOT TRUE`
 	unsentBatch  = batchColumns + `ebb_stage.item i
 		WHERE i.pool = $1 AND i.version > $2 AND i.version <= $3` + batchFilter + ` ORDER BY i.version LIMIT $6`
@@ -48,7 +48,7 @@ func (t *task) publish(ctx context.Context) error {
 		return err
 	}
 	settings := t.model.Target(t.Target)
-	target, err := openTarget(settings, t.Pool, t.db)
+	target, err := t.openTarget(settings)
 	if err != nil {
 		return err
 	}
@@ -97,7 +97,7 @@ func (t *task) nextBatch(ctx context.Context, target stage.Target) (items []Item
 		for size := 0; rows.Next(); {
 			var item Item
 			var composedAt time.Time
-			if err := rows.Scan(&item.Version, &item.Type, (*[]byte)(&item.Key), (*[]byte)(&item.Attributes), &composedAt); err != nil {
+			if err := rows.Scan(&item.Version, &item.Type, (*[]byte)(&item.Key), (*[]byte)(&item.Attributes), &item.Deleted, &composedAt); err != nil {
 				return err
 			}
 			size += len(item.Key) + len(item.Attributes)
@@ -126,6 +126,16 @@ func (t *task) fenced(ctx context.Context, work func(pgx.Tx) error) error {
 		}
 		return work(tx)
 	})
+}
+
+// checkPosition returns errMoved if another process has dealt with the present batch.
+func (t *task) checkPosition(ctx context.Context, db postgres.Querier) error {
+	var same bool
+	err := db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM ebb_stage.action WHERE id = $1 AND position = $2 AND finished_at IS NULL)`, t.id, t.position).Scan(&same)
+	if err == nil && !same {
+		return errMoved
+	}
+	return err
 }
 
 // advance moves the action, and the target's mark, past the items whose results work records.

@@ -2,7 +2,6 @@ package queue
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -19,17 +18,18 @@ import (
 // table upserts items into a user's table.
 type table struct {
 	settings stage.Target
+	task     *task
 	// url is empty for ebb's own database. Otherwise db is nil until a connection succeeds.
 	url string
 	db  *pgxpool.Pool
 }
 
-func openTable(settings stage.Target, own *pgxpool.Pool) (*table, error) {
+func openTable(settings stage.Target, task *task) (*table, error) {
 	if settings.Table.DatabaseEnv == "" {
-		return &table{settings: settings, db: own}, nil
+		return &table{settings: settings, task: task, db: task.db}, nil
 	}
 	url, err := fromEnvironment(settings.Table.DatabaseEnv)
-	return &table{settings: settings, url: url}, err
+	return &table{settings: settings, task: task, url: url}, err
 }
 
 func (t *table) close() {
@@ -45,13 +45,16 @@ func (t *table) deliver(ctx context.Context, items []Item, _ Refusals) error {
 	if err := t.connect(ctx); err != nil {
 		return err
 	}
-	versions, attributes := make([]int64, len(items)), make([]json.RawMessage, len(items))
-	for i, item := range items {
-		versions[i], attributes[i] = item.Version, item.Attributes
-	}
 	return t.explain(postgres.Write(ctx, t.db, t.settings.Timeout, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, upsert(t.settings.Table), versions, attributes)
-		return err
+		if err := writeItems(ctx, tx, t.settings.Table, items); err != nil {
+			return err
+		}
+		// A deleted row keeps no version, so a process that comes late with an old batch would bring it
+		// back. From here on, the locks on its rows keep any other process from passing it.
+		if t.url == "" {
+			return t.task.checkPosition(ctx, tx)
+		}
+		return t.task.checkPosition(ctx, t.task.db)
 	}))
 }
 
@@ -78,27 +81,11 @@ func firstCause(err error) error {
 	return err
 }
 
-// upsert has the server convert each attribute to its column's type, and skips a row that is newer.
-func upsert(t *stage.Table) string {
-	name := postgres.Ident(t.Name.Name)
-	if t.Name.Schema != "" {
-		name = postgres.Ident(t.Name.Schema, t.Name.Name)
-	}
-	return fmt.Sprintf(`
-		INSERT INTO %[1]s AS present (%[2]s, %[3]s)
-		SELECT %[4]s, item.version
-		FROM unnest($1::bigint[], $2::jsonb[]) AS item (version, attributes), jsonb_populate_record(NULL::%[1]s, item.attributes) AS typed
-		ON CONFLICT (%[5]s) DO UPDATE SET (%[2]s, %[3]s) = (%[6]s, excluded.%[3]s)
-		WHERE present.%[3]s IS NULL OR present.%[3]s < excluded.%[3]s`,
-		name, postgres.Idents("", t.Attributes), postgres.Ident(t.VersionColumn),
-		postgres.Idents("typed", t.Attributes), postgres.Idents("", t.Key), postgres.Idents("excluded", t.Attributes))
-}
-
 func (t *table) explain(err error) error {
 	server, ok := errors.AsType[*pgconn.PgError](err)
 	switch {
-	case err == nil:
-		return nil
+	case err == nil, errors.Is(err, errMoved):
+		return err
 	case !ok, postgres.IsTransient(err), postgres.IsLockTimeout(err):
 		return &Unavailable{Cause: err}
 	case pgerrcode.IsDataException(server.Code), pgerrcode.IsIntegrityConstraintViolation(server.Code),
@@ -106,7 +93,7 @@ func (t *table) explain(err error) error {
 		return badBatch(server.Message)
 	case pgerrcode.IsSyntaxErrororAccessRuleViolation(server.Code), server.Code == pgerrcode.InvalidSchemaName:
 		table := t.settings.Table
-		return fmt.Errorf("%s: table %s must be writable, and have the columns %s and %s (bigint), and a unique index on (%s)",
+		return fmt.Errorf("%s: table %s must be writable (with DELETE for deletions), and have the columns %s and %s (bigint), and a unique index on (%s)",
 			server.Message, table.Name, strings.Join(table.Attributes, ", "), table.VersionColumn, strings.Join(table.Key, ", "))
 	}
 	return err

@@ -8,8 +8,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgxpool"
-
 	"github.com/ebb/ebb/internal/stores/stage"
 )
 
@@ -20,6 +18,8 @@ type Item struct {
 	Key            json.RawMessage `json:"key"`
 	Version        int64           `json:"version"`
 	Attributes     json.RawMessage `json:"attributes"`
+	// Deleted means that the sender has deleted the item.
+	Deleted bool `json:"deleted,omitempty"`
 }
 
 // Refusals maps the version of each item that a target refused to the reason.
@@ -45,12 +45,17 @@ type destination interface {
 	close()
 }
 
-// openTarget reads a target's credentials from the environment. Own is ebb's database.
-func openTarget(settings stage.Target, pool string, own *pgxpool.Pool) (destination, error) {
+// openTarget reads a target's credentials from the environment.
+func (t *task) openTarget(settings stage.Target) (destination, error) {
 	if settings.Table != nil {
-		return openTable(settings, own)
+		return openTable(settings, t)
 	}
-	return openEndpoint(settings, pool)
+	// An endpoint that stores its answers would replay its refusal to a batch with the old key.
+	var round string
+	if t.kind == Resend {
+		round = fmt.Sprintf("resend %d", t.id)
+	}
+	return openEndpoint(settings, t.Pool, round)
 }
 
 // send delivers a batch. If the batch is refused as a whole, send halves it until it has found the faulty items.

@@ -1,0 +1,4 @@
+stores:
+  stage:
+    model: stage.yaml
+    cleanup: 7d

@@ -1,0 +1,93 @@
+package queue
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/internal/stores/stage"
+)
+
+// spellings has, for each kind of column, the SQL that turns SAP's text into PostgreSQL's.
+var spellings = map[string]string{
+	"number":  `CASE WHEN right(%[1]s, 1) = '-' THEN '-' || rtrim(left(%[1]s, -1)) ELSE nullif(%[1]s, '') END`,
+	"date":    `CASE WHEN ltrim(%[1]s, '0-: ') <> '' THEN regexp_replace(%[1]s, '^([0-9]{8})([0-9]{6})$', E'\\1 \\2') END`,
+	"time":    `nullif(%[1]s, '')`,
+	"boolean": `CASE %[1]s WHEN 'X' THEN 'true' WHEN '' THEN 'false' ELSE %[1]s END`,
+}
+
+// columnKinds also knows a domain, which has the category and the output function of its base type.
+const columnKinds = `
+	SELECT a.attname::text, CASE
+		WHEN t.typoutput IN ('time_out'::regproc, 'timetz_out'::regproc) THEN 'time'
+		WHEN t.typcategory = 'D' THEN 'date' WHEN t.typcategory = 'N' THEN 'number' ELSE 'boolean' END
+	FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
+	WHERE a.attrelid = to_regclass($1) AND a.attname = ANY ($2) AND t.typcategory IN ('B', 'D', 'N') ORDER BY a.attnum`
+
+// writeItems has the server convert each attribute to its column's type, and leaves a row that is newer alone.
+func writeItems(ctx context.Context, tx pgx.Tx, t *stage.Table, items []Item) error {
+	name := postgres.Ident(t.Name.Name)
+	if t.Name.Schema != "" {
+		name = postgres.Ident(t.Name.Schema, t.Name.Name)
+	}
+	respelled, err := respelledAttributes(ctx, tx, t, name)
+	if err != nil {
+		return err
+	}
+	version := postgres.Ident(t.VersionColumn)
+	source := fmt.Sprintf(`unnest($1::bigint[], $2::jsonb[]) AS item (version, attributes), jsonb_populate_record(NULL::%s, %s) AS typed`, name, respelled)
+	remove := fmt.Sprintf(`
+		DELETE FROM %[1]s AS present USING %[2]s
+		WHERE (%[3]s) = (%[4]s) AND (present.%[5]s IS NULL OR present.%[5]s < item.version)`,
+		name, source, postgres.Idents("present", t.Key), postgres.Idents("typed", t.Key), version)
+	upsert := fmt.Sprintf(`
+		INSERT INTO %[1]s AS present (%[2]s, %[3]s) SELECT %[4]s, item.version FROM %[7]s
+		ON CONFLICT (%[5]s) DO UPDATE SET (%[2]s, %[3]s) = (%[6]s, excluded.%[3]s)
+		WHERE present.%[3]s IS NULL OR present.%[3]s < excluded.%[3]s`,
+		name, postgres.Idents("", t.Attributes), version,
+		postgres.Idents("typed", t.Attributes), postgres.Idents("", t.Key), postgres.Idents("excluded", t.Attributes), source)
+
+	// A batch has each key once, so its deletions can go first.
+	for _, deleted := range []bool{true, false} {
+		var versions []int64
+		var attributes []json.RawMessage
+		for _, item := range items {
+			if item.Deleted == deleted {
+				versions, attributes = append(versions, item.Version), append(attributes, item.Attributes)
+			}
+		}
+		if len(versions) == 0 {
+			continue
+		}
+		sql := upsert
+		if deleted {
+			sql = remove
+		}
+		if _, err := tx.Exec(ctx, sql, versions, attributes); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// respelledAttributes returns SQL for item.attributes, with the values of typed columns respelled.
+func respelledAttributes(ctx context.Context, tx pgx.Tx, t *stage.Table, name string) (string, error) {
+	sql := "item.attributes"
+	var column, kind string
+	rows, _ := tx.Query(ctx, columnKinds, name, t.Attributes)
+	_, err := pgx.ForEachRow(rows, []any{&column, &kind}, func() error {
+		sent := "btrim(item.attributes ->> " + postgres.Literal(column) + ")"
+		value := fmt.Sprintf(spellings[kind], sent)
+		// A NULL in a key would match no row, so such an item is left to fail.
+		if slices.Contains(t.Key, column) {
+			value = fmt.Sprintf("coalesce(%s, %s)", value, sent)
+		}
+		sql += fmt.Sprintf(" || jsonb_build_object(%s, %s)", postgres.Literal(column), value)
+		return nil
+	})
+	return sql, err
+}
