@@ -49,8 +49,12 @@ func (s *store) claimSome(limit int, lease time.Duration) (deliveries []messages
 
 func (s *store) complete(ids ...string) {
 	for _, id := range ids {
-		s.must(func(tx pgx.Tx) error { return messages.Complete(ctx, tx, messages.ByHand(id)) })
+		s.completeLease(messages.ByHand(id))
 	}
+}
+
+func (s *store) completeLease(lease messages.Lease) {
+	s.must(func(tx pgx.Tx) error { return messages.Complete(ctx, tx, lease) })
 }
 
 func (s *store) states() []string {
@@ -208,7 +212,7 @@ func TestManualDrawsTheStateMachine(t *testing.T) {
 	require.Equal(t, s.Sorted(`
 		SELECT format('%s --> %s: %s', state, next, step)
 		FROM unnest(enum_range(NULL::ebb_messages.state)) state,
-			unnest('{promote,claim,record,lapse,blacklist,complete,fail,abort,restart,edit,cancel}'::text[]) step,
+			unnest('{promote,claim,record,lapse,blacklist,complete,fail,abort,restart,retry,edit,cancel}'::text[]) step,
 			ebb_messages.next_state(state, step, false) next
 		WHERE next <> state`), drawn)
 }

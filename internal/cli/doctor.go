@@ -17,14 +17,15 @@ import (
 	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/ops/doctor"
 	callscommand "github.com/ebb/ebb/internal/stores/calls/command"
+	messagescommand "github.com/ebb/ebb/internal/stores/messages/command"
 	stagecommand "github.com/ebb/ebb/internal/stores/stage/command"
 )
 
 func (a commands) doctorCommand() *cobra.Command {
 	var exam doctor.Exam
-	oldSnapshot := periodOption{new(time.Hour)}
+	oldSnapshot := app.PeriodFlag{Length: new(time.Hour)}
 	cmd := app.Command("doctor", "Find what will go wrong, and say how to put it right", func(ctx context.Context) error {
-		exam.OldSnapshot = *oldSnapshot.length
+		exam.OldSnapshot = *oldSnapshot.Length
 		return a.examine(ctx, &exam)
 	})
 	cmd.Long = "Find what will go wrong, and say how to put it right. It changes nothing in the database but for upgrading an older ledger, " +
@@ -43,7 +44,7 @@ func (a commands) examine(ctx context.Context, exam *doctor.Exam) (err error) {
 		return err
 	}
 	exam.Cluster = a.survey(ctx, exam.Policy)
-	findings, err := doctor.Examine(ctx, exam, slices.Concat(callscommand.Checks, stagecommand.Checks)...)
+	findings, err := doctor.Examine(ctx, exam, slices.Concat(callscommand.Checks, messagescommand.Checks, stagecommand.Checks)...)
 	// A store that is not migrated explains its missing tables.
 	if err != nil || slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Check == doctor.BrokenRule }) {
 		storeErr := a.CheckStores(ctx, exam.Policy)

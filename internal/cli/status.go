@@ -17,9 +17,9 @@ import (
 
 func (a commands) statusCommand() *cobra.Command {
 	var check bool
-	var allow periodOption
+	var allow app.PeriodFlag
 	cmd := app.Command("status", "Show whether each rule is keeping up", func(ctx context.Context) error {
-		p, result, err := a.readStatus(ctx, allow.length)
+		p, result, err := a.readStatus(ctx, allow.Length)
 		if err != nil {
 			return err
 		}
@@ -37,25 +37,6 @@ func (a commands) statusCommand() *cobra.Command {
 	cmd.Flags().Var(&allow, "allow", "call a rule behind once a row is this far past its period, whatever the schedules say")
 	return cmd
 }
-
-// periodOption is a flag that holds a period as a policy writes it. Its length is nil until it is given.
-type periodOption struct{ length *time.Duration }
-
-func (o *periodOption) Set(text string) error {
-	period, err := policy.ParsePeriod(text)
-	now := time.Now()
-	o.length = new(now.Sub(period.Before(now)))
-	return err
-}
-
-func (o *periodOption) String() string {
-	if o.length == nil {
-		return ""
-	}
-	return policy.Period{Rest: *o.length}.String()
-}
-
-func (*periodOption) Type() string { return "period" }
 
 func (a commands) readStatus(ctx context.Context, allow *time.Duration) (app.Planned, status.Status, error) {
 	p, err := a.PlanEach(ctx, nil, time.Time{})

@@ -19,6 +19,9 @@ type Lease struct {
 // ByHand stands in for a lease on a message that no consumer has.
 func ByHand(id string) Lease { return Lease{id: id} }
 
+// OfAttempt is the lease of a claim that another process made, by its Delivery's ID and Attempt.
+func OfAttempt(id string, attempt int) Lease { return Lease{id: id, attempt: attempt} }
+
 // Wanted says which messages to claim.
 type Wanted struct {
 	// Interface is empty for all.
@@ -45,18 +48,21 @@ type Delivery struct {
 
 // Claim leases the oldest deliverable messages: at most one of a queue, and none that another
 // consumer has. Commit before you work on them, or a crash goes uncounted. A lease that runs out
-// counts as a crash, and the second crash blacklists the message.
+// counts as a crash, and the second crash blacklists the message. A message in error is deliverable
+// again once its interface's retry is due.
 func Claim(ctx context.Context, tx pgx.Tx, wanted Wanted) ([]Delivery, error) {
 	if wanted.Limit < 1 || wanted.For <= 0 {
 		return nil, fmt.Errorf("%w claim: give a Limit and a For above 0", ErrInvalid)
 	}
 	var keys []int64
-	err := tx.QueryRow(ctx, `SELECT ebb_messages.claim($1, $2, $3)`, wanted.Interface, wanted.Limit, wanted.For).Scan(&keys)
+	err := tx.QueryRow(ctx, `SELECT ebb_messages.claim($1, $2, $3)`, wanted.Interface, wanted.Limit, max(wanted.For, time.Microsecond)).Scan(&keys)
 	if err != nil || len(keys) == 0 {
 		return nil, explain(err)
 	}
+	// Before version 4 of the schema, SQL callers could store any JSON as attributes.
 	rows, _ := tx.Query(ctx, `
-		SELECT m.key, m.id, m.interface, coalesce(m.queue, ''), m.attempt, v.payload, v.step, m.attributes
+		SELECT m.key, m.id, m.interface, coalesce(m.queue, ''), m.attempt, v.payload, v.step, CASE WHEN jsonb_typeof(m.attributes) = 'object'
+			THEN (SELECT jsonb_object_agg(a.key, coalesce(a.value, '')) FROM jsonb_each_text(m.attributes) a) END
 		FROM ebb_messages.message m JOIN ebb_messages.version v ON v.message_key = m.key AND v.number = m.version
 		WHERE m.key = ANY($1) ORDER BY m.key`, keys)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (d Delivery, err error) {
@@ -73,7 +79,8 @@ func Renew(ctx context.Context, tx pgx.Tx, lease Lease, length time.Duration) er
 	}
 	tag, err := tx.Exec(ctx, `
 		UPDATE ebb_messages.message SET lease_until = ebb_messages.clock() + $3::interval
-		WHERE key = $1 AND attempt = $2 AND state = 'delivering'`, lease.key, lease.attempt, length)
+		WHERE key = (SELECT coalesce(nullif($1::bigint, 0), ebb_messages.key_of($4))) AND attempt = $2 AND state = 'delivering'
+			AND ($1 <> 0 OR $2 <> 0)`, lease.key, lease.attempt, length, lease.id)
 	if err == nil && tag.RowsAffected() == 0 {
 		return fmt.Errorf("message %q: %w", lease.id, ErrLeaseLost)
 	}

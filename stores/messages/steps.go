@@ -31,7 +31,7 @@ type Failure struct {
 	NotRestartable bool
 }
 
-// Fail ends a BE message. Any other stays in error, and blocks its queue, until it is restarted or cancelled.
+// Fail ends a BE message. Any other stays in error, and blocks its queue, until it is retried, restarted or cancelled.
 func Fail(ctx context.Context, tx pgx.Tx, lease Lease, failure Failure) error {
 	if failure.NotRestartable {
 		return advance(ctx, tx, lease, "abort", failure.Reason, nil)
@@ -75,13 +75,15 @@ func Audit(ctx context.Context, tx pgx.Tx, id, entry string) error {
 
 // advance takes a step of the state machine, which is the SQL function next_state.
 func advance(ctx context.Context, tx pgx.Tx, lease Lease, step, detail string, payload []byte) error {
-	if err := checkName("id", lease.id); err != nil {
-		return err
-	}
 	var key *int64
 	var attempt *int
 	if lease.key != 0 {
-		key, attempt = &lease.key, &lease.attempt
+		key = &lease.key
+	} else if err := checkName("id", lease.id); err != nil {
+		return err
+	}
+	if lease.key != 0 || lease.attempt != 0 {
+		attempt = &lease.attempt
 	}
 	var refusal, state string
 	err := tx.QueryRow(ctx, `

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/ebb/ebb/internal/policy"
+
 	"github.com/spf13/cobra"
 )
 
@@ -41,3 +43,22 @@ func Group(use, short string, subcommands ...*cobra.Command) *cobra.Command {
 func Command(use, short string, run func(context.Context) error) *cobra.Command {
 	return &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return run(cmd.Context()) }}
 }
+
+// PeriodFlag is a flag that holds a period as a policy writes it. Its Length is nil until it is given.
+type PeriodFlag struct{ Length *time.Duration }
+
+func (p *PeriodFlag) Set(text string) error {
+	period, err := policy.ParsePeriod(text)
+	now := time.Now()
+	p.Length = new(now.Sub(period.Before(now)))
+	return err
+}
+
+func (p *PeriodFlag) String() string {
+	if p.Length == nil {
+		return ""
+	}
+	return policy.Period{Rest: *p.Length}.String()
+}
+
+func (*PeriodFlag) Type() string { return "period" }

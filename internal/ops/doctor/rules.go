@@ -44,31 +44,45 @@ func SplitRemedy(message string) (cause, remedy string) {
 	return message, "remove the cause"
 }
 
+func kept(rule *plan.Rule) time.Duration { return rule.AsOf.Sub(rule.Cutoff) }
+
 func longControlPeriods(_ context.Context, e *Exam) (findings []Finding, _ error) {
-	kept := func(rule *plan.Rule) time.Duration { return rule.AsOf.Sub(rule.Cutoff) }
-	var longest *plan.Rule
+	longest := e.LongestDataRule()
+	for _, rule := range e.Rules {
+		if rule.Branch == policy.BranchControl {
+			findings = append(findings, KeptFarLonger(rule, longest)...)
+		}
+	}
+	return findings, nil
+}
+
+// LongestDataRule returns the rule outside the control branch that has the longest period, or nil if there is no telling.
+func (e *Exam) LongestDataRule() (longest *plan.Rule) {
 	for _, rule := range e.Rules {
 		if rule.Branch == policy.BranchControl {
 			continue
 		}
 		if rule.Keep.PerRow != nil {
-			return nil, nil // the data may be kept for any time
+			return nil // the data may be kept for any time
 		}
 		if !rule.Keep.Period.IsZero() && (longest == nil || kept(rule) > kept(longest)) {
 			longest = rule
 		}
 	}
-	for _, rule := range e.Rules {
-		if longest == nil || rule.Branch != policy.BranchControl || kept(rule)/controlFactor < kept(longest) || kept(rule)-kept(longest) < controlSlack {
-			continue
-		}
-		findings = append(findings, Finding{
-			Severity: Advice, Subject: "rule " + rule.Name, Summary: "a control table is kept far longer than the data that it guards",
-			Evidence: fmt.Sprintf("%s is kept for %s, and no data for longer than %s (rule %s)", rule.Table(), rule.Keep.Period, longest.Keep.Period, longest.Name),
-			Remedy:   fmt.Sprintf("at %s:%d, lower the period to %s, or to the longest time after which a sender repeats itself", rule.At.File, rule.At.Line, longest.Keep.Period),
-		})
+	return longest
+}
+
+// KeptFarLonger returns advice if a control rule's period is out of proportion to that of the data, which may be nil.
+func KeptFarLonger(control, data *plan.Rule) []Finding {
+	if data == nil || kept(control)/controlFactor < kept(data) || kept(control)-kept(data) < controlSlack {
+		return nil
 	}
-	return findings, nil
+	return []Finding{{
+		Severity: Advice, Subject: "rule " + control.Name, Summary: "a control table is kept far longer than the data that it guards",
+		Evidence: fmt.Sprintf("%s is kept for %s, and that data for no longer than %s (rule %s)", control.Table(), control.Keep.Period, data.Keep.Period, data.Name),
+		Remedy: fmt.Sprintf("at %s:%d, lower the period to %s, or to the longest time after which a sender repeats itself",
+			control.At.File, control.At.Line, data.Keep.Period),
+	}}
 }
 
 func unwritableArchive(ctx context.Context, e *Exam) ([]Finding, error) {

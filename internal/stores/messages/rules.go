@@ -62,7 +62,7 @@ func (s messageStore) rules() []policy.Rule {
 }
 
 func (s messageStore) controlRules() []policy.Rule {
-	duplicates := s.rule("messages-duplicates", "dup_check", "seen_at", s.keep["keep_duplicates"])
+	duplicates := s.rule(DuplicatesRule, "dup_check", "seen_at", s.keep["keep_duplicates"])
 	duplicates.SwitchAbove = s.switchAbove
 
 	// The condition is on the row's own column, so a DELETE checks it again if intake has just used the queue.

@@ -19,6 +19,7 @@ const (
 	DeleteRule          = "messages-delete"
 	SyncDeleteRule      = "messages-delete-sync"
 	SyncErrorDeleteRule = "messages-delete-sync-errors"
+	DuplicatesRule      = "messages-duplicates"
 	// IDMapRule waits for no rule and none waits for it, so it can have a schedule of its own.
 	IDMapRule = "messages-id-map"
 )

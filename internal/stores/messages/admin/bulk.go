@@ -77,6 +77,23 @@ func Cancel(ctx context.Context, pool *pgxpool.Pool, request job.CancelRequest, 
 	return report, err
 }
 
+// Restarts counts the messages that were restarted, and those that were locked.
+type Restarts struct {
+	Restarted int64 `json:"restarted"`
+	Busy      int64 `json:"busy"`
+}
+
+// RestartErrors restarts the messages that are in error now, and none that fails again meanwhile.
+func RestartErrors(ctx context.Context, pool *pgxpool.Pool, filter job.MessageFilter) (result Restarts, err error) {
+	now, err := Now(ctx, pool)
+	if err != nil {
+		return result, err
+	}
+	chosen := selection{inState("error")}.filtered(filter).and("changed_at <= " + instant(now))
+	result.Restarted, result.Busy, err = chosen.changeAll(ctx, pool, "(SELECT refusal IS NULL FROM ebb_messages.advance(key, 'restart', NULL, ''))")
+	return result, err
+}
+
 // Finalization lists the stuck messages, and says what became of them.
 type Finalization struct {
 	Listing

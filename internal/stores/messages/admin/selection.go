@@ -17,13 +17,21 @@ import (
 // OpenStates are the states that are not final.
 var OpenStates = []string{"holding", "waiting", "delivering", "error", "not_restartable", "blacklisted"}
 
+// FinalStates are the others.
+var FinalStates = []string{"delivered", "failed", "cancelled"}
+
 // unreleased is true while a message's adapter keeps it in the database.
 const unreleased = "adapter IN ('waiting', 'rejected')"
 
 // selection is some messages, as conditions that each follow one index in order of key.
 type selection []string
 
-func inState(state string) string { return "final_at IS NULL AND state = " + postgres.Literal(state) }
+func inState(state string) string {
+	if slices.Contains(FinalStates, state) {
+		return "final_at IS NOT NULL AND state = " + postgres.Literal(state)
+	}
+	return "final_at IS NULL AND state = " + postgres.Literal(state)
+}
 
 func inStates(states []string) (s selection) {
 	for _, state := range slices.Compact(slices.Sorted(slices.Values(states))) {
@@ -77,11 +85,27 @@ type Summary struct {
 	Adapter   string    `json:"adapter"`
 	ChangedAt time.Time `json:"changed_at"`
 	Error     string    `json:"error,omitempty"`
+	// RetryAt is set in a message in error that will be offered again.
+	RetryAt *time.Time `json:"retry_at,omitempty"`
 }
 
-// List returns the oldest messages that are in one of the OpenStates.
-func List(ctx context.Context, pool *pgxpool.Pool, states []string, filter job.MessageFilter, limit int) (Listing, error) {
-	return inStates(states).filtered(filter).list(ctx, pool, limit)
+// Query chooses the messages that are in one of the states, and have all of the attributes.
+type Query struct {
+	job.MessageFilter
+	States     []string
+	Attributes []Attribute
+}
+
+// Attribute is one of a message's attributes.
+type Attribute struct{ Name, Value string }
+
+// List returns the oldest of the messages.
+func List(ctx context.Context, pool *pgxpool.Pool, query Query, limit int) (Listing, error) {
+	chosen := inStates(query.States).filtered(query.MessageFilter)
+	for _, attribute := range query.Attributes {
+		chosen = chosen.and("attributes ->> " + postgres.Literal(attribute.Name) + " = " + postgres.Literal(attribute.Value))
+	}
+	return chosen.list(ctx, pool, limit)
 }
 
 func (s selection) list(ctx context.Context, pool *pgxpool.Pool, limit int) (listing Listing, err error) {
@@ -91,7 +115,7 @@ func (s selection) list(ctx context.Context, pool *pgxpool.Pool, limit int) (lis
 			return err
 		}
 		rows, _ := tx.Query(ctx, fmt.Sprintf(
-			"SELECT id, interface, coalesce(queue, ''), state::text, adapter::text, changed_at, coalesce(error, '') %s ORDER BY key LIMIT %d", from, limit))
+			"SELECT id, interface, coalesce(queue, ''), state::text, adapter::text, changed_at, coalesce(error, ''), retry_at %s ORDER BY key LIMIT %d", from, limit))
 		listing.Messages, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Summary])
 		return err
 	})

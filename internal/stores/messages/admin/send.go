@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -22,9 +23,12 @@ const (
 type Sent struct {
 	Accepted   int64 `json:"accepted"`
 	Duplicates int64 `json:"duplicates"`
+	// WithoutPayload counts those that had none, which is often a slip.
+	WithoutPayload      int64 `json:"-"`
+	FirstWithoutPayload Place `json:"-"`
 }
 
-// Send accepts JSON Lines in one transaction. It checks all of them first, in a temporary file, so
+// Send accepts JSON Lines or a JSON array in one transaction. It checks all of them first, in a temporary file, so
 // that neither a slow sender nor a bad line holds up the queues.
 func Send(ctx context.Context, pool *pgxpool.Pool, input io.Reader) (sent Sent, err error) {
 	spool, err := os.CreateTemp("", "ebb-send-")
@@ -35,7 +39,7 @@ func Send(ctx context.Context, pool *pgxpool.Pool, input io.Reader) (sent Sent, 
 	if err := os.Remove(spool.Name()); err != nil {
 		return sent, err
 	}
-	if err := readRecords(io.TeeReader(input, spool), func(messages.Message) error { return ctx.Err() }); err != nil {
+	if err := readRecords(io.TeeReader(input, spool), func(messages.Message, Place) error { return ctx.Err() }); err != nil {
 		return sent, err
 	}
 	// Two inputs with the same IDs or queues in another order can deadlock. The loser goes again, alone.
@@ -71,7 +75,11 @@ func acceptRecords(ctx context.Context, tx pgx.Tx, input io.Reader) (sent Sent, 
 		chunk, size = chunk[:0], 0
 		return err
 	}
-	err = readRecords(input, func(message messages.Message) error {
+	err = readRecords(input, func(message messages.Message, at Place) error {
+		if message.Payload == nil {
+			sent.WithoutPayload++
+			sent.FirstWithoutPayload = cmp.Or(sent.FirstWithoutPayload, at)
+		}
 		chunk, size = append(chunk, message), size+len(message.Payload)
 		if len(chunk) < chunkMessages && size < chunkBytes {
 			return nil

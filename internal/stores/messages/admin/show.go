@@ -34,6 +34,7 @@ type Shown struct {
 	Attributes  json.RawMessage `json:"attributes,omitempty"`
 	AcceptedAt  time.Time       `json:"accepted_at"`
 	FinalAt     time.Time       `json:"final_at,omitzero"`
+	RetryAt     time.Time       `json:"retry_at,omitzero"`
 	// Payload is that of the latest version.
 	Payload
 	Versions []Version    `json:"versions"`
@@ -44,6 +45,13 @@ type Shown struct {
 type Payload struct {
 	Text   *string `json:"payload,omitempty"`
 	Binary []byte  `json:"payload_base64,omitempty"`
+}
+
+func payloadOf(stored []byte) Payload {
+	if utf8.Valid(stored) {
+		return Payload{Text: new(string(stored))}
+	}
+	return Payload{Binary: stored}
 }
 
 // Bytes returns the payload as it was stored.
@@ -108,17 +116,14 @@ func (u unit) shown(source string) (Shown, error) {
 	shown := Shown{
 		Source: source, ID: m["id"], Interface: m["interface"], QoS: m["qos"], Queue: m["queue"], TransportID: m["transport_id"],
 		State: m["state"], Action: m["action"], Adapter: m["adapter"], Error: m["error"], Attributes: []byte(m["attributes"]),
-		AcceptedAt: m.time("accepted_at"), FinalAt: m.time("final_at"), Audit: []AuditEntry{},
+		AcceptedAt: m.time("accepted_at"), FinalAt: m.time("final_at"), RetryAt: m.time("retry_at"), Audit: []AuditEntry{},
 	}
 	for _, version := range u.inOrder("version") {
 		payload, err := hex.DecodeString(strings.TrimPrefix(version["payload"], `\x`))
 		if err != nil {
 			return shown, fmt.Errorf("read a payload from the %s: %w", source, err)
 		}
-		shown.Payload = (Payload{Binary: payload})
-		if utf8.Valid(payload) {
-			shown.Payload = Payload{Text: new(string(payload))}
-		}
+		shown.Payload = payloadOf(payload)
 		shown.Versions = append(shown.Versions, Version{Step: version["step"], SavedAt: version.time("saved_at"), Payload: shown.Payload})
 	}
 	for _, entry := range u.inOrder("audit") {

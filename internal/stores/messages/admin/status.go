@@ -55,7 +55,8 @@ type cause struct{ name, when, why, remedy string }
 // causes leaves only the messages that are final, released and past their period.
 func causes(p *policy.Policy, now time.Time) []cause {
 	all := []cause{
-		{"error", "state = 'error'", "in error", "ebb messages restart ID, or ebb messages cancel --errors"},
+		{"retrying", "retry_at IS NOT NULL", "in error, until its retry", "keep a consumer running, or ebb messages restart --errors"},
+		{"error", "state = 'error'", "in error", "ebb messages restart ID or --errors, or ebb messages cancel --errors"},
 		{"not_restartable", "state = 'not_restartable'", "in error for good", "ebb messages cancel --not-restartable"},
 		{"blacklisted", "state = 'blacklisted'", "two consumers died on it", "ebb messages restart ID, or ebb messages cancel --blacklisted"},
 		{"holding", "state = 'holding'", "behind an earlier message", "end the first message of its queue"},
@@ -181,7 +182,7 @@ func blockedQueues(ctx context.Context, tx pgx.Tx) ([]BlockedQueue, error) {
 	rows, _ := tx.Query(ctx, `
 		SELECT queue, id, state::text, (SELECT count(*) - 1 FROM ebb_messages.message WHERE queue = head.queue AND final_at IS NULL)
 		FROM ebb_messages.message head
-		WHERE final_at IS NULL AND queue IS NOT NULL AND state IN ('error', 'not_restartable', 'blacklisted')
+		WHERE final_at IS NULL AND queue IS NOT NULL AND state IN ('error', 'not_restartable', 'blacklisted') AND retry_at IS NULL
 		ORDER BY 4 DESC, 1 LIMIT 10`)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[BlockedQueue])
 }

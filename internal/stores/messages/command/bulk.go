@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -16,6 +17,35 @@ import (
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/stores/messages"
 )
+
+var errFilteredIDs = errors.New("--interface, --from and --to do not apply to IDs: leave them out")
+
+func (a commands) restartCommand() *cobra.Command {
+	var flags filterFlags
+	var inError bool
+	cmd := a.onMessages("restart [ID...]", "Offer messages that are in error or blacklisted to consumers again", cobra.ArbitraryArgs,
+		func(ctx context.Context, pool *pgxpool.Pool, ids []string) error {
+			filter, err := flags.filter()
+			switch {
+			case err != nil:
+				return err
+			case inError == (len(ids) > 0):
+				return app.BadCallf("give either IDs or --errors")
+			case !inError && filter != job.MessageFilter{}:
+				return app.BadCall(errFilteredIDs)
+			case !inError:
+				return a.stepByHand(ctx, pool, ids, "restarted", messages.Restart)
+			}
+			result, err := admin.RestartErrors(ctx, pool, filter)
+			if err != nil {
+				return err
+			}
+			return showBulk(a, result, result.Busy, func(w io.Writer) { fmt.Fprintf(w, "restarted %d\n", result.Restarted) })
+		})
+	cmd.Flags().BoolVar(&inError, "errors", false, "all messages in an error that allows a restart")
+	flags.addFlags(cmd, "messages accepted")
+	return cmd
+}
 
 func (a commands) cancelMessagesCommand() *cobra.Command {
 	var flags filterFlags
@@ -41,7 +71,7 @@ func (a commands) cancelMessagesCommand() *cobra.Command {
 			case len(ids) == 0:
 				return a.cancelInBatches(ctx, pool, request, withWorker)
 			case request.MessageFilter != job.MessageFilter{}:
-				return app.BadCallf("--interface, --from and --to do not apply to IDs: leave them out")
+				return app.BadCall(errFilteredIDs)
 			}
 			reason := "by " + app.Caller()
 			return a.stepByHand(ctx, pool, ids, "cancelled", func(ctx context.Context, tx pgx.Tx, id string) error {

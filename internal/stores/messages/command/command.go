@@ -26,7 +26,7 @@ type commands struct{ *app.App }
 func New(shared *app.App) *cobra.Command {
 	a := commands{shared}
 	return app.Group("messages", "Look after the message store",
-		a.interfaceCommand(), a.sendCommand(),
+		a.interfaceCommand(), a.sendCommand(), a.claimCommand(),
 		a.completeCommand(), a.failCommand(), a.restartCommand(), a.editCommand(), a.acknowledgeCommand(),
 		a.cancelMessagesCommand(), a.finalizeCommand(), a.refreshAdaptersCommand(),
 		a.messagesStatusCommand(), a.listMessagesCommand(), a.messageStatsCommand(), a.showMessageCommand())
@@ -81,45 +81,26 @@ func (f *filterFlags) addFlags(cmd *cobra.Command, what string) {
 	cmd.Flags().Var(&f.to, "to", "only "+what+" before this time")
 }
 
+// checkInterfaceFlag keeps an unset shell variable from choosing all interfaces.
+func checkInterfaceFlag(cmd *cobra.Command, name string) error {
+	if cmd.Flags().Changed("interface") && name == "" {
+		return app.BadCallf("--interface is empty: name one, or leave it out for all")
+	}
+	return nil
+}
+
 func (f *filterFlags) filter() (job.MessageFilter, error) {
-	switch {
-	case f.cmd.Flags().Changed("interface") && f.interfaceName == "":
-		return job.MessageFilter{}, app.BadCallf("--interface is empty: name one, or leave it out for all")
-	case !f.to.IsZero() && !f.from.Before(f.to.Time):
+	if err := checkInterfaceFlag(f.cmd, f.interfaceName); err != nil {
+		return job.MessageFilter{}, err
+	}
+	if !f.to.IsZero() && !f.from.Before(f.to.Time) {
 		return job.MessageFilter{}, app.BadCallf("--to is not after --from: swap them")
 	}
 	return job.MessageFilter{Interface: f.interfaceName, From: f.from.Time, To: f.to.Time}, nil
 }
 
-func (a commands) interfaceCommand() *cobra.Command {
-	list := func(ctx context.Context, pool *pgxpool.Pool, _ []string) error {
-		all, err := admin.Interfaces(ctx, pool)
-		if err != nil {
-			return err
-		}
-		return app.Show(a.App, map[string][]admin.Interface{"interfaces": all}, func(w io.Writer) { printInterfaces(w, all) })
-	}
-	var archive bool
-	add := a.onMessages("add NAME", "Register an interface; messages that are stored already keep their stamps", cobra.ExactArgs(1),
-		func(ctx context.Context, pool *pgxpool.Pool, args []string) error {
-			if err := admin.Register(ctx, pool, args[0], archive); err != nil {
-				return err
-			}
-			return list(ctx, pool, nil)
-		})
-	add.Flags().BoolVar(&archive, "archive", false, "stamp its messages ARCH from now on")
-	remove := a.onMessages("remove NAME", "Take an interface off the register", cobra.ExactArgs(1),
-		func(ctx context.Context, pool *pgxpool.Pool, args []string) error {
-			if err := admin.Unregister(ctx, pool, args[0]); err != nil {
-				return err
-			}
-			return list(ctx, pool, nil)
-		})
-	return app.Group("interface", "Say which interfaces' messages are archived", add, remove, a.onMessages("list", "Show the register", cobra.NoArgs, list))
-}
-
 func (a commands) sendCommand() *cobra.Command {
-	cmd := a.onMessages("send [FILE]", "Accept messages from JSON Lines", cobra.MaximumNArgs(1), func(ctx context.Context, pool *pgxpool.Pool, args []string) error {
+	cmd := a.onMessages("send [FILE]", "Accept messages from JSON Lines or a JSON array", cobra.MaximumNArgs(1), func(ctx context.Context, pool *pgxpool.Pool, args []string) error {
 		input, err := a.openInput(args)
 		if err != nil {
 			return err
@@ -129,9 +110,14 @@ func (a commands) sendCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if sent.WithoutPayload > 0 {
+			a.Say(fmt.Sprintf(`warning: %s has no payload (%d in all), so it counts as empty: write "payload": "" if you mean that`,
+				sent.FirstWithoutPayload, sent.WithoutPayload))
+		}
 		return app.Show(a.App, sent, func(w io.Writer) { fmt.Fprintf(w, "accepted %d, duplicates %d\n", sent.Accepted, sent.Duplicates) })
 	})
-	cmd.Long = fmt.Sprintf(`Accept messages from a file or standard input, one on each line. If a line is bad, none is accepted.
+	cmd.Long = fmt.Sprintf(`Accept messages from a file or standard input, one on each line or all in a JSON array.
+If one is bad, none is accepted.
 
   {"id": "4711", "interface": "orders", "qos": "EOIO", "queue": "customer-7", "payload": "<order/>"}
 

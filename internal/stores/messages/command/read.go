@@ -33,26 +33,41 @@ func (a commands) messagesStatusCommand() *cobra.Command {
 func (a commands) listMessagesCommand() *cobra.Command {
 	var flags filterFlags
 	var state string
+	var all bool
+	var attributes []string
 	var limit uint32
-	states := strings.Join(admin.OpenStates, ", ")
-	cmd := a.onMessages("list", "List the oldest messages that are not final", cobra.NoArgs, func(ctx context.Context, pool *pgxpool.Pool, _ []string) error {
-		filter, err := flags.filter()
-		if err != nil {
-			return err
-		}
-		chosen := admin.OpenStates
-		if slices.Contains(chosen, state) {
-			chosen = []string{state}
-		} else if state != "" {
-			return app.BadCallf("--state cannot be %q: use one of %s", state, states)
-		}
-		listing, err := admin.List(ctx, pool, chosen, filter, int(limit))
-		if err != nil {
-			return err
-		}
-		return app.Show(a.App, listing, func(w io.Writer) { printMessageListing(w, listing) })
-	})
+	allStates := slices.Concat(admin.OpenStates, admin.FinalStates)
+	states := strings.Join(allStates, ", ")
+	cmd := a.onMessages("list", "List the oldest messages, by default those that are not final", cobra.NoArgs,
+		func(ctx context.Context, pool *pgxpool.Pool, _ []string) (err error) {
+			query := admin.Query{States: admin.OpenStates}
+			if query.MessageFilter, err = flags.filter(); err != nil {
+				return err
+			}
+			for _, attribute := range attributes {
+				name, value, found := strings.Cut(attribute, "=")
+				if !found {
+					return app.BadCallf("--attribute cannot be %q: write NAME=VALUE", attribute)
+				}
+				query.Attributes = append(query.Attributes, admin.Attribute{Name: name, Value: value})
+			}
+			switch {
+			case slices.Contains(allStates, state):
+				query.States = []string{state}
+			case state != "":
+				return app.BadCallf("--state cannot be %q: use one of %s", state, states)
+			case all, len(attributes) > 0:
+				query.States = allStates
+			}
+			listing, err := admin.List(ctx, pool, query, int(limit))
+			if err != nil {
+				return err
+			}
+			return app.Show(a.App, listing, func(w io.Writer) { printMessageListing(w, listing) })
+		})
 	cmd.Flags().StringVar(&state, "state", "", "only one of "+states)
+	cmd.Flags().BoolVar(&all, "all", false, "also the final messages")
+	cmd.Flags().StringArrayVar(&attributes, "attribute", nil, "only messages with this `NAME=VALUE`, final ones too; may be repeated")
 	cmd.Flags().Uint32Var(&limit, "limit", 50, "list this many")
 	flags.addFlags(cmd, "messages accepted")
 	return cmd

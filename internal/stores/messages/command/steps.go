@@ -43,24 +43,31 @@ func (a commands) stepCommand(use, short, done string, step messageStep) *cobra.
 	})
 }
 
-func (a commands) completeCommand() *cobra.Command {
-	return a.stepCommand("complete", "Mark messages as delivered", "completed", func(ctx context.Context, tx pgx.Tx, id string) error {
-		return messages.Complete(ctx, tx, messages.ByHand(id))
+// leasedStepCommand is stepCommand for a step that a consumer may take under its lease.
+func (a commands) leasedStepCommand(use, short, done string, step func(context.Context, pgx.Tx, messages.Lease) error) *cobra.Command {
+	var attempt uint32
+	cmd := a.stepCommand(use, short, done, func(ctx context.Context, tx pgx.Tx, id string) error {
+		if attempt == 0 {
+			return step(ctx, tx, messages.ByHand(id))
+		}
+		return step(ctx, tx, messages.OfAttempt(id, int(attempt)))
 	})
+	cmd.Flags().Uint32Var(&attempt, "attempt", 0, "act under the lease that ebb messages claim gave with this attempt")
+	return cmd
+}
+
+func (a commands) completeCommand() *cobra.Command {
+	return a.leasedStepCommand("complete", "Mark messages as delivered", "completed", messages.Complete)
 }
 
 func (a commands) failCommand() *cobra.Command {
 	var failure messages.Failure
-	cmd := a.stepCommand("fail", "Put messages into error", "failed", func(ctx context.Context, tx pgx.Tx, id string) error {
-		return messages.Fail(ctx, tx, messages.ByHand(id), failure)
+	cmd := a.leasedStepCommand("fail", "Put messages into error", "failed", func(ctx context.Context, tx pgx.Tx, lease messages.Lease) error {
+		return messages.Fail(ctx, tx, lease, failure)
 	})
 	cmd.Flags().StringVar(&failure.Reason, "reason", "by "+app.Caller(), "the error's text")
 	cmd.Flags().BoolVar(&failure.NotRestartable, "not-restartable", false, "allow no restart, only a cancellation")
 	return cmd
-}
-
-func (a commands) restartCommand() *cobra.Command {
-	return a.stepCommand("restart", "Offer messages that are in error or blacklisted to consumers again", "restarted", messages.Restart)
 }
 
 func (a commands) acknowledgeCommand() *cobra.Command {

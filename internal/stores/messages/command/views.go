@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -19,15 +20,31 @@ func printInterfaces(w io.Writer, all []admin.Interface) {
 		fmt.Fprintln(w, "no interface is registered, so intake stamps every message DEL")
 		return
 	}
-	table := report.NewTable("interface", "action", "since")
+	table := report.NewTable("interface", "action", "since", "retries")
 	for _, entry := range all {
 		action := "DEL"
 		if entry.Archive {
 			action = "ARCH"
 		}
-		table.Add(entry.Name, action, human.Moment(entry.RegisteredAt))
+		retries := "none"
+		if entry.Retries > 0 {
+			retries = fmt.Sprintf("%d, after %s and up to %s", entry.Retries, human.Seconds(entry.RetryAfterSeconds), human.Seconds(entry.RetryAtMostSeconds))
+		}
+		table.Add(entry.Name, action, human.Moment(entry.RegisteredAt), retries)
 	}
 	table.Print(w)
+}
+
+// printClaimed prints the leases that a claim gave.
+func printClaimed(w io.Writer, claimed []admin.Claimed) {
+	table := report.NewTable("id", ">attempt", "interface", "queue", ">bytes")
+	for _, m := range claimed {
+		table.Add(m.ID, strconv.Itoa(m.Attempt), m.Interface, m.Queue, human.Count(int64(len(m.Bytes()))))
+	}
+	if len(claimed) > 0 {
+		table.Print(w)
+	}
+	fmt.Fprintf(w, "claimed %d\n", len(claimed))
 }
 
 // printMessageStatus prints what the message store holds, and what keeps it there.
@@ -130,6 +147,9 @@ func printMessage(w io.Writer, m admin.Shown) {
 	line("attributes", string(m.Attributes))
 	line("state", m.State)
 	line("error", m.Error)
+	if !m.RetryAt.IsZero() {
+		line("retry", human.Moment(m.RetryAt))
+	}
 	line("action", m.Action)
 	line("adapter", m.Adapter)
 	line("accepted", human.Moment(m.AcceptedAt))
