@@ -101,6 +101,12 @@ func TestDeletions(t *testing.T) {
 	gate.Open()
 	publish.Wait(0)
 	require.Zero(t, p.Int(`SELECT count(*) FROM product WHERE material = 'late'`))
+
+	// Where the key does not single out a row, none goes.
+	p.Exec(`ALTER TABLE product DROP CONSTRAINT product_pkey; INSERT INTO product VALUES ('a', 'other', 1)`)
+	p.load("p", deletion("a"))
+	require.Contains(t, p.Ebb(1, "stage", "publish", "--pool", "p", "--target", "db").Stdout, "a unique index on (material)")
+	require.EqualValues(t, 2, p.Int(`SELECT count(*) FROM product WHERE material = 'a'`))
 }
 
 func TestUnnumberedDocumentsAreKnownByTheirContent(t *testing.T) {

@@ -51,7 +51,8 @@ func writeItems(ctx context.Context, tx pgx.Tx, t *stage.Table, items []Item) er
 		name, postgres.Idents("", t.Attributes), version,
 		postgres.Idents("typed", t.Attributes), postgres.Idents("", t.Key), postgres.Idents("excluded", t.Attributes), source)
 
-	// A batch has each key once, so its deletions can go first.
+	// A batch has each key once, so its deletions can go first. The upsert runs even with no items, because it
+	// fails unless the key is unique. Without that, one deletion could remove many rows.
 	for _, deleted := range []bool{true, false} {
 		var versions []int64
 		var attributes []json.RawMessage
@@ -60,7 +61,7 @@ func writeItems(ctx context.Context, tx pgx.Tx, t *stage.Table, items []Item) er
 				versions, attributes = append(versions, item.Version), append(attributes, item.Attributes)
 			}
 		}
-		if len(versions) == 0 {
+		if deleted && len(versions) == 0 {
 			continue
 		}
 		sql := upsert
