@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 )
@@ -67,6 +68,16 @@ func (r *ErasedRows) Add(other ErasedRows) {
 	r.Redacted += other.Redacted
 	r.Retained += other.Retained
 	r.Deferred += other.Deferred
+}
+
+// Add adds the counts of some tables to the report's.
+func (r *ErasureReport) Add(tables []ErasedTable) {
+	for _, more := range tables {
+		table := r.Table(more.Table)
+		table.Live.Add(more.Live)
+		table.Archived.Add(more.Archived)
+		table.Reason = cmp.Or(more.Reason, table.Reason)
+	}
 }
 
 // Table returns a table's counts, and starts them if there are none. The pointer is valid until the next call.

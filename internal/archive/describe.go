@@ -25,7 +25,7 @@ func (e *export) describe(ctx context.Context, tx pgx.Tx) (err error) {
 	var modifiers []int32
 	var columns []*format.Column
 	for slot, table := range e.worker.Rule.Tables {
-		for i, live := range table.Columns {
+		for i, live := range e.worker.Rule.ArchivedColumns(slot) {
 			tables, names = append(tables, table.OID), append(names, live.Name)
 			types, modifiers = append(types, live.BaseType), append(modifiers, live.Modifier)
 			columns = append(columns, &m.Tables[slot].Columns[i])

@@ -105,7 +105,10 @@ func (a *Archive) publish(ctx context.Context, d *draft, lane int) (segment ledg
 		Name: m.Segment, Archive: a.Store.URL(), Rule: m.Rule, Run: m.Run, Lane: lane,
 		State: ledger.SegmentWriting, Files: m.Keys(), Checksum: m.Checksum(), Newest: m.Newest,
 	}
-	if err := a.Ledger.AddSegment(ctx, segment); err != nil {
+	if err := a.Ledger.AddSegment(ctx, segment, m.ReadAt); err != nil {
+		return segment, err
+	}
+	if err := a.checkNotOvertaken(ctx, &original); err != nil {
 		return segment, err
 	}
 	for slot, table := range m.Tables {
@@ -153,11 +156,11 @@ func describes(m *format.Manifest, rule *plan.Rule) bool {
 		return false
 	}
 	for slot, live := range rule.Tables {
-		table := m.Tables[slot]
-		if table.Schema != live.Schema || table.Name != live.Name || len(table.Columns) != len(live.Columns) {
+		table, columns := m.Tables[slot], rule.ArchivedColumns(slot)
+		if table.Schema != live.Schema || table.Name != live.Name || len(table.Columns) != len(columns) {
 			return false
 		}
-		for i, column := range live.Columns {
+		for i, column := range columns {
 			if table.Columns[i].Name != column.Name || table.Columns[i].Type != column.Type {
 				return false
 			}

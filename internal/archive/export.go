@@ -62,9 +62,9 @@ type tally struct {
 
 func newExport(w *purge.Worker, cursor purge.Cursor) *export {
 	e := &export{worker: w, start: cursor}
-	for _, live := range w.Rule.Tables {
-		table := format.Table{Schema: live.Schema, Name: live.Name, OID: live.OID, Key: live.PrimaryKey()}
-		for _, column := range live.Columns {
+	for slot, live := range w.Rule.Tables {
+		table := format.Table{Schema: live.Schema, Name: live.Name, OID: live.OID, Key: live.PrimaryKey(), Omitted: w.Rule.Omitted(slot)}
+		for _, column := range w.Rule.ArchivedColumns(slot) {
 			table.Columns = append(table.Columns, format.ColumnOf(column))
 		}
 		e.tables = append(e.tables, table)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
@@ -112,7 +113,7 @@ func (a *Archive) checkCopiedObjects(ctx context.Context, original *format.Manif
 func proofSQL(columns []format.Column, live *catalog.Table, alias string) string {
 	sql := format.DigestSQL(columns, alias)
 	for _, column := range live.Columns {
-		if column.BaseType == pgtype.OIDOID {
+		if column.BaseType == pgtype.OIDOID && slices.ContainsFunc(columns, func(c format.Column) bool { return c.Name == column.Name }) {
 			oid := alias + "." + postgres.Ident(column.Name) + "::oid"
 			sql += fmt.Sprintf(" || coalesce(oidsend(%s) || %s, '')", oid, format.ObjectDigestSQL(oid))
 		}

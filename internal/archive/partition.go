@@ -112,7 +112,10 @@ func (a *Archive) proveInPlace(ctx context.Context, tx pgx.Tx, partition *catalo
 		return nil, err
 	}
 	columns := m.Tables[0].Columns
-	same := len(columns) == len(partition.Columns)
+	same := len(columns)+len(m.Tables[0].Omitted) == len(partition.Columns)
+	for _, name := range m.Tables[0].Omitted {
+		same = same && partition.Column(name) != nil
+	}
 	for _, column := range columns {
 		live := partition.Column(column.Name)
 		same = same && live != nil && live.Type == column.Type

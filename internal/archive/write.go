@@ -77,6 +77,9 @@ func (a *Archive) writeFrom(ctx context.Context, w *purge.Worker, cursor *purge.
 	e.draft.manifest.Keep = a.Keep
 	e.draft.manifest.Oldest, e.draft.manifest.Newest = w.Rule.Moment(e.oldest), w.Rule.Moment(e.newest)
 	segment, err := a.publish(ctx, e.draft, w.Lane.Number)
+	if errors.Is(err, errErasedMeanwhile) {
+		return "", nil // the next try settles the entry, and reads the rows anew
+	}
 	if err == nil {
 		segment.State, segment.Roots = ledger.SegmentWritten, encodeRoots(e.roots, e.bytes/e.rows)
 		err = w.Lane.Commit(ctx, ledger.Counts{Kept: e.kept}, func(tx pgx.Tx) error {

@@ -7,7 +7,7 @@ import (
 )
 
 var (
-	childKeys     = []string{"table", "join", "where", "children"}
+	childKeys     = []string{"table", "join", "where", "children", "omit"}
 	tombstoneKeys = []string{"table", "columns", "where"}
 )
 
@@ -45,6 +45,8 @@ func (r Reader) child(node *yamlfile.Node) (Child, error) {
 			child.Table, err = r.table(field)
 		case "join":
 			child.Join, err = r.columnPairs(field)
+		case "omit":
+			child.Omit, err = r.columns(field)
 		case "where":
 			child.Where, err = r.fragment(field)
 		case "children":

@@ -85,6 +85,8 @@ type Rule struct {
 	KeptBy []TableName `json:",omitzero"`
 	// ArchiveKeep is how long the rule's segments stay. Nil: as the policy's archive says.
 	ArchiveKeep *Keep `json:",omitzero"`
+	// Omit lists the columns of the rule's own table that stay out of the archive.
+	Omit []ColumnName `json:",omitzero"`
 	// Cascade makes a child of every table that ON DELETE CASCADE reaches.
 	Cascade bool `json:",omitzero"`
 	// Unlink lists the tables whose SET NULL and SET DEFAULT keys may act.
@@ -162,6 +164,7 @@ type Child struct {
 	// Join is empty where the foreign key decides.
 	Join     []ColumnPair
 	Children []Child
+	Omit     []ColumnName `json:",omitzero"`
 	// Where, if set, picks the joined rows that belong to the parent.
 	Where *Fragment `json:",omitzero"`
 }

@@ -13,7 +13,7 @@ var (
 	ruleKeys = []string{
 		"name", "table", "age", "age_unit", "time_zone", "keep", "action", "where", "unless", "children",
 		"branch", "after", "max_rows", "tombstone", "search", "partitions", "switch", "maintain", "pace",
-		"unset_ages", "kept_by", "archive", "cascade", "unlink", "keep_last", "age_epoch", "age_shift", "to", "set", "done",
+		"unset_ages", "kept_by", "archive", "cascade", "unlink", "keep_last", "age_epoch", "age_shift", "to", "set", "done", "omit",
 	}
 	actions          = []string{string(ActionDelete), string(ActionArchive), string(ActionMove), string(ActionRedact)}
 	branches         = []string{string(BranchControl), string(BranchData)}
@@ -59,6 +59,8 @@ func (r Reader) setRuleKey(rule *Rule, node *yamlfile.Node) (err error) {
 	case "cascade":
 		word, err = node.Choice([]string{"true", "false"})
 		rule.Cascade = word == "true"
+	case "omit":
+		rule.Omit, err = r.columns(node)
 	case "unlink":
 		rule.Unlink, err = r.tables(node)
 	case "keep_last":
@@ -143,7 +145,7 @@ func checkRule(rule *Rule, node *yamlfile.Node) error {
 	case rule.Tombstone != nil && rule.Tombstone.Table.String() == rule.Table.String():
 		return rule.Tombstone.Table.At.Errorf("the tombstone goes into the rule's own table: name another one")
 	}
-	return cmp.Or(checkAgeKeys(rule, node), checkActionKeys(rule, node))
+	return cmp.Or(checkAgeKeys(rule, node), checkActionKeys(rule, node), checkOmit(rule))
 }
 
 func checkLabel(what, label string, node *yamlfile.Node) error {

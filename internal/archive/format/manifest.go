@@ -71,6 +71,8 @@ type Table struct {
 	Key []string `json:"key,omitempty"`
 	// Columns are in the table's order.
 	Columns []Column `json:"columns"`
+	// Omitted names the columns that the rule left out of the file.
+	Omitted []string `json:"omitted,omitempty"`
 	// Bounds has the least and the greatest value of each integer column of the key.
 	Bounds map[string][2]int64 `json:"bounds,omitempty"`
 	// Origins covers the file's rows in order. Only a table with inheritors has it.

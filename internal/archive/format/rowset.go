@@ -66,6 +66,18 @@ func (s RowSet) Without(other RowSet) RowSet {
 // Within returns the rows that are in both sets.
 func (s RowSet) Within(other RowSet) RowSet { return s.Without(s.Without(other)) }
 
+// Closing returns the numbers that the set's rows have once other rows are gone, and the gaps are closed.
+func (s RowSet) Closing(gone RowSet) (closed RowSet) {
+	for n, gaps := 0, 0; n < 8*len(s); n++ {
+		if gone.Has(n) {
+			gaps++
+		} else if s.Has(n) {
+			closed.Add(n - gaps)
+		}
+	}
+	return closed
+}
+
 // Last returns the set's last row from one number up to another, or -1.
 func (s RowSet) Last(from, to int) int {
 	for n := min(to, 8*len(s)) - 1; n >= from; n-- {

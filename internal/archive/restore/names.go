@@ -234,7 +234,7 @@ func refuseReusedName(archived format.Table, place int, live *catalog.Table) err
 		return nil
 	}
 	standIn := live.Columns[place]
-	if standIn.Type != column.Type || slices.Contains(archived.ColumnNames(), standIn.Name) {
+	if standIn.Type != column.Type || slices.Contains(archived.ColumnNames(), standIn.Name) || slices.Contains(archived.Omitted, standIn.Name) {
 		return nil
 	}
 	return fmt.Errorf("%s has %[3]q where it had %[2]q, and the archive cannot tell which is the archived one: "+
@@ -253,7 +253,7 @@ func refuseUnknownRename(form format.Table, live *catalog.Table) error {
 			continue
 		}
 		for j, added := range live.Columns {
-			if added.Generated || slices.Contains(archived, added.Name) {
+			if added.Generated || slices.Contains(archived, added.Name) || slices.Contains(form.Omitted, added.Name) {
 				continue
 			}
 			if added.Type == gone.Type || sharedBefore(form.ColumnNames()[:i]) == sharedBefore(live.ColumnNames()[:j]) {

@@ -91,6 +91,15 @@ func (r *restorer) findTargets(ctx context.Context, picks []*search.Pick, outcom
 					t.display, strings.TrimSuffix(column.Name, leftOut)))
 			}
 		}
+		for _, form := range t.forms {
+			for _, column := range form.Omitted {
+				if t.Live != nil && t.Column(column) != nil {
+					outcome.Add(note("the archive omits the column %q of %s, so restored rows get its default", column, t.display))
+				} else {
+					outcome.Add(note("the archive omits the column %q of %s", column, form))
+				}
+			}
+		}
 		if t.hasInheritors() && slices.ContainsFunc(t.forms, func(form format.Table) bool { return form.Rows > 0 && len(form.Origins) == 0 }) {
 			outcome.Add(note("some segments do not say which inheritor of %s their rows came from, so those go to the table itself", t.display))
 		}

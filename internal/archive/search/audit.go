@@ -60,15 +60,15 @@ func (r *Reader) Audit(ctx context.Context, progress func(rows, of int64)) (audi
 		return audit, err
 	}
 	audit.Segments, audit.Files = len(found.Segments), len(found.Segments)+len(tables)
-	audit.Faults, err = r.stillFaulty(ctx, slices.Concat(found.Faults, faults, found.strays()))
+	audit.Faults, err = r.stillFaulty(ctx, slices.Concat(found.Faults, faults, found.Strays()))
 	if fault := r.MarkerFault(ctx); fault != nil && (fault.Kind == format.FaultDamaged || audit.Segments > 0) {
 		audit.Faults = append(audit.Faults, fault)
 	}
 	return audit, err
 }
 
-// strays are the files that neither a manifest nor the ledger accounts for.
-func (s *Inventory) strays() (strays []*format.Fault) {
+// Strays are the files that neither a manifest nor the ledger accounts for.
+func (s *Inventory) Strays() (strays []*format.Fault) {
 	known := map[string]bool{archive.OwnerKey: true}
 	for _, segment := range s.Segments {
 		for _, key := range segment.Keys() {
@@ -87,7 +87,7 @@ func (s *Inventory) strays() (strays []*format.Fault) {
 		})
 	}
 	for _, key := range s.keys {
-		if !known[key] && !archive.IsHoldKey(key) && path.Dir(key) != format.IndexFolder && !known[key[:strings.LastIndex(key, ".")+1]] && !unread(key) {
+		if !known[key] && !archive.IsHoldKey(key) && !archive.IsErasureKey(key) && path.Dir(key) != format.IndexFolder && !known[key[:strings.LastIndex(key, ".")+1]] && !unread(key) {
 			strays = append(strays, &format.Fault{Path: key, Kind: format.FaultStray})
 		}
 	}

@@ -49,7 +49,7 @@ func (r *Keeper) Expire(ctx context.Context, terms Terms) (Expiry, error) {
 	e := &expiring{Keeper: r, Terms: terms, result: Expiry{DryRun: terms.DryRun, Held: map[string]int{}, Doubted: map[string]int{}}}
 	err := e.run(ctx)
 	if err == nil && !terms.DryRun && e.result.Segments > 0 {
-		err = r.rebuildIndexes(ctx)
+		err = r.refreshIndexes(ctx)
 	}
 	return e.result, err
 }

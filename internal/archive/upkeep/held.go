@@ -98,28 +98,29 @@ func (r *Keeper) readHolds(ctx context.Context, now time.Time) (holds []hold, er
 // matches reports whether a hold is true of any row of a segment. The error is a doubt if that cannot be known.
 func (r *Keeper) matches(ctx context.Context, h hold, m *format.Manifest) (bool, error) {
 	for _, table := range m.Tables {
-		if table.Rows == 0 {
-			continue
-		}
-		present, err := r.presentName(ctx, h, m, table)
-		if err != nil {
-			return false, err
-		}
-		bound, err := r.binds(ctx, h, m, table, present)
-		if err != nil {
-			return false, err
-		}
-		if !bound {
-			continue
-		}
-		if h.doubt != "" {
-			return false, h.doubt
-		}
-		if found, err := r.evaluateHold(ctx, h, table, present != nil); found || err != nil {
-			return found, err
+		if rows, err := r.heldRows(ctx, h, m, table); rows.Count() > 0 || err != nil {
+			return err == nil, err
 		}
 	}
 	return false, nil
+}
+
+// heldRows returns the rows of one archived table of which a hold is true, or a doubt.
+func (r *Keeper) heldRows(ctx context.Context, h hold, m *format.Manifest, table format.Table) (format.RowSet, error) {
+	if table.Rows == 0 {
+		return nil, nil
+	}
+	present, err := r.presentName(ctx, h, m, table)
+	if err != nil {
+		return nil, err
+	}
+	if bound, err := r.binds(ctx, h, m, table, present); err != nil || !bound {
+		return nil, err
+	}
+	if h.doubt != "" {
+		return nil, h.doubt
+	}
+	return r.evaluateHold(ctx, h, table, present != nil)
 }
 
 // presentName follows an archived table by its OID. It returns nil where that leads nowhere.
@@ -201,7 +202,7 @@ func (r *Keeper) presentColumns(ctx context.Context, h hold, table format.Table,
 		switch {
 		case typeFamily(column.Type) != typeFamily(live[i].Cast):
 			doubts[name] = doubt(fmt.Sprintf("the column %q was %s then, so its values may have been converted", name, column.Type))
-		case i > place && (!byNumber || column.Attnum == 0): // no migration moves a column to the right
+		case i > place+len(table.Omitted) && (!byNumber || column.Attnum == 0): // no migration moves a column to the right
 			doubts[name] = doubt(fmt.Sprintf("the name %q may have passed to another column", name))
 		}
 	}
@@ -234,28 +235,33 @@ func typeFamily(sqlType string) string {
 }
 
 // evaluateHold has PostgreSQL try a hold's condition on one table's archived rows.
-func (r *Keeper) evaluateHold(ctx context.Context, h hold, table format.Table, byNumber bool) (found bool, err error) {
+func (r *Keeper) evaluateHold(ctx context.Context, h hold, table format.Table, byNumber bool) (found format.RowSet, err error) {
 	places, names, casts, err := r.presentColumns(ctx, h, table, byNumber)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
-	err = r.inPortions(ctx, table, places, names, format.AllRows(table.Rows), func(given *search.Given, _ []int) error {
-		if found {
-			return nil
-		}
+	err = r.InPortions(ctx, table, places, names, format.AllRows(table.Rows), func(given *search.Given, numbers []int) error {
 		var args []any
-		sql := fmt.Sprintf("SELECT EXISTS (SELECT FROM (%s) AS %s WHERE (%s\n))", given.Select(casts, &args), postgres.Ident(cmp.Or(h.Alias, table.Name)), h.Where)
-		return postgres.Read(ctx, r.pool, search.QueryTimeout, func(tx pgx.Tx) error { return tx.QueryRow(ctx, sql, args...).Scan(&found) })
+		sql := fmt.Sprintf("SELECT ebb_n FROM (%s) AS %s WHERE (%s\n)", given.Select(casts, &args), postgres.Ident(cmp.Or(h.Alias, table.Name)), h.Where)
+		return postgres.Read(ctx, r.pool, search.QueryTimeout, func(tx pgx.Tx) error {
+			var i int
+			rows, _ := tx.Query(ctx, sql, args...)
+			_, err := pgx.ForEachRow(rows, []any{&i}, func() error {
+				found.Add(numbers[i])
+				return nil
+			})
+			return err
+		})
 	})
 	// The server's message could quote a row's value.
 	if code := postgres.Code(err); code != "" && !postgres.IsTransient(err) {
-		return false, doubt("their columns or values do not fit its condition: SQLSTATE " + code)
+		return nil, doubt("their columns or values do not fit its condition: SQLSTATE " + code)
 	}
 	return found, err
 }
 
-// inPortions hands some rows of an archived table to work, as many at a time as one statement should take.
-func (r *Keeper) inPortions(ctx context.Context, table format.Table, places []int, names []string, rows format.RowSet,
+// InPortions hands some rows of an archived table to work, as many at a time as one statement should take.
+func (r *Keeper) InPortions(ctx context.Context, table format.Table, places []int, names []string, rows format.RowSet,
 	work func(given *search.Given, numbers []int) error,
 ) error {
 	file, err := format.OpenChecked(ctx, r.Store, table)

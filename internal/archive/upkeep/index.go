@@ -1,8 +1,10 @@
 package upkeep
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
@@ -15,19 +17,34 @@ func (r *Keeper) ExtendIndexes(ctx context.Context, rules []string) error {
 	return r.writeIndexes(ctx, r.Indexed(), rules)
 }
 
-// rebuildIndexes writes every index anew from the manifests. An index has the bounds of a segment's
-// keys, so the old ones go first, with all their versions.
-func (r *Keeper) rebuildIndexes(ctx context.Context) error {
+// RebuildIndexes writes every index anew from the manifests. An index has the bounds of a segment's keys,
+// so the old ones go first, with all their versions. Of the given rules, it also removes those that a
+// listing no longer shows. It returns storage.ErrStillThere only if nothing else went wrong.
+func (r *Keeper) RebuildIndexes(ctx context.Context, rules ...string) error {
 	keys, err := r.Store.List(ctx, format.IndexFolder)
 	if err != nil {
 		return err
 	}
-	for _, key := range keys {
-		if err := r.Store.Remove(ctx, key); err != nil && !errors.Is(err, storage.ErrStillThere) {
+	for _, rule := range rules {
+		keys = append(keys, format.IndexKey(rule))
+	}
+	var stillThere error
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+		if err := r.Store.Remove(ctx, key); errors.Is(err, storage.ErrStillThere) {
+			stillThere = err
+		} else if err != nil {
 			return err
 		}
 	}
-	return r.writeIndexes(ctx, r.Reader, nil)
+	return cmp.Or(r.writeIndexes(ctx, r.Reader, nil), stillThere)
+}
+
+// refreshIndexes is RebuildIndexes where an old version does no harm.
+func (r *Keeper) refreshIndexes(ctx context.Context) error {
+	if err := r.RebuildIndexes(ctx); !errors.Is(err, storage.ErrStillThere) {
+		return err
+	}
+	return nil
 }
 
 func (r *Keeper) writeIndexes(ctx context.Context, source *search.Reader, rules []string) error {

@@ -22,12 +22,17 @@ type Reindexed struct {
 	// Unsure names the segments that may still hold copies of live rows, since some could not be proved to be copies.
 	Unsure []string        `json:"unsure,omitempty"`
 	Faults []*format.Fault `json:"faults,omitempty"`
+	// Erasures counts the requests in the archive's list that were new to the ledger. The next run does them again.
+	Erasures int `json:"erasures,omitempty"`
 }
 
 // Reindex makes the ledger agree with the files, and builds the search data that the policy asks
 // for. Another ledger's archive is adopted only by a ledger with no segments, or with takeOver.
 func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, err error) {
 	if done.NewOwner, err = r.TakeOwnership(ctx, takeOver); err != nil {
+		return done, err
+	}
+	if done.Erasures, err = r.AdoptErasures(ctx, done.NewOwner); err != nil {
 		return done, err
 	}
 	own, err := r.Ledger.Standing(ctx)
@@ -58,9 +63,16 @@ func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, er
 		return done, err
 	}
 	for _, s := range found.Segments {
-		if s.Entry == nil {
-			done.Adopted++
+		if s.Entry != nil {
+			continue
 		}
+		// Files that turn up in an archive which was this ledger's all along have escaped its erasures. The first is the oldest.
+		if done.Adopted == 0 && !done.NewOwner {
+			if err := r.Ledger.ReopenErasuresAfter(ctx, s.ReadAt); err != nil {
+				return done, err
+			}
+		}
+		done.Adopted++
 	}
 	// Copies go first, while the segments that count are still as the survey found them.
 	if err := note(search.InParallel(ctx, len(found.Replaced), func(ctx context.Context, i int) error { return r.retire(ctx, found.Replaced[i], found) })); err != nil {
@@ -88,7 +100,7 @@ func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, er
 	if err := note(faults, err); err != nil {
 		return done, err
 	}
-	return done, r.rebuildIndexes(ctx)
+	return done, r.refreshIndexes(ctx)
 }
 
 func (r *Keeper) entryFor(s *search.Segment, state ledger.SegmentState) ledger.Segment {

@@ -117,7 +117,7 @@ func (r *Keeper) findEqual(ctx context.Context, s *search.Segment, slot int, row
 	if slot == 0 {
 		age = s.Age
 	}
-	err = r.inPortions(ctx, table, places, columns, rows, func(given *search.Given, numbers []int) error {
+	err = r.InPortions(ctx, table, places, columns, rows, func(given *search.Given, numbers []int) error {
 		return postgres.RetryOnLockTimeout(ctx, func() error {
 			return postgres.Read(ctx, r.pool, search.QueryTimeout, func(tx pgx.Tx) error {
 				found, err := equalInTable(ctx, tx, table, given, age)

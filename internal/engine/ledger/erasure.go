@@ -15,8 +15,9 @@ type ErasureRecord struct {
 	Token   string `json:"token"`
 	Subject string `json:"subject"`
 	People  int    `json:"people"`
-	// IDs are encrypted under the EBB_KEY whose fingerprint is Key.
+	// IDs and ParentKeys are encrypted under the EBB_KEY whose fingerprint is Key.
 	IDs         []byte    `json:"ids"`
+	ParentKeys  [][]byte  `json:"parent_keys,omitempty"`
 	Key         string    `json:"key"`
 	RequestedBy string    `json:"requested_by"`
 	RequestedAt time.Time `json:"requested_at"`
@@ -28,26 +29,29 @@ type ErasureRecord struct {
 type Erasure struct {
 	ErasureRecord
 	ID int64
-	// OpenedAt is when this ledger learnt of it. With ArchiveWasClean, no segment that was read earlier has the people.
-	OpenedAt        time.Time
-	ArchiveWasClean bool
+	// Only the segments that were read from CleanBefore to CrossedAt can have rows that it found in the live tables, or would have.
+	CleanBefore, CrossedAt time.Time
+	// ArchiveOnly means that it was finished, and then older segments turned up.
+	ArchiveOnly bool
 	// Resting means that scheduled runs leave it alone for now.
 	Resting bool
 	// Age is the time from the request until it was finished, or until now, by the database's clock.
 	Age time.Duration
-	// Matched is a bitmap of the IDs that have matched a row. ParentKeys are encrypted.
-	Matched, ParentKeys []byte
-	Report              job.ErasureReport
+	// Matched is a bitmap of the IDs that have matched a row.
+	Matched []byte
+	Report  job.ErasureReport
+
+	fence int64
 }
 
-const erasureColumns = `token::text, subject, people, ids, key, requested_by, requested_at, finished_at, id, opened_at, archive_was_clean,
-	coalesce(rests_until > now(), false), coalesce(finished_at, now()) - requested_at, matched, parent_keys, report, coalesce(lease_until > now(), false)`
+const erasureColumns = `token::text, subject, people, ids, parent_keys, key, requested_by, requested_at, finished_at, id, clean_before, crossed_at, archive_only,
+	coalesce(rests_until > now(), false), coalesce(finished_at, now()) - requested_at, matched, report, fence, coalesce(lease_until > now(), false)`
 
 func scanErasure(row pgx.CollectableRow) (e Erasure, err error) {
 	var leased bool
 	r := &e.Report
-	err = row.Scan(&e.Token, &e.Subject, &e.People, &e.IDs, &e.Key, &e.RequestedBy, &e.RequestedAt, &e.FinishedAt,
-		&e.ID, &e.OpenedAt, &e.ArchiveWasClean, &e.Resting, &e.Age, &e.Matched, &e.ParentKeys, r, &leased)
+	err = row.Scan(&e.Token, &e.Subject, &e.People, &e.IDs, &e.ParentKeys, &e.Key, &e.RequestedBy, &e.RequestedAt, &e.FinishedAt,
+		&e.ID, &e.CleanBefore, &e.CrossedAt, &e.ArchiveOnly, &e.Resting, &e.Age, &e.Matched, r, &e.fence, &leased)
 	r.Erasure, r.Subject, r.IDs, r.Tables = e.ID, e.Subject, e.People, append([]job.ErasedTable{}, r.Tables...)
 	switch {
 	case e.FinishedAt != nil:
@@ -56,6 +60,14 @@ func scanErasure(row pgx.CollectableRow) (e Erasure, err error) {
 		r.Status = job.StatusRunning
 	case r.Status != job.StatusFailed && r.Status != job.StatusUnfinished:
 		r.Status, r.Waits = job.StatusPending, []string{"the next run"}
+	}
+	return e, err
+}
+
+func oneErasure(rows pgx.Rows, _ error) (Erasure, error) {
+	e, err := pgx.CollectOneRow(rows, scanErasure)
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = ErrNoRun
 	}
 	return e, err
 }
@@ -74,27 +86,52 @@ func (l *Ledger) OpenErasures(ctx context.Context) ([]Erasure, error) {
 
 // Erasure reads one request, or returns ErrNoRun.
 func (l *Ledger) Erasure(ctx context.Context, token string) (Erasure, error) {
-	rows, _ := l.pool.Query(ctx, `SELECT `+erasureColumns+` FROM ebb.erasure WHERE token::text = $1`, token)
-	e, err := pgx.CollectOneRow(rows, scanErasure)
-	if errors.Is(err, pgx.ErrNoRows) {
-		err = ErrNoRun
-	}
-	return e, err
+	return oneErasure(l.pool.Query(ctx, `SELECT `+erasureColumns+` FROM ebb.erasure WHERE token::text = $1`, token))
 }
 
-// AddErasure records a request as open, unless the ledger has it. One that the archive has finished is new to the live tables only.
-func (l *Ledger) AddErasure(ctx context.Context, r ErasureRecord) error {
+// ErasureState is the little of a request that is compared with the archive's list.
+type ErasureState struct {
+	Token, Subject, Key string
+	Finished            bool
+}
+
+// ErasureStates lists every request, without its IDs and keys.
+func (l *Ledger) ErasureStates(ctx context.Context) ([]ErasureState, error) {
+	rows, _ := l.pool.Query(ctx, `SELECT token::text, subject, key, finished_at IS NOT NULL FROM ebb.erasure ORDER BY id`)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[ErasureState])
+}
+
+// restartRestores shuts out the attempts at the restores under way. The next ones see the erasures as they are then.
+const restartRestores = `UPDATE ebb.restore SET fence = fence + 1 WHERE status = 'running'`
+
+// AddErasure records a request as open, unless the ledger has it. With archiveIsClean, only the
+// segments that are read from now on can have the people.
+func (l *Ledger) AddErasure(ctx context.Context, r ErasureRecord, archiveIsClean bool) error {
 	_, err := l.exec(ctx, `
-		INSERT INTO ebb.erasure (token, subject, people, ids, key, requested_by, requested_at, archive_was_clean)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (token) DO NOTHING`,
-		r.Token, r.Subject, r.People, r.IDs, r.Key, r.RequestedBy, r.RequestedAt, r.FinishedAt != nil)
+		WITH restores AS (`+restartRestores+`)
+		INSERT INTO ebb.erasure (token, subject, people, ids, parent_keys, key, requested_by, requested_at, clean_before)
+		VALUES ($1, $2, $3, $4, coalesce($5::bytea[], '{}'), $6, $7, $8, CASE WHEN $9 THEN now() ELSE 'epoch' END) ON CONFLICT (token) DO NOTHING`,
+		r.Token, r.Subject, r.People, r.IDs, r.ParentKeys, r.Key, r.RequestedBy, r.RequestedAt, archiveIsClean)
 	return err
 }
 
-// ReopenErasure has a finished request done again.
+const reopenSQL = `
+	UPDATE ebb.erasure SET archive_only = archive_only OR finished_at IS NOT NULL, finished_at = NULL, clean_before = 'epoch', rests_until = NULL, fence = fence + 1`
+
+// ReopenErasure has a request look through the whole archive again.
 func (l *Ledger) ReopenErasure(ctx context.Context, token string) error {
-	_, err := l.exec(ctx, `
-		UPDATE ebb.erasure SET finished_at = NULL, opened_at = now(), archive_was_clean = false, stale_until = NULL, rests_until = NULL
-		WHERE token::text = $1 AND finished_at IS NOT NULL`, token)
+	_, err := l.exec(ctx, reopenSQL+` WHERE token::text = $1`, token)
 	return err
+}
+
+// ReopenErasuresAfter is ReopenErasure for each request that a segment which was read at this moment has escaped.
+func (l *Ledger) ReopenErasuresAfter(ctx context.Context, readAt time.Time) error {
+	_, err := l.exec(ctx, reopenSQL+` WHERE greatest(crossed_at, clean_before) >= $1`, readAt)
+	return err
+}
+
+// ErasedSince reports whether an erasure has worked on the live tables since a moment.
+func (l *Ledger) ErasedSince(ctx context.Context, moment time.Time) (erased bool, err error) {
+	err = l.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM ebb.erasure WHERE crossed_at >= $1)`, moment).Scan(&erased)
+	return erased, err
 }

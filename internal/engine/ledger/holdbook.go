@@ -183,17 +183,22 @@ func (l *Ledger) HoldRecords(ctx context.Context) ([]HoldRecord, error) {
 // DiscardUnlessHeld discards a sealed segment, unless a user's hold is in force that is not among
 // those which it was checked against. It returns that hold.
 func (l *Ledger) DiscardUnlessHeld(ctx context.Context, segment Segment, checked []int64) (hold string, err error) {
-	err = l.write(ctx, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock_shared($1)`, holdLock); err != nil {
-			return err
-		}
-		err := tx.QueryRow(ctx, `
-			SELECT coalesce(min(name), '') FROM ebb.hold WHERE restore IS NULL AND `+inForce+` AND id <> ALL(coalesce($1::bigint[], '{}'))`, checked).Scan(&hold)
-		if err != nil || hold != "" {
+	err = l.write(ctx, func(tx pgx.Tx) (err error) {
+		if hold, err = lockAndFindNewHold(ctx, tx, checked); err != nil || hold != "" {
 			return err
 		}
 		segment.State = SegmentDiscarded
 		return SaveSegment(ctx, tx, segment, SegmentSealed)
 	})
+	return hold, err
+}
+
+// lockAndFindNewHold keeps further holds out until the transaction ends, and names a user's hold that is not among the checked ones.
+func lockAndFindNewHold(ctx context.Context, tx pgx.Tx, checked []int64) (hold string, err error) {
+	if _, err := tx.Exec(ctx, holdLockSQL, holdLock); err != nil {
+		return "", err
+	}
+	err = tx.QueryRow(ctx, `
+		SELECT coalesce(min(name), '') FROM ebb.hold WHERE restore IS NULL AND `+inForce+` AND id <> ALL(coalesce($1::bigint[], '{}'))`, checked).Scan(&hold)
 	return hold, err
 }

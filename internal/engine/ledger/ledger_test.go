@@ -125,7 +125,7 @@ func TestALaneKeepsItsStretchUntilItIsDone(t *testing.T) {
 func TestASegmentMovesOnlyFromTheStateThatWasSeen(t *testing.T) {
 	f := newFixture(t)
 	ctx, segment := t.Context(), Segment{Name: "s", Files: []string{"manifest"}, State: SegmentWritten}
-	require.NoError(t, f.AddSegment(ctx, segment))
+	require.NoError(t, f.AddSegment(ctx, segment, time.Now()))
 	require.NoError(t, f.StopSegment(ctx, "s"))
 	require.ErrorIs(t, f.MoveSegments(ctx, Move{segment, SegmentWriting}), ErrSegmentMoved)
 	require.Equal(t, string(SegmentDiscarded), f.Text("SELECT state FROM ebb.segment"))

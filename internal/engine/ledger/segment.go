@@ -72,9 +72,9 @@ func (l *Ledger) Segment(ctx context.Context, name string) (Segment, error) {
 }
 
 // AddSegment records the names of a segment's files, before any of them is written.
-func (l *Ledger) AddSegment(ctx context.Context, s Segment) error {
-	_, err := l.exec(ctx, `INSERT INTO ebb.segment (name, archive, rule, run, lane, state, files, newest) VALUES ($1, $2, $3, $4, $5, 'writing', $6, $7)`,
-		s.Name, s.Archive, s.Rule, s.Run, s.Lane, s.Files, s.Newest)
+func (l *Ledger) AddSegment(ctx context.Context, s Segment, readAt time.Time) error {
+	_, err := l.exec(ctx, `INSERT INTO ebb.segment (name, archive, rule, run, lane, state, files, newest, read_at) VALUES ($1, $2, $3, $4, $5, 'writing', $6, $7, $8)`,
+		s.Name, s.Archive, s.Rule, s.Run, s.Lane, s.Files, s.Newest, readAt)
 	return err
 }
 

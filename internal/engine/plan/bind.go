@@ -48,6 +48,9 @@ func (b *binder) bind(ctx context.Context, source *policy.Rule) (*Rule, error) {
 	if err := b.bindChildren(ctx, rule, rule.Root, source.Children); err != nil {
 		return nil, err
 	}
+	if err := rule.checkOmitted(); err != nil {
+		return nil, err
+	}
 	if err := b.bindTombstone(ctx, rule); err != nil {
 		return nil, err
 	}
@@ -128,7 +131,9 @@ func (b *binder) bindChildren(ctx context.Context, rule *Rule, parent *Node, chi
 		if err != nil {
 			return err
 		}
-		if err := b.bindChildren(ctx, rule, rule.addNode(table, parent, join), child.Children); err != nil {
+		node := rule.addNode(table, parent, join)
+		node.omit = child.Omit
+		if err := b.bindChildren(ctx, rule, node, child.Children); err != nil {
 			return err
 		}
 	}

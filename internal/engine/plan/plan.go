@@ -72,6 +72,8 @@ type Node struct {
 	number int
 	// link joins this node's rows to its parent's.
 	link catalog.Link
+	// omit lists the columns that a child leaves out of the archive.
+	omit []policy.ColumnName
 	// protectors are the other rules that can keep a row of this node, and with it the unit.
 	protectors []*Rule
 	// outsiders are related rows that no unit of the rule has. Each keeps the unit that it is related to.

@@ -1,0 +1,102 @@
+package archive
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/storage"
+	"github.com/ebb/ebb/internal/engine/ledger"
+)
+
+// erasuresFolder has a file for each request, and a second once it is finished. So a listing tells their states.
+const erasuresFolder = "_erasures"
+
+const requestedSuffix, finishedSuffix = ".requested.json", ".finished.json"
+
+func erasureKey(token string, finished bool) string {
+	if finished {
+		return path.Join(erasuresFolder, token+finishedSuffix)
+	}
+	return path.Join(erasuresFolder, token+requestedSuffix)
+}
+
+// IsErasureKey reports whether a file is in the list of erasures.
+func IsErasureKey(key string) bool {
+	return path.Dir(key) == erasuresFolder && (strings.HasSuffix(key, requestedSuffix) || strings.HasSuffix(key, finishedSuffix))
+}
+
+// ListedErasures says of each token in the archive's list whether its request is finished.
+func (a *Archive) ListedErasures(ctx context.Context) (map[string]bool, error) {
+	keys, err := a.Store.List(ctx, erasuresFolder)
+	finished := map[string]bool{}
+	for _, key := range keys {
+		if token, _, _ := strings.Cut(path.Base(key), "."); IsErasureKey(key) {
+			finished[token] = finished[token] || strings.HasSuffix(key, finishedSuffix)
+		}
+	}
+	return finished, err
+}
+
+// ReadErasure reads one entry of the list.
+func (a *Archive) ReadErasure(ctx context.Context, token string, finished bool) (record ledger.ErasureRecord, err error) {
+	key := erasureKey(token, finished)
+	data, err := storage.FetchAll(ctx, a.Store, key)
+	if err != nil {
+		return record, fmt.Errorf("cannot read the archive's list of erasures: %w", err)
+	}
+	if json.Unmarshal(data, &record) != nil || record.Token != token || len(record.IDs) == 0 {
+		return record, format.Damaged(key, "it is not the record of an erasure")
+	}
+	return record, nil
+}
+
+// ListErasure puts a request into the list. Older copies of this database are refused from then on, until they have read it.
+func (a *Archive) ListErasure(ctx context.Context, record ledger.ErasureRecord) error {
+	if err := a.MarkOwned(ctx); err != nil {
+		return err
+	}
+	data, err := json.MarshalIndent(record, "", "  ")
+	if err != nil {
+		return err
+	}
+	return a.Store.Put(ctx, erasureKey(record.Token, record.FinishedAt != nil), bytes.NewReader(append(data, '\n')))
+}
+
+// AdoptErasures opens in the ledger each listed request that it lacks, and counts them. Only the owner may.
+// With nothingArchivedSince, this database has written no segment since it lost them.
+func (a *Archive) AdoptErasures(ctx context.Context, nothingArchivedSince bool) (adopted int, err error) {
+	listed, err := a.ListedErasures(ctx)
+	if err != nil || len(listed) == 0 {
+		return 0, err
+	}
+	known, err := a.Ledger.ErasureStates(ctx)
+	if err != nil {
+		return 0, err
+	}
+	for _, state := range known {
+		delete(listed, state.Token)
+	}
+	if len(listed) == 0 {
+		return 0, nil
+	}
+	if err := a.CheckOwner(ctx); err != nil {
+		return 0, err
+	}
+	for _, token := range slices.Sorted(maps.Keys(listed)) {
+		record, err := a.ReadErasure(ctx, token, listed[token])
+		if err == nil {
+			err = a.Ledger.AddErasure(ctx, record, listed[token] && nothingArchivedSince)
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	return len(listed), nil
+}
