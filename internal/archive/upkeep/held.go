@@ -29,14 +29,15 @@ func (d doubt) Error() string { return string(d) }
 type hold struct {
 	ledger.HoldRecord
 	// columns are those of its table. There are none if that cannot be found.
-	columns []liveColumn
+	columns []LiveColumn
 	// doubt is set if it can be evaluated on no segment.
 	doubt doubt
 	// database is where it is evaluated.
 	database string
 }
 
-type liveColumn struct {
+// LiveColumn is a column as archived values must be cast to stand in for it.
+type LiveColumn struct {
 	Number int
 	Name   string
 	// Cast is the type without its length, and with its collation.
@@ -44,11 +45,16 @@ type liveColumn struct {
 }
 
 // liveColumns reads the columns of the table whose OID some SQL gives.
-func (r *Keeper) liveColumns(ctx context.Context, oidSQL, arg string) ([]liveColumn, error) {
+func (r *Keeper) liveColumns(ctx context.Context, oidSQL, arg string) ([]LiveColumn, error) {
 	rows, _ := r.pool.Query(ctx, `
 		SELECT attnum::int, attname::text, format_type(atttypid, -1) || coalesce(' COLLATE ' || nullif(attcollation, 0)::regcollation::text, '')
 		FROM pg_attribute WHERE attrelid = `+oidSQL+` AND attnum > 0 AND NOT attisdropped ORDER BY attnum`, arg)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[liveColumn])
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[LiveColumn])
+}
+
+// LiveColumns reads the columns of a table.
+func (r *Keeper) LiveColumns(ctx context.Context, table uint32) ([]LiveColumn, error) {
+	return r.liveColumns(ctx, "$1::text::oid", fmt.Sprint(table))
 }
 
 // readHolds lists the holds that are in force in the ledger or in the archive's own record.
@@ -181,14 +187,14 @@ func namesTable(node policy.Child, held ledger.HeldTable) bool {
 func (r *Keeper) presentColumns(ctx context.Context, h hold, table format.Table, byNumber bool) (places []int, names, casts []string, err error) {
 	live := h.columns
 	if byNumber {
-		if live, err = r.liveColumns(ctx, "$1::text::oid", fmt.Sprint(table.OID)); err != nil {
+		if live, err = r.LiveColumns(ctx, table.OID); err != nil {
 			return nil, nil, nil, err
 		}
 	}
 	found, all := map[string]int{}, []string{}
 	castOf, doubts := map[string]string{}, map[string]doubt{}
 	for place, column := range table.Columns {
-		i := slices.IndexFunc(live, func(c liveColumn) bool {
+		i := slices.IndexFunc(live, func(c LiveColumn) bool {
 			if byNumber && column.Attnum != 0 {
 				return c.Number == column.Attnum
 			}
@@ -200,7 +206,7 @@ func (r *Keeper) presentColumns(ctx context.Context, h hold, table format.Table,
 		name := live[i].Name
 		found[name], castOf[name], all = place, live[i].Cast, append(all, name)
 		switch {
-		case typeFamily(column.Type) != typeFamily(live[i].Cast):
+		case TypeFamily(column.Type) != TypeFamily(live[i].Cast):
 			doubts[name] = doubt(fmt.Sprintf("the column %q was %s then, so its values may have been converted", name, column.Type))
 		case i > place+len(table.Omitted) && (!byNumber || column.Attnum == 0): // no migration moves a column to the right
 			doubts[name] = doubt(fmt.Sprintf("the name %q may have passed to another column", name))
@@ -222,8 +228,8 @@ func (r *Keeper) presentColumns(ctx context.Context, h hold, table format.Table,
 // typeDetails are a type's schema, length and collation.
 var typeDetails = regexp.MustCompile(`^[^( ]*\.|\(.*?\)| COLLATE .*`)
 
-// typeFamily is the same for types between which a migration has no cause to convert values.
-func typeFamily(sqlType string) string {
+// TypeFamily is the same for types between which a migration has no cause to convert values.
+func TypeFamily(sqlType string) string {
 	switch bare := typeDetails.ReplaceAllString(sqlType, ""); bare {
 	case "smallint", "integer", "bigint", "numeric":
 		return "number"
