@@ -106,6 +106,18 @@ func (a *App) Plan(ctx context.Context, names []string, asOf time.Time) (Planned
 	return p, err
 }
 
+// PlanAhead is Plan for a command that removes nothing, and so may look at a future moment.
+func (a *App) PlanAhead(ctx context.Context, names []string, asOf time.Time) (Planned, error) {
+	p, chosen, err := a.choose(ctx, names, time.Time{})
+	if !asOf.IsZero() {
+		p.AsOf = asOf.UTC().Truncate(time.Microsecond)
+	}
+	if err == nil {
+		p.Rules, err = plan.Build(ctx, a.Pool, p.Policy, chosen, p.AsOf)
+	}
+	return p, err
+}
+
 // PlanEach is Plan for a command that goes on without the broken rules.
 func (a *App) PlanEach(ctx context.Context, names []string, asOf time.Time) (Planned, error) {
 	p, chosen, err := a.choose(ctx, names, asOf)

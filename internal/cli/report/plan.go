@@ -14,11 +14,58 @@ import (
 // maxRoutes is how many partitions' techniques are spelt out for one rule. The JSON has all.
 const maxRoutes = 6
 
-// Plan shows each rule in detail, and then all their tables together.
-func Plan(w io.Writer, p dryrun.Plan) {
-	table := NewTable("rule", "action", "table", ">due", "kept")
+const wouldFail = "would fail"
+
+var planHeadings = []string{"rule", "action", "table", ">due", "kept"}
+
+// Plan shows what a change of the policy does, then all the rules' tables together, and then each rule in detail.
+func Plan(w io.Writer, p dryrun.Plan, withSQL bool) {
+	if p.Against != nil {
+		rows := changeRows(p.Against)
+		if printRows(w, changeHeadings, rows); len(rows) == 0 {
+			fmt.Fprintln(w, noChange)
+		}
+		for _, note := range p.Against.Notes {
+			fmt.Fprintln(w, Printable("warning: "+note))
+		}
+		fmt.Fprintln(w)
+	}
+	printRows(w, planHeadings, planRows(p))
+	if p.Expiry != nil {
+		Expiry(w, *p.Expiry)
+	}
+	for _, note := range planNotes(p) {
+		fmt.Fprintln(w, Printable(note))
+	}
 	for _, rule := range p.Rules {
-		printPreview(w, rule)
+		fmt.Fprintf(w, "\n%s: %s from %s\n", Printable(rule.Rule), rule.Action, Printable(rule.Tables[0].Table))
+		details := detailsOf(rule, p.ReadOnly)
+		if withSQL {
+			label := "sql"
+			for sql := range strings.Lines(rule.SQL) {
+				details, label = append(details, detail{label, strings.TrimSuffix(sql, "\n")}), ""
+			}
+		}
+		for _, d := range details {
+			fmt.Fprintf(w, "  %-14s%s\n", d.label, Printable(d.text))
+		}
+	}
+	fmt.Fprintf(w, "\nplan as of %s; nothing was changed\n", human.Moment(p.AsOf))
+}
+
+func printRows(w io.Writer, headings []string, rows [][]string) {
+	table := NewTable(headings...)
+	for _, row := range rows {
+		table.Add(row...)
+	}
+	if len(rows) > 0 {
+		table.Print(w)
+	}
+}
+
+func planRows(p dryrun.Plan) (rows [][]string) {
+	add := func(cells ...string) { rows = append(rows, cells) }
+	for _, rule := range p.Rules {
 		for i, t := range rule.Tables {
 			due := human.Count(t.Due)
 			switch {
@@ -30,33 +77,37 @@ func Plan(w io.Writer, p dryrun.Plan) {
 				due = rule.Bound + " " + due
 			}
 			if i == 0 {
-				table.Add(rule.Rule, rule.Action, t.Table, due, keptText(rule.Kept))
+				add(rule.Rule, rule.Action, t.Table, due, keptText(rule.Kept))
 			} else {
-				table.Add("", "", t.Table, due, "")
+				add("", "", t.Table, due, "")
 			}
 		}
 	}
 	for _, name := range p.KeptForever {
-		table.Add(name, "keep", "", "", "forever")
+		add(name, "keep", "", "", "forever")
 	}
-	if len(p.Rules)+len(p.KeptForever) > 0 {
-		table.Print(w)
-	}
-	if len(p.Rules) == 0 {
-		fmt.Fprintln(w, "no rule removes anything")
-	}
-	if p.Expiry != nil {
-		Expiry(w, *p.Expiry)
-	}
-	if p.ArchiveFault != "" {
-		fmt.Fprintln(w, Printable("warning: what would expire from the archive is not known: "+p.ArchiveFault))
-	}
-	fmt.Fprintf(w, "plan as of %s; nothing was changed\n", human.Moment(p.AsOf))
+	return rows
 }
 
-func printPreview(w io.Writer, rule plan.Preview) {
-	line := func(label, text string) { fmt.Fprintf(w, "  %-14s%s\n", label, Printable(text)) }
-	fmt.Fprintf(w, "%s: %s from %s\n", rule.Rule, rule.Action, Printable(rule.Tables[0].Table))
+func planNotes(p dryrun.Plan) (notes []string) {
+	if len(p.Rules) == 0 {
+		notes = append(notes, "no rule removes anything")
+	}
+	if p.ArchiveFault != "" {
+		notes = append(notes, "warning: what would expire from the archive is not known: "+p.ArchiveFault)
+	}
+	if p.ReadOnly {
+		notes = append(notes, "this role can run no rule, so the counts are those of a role that can: ebb doctor lists the grants")
+	}
+	return notes
+}
+
+// detail is one line about a rule.
+type detail struct{ label, text string }
+
+// detailsOf does not blame a rule for the grants of a role that only reads.
+func detailsOf(rule plan.Preview, readOnly bool) (details []detail) {
+	line := func(label, text string) { details = append(details, detail{label, text}) }
 	line("cutoff", human.Moment(rule.Cutoff))
 	if rule.Estimated {
 		line("estimated", "the table is over 1 GB, so counts and ages come from a sample: --exact counts every row")
@@ -84,7 +135,11 @@ func printPreview(w io.Writer, rule plan.Preview) {
 		line("technique", route.Technique+where+": "+route.Why)
 	}
 	for _, referrer := range rule.ReferencedBy {
-		line("kept by", fmt.Sprintf("%s, which needs %s of the old rows", referrer.Table, human.Count(referrer.Units)))
+		text := fmt.Sprintf("%s, which needs %s of the old rows", referrer.Table, human.Count(referrer.Units))
+		if len(referrer.Columns) > 0 {
+			text += " through " + strings.Join(referrer.Columns, ", ")
+		}
+		line("kept by", text)
 	}
 	if rule.Unowned > 0 {
 		line("no rule", human.Count(rule.Unowned)+" old rows match no rule, and stay")
@@ -96,14 +151,11 @@ func printPreview(w io.Writer, rule plan.Preview) {
 		line("warning", warning)
 	}
 	for _, obstacle := range rule.Obstacles {
-		line("would fail", obstacle)
+		if !readOnly || !rule.Counted || !plan.IsGrant(obstacle) {
+			line(wouldFail, obstacle)
+		}
 	}
-	label := "sql"
-	for sql := range strings.Lines(rule.SQL) {
-		line(label, strings.TrimSuffix(sql, "\n"))
-		label = ""
-	}
-	fmt.Fprintln(w)
+	return details
 }
 
 // Expiry prints what became of the segments that are past their period, or what would.

@@ -94,8 +94,13 @@ func (f *forecast) spares(r *Rule, row string, table *catalog.Table) string {
 	if len(due) > maxForecastSQL {
 		return ""
 	}
+	return not(r.inDueUnit(row, table, due))
+}
+
+// inDueUnit is true for the rows of a table that are in a unit whose root meets the condition due.
+func (r *Rule) inDueUnit(row string, table *catalog.Table, due string) string {
 	atOwner := fmt.Sprintf("%[1]s.ctid = ebb_owner.place AND %[1]s.tableoid = ebb_owner.leaf AND (%s) IS TRUE", r.Alias(), due)
-	return not(exists("("+r.ownersOf(row, table)+") AS ebb_owner(leaf, place)", exists(resolve.Aliased(r.Table()), atOwner, true), true))
+	return exists("("+r.ownersOf(row, table)+") AS ebb_owner(leaf, place)", exists(resolve.Aliased(r.Table()), atOwner, true), true)
 }
 
 // explainBound says in a preview how far its counts depend on what else the run does.

@@ -63,8 +63,10 @@ type TableDue struct {
 type Referrer struct {
 	Table string `json:"table"`
 	// Key names the foreign key, if one keeps them.
-	Key   string `json:"key,omitempty"`
-	Units int64  `json:"units"`
+	Key string `json:"key,omitempty"`
+	// Columns are the key's columns in the referring table.
+	Columns []string `json:"columns,omitempty"`
+	Units   int64    `json:"units"`
 }
 
 // RouteChoice is the technique for one leaf, and the reason for it.
@@ -127,6 +129,9 @@ func (r *Rule) preview(ctx context.Context, tx pgx.Tx, exact bool, preview *Prev
 		return err
 	}
 	preview.scale(1 / share)
+	for i, referrer := range preview.ReferencedBy {
+		preview.ReferencedBy[i].Columns = r.keyColumns(referrer.Table, referrer.Key)
+	}
 	if due := preview.Tables[0].Due; r.MaxRows != nil && due > *r.MaxRows {
 		preview.Obstacles = append(preview.Obstacles, r.MaxRowsError().Error())
 		r.tooManyDue = true
@@ -272,7 +277,7 @@ func (p *Preview) addReferrer(table, key string, units int64) {
 	case i >= 0:
 		p.ReferencedBy[i].Units += units
 	case units > 0:
-		p.ReferencedBy = append(p.ReferencedBy, Referrer{table, key, units})
+		p.ReferencedBy = append(p.ReferencedBy, Referrer{Table: table, Key: key, Units: units})
 	}
 }
 

@@ -31,6 +31,10 @@ type Plan struct {
 	Expiry *upkeep.Expiry `json:"expiry,omitempty"`
 	// ArchiveFault says why that could not be found out.
 	ArchiveFault string `json:"archive_fault,omitempty"`
+	// ReadOnly means that this role can run no rule, and that the counts are those of a role that can.
+	ReadOnly bool `json:"read_only,omitempty"`
+	// Against is nil unless the plan was compared with an earlier policy.
+	Against *Change `json:"against,omitempty"`
 }
 
 // Preview says what the planned rules would remove. With exact, it counts every row of a large table too.
@@ -40,7 +44,11 @@ func Preview(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, rules []
 	if err != nil {
 		return Plan{}, err
 	}
-	result := Plan{Status: job.StatusCompleted, AsOf: asOf, PolicyHash: p.Hash, Rules: []plan.Preview{}}
+	result := Plan{Status: job.StatusCompleted, AsOf: asOf, PolicyHash: p.Hash, Rules: []plan.Preview{}, ReadOnly: isReadOnly(rules)}
+	var lacking map[string][]string
+	if result.ReadOnly {
+		lacking = assumeGrants(rules)
+	}
 	for _, rule := range rules {
 		preview, err := rule.Preview(ctx, pool, exact)
 		if err != nil {
@@ -60,6 +68,9 @@ func Preview(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, rules []
 			result.Status = job.StatusFailed
 		}
 		result.Rules = append(result.Rules, preview)
+	}
+	for i, preview := range result.Rules {
+		result.Rules[i].Obstacles = append(lacking[preview.Rule], preview.Obstacles...)
 	}
 	for _, rule := range p.Rules {
 		if rule.Keep.Forever {
