@@ -154,7 +154,9 @@ linters:
             - github.com/ebb/ebb/internal/suggest
             - github.com/ebb/ebb/internal/archive
             - github.com/ebb/ebb/internal/engine/
+            - github.com/ebb/ebb/internal/ops/notify
             - github.com/ebb/ebb/internal/ops/schedule
+            - github.com/ebb/ebb/internal/ops/status
             - github.com/ebb/ebb/internal/stores
         workflows:
           files: ["**/workflows/*.go", "!$test"]

@@ -52,10 +52,12 @@ func New(pool *pgxpool.Pool, policyFile string) *Activities {
 
 // NewWithLeasePool is New with a second pool, which only renews leases.
 func NewWithLeasePool(pool, leases *pgxpool.Pool, policyFile string) *Activities {
-	return &Activities{
+	a := &Activities{
 		pool: pool, ledger: ledger.New(pool), leases: ledger.New(leases),
 		policyFile: policyFile, policies: policyCache{file: policyFile}, recent: map[string]*recentRule{},
 	}
+	a.policies.lastSound() // its webhooks must hear if the file breaks before the first run
+	return a
 }
 
 // Run names a run. Its execution is known to one ledger only, so no other database's worker can act on it.

@@ -1,7 +1,6 @@
 package activities
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,8 +29,11 @@ func (a *Activities) Begin(ctx context.Context, request job.Request) (begun Begu
 	info := activity.GetInfo(ctx)
 	s := start{Activities: a, request: request, run: ledger.Run{
 		Job: info.WorkflowType.Name, WorkflowID: info.WorkflowExecution.ID, Execution: info.WorkflowExecution.RunID,
-		TaskQueue: info.TaskQueue, StartedBy: cmp.Or(request.StartedBy, "a Temporal client"),
+		TaskQueue: info.TaskQueue, StartedBy: request.StartedBy,
 	}}
+	if s.run.StartedBy == "" {
+		s.run.StartedBy = starterOf(ctx)
+	}
 	cause := withHeartbeat(ctx, nil, func(ctx context.Context) (err error) {
 		begun, err = s.begin(ctx)
 		return err
@@ -176,10 +178,11 @@ func (s *start) record(ctx context.Context) (begun Begun, err error) {
 		}
 	}
 	begun.Run, begun.AtOnce = Run{ID: run.ID, Execution: run.Execution}, s.policy.RulesAtOnce
+	begun.StartedBy = run.StartedBy
 	activity.GetLogger(ctx).Info("run began", "run", run.ID, "started_by", run.StartedBy, "policy_hash", run.PolicyHash, "rules", len(entries))
 	// Temporal skips a schedule's days by the time that a run was meant for, but it may begin later.
 	if schedule := s.policy.Schedule(s.request.Schedule); schedule != nil && schedule.Skips(run.AsOf) {
-		return Begun{Run: begun.Run}, s.ledger.End(ctx, run.ID, job.StatusUnfinished, "schedule "+schedule.Name+" skips this day")
+		return Begun{Run: begun.Run, Skipped: true}, s.ledger.End(ctx, run.ID, job.StatusUnfinished, "schedule "+schedule.Name+" skips this day")
 	}
 	return begun, s.ledger.AbandonUnknown(ctx, run.ID, ruleNames(s.policy, func(policy.Rule) bool { return true }))
 }

@@ -16,8 +16,10 @@ import (
 const (
 	// HeartbeatTimeout is how soon Temporal gives a dead worker's activity to another.
 	HeartbeatTimeout = 10 * time.Second
-	// HeartbeatInterval is also how soon an activity learns of a cancellation.
-	HeartbeatInterval = time.Second
+	// HeartbeatInterval leaves room for a slow renewal and a slow server. Temporal Cloud bills each heartbeat.
+	HeartbeatInterval = 4 * time.Second
+	// renewInterval is also how soon an activity learns from the ledger that its rule has ended.
+	renewInterval = time.Second
 	// renewTimeout keeps a slow database from costing a heartbeat.
 	renewTimeout = HeartbeatTimeout / 3
 	pausePoll    = 250 * time.Millisecond
@@ -40,8 +42,7 @@ func withHeartbeat(ctx context.Context, rule *ledger.RuleRun, work func(context.
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
-		ticker := time.NewTicker(HeartbeatInterval)
-		defer ticker.Stop()
+		beats, renewals := time.Tick(HeartbeatInterval), time.Tick(renewInterval)
 		var progress job.Progress
 		for {
 			select {
@@ -50,13 +51,17 @@ func withHeartbeat(ctx context.Context, rule *ledger.RuleRun, work func(context.
 			case <-activity.GetWorkerStopChannel(ctx):
 				cancel(errWorkerStopping) // any instant is a safe one to stop at
 				return
-			case <-ticker.C:
+			case <-renewals:
 			}
 			if rule != nil && renew(ctx, *rule, &progress) {
 				cancel(ledger.ErrStopped)
 			}
-			if ctx.Err() == nil {
-				activity.RecordHeartbeat(ctx, progress)
+			select {
+			case <-beats:
+				if ctx.Err() == nil {
+					activity.RecordHeartbeat(ctx, progress)
+				}
+			default:
 			}
 		}
 	}()

@@ -2,6 +2,7 @@ package activities
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"sync"
 
@@ -16,6 +17,8 @@ type policyCache struct {
 	mu     sync.Mutex
 	text   []byte
 	policy *policy.Policy
+	// sound is the latest policy that could be read.
+	sound *policy.Policy
 }
 
 func (c *policyCache) read() (*policy.Policy, error) {
@@ -29,5 +32,14 @@ func (c *policyCache) read() (*policy.Policy, error) {
 		c.text = text
 		c.policy, err = stores.Parse(c.file, text)
 	}
+	c.sound = cmp.Or(c.policy, c.sound)
 	return c.policy, err
+}
+
+// lastSound is the policy as it is or, if the file is broken, as it last was. It is nil if it never could be read.
+func (c *policyCache) lastSound() *policy.Policy {
+	_, _ = c.read()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.sound
 }

@@ -20,6 +20,10 @@ type Begun struct {
 	Steps []Step `json:"steps"`
 	// AtOnce is how many rules may work at a time. It is 0, for no limit, in a run that release 0.1 began.
 	AtOnce int `json:"at_once,omitempty"`
+	// StartedBy is who the ledger says started the run.
+	StartedBy string `json:"started_by,omitempty"`
+	// Skipped means that the run has ended already, on a day that its schedule leaves out.
+	Skipped bool `json:"skipped,omitempty"`
 }
 
 // Step is what a workflow needs to know of a rule.

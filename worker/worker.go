@@ -34,6 +34,8 @@ type Options struct {
 	PolicyFile string
 	// Passing is for a worker that ends with the one run that it serves. It leaves scheduled runs to others.
 	Passing bool
+	// LiveDetails may be nil. Without it, Temporal's Web UI shows a run's number and no counts.
+	LiveDetails *LiveDetails
 }
 
 // Worker is a running worker.
@@ -53,13 +55,16 @@ func Start(ctx context.Context, c client.Client, options Options) (*Worker, erro
 		pool.Close()
 		return nil, err
 	}
+	if options.LiveDetails != nil {
+		options.LiveDetails.book.Store(ledger.New(pool))
+	}
 	background := context.Background()
 	if options.Passing {
 		background = activities.Passing(background)
 	}
 	w := temporalworker.New(c, cmp.Or(options.TaskQueue, job.DefaultTaskQueue), temporalworker.Options{
 		WorkerStopTimeout:            stopTimeout,
-		MaxHeartbeatThrottleInterval: activities.HeartbeatInterval,
+		MaxHeartbeatThrottleInterval: time.Second, // activities space their heartbeats out by themselves
 		BackgroundActivityContext:    background,
 		Interceptors:                 []interceptor.WorkerInterceptor{&liveProgress{book: ledger.New(pool)}},
 	})

@@ -115,12 +115,9 @@ func start(ctx workflow.Context, p part, c child, wave int) workflow.Future {
 	if wave > 0 && c.workflow != job.ArchiveJob {
 		id += fmt.Sprintf("-%d", wave+1)
 	}
-	var rules []string
-	for _, step := range p.Steps {
-		rules = append(rules, step.Rule)
-	}
+	rules := rulesOf(p.Steps)
 	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
-		WorkflowID: id, StaticSummary: strings.Join(rules, ", "), WaitForCancellation: true,
+		WorkflowID: id, StaticSummary: strings.Join(rules, ", "), WaitForCancellation: true, TypedSearchAttributes: childAttributes(ctx, rules),
 	})
 	return workflow.ExecuteChildWorkflow(ctx, c.workflow, requestFor(p))
 }

@@ -54,6 +54,7 @@ func newFake(steps ...activities.Step) *fake {
 		f.record("Stop %s", ending.Status)
 		return nil
 	})
+	f.on("FindAudience", func() (activities.Audience, error) { return activities.Audience{}, nil })
 	f.on("Close", f.close)
 	f.on("Finish", f.finish)
 	return f

@@ -79,6 +79,7 @@ func asJob(work body) func(workflow.Context, job.Request) (job.Report, error) {
 		if err := offerProgress(ctx, &p.Run); err != nil {
 			return job.Report{}, err
 		}
+		offerDetails(ctx, p.Run)
 		rules, err := work(workflow.WithValue(ctx, childKey{}, true), p)
 		report := job.Report{Status: worst(rules), Run: p.Run.ID, Rules: rules}
 		if err != nil {
@@ -95,9 +96,13 @@ func wholeRun(ctx workflow.Context, request job.Request, work body) (job.Report,
 	if err := offerProgress(ctx, &begun.Run); err != nil {
 		return job.Report{}, err
 	}
-	if err := execute(lasting, "check the policy and fix the cutoff", do.Begin, request).Get(lasting, &begun); err != nil {
+	err := execute(lasting, "check the policy and fix the cutoff", do.Begin, request).Get(lasting, &begun)
+	story := beginStory(lasting, request, begun)
+	if err != nil {
+		story.end(lasting, job.Report{}, err)
 		return job.Report{}, cause(err)
 	}
+	offerDetails(ctx, begun.Run)
 	cancelled := activities.Ending{Run: begun.Run, Status: job.StatusCancelled, Reason: "the run was cancelled"}
 	workflow.Go(lasting, func(lasting workflow.Context) {
 		// Ending the run in the ledger stops the next batch at once. Activities learn of a cancellation only with their next heartbeat.
@@ -113,7 +118,9 @@ func wholeRun(ctx workflow.Context, request job.Request, work body) (job.Report,
 		ending.Reason += ": " + reason
 	}
 	var report job.Report
-	if err := execute(lasting, "settle and report", do.Finish, ending).Get(lasting, &report); err != nil {
+	err = execute(lasting, "settle and report", do.Finish, ending).Get(lasting, &report)
+	story.end(lasting, report, err)
+	if err != nil {
 		return report, cause(err)
 	}
 	if ctx.Err() != nil {

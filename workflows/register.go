@@ -18,5 +18,6 @@ func Register(registry worker.WorkflowRegistry) {
 	registry.RegisterWorkflowWithOptions(rotatePairs, workflow.RegisterOptions{Name: job.RotateJob})
 	registry.RegisterWorkflowWithOptions(driveQueue, workflow.RegisterOptions{Name: job.CompositionQueue})
 	registry.RegisterWorkflowWithOptions(driveQueue, workflow.RegisterOptions{Name: job.PublicationQueue})
+	registry.RegisterWorkflowWithOptions(notifyWebhooks, workflow.RegisterOptions{Name: job.Notify})
 	registry.RegisterWorkflowWithOptions(switchTables, workflow.RegisterOptions{Name: tableSwitch})
 }

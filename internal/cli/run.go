@@ -56,14 +56,19 @@ func (a commands) runCommand() *cobra.Command {
 	return cmd
 }
 
-// recordFailedStart shows a run that never reached Temporal in the ledger, if there is one that takes writes.
+// recordFailedStart tells the webhooks of a run that never reached Temporal, and shows it in the ledger if one takes writes.
 // The user hears the cause in any case, so a failure here adds no second message.
 func (a commands) recordFailedStart(ctx context.Context, request job.Request, cause error) {
 	_, refused := errors.AsType[*policy.Error](cause)
-	if ctx.Err() != nil || a.Pool == nil && !refused {
+	if ctx.Err() != nil {
 		return
 	}
-	if book, _ := a.LedgerIfAny(ctx); book != nil {
+	var book *ledger.Ledger
+	if a.Pool != nil || refused {
+		book, _ = a.LedgerIfAny(ctx)
+	}
+	a.tellOfFailedStart(ctx, book, cause)
+	if book != nil {
 		_ = book.FailStart(ctx, ledger.Run{
 			Job: job.Housekeeping, Execution: "unstarted-" + rand.Text(), StartedBy: request.StartedBy,
 			PolicyHash: request.PolicyHash, TaskQueue: a.Settings.TaskQueue,

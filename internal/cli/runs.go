@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,7 @@ import (
 
 func (a commands) runsCommand() *cobra.Command {
 	var limit int
+	var rule string
 	cmd := &cobra.Command{
 		Use:   "runs [ID]",
 		Short: "List the latest runs, or show one run's log",
@@ -23,6 +25,9 @@ func (a commands) runsCommand() *cobra.Command {
 			if limit < 1 {
 				return app.BadCallf("--limit must be at least 1")
 			}
+			if cmd.Flags().Changed("rule") && (rule == "" || len(args) > 0) {
+				return app.BadCallf("give either a run's ID, or --rule with a rule's name")
+			}
 			book, err := a.LedgerIfAny(cmd.Context())
 			if err != nil {
 				return err
@@ -30,17 +35,36 @@ func (a commands) runsCommand() *cobra.Command {
 			if len(args) == 1 {
 				return a.showRunLog(cmd.Context(), book, args[0])
 			}
-			runs := []ledger.Summary{}
-			if book != nil {
-				if runs, err = book.Latest(cmd.Context(), limit); err != nil {
-					return err
-				}
+			runs, err := a.latestRuns(cmd.Context(), book, rule, limit)
+			if err != nil {
+				return err
 			}
 			return showRuns(a, runs, func(w io.Writer) { report.Runs(w, runs) })
 		},
 	}
 	cmd.Flags().IntVar(&limit, "limit", 20, "how many runs to list")
+	cmd.Flags().StringVar(&rule, "rule", "", "only the runs of this rule, with its own counts and status")
 	return cmd
+}
+
+// latestRuns takes a ledger that may be nil. The rule may be one that the policy no longer has.
+func (a commands) latestRuns(ctx context.Context, book *ledger.Ledger, rule string, limit int) (runs []ledger.Summary, err error) {
+	switch {
+	case book == nil:
+		runs = []ledger.Summary{}
+	case rule == "":
+		runs, err = book.Latest(ctx, limit)
+	default:
+		runs, err = book.LatestOf(ctx, rule, limit)
+	}
+	if err != nil || rule == "" || slices.ContainsFunc(runs, func(run ledger.Summary) bool { return run.Reason == "" }) {
+		return runs, err
+	}
+	// No run has had the rule, so its name may be mistyped.
+	if p, _ := a.LoadPolicy(); p != nil && p.Rule(rule) == nil {
+		_, err = p.Select([]string{rule})
+	}
+	return runs, err
 }
 
 func showRuns(a commands, runs []ledger.Summary, text func(io.Writer)) error {

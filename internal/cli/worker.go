@@ -48,6 +48,7 @@ func (a commands) serve(ctx context.Context) error {
 		return err
 	}
 	a.WarnOfBroken(p)
+	a.warnOfUnsetWebhooks(p.Policy)
 	metricsPage := a.Measure(ctx)
 	c, err := a.Temporal(ctx)
 	if err != nil {
@@ -76,7 +77,7 @@ func (a commands) serve(ctx context.Context) error {
 		a.serveEndpoints(ctx, listener, c, metricsPage)
 	}
 	chores.Go(func() { a.followPolicy(ctx, c, book, p.Policy) })
-	chores.Go(func() { a.watchBacklog(ctx, book) })
+	chores.Go(func() { a.watchBacklog(ctx, c, book) })
 	a.Say(fmt.Sprintf("serving task queue %q for %s", a.Settings.TaskQueue, postgres.Address(a.Pool)))
 	chores.Go(func() { stagecommand.TendQueues(ctx, a.App, c) })
 	<-ctx.Done()

@@ -132,7 +132,7 @@ func (p temporalPorts) ready(ctx context.Context) error {
 	}
 	defer conn.Close()
 	service := workflowservice.NewWorkflowServiceClient(conn)
-	const namespace, probe = "default", "ebb-probe"
+	const probe = "ebb-probe"
 	_, err = service.DescribeTaskQueue(ctx, &workflowservice.DescribeTaskQueueRequest{
 		Namespace: namespace, TaskQueue: &taskqueuepb.TaskQueue{Name: probe},
 	})
@@ -143,7 +143,7 @@ func (p temporalPorts) ready(ctx context.Context) error {
 		Namespace: namespace, Execution: &commonpb.WorkflowExecution{WorkflowId: probe},
 	})
 	if status.Code(err) == codes.NotFound {
-		return nil
+		return prepareNamespace(ctx, conn)
 	}
 	return err
 }

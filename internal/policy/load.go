@@ -14,7 +14,7 @@ import (
 
 const maxRules = 1000
 
-var policyKeys = []string{"archive", "pace", "rules", "schedules", "stores"}
+var policyKeys = []string{"archive", "notify", "pace", "rules", "schedules", "stores"}
 
 // Load reads and checks the policy file at path, which may use the given stores. Every error is an *Error.
 func Load(path string, stores ...StoreReader) (*Policy, error) {
@@ -92,6 +92,9 @@ func (r Reader) policy(data []byte) (*Policy, error) {
 		if policy.Schedules, err = r.schedules(node, policy); err != nil {
 			return nil, err
 		}
+	}
+	if policy.Notify, err = readWebhooks(root.Get("notify")); err != nil {
+		return nil, err
 	}
 	if policy.Hash, err = policy.hash(); err != nil {
 		return nil, err

@@ -21,6 +21,8 @@ type Policy struct {
 	// Schedules and Stores are not part of Hash, but the rules that the stores expand to are.
 	Schedules []Schedule `json:"-"`
 	Stores    []Store    `json:"-"`
+	// Notify is not part of Hash either, so a new webhook stops no run.
+	Notify []Webhook `json:"-"`
 }
 
 // Archive says where archived rows go, and for how long.

@@ -57,6 +57,7 @@ func newMetricExporter(ctx context.Context) (sdkmetric.Exporter, error) {
 // TemporalMetrics passes on the metrics of Temporal's SDK.
 func TemporalMetrics() client.MetricsHandler {
 	return temporalotel.NewMetricsHandler(temporalotel.MetricsHandlerOptions{
+		UseMonotonicCounters: true,
 		// The default panics.
 		OnError: func(err error) { otel.Handle(fmt.Errorf("one of Temporal's metrics: %w", err)) },
 	})

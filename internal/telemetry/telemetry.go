@@ -5,6 +5,7 @@ package telemetry
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -27,6 +28,9 @@ import (
 
 // shutdownLimit is the longest that a dead collector can delay an exit.
 const shutdownLimit = 2 * time.Second
+
+// instanceID keeps a collector from mixing the counters of two processes.
+var instanceID = rand.Text()
 
 // Setup installs the global tracer provider and propagator if OpenTelemetry's
 // variables name an OTLP endpoint. Only the first error is logged. shutdown
@@ -56,7 +60,8 @@ func warnOnce(log *slog.Logger, lost signal) func(error) {
 
 func service(ctx context.Context, version string) *resource.Resource {
 	service, err := resource.New(ctx,
-		resource.WithAttributes(attribute.String("service.name", "ebb"), attribute.String("service.version", version)),
+		resource.WithAttributes(attribute.String("service.name", "ebb"), attribute.String("service.version", version),
+			attribute.String("service.instance.id", instanceID)),
 		resource.WithTelemetrySDK(),
 		resource.WithFromEnv())
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/ebb/ebb/internal/ops/runs"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
+	"github.com/ebb/ebb/starter"
 )
 
 // RequestRun checks all that can be checked before Temporal is asked.
@@ -56,6 +57,9 @@ func (a *App) Housekeep(ctx context.Context, c Cluster, request job.Request, own
 	run, err := jobs.Start(ctx, job.Housekeeping, request)
 	if err != nil {
 		return job.Report{}, err
+	}
+	if ownWorker {
+		a.AtExit(func() { a.awaitNotifications(ctx, jobs, run) }) // after the report, and before the worker stops
 	}
 	if run.Joined {
 		a.Say(fmt.Sprintf("workflow %s is open already, so joined it; it keeps its own cutoff", run.WorkflowID))
@@ -119,4 +123,15 @@ func (a *App) Serve(ctx context.Context, c Cluster, book *ledger.Ledger, ownWork
 		return nil
 	}
 	return a.StartWorker(ctx, c)
+}
+
+// awaitNotifications keeps a command's own worker for a moment, since no other may be there to deliver.
+func (a *App) awaitNotifications(ctx context.Context, jobs *starter.Starter, run *starter.Run) {
+	const limit = 20 * time.Second
+	if p, _ := a.LoadPolicy(); p == nil || len(p.Notify) == 0 || ctx.Err() != nil {
+		return
+	}
+	if waiting, err := jobs.AwaitNotifications(ctx, run, limit); waiting > 0 || err != nil {
+		a.Say("warning: a notification is not delivered yet, and is tried again whenever a worker runs: ebb notify test says why")
+	}
 }

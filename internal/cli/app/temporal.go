@@ -29,6 +29,8 @@ type Cluster struct {
 	client.Client
 	// Local is nil for a cluster that the user configured.
 	Local *local.Temporal
+
+	details *worker.LiveDetails
 }
 
 // Temporal connects to the configured cluster, or else to the state folder's local one, which it starts if need be.
@@ -80,6 +82,8 @@ func (a *App) dial(ctx context.Context, options client.Options, server *local.Te
 		return Cluster{}, err
 	}
 	options.Interceptors = append(options.Interceptors, tracing)
+	details := new(worker.LiveDetails)
+	options.ContextPropagators = append(options.ContextPropagators, details)
 	options.MetricsHandler = telemetry.TemporalMetrics()
 	options.Logger = log.NewStructuredLogger(a.TemporalLog)
 	ctx, cancel := context.WithTimeout(ctx, DialTimeout)
@@ -90,7 +94,7 @@ func (a *App) dial(ctx context.Context, options client.Options, server *local.Te
 			options.HostPort, err.Error())
 	}
 	a.AtExit(c.Close)
-	return Cluster{Client: c, Local: server}, nil
+	return Cluster{Client: c, Local: server, details: details}, nil
 }
 
 // stateDir defaults to a folder for each database, so that no run waits in Temporal for another database's worker.
@@ -131,7 +135,7 @@ func (a *App) LaunchWorker(ctx context.Context, c Cluster, passing bool) error {
 	// Otherwise the SDK reads and hashes the whole binary at each start, and panics if it may not.
 	temporalworker.SetBinaryChecksum("ebb " + a.Version)
 	w, err := worker.Start(ctx, c.Client, worker.Options{
-		TaskQueue: a.Settings.TaskQueue, DatabaseURL: a.Settings.DatabaseURL, PolicyFile: a.Settings.Policy, Passing: passing,
+		TaskQueue: a.Settings.TaskQueue, DatabaseURL: a.Settings.DatabaseURL, PolicyFile: a.Settings.Policy, Passing: passing, LiveDetails: c.details,
 	})
 	if err == nil {
 		a.AtExit(w.Stop)

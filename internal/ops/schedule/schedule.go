@@ -192,14 +192,17 @@ func (k Keeper) apply(ctx context.Context, state *State) (err error) {
 	case Outdated:
 		state.Change = "updated"
 		err = handle.Update(ctx, client.ScheduleUpdateOptions{DoUpdate: func(now client.ScheduleUpdateInput) (*client.ScheduleUpdate, error) {
-			want.State = now.Description.Schedule.State
+			note := want.State.Note
+			if want.State = now.Description.Schedule.State; !want.State.Paused { // a paused one's note says why
+				want.State.Note = note
+			}
 			return &client.ScheduleUpdate{Schedule: &want}, nil
 		}})
 	case NotApplied:
 		state.Change = "created"
 		_, err = k.Client.Create(ctx, client.ScheduleOptions{
 			ID: state.ID, Spec: *want.Spec, Action: want.Action, Overlap: want.Policy.Overlap, CatchupWindow: want.Policy.CatchupWindow,
-			Memo: map[string]any{ownerMemo: k.TaskQueue},
+			Memo: map[string]any{ownerMemo: k.TaskQueue}, Note: want.State.Note,
 		})
 	}
 	// Another apply may have been a moment faster.

@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
 
+	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
 )
@@ -47,12 +48,32 @@ func (w wanted) schedule(id, taskQueue, database string) client.Schedule {
 	return client.Schedule{
 		Spec: w.spec(),
 		Action: &client.ScheduleWorkflowAction{
-			ID: id, Workflow: w.Workflow, TaskQueue: taskQueue, Memo: map[string]any{databaseMemo: database},
+			ID: id, Workflow: w.Workflow, TaskQueue: taskQueue, Memo: map[string]any{databaseMemo: database}, StaticSummary: human.Markdown(w.summary()),
 			Args: []any{&commonpb.Payload{Metadata: map[string][]byte{"encoding": []byte("json/plain")}, Data: w.Input}},
 		},
+		State: &client.ScheduleState{Note: w.summary()},
 		// A window of one gap always holds the latest missed run, and skipping overlaps drops any others.
 		Policy: &client.SchedulePolicies{Overlap: enums.SCHEDULE_OVERLAP_POLICY_SKIP, CatchupWindow: max(w.Gap(), minCatchUp)},
 	}
+}
+
+// summary says in the Web UI what the schedule and each of its runs is for.
+func (w wanted) summary() string {
+	const mostRules = 10
+	what := "all rules"
+	switch {
+	case w.Workflow != job.Housekeeping:
+		what = w.Workflow
+	case len(w.Rules) > mostRules:
+		what = fmt.Sprintf("%d rules", len(w.Rules))
+	case len(w.Rules) > 0:
+		what = strings.Join(w.Rules, ", ")
+	}
+	text := fmt.Sprintf("schedule %s: %s, at %s in %s", w.Name, what, w.Cron, w.Zone)
+	if w.Window > 0 {
+		text += ", for at most " + policy.Period{Rest: w.Window}.String()
+	}
+	return text
 }
 
 func (w wanted) spec() *client.ScheduleSpec {

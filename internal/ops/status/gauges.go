@@ -73,13 +73,3 @@ func publishBlockers(latest *atomic.Pointer[Status]) error {
 		}))
 	return err
 }
-
-// PublishFailedStarts offers the number of runs that could not start since one last did.
-func PublishFailedStarts(taskQueue string, count *atomic.Int64) error {
-	_, err := metrics.Meter.Int64ObservableGauge("ebb.failed_starts", metric.WithDescription("Runs that could not start since one last did."),
-		metric.WithInt64Callback(func(_ context.Context, observer metric.Int64Observer) error {
-			observer.Observe(count.Load(), metric.WithAttributes(attribute.String("task_queue", taskQueue)))
-			return nil
-		}))
-	return err
-}

@@ -1,0 +1,144 @@
+package notify
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/job"
+)
+
+// These keep a message within what chat services and Temporal accept.
+const (
+	maxLines      = 20
+	maxLineLength = 600
+	maxRules      = 50
+)
+
+// Message is one post to one webhook.
+type Message struct {
+	URLEnv string `json:"url_env"`
+	Body   Body   `json:"body"`
+}
+
+// Body is the JSON that a webhook receives.
+type Body struct {
+	Text string `json:"text"`
+	// Markup is always false, so that Slack shows a name with * or _ as it is.
+	Markup bool `json:"mrkdwn"`
+	// ID lets a receiver drop a message that reaches it twice.
+	ID        string         `json:"id"`
+	Events    []policy.Event `json:"events"`
+	Database  string         `json:"database"`
+	TaskQueue string         `json:"task_queue"`
+	Report    *job.Report    `json:"report,omitempty"`
+	// RulesLeftOut counts the rules that a long report has lost.
+	RulesLeftOut int `json:"rules_left_out,omitempty"`
+}
+
+// Patience is how long the message is worth trying. Old good news would reset a dead man's switch.
+func (m Message) Patience() time.Duration {
+	if slices.Equal(m.Body.Events, []policy.Event{policy.EventCompleted}) {
+		return time.Hour
+	}
+	return 3 * 24 * time.Hour
+}
+
+// Trial is the message of ebb notify test.
+func Trial(f Facts, hook policy.Webhook) Message {
+	var events []string
+	for _, event := range hook.On {
+		events = append(events, string(event))
+	}
+	return Message{URLEnv: hook.URLEnv, Body: f.body([]item{{event: "test", text: "This is a test. The webhook listens for: " + strings.Join(events, ", ") + "."}})}
+}
+
+func (f Facts) body(items []item) Body {
+	body := Body{ID: f.ID, Database: f.Database, TaskQueue: f.TaskQueue}
+	var lines []string
+	told := map[string]bool{}
+	for _, i := range items {
+		if !slices.Contains(body.Events, i.event) {
+			body.Events = append(body.Events, i.event)
+		}
+		if !told[i.rule] { // a rule that failed is behind for that very reason
+			told[i.rule], lines = true, append(lines, i.text)
+		}
+	}
+	if len(lines) > maxLines {
+		lines = append(lines[:maxLines], fmt.Sprintf("And %d more: see ebb status.", len(lines)-maxLines))
+	}
+	lines = slices.Insert(lines, 0, f.heading())
+	for i := range lines {
+		lines[i] = slackEscapes.Replace(oneLine(lines[i]))
+	}
+	body.Text = strings.Join(lines, "\n")
+	if f.Report != nil {
+		body.Report, body.RulesLeftOut = Excerpt(*f.Report), max(0, len(f.Report.Rules)-maxRules)
+	}
+	return body
+}
+
+func (f Facts) heading() string {
+	heading := "ebb on " + f.Database
+	if f.Report != nil {
+		heading += fmt.Sprintf(": run %d %s", f.Report.Run, f.Report.Status)
+	}
+	if f.StartedBy != "" {
+		heading += " (started by " + f.StartedBy + ")"
+	}
+	return heading
+}
+
+// slackEscapes keeps a name from becoming a link or a mention.
+var slackEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+
+func oneLine(text string) string {
+	runes := []rune(strings.Join(strings.Fields(text), " "))
+	if len(runes) > maxLineLength {
+		runes = append(runes[:maxLineLength], '…')
+	}
+	return string(runes)
+}
+
+// Excerpt copies a report without row data. Of too many rules it keeps the failed ones first, and then the unfinished.
+func Excerpt(report job.Report) *job.Report {
+	report.Rules, report.Notes = slices.Clone(report.Rules), cleanNotes(report.Notes)
+	if len(report.Rules) > maxRules {
+		rank := map[job.Status]int{job.StatusFailed: -1, job.StatusCompleted: 1}
+		slices.SortStableFunc(report.Rules, func(a, b job.RuleReport) int { return rank[a.Status] - rank[b.Status] })
+		report.Rules = report.Rules[:maxRules]
+	}
+	for i := range report.Rules {
+		rule := &report.Rules[i]
+		rule.Reason, rule.Notes = oneLine(withoutRowData(rule.Reason)), cleanNotes(rule.Notes)
+	}
+	return &report
+}
+
+func cleanNotes(notes []string) (clean []string) {
+	for _, note := range notes[:min(len(notes), maxLines)] {
+		clean = append(clean, oneLine(withoutRowData(note)))
+	}
+	return clean
+}
+
+var (
+	serverMessage = regexp.MustCompile(`(?s)ERROR: .*\(SQLSTATE (\w{5})\)`)
+	// namesOnly has the errors that speak of connections, privileges, names, resources and locks.
+	namesOnly = regexp.MustCompile(`^(08|25|28|3D|3F|40|42501|42703|42P01|42883|53|55P03|57|58)`)
+)
+
+// withoutRowData leaves out the server's message where a failed cast or a trigger may have put a row's values into it.
+func withoutRowData(text string) string {
+	return serverMessage.ReplaceAllStringFunc(text, func(message string) string {
+		code := serverMessage.FindStringSubmatch(message)[1]
+		if namesOnly.MatchString(code) && strings.Count(message, "(SQLSTATE ") == 1 {
+			return message
+		}
+		return "PostgreSQL's error " + code + ", whose text may quote a row: see ebb runs or ebb status"
+	})
+}
