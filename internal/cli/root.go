@@ -78,7 +78,7 @@ func (a commands) rootCommand() *cobra.Command {
 	flags.StringVar(&a.Settings.TaskQueue, "task-queue", a.Settings.TaskQueue, "Temporal's task queue, one for each database (EBB_TASK_QUEUE)")
 	flags.StringVar(&a.TemporalAddress, "temporal-address", "", "a Temporal cluster (TEMPORAL_ADDRESS); without one, ebb runs its own")
 	flags.BoolVar(&a.JSON, "json", false, "print the result as JSON")
-	addGroup(root, "Housekeeping", a.initCommand(), a.planCommand(), a.doctorCommand(), a.runCommand(), a.workerCommand(), a.scheduleCommand())
+	addGroup(root, "Housekeeping", a.initCommand(), a.checkCommand(), a.planCommand(), a.doctorCommand(), a.runCommand(), a.workerCommand(), a.scheduleCommand())
 	addGroup(root, "Watching and steering", a.statusCommand(), a.runsCommand(), a.reportCommand(), a.notifyCommand(), a.pauseCommand(), a.resumeCommand(), a.cancelCommand())
 	addGroup(root, "The archive", a.archiveCommand(), a.restoreCommand(), a.holdCommand())
 	addGroup(root, "Personal data", a.keyCommand())

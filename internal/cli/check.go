@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ebb/ebb/internal/cli/app"
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/ops/check"
+	"github.com/ebb/ebb/internal/policy"
+)
+
+type checkOptions struct{ offline, complete, github bool }
+
+func (a commands) checkCommand() *cobra.Command {
+	var options checkOptions
+	cmd := app.Command("check", "Check the policy against the schema, for CI", func(ctx context.Context) error { return a.check(ctx, options) })
+	cmd.Long = "Check the policy against the schema, for CI. The database may be empty, and nothing in it is changed.\n\n" +
+		"The exit status is 2 for a mistake in the file, and 1 for a rule that does not fit the database, a foreign key " +
+		"that the policy neither follows nor acknowledges, or a table that refers to a subject and is not listed."
+	cmd.Flags().BoolVar(&options.offline, "offline", false, "check the file alone, with no database")
+	cmd.Flags().BoolVar(&options.complete, "complete", false, "also require a rule for every table")
+	cmd.Flags().BoolVar(&options.github, "github", false, "print the findings as annotations for GitHub Actions")
+	cmd.MarkFlagsMutuallyExclusive("offline", "complete")
+	return cmd
+}
+
+func (a commands) check(ctx context.Context, options checkOptions) error {
+	if options.github && a.JSON {
+		return app.BadCallf("--github and --json are two forms of output: choose one")
+	}
+	result := struct {
+		Status   string          `json:"status"`
+		Findings []check.Finding `json:"findings"`
+	}{"completed", []check.Finding{}}
+	var exit error
+	found, err := a.findDrift(ctx, options)
+	switch mistake, isMistake := errors.AsType[*policy.Error](err); {
+	case isMistake:
+		result.Status, result.Findings, exit = "refused", []check.Finding{check.Mistake(mistake)}, app.ExitBadCall
+	case err != nil:
+		return a.explainByGrants(ctx, err)
+	case len(found) > 0:
+		result.Status, result.Findings, exit = "failed", found, app.ExitFailed
+	}
+	printer := report.Findings
+	if options.github {
+		printer = report.Annotations
+	}
+	return cmp.Or(app.Show(a.App, result, func(w io.Writer) { printer(w, result.Findings) }), exit)
+}
+
+func (a commands) findDrift(ctx context.Context, options checkOptions) ([]check.Finding, error) {
+	if options.offline {
+		p, err := a.LoadPolicy()
+		if err == nil {
+			_, err = p.Select(nil)
+		}
+		return nil, err
+	}
+	p, err := a.PlanEach(ctx, nil, time.Time{})
+	if err != nil {
+		return nil, err
+	}
+	return check.Examine(ctx, a.Pool, check.Subject{Policy: p.Policy, Rules: p.Rules, Broken: p.Broken, Complete: options.complete})
+}

@@ -1,0 +1,184 @@
+// Package check finds where a policy and a schema have drifted apart. It reads no row, and changes nothing.
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/resolve"
+	"github.com/ebb/ebb/internal/ops/draft"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// Kind names one of the checks.
+type Kind string
+
+// The kinds.
+const (
+	BadPolicy  Kind = "policy"
+	BrokenRule Kind = "broken-rule"
+	Obstacle   Kind = "obstacle"
+	ForeignKey Kind = "foreign-key"
+	Unlisted   Kind = "subject"
+	Undecided  Kind = "undecided"
+)
+
+// Finding is one thing to put right. Its line is 0 if it concerns the whole file.
+type Finding struct {
+	Check   Kind   `json:"check"`
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Message string `json:"message"`
+}
+
+func findingAt(at policy.Position, kind Kind, format string, args ...any) Finding {
+	return Finding{Check: kind, File: at.File, Line: at.Line, Message: fmt.Sprintf(format, args...)}
+}
+
+// Mistake is the finding of a file that cannot be read.
+func Mistake(mistake *policy.Error) Finding {
+	return findingAt(mistake.At, BadPolicy, "%s", mistake.Message)
+}
+
+// Subject is a policy, planned against a database.
+type Subject struct {
+	Policy *policy.Policy
+	Rules  []*plan.Rule
+	Broken map[string]error
+	// Complete asks for a decision on every table.
+	Complete bool
+}
+
+// Examine returns the findings in the file's order.
+func Examine(ctx context.Context, pool *pgxpool.Pool, s Subject) (findings []Finding, err error) {
+	err = postgres.ReadWithRetries(ctx, pool, func(tx pgx.Tx) error {
+		tables := catalog.New(tx)
+		unlisted, err := s.unlistedReferrers(ctx, tables)
+		if err != nil {
+			return err
+		}
+		findings = slices.Concat(s.brokenRules(), s.doubtfulRules(), unlisted)
+		slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Line, b.Line) })
+		if !s.Complete {
+			return nil
+		}
+		undecided, err := s.undecidedTables(ctx, tx, tables)
+		findings = append(findings, undecided...)
+		return err
+	})
+	return findings, err
+}
+
+func (s Subject) brokenRules() (findings []Finding) {
+	for _, rule := range s.Policy.Rules {
+		cause := s.Broken[rule.Name]
+		if cause == nil {
+			continue
+		}
+		at, message := rule.At, cause.Error()
+		if mistake, ok := errors.AsType[*policy.Error](cause); ok && mistake.At.Line > 0 {
+			at, message = mistake.At, mistake.Message
+		}
+		findings = append(findings, findingAt(at, BrokenRule, "rule %s cannot run: %s", rule.Name, message))
+	}
+	return findings
+}
+
+// doubtfulRules leaves grants to the doctor, since the role that checks is seldom the one that runs.
+func (s Subject) doubtfulRules() (findings []Finding) {
+	for _, rule := range s.Rules {
+		for _, obstacle := range rule.Obstacles {
+			if !plan.IsGrant(obstacle) {
+				findings = append(findings, findingAt(rule.At, Obstacle, "rule %s cannot run: %s", rule.Name, obstacle))
+			}
+		}
+		for _, key := range rule.UnacknowledgedKeys() {
+			findings = append(findings, findingAt(rule.At, ForeignKey,
+				"%s (%s) refers to %s, and would keep rows from rule %s: add it to the rule's children if its rows should go too, or else to kept_by",
+				key.From, strings.Join(key.Columns, ", "), key.To, rule.Name))
+		}
+	}
+	return findings
+}
+
+func (s Subject) unlistedReferrers(ctx context.Context, tables *catalog.Catalog) (findings []Finding, _ error) {
+	for _, subject := range s.Policy.Subjects {
+		referrers, err := resolve.UnlistedReferrers(ctx, tables, &subject)
+		if err != nil {
+			return nil, err
+		}
+		for _, referrer := range referrers {
+			findings = append(findings, findingAt(subject.At, Unlisted,
+				"%s (%s) refers to %s, and subject %s does not list it: add it, and say what erasing means there",
+				referrer.From, strings.Join(referrer.Key.FromColumns, ", "), referrer.To, subject.Name))
+		}
+	}
+	return findings, nil
+}
+
+// undecidedTables finds the tables with a part that no rule removes from, and none keeps forever.
+func (s Subject) undecidedTables(ctx context.Context, tx pgx.Tx, tables *catalog.Catalog) (findings []Finding, _ error) {
+	decided, err := s.decidedTables(ctx, tables)
+	if err != nil {
+		return nil, err
+	}
+	all, err := draft.UserTables(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(all, func(a, b draft.UserTable) int { return cmp.Compare(a.Name, b.Name) })
+	for _, user := range all {
+		if decided[user.OID] {
+			continue
+		}
+		table, err := tables.Table(ctx, user.OID)
+		if err != nil {
+			return nil, err
+		}
+		if leaves := table.Leaves(); len(leaves) == 0 || slices.ContainsFunc(leaves, func(leaf catalog.Member) bool { return !decided[leaf.OID] }) {
+			findings = append(findings, findingAt(policy.Position{File: s.Policy.File}, Undecided,
+				"no rule says how long the rows of %s stay: add one, with keep: forever if they should", user.Name))
+		}
+	}
+	return findings, nil
+}
+
+func (s Subject) decidedTables(ctx context.Context, tables *catalog.Catalog) (map[uint32]bool, error) {
+	decided := map[uint32]bool{}
+	decide := func(table *catalog.Table) {
+		for _, member := range table.Members {
+			decided[member.OID] = true
+		}
+	}
+	for _, rule := range s.Rules {
+		for _, table := range rule.Tables {
+			if !rule.Redacts() { // its rows stay, for a time that nobody has chosen
+				decide(table)
+			}
+		}
+	}
+	for _, rule := range s.Policy.Rules {
+		if !rule.Keep.Forever && s.Broken[rule.Name] == nil {
+			continue
+		}
+		for _, name := range rule.NamedTables() {
+			table, err := tables.Find(ctx, name.Schema, name.Name)
+			if err == nil {
+				decide(table)
+			} else if !errors.Is(err, catalog.ErrNotFound) {
+				return nil, err
+			}
+		}
+	}
+	return decided, nil
+}
