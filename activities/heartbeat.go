@@ -79,12 +79,13 @@ func withHeartbeat(ctx context.Context, rule *ledger.RuleRun, work func(context.
 
 func waitWhilePaused(ctx context.Context, rule ledger.RuleRun) error {
 	activity.GetLogger(ctx).Info("rule paused", "run", rule.Run, "rule", rule.Rule)
-	for {
+	for counted := time.Now(); ; counted = time.Now() {
 		if err := pace.Sleep(ctx, pausePoll); err != nil {
 			return err
 		}
-		metrics.Waited(ctx, rule.Rule, metrics.Paused, pausePoll)
-		if paused, err := rule.Paused(ctx); err != nil || !paused {
+		paused, err := rule.Paused(ctx)
+		metrics.Waited(ctx, rule.Rule, metrics.Paused, time.Since(counted))
+		if err != nil || !paused {
 			return err
 		}
 	}

@@ -47,8 +47,30 @@ groups:
         annotations:
           summary: "No worker has read the backlog for half an hour: check /readyz and the log."
 
+      - alert: EbbRunStalled
+        expr: max by (job) (ebb_stalled_runs) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A run is open, and no worker is on it: ebb status names it, and ebb cancel ends it."
+
+      - alert: EbbHoldBroken
+        expr: max by (job) (ebb_broken_holds) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A hold no longer fits the database, and stops the rules on its table: ebb doctor says why."
+
+      # Three weeks leave some days of the month that the GDPR allows.
+      - alert: EbbErasureOverdue
+        expr: max by (job) (ebb_erasure_age_seconds) > 21 * 86400
+        labels: {severity: critical}
+        annotations:
+          summary: "An erasure has been open for three weeks: ebb erasures says what it waits for."
+
+      # The alert reads its own series, so it lasts until a worker is back.
+      # To retire a database, add job!="NAME" to both selectors before the unless.
       - alert: EbbWorkerGone
-        expr: max by (job) (max_over_time(ebb_rule_behind[1d])) unless on (job) ebb_rule_behind
+        expr: group by (job) (max_over_time(ebb_worker_up[1d]) or max_over_time(ALERTS{alertname="EbbWorkerGone"}[1d])) unless on (job) ebb_worker_up
         for: 15m
         labels: {severity: critical}
         annotations:

@@ -6,7 +6,8 @@ tests:
     input_series:
       - {series: 'ebb_rule_behind{job="shop", rule="orders"}', values: 0x2 1x30}
       - {series: 'ebb_rule_behind{job="shop", rule="events"}', values: 0x33}
-      - {series: 'ebb_rule_behind{job="crm", rule="notes"}', values: 0x2}
+      - {series: 'ebb_worker_up{job="crm"}', values: 1x2 _x900 1x9}
+      - {series: 'ebb_worker_up{job="shop"}', values: 1x999}
       - {series: 'ebb_rule_runs_total{job="shop", rule="orders", status="failed"}', values: 0x2 1x30}
       - {series: 'ebb_rule_runs_total{job="shop", rule="events", status="completed"}', values: 0+1x33}
       - {series: 'ebb_wait_seconds_total{job="shop", rule="orders", reason="replica"}', values: 0+300x33}
@@ -64,3 +65,9 @@ tests:
         exp_alerts:
           - exp_labels: {job: shop, severity: warning}
             exp_annotations: {summary: "No worker has read the backlog for half an hour: check /readyz and the log."}
+      - eval_time: 3d
+        alertname: EbbWorkerGone
+        exp_alerts:
+          - exp_labels: {job: crm, severity: critical}
+            exp_annotations: {summary: "No worker of crm reports any more, so nothing is being removed."}
+      - {eval_time: 3d3h30m, alertname: EbbWorkerGone}

@@ -21,7 +21,7 @@ import (
 // awaitMetric waits until a line of the worker's metrics matches the pattern.
 func awaitMetric(t *testing.T, worker *ebbtest.Process, pattern string) {
 	t.Helper()
-	url := regexp.MustCompile(`http://127\.0\.0\.1:\d+/metrics`).FindString(worker.Output().Stderr)
+	url := metricsURL(worker)
 	eventually(t, "the metrics have "+pattern, func() bool {
 		response, err := http.Get(url)
 		require.NoError(t, err)

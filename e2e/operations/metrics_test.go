@@ -30,6 +30,10 @@ func get(t *testing.T, url string) (code int, body string) {
 	return response.StatusCode, string(text)
 }
 
+func metricsURL(worker *ebbtest.Process) string {
+	return regexp.MustCompile(`http://127\.0\.0\.1:\d+/metrics`).FindString(worker.Output().Stderr)
+}
+
 // shippedQueries lists the queries of the dashboard and of the alerts.
 func shippedQueries(t *testing.T) (queries []string) {
 	data, err := os.ReadFile("../../deploy/dashboard.json")
@@ -60,7 +64,7 @@ func matchQueries(t *testing.T, page string) {
 		require.NotEmpty(t, series, query)
 		for _, match := range regexp.MustCompile(`by \(([^)]*)\)|(\w+)(?:=|!=|=~)"`).FindAllStringSubmatch(query, -1) {
 			for label := range strings.SplitSeq(match[1]+match[2], ", ") {
-				require.True(t, label == "job" || strings.Contains(series, label+`="`), "%s lacks %s for %s", series, label, query)
+				require.True(t, label == "job" || label == "alertname" || strings.Contains(series, label+`="`), "%s lacks %s for %s", series, label, query)
 			}
 		}
 	}
@@ -107,6 +111,12 @@ func TestAWorkerCanBeWatched(t *testing.T) {
 	require.Regexp(t, `ebb_archive_written_bytes_total{rule="events"} [1-9]`, page)
 	require.Regexp(t, `ebb_wait_seconds_total{reason="pace",rule="events"} \S*[1-9]`, page)
 	matchQueries(t, page)
+	require.Regexp(t, `# TYPE temporal_request\w* counter`, page)
+	instance := regexp.MustCompile(`service_instance_id="\w+"`)
+	other := p.Worker("--listen", "0")
+	_, otherPage := get(t, metricsURL(other))
+	other.Kill()
+	require.NotEqual(t, instance.FindString(page), instance.FindString(otherPage))
 
 	code, _ := get(t, base+"/readyz")
 	require.Equal(t, http.StatusOK, code)
