@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -163,7 +164,7 @@ func (a *Activities) planOf(ctx context.Context, p *policy.Policy, run ledger.Ru
 	a.mu.Lock()
 	recent := a.recent[name]
 	a.mu.Unlock()
-	if recent != nil && recent.execution == run.Execution {
+	if recent != nil && recent.execution == run.Execution && !recent.plan.Targets.Missing() {
 		if err := recent.plan.Fingerprint.Check(ctx, a.pool); !errors.Is(err, catalog.ErrChanged) {
 			return recent.plan, err
 		}
@@ -178,8 +179,29 @@ func (a *Activities) planOf(ctx context.Context, p *policy.Policy, run ledger.Ru
 	if err := planned[0].Check(); err != nil {
 		return nil, err
 	}
+	if planned[0].Targets.Missing() {
+		if err := planned[0].Targets.Make(ctx, a.pool); err != nil {
+			return nil, err
+		}
+		return a.planOf(ctx, p, run, name)
+	}
+	if err := a.checkCascade(ctx, run, planned[0]); err != nil {
+		return nil, err
+	}
 	a.remember(run, planned[0])
 	return planned[0], nil
+}
+
+// checkCascade stops a rule that has come to reach other tables than those which its run counts.
+func (a *Activities) checkCascade(ctx context.Context, run ledger.Run, rule *plan.Rule) error {
+	if !rule.Cascade {
+		return nil
+	}
+	state, err := a.ledger.RuleRun(run.ID, rule.Name).State(ctx)
+	if err == nil && !slices.EqualFunc(state.Tables, rule.TableNames(), func(t job.TableReport, name string) bool { return t.Table == name }) {
+		return ledger.Unfinished("the tables that cascade reaches changed during the run: check the rule with ebb plan, and run again")
+	}
+	return err
 }
 
 func (a *Activities) remember(run ledger.Run, rule *plan.Rule) {

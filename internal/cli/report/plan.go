@@ -141,6 +141,9 @@ func detailsOf(rule plan.Preview, readOnly bool) (details []detail) {
 		}
 		line("kept by", text)
 	}
+	if rule.Unlinked > 0 {
+		line("unlinks", human.Count(rule.Unlinked)+" rows that stay")
+	}
 	if rule.Unowned > 0 {
 		line("no rule", human.Count(rule.Unowned)+" old rows match no rule, and stay")
 	}

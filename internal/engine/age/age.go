@@ -38,6 +38,10 @@ type Age struct {
 	mayBeUnset bool
 	unit       time.Duration
 	zone       *time.Location
+	// key is the kind of key that holds the age, if one does. A snowflake counts from epoch, above shift bits.
+	key   policy.KeyKind
+	epoch int64
+	shift int
 	// table and column name the age in messages.
 	table, column string
 }
@@ -59,7 +63,15 @@ func OfExpression(table *catalog.Table, typeOID uint32, source policy.Age) (Age,
 	return a.ofType(typeOID, source, source.Expression.At)
 }
 
+// JustBefore is the age of a rule that names none: every row is old at that cutoff, and none is overdue.
+func JustBefore(cutoff time.Time) Age {
+	return Age{SQL: "(" + Instant(cutoff.Add(-time.Microsecond)) + ")", Type: typeInstant, zone: time.UTC}
+}
+
 func (a Age) ofType(typeOID uint32, source policy.Age, at policy.Position) (_ Age, err error) {
+	if source.Key != "" {
+		return a.ofKey(typeOID, source, at)
+	}
 	a.unit = source.Unit
 	switch typeOID {
 	case pgtype.TimestamptzOID, pgtype.TimestampOID, pgtype.DateOID:
@@ -68,6 +80,8 @@ func (a Age) ofType(typeOID uint32, source policy.Age, at policy.Position) (_ Ag
 		a.Type = typeCount
 	case pgtype.NumericOID, pgtype.Float8OID:
 		a.Type, a.fractional = typeCount, true
+	case pgtype.UUIDOID:
+		return a, at.Errorf("this age is a UUID: if it is of version 7, write age_unit: uuidv7")
 	default:
 		return a, at.Errorf("an age must be a timestamp, a date or a count since 1970: convert this one with age: {sql: …}")
 	}
@@ -88,6 +102,9 @@ func (a Age) ofType(typeOID uint32, source policy.Age, at policy.Position) (_ Ag
 
 // Limit is the lowest age that may lie at or after the cutoff. Every lower one is old.
 func (a Age) Limit(cutoff time.Time) int64 {
+	if a.key != "" {
+		return a.keyLimit(cutoff)
+	}
 	switch a.Type {
 	case typeCount:
 		perSecond := int64(time.Second / a.unit)
@@ -124,6 +141,8 @@ func (a Age) Literal(p int64) string {
 	switch a.Type {
 	case typeCount:
 		return fmt.Sprint(p)
+	case typeUUID:
+		return "uuid '" + UUID(p).String() + "'"
 	case typeDate:
 		moment, layout = Day(p), time.DateOnly
 	case typeInstant:
@@ -146,6 +165,9 @@ func (a Age) Outlived(asOf time.Time, period string) string {
 	cutoff := fmt.Sprintf("(%s - (SELECT period FROM (SELECT (%s) OFFSET 0) AS ebb_keep(period) WHERE period < interval '4000 years'))", Instant(asOf), period)
 	// PostgreSQL reads a repeated wall-clock time as the later moment, which keeps the row longer.
 	zone := postgres.Literal(a.zone.String())
+	if a.key != "" {
+		return fmt.Sprintf("%s < floor(extract(epoch FROM %s) * 1000)", a.keyMilli(a.SQL), cutoff)
+	}
 	switch a.Type {
 	case typeCount:
 		return fmt.Sprintf("%s < floor(extract(epoch FROM %s) * %d)", a.SQL, cutoff, time.Second/a.unit)
@@ -162,11 +184,25 @@ func (a Age) Scannable(value string) string {
 	if a.fractional {
 		return fmt.Sprintf("floor(greatest(%s, -9e18))::bigint", value)
 	}
+	if a.Type == typeUUID {
+		return a.keyMilli(value)
+	}
 	return value + "::" + a.Type
+}
+
+// Span aggregates the lowest and the highest of some ages, as values that scan as points.
+func (a Age) Span(value string) string {
+	if a.Type == typeUUID { // which has no min before PostgreSQL 18
+		return fmt.Sprintf("min(%[1]s), max(%[1]s)", a.Scannable(value))
+	}
+	return a.Scannable("min("+value+")") + ", " + a.Scannable("max("+value+")")
 }
 
 // Moment is the time that an age stands for, within the years that RFC 3339 can write.
 func (a Age) Moment(p int64) time.Time {
+	if a.key != "" {
+		return a.keyMoment(p)
+	}
 	earliest := time.Date(1, 1, 2, 0, 0, 0, 0, time.UTC)
 	if p <= a.Limit(earliest) {
 		return earliest
@@ -189,6 +225,9 @@ func Day(p int64) time.Time { return time.Unix(p*int64(day/time.Second), 0).UTC(
 
 // Epoch converts an age into seconds since 1970. A date counts from its end.
 func (a Age) Epoch(value string) string {
+	if a.key != "" {
+		return a.keyMilli(value) + "::float8 / 1000"
+	}
 	switch a.Type {
 	case typeCount:
 		return fmt.Sprintf("%s::float8 / %d", value, time.Second/a.unit)
@@ -199,6 +238,14 @@ func (a Age) Epoch(value string) string {
 		value = fmt.Sprintf("(%s) AT TIME ZONE %s", value, postgres.Literal(a.zone.String()))
 	}
 	return "extract(epoch FROM " + value + ")"
+}
+
+// EarliestEpoch aggregates the Epoch of the lowest age.
+func (a Age) EarliestEpoch() string {
+	if a.Type == typeUUID {
+		return "min(" + a.Epoch(a.SQL) + ")"
+	}
+	return a.Epoch("min(" + a.SQL + ")")
 }
 
 // Compare has the server compare each bound with the first age that is not old.

@@ -19,6 +19,8 @@ func (a Age) IsSet() string {
 		return a.Literal(inUTC.Limit(time.Date(year, month, day, 0, 0, 0, 0, time.UTC)))
 	}
 	switch {
+	case a.key != "":
+		return a.keyIsSet()
 	case !a.mayBeUnset:
 		return ""
 	case a.Type == typeCount:
@@ -41,8 +43,8 @@ func (a Age) CountAgeless(ctx context.Context, db postgres.Querier, rows string)
 	if a.nullable {
 		kinds = append(kinds, a.SQL+" IS NULL")
 	}
-	if a.mayBeUnset {
-		kinds = append(kinds, "NOT "+a.IsSet())
+	if set := a.IsSet(); set != "" {
+		kinds = append(kinds, "NOT "+set)
 	}
 	if len(kinds) == 0 {
 		return ageless, nil
@@ -74,6 +76,9 @@ const maxSentinel = 1000
 
 // explainUnset names the likely cause of unset ages. For a number, value is a typical one.
 func (a Age) explainUnset(value float64) Finding {
+	if a.key != "" {
+		return a.explainUnsetKey()
+	}
 	column := a.column + " of " + a.table
 	if unit := UnitOfRecentTime(value); unit != "" {
 		return Finding{
@@ -117,6 +122,9 @@ func UnitOfRecentTime(value float64) string {
 
 // Examine looks for a wrong age_unit and for unset ages in some rows, given as "table WHERE condition".
 func (a Age) Examine(ctx context.Context, db postgres.Querier, rows string) (findings []Finding, err error) {
+	if a.key != "" {
+		return a.examineKeys(ctx, db, rows)
+	}
 	if a.Type != typeCount && !a.mayBeUnset {
 		return nil, nil
 	}

@@ -16,6 +16,9 @@ import (
 
 func (b *binder) bindAge(ctx context.Context, rule *Rule) (age.Age, error) {
 	table, source := rule.Table(), rule.Age
+	if !rule.HasAge() {
+		return age.JustBefore(rule.Cutoff), nil
+	}
 	if period := rule.Keep.PerRow; period != nil {
 		periodType, err := resolve.TypeOf(ctx, b.tx, table, "keep", *period)
 		if err != nil {

@@ -105,7 +105,7 @@ func scaleAll(counts []*int64, factor float64) {
 func (r *Rule) overdueSQL() string {
 	cutoff := fmt.Sprint(r.Cutoff.Unix())
 	if r.Keep.PerRow == nil {
-		return cutoff + " - " + r.age.Epoch("min("+r.age.SQL+")")
+		return cutoff + " - " + r.age.EarliestEpoch()
 	}
 	asOf := age.Instant(r.AsOf)
 	return fmt.Sprintf("max(least(%s, extract(epoch FROM %s - (%s))) - %s)", cutoff, asOf, r.Keep.PerRow.SQL, r.age.Epoch(r.age.SQL))

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/move"
+	"github.com/ebb/ebb/internal/engine/redact"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
 )
@@ -36,22 +39,16 @@ func newBinder(ctx context.Context, tx pgx.Tx, asOf time.Time) (b *binder, err e
 }
 
 func (b *binder) bind(ctx context.Context, source *policy.Rule) (*Rule, error) {
-	if unsupported(source) {
-		return nil, source.At.Errorf("rule %q has a key that the engine cannot run yet", source.Name)
-	}
 	table, err := b.table(ctx, source.Table)
 	if err != nil {
 		return nil, err
 	}
 	rule := &Rule{Rule: source, AsOf: b.asOf, Cutoff: source.Keep.Period.Before(b.asOf)}
 	rule.Root = rule.addNode(table, nil, nil)
-	if err := b.bindChildren(ctx, rule, rule.Root, source.Children); err != nil {
+	if err := b.bindUnit(ctx, rule); err != nil {
 		return nil, err
 	}
 	if err := rule.checkOmitted(); err != nil {
-		return nil, err
-	}
-	if err := b.bindTombstone(ctx, rule); err != nil {
 		return nil, err
 	}
 	for _, name := range source.KeptBy {
@@ -76,7 +73,31 @@ func (b *binder) bind(ctx context.Context, source *policy.Rule) (*Rule, error) {
 	if !source.Keep.Forever {
 		rule.age, err = b.bindAge(ctx, rule)
 	}
-	return rule, err
+	if source.Redacts() && err == nil {
+		rule.Redaction, err = redact.Bind(ctx, b.tx, table, source.Set, source.Done)
+	}
+	return rule, cmp.Or(err, rule.checkKeepLast())
+}
+
+// bindUnit finds all the tables that removing a unit changes.
+func (b *binder) bindUnit(ctx context.Context, rule *Rule) (err error) {
+	if err := b.bindChildren(ctx, rule, rule.Root, rule.Children); err != nil {
+		return err
+	}
+	for _, step := range []func(context.Context, *Rule) error{b.bindCascade, b.bindUnlinks, b.bindTombstone} {
+		if err := step(ctx, rule); err != nil {
+			return err
+		}
+	}
+	for _, node := range rule.Nodes {
+		if err := b.bindFilter(ctx, rule, node); err != nil {
+			return err
+		}
+	}
+	if rule.To != "" {
+		rule.Targets, err = move.Find(ctx, b.catalog, rule.Tables, rule.To, rule.At)
+	}
+	return err
 }
 
 func (b *binder) table(ctx context.Context, name policy.TableName) (*catalog.Table, error) {
@@ -132,7 +153,7 @@ func (b *binder) bindChildren(ctx context.Context, rule *Rule, parent *Node, chi
 			return err
 		}
 		node := rule.addNode(table, parent, join)
-		node.omit = child.Omit
+		node.omit, node.filter = child.Omit, child.Where
 		if err := b.bindChildren(ctx, rule, node, child.Children); err != nil {
 			return err
 		}
@@ -193,15 +214,13 @@ func (b *binder) checkFragments(ctx context.Context, rule *Rule) error {
 			return err
 		}
 	}
+	if rule.Tombstone != nil && rule.Tombstone.Where != nil {
+		if err := resolve.CheckCondition(ctx, b.tx, rule.Table(), "the tombstone's where", *rule.Tombstone.Where); err != nil {
+			return err
+		}
+	}
 	if rule.Unless != nil {
 		return resolve.CheckCondition(ctx, b.tx, rule.Table(), "unless", *rule.Unless)
 	}
 	return nil
-}
-
-func unsupported(r *policy.Rule) bool {
-	var filtered func(policy.Child) bool
-	filtered = func(c policy.Child) bool { return c.Where != nil || slices.ContainsFunc(c.Children, filtered) }
-	return r.Cascade || r.Unlink != nil || r.KeepLast != nil || r.To != "" || r.Redacts() || r.Age.Key != "" ||
-		!r.Keep.Forever && !r.HasAge() || r.Tombstone != nil && r.Tombstone.Where != nil || slices.ContainsFunc(r.Children, filtered)
 }

@@ -41,7 +41,7 @@ func (q *Query) countBlockers(ctx context.Context, tx pgx.Tx, scope Scope, tied 
 	if len(unexpected) == 0 && !hasInsider {
 		return nil
 	}
-	unprotected := q.candidates(scope, slices.Concat(q.held, q.protected)...)
+	unprotected := q.candidates(scope, q.ownGuards()...)
 	var guards []string
 	var blocked int64
 	for _, ref := range unexpected {

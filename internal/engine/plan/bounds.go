@@ -22,8 +22,7 @@ func (r *Rule) OldLeaves(ctx context.Context, db postgres.Querier, table *catalo
 	return slices.DeleteFunc(table.Leaves(), func(leaf catalog.Member) bool { return young[leaf.OID] }), err
 }
 
-// Expired finds the partitions whose bound, or that of one above them, ends by the cutoff. Any other
-// partition may still be needed for new rows, however old those in it are.
+// Expired finds the partitions whose bound, or that of one above them, ends by the cutoff.
 func (r *Rule) Expired(ctx context.Context, db postgres.Querier) (map[uint32]bool, error) {
 	return r.membersWhere(ctx, db, "<=", func(s catalog.Span) (string, age.Age, bool) {
 		if r.isAge(s.Column.Name) {

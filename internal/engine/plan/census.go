@@ -15,9 +15,10 @@ import (
 // CountKept sorts the scope's candidates into those that a guard keeps and those that are due.
 func (q *Query) CountKept(ctx context.Context, db postgres.Querier, scope Scope) (kept job.Kept, due int64, err error) {
 	// Each count adds guards to the one before. Unlike a CASE, that lets the planner use joins.
-	stages := [][]string{nil, q.held, slices.Concat(q.held, q.protected), q.guards()}
+	all := q.guards()
+	stages := [][]string{nil, q.held, slices.Concat(q.held, q.protected), q.ownGuards(), all[:len(all)-len(q.rejected)], all}
 	var counts []string
-	var countOfStage [4]int
+	countOfStage := make([]int, len(stages))
 	for i, guards := range stages {
 		if i == 0 || len(guards) > len(stages[i-1]) {
 			counts = append(counts, fmt.Sprintf("(SELECT count(*) FROM %s WHERE %s)", scope.from, q.candidates(scope, guards...)))
@@ -29,7 +30,9 @@ func (q *Query) CountKept(ctx context.Context, db postgres.Querier, scope Scope)
 		return kept, 0, err
 	}
 	left := func(stage int) int64 { return results[countOfStage[stage]] }
-	return job.Kept{Held: left(0) - left(1), Unless: left(1) - left(2), Referenced: left(2) - left(3)}, left(3), nil
+	return job.Kept{
+		Held: left(0) - left(1), Unless: left(1) - left(2), Newest: left(2) - left(3), Referenced: left(3) - left(4), Rejected: left(4) - left(5),
+	}, left(5), nil
 }
 
 // MoreDueThan reports whether more than limit units are due. It stops counting as soon as it knows.

@@ -20,11 +20,17 @@ func (q *Query) ChooseDrops(ctx context.Context, tx pgx.Tx, routes []Route) erro
 	if err != nil {
 		return err
 	}
+	closed, err := q.Closed(ctx, tx)
+	if err != nil {
+		return err
+	}
 	var leaves []catalog.Member
 	routeOf := map[uint32]*Route{}
 	for i, route := range routes {
-		if expired[route.Leaf.OID] {
-			leaves, routeOf[route.Leaf.OID] = append(leaves, *q.Table().Member(route.Leaf.OID)), &routes[i]
+		if leaf := *q.Table().Member(route.Leaf.OID); expired[leaf.OID] || closed[leaf.OID] {
+			leaves, routeOf[leaf.OID] = append(leaves, leaf), &routes[i]
+		} else if leaf.Parent != 0 {
+			routes[i].Why += "; the partition stays, since " + q.whyOpen(leaf)
 		}
 	}
 	return eachLeaf(ctx, tx, leaves, func(leaf catalog.Member) error {
@@ -43,6 +49,9 @@ func (q *Query) ChooseDrops(ctx context.Context, tx pgx.Tx, routes []Route) erro
 		}
 		route.Slice = Slice{Leaf: leaf.Relation, Technique: Drop, To: BlockStart(blocks)}
 		route.Why = "its bound ends by the cutoff, and its rows are due"
+		if !expired[leaf.OID] {
+			route.Why = "a later partition has rows, and its own are due"
+		}
 		if leaf.Published {
 			route.Why += "; logical subscribers will keep them, since a drop is not published"
 		}
@@ -65,6 +74,8 @@ func (q *Query) whyNotWhole(ctx context.Context, tx pgx.Tx, leaf catalog.Member,
 		return "its rows have children", nil
 	case len(q.Table().Inbound) > 0:
 		return "a foreign key points at the table", nil
+	case q.Targets != nil:
+		return "its rows are moved", nil
 	case q.Tombstone != nil:
 		return "its rows leave tombstones", nil
 	case len(leaf.OnDelete) > 0 || q.Table().Members[0].HasStatementTrigger:

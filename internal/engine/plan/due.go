@@ -20,8 +20,9 @@ type Query struct {
 	Following time.Duration
 
 	// The guards are conditions on a candidate, never NULL, in the order in which reports blame them.
-	held, protected []string
-	referenced      []reference
+	held, protected, newest []string
+	referenced              []reference
+	rejected                []string
 	// holds are those that bear on the rule, and heldNodes are the nodes whose rows they judge.
 	holds     []ledger.HoldCondition
 	heldNodes []*Node
@@ -49,6 +50,8 @@ func (r *Rule) under(holds []ledger.HoldCondition, remains remains) *Query {
 		q.protected = append(q.protected, "("+r.Unless.SQL+") IS NOT FALSE")
 	}
 	q.addHolds()
+	q.addNewest()
+	q.addClashes()
 	for _, node := range r.Nodes {
 		row := r.aliasOf(node)
 		for _, other := range node.protectors {
@@ -78,14 +81,9 @@ func (r *Rule) aliasOf(node *Node) string {
 func (r *Rule) inUnit(node *Node, condition string) string {
 	for ; node != r.Root; node = node.Parent {
 		row := r.aliasOf(node)
-		condition = exists(node.Table.SQL()+" AS "+row, and(node.link.On(row, r.aliasOf(node.Parent)), condition), node.indexed())
+		condition = exists(node.Table.SQL()+" AS "+row, and(node.On(row, r.aliasOf(node.Parent)), condition), node.indexed())
 	}
 	return orTrue(condition)
-}
-
-func (n *Node) indexed() bool {
-	columns, _ := n.link.Columns()
-	return len(n.Table.Unindexed(columns)) == 0
 }
 
 // exists looks rows up one by one where an index serves. Left to itself, the planner would often
@@ -106,10 +104,15 @@ func about(row string, table *catalog.Table, subject uint32, name, condition str
 			"WHERE %[3]s.tableoid = ebb_leaf AND %[3]s.ctid = ebb_place AND (%s) IS TRUE OFFSET 0)", row, table.Wider[i].SQL(), postgres.Ident(name), condition)
 	}
 	applied := "(" + condition + ") IS TRUE"
-	if alias := postgres.Ident(name); alias != row {
-		applied = fmt.Sprintf("EXISTS (SELECT FROM (SELECT %s.*) AS %s WHERE (%s) OFFSET 0)", row, alias, condition)
+	if postgres.Ident(name) != row {
+		applied = alone(row, name, condition)
 	}
 	return and(within(row, table, subject), applied)
+}
+
+// alone makes a row the nearest table in a condition's scope, under the given name.
+func alone(row, name, condition string) string {
+	return fmt.Sprintf("EXISTS (SELECT FROM (SELECT %s.*) AS %s WHERE (%s) OFFSET 0)", row, postgres.Ident(name), condition)
 }
 
 func (r *Rule) about(row string, table *catalog.Table, condition string) string {
@@ -198,12 +201,16 @@ func (r *Rule) writeOwnership() string {
 // ageLimit is the first age that cannot be old.
 func (r *Rule) ageLimit() Point { return Point(r.age.Limit(r.Cutoff)) }
 
-func (r *Rule) old() string {
-	old := r.age.SQL + " < " + r.age.Literal(r.age.Limit(r.Cutoff))
+func (r *Rule) ageIsSet() string {
 	if set := r.age.IsSet(); set != "" {
 		// To estimate a bound below every row, the planner would walk the index past all that earlier batches removed.
-		old = and(old, unestimated(set))
+		return unestimated(set)
 	}
+	return ""
+}
+
+func (r *Rule) old() string {
+	old := and(r.age.SQL+" < "+r.age.Literal(r.age.Limit(r.Cutoff)), r.ageIsSet())
 	if r.Keep.PerRow != nil {
 		return and(old, r.age.Outlived(r.AsOf, r.Keep.PerRow.SQL))
 	}
@@ -213,6 +220,9 @@ func (r *Rule) old() string {
 // candidates is the WHERE clause of the scope's candidates that none of the guards keeps.
 func (r *Rule) candidates(scope Scope, guards ...string) string {
 	candidate := and(r.owned(), r.old())
+	if r.Redaction != nil {
+		candidate = and(candidate, r.Redaction.Pending())
+	}
 	if scope.byPlace {
 		candidate = "(" + candidate + ") IS TRUE"
 	}
@@ -223,12 +233,15 @@ func (r *Rule) candidates(scope Scope, guards ...string) string {
 	return where
 }
 
+// ownGuards are those that come before the references.
+func (q *Query) ownGuards() []string { return slices.Concat(q.held, q.protected, q.newest) }
+
 func (q *Query) guards() []string {
-	guards := slices.Concat(q.held, q.protected)
+	guards := q.ownGuards()
 	for _, ref := range q.referenced {
 		guards = append(guards, ref.sql)
 	}
-	return guards
+	return append(guards, q.rejected...)
 }
 
 // due is the WHERE clause of the scope's due rows. Units that are tied to others must pass FollowTies too.

@@ -68,7 +68,7 @@ func (f *forecast) uncounted(r *Rule, node *Node) (condition string) {
 
 // competesFor reports whether one row could be in a unit of this rule, and in another rule's as its node.
 func (r *Rule) competesFor(node *Node) bool {
-	if len(r.Nodes) == 1 && node.Parent == nil {
+	if r.Redacts() || len(r.Nodes) == 1 && node.Parent == nil {
 		return false // the usual case, which a plan of many rules asks about for each pair
 	}
 	way := node.wayToRoot()
@@ -84,7 +84,7 @@ func (r *Rule) competesFor(node *Node) bool {
 
 // spares is true for the rows of a table that a rule does not remove, or "" if all are.
 func (f *forecast) spares(r *Rule, row string, table *catalog.Table) string {
-	if len(r.Obstacles) > 0 || r.tooManyDue || !overlapsAny(r.Tables, table.OID) {
+	if len(r.Obstacles) > 0 || r.tooManyDue || r.Redacts() || !overlapsAny(r.Tables, table.OID) {
 		return ""
 	}
 	due := f.query(r).due(Scope{})
@@ -124,7 +124,7 @@ func (f *forecast) explainBound(ctx context.Context, db postgres.Querier, q *Que
 	}
 	predecessors := q.predecessors()
 	for _, other := range q.planned {
-		removesFrom := func(table uint32) bool { return overlapsAny(other.Tables, table) }
+		removesFrom := func(table uint32) bool { return !other.Redacts() && overlapsAny(other.Tables, table) }
 		competes := other != q.Rule && slices.ContainsFunc(q.Nodes, other.competesFor)
 		refers := slices.ContainsFunc(q.referenced, func(ref reference) bool { return removesFrom(ref.table.OID) })
 		reads := slices.ContainsFunc(read, removesFrom) && (other != q.Rule || preview.Tables[0].Due > 0)

@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
@@ -15,6 +16,12 @@ import (
 func (q *Query) WhyNotLocal(ctx context.Context, db postgres.Querier) (string, error) {
 	if q.heldFromAbove {
 		return "a hold on a parent table keeps some of its rows", nil
+	}
+	if q.KeepLast != nil {
+		return "keep_last compares its rows with each other", nil
+	}
+	if slices.ContainsFunc(q.Nodes, func(n *Node) bool { return n.filter != nil }) {
+		return "a child has a where", nil
 	}
 	var called []string
 	for _, sql := range q.fragments() {
@@ -49,6 +56,7 @@ func (q *Query) fragments() []string {
 	add(q.Age.Expression, q.Keep.PerRow)
 	rules := []*Rule{q.Rule}
 	for _, node := range q.Nodes {
+		add(node.filter)
 		rules = append(rules, node.protectors...)
 	}
 	for _, rule := range rules {

@@ -37,7 +37,7 @@ func (a ancestry) takes(node *Node) (times int) {
 }
 
 func sameEdge(a, b *Node) bool {
-	return a.Table == b.Table && a.Parent.Table == b.Parent.Table && a.link.Equals(b.link)
+	return a.Table == b.Table && a.Parent.Table == b.Parent.Table && a.link.Equals(b.link) && a.filterSQL() == b.filterSQL()
 }
 
 // wayToRoot is the node's ancestry within its own unit.
@@ -82,9 +82,12 @@ func ancestriesOf(node *Node, edges []edge) (found []ancestry) {
 	return found
 }
 
-// tablesAbove lists the tables whose held rows would keep children in this rule's units.
+// tablesAbove lists the tables outside the rule's units whose held rows would keep one: as parents, or as rows to be unlinked.
 func (r *Rule) tablesAbove() (tables []*catalog.Table) {
-	for _, node := range r.Nodes {
+	for _, node := range r.Touched() {
+		if node.stays {
+			tables = append(tables, node.Table)
+		}
 		for _, way := range node.ancestries {
 			tables = append(tables, way.top())
 		}
@@ -121,7 +124,7 @@ func (q *Query) addHolds() {
 }
 
 func (q *Query) addHold(hold ledger.HoldCondition) {
-	for _, node := range q.Nodes {
+	for _, node := range q.Touched() {
 		row := q.aliasOf(node)
 		if node.Table.Overlaps(hold.Table) {
 			q.addHeld(node, about(row, node.Table, hold.Table, hold.Alias, hold.Where))
@@ -148,7 +151,7 @@ func (a ancestry) held(row string, table *catalog.Table, hold ledger.HoldConditi
 		return about(row, table, hold.Table, hold.Alias, hold.Where)
 	}
 	child, parent := a[0], fmt.Sprintf("ebb_above_%d", len(a))
-	where := and(child.link.On(row, parent), a[1:].held(parent, child.Parent.Table, hold))
+	where := and(child.up(row, table, parent), a[1:].held(parent, child.Parent.Table, hold))
 	return and(within(row, table, child.Table.OID), exists(child.Parent.Table.SQL()+" AS "+parent, where, child.parentage().indexed()))
 }
 

@@ -77,6 +77,11 @@ func (r *Rule) FingerprintOf(leaf uint32) catalog.Fingerprint {
 // otherTables lists the tables that the rule's statements name besides its own root.
 func (r *Rule) otherTables() []*catalog.Table {
 	tables := r.tablesAbove()
+	for _, target := range r.Targets {
+		if target.Table != nil {
+			tables = append(tables, target.Table)
+		}
+	}
 	for _, node := range r.Nodes {
 		if node != r.Root {
 			tables = append(tables, node.Table)

@@ -36,28 +36,33 @@ func (b *binder) checkTableMeaning(ctx context.Context, name policy.TableName, t
 }
 
 func (b *binder) checkSubqueries(ctx context.Context, rule *Rule) error {
-	for _, fragment := range []*policy.Fragment{rule.Where, rule.Unless, rule.Age.Expression, rule.Keep.PerRow} {
-		// A store's SQL changes with its migrations.
-		if fragment == nil || rule.Origin != "" || !resolve.HasSubquery(fragment.SQL) {
-			continue
-		}
-		read, err := resolve.TablesNamed(ctx, b.tx, fragment.SQL)
-		if err != nil {
-			return err
-		}
-		for _, oid := range read {
-			b.named[oid] = true
-		}
-		now, err := resolve.MeaningsOf(ctx, b.tx, rule.Table(), fragment.SQL, false)
-		if err != nil {
-			return err
-		}
-		err = b.checkMeanings(ctx, rule.Table().Name+"\x00"+fragment.SQL, now, fragment.At, "write the table before each column, and the schema before each table")
-		if err != nil {
+	if rule.Origin != "" {
+		return nil // a store's SQL changes with its migrations
+	}
+	for _, fragment := range rule.Fragments() {
+		if err := b.checkSubquery(ctx, rule.Table(), *fragment); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (b *binder) checkSubquery(ctx context.Context, table *catalog.Table, fragment policy.Fragment) error {
+	if !resolve.HasSubquery(fragment.SQL) {
+		return nil
+	}
+	read, err := resolve.TablesNamed(ctx, b.tx, fragment.SQL)
+	if err != nil {
+		return err
+	}
+	for _, oid := range read {
+		b.named[oid] = true
+	}
+	now, err := resolve.MeaningsOf(ctx, b.tx, table, fragment.SQL, false)
+	if err != nil {
+		return err
+	}
+	return b.checkMeanings(ctx, table.Name+"\x00"+fragment.SQL, now, fragment.At, "write the table before each column, and the schema before each table")
 }
 
 // Meanings says what the names in the whole policy stood for when this rule was planned, for a run to record.

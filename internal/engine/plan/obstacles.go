@@ -21,7 +21,7 @@ func (r *Rule) Check() error {
 
 // Cautions name what the rule leaves alone although it can run, each with its remedy.
 func (r *Rule) Cautions() []string {
-	var cautions []string
+	cautions := slices.Clone(r.cautions)
 	for _, table := range r.Tables {
 		for _, pending := range table.Detaching {
 			cautions = append(cautions, fmt.Sprintf("partition %s is half detached, and its rows stay unless ebb itself began that: "+
@@ -29,6 +29,12 @@ func (r *Rule) Cautions() []string {
 		}
 	}
 	return cautions
+}
+
+func (r *Rule) caution(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(r.cautions, text) {
+		r.cautions = append(r.cautions, text)
+	}
 }
 
 func (r *Rule) obstacle(format string, args ...any) {
@@ -49,8 +55,8 @@ func (r *Rule) findObstacles() {
 			if member.Published && !member.HasIdentity {
 				r.obstacle("%s publishes its deletes but has no replica identity: add a primary key, or run ALTER TABLE %[1]s REPLICA IDENTITY FULL", member)
 			}
-			if r.Archives() && member.ColumnCount != len(table.Columns) {
-				r.obstacle("%s has columns that its parent %s lacks, which the archive would lose: archive it with a rule of its own", member, table)
+			if r.Action.Preserves() && member.ColumnCount != len(table.Columns) {
+				r.obstacle("%s has columns that its parent %s lacks, which the %s would lose: %[3]s it with a rule of its own", member, table, r.Action)
 			}
 		}
 	}
@@ -59,6 +65,31 @@ func (r *Rule) findObstacles() {
 			r.checkStorage(other.table)
 			r.checkReadable(other.table.Members[0])
 		}
+	}
+	r.checkWritten()
+}
+
+// checkWritten looks at the tables in which the rule changes or adds rows.
+func (r *Rule) checkWritten() {
+	for _, node := range r.unlinked {
+		r.checkStorage(node.Table)
+		r.checkReadable(node.Table.Members[0])
+		if !node.Table.Members[0].CanLock {
+			r.obstacle("this role may not lock the rows of %s that it unlinks: GRANT UPDATE ON %[1]s to it", node.Table)
+		}
+	}
+	for _, target := range r.Targets {
+		if target.Table == nil {
+			r.caution("the next run makes the table %s", target.Name)
+			continue
+		}
+		r.checkReadable(target.Table.Members[0])
+		if obstacles := target.Obstacles(); obstacles != nil {
+			r.Obstacles, r.unreadable = append(r.Obstacles, obstacles...), true
+		}
+	}
+	if r.Redaction != nil {
+		r.Obstacles = append(r.Obstacles, r.Redaction.Obstacles...)
 	}
 }
 
@@ -87,6 +118,9 @@ func (r *Rule) checkReadable(member catalog.Member) {
 }
 
 func (r *Rule) checkRemovable(member catalog.Member) {
+	if r.Redacts() {
+		return
+	}
 	if !member.CanDelete || !member.CanLock {
 		r.obstacle("this role may not lock and delete rows of %s: GRANT UPDATE, DELETE ON %[1]s to it", member)
 	}
@@ -105,24 +139,26 @@ type MissingIndex struct {
 // MissingIndexes lists the lookups that removing a unit needs and no index serves.
 func (r *Rule) MissingIndexes() []MissingIndex {
 	var missing []MissingIndex
-	need := func(table *catalog.Table, join catalog.Link) {
-		columns, _ := join.Columns()
-		for _, leaf := range table.Unindexed(columns) {
+	add := func(leaves []catalog.Member, columns []string) {
+		for _, leaf := range leaves {
 			remedy := fmt.Sprintf("CREATE INDEX CONCURRENTLY ON %s (%s)", leaf, postgres.Idents("", columns))
 			if !slices.ContainsFunc(missing, func(m MissingIndex) bool { return m.Remedy == remedy }) {
 				missing = append(missing, MissingIndex{Table: leaf.Display, Columns: columns, Remedy: remedy})
 			}
 		}
 	}
-	for _, node := range r.Nodes {
-		if node != r.Root {
-			need(node.Table, node.link)
+	for _, node := range r.Touched() {
+		if columns, _ := node.link.Columns(); node != r.Root {
+			add(node.Table.Unindexed(columns, node.bareWords()...), columns)
 		}
 		for _, other := range slices.Concat(node.outsiders, node.insiders) {
-			if !other.isParent {
-				need(other.table, other.link)
+			if columns, _ := other.link.Columns(); !other.isParent && !other.indexed() {
+				add(other.table.Unindexed(columns), columns)
 			}
 		}
+	}
+	if columns := r.newestIndex(); columns != nil {
+		add(r.Table().Leaves(), columns)
 	}
 	return missing
 }

@@ -2,6 +2,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,8 @@ import (
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/age"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/move"
+	"github.com/ebb/ebb/internal/engine/redact"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
@@ -33,12 +36,18 @@ type Rule struct {
 	Tables []*catalog.Table
 	// TombstoneTable is nil in a rule without tombstones.
 	TombstoneTable *catalog.Table
+	// Redaction is nil but in a redact rule. Targets has, in a move rule, one for each of Tables.
+	Redaction *redact.Redaction
+	Targets   move.Targets
 	// Obstacles say why the rule cannot run, each with its remedy.
 	Obstacles []string
 	// Fingerprint tells whether the tables are still as this plan saw them.
 	Fingerprint catalog.Fingerprint
 
 	age age.Age
+	// unlinked are the nodes whose rows stay, and lose their reference.
+	unlinked []*Node
+	cautions []string
 	// position is the rule's place in the file.
 	position int
 	// peers are all the rules whose tables overlap this one's, in the file's order, this one included.
@@ -72,6 +81,11 @@ type Node struct {
 	number int
 	// link joins this node's rows to its parent's.
 	link catalog.Link
+	// filter, if set, picks those of the joined rows that belong to the parent.
+	filter *policy.Fragment
+	// unlinked are the nodes below this one that are not children, and stays marks such a node.
+	unlinked []*Node
+	stays    bool
 	// omit lists the columns that a child leaves out of the archive.
 	omit []policy.ColumnName
 	// protectors are the other rules that can keep a row of this node, and with it the unit.
@@ -210,7 +224,7 @@ func (b *binder) bindAll(ctx context.Context, p *policy.Policy, broken map[strin
 }
 
 func (b *binder) complete(ctx context.Context, rule *Rule, all []*Rule, holds []ledger.HoldCondition) (err error) {
-	if err := b.relate(ctx, rule, all); err != nil {
+	if err := cmp.Or(b.relate(ctx, rule, all), rule.checkRedacted(all)); err != nil {
 		return err
 	}
 	rule.findObstacles()
@@ -218,10 +232,13 @@ func (b *binder) complete(ctx context.Context, rule *Rule, all []*Rule, holds []
 	rule.acceptHolds(holds)
 	// The guards know other tables by name, so renaming one of those must show too.
 	watched := append(rule.otherTables(), rule.Table())
-	if rule.Fingerprint, err = b.catalog.Fingerprint(ctx, watched); err != nil || len(rule.Obstacles) > 0 || rule.IsLoneTable() && rule.Tombstone == nil {
+	if rule.Fingerprint, err = b.catalog.Fingerprint(ctx, watched); err != nil || len(rule.Obstacles) > 0 || rule.Targets.Missing() {
 		return err
 	}
-	// Join and tombstone columns of unlike types only show in the whole statement.
+	if rule.KeepLast == nil && (rule.Redacts() || rule.IsLoneTable() && !rule.writesRows()) {
+		return nil
+	}
+	// Columns that cannot be compared, or are of unlike types only show in the whole statement.
 	_, err = resolve.Describe(ctx, b.tx, rule.At, "rule "+rule.Name, rule.Under(nil).Delete(rule.whole(), nil, ParentsFirst).SQL)
 	return err
 }

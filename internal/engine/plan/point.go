@@ -64,6 +64,9 @@ func (p Point) DateValue() (pgtype.Date, error) {
 	return pgtype.Date{Time: age.Day(int64(p)), InfinityModifier: p.infinity(), Valid: true}, nil
 }
 
+// UUIDValue implements pgtype.UUIDValuer.
+func (p Point) UUIDValue() (pgtype.UUID, error) { return age.UUID(int64(p)), nil }
+
 // TIDValue implements pgtype.TIDValuer.
 func (p Point) TIDValue() (pgtype.TID, error) {
 	return pgtype.TID{BlockNumber: uint32(p >> offsetBits), OffsetNumber: uint16(p), Valid: true}, nil

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
 )
@@ -39,6 +41,8 @@ type Preview struct {
 	Kept      job.Kept   `json:"kept"`
 	OldestDue time.Time  `json:"oldest_due,omitzero"`
 	NewestDue time.Time  `json:"newest_due,omitzero"`
+	// Unlinked counts the rows that would stay, and lose a reference.
+	Unlinked int64 `json:"unlinked,omitempty"`
 	// Unowned counts old rows that no rule owns.
 	Unowned      int64         `json:"unowned"`
 	ReferencedBy []Referrer    `json:"referenced_by,omitempty"`
@@ -128,6 +132,12 @@ func (r *Rule) preview(ctx context.Context, tx pgx.Tx, exact bool, preview *Prev
 	if err := ahead.explainBound(ctx, tx, q, preview); err != nil {
 		return err
 	}
+	err = q.tryRedaction(ctx, tx, share)
+	if refusal, ok := errors.AsType[*policy.Error](err); ok {
+		preview.Obstacles = append(preview.Obstacles, refusal.Error())
+	} else if err != nil {
+		return err
+	}
 	preview.scale(1 / share)
 	for i, referrer := range preview.ReferencedBy {
 		preview.ReferencedBy[i].Columns = r.keyColumns(referrer.Table, referrer.Key)
@@ -164,7 +174,11 @@ func (q *Query) previewRoutes(ctx context.Context, tx pgx.Tx, preview *Preview) 
 	if !q.IsLoneTable() || q.Archives() {
 		scope = q.ToDelete([]RowID{{Leaf: routes[0].Leaf.OID}})
 	}
-	preview.SQL += q.Delete(scope, nil, ParentsFirst).SQL + ";"
+	if q.Redacts() {
+		preview.SQL += q.Redact(scope).SQL + ";"
+	} else {
+		preview.SQL += q.Delete(scope, nil, ParentsFirst).SQL + ";"
+	}
 	return nil
 }
 
@@ -185,7 +199,7 @@ func (q *Query) previewCounts(ctx context.Context, tx pgx.Tx, scope Scope, ahead
 	if ageless.Note != "" && !slices.Contains(preview.Warnings, ageless.Note) {
 		preview.Warnings = append(preview.Warnings, ageless.Note)
 	}
-	if q.Where != nil {
+	if q.Where != nil && q.HasAge() && !q.Redacts() {
 		unowned, err := q.countUnowned(ctx, tx, scope)
 		if err != nil {
 			return err
@@ -193,7 +207,7 @@ func (q *Query) previewCounts(ctx context.Context, tx pgx.Tx, scope Scope, ahead
 		preview.Unowned += unowned
 	}
 	for _, ref := range q.referenced {
-		units, err := count(ctx, tx, scope, and(q.candidates(scope, slices.Concat(q.held, q.protected)...), ref.sql))
+		units, err := count(ctx, tx, scope, and(q.candidates(scope, q.ownGuards()...), ref.sql))
 		if err != nil {
 			return err
 		}
@@ -228,19 +242,18 @@ func (q *Query) previewDue(ctx context.Context, tx pgx.Tx, scope Scope, tied []R
 	if len(args) == 0 {
 		args = []any{postgres.Once}
 	}
-	err := tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), %s, %s FROM %s WHERE %s",
-		q.age.Scannable("min("+q.age.SQL+")"), q.age.Scannable("max("+q.age.SQL+")"), scope.from, where), args...).
+	err := tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), %s FROM %s WHERE %s", q.age.Span(q.age.SQL), scope.from, where), args...).
 		Scan(&units, &oldest, &newest)
 	if err != nil || units == 0 {
 		return err
 	}
-	if preview.OldestDue.IsZero() || q.Moment(oldest).Before(preview.OldestDue) {
+	if q.HasAge() && (preview.OldestDue.IsZero() || q.Moment(oldest).Before(preview.OldestDue)) {
 		preview.OldestDue = q.Moment(oldest)
 	}
-	if q.Moment(newest).After(preview.NewestDue) {
+	if q.HasAge() && q.Moment(newest).After(preview.NewestDue) {
 		preview.NewestDue = q.Moment(newest)
 	}
-	if len(q.Nodes) == 1 {
+	if len(q.Touched()) == 1 {
 		preview.Tables[0].Due += units
 		return nil
 	}
@@ -250,12 +263,18 @@ func (q *Query) previewDue(ctx context.Context, tx pgx.Tx, scope Scope, tied []R
 	for slot := range counts {
 		counts[slot] = q.countOf(slot, scope, func(node *Node) string { return ahead.uncounted(q.Rule, node) })
 	}
+	if q.unlinked != nil {
+		counts = append(counts, q.countUnlinked(scope))
+	}
 	var due []int64
 	if err := tx.QueryRow(ctx, q.unitSets(scope, where)+" SELECT ARRAY["+strings.Join(counts, ", ")+"]", args...).Scan(&due); err != nil {
 		return err
 	}
-	for slot, n := range due {
-		preview.Tables[slot].Due += n
+	for slot := range q.Tables {
+		preview.Tables[slot].Due += due[slot]
+	}
+	if q.unlinked != nil {
+		preview.Unlinked += due[len(q.Tables)]
 	}
 	return nil
 }
@@ -282,7 +301,7 @@ func (p *Preview) addReferrer(table, key string, units int64) {
 }
 
 func (p *Preview) scale(factor float64) {
-	counts := []*int64{&p.Kept.Held, &p.Kept.Referenced, &p.Kept.Unless, &p.Kept.NoAge, &p.Unowned}
+	counts := []*int64{&p.Kept.Held, &p.Kept.Referenced, &p.Kept.Unless, &p.Kept.NoAge, &p.Kept.Newest, &p.Kept.Rejected, &p.Unlinked, &p.Unowned}
 	for i := range p.Tables {
 		counts = append(counts, &p.Tables[i].Due)
 	}
@@ -294,6 +313,9 @@ func (p *Preview) scale(factor float64) {
 
 func (r *Rule) warnings() []string {
 	warnings := r.Cautions()
+	if r.Redacts() {
+		return warnings
+	}
 	for _, table := range r.Tables {
 		for _, column := range table.Columns {
 			if column.BaseType == pgtype.OIDOID {

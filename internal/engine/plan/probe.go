@@ -34,13 +34,13 @@ type probed struct {
 }
 
 func (r *Rule) probe(ctx context.Context, tx pgx.Tx, slice Slice, limit int) (probed, error) {
-	first, last := "min(ebb_point)", "max(ebb_point)"
+	span := "min(ebb_point), max(ebb_point)"
 	if slice.Technique == Range {
-		first, last = r.age.Scannable(first), r.age.Scannable(last)
+		span = r.age.Span("ebb_point")
 	}
 	var seen probed
 	walk := r.walk(slice, limit)
-	walk.SQL = fmt.Sprintf("SELECT count(*), %s, %s FROM (%s) AS ebb_walk", first, last, walk.SQL)
+	walk.SQL = fmt.Sprintf("SELECT count(*), %s FROM (%s) AS ebb_walk", span, walk.SQL)
 	into := []any{&seen.count, &seen.first, &seen.last}
 	if pipeline, ok := tx.(*postgres.Pipeline); ok && pipeline.Opening() {
 		err := openWithoutSorting(ctx, pipeline, walk, append(r.InSlice(slice).types, "bigint"), into)
@@ -75,6 +75,7 @@ func withoutSorting(ctx context.Context, tx pgx.Tx, statement Statement, into ..
 
 var typeOIDs = map[string]uint32{
 	"timestamptz": pgtype.TimestamptzOID, "timestamp": pgtype.TimestampOID, "date": pgtype.DateOID, "bigint": pgtype.Int8OID, "tid": pgtype.TIDOID,
+	"uuid": pgtype.UUIDOID,
 }
 
 // openWithoutSorting is withoutSorting for a statement that travels with BEGIN.

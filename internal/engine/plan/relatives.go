@@ -7,9 +7,6 @@ import (
 	"github.com/ebb/ebb/internal/catalog"
 )
 
-// JoinColumns pairs the columns that join a child node to its parent.
-func (n *Node) JoinColumns() (child, parent []string) { return n.link.Columns() }
-
 // relative is a table whose rows refer to a node's rows, or are their other parents.
 type relative struct {
 	table *catalog.Table
@@ -20,13 +17,17 @@ type relative struct {
 	target uint32
 	// key names the foreign key, or is "" where only the policy relates the tables.
 	key string
+	// child is the node whose join this is, where the policy relates the tables.
+	child *Node
 }
 
 // on joins the relative's alias to the alias of a row of node.
 func (r relative) on(alias string, node *Node, row string) string {
 	join := r.link.On(alias, row)
 	if r.isParent {
-		join = r.link.On(row, alias)
+		join = r.child.up(row, node.Table, alias)
+	} else if r.child != nil {
+		join = r.child.On(alias, row)
 	}
 	return and(join, within(row, node.Table, r.target))
 }
@@ -37,13 +38,13 @@ func (r relative) indexed() bool {
 	if r.isParent {
 		return len(r.table.Unindexed(parent)) == 0
 	}
-	return len(r.table.Unindexed(child)) == 0
+	return len(r.table.Unindexed(child)) == 0 || r.child != nil && r.child.indexed()
 }
 
 // checkOwnsRows refuses a rule that comes after one which takes all of its table.
 func (r *Rule) checkOwnsRows(earlier []*Rule) error {
 	for _, other := range earlier {
-		if other.Where == nil && other.Table().Contains(r.Table().OID) {
+		if !r.Redacts() && !other.Redacts() && other.Where == nil && other.Table().Contains(r.Table().OID) {
 			return r.At.Errorf("rule %q could own no row, since rule %q owns all of %s: give that rule a where, or put this one first",
 				r.Name, other.Name, r.Table())
 		}
@@ -54,7 +55,7 @@ func (r *Rule) checkOwnsRows(earlier []*Rule) error {
 // findPeers finds the rules that compete for this rule's rows.
 func (r *Rule) findPeers(all []*Rule) {
 	for _, other := range all {
-		if other.Table().Overlaps(r.Table().OID) {
+		if other == r || !r.Redacts() && !other.Redacts() && other.Table().Overlaps(r.Table().OID) {
 			r.peers = append(r.peers, other)
 		}
 	}
@@ -62,19 +63,19 @@ func (r *Rule) findPeers(all []*Rule) {
 
 // relate finds, for each node, all that can keep a unit in place.
 func (b *binder) relate(ctx context.Context, rule *Rule, all []*Rule) error {
-	for _, node := range rule.Nodes {
+	for _, node := range rule.Touched() {
+		if node.ancestries = ancestriesOf(node, b.edges); node.stays || rule.Redacts() {
+			continue // only a hold protects a row that stays
+		}
 		if err := b.findReferrers(ctx, rule, node); err != nil {
 			return err
 		}
 		rule.findChildrenOnOtherPaths(node)
-		node.ancestries = ancestriesOf(node, b.edges)
 		if node != rule.Root {
 			rule.findSharedParents(node)
 			rule.findProtectors(node, all)
 		}
-		if !rule.Archives() {
-			rule.findArchivedParents(node, all)
-		}
+		rule.findPreservedParents(node, all)
 	}
 	return nil
 }
@@ -83,7 +84,7 @@ func (b *binder) relate(ctx context.Context, rule *Rule, all []*Rule) error {
 func (b *binder) findReferrers(ctx context.Context, rule *Rule, node *Node) error {
 	for _, key := range node.Table.Inbound {
 		join := key.Link()
-		if node.takes(key.From, join) {
+		if node.takes(key.From, join) || node.unlinksBy(key) {
 			continue
 		}
 		from, err := b.catalog.Table(ctx, key.From)
@@ -102,7 +103,7 @@ func (b *binder) findReferrers(ctx context.Context, rule *Rule, node *Node) erro
 
 // takes reports whether all the rows of a table that a link joins to the node are among its children.
 func (n *Node) takes(table uint32, join catalog.Link) bool {
-	return slices.ContainsFunc(n.Children, func(c *Node) bool { return c.Table.Contains(table) && c.link.Covers(join) })
+	return slices.ContainsFunc(n.Children, func(c *Node) bool { return c.filter == nil && c.Table.Contains(table) && c.link.Covers(join) })
 }
 
 // findChildrenOnOtherPaths handles a table that the rule reaches by two paths. The children that it has on the other
@@ -110,10 +111,11 @@ func (n *Node) takes(table uint32, join catalog.Link) bool {
 func (r *Rule) findChildrenOnOtherPaths(node *Node) {
 	for _, elsewhere := range r.Nodes[1:] {
 		known := func(o relative) bool {
-			return !o.isParent && o.table == elsewhere.Table && o.link.Equals(elsewhere.link)
+			return !o.isParent && o.table == elsewhere.Table && o.link.Equals(elsewhere.link) && (o.child == nil || o.child.filter == nil)
 		}
-		if elsewhere.Parent.Table == node.Table && !node.takes(elsewhere.Table.OID, elsewhere.link) && !slices.ContainsFunc(node.insiders, known) {
-			node.insiders = append(node.insiders, relative{table: elsewhere.Table, link: elsewhere.link, target: node.Table.OID})
+		own := slices.ContainsFunc(node.Children, func(c *Node) bool { return sameEdge(c, elsewhere) })
+		if elsewhere.Parent.Table == node.Table && !own && !node.takes(elsewhere.Table.OID, elsewhere.link) && !slices.ContainsFunc(node.insiders, known) {
+			node.insiders = append(node.insiders, relative{table: elsewhere.Table, link: elsewhere.link, target: node.Table.OID, child: elsewhere})
 		}
 	}
 }
@@ -129,12 +131,12 @@ func (r *Rule) findSharedParents(node *Node) {
 }
 
 func (n *Node) parentage() relative {
-	return relative{table: n.Parent.Table, link: n.link, isParent: true, target: n.Table.OID}
+	return relative{table: n.Parent.Table, link: n.link, isParent: true, target: n.Table.OID, child: n}
 }
 
 func (r *Rule) findProtectors(node *Node, all []*Rule) {
 	for _, other := range all {
-		if other.Table().Overlaps(node.Table.OID) && (other.keepsAllFrom(r) || other.Unless != nil) {
+		if !other.Redacts() && other.Table().Overlaps(node.Table.OID) && (other.keepsAllFrom(r) || other.Unless != nil) {
 			node.protectors = append(node.protectors, other)
 		}
 	}
@@ -142,13 +144,18 @@ func (r *Rule) findProtectors(node *Node, all []*Rule) {
 
 // keepsAllFrom reports whether no row that r owns may go as a child of remover.
 func (r *Rule) keepsAllFrom(remover *Rule) bool {
-	return r.Keep.Forever || r.Archives() && !remover.Archives()
+	return r.Keep.Forever || r.preservesFrom(remover)
 }
 
-// findArchivedParents keeps a delete rule from taking rows out of the units of an archive rule.
-func (r *Rule) findArchivedParents(node *Node, all []*Rule) {
+// preservesFrom reports whether r archives or moves its rows, and remover does something else with them.
+func (r *Rule) preservesFrom(remover *Rule) bool {
+	return r.Action.Preserves() && r.Action != remover.Action
+}
+
+// findPreservedParents keeps a rule from taking rows out of the units that another archives or moves.
+func (r *Rule) findPreservedParents(node *Node, all []*Rule) {
 	for _, other := range all {
-		if !other.Archives() || other.Keep.Forever {
+		if !other.preservesFrom(r) || other.Keep.Forever {
 			continue
 		}
 		for _, child := range other.Nodes[1:] {
@@ -163,7 +170,8 @@ func (r *Rule) findArchivedParents(node *Node, all []*Rule) {
 // Such a parent goes with this rule's unit or keeps it.
 func (r *Rule) hasEdge(table *catalog.Table, foreign *Node) bool {
 	return slices.ContainsFunc(r.Nodes[1:], func(own *Node) bool {
-		return own.Table == table && own.Parent.Table.Contains(foreign.Parent.Table.OID) && own.link.Equals(foreign.link)
+		return own.Table == table && own.Parent.Table.Contains(foreign.Parent.Table.OID) && own.link.Equals(foreign.link) &&
+			(own.filter == nil || own.filterSQL() == foreign.filterSQL())
 	})
 }
 
@@ -172,10 +180,15 @@ func (r *Rule) HasTies() bool {
 	return slices.ContainsFunc(r.Nodes, func(n *Node) bool { return len(n.insiders) > 0 })
 }
 
-// IsLoneTable reports whether one DELETE, with no lock taken first, is safe.
+// IsLoneTable reports whether one DELETE or UPDATE, with no lock taken first, is safe.
 func (r *Rule) IsLoneTable() bool {
-	return len(r.Nodes) == 1 && len(r.Table().Inbound) == 0 && len(BeforeDeleteTriggers(r.Table())) == 0 && !r.mustNameTable() &&
-		len(r.Table().Wider) == 0
+	if r.mustNameTable() || len(r.Table().Wider) > 0 {
+		return false
+	}
+	if r.Redaction != nil {
+		return len(r.Redaction.Triggers) == 0
+	}
+	return len(r.Nodes) == 1 && len(r.Table().Inbound) == 0 && len(BeforeDeleteTriggers(r.Table())) == 0
 }
 
 // BeforeDeleteTriggers names the triggers that could cancel the removal of one of the table's rows.

@@ -78,9 +78,12 @@ func (r *Rule) route(ctx context.Context, tx pgx.Tx, leaf catalog.Relation) (Rou
 	index, err := r.fittingIndex(ctx, tx, ages)
 	if index == "" || err != nil {
 		route.Why = "no index gives the rule's rows in order of age"
+		if !r.HasAge() {
+			route.Why = "no index finds the rows that its where picks"
+		}
 		return route, err
 	}
-	if r.narrows(leaf, index) {
+	if r.narrows(leaf, index) || !r.HasAge() {
 		oldShare = ownedShare
 	}
 	if oldShare >= sweepShare {

@@ -125,6 +125,9 @@ func (r *Rule) ToDelete(rows []RowID) Scope {
 
 // mustNameTable reports whether a DELETE on a leaf would fire other statement triggers than one on the rule's table.
 func (r *Rule) mustNameTable() bool {
+	if r.Redaction != nil {
+		return r.Redaction.NamesTable
+	}
 	members := r.Table().Members
 	return len(members) > 1 && slices.ContainsFunc(members, func(m catalog.Member) bool { return m.HasStatementTrigger })
 }

@@ -32,14 +32,18 @@ func (q *Query) Find(scope Scope) Statement {
 // the only mode that keeps a new reference out.
 func (q *Query) Lock(scope Scope) Statement {
 	find := q.Find(scope)
-	find.SQL += " FOR UPDATE OF " + q.Alias() + " SKIP LOCKED"
+	mode := "UPDATE"
+	if q.Redacts() {
+		mode = "NO KEY UPDATE"
+	}
+	find.SQL += " FOR " + mode + " OF " + q.Alias() + " SKIP LOCKED"
 	return find
 }
 
 // MustLock reports whether a child node's rows have to be locked before the DELETE. They do if their
 // values, or the rows that refer to them, help decide whether their unit may go.
 func (q *Query) MustLock(node *Node) bool {
-	return q.HasTies() || len(node.Children)+len(node.outsiders)+len(node.protectors)+len(BeforeDeleteTriggers(node.Table)) > 0 ||
+	return q.HasTies() || node.stays || len(node.Children)+len(node.unlinked)+len(node.outsiders)+len(node.protectors)+len(BeforeDeleteTriggers(node.Table)) > 0 ||
 		slices.Contains(q.heldNodes, node)
 }
 
@@ -69,6 +73,10 @@ const (
 	KindMeant
 	// KindTombstones counts written tombstones.
 	KindTombstones
+	// KindUnlinked counts the rows that stay, and lose their reference.
+	KindUnlinked
+	// KindMoved counts the rows that were written to a table's target.
+	KindMoved
 )
 
 // Digest returns the SQL for the digest of the row under an alias, in the table with this slot.
@@ -115,7 +123,7 @@ func (q *Query) Delete(scope Scope, digest Digest, order Order) Statement {
 	switch {
 	case !q.IsLoneTable():
 		sql, rootRows = q.unitSets(scope, q.due(scope))+",\n", q.rowsOf(q.Root, scope)
-	case q.Tombstone != nil:
+	case q.writesRows():
 		sql = "WITH "
 	case digest != nil:
 		return Statement{fmt.Sprintf("DELETE FROM %s RETURNING %d, 0, 1::bigint, %s", rootRows, KindProof, returning(q.Root)), scope.args}
@@ -127,10 +135,13 @@ func (q *Query) Delete(scope Scope, digest Digest, order Order) Statement {
 			results = append(results, countRow(KindMeant, slot, q.countOf(slot, scope, func(*Node) string { return "" })))
 		}
 	}
+	if q.unlinked != nil {
+		results = append(results, countRow(KindUnlinked, 0, q.countUnlinked(scope)))
+	}
 	var steps []string
 	for _, node := range order.from(q.Root) {
 		gone := fmt.Sprintf("ebb_gone_%d", node.number)
-		rows, list := rootRows, returning(node)+q.tombstoneSources(node)
+		rows, list := rootRows, returning(node)+q.tombstoneSources(node)+q.movedValues(node)
 		if node != q.Root {
 			rows = q.rowsOf(node, scope)
 		}
@@ -145,7 +156,25 @@ func (q *Query) Delete(scope Scope, digest Digest, order Order) Statement {
 		steps = append(steps, q.tombstoneStep())
 		results = append(results, countRow(KindTombstones, 0, "(SELECT count(*) FROM ebb_tombstones)"))
 	}
+	for slot := range q.Targets {
+		steps = append(steps, q.moveStep(slot))
+		results = append(results, countRow(KindMoved, slot, fmt.Sprintf("(SELECT count(*) FROM ebb_moved_%d)", slot)))
+	}
 	return Statement{sql + strings.Join(steps, ",\n") + "\n" + strings.Join(results, "\nUNION ALL "), scope.args}
+}
+
+// writesRows reports whether the statement that removes rows also inserts some.
+func (r *Rule) writesRows() bool { return r.Tombstone != nil || r.Targets != nil }
+
+// selectGone selects a list from the rows that Delete removed from the table with this slot.
+func (r *Rule) selectGone(slot int, list, rest string) string {
+	var selects []string
+	for _, node := range r.Nodes {
+		if node.Slot == slot {
+			selects = append(selects, fmt.Sprintf("SELECT %s FROM ebb_gone_%d%s", list, node.number, rest))
+		}
+	}
+	return strings.Join(selects, " UNION ALL ")
 }
 
 func countRow(kind, slot int, count string) string {
@@ -159,23 +188,25 @@ func (r *Rule) tombstoneSources(node *Node) string {
 		for i, pair := range r.Tombstone.Columns {
 			list += fmt.Sprintf(", %s.%s AS ebb_source_%d", r.aliasOf(node), postgres.Ident(pair.Source.Name), i)
 		}
+		if where := r.Tombstone.Where; where != nil {
+			list += ", " + r.about(r.aliasOf(node), node.Table, where.SQL) + " AS ebb_leaves_one"
+		}
 	}
 	return list
 }
 
 // tombstoneStep leaves a tombstone that is already there alone: failing would stall the rule for good.
 func (r *Rule) tombstoneStep() string {
-	var targets, sources, selects []string
+	var targets, sources []string
 	for i, pair := range r.Tombstone.Columns {
 		targets, sources = append(targets, pair.Own.Name), append(sources, fmt.Sprintf("ebb_source_%d", i))
 	}
-	for _, node := range r.Nodes {
-		if node.Slot == 0 {
-			selects = append(selects, fmt.Sprintf("SELECT %s FROM ebb_gone_%d", strings.Join(sources, ", "), node.number))
-		}
+	var where string
+	if r.Tombstone.Where != nil {
+		where = " WHERE ebb_leaves_one"
 	}
 	return fmt.Sprintf("ebb_tombstones AS (INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE %s ON CONFLICT DO NOTHING RETURNING 1)",
-		r.TombstoneTable.SQL(), postgres.Idents("", targets), strings.Join(selects, " UNION ALL "))
+		r.TombstoneTable.SQL(), postgres.Idents("", targets), r.selectGone(0, strings.Join(sources, ", "), where))
 }
 
 // Present selects the rows that are still at the places of a scope from AtRows.

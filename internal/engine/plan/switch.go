@@ -30,10 +30,7 @@ func (q *Query) DueShare(ctx context.Context, db postgres.Querier) (float64, err
 	return float64(due) / float64(max(1, rows)), err
 }
 
-// On joins the alias of a row of a child node to the alias of its parent.
-func (n *Node) On(child, parent string) string { return n.link.On(child, parent) }
-
 // HasOutsiders reports whether rows that are in no unit can keep one.
 func (r *Rule) HasOutsiders() bool {
-	return slices.ContainsFunc(r.Nodes, func(n *Node) bool { return len(n.outsiders) > 0 })
+	return slices.ContainsFunc(r.Nodes, func(n *Node) bool { return len(n.outsiders)+len(n.unlinked) > 0 })
 }

@@ -129,12 +129,12 @@ func (r *Rule) ownersOf(alias string, table *catalog.Table) string {
 		if !node.Table.Overlaps(table.OID) {
 			continue
 		}
-		row, where := alias, within(alias, table, node.Table.OID)
+		row, of, where := alias, table, within(alias, table, node.Table.OID)
 		var from []string
 		for child := node; child != r.Root; child = child.Parent {
 			parent := fmt.Sprintf("ebb_up_%d", child.Parent.number)
 			from = append(from, child.Parent.Table.SQL()+" AS "+parent)
-			row, where = parent, and(where, child.link.On(row, parent))
+			row, of, where = parent, child.Parent.Table, and(where, child.up(row, of, parent))
 		}
 		part := fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid", row)
 		if len(from) > 0 {

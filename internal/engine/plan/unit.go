@@ -14,7 +14,7 @@ func (r *Rule) unitSets(scope Scope, where string) string {
 	sets := []string{fmt.Sprintf("%s AS MATERIALIZED (SELECT %[2]s.tableoid AS ebb_leaf, %[2]s.ctid AS ebb_place%s FROM %s WHERE %s)",
 		setOf(r.Root), r.Alias(), r.keyList(r.Root), scope.from, where)}
 	for _, node := range r.Nodes[1:] {
-		if len(node.Children) > 0 {
+		if len(node.Children)+len(node.unlinked) > 0 {
 			sets = append(sets, fmt.Sprintf("%s AS MATERIALIZED (SELECT %s FROM %s)",
 				setOf(node), strings.TrimPrefix(r.keyList(node), ", "), r.rowsOf(node, scope)))
 		}
@@ -27,7 +27,7 @@ func setOf(node *Node) string { return fmt.Sprintf("ebb_keys_%d", node.number) }
 // keyList selects the columns that a node's children join to, after a leading comma.
 func (r *Rule) keyList(node *Node) string {
 	var keys []string
-	for _, child := range node.Children {
+	for _, child := range slices.Concat(node.Children, node.unlinked) {
 		_, parent := child.link.Columns()
 		keys = append(keys, parent...)
 	}
@@ -58,7 +58,7 @@ func (r *Rule) rowsOf(node *Node, scope Scope) string {
 	if key := node.link[0]; scope.byPlace && len(node.link) == 1 && node.indexed() && node.scalarKey() {
 		where = fmt.Sprintf("%s %s ANY(ARRAY(SELECT %s FROM %s))", key.ChildSQL(row), key.Operator, postgres.Ident(key.Parent), parents)
 	}
-	return node.Table.SQL() + " AS " + row + " WHERE " + where
+	return node.Table.SQL() + " AS " + row + " WHERE " + and(where, node.nearFilter(row))
 }
 
 // scalarKey reports whether the parent's keys can be gathered into an array.
@@ -71,15 +71,19 @@ func (n *Node) scalarKey() bool {
 func (r *Rule) countOf(slot int, scope Scope, filter func(*Node) string) string {
 	var parts []string
 	for _, node := range r.Nodes {
-		switch {
-		case node.Slot != slot:
-		case node == r.Root:
-			parts = append(parts, "SELECT ebb_leaf, ebb_place FROM "+setOf(node))
-		default:
-			parts = append(parts, fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid FROM %s", r.aliasOf(node), and(r.rowsOf(node, scope), filter(node))))
+		if node.Slot == slot {
+			parts = append(parts, r.placesOf(node, scope, filter(node)))
 		}
 	}
 	return "(SELECT count(*) FROM (" + strings.Join(parts, " UNION ") + ") AS ebb_rows)"
+}
+
+// placesOf selects the leaf and place of a node's rows in the units of unitSets. Below the root, they must meet a condition.
+func (r *Rule) placesOf(node *Node, scope Scope, condition string) string {
+	if node == r.Root {
+		return "SELECT ebb_leaf, ebb_place FROM " + setOf(node)
+	}
+	return fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid FROM %s", r.aliasOf(node), and(r.rowsOf(node, scope), condition))
 }
 
 // Select reads one node's rows in the units of the scope's root rows, which must be due. Each row
@@ -101,7 +105,7 @@ func (r *Rule) pathTo(node *Node) (from, row string) {
 	}
 	from, parent := r.pathTo(node.Parent)
 	row = r.aliasOf(node)
-	return from + " CROSS JOIN " + lateral(node.Table.SQL(), row, node.link.On(row, parent), node.indexed()), row
+	return from + " CROSS JOIN " + lateral(node.Table.SQL(), row, node.On(row, parent), node.indexed()), row
 }
 
 // lateral joins a table's matching rows, with their system columns, under an alias.

@@ -101,6 +101,7 @@ func (b *Batch) units() int64 {
 }
 
 func (b *Batch) rows() (rows int64) {
+	rows = b.Counts.Unlinked
 	for _, n := range b.Counts.Deleted {
 		rows += n
 	}

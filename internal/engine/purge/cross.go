@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jackc/pgerrcode"
+
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
 )
 
@@ -71,6 +74,8 @@ func (w *Worker) deleteNext(ctx context.Context, cursor *Cursor) error {
 	})
 	if errors.Is(err, ErrTooLarge) {
 		err = w.PassOver(ctx, cut)
+	} else if w.isRejection(err) {
+		err = w.reject(ctx, cut, err)
 	}
 	if err == nil {
 		*cursor = cut.After
@@ -84,6 +89,25 @@ func (w *Worker) PassOver(ctx context.Context, cut Cut) error {
 		return fmt.Errorf("finding the due rows in one block of %s takes more than %s: make the rule's SQL cheaper", w.Rule.Table(), AloneTimeout)
 	}
 	return w.Save(ctx, &cut.After, ledger.Counts{Kept: job.Kept{TooLarge: 1}})
+}
+
+// maxRejections is how many units a lane narrows down one by one, before it takes the cause for one that all share.
+const maxRejections = 200
+
+// isRejection reports whether a constraint refused a row that the rule was moving.
+func (w *Worker) isRejection(err error) bool {
+	return w.Rule.Targets != nil && pgerrcode.IsIntegrityConstraintViolation(postgres.Code(err))
+}
+
+// reject moves the cursor past a cut whose one unit cannot be written, and notes the cause.
+func (w *Worker) reject(ctx context.Context, cut Cut, cause error) error {
+	if w.rejections++; w.rejections > maxRejections {
+		return fmt.Errorf("more than %d units cannot be written to schema %s: %w: make its tables accept them", maxRejections, w.Rule.To, cause)
+	}
+	if err := w.Lane.Note(ctx, "a unit stays, because it cannot be written: "+cause.Error()); err != nil {
+		return err
+	}
+	return w.Save(ctx, &cut.After, ledger.Counts{Kept: job.Kept{Rejected: 1}})
 }
 
 func (b *Batch) deleteSlice(ctx context.Context, cut Cut) error {
@@ -100,6 +124,6 @@ func (b *Batch) deleteSlice(ctx context.Context, cut Cut) error {
 	kept.Referenced += tied
 	kept.Busy = max(0, due-tied)
 	b.Counts.Kept = kept
-	b.Counts.Missed = cut.After.Technique == string(plan.Sweep) && !cut.estimated && b.units()+kept.Total() < cut.Candidates
+	b.Counts.Missed = b.Counts.Missed || cut.After.Technique == string(plan.Sweep) && !cut.estimated && b.units()+kept.Total() < cut.Candidates
 	return err
 }

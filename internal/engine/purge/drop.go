@@ -21,6 +21,8 @@ type NotWhole string
 
 func (n NotWhole) Error() string { return string(n) }
 
+const errHasRows = NotWhole("it has rows that are kept")
+
 // DropProof proves the rows of a partition that is detached and locked. It returns how many it
 // proved, and what to store behind the fence if the drop goes ahead.
 type DropProof func(tx pgx.Tx, partition catalog.Relation) (proved int64, save func() error, err error)
@@ -40,24 +42,29 @@ func (w *Worker) DropStretch(ctx context.Context, cursor *Cursor, proof DropProo
 	return err
 }
 
-// DropEmpty drops the expired partitions that batches have emptied, the lowest level first.
+// DropEmpty drops the expired and the closed partitions that batches have emptied, the lowest level first.
 func (w *Worker) DropEmpty(ctx context.Context) error {
 	if err := w.recoverDrops(ctx); err != nil {
 		return err
 	}
-	var expired map[uint32]bool
+	var expired, closed map[uint32]bool
 	err := w.Read(ctx, func(tx pgx.Tx) (err error) {
-		expired, err = w.Rule.Expired(ctx, tx)
+		if expired, err = w.Rule.Expired(ctx, tx); err == nil {
+			closed, err = w.Rule.Closed(ctx, tx)
+		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
 	for _, partition := range slices.Backward(w.Rule.Table().Members[1:]) {
-		if !expired[partition.OID] {
+		if !expired[partition.OID] && !closed[partition.OID] {
 			continue
 		}
 		err := w.drop(ctx, dropping{partition: partition, empty: true, finish: func(pgx.Tx) error { return nil }})
+		if errors.Is(err, errHasRows) && !expired[partition.OID] {
+			continue // its rows may well be young
+		}
 		if why, ok := errors.AsType[NotWhole](err); ok {
 			err = w.Lane.Note(ctx, fmt.Sprintf("partition %s has expired, but stays: %s", partition, why))
 		}
@@ -190,7 +197,7 @@ func (d dropping) count(ctx context.Context, tx pgx.Tx, q *plan.Query) (int64, e
 		err := tx.QueryRow(ctx, fmt.Sprintf(`SELECT EXISTS (SELECT FROM %s) OR EXISTS (SELECT FROM pg_inherits WHERE inhparent = $1)`,
 			d.partition.SQL()), d.partition.OID).Scan(&used)
 		if err == nil && used {
-			err = NotWhole("it has rows that are kept")
+			err = errHasRows
 		}
 		return 0, err
 	}

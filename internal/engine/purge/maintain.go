@@ -45,7 +45,7 @@ func (w *Worker) Maintain(ctx context.Context) error {
 	}
 	for slot, table := range w.Rule.Tables {
 		done := slices.ContainsFunc(state.Maintenance, func(m job.Maintenance) bool { return m.Table == table.Display })
-		if removed := state.Tables[slot].Deleted; removed > 0 && !done {
+		if removed := state.Tables[slot].Done(); removed > 0 && !done {
 			if err := w.maintain(ctx, table, removed); err != nil {
 				return err
 			}

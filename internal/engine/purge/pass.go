@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -50,6 +51,11 @@ func (p Passes) Check(ctx context.Context) error {
 		}
 	}
 	p.Run.SetWaitReason(ctx, "looking for due rows")
+	if p.Rule.Redacts() {
+		if err := p.underHolds(ctx, func(tx pgx.Tx, q *plan.Query) error { return q.TryRedaction(ctx, tx) }); err != nil {
+			return err
+		}
+	}
 	if p.Rule.MaxRows == nil {
 		return nil
 	}
@@ -77,6 +83,15 @@ func (p Passes) First(ctx context.Context) error {
 	if ageless.Note != "" {
 		notes = append(notes, ageless.Note)
 	}
+	if p.Rule.Cascade {
+		added, err := p.Run.NewTables(ctx)
+		if err != nil {
+			return err
+		}
+		if len(added) > 0 {
+			notes = append(notes, "since the last run, cascade has come to reach "+strings.Join(added, ", "))
+		}
+	}
 	for _, note := range notes {
 		if err := p.Run.Note(ctx, note); err != nil {
 			return err
@@ -86,14 +101,21 @@ func (p Passes) First(ctx context.Context) error {
 }
 
 func (p Passes) moreDueThan(ctx context.Context, limit int64) (more bool, err error) {
-	err = postgres.ReadWithRetries(ctx, p.Pool, func(tx pgx.Tx) error {
-		holds, err := ledger.HoldsIfAny(ctx, tx)
-		if err == nil {
-			more, err = p.Rule.Under(holds).MoreDueThan(ctx, tx, limit)
-		}
+	err = p.underHolds(ctx, func(tx pgx.Tx, q *plan.Query) (err error) {
+		more, err = q.MoreDueThan(ctx, tx, limit)
 		return err
 	})
 	return more, err
+}
+
+func (p Passes) underHolds(ctx context.Context, read func(pgx.Tx, *plan.Query) error) error {
+	return postgres.ReadWithRetries(ctx, p.Pool, func(tx pgx.Tx) error {
+		holds, err := ledger.HoldsIfAny(ctx, tx)
+		if err != nil {
+			return err
+		}
+		return read(tx, p.Rule.Under(holds))
+	})
 }
 
 // Next follows a finished pass with another if that could remove more, and reports whether it did.
@@ -117,7 +139,7 @@ func (p Passes) Next(ctx context.Context, finished int) (again bool, err error) 
 				return false, err
 			}
 		}
-	case !p.Rule.HasTies() || state.Kept.Referenced == 0 || state.Kept.Busy+state.Kept.TooLarge > 0:
+	case !p.Rule.HasTies() || state.Kept.Referenced == 0 || state.Kept.Busy+state.Kept.TooLarge+state.Kept.Rejected > 0:
 		return false, nil
 	default:
 		left, err := p.moreDueThan(ctx, 0)
@@ -136,6 +158,9 @@ func Outcome(kept job.Kept) (job.Status, string) {
 	switch {
 	case kept.TooLarge > 0:
 		return job.StatusUnfinished, fmt.Sprintf("%d units could not be removed in time, even one by one: add a rule that deletes old rows of their child tables first", kept.TooLarge)
+	case kept.Rejected > 0:
+		return job.StatusUnfinished, fmt.Sprintf("%d units could not be moved, because their key is in the target already or a constraint there refuses them: "+
+			"mend the target, or spare them with unless", kept.Rejected)
 	case kept.Busy > 0:
 		return job.StatusUnfinished, fmt.Sprintf("%d units were locked or changing at each try: run again", kept.Busy)
 	}

@@ -42,7 +42,12 @@ func (b *Batch) Remove(ctx context.Context, scope plan.Scope, proof Proof) (tied
 		// The DELETE is a new statement, so it sees each reference that committed before the locks.
 		scope = q.ToDelete(going)
 	}
-	if err := b.delete(ctx, scope, proof); err != nil {
+	if q.Redacts() {
+		err = b.redact(ctx, scope, len(going))
+	} else {
+		err = b.delete(ctx, scope, proof)
+	}
+	if err != nil {
 		return 0, err
 	}
 	if q.HasTies() {
@@ -62,7 +67,7 @@ func (b *Batch) lock(ctx context.Context, scope plan.Scope, leave []plan.RowID) 
 	q := b.Query
 	roots, err := q.Lock(scope).Rows(ctx, b.Tx)
 	roots = plan.Without(roots, leave)
-	for _, node := range q.Nodes[1:] {
+	for _, node := range q.Touched()[1:] {
 		if err != nil || len(roots) == 0 {
 			break
 		}
@@ -85,7 +90,7 @@ func (b *Batch) lock(ctx context.Context, scope plan.Scope, leave []plan.RowID) 
 func (b *Batch) delete(ctx context.Context, scope plan.Scope, proof Proof) error {
 	q := b.Query
 	statement := q.Delete(scope, proof.Digest, b.order)
-	deleted, meant := make([]int64, len(q.Tables)), make([]int64, len(q.Tables))
+	deleted, meant, moved := make([]int64, len(q.Tables)), make([]int64, len(q.Tables)), make([]int64, len(q.Tables))
 	var (
 		kind, slot int
 		count      int64
@@ -100,6 +105,10 @@ func (b *Batch) delete(ctx context.Context, scope plan.Scope, proof Proof) error
 			meant[slot] = count
 		case plan.KindTombstones:
 			b.Counts.Tombstones = count
+		case plan.KindUnlinked:
+			b.Counts.Unlinked = count
+		case plan.KindMoved:
+			moved[slot] = count
 		case plan.KindProof:
 			proof.See(slot, plan.RowID{Leaf: leaf.Uint32, Place: place}, digest)
 			fallthrough
@@ -119,7 +128,34 @@ func (b *Batch) delete(ctx context.Context, scope plan.Scope, proof Proof) error
 			return fmt.Errorf("a BEFORE DELETE trigger on %s (%s) cancelled the removal of %d due rows: change the trigger, or spare those rows with unless",
 				table, strings.Join(plan.BeforeDeleteTriggers(table), ", "), meant[slot]-deleted[slot])
 		}
+		if q.Targets != nil && moved[slot] != deleted[slot] {
+			return fmt.Errorf("%s took %d of %d rows, so none has moved: remove the trigger that turns its inserts away", q.Targets[slot].Table, moved[slot], deleted[slot])
+		}
 	}
 	b.Counts.Deleted = deleted
+	// An unlinked row has a new place, perhaps behind the cursor.
+	b.Counts.Missed = b.Counts.Unlinked > 0 && q.UnlinksOwnRows()
+	return nil
+}
+
+// redact changes the scope's due rows, of which this many are known to be locked.
+func (b *Batch) redact(ctx context.Context, scope plan.Scope, locked int) error {
+	q := b.Query
+	var changed, pending int64
+	statement := q.Redact(scope)
+	if err := b.Tx.QueryRow(ctx, statement.SQL, statement.Args...).Scan(&changed, &pending); err != nil {
+		return err
+	}
+	if changed < int64(locked) {
+		passedOver, err := q.Find(scope).Rows(ctx, b.Tx)
+		if err != nil {
+			return err
+		}
+		pending += int64(len(passedOver))
+	}
+	if pending > 0 {
+		return q.Redaction.Thwarted()
+	}
+	b.Counts.Deleted = []int64{changed}
 	return nil
 }

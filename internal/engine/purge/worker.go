@@ -61,7 +61,7 @@ type Worker struct {
 	// Size carries over from the lane's earlier work.
 	Size pace.Size
 
-	skipBusy int
+	skipBusy, rejections int
 	// order changes for good once a trigger has tripped over the usual one.
 	order plan.Order
 	// holds are those of the last batch, and query is the rule's SQL under them.
@@ -100,7 +100,9 @@ func (w *Worker) cutBatch(ctx context.Context, rowBytes int64, cut, work func(*B
 			w.skipBusy = max(0, w.skipBusy-1)
 			w.Size.Observe(batch.units(), batch.rows(), took-batch.Query.Following)
 			metrics.Batch(ctx, w.Rule.Name, took)
-			metrics.Removed(ctx, w.Rule.Name, w.Rule.Archives(), w.Rule.TableNames(), batch.Counts.Deleted)
+			if !w.Rule.Redacts() {
+				metrics.Removed(ctx, w.Rule.Name, w.Rule.Archives(), w.Rule.TableNames(), batch.Counts.Deleted)
+			}
 			metrics.Waited(ctx, w.Rule.Name, metrics.Pace, pause)
 			return pace.Sleep(ctx, pause)
 		case ctx.Err() != nil:
@@ -112,7 +114,7 @@ func (w *Worker) cutBatch(ctx context.Context, rowBytes int64, cut, work func(*B
 			w.order = plan.ChildrenBeforeTriggers
 		case errors.Is(err, errAgain) && tries >= maxTries:
 			return ledger.Unfinished(fmt.Sprintf("some tied units of %s changed at each try to remove them: run again", w.Rule.Table()))
-		case errors.Is(err, errAgain):
+		case errors.Is(err, errAgain), w.isRejection(err) && batch.Units > 1:
 			w.Size.TimedOut(batch.Units)
 		case !postgres.IsStatementTimeout(err):
 			return w.Explain(ctx, err)

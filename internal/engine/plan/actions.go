@@ -1,0 +1,90 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/engine/resolve"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// This file fits the two actions that write rows, redact and move, into a plan.
+
+// checkRedacted refuses a column on which another rule relies to join a unit, or to protect rows.
+func (r *Rule) checkRedacted(all []*Rule) error {
+	removed := slices.ContainsFunc(all, func(other *Rule) bool {
+		return !other.Redacts() && !other.Keep.Forever && overlapsAny(other.Tables, r.Table().OID)
+	})
+	for _, assignment := range r.Set {
+		column := assignment.Column
+		names := func(sql *policy.Fragment) bool {
+			return sql != nil && slices.Contains(resolve.WordsIn(sql.SQL), column.Name)
+		}
+		for _, other := range all {
+			for _, child := range other.Nodes[1:] {
+				if _, keys := child.JoinColumns(); child.Parent.Table.Overlaps(r.Table().OID) && slices.Contains(keys, column.Name) {
+					return column.At.Errorf("%s refers to column %s in rule %q, so it cannot be redacted: leave it out of set", child.Table, column.Name, other.Name)
+				}
+			}
+			protects := !other.Redacts() && other.Table().Overlaps(r.Table().OID) && (names(other.Unless) || other.Keep.Forever && names(other.Where))
+			if protects && removed && !names(r.Unless) {
+				return column.At.Errorf("rule %q protects rows by column %s, so redacting it could get them removed: spare those rows here with an unless on that column",
+					other.Name, column.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// Redact changes the scope's due rows. It selects how many it changed, and how many of those would change again.
+func (q *Query) Redact(scope Scope) Statement {
+	return Statement{q.Redaction.Update(scope.from, q.due(scope)), scope.args}
+}
+
+// TryRedaction returns a *policy.Error if a constraint would refuse the due rows' new values, or if they would change again.
+func (q *Query) TryRedaction(ctx context.Context, tx pgx.Tx) error {
+	return q.tryRedaction(ctx, tx, 1)
+}
+
+func (q *Query) tryRedaction(ctx context.Context, tx pgx.Tx, share float64) error {
+	if q.Redaction == nil {
+		return nil
+	}
+	return q.eachPart(ctx, tx, share, func(scope Scope) error { return q.Redaction.Try(ctx, tx, scope.from+" WHERE "+q.due(scope)) })
+}
+
+// addClashes keeps a unit whose key its target has already, which spares a batch finding that out by failing.
+func (q *Query) addClashes() {
+	for i := 0; q.Targets != nil && i < len(q.Nodes); i++ {
+		node := q.Nodes[i]
+		for _, clash := range q.Targets[node.Slot].Clashes(q.aliasOf(node)) {
+			q.rejected = append(q.rejected, q.inUnit(node, clash))
+		}
+	}
+}
+
+// movedValues adds the columns that a move writes to a node's RETURNING list.
+func (r *Rule) movedValues(node *Node) (list string) {
+	if r.Targets != nil {
+		for i, column := range r.Targets[node.Slot].Columns {
+			list += fmt.Sprintf(", %s.%s AS ebb_value_%d", r.aliasOf(node), postgres.Ident(column), i)
+		}
+	}
+	return list
+}
+
+// moveStep writes the rows that went from the table with this slot.
+func (r *Rule) moveStep(slot int) string {
+	target := r.Targets[slot]
+	var values []string
+	for i := range target.Columns {
+		values = append(values, fmt.Sprintf("ebb_value_%d", i))
+	}
+	return fmt.Sprintf("ebb_moved_%d AS (INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE %s RETURNING 1)",
+		slot, target.Name, postgres.Idents("", target.Columns), r.selectGone(slot, strings.Join(values, ", "), ""))
+}

@@ -1,0 +1,134 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// This file lets foreign keys act: cascades become children, and SET NULL and SET DEFAULT unlink.
+
+// maxNodes bounds the paths that a cascade opens, since each is a part of every batch's statement.
+const maxNodes = 500
+
+// bindCascade makes a child of each table that a cascade reaches. A key that it cannot follow stays a reference.
+func (b *binder) bindCascade(ctx context.Context, rule *Rule) error {
+	for i := 0; rule.Cascade && i < len(rule.Nodes); i++ {
+		node := rule.Nodes[i]
+		for _, key := range node.Table.Inbound {
+			if !key.Cascades() || node.takes(key.From, key.Link()) {
+				continue
+			}
+			from, err := b.catalog.Table(ctx, key.From)
+			if err != nil {
+				return err
+			}
+			if why := rule.whyNoCascade(node, key, from); why != "" {
+				rule.caution("cascade does not follow foreign key %s of %s, because %s: a unit stays while a row that is not due refers to it that way",
+					postgres.Ident(key.Name), from, why)
+				continue
+			}
+			if rule.addNode(from, node, key.Link()); len(rule.Nodes) > maxNodes {
+				return rule.At.Errorf("cascade reaches tables from %s by more than %d paths: list the children that matter instead", rule.Table(), maxNodes)
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Rule) whyNoCascade(node *Node, key catalog.ForeignKey, from *catalog.Table) string {
+	for above := node; above != nil; above = above.Parent {
+		if above.Table.Overlaps(from.OID) {
+			return "it leads back to a table on its own path"
+		}
+	}
+	if !key.Spans(from, node.Table) || slices.ContainsFunc(r.Tables, func(t *catalog.Table) bool { return t != from && t.Overlaps(from.OID) }) {
+		return "it binds only some partitions or inheritors"
+	}
+	return ""
+}
+
+// bindUnlinks gives each key that may unlink a node of its own, whose rows stay.
+func (b *binder) bindUnlinks(ctx context.Context, rule *Rule) error {
+	for _, name := range rule.Unlink {
+		table, err := b.table(ctx, name)
+		if err != nil {
+			return err
+		}
+		found := false
+		for _, node := range rule.Nodes {
+			for _, key := range node.Table.Inbound {
+				if !key.Unlinks() || !table.Contains(key.From) {
+					continue
+				}
+				found = true
+				if err := b.bindUnlink(ctx, rule, node, key, name.At); err != nil {
+					return err
+				}
+			}
+		}
+		if !found {
+			return name.At.Errorf("%s has no ON DELETE SET NULL or SET DEFAULT key to a table of the rule: give it one, or remove it from unlink", table)
+		}
+	}
+	if rule.UnlinksOwnRows() {
+		// Lanes would keep changing each other's rows.
+		alone := *rule.Rule
+		alone.Pace.Workers, rule.Rule = 1, &alone
+	}
+	return nil
+}
+
+func (b *binder) bindUnlink(ctx context.Context, rule *Rule, node *Node, key catalog.ForeignKey, at policy.Position) error {
+	from, err := b.catalog.Table(ctx, key.From)
+	if err != nil || node.takes(key.From, key.Link()) || node.unlinksBy(key) {
+		return err
+	}
+	name := postgres.Ident(key.Name)
+	nullable := slices.DeleteFunc(slices.Clone(key.FromColumns), func(column string) bool { return from.Column(column).NotNull })
+	passesOn := func(other catalog.ForeignKey) bool {
+		return slices.ContainsFunc(nullable, func(column string) bool { return slices.Contains(other.ToColumns, column) })
+	}
+	switch {
+	case !key.Spans(from, node.Table):
+		rule.caution("foreign key %s of %s binds only some partitions or inheritors, so it does not unlink: its rows keep their units", name, from)
+		return nil
+	case key.SetsNull() && len(nullable) == 0:
+		return at.Errorf("foreign key %s would set a NOT NULL column of %s to NULL: allow NULL there, or make the table a child", name, from)
+	case slices.ContainsFunc(from.Inbound, passesOn):
+		return at.Errorf("another foreign key refers to the column of %s that %s would change: remove the table from unlink", from, name)
+	}
+	unlinked := &Node{Table: from, Parent: node, number: len(rule.Nodes) + len(rule.unlinked), link: key.Link(), stays: true}
+	node.unlinked, rule.unlinked = append(node.unlinked, unlinked), append(rule.unlinked, unlinked)
+	return nil
+}
+
+func (n *Node) unlinksBy(key catalog.ForeignKey) bool {
+	return key.Unlinks() && slices.ContainsFunc(n.unlinked, func(u *Node) bool { return u.Table.OID == key.From && u.link.Equals(key.Link()) })
+}
+
+// Touched lists the nodes whose rows a batch removes or unlinks, the root first.
+func (r *Rule) Touched() []*Node { return slices.Concat(r.Nodes, r.unlinked) }
+
+// UnlinksOwnRows reports whether removing one unit can change a row of another.
+func (r *Rule) UnlinksOwnRows() bool {
+	return slices.ContainsFunc(r.unlinked, func(n *Node) bool { return overlapsAny(r.Tables, n.Table.OID) })
+}
+
+// countUnlinked counts the rows that refer to the units of unitSets, and do not go with them.
+func (r *Rule) countUnlinked(scope Scope) string {
+	var sql string
+	for _, node := range r.unlinked {
+		sql += " UNION " + r.placesOf(node, scope, "")
+	}
+	for _, node := range r.Nodes {
+		if slices.ContainsFunc(r.unlinked, func(u *Node) bool { return u.Table.Overlaps(node.Table.OID) }) {
+			sql += " EXCEPT " + r.placesOf(node, scope, "")
+		}
+	}
+	return fmt.Sprintf("(SELECT count(*) FROM (%s) AS ebb_rows)", sql[len(" UNION "):])
+}
