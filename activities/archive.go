@@ -78,6 +78,9 @@ func (a *Activities) expire(ctx context.Context, p *policy.Policy, report *job.R
 	for _, rule := range report.Rules {
 		terms.Rules = append(terms.Rules, rule.Rule)
 	}
+	for _, template := range report.Templates {
+		terms.Rules = append(terms.Rules, template.Rule)
+	}
 	expiry, err := files.Expire(ctx, terms)
 	report.Notes = append(report.Notes, expiry.Notes()...)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/resolve"
+	"github.com/ebb/ebb/internal/engine/tenant"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/stores"
@@ -55,7 +56,7 @@ type start struct {
 	policy  *policy.Policy
 	window  time.Duration
 	chosen  []*policy.Rule
-	// Each chosen rule is in planned or in broken.
+	// Each chosen rule is in planned or in broken, unless its tenant has just gone.
 	planned []*plan.Rule
 	broken  map[string]error
 }
@@ -99,7 +100,10 @@ func (s *start) checkWorker(ctx context.Context) (err error) {
 	return asWrongWorker(ledger.CheckClock(ctx, s.pool))
 }
 
-func (s *start) readRequest(context.Context) (err error) {
+func (s *start) readRequest(ctx context.Context) (err error) {
+	if s.policy, err = tenant.Expand(ctx, s.pool, s.policy); err != nil {
+		return err
+	}
 	if s.request.Window != "" {
 		if s.window, err = policy.ParseWindow(s.request.Window); err != nil {
 			return err
@@ -140,25 +144,26 @@ func (s *start) planRules(ctx context.Context) (err error) {
 		return err
 	}
 	if s.request.KeepGoing || s.request.Schedule != "" {
-		s.planned, s.broken, err = plan.BuildEach(ctx, s.pool, s.policy, s.chosen, s.run.AsOf)
+		s.planned, s.broken, err = tenant.BuildEach(ctx, s.pool, s.policy, s.chosen, s.run.AsOf)
 	} else {
-		s.planned, err = plan.Build(ctx, s.pool, s.policy, s.chosen, s.run.AsOf)
+		s.planned, s.broken, err = tenant.Build(ctx, s.pool, s.policy, s.chosen, s.run.AsOf)
 	}
 	return err
 }
 
 func (s *start) record(ctx context.Context) (begun Begun, err error) {
 	var entries []ledger.Entry
+	planned := s.planned // in the order of chosen
 	for _, rule := range s.chosen {
-		if i := slices.IndexFunc(s.planned, func(r *plan.Rule) bool { return r.Name == rule.Name }); i >= 0 {
-			entries, begun.Steps = append(entries, entryOf(s.planned[i], s.window)), append(begun.Steps, stepOf(s.planned[i]))
-			continue
+		switch {
+		case len(planned) > 0 && planned[0].Name == rule.Name:
+			entries, begun.Steps = append(entries, entryOf(planned[0], s.window)), append(begun.Steps, stepOf(planned[0]))
+			planned = planned[1:]
+		case s.broken[rule.Name] != nil:
+			entries = append(entries, s.brokenEntry(rule, string(rule.Action), rule.Keep.Period.Before(s.run.AsOf)))
 		}
-		entries = append(entries, ledger.Entry{
-			Rule: rule.Name, Action: string(rule.Action), Cutoff: rule.Keep.Period.Before(s.run.AsOf),
-			Tables: []string{rule.Table.String()}, Failure: message(s.broken[rule.Name]),
-		})
 	}
+	begun.Steps = foldTenants(s.policy, begun.Steps)
 	run, err := s.ledger.Begin(ctx, s.run, s.policy, append(entries, s.brokenKeepers()...))
 	if err != nil {
 		return Begun{}, asWrongWorker(err)
@@ -167,7 +172,7 @@ func (s *start) record(ctx context.Context) (begun Begun, err error) {
 		return Begun{}, ledger.Unfinished("the policy changed while the run began: run again")
 	}
 	if len(s.planned) > 0 {
-		if err := s.ledger.Remember(ctx, s.planned[0].Meanings()); err != nil {
+		if err := s.ledger.Remember(ctx, tenant.Meanings(s.planned)); err != nil {
 			return Begun{}, err
 		}
 	}
@@ -191,10 +196,17 @@ func (s *start) record(ctx context.Context) (begun Begun, err error) {
 func (s *start) brokenKeepers() (entries []ledger.Entry) {
 	for _, rule := range s.policy.Rules {
 		if rule.Keep.Forever && s.broken[rule.Name] != nil && s.request.Rules == nil && s.run.Job == job.Housekeeping {
-			entries = append(entries, ledger.Entry{Rule: rule.Name, Action: "keep", Tables: []string{rule.Table.String()}, Failure: message(s.broken[rule.Name])})
+			entries = append(entries, s.brokenEntry(&rule, "keep", time.Time{}))
 		}
 	}
 	return entries
+}
+
+func (s *start) brokenEntry(rule *policy.Rule, action string, cutoff time.Time) ledger.Entry {
+	return ledger.Entry{
+		Rule: rule.Name, Action: action, Cutoff: cutoff, Tables: []string{rule.Table.String()},
+		Template: rule.Template, Schema: rule.TemplateSchema(), Failure: message(s.broken[rule.Name]),
+	}
 }
 
 // recordFailure creates no ledger, since a refused run touches nothing.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/tenant"
 	"github.com/ebb/ebb/internal/ops/notify"
 	"github.com/ebb/ebb/internal/ops/status"
 	"github.com/ebb/ebb/internal/policy"
@@ -81,6 +82,10 @@ func (a *Activities) completeReport(ctx context.Context, excerpt *job.Report) {
 
 // standings examines the rules of a run, or all if there is no report.
 func (a *Activities) standings(ctx context.Context, p *policy.Policy, report *job.Report) ([]status.Rule, error) {
+	p, err := tenant.Expand(ctx, a.pool, p)
+	if err != nil {
+		return nil, err
+	}
 	chosen, err := p.Select(nil)
 	if err != nil {
 		return nil, err
@@ -102,7 +107,7 @@ func (a *Activities) standings(ctx context.Context, p *policy.Policy, report *jo
 	if q.AsOf, err = plan.AsOf(ctx, a.pool, time.Time{}); err != nil {
 		return nil, err
 	}
-	if q.Rules, q.Broken, err = plan.BuildEach(ctx, a.pool, p, chosen, q.AsOf); err != nil {
+	if q.Rules, q.Broken, err = tenant.BuildEach(ctx, a.pool, p, chosen, q.AsOf); err != nil {
 		return nil, err
 	}
 	found, err := status.Read(ctx, a.pool, q)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/ebb/ebb/internal/engine/ledger"
@@ -72,11 +71,9 @@ func (a *Activities) checkAfter(ctx context.Context, t task) error {
 	if len(t.plan.After) == 0 {
 		return nil
 	}
-	states, err := a.ledger.States(ctx, t.run.Run)
-	for _, state := range states {
-		if slices.Contains(t.plan.After, state.Rule) && state.Status != job.StatusCompleted {
-			return ledger.Unfinished(fmt.Sprintf("it comes after rule %q, which did not complete", state.Rule))
-		}
+	earlier, err := a.ledger.FirstIncomplete(ctx, t.run.Run, t.plan.After)
+	if earlier != "" {
+		return ledger.Unfinished(fmt.Sprintf("it comes after rule %q, which did not complete", earlier))
 	}
 	return err
 }
@@ -132,6 +129,9 @@ func (a *Activities) Close(ctx context.Context, closing Closing) (report job.Rul
 		}
 		if closing.Status == "" {
 			closing.Status, closing.Reason = purge.Outcome(state.Kept)
+		}
+		if err := a.excuseIfGone(ctx, rule, state, &closing); err != nil {
+			return report, err
 		}
 		if err := rule.Close(ctx, closing.Status, closing.Reason); err != nil {
 			return report, err

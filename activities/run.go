@@ -34,6 +34,8 @@ type Step struct {
 	// Branch is "" for an archive rule.
 	Branch string   `json:"branch,omitempty"`
 	After  []string `json:"after,omitempty"`
+	// Tenants means that Rule names a template, whose rules NextTenants lists.
+	Tenants bool `json:"tenants,omitempty"`
 }
 
 type passingKey struct{}
@@ -70,6 +72,7 @@ func ruleNames(p *policy.Policy, wanted func(policy.Rule) bool) []string {
 
 func entryOf(rule *plan.Rule, window time.Duration) ledger.Entry {
 	entry := ledger.Entry{Rule: rule.Name, Action: string(rule.Action), Cutoff: rule.Cutoff, Lanes: rule.Pace.Workers, Tables: rule.TableNames(), Window: window}
+	entry.Template, entry.Schema = rule.Template, rule.TemplateSchema()
 	if rule.TombstoneTable != nil {
 		entry.TombstoneTable = rule.TombstoneTable.Display
 	}
@@ -132,7 +135,7 @@ func (a *Activities) Finish(ctx context.Context, ending Ending) (report job.Repo
 	if err == nil {
 		announce(ctx, report)
 	}
-	return report, classify(ctx, err)
+	return withFewTenants(report), classify(ctx, err)
 }
 
 // announce tells the log and the metrics how a run ended.

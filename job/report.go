@@ -23,6 +23,10 @@ type Report struct {
 	AsOf       time.Time    `json:"as_of"`
 	PolicyHash string       `json:"policy_hash"`
 	Rules      []RuleReport `json:"rules"`
+	// Templates sums up each rule that has schemas. A workflow's result then lists at most 100 of the tenants'
+	// rules, first those that did not complete, and RulesLeftOut counts the others.
+	Templates    []TemplateReport `json:"templates,omitempty"`
+	RulesLeftOut int              `json:"rules_left_out,omitempty"`
 	// Notes tell of what belongs to no one rule.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -32,6 +36,9 @@ type RuleReport struct {
 	Rule   string `json:"rule"`
 	Action string `json:"action"`
 	Status Status `json:"status"`
+	// Template names the rule with schemas that made this one, and Schema is the tenant's.
+	Template string `json:"template,omitempty"`
+	Schema   string `json:"schema,omitempty"`
 	// Reason says why the rule did not complete.
 	Reason    string    `json:"reason,omitempty"`
 	Cutoff    time.Time `json:"cutoff"`

@@ -43,8 +43,6 @@ func (q *progressQuery) HandleQuery(asked workflow.Context, query *interceptor.H
 	if err != nil {
 		return nil, fmt.Errorf("read the ledger: %w", err)
 	}
-	for _, state := range states {
-		progress.Rules = append(progress.Rules, state.Progress())
-	}
+	progress.Rules = append(progress.Rules, ledger.SumProgress(states)...)
 	return progress, nil
 }

@@ -40,6 +40,9 @@ func runInOrder(ctx workflow.Context, p part) ([]job.RuleReport, error) {
 		return p.Done, err
 	}
 	for ; len(p.Steps) > 0; p.Steps = p.Steps[1:] {
+		if err := p.unfoldTenants(ctx); err != nil || len(p.Steps) == 0 {
+			return p.Done, err
+		}
 		r := ruleRun{rule: activities.Rule{Run: p.Run, Name: p.Steps[0].Rule}, action: actionOf(p.Steps[0])}
 		err := r.remove(ctx)
 		if errors.Is(err, errHistoryFull) && ctx.Err() == nil {
@@ -50,7 +53,7 @@ func runInOrder(ctx workflow.Context, p part) ([]job.RuleReport, error) {
 		if err != nil || ctx.Err() != nil {
 			return p.Done, cmp.Or(ctx.Err(), err)
 		}
-		p.Done = append(p.Done, report)
+		p.Done = withReport(p.Done, report)
 		if len(p.Steps) > 1 && isOver(ctx, p.Run, report) {
 			break
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 // describe records in the manifest what lets a restore recognise the tables after they have changed.
@@ -32,7 +33,7 @@ func (e *export) describe(ctx context.Context, tx pgx.Tx) (err error) {
 		}
 	}
 	rows, _ := tx.Query(ctx, `
-		SELECT c.place, a.attnum, format_type(c.base, c.modifier), clock_timestamp(),
+		SELECT c.place, a.attnum, `+postgres.TypeNameSQL("c.base", "c.modifier")+`, clock_timestamp(),
 			coalesce((SELECT format('%s.%I', collnamespace::regnamespace, collname) FROM pg_collation
 				WHERE oid = a.attcollation AND collprovider <> 'd'), '')
 		FROM unnest($1::oid[], $2::text[], $3::oid[], $4::int[]) WITH ORDINALITY AS c (relation, name, base, modifier, place)

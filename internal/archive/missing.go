@@ -16,7 +16,7 @@ type missing struct{ error }
 
 // Expects reports whether a segment belongs in this archive. The ledger may also have those of another policy's.
 func (a *Archive) Expects(segment ledger.Segment) bool {
-	return segment.Archive == a.Store.URL() || slices.Contains(a.Rules, segment.Rule)
+	return segment.Archive == a.Store.URL() || a.HasRule(segment.Rule)
 }
 
 // Comparison sets the ledger's segments against the manifests in the store.

@@ -27,8 +27,9 @@ type Archive struct {
 	Verified *Verified
 	// Keep is the period that new segments record: a period as a policy writes it, or "forever".
 	Keep string
-	// Rules names the policy's archive rules, whose segments should be here wherever they were written.
-	Rules []string
+
+	// policy may be nil.
+	policy *policy.Policy
 }
 
 // Open returns the archive at a policy's URL.
@@ -40,9 +41,12 @@ func Open(ctx context.Context, url string, book *ledger.Ledger) (*Archive, error
 // OfPolicy returns a policy's archive. No other place is ever written to, whatever URLs the ledger remembers.
 func OfPolicy(ctx context.Context, p *policy.Policy, book *ledger.Ledger) (*Archive, error) {
 	a, err := Open(ctx, p.Archive.URL, book)
-	a.Rules = p.ArchiveRules()
+	a.policy = p
 	return a, err
 }
+
+// HasRule reports whether this is one of the policy's archive rules, whose segments should be here wherever they were written.
+func (a *Archive) HasRule(name string) bool { return a.policy != nil && a.policy.Archives(name) }
 
 // notOwner is the refusal of an archive whose marker does not name this ledger as it is.
 type notOwner struct {

@@ -176,8 +176,8 @@ FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.oid IN (SELECT oid FROM up EXCEPT SELECT oid FROM up WHERE member = $1[1]) AND (c.oid <> ALL($1) OR EXISTS (
 	SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND NOT attisdropped EXCEPT SELECT attname FROM pg_attribute WHERE attrelid = $1[1]))`
 
-const columnsSQL = `
-SELECT a.attname::text, format_type(a.atttypid, a.atttypmod), base.type, base.modifier, a.attnotnull, a.attgenerated <> ''
+var columnsSQL = `
+SELECT a.attname::text, ` + postgres.TypeNameSQL("a.atttypid", "a.atttypmod") + `, base.type, base.modifier, a.attnotnull, a.attgenerated <> ''
 FROM pg_attribute a, LATERAL (
 	WITH RECURSIVE chain(type, modifier, depth) AS (
 		SELECT a.atttypid, a.atttypmod, 0

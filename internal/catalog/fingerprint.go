@@ -20,6 +20,8 @@ type Fingerprint struct {
 	sums map[uint32][2]int64
 	// relations are those that a check looks at, and parents those of them whose lists count.
 	relations, parents []uint32
+	// pinned stay among the relations, however the fingerprint is narrowed.
+	pinned []uint32
 }
 
 const fingerprintSQL = `
@@ -51,7 +53,7 @@ func (f Fingerprint) Narrowed(tables []*Table, alone []uint32) Fingerprint {
 	for _, table := range tables {
 		f.parents = append(f.parents, table.memberOIDs()...)
 	}
-	f.relations = slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.parents, alone))))
+	f.relations = slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.parents, alone, f.pinned))))
 	return f
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -36,7 +37,8 @@ func (a commands) expire(ctx context.Context, rule, keep string, dryRun bool) er
 	if err != nil {
 		return err
 	}
-	terms := upkeep.Terms{Rules: []string{rule}, Keep: p.Archive.KeepOf(p.Rule(rule)), DryRun: dryRun}
+	written := cmp.Or(p.Rule(rule), p.Written(rule))
+	terms := upkeep.Terms{Rules: []string{rule}, Keep: p.Archive.KeepOf(written), DryRun: dryRun}
 	if keep != "" {
 		period, err := policy.ParsePeriod(keep)
 		if err != nil {
@@ -58,7 +60,7 @@ func (a commands) expire(ctx context.Context, rule, keep string, dryRun bool) er
 	if err != nil {
 		return err
 	}
-	if p.Rule(rule) == nil && !slices.ContainsFunc(segments, func(s ledger.Segment) bool { return keeper.Expects(s) }) {
+	if written == nil && !slices.ContainsFunc(segments, func(s ledger.Segment) bool { return keeper.Expects(s) }) {
 		return app.BadCallf("the ledger has no segment of rule %q in this archive: ebb archive list shows the rules, and ebb archive reindex adopts their segments", rule)
 	}
 	if terms.AsOf, err = plan.AsOf(ctx, a.Pool, time.Time{}); err != nil {

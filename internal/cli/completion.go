@@ -19,7 +19,7 @@ func (a commands) ruleCompletions(_ *cobra.Command, _ []string, typed string) (n
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp // the command itself will say what is wrong
 	}
-	for _, rule := range p.Rules {
+	for _, rule := range p.AsWritten() {
 		if !rule.Keep.Forever && strings.HasPrefix(rule.Name, typed) {
 			names = append(names, rule.Name)
 		}

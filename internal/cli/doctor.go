@@ -37,7 +37,7 @@ func (a commands) doctorCommand() *cobra.Command {
 }
 
 func (a commands) examine(ctx context.Context, exam *doctor.Exam) (err error) {
-	if exam.Policy, err = a.LoadPolicy(); err != nil {
+	if exam.Policy, err = a.LoadWithTenants(ctx); err != nil {
 		return err
 	}
 	if exam.Pool, err = a.Database(ctx); err != nil {

@@ -64,6 +64,10 @@ func (a commands) showPlan(ctx context.Context, options planOptions) error {
 	if err != nil {
 		return err
 	}
+	a.WarnOfBroken(app.Planned{Policy: p.Policy})
+	for name, cause := range p.Broken {
+		result.Fail(name, cause)
+	}
 	// A ledger that is missing or older has no applied policy, so only a refusal counts here.
 	if stale, ok := errors.AsType[ledger.Superseded](ledger.New(a.Pool).CheckCurrent(ctx, a.Settings.TaskQueue, p.Policy)); ok {
 		a.Say("warning: a run would be refused: " + stale.Error())
@@ -99,7 +103,7 @@ func (a commands) explainByGrants(ctx context.Context, err error) error {
 	if !denied || a.Pool == nil {
 		return err
 	}
-	p, _ := a.LoadPolicy()
+	p, _ := a.LoadWithTenants(ctx)
 	if p == nil {
 		return err
 	}

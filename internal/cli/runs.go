@@ -61,7 +61,7 @@ func (a commands) latestRuns(ctx context.Context, book *ledger.Ledger, rule stri
 		return runs, err
 	}
 	// No run has had the rule, so its name may be mistyped.
-	if p, _ := a.LoadPolicy(); p != nil && p.Rule(rule) == nil {
+	if p, _ := a.LoadPolicy(); p != nil && p.Rule(rule) == nil && p.Written(rule) == nil {
 		_, err = p.Select([]string{rule})
 	}
 	return runs, err

@@ -38,14 +38,10 @@ func (a Archive) KeepText(rule *Rule) string {
 	return forever
 }
 
-// ArchiveRules names the rules whose action is to archive.
-func (p *Policy) ArchiveRules() (names []string) {
-	for _, rule := range p.Rules {
-		if rule.Action == ActionArchive {
-			names = append(names, rule.Name)
-		}
-	}
-	return names
+// Archives reports whether the policy has a rule of this name whose action is to archive.
+func (p *Policy) Archives(name string) bool {
+	rule := p.Rule(name)
+	return rule != nil && rule.Action == ActionArchive
 }
 
 func (r Reader) archive(node *yamlfile.Node) (Archive, error) {

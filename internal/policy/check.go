@@ -20,12 +20,13 @@ func (p *Policy) check(nodes []*yamlfile.Node) error {
 			return keyOr(node, "name").Errorf("the rule on line %d is already named %q: rename one", first.At.Line, first.Name)
 		}
 		named[strings.ToLower(rule.Name)] = rule
-		if first := ownsAll[rule.Table.String()]; first != nil && !rule.Redacts() {
+		table := rule.Table.String() + " in " + strings.Join(rule.Schemas, ",")
+		if first := ownsAll[table]; first != nil && !rule.Redacts() {
 			return node.Errorf("rule %q can own no row, since rule %q on line %d takes all of %s: give that one a where, or put it last",
 				rule.Name, first.Name, first.At.Line, rule.Table)
 		}
 		if rule.Where == nil && !rule.Redacts() {
-			ownsAll[rule.Table.String()] = rule
+			ownsAll[table] = rule
 		}
 		if rule.Action == ActionArchive && !rule.Keep.Forever && p.Archive.URL == "" {
 			return keyOr(node, "action").Errorf("rule %q archives, but the policy has no archive.url: add archive: {url: ./archive}", rule.Name)

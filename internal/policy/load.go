@@ -100,6 +100,9 @@ func (r Reader) policy(data []byte) (*Policy, error) {
 		return nil, err
 	}
 	policy.Edition = policy.edition()
+	if err := policy.setTenantsAside(); err != nil {
+		return nil, err
+	}
 	return policy, nil
 }
 

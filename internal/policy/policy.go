@@ -1,7 +1,12 @@
 // Package policy reads the policy file and checks all that can be checked without a database.
 package policy
 
-import "time"
+import (
+	"regexp"
+	"time"
+
+	"github.com/ebb/ebb/internal/postgres"
+)
 
 // Policy is one checked policy file.
 type Policy struct {
@@ -14,13 +19,17 @@ type Policy struct {
 	// RulesAtOnce bounds how many rules work at a time.
 	RulesAtOnce int `json:"-"`
 	Archive     Archive
-	// Rules are in the file's order, which decides who owns a row.
+	// Rules are in the file's order, which decides who owns a row. They leave out the tenants' until ForSchemas adds those.
 	Rules []Rule
 	// Subjects say where each kind of person appears.
 	Subjects []Subject `json:",omitzero"`
 	// Schedules and Stores are not part of Hash, but the rules that the stores expand to are.
 	Schedules []Schedule `json:"-"`
 	Stores    []Store    `json:"-"`
+
+	// written has all the file's rules if some of them are templates, and tenantPattern matches all their schemas.
+	written       []Rule
+	tenantPattern string
 	// Notify is not part of Hash either, so a new webhook stops no run.
 	Notify []Webhook `json:"-"`
 }
@@ -99,6 +108,12 @@ type Rule struct {
 	// Set is what a redact rule writes, and Done says which rows it has finished.
 	Set  []Assignment `json:",omitzero"`
 	Done *Fragment    `json:",omitzero"`
+	// Schemas makes the rule a template, which runs in each schema that matches one of these patterns.
+	Schemas []string `json:",omitzero"`
+	schemas *regexp.Regexp
+	// Template names the template that made the rule, and Tenant has the schema in which its names are looked up.
+	Template string          `json:"-"`
+	Tenant   postgres.Tenant `json:"-"`
 	// Pace has the file's pace and the defaults filled in.
 	Pace Pace
 	// NamedOnly keeps the rule out of each schedule that does not name it.

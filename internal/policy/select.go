@@ -2,11 +2,18 @@ package policy
 
 import "slices"
 
-// Rule returns the rule of that name, or nil.
+// Rule returns the rule of that name, or nil. A template has one for each schema that it could match.
 func (p *Policy) Rule(name string) *Rule {
-	for i := range p.Rules {
-		if p.Rules[i].Name == name {
-			return &p.Rules[i]
+	if rule := ruleNamed(p.Rules, name); rule != nil {
+		return rule
+	}
+	return p.tenantsRule(name)
+}
+
+func ruleNamed(rules []Rule, name string) *Rule {
+	for i := range rules {
+		if rules[i].Name == name {
+			return &rules[i]
 		}
 	}
 	return nil
@@ -23,6 +30,9 @@ func (p *Policy) names() []string {
 // Select returns the named rules or, without names, all that can remove rows.
 // Each follows the rules in its `after`, and they are otherwise in the file's order.
 func (p *Policy) Select(names []string) ([]*Rule, error) {
+	if p.written != nil {
+		return p.selectWithTenants(names)
+	}
 	for _, name := range names {
 		switch rule := p.Rule(name); {
 		case rule == nil:

@@ -93,5 +93,5 @@ func (p *Policy) Timetable() []Schedule {
 
 // Runs reports whether the schedule runs the rule.
 func (s Schedule) Runs(rule *Rule) bool {
-	return s.Rules == nil && !rule.NamedOnly || slices.Contains(s.Rules, rule.Name)
+	return s.Rules == nil && !rule.NamedOnly || slices.Contains(s.Rules, rule.Name) || slices.Contains(s.Rules, rule.Template)
 }

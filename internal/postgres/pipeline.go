@@ -40,6 +40,9 @@ func WritePipelined(ctx context.Context, pool *pgxpool.Pool, timeout time.Durati
 	if err := p.openWithSettings(ctx, settingsFor(timeout, writerIdleTimeout)); err != nil {
 		return err
 	}
+	if tenant := TenantOf(ctx); tenant.Schema != "" {
+		p.Open(tenant.statement(), nil)
+	}
 	if err = work(p); err == nil {
 		err = p.Commit(ctx)
 	}

@@ -69,7 +69,7 @@ func Read(ctx context.Context, pool *pgxpool.Pool, timeout time.Duration, work f
 }
 
 func transact(ctx context.Context, pool *pgxpool.Pool, isolation string, timeout, idle time.Duration, work func(pgx.Tx) error) error {
-	begin := "BEGIN ISOLATION LEVEL " + isolation + ";" + settingsFor(timeout, idle)
+	begin := "BEGIN ISOLATION LEVEL " + isolation + ";" + settingsFor(timeout, idle) + TenantOf(ctx).afterSettings()
 	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: begin}, work)
 }
 

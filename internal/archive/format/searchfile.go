@@ -14,6 +14,7 @@ import (
 
 	"github.com/ebb/ebb/internal/archive/storage"
 	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 // Search describes a segment's search file, which has one row for each unit.
@@ -74,7 +75,7 @@ func (s *Search) SelectSQL() (list string) {
 func (s *Search) FindTypes(ctx context.Context, tx pgx.Tx, from string, args ...any) error {
 	for i := range s.Fields {
 		if field := &s.Fields[i]; field.Type == "" {
-			sql := fmt.Sprintf("SELECT format_type(pg_typeof((SELECT (%s) FROM %s LIMIT 0)), -1)", field.SQL, from)
+			sql := fmt.Sprintf("SELECT %s FROM pg_typeof((SELECT (%s) FROM %s LIMIT 0)) AS ebb_type", postgres.TypeNameSQL("ebb_type", "-1"), field.SQL, from)
 			if err := tx.QueryRow(ctx, sql, args...).Scan(&field.Type); err != nil {
 				return fmt.Errorf("search field %s: %w", field.Name, err)
 			}

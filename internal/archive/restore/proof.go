@@ -23,7 +23,7 @@ var errChanged = errors.New("the tables do not hold the archived values")
 // text. Only built-in types do: an enum, a domain or a composite can change under one name.
 func fixedTypes(ctx context.Context, tx pgx.Tx, table uint32) (map[string]string, error) {
 	rows, _ := tx.Query(ctx, `
-		SELECT attname::text, format_type(atttypid, atttypmod) FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
+		SELECT attname::text, `+postgres.TypeNameSQL("atttypid", "atttypmod")+` FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
 		WHERE attrelid = $1 AND attnum > 0 AND attgenerated = '' AND `+isFixed, table)
 	fixed := map[string]string{}
 	var name, sqlType string

@@ -43,7 +43,8 @@ type Summary struct {
 // List lists the segments of the query's rule, or of all, whose ages reach into its period.
 func (r *Reader) List(ctx context.Context, q Query) (listing Listing, err error) {
 	var found *Inventory
-	if q.Rule == "" {
+	template := r.policy.Written(q.Rule)
+	if q.Rule == "" || template != nil && template.Schemas != nil {
 		found, err = r.Survey(ctx)
 	} else {
 		found, err = r.surveyRule(ctx, q.Rule)
@@ -53,7 +54,8 @@ func (r *Reader) List(ctx context.Context, q Query) (listing Listing, err error)
 	}
 	listing = Listing{Archive: r.Store.URL(), Segments: []Summary{}, Faults: found.Faults}
 	for _, s := range found.Segments {
-		if q.Rule != "" && s.Rule != q.Rule || !q.overlaps(s.Manifest) {
+		madeBy, _ := r.policy.TemplateOf(s.Rule)
+		if q.Rule != "" && s.Rule != q.Rule && (template == nil || madeBy != template) || !q.overlaps(s.Manifest) {
 			continue
 		}
 		summary := Summary{Rule: s.Rule, Segment: s.Segment, State: "open", Oldest: s.Oldest, Newest: s.Newest}

@@ -76,7 +76,7 @@ func (l *Live) Collated(column string) bool { return l.collated[column] }
 // NewLive reads what a comparison needs besides the catalog's table.
 func NewLive(ctx context.Context, db postgres.Querier, table *catalog.Table) (*Live, error) {
 	live := &Live{Table: table, loose: map[string]string{}, collated: map[string]bool{}}
-	rows, _ := db.Query(ctx, `SELECT attname::text, format_type(atttypid, -1), attcollation IN (SELECT oid FROM pg_collation WHERE NOT collisdeterministic)
+	rows, _ := db.Query(ctx, `SELECT attname::text, `+postgres.TypeNameSQL("atttypid", "-1")+`, attcollation IN (SELECT oid FROM pg_collation WHERE NOT collisdeterministic)
 		FROM pg_attribute WHERE attrelid = $1 AND attnum > 0`, table.OID)
 	var name, loose string
 	var collated bool

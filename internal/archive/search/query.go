@@ -142,7 +142,7 @@ func (r *Reader) choose(ctx context.Context, q Query, latestOnly bool) (*Selecti
 func (r *Reader) surveyRule(ctx context.Context, name string) (*Inventory, error) {
 	var known []string
 	rules, rule := []string{name}, r.policy.Rule(name)
-	for _, other := range r.policy.Rules {
+	for _, other := range r.policy.Around(name).Rules {
 		if other.Action != policy.ActionArchive {
 			continue
 		}
@@ -158,6 +158,9 @@ func (r *Reader) surveyRule(ctx context.Context, name string) (*Inventory, error
 			slices.ContainsFunc(found.Segments, func(s *Segment) bool { return s.Rule == name }) {
 			return found, err
 		}
+	}
+	if template := r.policy.Written(name); template != nil && template.Schemas != nil {
+		return nil, policy.Position{}.Errorf("rule %q has an archive for each tenant: name one, as in --rule %[1]s.SCHEMA", name)
 	}
 	hint := suggest.Hint(name, known)
 	if hint == "" {

@@ -94,6 +94,7 @@ type backfill struct {
 
 func (r *Keeper) evaluate(ctx context.Context, s *search.Segment, w *format.SearchWriter) error {
 	rule, root := r.policy.Rule(s.Rule), s.Tables[0]
+	ctx = rule.In(ctx)
 	b := &backfill{pool: r.pool, writer: w, alias: postgres.Ident(rule.Table.Name), ages: map[int]parquet.Value{}}
 	roots := format.AllRows(root.Rows)
 	if s.Search != nil {

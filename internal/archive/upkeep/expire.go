@@ -95,6 +95,8 @@ func (e *expiring) run(ctx context.Context) error {
 // periodOf returns nil for a segment that stays. Recorded is the period that it was written with.
 func (e *expiring) periodOf(name, recorded string) *policy.Period {
 	rule, named := e.policy.Rule(name), slices.Contains(e.Rules, name)
+	// A template's name stands for all its tenants, also those that have gone.
+	named = named || rule != nil && slices.Contains(e.Rules, rule.Template)
 	switch {
 	case e.Keep != nil && named:
 		return e.Keep
@@ -111,7 +113,7 @@ func (e *expiring) periodOf(name, recorded string) *policy.Period {
 	return nil
 }
 
-func (e *expiring) isOwn(rule string) bool { return slices.Contains(e.Archive.Rules, rule) }
+func (e *expiring) isOwn(rule string) bool { return e.HasRule(rule) }
 
 // candidates lists the segments that may be due, by the ledger alone.
 func (e *expiring) candidates(ctx context.Context) ([]ledger.Sealed, error) {

@@ -19,6 +19,7 @@ import (
 	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/tenant"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/stores"
@@ -101,7 +102,7 @@ type Planned struct {
 func (a *App) Plan(ctx context.Context, names []string, asOf time.Time) (Planned, error) {
 	p, chosen, err := a.choose(ctx, names, asOf)
 	if err == nil {
-		p.Rules, err = plan.Build(ctx, a.Pool, p.Policy, chosen, p.AsOf)
+		p.Rules, p.Broken, err = tenant.Build(ctx, a.Pool, p.Policy, chosen, p.AsOf)
 	}
 	return p, err
 }
@@ -113,7 +114,7 @@ func (a *App) PlanAhead(ctx context.Context, names []string, asOf time.Time) (Pl
 		p.AsOf = asOf.UTC().Truncate(time.Microsecond)
 	}
 	if err == nil {
-		p.Rules, err = plan.Build(ctx, a.Pool, p.Policy, chosen, p.AsOf)
+		p.Rules, p.Broken, err = tenant.Build(ctx, a.Pool, p.Policy, chosen, p.AsOf)
 	}
 	return p, err
 }
@@ -122,13 +123,13 @@ func (a *App) PlanAhead(ctx context.Context, names []string, asOf time.Time) (Pl
 func (a *App) PlanEach(ctx context.Context, names []string, asOf time.Time) (Planned, error) {
 	p, chosen, err := a.choose(ctx, names, asOf)
 	if err == nil {
-		p.Rules, p.Broken, err = plan.BuildEach(ctx, a.Pool, p.Policy, chosen, p.AsOf)
+		p.Rules, p.Broken, err = tenant.BuildEach(ctx, a.Pool, p.Policy, chosen, p.AsOf)
 	}
 	return p, err
 }
 
 func (a *App) choose(ctx context.Context, names []string, asOf time.Time) (p Planned, chosen []*policy.Rule, err error) {
-	if p.Policy, err = a.LoadPolicy(); err != nil {
+	if p.Policy, err = a.LoadWithTenants(ctx); err != nil {
 		return p, nil, err
 	}
 	if chosen, err = p.Policy.Select(names); err != nil {
@@ -145,8 +146,11 @@ func (a *App) choose(ctx context.Context, names []string, asOf time.Time) (p Pla
 	return p, chosen, err
 }
 
-// WarnOfBroken names each rule that no longer fits the database.
+// WarnOfBroken names each rule that no longer fits the database, and each that matches no schema.
 func (a *App) WarnOfBroken(p Planned) {
+	for _, warning := range tenant.Unmatched(p.Policy) {
+		a.Say(report.Printable("warning: " + warning))
+	}
 	for _, rule := range p.Policy.Rules {
 		if err := p.Broken[rule.Name]; err != nil {
 			a.Say(report.Printable(fmt.Sprintf("warning: rule %s is broken, and fails until it is corrected: %v", rule.Name, err)))

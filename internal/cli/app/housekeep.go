@@ -67,7 +67,7 @@ func (a *App) Housekeep(ctx context.Context, c Cluster, request job.Request, own
 		a.Say("started workflow " + run.WorkflowID)
 	}
 	var result job.Report
-	var ended []string
+	followed := runProgress{book: book}
 	var entry ledger.Run // its ID is 0 until the run is in the ledger
 	work := Work{
 		Waits: "the run waits", OwnWorker: ownWorker,
@@ -83,14 +83,7 @@ func (a *App) Housekeep(ctx context.Context, c Cluster, request job.Request, own
 					return err
 				}
 			}
-			states, err := book.StatesBut(ctx, entry.ID, ended)
-			for _, state := range states {
-				progress.Show(state.Progress(), time.Now())
-				if state.Status != job.StatusRunning && state.Status != job.StatusPending {
-					ended = append(ended, state.Rule)
-				}
-			}
-			return err
+			return followed.refresh(ctx, entry.ID, progress)
 		},
 	}
 	// A joined run that others serve is theirs to cancel.
@@ -108,7 +101,7 @@ func (a *App) Housekeep(ctx context.Context, c Cluster, request job.Request, own
 	if err := a.Follow(ctx, c, work); err != nil {
 		return job.Report{}, err
 	}
-	return result, nil
+	return withAllTenants(ctx, book, result)
 }
 
 // Serve ends the runs that a killed command left in a local Temporal, except the one with this workflow

@@ -16,6 +16,7 @@ import (
 
 // Status prints each rule's backlog and runs, and why any is behind.
 func Status(w io.Writer, s status.Status) {
+	s = foldStatus(s)
 	table := NewTable("rule", ">due", ">overdue by", "last success", "next run", "state")
 	var remarks []string
 	for _, rule := range s.Rules {

@@ -64,7 +64,7 @@ const coveredSQL = `ebb.hold CROSS JOIN LATERAL (SELECT to_jsonb(hold)->'meaning
 		UNION ALL SELECT (SELECT named.oid FROM pg_class named JOIN pg_namespace n ON n.oid = named.relnamespace WHERE nspname = had.schema AND named.relname = had.name)
 			FROM (SELECT table_schema::name, table_name::name
 				UNION ALL SELECT * FROM jsonb_to_recordset(recorded->'covered'->'names') AS given(schema name, name name)) AS had(schema, name)
-		UNION ALL SELECT to_regclass(quote_ident(table_name)) WHERE recorded->>'bare_table' = 'true')) OFFSET 0) AS held ON true`
+		UNION ALL SELECT to_regclass(quote_ident(table_name)) WHERE recorded->>'bare_table' = 'true' AND coalesce(current_setting('ebb.tenant', true), '') = '')) OFFSET 0) AS held ON true`
 
 // Each OFFSET 0 keeps a look-up on its index. The planner would otherwise read a whole catalog for each hold.
 const holdsSQL = `

@@ -36,7 +36,7 @@ func (s RuleState) Progress() job.Progress {
 	return progress
 }
 
-const stateColumns = `rule, action, status, reason, cutoff, technique, tables, deleted, tombstone_table, tombstones,
+const stateColumns = `rule, template, tenant, action, status, reason, cutoff, technique, tables, deleted, tombstone_table, tombstones,
 	kept_held, kept_referenced, kept_unless, kept_no_age, kept_busy, kept_too_large, kept_newest, kept_rejected, unlinked, notes,
 	coalesce(round(extract(epoch FROM coalesce(ended_at, now()) - started_at), 3), 0)::float8,
 	pass, missed, deleted[1] - units_before_pass, expected, concat_ws(', ', nullif(step, ''), nullif(waiting, '')),
@@ -48,7 +48,7 @@ func scanState(row pgx.CollectableRow) (RuleState, error) {
 	var deleted []int64
 	var tombstoneTable *string
 	var tombstones int64
-	err := row.Scan(&s.Rule, &s.Action, &s.Status, &s.Reason, &s.Cutoff, &s.Technique, &tables, &deleted, &tombstoneTable, &tombstones,
+	err := row.Scan(&s.Rule, &s.Template, &s.Schema, &s.Action, &s.Status, &s.Reason, &s.Cutoff, &s.Technique, &tables, &deleted, &tombstoneTable, &tombstones,
 		&s.Kept.Held, &s.Kept.Referenced, &s.Kept.Unless, &s.Kept.NoAge, &s.Kept.Busy, &s.Kept.TooLarge, &s.Kept.Newest, &s.Kept.Rejected, &s.Unlinked, &s.Notes,
 		&s.Seconds, &s.Pass, &s.Missed, &s.UnitsInPass, &s.Expected, &s.Waiting, &s.Maintenance, &s.SwitchTried, &s.Switched)
 	if err != nil {
@@ -105,5 +105,6 @@ func (l *Ledger) Report(ctx context.Context, id int64) (job.Report, error) {
 	for _, state := range states {
 		report.Rules = append(report.Rules, state.RuleReport)
 	}
+	report.Templates = SumUp(report.Rules)
 	return report, err
 }

@@ -92,6 +92,8 @@ type Entry struct {
 	Cutoff time.Time
 	Lanes  int
 	Tables []string
+	// Template and Schema are "" in a rule that no template made.
+	Template, Schema string
 	// TombstoneTable is "" in a rule without tombstones.
 	TombstoneTable string
 	// Window is how long the run may remove rows. Zero: as long as it takes.
@@ -122,10 +124,10 @@ func (l *Ledger) Begin(ctx context.Context, run Run, p *policy.Policy, rules []E
 		var batch pgx.Batch
 		for i, rule := range rules {
 			batch.Queue(`
-				INSERT INTO ebb.rule_run (run, rule, position, action, cutoff, fences, tables, deleted, tombstone_table, closes_at)
-				VALUES ($1, $2, $3, $4, $5, $6, $7, $8, nullif($9, ''), now() + nullif($10::interval, '0'))`,
+				INSERT INTO ebb.rule_run (run, rule, position, action, cutoff, fences, tables, deleted, tombstone_table, closes_at, template, tenant)
+				VALUES ($1, $2, $3, $4, $5, $6, $7, $8, nullif($9, ''), now() + nullif($10::interval, '0'), $11, $12)`,
 				run.ID, rule.Rule, i, rule.Action, rule.Cutoff, make([]int64, rule.Lanes),
-				rule.Tables, make([]int64, len(rule.Tables)), rule.TombstoneTable, rule.Window)
+				rule.Tables, make([]int64, len(rule.Tables)), rule.TombstoneTable, rule.Window, rule.Template, rule.Schema)
 			if rule.Failure != "" {
 				batch.Queue(`UPDATE ebb.rule_run SET status = 'failed', reason = $3, ended_at = now() WHERE run = $1 AND rule = $2`,
 					run.ID, rule.Rule, rule.Failure)

@@ -45,9 +45,9 @@ func (l *Ledger) FailedStarts(ctx context.Context) ([]FailedStart, error) {
 }
 
 // FailedStartOf returns the latest failed start that was to cover the rule, or nil if a run has had the rule since.
-func (l *Ledger) FailedStartOf(ctx context.Context, rule string) (*FailedStart, error) {
+func (l *Ledger) FailedStartOf(ctx context.Context, rule, template string) (*FailedStart, error) {
 	rows, _ := l.pool.Query(ctx, failedStartSQL+`
-		AND coalesce($1 = ANY(asked_rules), true) AND id > (SELECT coalesce(max(run), 0) FROM ebb.rule_run WHERE rule = $1) ORDER BY id DESC LIMIT 1`, rule)
+		AND coalesce(asked_rules && ARRAY[$1, $2], true) AND id > (SELECT coalesce(max(run), 0) FROM ebb.rule_run WHERE rule = $1) ORDER BY id DESC LIMIT 1`, rule, template)
 	found, err := pgx.CollectRows(rows, pgx.RowToAddrOfStructByPos[FailedStart])
 	if len(found) == 0 {
 		return nil, err

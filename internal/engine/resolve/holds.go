@@ -71,8 +71,11 @@ func (c HoldChecker) WhyBroken(ctx context.Context, hold ledger.HoldCondition) (
 	if mistake != nil {
 		return mistake.Message, err
 	}
-	if err != nil || origin.Names == nil {
+	if err != nil {
 		return "", err
+	}
+	if origin.Names == nil {
+		return whyUnclearInTenant(ctx, c.tx, hold.Where)
 	}
 	key := fmt.Sprintf("%d %q %q", table.OID, words, bareWordsIn(hold.Where))
 	if c.meanings[key] == nil {

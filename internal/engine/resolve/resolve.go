@@ -22,6 +22,9 @@ import (
 // Table reads the table that a user named.
 func Table(ctx context.Context, tables *catalog.Catalog, name policy.TableName) (*catalog.Table, error) {
 	table, err := tables.Find(ctx, name.Schema, name.Name)
+	if errors.Is(err, catalog.ErrNotFound) && name.Schema != "" && name.Schema == postgres.TenantOf(ctx).Schema {
+		return nil, name.At.Errorf("table %q not found: create it, correct its name, or narrow the rule's schemas", name.String())
+	}
 	if errors.Is(err, catalog.ErrNotFound) {
 		known, err := tables.Names(ctx)
 		if err != nil {

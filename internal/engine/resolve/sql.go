@@ -70,8 +70,12 @@ func FunctionsIn(sql string) (functions []string) {
 
 // TablesNamed finds the tables and views that a fragment names.
 func TablesNamed(ctx context.Context, db postgres.Querier, sql string) ([]uint32, error) {
+	return findTables(ctx, db, tablesIn(sql))
+}
+
+func findTables(ctx context.Context, db postgres.Querier, tables []policy.TableName) ([]uint32, error) {
 	var schemas, names []string
-	for _, table := range tablesIn(sql) {
+	for _, table := range tables {
 		schemas, names = append(schemas, table.Schema), append(names, table.Name)
 	}
 	if len(names) == 0 {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/tenant"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -126,7 +127,7 @@ func (e *Exam) prepare(ctx context.Context) error {
 	if _, outdated := errors.AsType[ledger.Outdated](ledgerErr); outdated {
 		e.outdated, ledgerErr = ledgerErr, nil
 	}
-	e.Rules, e.broken, err = plan.BuildEach(ctx, e.Pool, e.Policy, chosen, e.Now.UTC())
+	e.Rules, e.broken, err = tenant.BuildEach(ctx, e.Pool, e.Policy, chosen, e.Now.UTC())
 	return cmp.Or(err, ledgerErr)
 }
 

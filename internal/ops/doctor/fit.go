@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/tenant"
 )
 
 // BrokenRule is the check that finds rules which no longer fit the database.
@@ -22,6 +23,11 @@ func problemIf(stops bool) Severity {
 }
 
 func brokenRules(_ context.Context, e *Exam) (findings []Finding, _ error) {
+	for _, warning := range tenant.Unmatched(e.Policy) {
+		findings = append(findings, Finding{
+			Severity: Advice, Subject: "the policy", Summary: "a rule has no tenant", Evidence: warning, Remedy: "check the rule's schemas, and that this is the right database",
+		})
+	}
 	for _, rule := range e.Policy.Rules {
 		err := e.broken[rule.Name]
 		if err == nil || e.blind && strings.Contains(err.Error(), "permission denied") {
@@ -55,7 +61,7 @@ func doubtfulAges(ctx context.Context, e *Exam) (findings []Finding, _ error) {
 		if rule.Check() != nil {
 			continue
 		}
-		found, err := rule.ExamineAges(ctx, e.Pool)
+		found, err := rule.ExamineAges(rule.In(ctx), e.Pool)
 		if err != nil {
 			return findings, err
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 // needs collects what a role must be able to do. It goes by the catalog alone, since a role that
@@ -91,7 +92,7 @@ func (n *needs) missing(ctx context.Context, p *policy.Policy) ([]string, error)
 	watchesReplicas := false
 	for _, rule := range p.Rules {
 		// A table that is gone needs no grant, and the check for broken rules tells of it.
-		err := n.forRule(ctx, rule)
+		err := n.forRule(rule.In(ctx), rule)
 		if _, broken := errors.AsType[*policy.Error](err); err != nil && !broken {
 			return nil, err
 		}
@@ -255,7 +256,7 @@ func (n *needs) addFound(ctx context.Context, privileges []string, sql string, a
 
 // forSQL asks to read the tables that a fragment names. It cannot see into functions.
 func (n *needs) forSQL(ctx context.Context, sql string) error {
-	relations, err := resolve.TablesNamed(ctx, n.tx, sql)
+	relations, err := resolve.TablesNamedIn(ctx, n.tx, sql, postgres.TenantOf(ctx).Schema)
 	for _, relation := range relations {
 		n.add(relation, "SELECT")
 	}

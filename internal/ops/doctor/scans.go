@@ -40,6 +40,7 @@ func eachRoute(look func(context.Context, *Exam, pgx.Tx, *plan.Rule, plan.Route)
 			if rule.Check() != nil {
 				continue
 			}
+			ctx := rule.In(ctx)
 			err = errors.Join(err, e.read(ctx, func(tx pgx.Tx) error {
 				routes, err := rule.Routes(ctx, tx)
 				for i := 0; err == nil && i < len(routes); i++ {

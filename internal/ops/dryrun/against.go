@@ -11,6 +11,7 @@ import (
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/tenant"
 	"github.com/ebb/ebb/internal/policy"
 )
 
@@ -32,11 +33,15 @@ type SegmentShift struct {
 
 // CompareWith sets the plan, which was made of these rules, against an earlier policy.
 func (p *Plan) CompareWith(ctx context.Context, pool *pgxpool.Pool, rules []*plan.Rule, earlier *policy.Policy, exact bool) error {
+	earlier, err := tenant.Expand(ctx, pool, earlier)
+	if err != nil {
+		return err
+	}
 	chosen, err := earlier.Select(nil)
 	if err != nil {
 		return err
 	}
-	before, broken, err := plan.BuildEach(ctx, pool, earlier, chosen, p.AsOf)
+	before, broken, err := tenant.BuildEach(ctx, pool, earlier, chosen, p.AsOf)
 	if err != nil {
 		return err
 	}
@@ -52,7 +57,7 @@ func (p *Plan) CompareWith(ctx context.Context, pool *pgxpool.Pool, rules []*pla
 			change.Notes = append(change.Notes, note)
 		}
 	}
-	if change.Rows, err = plan.Compare(ctx, pool, before, rules, exact); err != nil {
+	if change.Rows, err = tenant.Compare(ctx, pool, before, rules, exact); err != nil {
 		return err
 	}
 	version, err := dbschema.Ledger.Version(ctx, pool)

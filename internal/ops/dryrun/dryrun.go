@@ -35,6 +35,15 @@ type Plan struct {
 	ReadOnly bool `json:"read_only,omitempty"`
 	// Against is nil unless the plan was compared with an earlier policy.
 	Against *Change `json:"against,omitempty"`
+	// TemplateOf names the rule with schemas that made each tenant's rule.
+	TemplateOf map[string]string `json:"template_of,omitempty"`
+	// Broken says why each tenant's rule that is missing from Rules would fail.
+	Broken map[string]string `json:"broken,omitempty"`
+}
+
+// Fail records a rule that cannot be previewed.
+func (p *Plan) Fail(rule string, cause error) {
+	p.Status, p.Broken[rule] = job.StatusFailed, cause.Error()
 }
 
 // Preview says what the planned rules would remove. With exact, it counts every row of a large table too.
@@ -45,19 +54,25 @@ func Preview(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, rules []
 		return Plan{}, err
 	}
 	result := Plan{Status: job.StatusCompleted, AsOf: asOf, PolicyHash: p.Hash, Rules: []plan.Preview{}, ReadOnly: isReadOnly(rules)}
+	result.TemplateOf, result.Broken = map[string]string{}, map[string]string{}
 	var lacking map[string][]string
 	if result.ReadOnly {
 		lacking = assumeGrants(rules)
 	}
 	for _, rule := range rules {
-		preview, err := rule.Preview(ctx, pool, exact)
-		if err != nil {
+		preview, err := rule.Preview(rule.In(ctx), pool, exact)
+		if err == nil && preview.Counted && rule.SwitchAbove > 0 {
+			err = previewSwitch(rule.In(ctx), pool, rule, &preview)
+		}
+		if err != nil && (rule.Template == "" || ctx.Err() != nil || postgres.IsTransient(err)) {
 			return Plan{}, err
 		}
-		if preview.Counted && rule.SwitchAbove > 0 {
-			if err := previewSwitch(ctx, pool, rule, &preview); err != nil {
-				return Plan{}, err
-			}
+		if err != nil {
+			result.Fail(rule.Name, err)
+			continue
+		}
+		if rule.Template != "" {
+			result.TemplateOf[rule.Name] = rule.Template
 		}
 		for _, earlier := range result.Rules {
 			if len(earlier.Obstacles) > 0 && slices.Contains(rule.After, earlier.Rule) {
@@ -72,7 +87,7 @@ func Preview(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, rules []
 	for i, preview := range result.Rules {
 		result.Rules[i].Obstacles = append(lacking[preview.Rule], preview.Obstacles...)
 	}
-	for _, rule := range p.Rules {
+	for _, rule := range p.AsWritten() {
 		if rule.Keep.Forever {
 			result.KeptForever = append(result.KeptForever, rule.Name)
 		}
@@ -93,7 +108,7 @@ func previewExpiry(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, ru
 	}
 	terms := upkeep.Terms{AsOf: asOf, DryRun: true}
 	for _, rule := range rules {
-		terms.Rules = append(terms.Rules, rule.Name)
+		terms.Rules = append(terms.Rules, rule.WrittenName())
 	}
 	expiry, err := keeper.Expire(ctx, terms)
 	if err != nil || len(expiry.Notes())+len(expiry.Faults) == 0 {

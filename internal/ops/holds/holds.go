@@ -19,6 +19,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/resolve"
+	"github.com/ebb/ebb/internal/engine/tenant"
 	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
@@ -115,8 +116,15 @@ func (c Checked) Place(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy
 	}
 	var rules []*plan.Rule
 	if p != nil { // a faulty policy must not fail the hold
+		p = p.Only(c.Target.Schema)
 		chosen, _ := p.Select(nil)
-		rules, _, _ = plan.BuildEach(ctx, pool, p, chosen, time.Now())
+		rules, _, _ = tenant.BuildEach(ctx, pool, p, chosen, time.Now())
+	}
+	for _, rule := range rules {
+		// A bare name in the condition may mean another table in the tenant's schema.
+		if err := rule.Check(); rule.Tenant.Schema != "" && err != nil {
+			say(fmt.Sprintf("warning: rule %s cannot run: %v", rule.Name, err))
+		}
 	}
 	findings, err := plan.ExamineHolds(ctx, pool, rules)
 	if err != nil {

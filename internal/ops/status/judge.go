@@ -36,12 +36,13 @@ const (
 // examineRules lists the planned rules and then the broken ones, with what their tables alone can tell.
 func examineRules(ctx context.Context, pool *pgxpool.Pool, q Question) (rules []Rule) {
 	for _, planned := range q.Rules {
-		rules = append(rules, examine(ctx, pool, planned))
+		rules = append(rules, examine(planned.In(ctx), pool, planned))
 	}
 	for _, written := range q.Policy.Rules {
 		if err := q.Broken[written.Name]; err != nil {
 			rules = append(rules, Rule{
-				Rule: written.Name, Table: written.Table.String(), Uncounted: err.Error(), Cause: CannotRun, Why: "it cannot run: " + err.Error(),
+				Rule: written.Name, Template: written.Template, Table: written.Table.String(),
+				Uncounted: err.Error(), Cause: CannotRun, Why: "it cannot run: " + err.Error(),
 			})
 		}
 	}
@@ -49,7 +50,7 @@ func examineRules(ctx context.Context, pool *pgxpool.Pool, q Question) (rules []
 }
 
 func examine(ctx context.Context, pool *pgxpool.Pool, planned *plan.Rule) Rule {
-	rule := Rule{Rule: planned.Name, Table: planned.Table().Display}
+	rule := Rule{Rule: planned.Name, Template: planned.Template, Table: planned.Table().Display}
 	if err := rule.measure(ctx, pool, planned); err != nil {
 		rule.Uncounted = err.Error()
 		rule.Cause, rule.Why = Uncounted, "its due rows cannot be counted: "+rule.Uncounted

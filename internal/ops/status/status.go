@@ -12,6 +12,7 @@ import (
 
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/tenant"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
@@ -30,6 +31,8 @@ const (
 type Rule struct {
 	Rule  string `json:"rule"`
 	Table string `json:"table"`
+	// Template names the rule with schemas that made this one.
+	Template string `json:"template,omitempty"`
 	// Due counts the units that a run would remove now.
 	Due       int64 `json:"due"`
 	Estimated bool  `json:"estimated"`
@@ -102,7 +105,7 @@ type Question struct {
 
 // Read counts each rule's backlog, and sets it against the ledger and the schedules.
 func Read(ctx context.Context, pool *pgxpool.Pool, q Question) (Status, error) {
-	status := Status{AsOf: q.AsOf, Rules: []Rule{}}
+	status := Status{AsOf: q.AsOf, Rules: []Rule{}, Notes: tenant.Unmatched(q.Policy)}
 	book, err := ledger.Existing(ctx, pool)
 	if err != nil {
 		return status, err
@@ -215,7 +218,7 @@ func (r *Rule) readHistory(ctx context.Context, book *ledger.Ledger) (err error)
 	if book == nil {
 		return nil
 	}
-	if r.FailedStart, err = book.FailedStartOf(ctx, r.Rule); err != nil {
+	if r.FailedStart, err = book.FailedStartOf(ctx, r.Rule, r.Template); err != nil {
 		return err
 	}
 	outcomes, err := book.Outcomes(ctx, r.Rule, 1)
