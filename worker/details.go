@@ -38,45 +38,48 @@ func (*LiveDetails) Extract(ctx context.Context, _ workflow.HeaderReader) (conte
 	return ctx, nil
 }
 
-// ExtractToWorkflow refreshes the details, which are no part of the history. A workflow has none until it has a run.
+// ExtractToWorkflow refreshes the details, which are no part of the history. They begin with the run's number once there is one.
 func (d *LiveDetails) ExtractToWorkflow(asked workflow.Context, _ workflow.HeaderReader) (workflow.Context, error) {
+	var run int64
 	book := d.book.Load()
-	if book == nil || workflow.GetCurrentDetails(asked) == "" {
+	if read, _ := fmt.Sscanf(workflow.GetCurrentDetails(asked), "Run %d", &run); read == 0 || book == nil {
 		return asked, nil
 	}
-	info := workflow.GetInfo(asked)
-	details, err := readDetails(book, cmp.Or(info.RootWorkflowExecution, &info.WorkflowExecution).RunID)
+	details, err := readDetails(book, run)
 	if err != nil {
-		details = "The ledger was not read: " + human.Markdown(err.Error())
+		details = fmt.Sprintf("Run %d could not be read from the ledger: %s", run, human.Markdown(err.Error()))
 	}
 	workflow.SetCurrentDetails(asked, details)
 	return asked, nil
 }
 
-func readDetails(book *ledger.Ledger, execution string) (string, error) {
+func readDetails(book *ledger.Ledger, id int64) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
 	defer cancel()
-	run, err := book.Find(ctx, execution)
+	run, err := book.Get(ctx, id)
 	if err != nil {
 		return "", err
 	}
-	states, err := book.States(ctx, run.ID)
+	states, err := book.States(ctx, id)
 	if err != nil {
 		return "", err
 	}
-	var text strings.Builder
-	fmt.Fprintf(&text, "Run %d, started by %s, as of %s: **%s**\n\n", run.ID, human.Markdown(run.StartedBy), human.Moment(run.AsOf), run.Status)
-	text.WriteString(human.MarkdownHeader("Rule", "Action", "Status", ">Rows", ">Kept", ">Time", "Why"))
+	var table, remarks strings.Builder
+	table.WriteString(human.MarkdownHeader("Rule", "Action", "Status", ">Rows", ">Kept", ">Time"))
 	if len(states) > maxDetailRows {
 		order := []job.Status{job.StatusRunning, job.StatusFailed, job.StatusUnfinished, job.StatusCancelled, job.StatusPending, job.StatusCompleted}
 		slices.SortStableFunc(states, func(a, b ledger.RuleState) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) })
+		fmt.Fprintf(&remarks, "- `ebb runs %d` has %d more rules.\n", id, len(states)-maxDetailRows)
+		states = states[:maxDetailRows]
 	}
-	for _, state := range states[:min(len(states), maxDetailRows)] {
-		text.WriteString(human.MarkdownRow(state.Rule, state.Action, string(state.Status),
-			human.Count(state.Progress().Rows), human.Count(state.Kept.Total()), human.Seconds(state.Seconds), cmp.Or(state.Reason, state.Waiting)))
+	for _, state := range states {
+		table.WriteString(human.MarkdownRow(state.Rule, state.Action, string(state.Status),
+			human.Count(state.Progress().Rows), human.Count(state.Kept.Total()), human.Seconds(state.Seconds)))
+		if why := cmp.Or(state.Reason, state.Waiting); why != "" {
+			fmt.Fprintf(&remarks, "- **%s:** %s\n", human.Markdown(state.Rule), human.Markdown(why))
+		}
 	}
-	if len(states) > maxDetailRows {
-		fmt.Fprintf(&text, "\n`ebb runs %d` has %d more rules.\n", run.ID, len(states)-maxDetailRows)
-	}
-	return text.String(), nil
+	// The Web UI leaves no room between a table's cells.
+	padded := strings.ReplaceAll(table.String(), " |", "\u2003|")
+	return fmt.Sprintf("Run %d is **%s**. Started by %s, as of %s.\n\n%s\n%s", id, run.Status, human.Markdown(run.StartedBy), human.Moment(run.AsOf), padded, &remarks), nil
 }

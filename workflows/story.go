@@ -107,7 +107,7 @@ func findAudience(ctx workflow.Context) (audience activities.Audience) {
 	return audience
 }
 
-// offerDetails names the run in the Web UI. The worker adds the counts from the ledger when someone looks.
+// offerDetails names the run in the Web UI. The worker reads the number back, and adds the counts when someone looks.
 func offerDetails(ctx workflow.Context, run activities.Run) {
 	workflow.SetCurrentDetails(ctx, fmt.Sprintf("Run %d: `ebb runs %[1]d` has its counts.", run.ID))
 }

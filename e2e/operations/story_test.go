@@ -2,6 +2,7 @@ package operations_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -43,7 +44,7 @@ func TestTemporalTellsTheStoryOfARun(t *testing.T) {
 		require.NoError(t, err)
 		var metadata sdkpb.WorkflowMetadata
 		require.NoError(t, answer.Get(&metadata))
-		return metadata.GetCurrentDetails()
+		return strings.ReplaceAll(metadata.GetCurrentDetails(), "\u2003", " ")
 	}
 
 	p.Worker("--listen", "off")
@@ -52,7 +53,7 @@ func TestTemporalTellsTheStoryOfARun(t *testing.T) {
 	p.Ebb(0, "pause")
 	removed := 5000 - p.Int(dueEvents)
 	for _, id := range []string{run.GetID(), p.Queue + "-run-1-delete-data"} {
-		require.Regexp(t, fmt.Sprintf(`\| events \| delete \| running \| %d \| 0 \| \S+ \| paused: ebb resume carries on \|\n\| logs \| delete \| completed \| 3 \|`, removed), details(id))
+		require.Regexp(t, fmt.Sprintf(`\| events \| delete \| running \| %d \| 0 \|.*\n\| logs \| delete \| completed \| 3 \|.*\n\n- \*\*events:\*\* paused`, removed), details(id))
 	}
 	found("DeleteBranch", `EbbRule = "events"`)
 	p.Ebb(0, "cancel")

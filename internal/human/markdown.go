@@ -12,7 +12,7 @@ var markup = regexp.MustCompile("[\\\\`*\\[\\]<>|~&$#]|\\b_|_\\b")
 func Markdown(text string) string {
 	text = markup.ReplaceAllString(strings.Join(strings.Fields(text), " "), `\$0`)
 	// A backslash would not keep GitHub from seeing a mention.
-	return strings.ReplaceAll(text, "@", "@&#8203;")
+	return strings.ReplaceAll(text, "@", "@\u200b")
 }
 
 // MarkdownHeader starts a table. A heading that starts with ">" has its column aligned right.
