@@ -145,7 +145,11 @@ func joinsOf(rule *plan.Rule) []format.Join {
 	var joins []format.Join
 	for _, node := range rule.Nodes[1:] {
 		columns, parentColumns := node.JoinColumns()
-		joins = append(joins, format.Join{Table: node.Slot, Parent: slices.Index(rule.Nodes, node.Parent), Columns: columns, ParentColumns: parentColumns})
+		join := format.Join{Table: node.Slot, Parent: slices.Index(rule.Nodes, node.Parent), Columns: columns, ParentColumns: parentColumns}
+		if node.Kind != nil {
+			join.KindColumn, join.Kind = node.Kind.Column, node.Kind.Value
+		}
+		joins = append(joins, join)
 	}
 	return joins
 }

@@ -56,7 +56,7 @@ type Manifest struct {
 
 // OldestFormat is 2 for a segment that a reader of format 1 would get wrong, and otherwise 1.
 func (m *Manifest) OldestFormat() int {
-	if m.Objects != nil || m.HasRawText() {
+	if m.Objects != nil || slices.ContainsFunc(m.Joins, func(join Join) bool { return join.KindColumn != "" }) || m.HasRawText() {
 		return 2
 	}
 	return 1
@@ -116,6 +116,9 @@ type Join struct {
 	Parent        int      `json:"parent"`
 	Columns       []string `json:"columns"`
 	ParentColumns []string `json:"parent_columns"`
+	// KindColumn, if set, limits the join to the child's rows that have Kind there, as text.
+	KindColumn string `json:"kind_column,omitempty"`
+	Kind       string `json:"kind,omitempty"`
 }
 
 // Keys lists the segment's files, the manifest first.
@@ -236,7 +239,8 @@ func (m *Manifest) joinFits(i int, join Join) bool {
 	}
 	_, hasOwn := m.Tables[join.Table].Places(join.Columns...)
 	_, hasParents := m.Tables[m.SlotOf(join.Parent)].Places(join.ParentColumns...)
-	return hasOwn && hasParents
+	_, hasKind := m.Tables[join.Table].Places(join.KindColumn)
+	return hasOwn && hasParents && (hasKind || join.KindColumn == "")
 }
 
 // SlotOf returns the table of a node: 0 is the root, and n the nth join.

@@ -110,9 +110,13 @@ func (c *Contents) link(ctx context.Context, roots format.RowSet) (*links, error
 		if err != nil {
 			return nil, err
 		}
+		ofKind, err := c.rowsOfKind(ctx, join)
+		if err != nil {
+			return nil, err
+		}
 		var reached format.RowSet
 		children := map[int][]int{}
-		err = c.scanKeys(ctx, join.Table, join.Columns, spelt, c.offered(join.Table), func(n int, key []byte) {
+		err = c.scanKeys(ctx, join.Table, join.Columns, spelt, ofKind, func(n int, key []byte) {
 			for _, parent := range parents[string(key)] {
 				children[parent] = append(children[parent], n)
 				reached.Add(n)
@@ -124,6 +128,21 @@ func (c *Contents) link(ctx context.Context, roots format.RowSet) (*links, error
 		l.reached, l.children = append(l.reached, reached), append(l.children, children)
 	}
 	return l, nil
+}
+
+// rowsOfKind returns the rows that a join may take: all, but in a polymorphic table.
+func (c *Contents) rowsOfKind(ctx context.Context, join format.Join) (rows format.RowSet, err error) {
+	if join.KindColumn == "" {
+		return c.offered(join.Table), nil
+	}
+	places, _ := c.Tables[join.Table].Places(join.KindColumn)
+	err = c.Scan(ctx, join.Table, places, c.offered(join.Table), func(n int, texts [][]byte) error {
+		if texts[0] != nil && string(texts[0]) == join.Kind {
+			rows.Add(n)
+		}
+		return nil
+	})
+	return rows, err
 }
 
 func (c *Contents) scanKeys(ctx context.Context, slot int, columns []string, spelt []spellings, rows format.RowSet, see func(n int, key []byte)) error {

@@ -24,6 +24,9 @@ func (p *Pick) Renamed(tables []format.Table) *Pick {
 	for i, join := range p.Joins {
 		manifest.Joins[i].Columns = rename(join.Table, join.Columns)
 		manifest.Joins[i].ParentColumns = rename(p.SlotOf(join.Parent), join.ParentColumns)
+		if join.KindColumn != "" {
+			manifest.Joins[i].KindColumn = rename(join.Table, []string{join.KindColumn})[0]
+		}
 	}
 	if p.Age != nil {
 		age := *p.Age

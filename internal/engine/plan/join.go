@@ -10,17 +10,20 @@ import (
 
 // This file joins a child node's rows to its parent's: by its link, and by its where if it has one.
 
-// bindFilter checks a child's where. An archive tells a unit's rows by their joins alone, so there it must be the table's only place.
+// bindFilter checks a child's where.
 func (b *binder) bindFilter(ctx context.Context, rule *Rule, node *Node) error {
 	if node.filter == nil || node.Table.Members[0].RowSecurity {
 		return nil
 	}
-	if rule.Archives() && slices.ContainsFunc(rule.Nodes, func(other *Node) bool { return other != node && other.Table == node.Table }) {
-		return node.filter.At.Errorf("the rule reaches %s by more than one path, and the archive could not tell its rows apart by a where: "+
-			"keep one path, and give the other rows a rule of their own", node.Table)
-	}
 	if err := resolve.CheckCondition(ctx, b.tx, node.Table, "where", *node.filter); err != nil {
 		return err
+	}
+	if rule.Archives() && slices.ContainsFunc(rule.Nodes, func(other *Node) bool { return other != node && other.Table == node.Table }) {
+		// The archive's readers cannot run SQL, and the join's columns alone would mix up the paths' rows.
+		if node.Kind = resolve.KindOf(node.Table, node.filter.SQL); node.Kind == nil {
+			return node.filter.At.Errorf("the rule archives %s by more than one path, so its files must tell the rows apart: "+
+				"write this where as COLUMN = 'VALUE', on a column of text or integers", node.Table)
+		}
 	}
 	return b.checkSubquery(ctx, node.Table, *node.filter)
 }

@@ -55,6 +55,9 @@ func (r *Rule) checkOmitted() error {
 func (r *Rule) useInArchive(slot int, column string) string {
 	joins := slices.ContainsFunc(r.Nodes[1:], func(node *Node) bool {
 		child, parent := node.JoinColumns()
+		if node.Kind != nil {
+			child = append(child, node.Kind.Column)
+		}
 		return node.Slot == slot && slices.Contains(child, column) || node.Parent.Slot == slot && slices.Contains(parent, column)
 	})
 	searched := slices.ContainsFunc(r.Search, func(field policy.SearchField) bool { return slices.Contains(resolve.WordsIn(field.Value.SQL), column) })

@@ -77,6 +77,8 @@ type Node struct {
 	Children []*Node
 	// Slot is the table's index in Rule.Tables.
 	Slot int
+	// Kind is the node's where as an archive records it, or nil if the join alone tells its rows.
+	Kind *resolve.Kind
 
 	number int
 	// link joins this node's rows to its parent's.
