@@ -18,6 +18,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/resolve"
+	"github.com/ebb/ebb/internal/engine/tenant"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
 )
@@ -110,10 +111,11 @@ func (a *Activities) onRule(ctx context.Context, rule Rule, work func(context.Co
 		if err != nil {
 			return err
 		}
+		t.policy = t.policy.Around(rule.Name)
 		if t.plan, err = a.planOf(ctx, t.policy, run, rule.Name); err != nil {
 			return err
 		}
-		return work(ctx, t)
+		return work(t.plan.In(ctx), t)
 	})
 	if ctx.Err() == nil && isTransient(err) {
 		t.run.SetWaitReason(ctx, "trying again after: "+message(err))
@@ -172,9 +174,12 @@ func (a *Activities) planOf(ctx context.Context, p *policy.Policy, run ledger.Ru
 	if err := resolve.CheckNames(ctx, a.pool, p, run.SearchPath); err != nil {
 		return nil, asWrongWorker(err)
 	}
-	planned, broken, err := plan.BuildEach(ctx, a.pool, p, []*policy.Rule{p.Rule(name)}, run.AsOf)
+	planned, broken, err := tenant.BuildEach(ctx, a.pool, p, []*policy.Rule{p.Rule(name)}, run.AsOf)
 	if err := cmp.Or(err, broken[name]); err != nil {
 		return nil, err
+	}
+	if len(planned) == 0 {
+		return nil, errTenantGone
 	}
 	if err := planned[0].Check(); err != nil {
 		return nil, err

@@ -20,6 +20,7 @@ var planHeadings = []string{"rule", "action", "table", ">due", "kept"}
 
 // Plan shows what a change of the policy does, then all the rules' tables together, and then each rule in detail.
 func Plan(w io.Writer, p dryrun.Plan, withSQL bool) {
+	p, ofTenants := foldPlan(p)
 	if p.Against != nil {
 		rows := changeRows(p.Against)
 		if printRows(w, changeHeadings, rows); len(rows) == 0 {
@@ -34,7 +35,7 @@ func Plan(w io.Writer, p dryrun.Plan, withSQL bool) {
 	if p.Expiry != nil {
 		Expiry(w, *p.Expiry)
 	}
-	for _, note := range planNotes(p) {
+	for _, note := range append(ofTenants, planNotes(p)...) {
 		fmt.Fprintln(w, Printable(note))
 	}
 	for _, rule := range p.Rules {

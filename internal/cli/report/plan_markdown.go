@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/ebb/ebb/internal/human"
@@ -14,6 +15,7 @@ const maxSectionBytes = 12_000
 
 // PlanMarkdown is Plan for a pull request.
 func PlanMarkdown(w io.Writer, p dryrun.Plan, withSQL bool) {
+	p, ofTenants := foldPlan(p)
 	fmt.Fprintf(w, "### ebb plan as of %s\n\n", human.Moment(p.AsOf))
 	var notes, details []string
 	if p.Against != nil {
@@ -45,7 +47,7 @@ func PlanMarkdown(w io.Writer, p dryrun.Plan, withSQL bool) {
 			notes = append(notes, fault.Error())
 		}
 	}
-	for _, note := range append(notes, planNotes(p)...) {
+	for _, note := range slices.Concat(notes, ofTenants, planNotes(p)) {
 		remarks = append(remarks, "- "+human.Markdown(note)+"\n")
 	}
 	writeSection(w, remarks)

@@ -36,6 +36,7 @@ func countColumnsOf(report job.Report) []countColumn {
 
 // Run prints a run's result: every table that it touched, and why any rule did not complete.
 func Run(w io.Writer, report job.Report) {
+	report = foldRun(report)
 	columns := countColumnsOf(report)
 	headings := []string{"rule", "table"}
 	for _, column := range columns {
