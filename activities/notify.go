@@ -70,13 +70,13 @@ func (a *Activities) ComposeNotifications(ctx context.Context, notice Notice) ([
 
 // completeReport puts back the rules that an excerpt has lost, if the ledger answers.
 func (a *Activities) completeReport(ctx context.Context, excerpt *job.Report) {
-	if excerpt == nil {
+	if excerpt == nil || excerpt.RulesLeftOut == 0 {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, ledgerTimeout)
 	defer cancel()
-	if whole, err := a.ledger.Report(ctx, excerpt.Run); err == nil && len(whole.Rules) > len(excerpt.Rules) {
-		excerpt.Rules = whole.Rules
+	if whole, err := a.ledger.Report(ctx, excerpt.Run); err == nil {
+		excerpt.Rules, excerpt.RulesLeftOut = whole.Rules, 0
 	}
 }
 

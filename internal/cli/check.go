@@ -11,6 +11,7 @@ import (
 
 	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/engine/tenant"
 	"github.com/ebb/ebb/internal/ops/check"
 	"github.com/ebb/ebb/internal/policy"
 )
@@ -66,6 +67,9 @@ func (a commands) findDrift(ctx context.Context, options checkOptions) ([]check.
 	p, err := a.PlanEach(ctx, nil, time.Time{})
 	if err != nil {
 		return nil, err
+	}
+	for _, warning := range tenant.Unmatched(p.Policy) {
+		a.Say(report.Printable("warning: " + warning))
 	}
 	return check.Examine(ctx, a.Pool, check.Subject{Policy: p.Policy, Rules: p.Rules, Broken: p.Broken, Complete: options.complete})
 }

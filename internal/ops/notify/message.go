@@ -35,8 +35,6 @@ type Body struct {
 	Database  string         `json:"database"`
 	TaskQueue string         `json:"task_queue"`
 	Report    *job.Report    `json:"report,omitempty"`
-	// RulesLeftOut counts the rules that a long report has lost.
-	RulesLeftOut int `json:"rules_left_out,omitempty"`
 }
 
 // Patience is how long the message is worth trying. Old good news would reset a dead man's switch.
@@ -77,7 +75,7 @@ func (f Facts) body(items []item) Body {
 	}
 	body.Text = strings.Join(lines, "\n")
 	if f.Report != nil {
-		body.Report, body.RulesLeftOut = Excerpt(*f.Report), max(0, len(f.Report.Rules)-maxRules)
+		body.Report = Excerpt(*f.Report)
 	}
 	return body
 }
@@ -110,8 +108,10 @@ func Excerpt(report job.Report) *job.Report {
 	if len(report.Rules) > maxRules {
 		rank := map[job.Status]int{job.StatusFailed: -1, job.StatusCompleted: 1}
 		slices.SortStableFunc(report.Rules, func(a, b job.RuleReport) int { return rank[a.Status] - rank[b.Status] })
+		report.RulesLeftOut += len(report.Rules) - maxRules
 		report.Rules = report.Rules[:maxRules]
 	}
+	report.Templates = report.Templates[:min(len(report.Templates), maxRules)]
 	for i := range report.Rules {
 		rule := &report.Rules[i]
 		rule.Reason, rule.Notes = oneLine(withoutRowData(rule.Reason)), cleanNotes(rule.Notes)

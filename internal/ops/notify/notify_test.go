@@ -27,7 +27,7 @@ func TestAMessageOfThousandsOfRulesIsSmallAndLeadsWithTheFailure(t *testing.T) {
 	body := Compose(ofRun("1", report), everything, ledger.Troubles{})[0].Body
 	require.True(t, strings.HasPrefix(strings.Split(body.Text, "\n")[1], "Rule r2999 failed"))
 	require.Equal(t, "r2999", body.Report.Rules[0].Rule)
-	require.Equal(t, 3000, len(body.Report.Rules)+body.RulesLeftOut)
+	require.Equal(t, 3000, len(body.Report.Rules)+body.Report.RulesLeftOut)
 	encoded, err := json.Marshal(body)
 	require.NoError(t, err)
 	require.Less(t, len(encoded), 100_000)
