@@ -130,7 +130,10 @@ func (a *Activities) Finish(ctx context.Context, ending Ending) (report job.Repo
 		if err := a.ledger.Tidy(ctx, report.Run); err != nil {
 			activity.GetLogger(ctx).Warn("the ledger was not tidied", "run", report.Run, "error", err)
 		}
-		return a.settleAndExpire(ctx, &report)
+		if err := a.settleAndExpire(ctx, &report); err != nil {
+			return err
+		}
+		return a.finishErasures(ctx, ending.Run, &report)
 	})
 	if err == nil {
 		announce(ctx, report)

@@ -15,6 +15,7 @@ func Register(registry worker.WorkflowRegistry) {
 	registry.RegisterWorkflowWithOptions(asJob(runInOrder), workflow.RegisterOptions{Name: deleteBranch})
 	registry.RegisterWorkflowWithOptions(cancelMessages, workflow.RegisterOptions{Name: job.CancelMessages})
 	registry.RegisterWorkflowWithOptions(restoreUnits, workflow.RegisterOptions{Name: job.RestoreJob})
+	registry.RegisterWorkflowWithOptions(erasePeople, workflow.RegisterOptions{Name: job.EraseJob})
 	registry.RegisterWorkflowWithOptions(rotatePairs, workflow.RegisterOptions{Name: job.RotateJob})
 	registry.RegisterWorkflowWithOptions(driveQueue, workflow.RegisterOptions{Name: job.CompositionQueue})
 	registry.RegisterWorkflowWithOptions(driveQueue, workflow.RegisterOptions{Name: job.PublicationQueue})

@@ -155,6 +155,9 @@ func (a commands) reindex(ctx context.Context, takeOver, afresh bool) error {
 		for _, name := range done.Unsure {
 			fmt.Fprintf(w, "segment %s keeps its copies of units that are live, because not all of them could be proved unchanged\n", name)
 		}
+		if done.Erasures > 0 {
+			fmt.Fprintf(w, "erasures that the next run does again: %d\n", done.Erasures)
+		}
 		fmt.Fprintf(w, "segments: %d, new to the ledger: %d, given search data: %d\n", done.Segments, done.Adopted, done.Indexed)
 	})
 }

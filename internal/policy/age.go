@@ -25,13 +25,14 @@ var (
 	ambiguousZones = []string{"CET", "EET", "MET", "WET"}
 )
 
+// age also reads a subject's by, which is a column or an expression too.
 func (r Reader) age(node *yamlfile.Node) (*ColumnName, *Fragment, error) {
 	if node.IsMapping() {
 		if _, err := node.Fields(ageKeys); err != nil {
 			return nil, nil, err
 		}
 		if node.Get("sql") == nil {
-			return nil, nil, node.Errorf("age is empty: give a column, or {sql: EXPRESSION}")
+			return nil, nil, node.Errorf("%s is empty: give a column, or {sql: EXPRESSION}", node.Name)
 		}
 		expression, err := r.fragment(node.Get("sql"))
 		return nil, expression, err
@@ -41,7 +42,7 @@ func (r Reader) age(node *yamlfile.Node) (*ColumnName, *Fragment, error) {
 		return nil, nil, err
 	}
 	if _, err := splitName(text); err != nil && strings.ContainsAny(text, "(:+>") {
-		return nil, nil, node.Errorf(`age %q is not a column name: write an expression as {sql: "..."}`, text)
+		return nil, nil, node.Errorf(`%s %q is not a column name: write an expression as {sql: "..."}`, node.Name, text)
 	}
 	column, err := r.column(node)
 	return &column, nil, err

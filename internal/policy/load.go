@@ -14,7 +14,7 @@ import (
 
 const maxRules = 1000
 
-var policyKeys = []string{"archive", "notify", "pace", "rules", "schedules", "stores"}
+var policyKeys = []string{"archive", "notify", "pace", "rules", "schedules", "stores", "subjects"}
 
 // Load reads and checks the policy file at path, which may use the given stores. Every error is an *Error.
 func Load(path string, stores ...StoreReader) (*Policy, error) {
@@ -88,6 +88,9 @@ func (r Reader) policy(data []byte) (*Policy, error) {
 	if err := policy.check(nodes); err != nil {
 		return nil, err
 	}
+	if policy.Subjects, err = r.subjects(root.Get("subjects"), policy.Rules); err != nil {
+		return nil, err
+	}
 	if node := root.Get("schedules"); node != nil {
 		if policy.Schedules, err = r.schedules(node, policy); err != nil {
 			return nil, err
@@ -108,7 +111,7 @@ func (r Reader) policy(data []byte) (*Policy, error) {
 
 func ruleNodes(root *yamlfile.Node) ([]*yamlfile.Node, error) {
 	list := root.Get("rules")
-	if list == nil && root.Get("stores") != nil {
+	if list == nil && (root.Get("stores") != nil || root.Get("subjects") != nil) {
 		return nil, nil
 	}
 	if list == nil {
@@ -128,7 +131,7 @@ func ruleNodes(root *yamlfile.Node) ([]*yamlfile.Node, error) {
 
 // hash leaves positions out through their JSON tags.
 func (p *Policy) hash() (string, error) {
-	meaning, err := json.Marshal(Policy{Archive: p.Archive, Rules: p.Rules})
+	meaning, err := json.Marshal(Policy{Archive: p.Archive, Rules: p.Rules, Subjects: p.Subjects})
 	if err != nil {
 		return "", Position{File: p.File}.Errorf("cannot hash the policy: %v", err)
 	}
@@ -139,10 +142,11 @@ func (p *Policy) hash() (string, error) {
 // edition leaves out the archive's folder, and the options in a bucket's URL.
 func (p *Policy) edition() string {
 	meaning := struct {
-		Archive Archive
-		Rules   []Rule
-		Pairs   []Pair
-	}{Archive: p.Archive, Rules: p.Rules}
+		Archive  Archive
+		Rules    []Rule
+		Pairs    []Pair
+		Subjects []Subject `json:",omitzero"`
+	}{Archive: p.Archive, Rules: p.Rules, Subjects: p.Subjects}
 	meaning.Archive.URL = ""
 	if !filepath.IsAbs(p.Archive.URL) {
 		meaning.Archive.URL, _, _ = strings.Cut(p.Archive.URL, "?")

@@ -33,6 +33,9 @@ type Appearance struct {
 	Erase        Erase
 	// Children go with a deleted row.
 	Children []Child
+	// Set and Done are as in a redact rule.
+	Set  []Assignment
+	Done *Fragment
 	// Reason says why rows are retained.
 	Reason string
 	At     Position `json:"-"`

@@ -102,6 +102,9 @@ func (r *restorer) run(ctx context.Context) (err error) {
 		return err
 	}
 	opening.Notes = slices.Concat(opening.Notes, others, selection.Notes)
+	if picks, err = r.leaveOutErased(ctx, picks, &opening); err != nil {
+		return err
+	}
 	if picks, err = r.followNames(ctx, picks, &opening); err != nil {
 		return err
 	}

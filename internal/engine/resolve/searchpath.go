@@ -88,6 +88,11 @@ func CheckNames(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, other
 	for i := range p.Rules {
 		names.addRule(&p.Rules[i])
 	}
+	for _, subject := range p.Subjects {
+		for _, at := range subject.Appearances {
+			names.addRule(&policy.Rule{Table: at.Table, Children: at.Children, Where: at.ByExpression, Set: at.Set, Done: at.Done})
+		}
+	}
 	var name, here, there string
 	err := postgres.Read(ctx, pool, postgres.CatalogTimeout, func(tx pgx.Tx) error {
 		return tx.QueryRow(ctx, differenceSQL, names.tables, names.functions, otherPath).Scan(&name, &here, &there)

@@ -1,0 +1,119 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.temporal.io/sdk/activity"
+
+	"github.com/ebb/ebb/internal/archive/erase"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/resolve"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/stores"
+	"github.com/ebb/ebb/job"
+)
+
+// Erase carries on with an erasure from wherever the ledger says that it stopped.
+func (a *Activities) Erase(ctx context.Context, request job.EraseRequest) (job.ErasureReport, error) {
+	return perform(ctx, func(ctx context.Context) (none job.ErasureReport, err error) {
+		p, err := a.policyForErasure(ctx, request)
+		if err != nil {
+			return none, err
+		}
+		if err := erase.Run(ctx, a.pool, p, request.Token); err != nil {
+			return none, asWrongWorker(err)
+		}
+		entry, err := a.ledger.Erasure(ctx, request.Token)
+		return entry.Report, err
+	})
+}
+
+// policyForErasure makes sure that this worker has the request, and means the same tables as its caller.
+func (a *Activities) policyForErasure(ctx context.Context, request job.EraseRequest) (*policy.Policy, error) {
+	exists, err := a.hasLedger(ctx)
+	if exists {
+		_, err = a.ledger.Erasure(ctx, request.Token)
+	}
+	if err == nil && !exists || errors.Is(err, ledger.ErrNoRun) {
+		err = wrongWorker{policy.Position{}.Errorf("this worker's ledger does not have the erasure: give each database an EBB_TASK_QUEUE of its own")}
+	}
+	if err != nil {
+		return nil, err
+	}
+	p, err := stores.Load(a.policyFile)
+	switch {
+	case err != nil:
+		return nil, wrongWorker{err}
+	case request.PolicyHash != "" && request.PolicyHash != p.Hash:
+		return nil, wrongWorker{policy.Position{}.Errorf("the worker reads another policy than the caller (%s, not %s): give both the same file", p.Hash, request.PolicyHash)}
+	case request.SearchPath != nil:
+		if err := resolve.CheckNames(ctx, a.pool, p, request.SearchPath); err != nil {
+			return nil, asWrongWorker(err)
+		}
+	}
+	return p, a.checkCurrent(ctx, p)
+}
+
+// finishErasures has an ended run work on the open erasures. One that waits is a note in the report, and one that fails leaves the run unfinished.
+func (a *Activities) finishErasures(ctx context.Context, ref Run, report *job.Report) error {
+	p, _ := stores.Load(a.policyFile)
+	if p == nil || p.Hash != report.PolicyHash || report.Status == job.StatusCancelled {
+		return nil
+	}
+	fail := func(what string, err error) error {
+		if err == nil || ctx.Err() != nil || isTransient(err) && activity.GetInfo(ctx).Attempt < settleAttempts {
+			return err
+		}
+		report.Notes = append(report.Notes, what+message(err))
+		if report.Status == job.StatusCompleted {
+			report.Status = job.StatusUnfinished
+		}
+		return nil
+	}
+	run, err := a.findRun(ctx, ref)
+	if err != nil {
+		return err
+	}
+	open, err := erase.Due(ctx, a.pool, p)
+	if err != nil {
+		return fail("the archive's list of erasures was not applied: ", err)
+	}
+	for _, entry := range open {
+		note, err := a.finishErasure(ctx, p, run, entry)
+		if err := fail(fmt.Sprintf("erasure %d is not finished: ", entry.ID), err); err != nil {
+			return err
+		}
+		if note != "" {
+			report.Notes = append(report.Notes, fmt.Sprintf("erasure %d %s", entry.ID, note))
+		}
+	}
+	return nil
+}
+
+func (a *Activities) finishErasure(ctx context.Context, p *policy.Policy, run ledger.Run, entry ledger.Erasure) (note string, err error) {
+	if _, unknown := p.Subject(entry.Subject); unknown != nil {
+		return fmt.Sprintf("waits for a policy that has the subject %q", entry.Subject), nil //nolint:nilerr // another policy may have it
+	}
+	// A retry of this activity may find the lease of its own last attempt.
+	if entry.Report.Status == job.StatusRunning && activity.GetInfo(ctx).Attempt == 1 {
+		return "is being worked on", nil
+	}
+	if !entry.Resting || !strings.HasPrefix(run.StartedBy, "schedule ") {
+		if _, err := a.policyForErasure(ctx, job.EraseRequest{Token: entry.Token, PolicyHash: p.Hash, SearchPath: run.SearchPath}); err != nil {
+			return "", err
+		}
+		if err := erase.Run(ctx, a.pool, p, entry.Token); err != nil {
+			return "", err
+		}
+		if entry, err = a.ledger.Erasure(ctx, entry.Token); err != nil {
+			return "", err
+		}
+	}
+	if entry.FinishedAt != nil {
+		return "is finished", nil
+	}
+	return "waits: " + strings.Join(entry.Report.Waits, "; "), nil
+}

@@ -1,0 +1,275 @@
+package erase
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/ebb/ebb/internal/archive"
+	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/secret"
+	"github.com/ebb/ebb/internal/archive/upkeep"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/pace"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/job"
+)
+
+const (
+	// maxRounds lies far above the depth of any unit. More are needed only while the people gain new rows.
+	maxRounds  = 12
+	renewEvery = 3 * time.Second
+	pollEvery  = 200 * time.Millisecond
+)
+
+// attempt is one go at a request, or a dry run.
+type attempt struct {
+	*subject
+	key secret.Key
+	// book is nil in a dry run on a database with no ledger, and shelf in a policy with no archive.
+	book   *ledger.Ledger
+	shelf  *shelf
+	entry  ledger.Erasure
+	dryRun bool
+
+	// live is what the latest round left in the tables, and segments what is left of each segment, by its origin.
+	live, upkeep tally
+	segments     segmentTallies
+}
+
+// tally counts what stays, and says why. In a dry run it also counts what would go.
+type tally struct {
+	job.ErasureReport
+	matched format.RowSet
+	// rewritten keeps a segment from being counted again in a later round.
+	rewritten bool
+}
+
+func (t *tally) wait(text string, args ...any) {
+	if text = fmt.Sprintf(text, args...); !slices.Contains(t.Waits, text) {
+		t.Waits = append(t.Waits, text)
+	}
+}
+
+// DryRun says what the erasure would do, and changes nothing.
+func (r *Request) DryRun(ctx context.Context) (job.ErasureReport, error) {
+	a := &attempt{subject: r.subject, book: r.book, dryRun: true}
+	err := a.openArchive(ctx)
+	if err == nil {
+		err = a.rounds(ctx)
+	}
+	report, _ := a.outcome()
+	return report, withoutValues(err)
+}
+
+// Run carries on with a request that the ledger has, from wherever it stopped. It waits while another is at work.
+// The ledger has the report, which says what the request still waits for.
+func Run(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, token string) (err error) {
+	a := &attempt{subject: &subject{pool: pool, policy: p}, book: ledger.New(pool)}
+	if a.key, err = keyFromEnv(); err != nil {
+		return err
+	}
+	if a.entry, err = a.book.Erasure(ctx, token); err != nil {
+		return err
+	}
+	if a.entry.Key != a.key.Fingerprint() {
+		return wrongKey(a.key, a.entry.Key)
+	}
+	if a.Subject, err = p.Subject(a.entry.Subject); err != nil {
+		return err
+	}
+	if err := a.enter(ctx); err != nil || a.entry.FinishedAt != nil {
+		return err
+	}
+	renewing, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		for pace.Sleep(renewing, renewEvery) == nil {
+			_ = a.book.RenewErasure(context.WithoutCancel(renewing), a.entry) // the work meets the same error
+		}
+	}()
+	return a.end(ctx, withoutValues(a.work(ctx)))
+}
+
+func (a *attempt) enter(ctx context.Context) (err error) {
+	for token := a.entry.Token; ; {
+		if a.entry, err = a.book.EnterErasure(ctx, token); !errors.Is(err, ledger.ErrErasureBusy) {
+			return err
+		}
+		if err := pace.Sleep(ctx, pollEvery); err != nil {
+			return err
+		}
+	}
+}
+
+func (a *attempt) openArchive(ctx context.Context) error {
+	if a.policy.Archive.URL == "" {
+		return nil
+	}
+	keeper, err := upkeep.NewKeeper(ctx, a.pool, a.policy)
+	if err == nil {
+		a.shelf, err = newShelf(ctx, a.pool, keeper)
+	}
+	return err
+}
+
+func (a *attempt) work(ctx context.Context) (err error) {
+	if a.ids, a.ring, err = decrypt(a.key, a.entry.ErasureRecord); err != nil {
+		return err
+	}
+	if err := a.openArchive(ctx); err != nil {
+		return err
+	}
+	// The archive learns of the request first, so that it outlasts the loss of this database.
+	if a.shelf != nil {
+		if err := a.shelf.CheckInStep(ctx, ""); err != nil {
+			return err
+		}
+		if err := a.shelf.ListErasure(ctx, a.entry.ErasureRecord); err != nil {
+			return err
+		}
+	}
+	if err := a.rounds(ctx); err != nil || a.shelf == nil {
+		return err
+	}
+	return a.tidyArchive(ctx)
+}
+
+// rounds goes through the tables and the archive until no erased row has brought a new key. Its children may be in either.
+func (a *attempt) rounds(ctx context.Context) (err error) {
+	for range maxRounds {
+		known := a.ring.count()
+		bound, err := bind(ctx, a.pool, a.policy, a.Subject, a.ids, a.ring)
+		if err != nil {
+			return err
+		}
+		a.subject = bound
+		if err := a.crossTables(ctx); err != nil {
+			return err
+		}
+		if a.shelf != nil {
+			a.takeKeys()
+			if err := a.crossArchive(ctx); err != nil {
+				return err
+			}
+		}
+		if a.ring.count() == known {
+			return nil
+		}
+	}
+	a.live.wait("the people keep getting new rows: stop the application from writing them")
+	return nil
+}
+
+// outcome puts the tallies together, with a line for each table of the subject.
+func (a *attempt) outcome() (report job.ErasureReport, matched format.RowSet) {
+	report = job.ErasureReport{Subject: a.Name, IDs: len(a.ids), Status: job.StatusCompleted, Tables: []job.ErasedTable{}}
+	for _, at := range a.places {
+		table := report.Table(at.table.Display)
+		table.Reason = cmp.Or(table.Reason, at.Reason)
+	}
+	for _, l := range a.links {
+		report.Table(l.table.Display)
+	}
+	matched = a.entry.Matched
+	for _, t := range []tally{a.live, a.segments.sum(), a.upkeep} {
+		report.Add(t.Tables)
+		report.Segments += t.Segments
+		report.Waits, report.Notes, matched = append(report.Waits, t.Waits...), append(report.Notes, t.Notes...), matched.With(t.matched)
+	}
+	for person := range a.ids {
+		if !matched.Has(person) {
+			report.Unmatched = append(report.Unmatched, person+1)
+		}
+	}
+	if len(report.Waits) > 0 {
+		report.Status = job.StatusUnfinished
+	}
+	return report, matched
+}
+
+// end records how the attempt ended, and returns its failure. The archive's list has a request as finished before the ledger does.
+func (a *attempt) end(ctx context.Context, failure error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	now, err := a.book.Erasure(ctx, a.entry.Token)
+	if err != nil {
+		return cmp.Or(failure, err)
+	}
+	a.entry.Matched = now.Matched
+	report, matched := a.outcome()
+	if failure == nil && report.Status == job.StatusCompleted {
+		failure = a.finish(ctx, now.ErasureRecord)
+	}
+	switch {
+	case errors.Is(failure, context.Canceled):
+		report.Status, report.Waits, report.Unmatched = job.StatusPending, nil, nil
+	case failure != nil:
+		report.Status, report.Waits, report.Unmatched = job.StatusFailed, []string{failure.Error()}, nil
+	}
+	return cmp.Or(failure, a.book.EndErasure(ctx, a.entry, report, matched))
+}
+
+func (a *attempt) finish(ctx context.Context, record ledger.ErasureRecord) error {
+	spellings := slices.Clone(a.ids)
+	for _, at := range a.places {
+		spellings = append(spellings, slices.Concat(at.values...)...)
+	}
+	if err := a.book.ForgetRestoreFilters(ctx, spellings); err != nil || a.shelf == nil {
+		return err
+	}
+	if err := a.pool.QueryRow(ctx, `SELECT now()`).Scan(&record.FinishedAt); err != nil {
+		return err
+	}
+	return a.shelf.ListErasure(ctx, record)
+}
+
+// progress makes what a transaction records.
+func (a *attempt) progress(done tally, keys parentKeys) ledger.ErasureProgress {
+	more := ledger.ErasureProgress{Tables: done.Tables, Segments: done.Segments, Matched: done.matched}
+	if len(keys) > 0 {
+		more.ParentKeys = encrypt(a.key, a.entry.ErasureRecord, keys)
+	}
+	return more
+}
+
+// Due lists the open requests that a run of the policy is to work on. It first opens those that only the
+// archive has, as after a restored backup, and those that the archive does not have as finished.
+func Due(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy) ([]ledger.Erasure, error) {
+	book := ledger.New(pool)
+	if len(p.Subjects) > 0 && p.Archive.URL != "" {
+		if err := compareLists(ctx, book, p); err != nil {
+			return nil, err
+		}
+	}
+	return book.OpenErasures(ctx)
+}
+
+func compareLists(ctx context.Context, book *ledger.Ledger, p *policy.Policy) error {
+	files, err := archive.OfPolicy(ctx, p, book)
+	if err != nil {
+		return err
+	}
+	if _, err := files.AdoptErasures(ctx, false); err != nil {
+		return err
+	}
+	// The ledger is read first, since it is written second.
+	known, err := book.ErasureStates(ctx)
+	if err != nil || len(known) == 0 {
+		return err
+	}
+	finished, err := files.ListedErasures(ctx)
+	for i := 0; err == nil && i < len(known); i++ {
+		if _, unknown := p.Subject(known[i].Subject); unknown == nil && known[i].Finished && !finished[known[i].Token] {
+			if err = files.CheckOwner(ctx); err == nil {
+				err = book.ReopenErasure(ctx, known[i].Token)
+			}
+		}
+	}
+	return err
+}

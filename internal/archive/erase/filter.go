@@ -1,0 +1,145 @@
+package erase
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/archive/upkeep"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/policy"
+)
+
+// Filter knows the archived rows that the unfinished erasures have yet to remove or change.
+type Filter struct {
+	shelf *shelf
+	open  []openRequest
+}
+
+type openRequest struct {
+	*subject
+	entry ledger.Erasure
+}
+
+// NewFilter reads the unfinished erasures of the ledger and of the archive's list. It returns nil if there are none, and then needs no key.
+func NewFilter(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy) (f *Filter, err error) {
+	keeper, err := upkeep.NewKeeper(ctx, pool, p)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := unfinished(ctx, pool, p, keeper)
+	if err != nil || len(entries) == 0 {
+		return nil, err
+	}
+	f = &Filter{}
+	if f.shelf, err = newShelf(ctx, pool, keeper); err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		bound, err := bindRecord(ctx, pool, p, entry.ErasureRecord)
+		if err != nil {
+			return nil, fmt.Errorf("an erasure is not finished, so a restore must know its people: %w", withoutValues(err))
+		}
+		f.open = append(f.open, openRequest{bound, entry})
+	}
+	return f, nil
+}
+
+func bindRecord(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, record ledger.ErasureRecord) (*subject, error) {
+	source, err := p.Subject(record.Subject)
+	if err != nil {
+		return nil, err
+	}
+	key, err := keyFromEnv()
+	if err != nil {
+		return nil, err
+	}
+	ids, ring, err := decrypt(key, record)
+	if err != nil {
+		return nil, err
+	}
+	return bind(ctx, pool, p, source, ids, ring)
+}
+
+// unfinished also lists a request that the ledger has finished and the archive has not, as when the files came from a backup.
+func unfinished(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, keeper *upkeep.Keeper) (entries []ledger.Erasure, err error) {
+	book, err := ledger.Existing(ctx, pool)
+	var known []ledger.ErasureState
+	if book != nil {
+		known, err = book.ErasureStates(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	finished, err := keeper.ListedErasures(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, state := range known {
+		done, listed := finished[state.Token]
+		delete(finished, state.Token)
+		// A finished request that this archive has never heard of, for a subject that the policy lacks, was another policy's.
+		if _, unknown := p.Subject(state.Subject); state.Finished && (done || !listed && unknown != nil) {
+			continue
+		}
+		entry, err := book.Erasure(ctx, state.Token)
+		if err != nil {
+			return nil, err
+		}
+		if !done {
+			entry.CleanBefore = time.Time{}
+		}
+		entry.ArchiveOnly, entries = entry.ArchiveOnly || state.Finished, append(entries, entry)
+	}
+	for token, done := range finished {
+		if done {
+			continue
+		}
+		record, err := keeper.ReadErasure(ctx, token, false)
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, ledger.Erasure{ErasureRecord: record})
+	}
+	return entries, nil
+}
+
+// Forbidden returns the rows of each of a segment's tables that must not go back, or nil if there are none.
+func (f *Filter) Forbidden(ctx context.Context, segment *search.Segment) ([]format.RowSet, error) {
+	forbidden := make(rowSets, len(segment.Tables))
+	for _, request := range f.open {
+		if entry := request.entry; segment.ReadAt.Before(entry.CleanBefore) || entry.ArchiveOnly && segment.ReadAt.After(entry.CrossedAt) {
+			continue
+		}
+		if err := f.add(ctx, request.subject, segment, forbidden); err != nil {
+			return nil, fmt.Errorf("an erasure is not finished, and segment %s may have its people: %w", segment.Segment, err)
+		}
+	}
+	if forbidden.count() == 0 {
+		return nil, nil
+	}
+	return forbidden, nil
+}
+
+func (f *Filter) add(ctx context.Context, of *subject, segment *search.Segment, forbidden rowSets) error {
+	v, err := f.shelf.judge(ctx, of, segment)
+	defer v.close()
+	if err != nil {
+		return err
+	}
+	for slot, rows := range v.wanted {
+		forbidden.add(slot, rows)
+	}
+	for _, r := range v.redactions {
+		changes, err := v.changes(ctx, r, r.rows)
+		if err != nil {
+			return err
+		}
+		forbidden.add(r.slot, changes.rows())
+	}
+	return nil
+}

@@ -1,0 +1,134 @@
+package erase
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/upkeep"
+)
+
+// find returns the archived rows that a lookup picks, and notes whose they are.
+func (v *verdict) find(ctx context.Context, f form, by *lookup) (rows format.RowSet, err error) {
+	if len(by.values) == 0 {
+		return nil, nil
+	}
+	needed := mentions(f.live, by.compared())
+	if by.columns != nil {
+		needed = by.columns
+	}
+	if err := f.checkTraced(needed); err != nil {
+		return nil, err
+	}
+	had, places := f.placesOf(needed)
+	for _, name := range needed {
+		if slices.Contains(f.archived.Omitted, name) {
+			return nil, doubtf("%s was archived without the column %q, which tells whose a row is, so its segments must expire", f.archived, name)
+		}
+	}
+	if len(had) == 0 || by.columns != nil && len(had) < len(needed) {
+		if f.unsure == "" {
+			v.notes = append(v.notes, fmt.Sprintf("some rows of %s were archived before it had the columns by which the subject finds them, and stay", f.archived))
+		}
+		return nil, nil
+	}
+	for i, name := range had {
+		if was := f.archived.Columns[places[i]].Type; f.unsure == "" && upkeep.TypeFamily(was) != upkeep.TypeFamily(f.cast(name)) {
+			v.notes = append(v.notes, fmt.Sprintf("the column %q of %s was once %s, and any archived value that a migration has converted since is not found", name, f.archived, was))
+		}
+	}
+	see := func(row, value int) {
+		rows.Add(row)
+		if by.people != nil {
+			for _, person := range by.people[value] {
+				v.matched.Add(person)
+			}
+		}
+	}
+	folds := slices.ContainsFunc(by.types, func(sqlType string) bool { return format.Folding(sqlType) != nil })
+	if by.columns != nil && !folds && !slices.ContainsFunc(had, func(name string) bool { return !f.comparesAsText(name) }) {
+		err = v.findByText(ctx, f, by, places, see)
+	} else {
+		err = v.findByServer(ctx, f, by, had, see)
+	}
+	if err == nil && f.unsure != "" && rows.Count() > 0 {
+		return nil, f.unsure
+	}
+	return rows, err
+}
+
+// findByText reads only the compared columns, and no file at all where the manifest's bounds rule the values out.
+func (v *verdict) findByText(ctx context.Context, f form, by *lookup, places []int, see func(row, value int)) error {
+	bounds, bounded := f.archived.Bounds[f.archived.Columns[places[0]].Name]
+	keyer, wanted := format.NewKeyer(f.archived, places), map[string]int{}
+	texts := make([][]byte, len(places))
+	for number, value := range by.values {
+		if n, err := strconv.ParseInt(value[0], 10, 64); bounded && err == nil && (n < bounds[0] || n > bounds[1]) {
+			continue
+		}
+		for i := range texts {
+			texts[i] = []byte(value[i])
+		}
+		key, _ := keyer.Key(texts)
+		wanted[string(key)] = number
+	}
+	if len(wanted) == 0 {
+		return nil
+	}
+	file, err := format.OpenLazily(ctx, v.Store, f.archived)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return file.ScanText(ctx, places, format.AllRows(f.archived.Rows), func(row int, texts [][]byte) error {
+		key, _ := keyer.Key(texts)
+		if number, found := wanted[string(key)]; found {
+			see(row, number)
+		}
+		return nil
+	})
+}
+
+func (v *verdict) findByServer(ctx context.Context, f form, by *lookup, columns []string, see func(row, value int)) error {
+	return v.evaluate(ctx, f, columns, format.AllRows(f.archived.Rows), func(tx pgx.Tx, from string, args []any, numbers []int) error {
+		if err := by.supply(ctx, tx); err != nil {
+			return err
+		}
+		// The planner takes both sides for small, and would compare each row with each value.
+		if _, err := tx.Exec(ctx, `SET LOCAL enable_nestloop = off`); err != nil {
+			return err
+		}
+		var row, value int
+		rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT ebb_n, ebb_number - 1 FROM %s JOIN %s ON (%s) = (%s)", from, by.from(), by.compared(), by.typed()), args...)
+		_, err := pgx.ForEachRow(rows, []any{&row, &value}, func() error {
+			see(numbers[row], value)
+			return nil
+		})
+		return err
+	})
+}
+
+// narrow returns those of a child's joined rows that its where picks.
+func (v *verdict) narrow(ctx context.Context, f form, l *link, joined format.RowSet) (rows format.RowSet, err error) {
+	if l.Where == nil || joined.Count() == 0 {
+		return joined, nil
+	}
+	needed := append(mentions(f.live, l.Where.SQL), l.columns...)
+	if err := f.checkTraced(needed); err != nil {
+		return nil, err
+	}
+	err = v.evaluate(ctx, f, slices.Compact(slices.Sorted(slices.Values(needed))), joined, func(tx pgx.Tx, from string, args []any, numbers []int) error {
+		var i int
+		picked, _ := tx.Query(ctx, fmt.Sprintf("SELECT ebb_n FROM %s WHERE (%s)", from, l.Where.SQL), args...)
+		_, err := pgx.ForEachRow(picked, []any{&i}, func() error {
+			rows.Add(numbers[i])
+			return nil
+		})
+		return err
+	})
+	return rows, err
+}

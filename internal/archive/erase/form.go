@@ -1,0 +1,205 @@
+package erase
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/archive/upkeep"
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// doubt says why a segment cannot be judged, with the remedy if there is one.
+type doubt string
+
+func (d doubt) Error() string { return string(d) }
+
+func doubtf(text string, args ...any) doubt { return doubt(fmt.Sprintf(text, args...)) }
+
+// shelf is an archive, with what has been learnt of its tables' names and columns today.
+type shelf struct {
+	*upkeep.Keeper
+	pool     *pgxpool.Pool
+	database string
+
+	mu      sync.Mutex
+	today   map[archivedName][]uint32
+	columns map[uint32][]upkeep.LiveColumn
+}
+
+type archivedName struct {
+	oid          uint32
+	schema, name string
+}
+
+func newShelf(ctx context.Context, pool *pgxpool.Pool, keeper *upkeep.Keeper) (*shelf, error) {
+	database, err := ledger.LastingIdentity(ctx, pool)
+	return &shelf{Keeper: keeper, pool: pool, database: database, today: map[archivedName][]uint32{}, columns: map[uint32][]upkeep.LiveColumn{}}, err
+}
+
+// form is one of a segment's tables, seen as one of the subject's.
+type form struct {
+	slot     int
+	archived format.Table
+	live     *catalog.Table
+	columns  []upkeep.LiveColumn
+	// places has the archived place of each live column that the file has.
+	places map[string]int
+	// traced means that any other column which was not omitted is newer than the file.
+	traced bool
+	// unsure says why it may be another table, or is "".
+	unsure doubt
+}
+
+// formsOf finds a live table among a segment's, by its name or through a rename.
+func (s *shelf) formsOf(ctx context.Context, m *format.Manifest, live *catalog.Table) (forms []form, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.columns[live.OID] == nil {
+		if s.columns[live.OID], err = s.LiveColumns(ctx, live.OID); err != nil {
+			return nil, err
+		}
+	}
+	for slot, table := range m.Tables {
+		name := archivedName{schema: table.Schema, name: table.Name}
+		if m.Database == s.database {
+			name.oid = table.OID
+		}
+		oids, err := s.tablesToday(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		f := form{slot: slot, archived: table, live: live, columns: s.columns[live.OID]}
+		f.placeColumns(name.oid == live.OID)
+		switch {
+		case table.Rows == 0:
+			continue
+		case slices.ContainsFunc(oids, live.Contains):
+		case slices.ContainsFunc(oids, live.Overlaps):
+			f.unsure = doubtf("%s is archived as a whole, and the subject lists only its part %s: list the whole", table, live)
+		case len(oids) == 0 && 2*len(f.places) >= len(table.Columns):
+			f.unsure = doubtf("the archived table %s is gone, and may be %s under an earlier name: create an empty table of that name, and list it under the subject if it is", table, live)
+		default:
+			continue
+		}
+		forms = append(forms, f)
+	}
+	return forms, nil
+}
+
+func (s *shelf) tablesToday(ctx context.Context, name archivedName) (oids []uint32, err error) {
+	oids, known := s.today[name]
+	if known {
+		return oids, nil
+	}
+	err = s.pool.QueryRow(ctx, `
+		SELECT ARRAY(SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+			WHERE relkind IN ('r', 'p') AND (c.oid = $1 OR relname = $3::name AND nspname = $2::name))`, name.oid, name.schema, name.name).Scan(&oids)
+	if err == nil {
+		s.today[name] = oids
+	}
+	return oids, err
+}
+
+// placeColumns follows the columns by their numbers where those hold, and otherwise by their names.
+func (f *form) placeColumns(byNumber bool) {
+	f.places = map[string]int{}
+	var unplaced []int
+	for place, column := range f.archived.Columns {
+		if i := slices.IndexFunc(f.columns, func(c upkeep.LiveColumn) bool { return byNumber && c.Number == column.Attnum }); i >= 0 {
+			f.places[f.columns[i].Name] = place
+		} else {
+			unplaced = append(unplaced, place)
+		}
+	}
+	for _, place := range unplaced {
+		name := f.archived.Columns[place].Name
+		if _, taken := f.places[name]; !taken && f.live.Column(name) != nil {
+			f.places[name] = place
+		}
+	}
+	f.traced = byNumber || len(f.places) == len(f.archived.Columns)
+}
+
+// placesOf returns the archived places of those of some live columns that the file has.
+func (f form) placesOf(names []string) (had []string, places []int) {
+	for _, name := range names {
+		if place, ok := f.places[name]; ok {
+			had, places = append(had, name), append(places, place)
+		}
+	}
+	return had, places
+}
+
+// checkTraced doubts if one of some live columns is not in the file under its name, and might be there under another.
+func (f form) checkTraced(names []string) error {
+	for _, name := range names {
+		if _, ok := f.places[name]; !ok && !f.traced && f.unsure == "" && !slices.Contains(f.archived.Omitted, name) {
+			return doubtf("%s was archived without a column %q, and with one that it no longer has, which may be the same: give the column its old name for one run, or add the lost one again", f.archived, name)
+		}
+	}
+	return nil
+}
+
+// asLive is a FROM clause that shows archived rows as the live table would, with NULL in the columns that they lack.
+func (f form) asLive(given *search.Given, args *[]any) string {
+	var casts []string
+	var others string
+	for _, name := range given.Columns {
+		casts = append(casts, f.cast(name))
+	}
+	for _, column := range f.columns {
+		if !slices.Contains(given.Columns, column.Name) {
+			others += fmt.Sprintf(", (NULL::%s).%s", f.live.SQL(), postgres.Ident(column.Name))
+		}
+	}
+	return fmt.Sprintf("(SELECT *%s FROM (%s) AS ebb_given) AS %s", others, given.Select(casts, args), postgres.Ident(f.live.Name))
+}
+
+func (f form) cast(name string) string {
+	return f.columns[slices.IndexFunc(f.columns, func(c upkeep.LiveColumn) bool { return c.Name == name })].Cast
+}
+
+// comparesAsText reports whether a column's values are equal only where they are spelt the same, now and in the file.
+func (f form) comparesAsText(name string) bool {
+	archived := f.archived.Columns[f.places[name]]
+	switch f.live.Column(name).BaseType {
+	case pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID:
+		return archived.Integer()
+	case pgtype.UUIDOID:
+		return archived.Encoding == "uuid"
+	case pgtype.TextOID, pgtype.VarcharOID:
+		return strings.HasSuffix(f.cast(name), `COLLATE "default"`) || strings.HasSuffix(f.cast(name), `COLLATE "C"`)
+	}
+	return false
+}
+
+// evaluate has the server run a statement on some archived rows, a portion at a time.
+func (s *shelf) evaluate(ctx context.Context, f form, columns []string, rows format.RowSet, work func(tx pgx.Tx, from string, args []any, numbers []int) error) error {
+	had, places := f.placesOf(columns)
+	err := s.InPortions(ctx, f.archived, places, had, rows, func(given *search.Given, numbers []int) error {
+		return postgres.Read(ctx, s.pool, search.QueryTimeout, func(tx pgx.Tx) error {
+			if _, err := format.PassRawText(ctx, tx); err != nil {
+				return err
+			}
+			var args []any
+			from := f.asLive(given, &args)
+			return work(tx, from, args, numbers)
+		})
+	})
+	// The server's message could quote a row's value.
+	if code := postgres.Code(err); code != "" && !postgres.IsTransient(err) && !postgres.IsLockTimeout(err) {
+		return doubtf("the subject's SQL fails on archived rows of %s with SQLSTATE %s: have it accept the values that the table had then", f.archived, code)
+	}
+	return err
+}

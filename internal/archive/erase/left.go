@@ -1,0 +1,91 @@
+package erase
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
+)
+
+// countLeft tallies the live rows that are still there, and what each waits for.
+func (a *attempt) countLeft(ctx context.Context, left map[*step]int64) error {
+	for _, each := range a.steps {
+		switch {
+		case left[each] == 0:
+		case each.retains():
+			a.live.Table(each.table.Display).Live.Retained += left[each]
+		default:
+			if err := a.read(ctx, func(tx pgx.Tx, holds []ledger.HoldCondition) error { return a.explain(ctx, tx, each, holds) }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (a *attempt) explain(ctx context.Context, tx pgx.Tx, st *step, holds []ledger.HoldCondition) error {
+	outlook, err := st.plan.Outlook(ctx, tx, holds)
+	if err != nil {
+		return err
+	}
+	if outlook.Kept.Held > 0 {
+		if err := a.nameHolds(ctx, tx, st, holds); err != nil {
+			return err
+		}
+	}
+	if outlook.Kept.Unless > 0 {
+		a.live.wait("rows of %s have children that the subject retains: take those out of the children", st.table)
+	}
+	for _, referrer := range outlook.ReferencedBy {
+		a.live.wait("rows of %s refer to rows of %s and stay: remove them, or have the subject erase them", referrer.Table, st.table)
+	}
+	deferred := outlook.Kept.Total()
+	if a.dryRun {
+		for _, table := range outlook.Tables {
+			a.live.Table(table.Table).Live.Add(st.counted(table.Due))
+		}
+		err = a.foreseeKeys(ctx, tx, st.plan.Under(holds))
+	} else if busy := outlook.Tables[0].Due; busy > 0 {
+		deferred += busy
+		a.live.wait("rows of %s were locked or changing at each try", st.table)
+	}
+	a.live.Table(st.table.Display).Live.Deferred += deferred
+	return err
+}
+
+func (a *attempt) nameHolds(ctx context.Context, tx pgx.Tx, st *step, holds []ledger.HoldCondition) error {
+	for _, hold := range st.plan.BoundBy(holds) {
+		held, err := st.plan.Under([]ledger.HoldCondition{hold}).CountHeld(ctx, tx)
+		if err != nil {
+			return err
+		}
+		if held > 0 {
+			a.live.wait("hold %s keeps rows of %s", hold.Name, st.table)
+		}
+	}
+	return nil
+}
+
+// foreseeKeys gives a dry run the keys that the removal would bring.
+func (a *attempt) foreseeKeys(ctx context.Context, tx pgx.Tx, q *plan.Query) error {
+	keys := parentKeys{}
+	for _, node := range q.Nodes {
+		if len(node.Children) == 0 {
+			continue
+		}
+		statement := q.Select(node, q.Unheld(), func(alias string) string { return a.keysSQL(node.Table, alias) })
+		var found []byte
+		rows, _ := tx.Query(ctx, statement.SQL, statement.Args...)
+		_, err := pgx.ForEachRow(rows, []any{nil, nil, &found}, func() error {
+			keys.addJSON(found)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	a.ring.add(keys)
+	return nil
+}

@@ -1,0 +1,163 @@
+package erase
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/engine/resolve"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// redaction is the people's rows in one archived table, whose columns are to change.
+type redaction struct {
+	form
+	place *place
+	rows  format.RowSet
+}
+
+// newValues has the values that change, by row and by place.
+type newValues map[int]map[int]parquet.Value
+
+func (n newValues) rows() (rows format.RowSet) {
+	for row := range n {
+		rows.Add(row)
+	}
+	return rows
+}
+
+// changes works out what a redaction writes into some of its rows. A row that it would leave as it is has no entry.
+func (v *verdict) changes(ctx context.Context, r redaction, rows format.RowSet) (newValues, error) {
+	var places []int
+	var assigned, selected []string
+	reads, due := "", "true"
+	if r.place.Done != nil {
+		reads, due = r.place.Done.SQL, "("+r.place.Done.SQL+") IS NOT TRUE"
+	}
+	for _, assignment := range r.place.Set {
+		if err := r.checkTraced([]string{assignment.Column.Name}); err != nil {
+			return nil, err
+		}
+		place, archived := r.places[assignment.Column.Name]
+		if !archived {
+			continue
+		}
+		column, value := r.archived.Columns[place], "NULL"
+		sqlType, _, err := column.SQLType(ctx, v.pool)
+		if err != nil {
+			return nil, err
+		}
+		if assignment.Value != nil {
+			value = assignment.Value.SQL
+		}
+		places, reads = append(places, place), reads+" "+postgres.Ident(assignment.Column.Name)+" "+value
+		assigned, selected = append(assigned, fmt.Sprintf("(%s)::%s AS %s", value, sqlType, postgres.Ident(column.Name))), append(selected, column.SelectSQL("ebb_new"))
+	}
+	if len(r.places) < len(r.archived.Columns) {
+		v.notes = append(v.notes, fmt.Sprintf("%s was archived with columns that it no longer has, which no redaction reaches", r.archived))
+	}
+	values := newValues{}
+	if len(places) == 0 || rows.Count() == 0 {
+		return values, nil
+	}
+	err := v.evaluate(ctx, r.form, mentions(r.live, reads), rows, func(tx pgx.Tx, from string, args []any, numbers []int) error {
+		sql := fmt.Sprintf("SELECT ebb_n, %s FROM (SELECT ebb_n, %s FROM %s WHERE %s OFFSET 0) AS ebb_new", strings.Join(selected, ", "), strings.Join(assigned, ", "), from, due)
+		result, _ := tx.Query(ctx, sql, slices.Concat([]any{pgx.QueryResultFormats{pgtype.BinaryFormatCode}}, args)...)
+		var i int
+		_, err := pgx.ForEachRow(result, append([]any{&i}, make([]any, len(places))...), func() (err error) {
+			values[numbers[i]], err = r.encode(places, result.RawValues()[1:])
+			return err
+		})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return values, v.dropUnchanged(ctx, r.archived, places, values)
+}
+
+func (r redaction) encode(places []int, wires [][]byte) (map[int]parquet.Value, error) {
+	values := map[int]parquet.Value{}
+	for i, place := range places {
+		values[place] = parquet.NullValue()
+		if wires[i] == nil {
+			continue
+		}
+		codec, err := r.archived.Columns[place].Codec()
+		if err == nil {
+			values[place], err = codec.Encode(bytes.Clone(wires[i]))
+		}
+		if err != nil {
+			return nil, doubtf("the new value of %q does not fit the archived column of %s: set another", r.archived.Columns[place].Name, r.archived)
+		}
+	}
+	return values, nil
+}
+
+func (v *verdict) dropUnchanged(ctx context.Context, table format.Table, places []int, values newValues) error {
+	file, err := format.OpenLazily(ctx, v.Store, table)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return file.Scan(ctx, places, values.rows(), func(row int, old []parquet.Value) error {
+		for i, place := range places {
+			if value := values[row][place]; value.IsNull() == old[i].IsNull() && bytes.Equal(value.Bytes(), old[i].Bytes()) {
+				delete(values[row], place)
+			}
+		}
+		if len(values[row]) == 0 {
+			delete(values, row)
+		}
+		return nil
+	})
+}
+
+// joins reports whether units hang together by one of a table's columns.
+func (v *verdict) joins(slot, place int) bool {
+	name := v.segment.Tables[slot].Columns[place].Name
+	return slices.ContainsFunc(v.segment.Joins, func(join format.Join) bool {
+		return join.Table == slot && slices.Contains(join.Columns, name) || v.segment.SlotOf(join.Parent) == slot && slices.Contains(join.ParentColumns, name)
+	})
+}
+
+// breaksUnit reports whether a row's new values would part it from its parent or its children.
+func (v *verdict) breaksUnit(slot int, values map[int]parquet.Value) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(values)), func(place int) bool { return v.joins(slot, place) })
+}
+
+// clearGenerated empties a redacted row's generated columns, which may be made of what it lost. A restore computes them anew.
+func (v *verdict) clearGenerated(slot int, values map[int]parquet.Value) {
+	table := v.segment.Tables[slot]
+	for place, column := range table.Columns {
+		isAge := slot == 0 && v.segment.Age != nil && v.segment.Age.Column == column.Name
+		if column.Generated && !isAge && !slices.Contains(table.Key, column.Name) && !v.joins(slot, place) {
+			values[place] = parquet.NullValue()
+		}
+	}
+}
+
+// staleFields lists the search fields that may be made of the values which a root row loses.
+func (v *verdict) staleFields(values map[int]parquet.Value) (fields []int) {
+	root := v.segment.Tables[0]
+	for i, field := range v.segment.Search.Fields {
+		words := resolve.WordsIn(field.SQL)
+		// A field that a reindex added may know a column by a later name, or take the whole row.
+		stale := resolve.HasSubquery(field.SQL) || !slices.ContainsFunc(root.ColumnNames(), func(name string) bool { return slices.Contains(words, name) })
+		for place := range values {
+			stale = stale || slices.Contains(words, root.Columns[place].Name)
+		}
+		if stale {
+			fields = append(fields, i)
+		}
+	}
+	return fields
+}

@@ -1,0 +1,181 @@
+// Package erase takes people out of the live tables and the archive, and keeps them out of restores.
+// Their IDs are only ever parameters of statements, and are in no error and no report.
+package erase
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/ebb/ebb/internal/archive"
+	"github.com/ebb/ebb/internal/archive/secret"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// MaxIDs bounds one request, whose IDs travel with each of its transactions.
+const MaxIDs = 100_000
+
+// Request is a checked wish to erase some people.
+type Request struct {
+	pool    *pgxpool.Pool
+	policy  *policy.Policy
+	key     secret.Key
+	subject *subject
+	// book is nil if the database has no ledger yet.
+	book *ledger.Ledger
+}
+
+func refusal(format string, args ...any) error { return policy.Position{}.Errorf(format, args...) }
+
+// Prepare checks the subject, the IDs, the key and the archive, and changes nothing. A mistake is a *policy.Error.
+func Prepare(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, name string, ids []string) (r *Request, err error) {
+	source, err := p.Subject(name)
+	if err != nil {
+		return nil, err
+	}
+	if len(ids) > MaxIDs {
+		return nil, refusal("%d IDs are too many for one request: give up to %d at a time", len(ids), MaxIDs)
+	}
+	r = &Request{pool: pool, policy: p}
+	if r.key, err = keyFromEnv(); err != nil {
+		return nil, err
+	}
+	if r.book, err = ledger.Existing(ctx, pool); err != nil {
+		return nil, err
+	}
+	if err := r.checkKey(ctx); err != nil {
+		return nil, err
+	}
+	if r.subject, err = bind(ctx, pool, p, source, ids, newKeyring()); err != nil {
+		return nil, err
+	}
+	return r, r.subject.obstacle()
+}
+
+func keyFromEnv() (secret.Key, error) {
+	key, err := secret.FromEnv()
+	if err != nil {
+		return key, refusal("%v", err)
+	}
+	return key, nil
+}
+
+func wrongKey(key secret.Key, wanted string) error {
+	return refusal("%s has the fingerprint %s, and the erasures so far were recorded under %s: set it to that key", secret.Variable, key.Fingerprint(), wanted)
+}
+
+// checkKey wants one key for all requests, or a run could not do them all again.
+func (r *Request) checkKey(ctx context.Context) (err error) {
+	var known []ledger.ErasureState
+	if r.book != nil {
+		if known, err = r.book.ErasureStates(ctx); err != nil {
+			return err
+		}
+	}
+	if len(known) == 0 && r.policy.Archive.URL != "" {
+		if known, err = firstListed(ctx, r.policy); err != nil {
+			return err
+		}
+	}
+	if len(known) > 0 && known[0].Key != r.key.Fingerprint() {
+		return wrongKey(r.key, known[0].Key)
+	}
+	return nil
+}
+
+func firstListed(ctx context.Context, p *policy.Policy) ([]ledger.ErasureState, error) {
+	files, err := archive.OfPolicy(ctx, p, nil)
+	if err != nil {
+		return nil, err
+	}
+	listed, err := files.ListedErasures(ctx)
+	for token, finished := range listed {
+		record, err := files.ReadErasure(ctx, token, finished)
+		return []ledger.ErasureState{{Key: record.Key}}, err
+	}
+	return nil, err
+}
+
+// Record puts the request into the ledger, and returns its token. If an equal one is open, that is the one.
+func (r *Request) Record(ctx context.Context, book *ledger.Ledger, by string) (token string, joined bool, err error) {
+	if r.policy.Archive.URL != "" {
+		files, err := archive.OfPolicy(ctx, r.policy, book)
+		if err != nil {
+			return "", false, err
+		}
+		if err := files.CheckOwner(ctx); archive.IsRefusal(err) {
+			return "", false, refusal("%v", err)
+		}
+	}
+	open, err := book.OpenErasures(ctx)
+	if err != nil {
+		return "", false, err
+	}
+	for _, e := range open {
+		if ids, _, err := decrypt(r.key, e.ErasureRecord); err == nil && e.Subject == r.subject.Name && !e.ArchiveOnly && slices.Equal(ids, r.subject.ids) {
+			return e.Token, true, nil
+		}
+	}
+	record := ledger.ErasureRecord{Token: newToken(), Subject: r.subject.Name, People: len(r.subject.ids), Key: r.key.Fingerprint(), RequestedBy: by}
+	if err := r.pool.QueryRow(ctx, `SELECT now()`).Scan(&record.RequestedAt); err != nil {
+		return "", false, err
+	}
+	record.IDs = encrypt(r.key, record, r.subject.ids)
+	return record.Token, false, book.AddErasure(ctx, record, false)
+}
+
+func newToken() string {
+	var b [16]byte
+	_, _ = rand.Read(b[:]) // it never fails
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}
+
+// label ties what is encrypted to its request, so that no edit of a record can turn its IDs on another subject.
+func label(record ledger.ErasureRecord) string {
+	return "erasure " + record.Token + " " + record.Subject
+}
+
+func encrypt[Texts []string | parentKeys](key secret.Key, record ledger.ErasureRecord, texts Texts) []byte {
+	plain, _ := json.Marshal(texts) // strings always encode
+	return key.Encrypt(label(record), plain)
+}
+
+func decrypt(key secret.Key, record ledger.ErasureRecord) (ids []string, ring *keyring, err error) {
+	if record.Key != key.Fingerprint() {
+		return nil, nil, wrongKey(key, record.Key)
+	}
+	plain, err := key.Decrypt(label(record), record.IDs)
+	if err == nil {
+		err = json.Unmarshal(plain, &ids)
+	}
+	ring = newKeyring()
+	for i := 0; err == nil && i < len(record.ParentKeys); i++ {
+		var keys parentKeys
+		if plain, err = key.Decrypt(label(record), record.ParentKeys[i]); err == nil {
+			err = json.Unmarshal(plain, &keys)
+		}
+		ring.add(keys)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("the record of erasure %s cannot be read (%w): bring it back from a backup", record.Token, err)
+	}
+	return ids, ring, nil
+}
+
+// withoutValues replaces a server's message that could quote an ID or a row: one about a value, or from the user's own code.
+func withoutValues(err error) error {
+	server, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || !pgerrcode.IsDataException(server.Code) && server.Where == "" && server.Routine != "exec_stmt_raise" || postgres.IsLockTimeout(err) || postgres.IsTransient(err) {
+		return err
+	}
+	return fmt.Errorf("a trigger, a function or a cast failed with SQLSTATE %s: the server's log has its message, which may name a person", server.Code)
+}

@@ -1,0 +1,191 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/ebb/ebb/internal/archive/erase"
+	"github.com/ebb/ebb/internal/cli/app"
+	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/resolve"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/job"
+	"github.com/ebb/ebb/starter"
+)
+
+func (a commands) eraseCommand() *cobra.Command {
+	var file string
+	var dryRun, withWorker bool
+	cmd := &cobra.Command{
+		Use:   "erase SUBJECT ID...",
+		Short: "Erase people from the tables and the archive",
+		Long: "Erase people from the tables and the archive, as the policy's subjects say. It cannot be undone.\n\n" +
+			"What a hold, a reference or a lock defers, later runs finish. The command and the workers need EBB_KEY.",
+		Example: "  ebb erase customer 42 --dry-run\n  ebb erase customer --from-file ids.txt",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return app.BadCallf("say whom to erase: a subject of the policy, and then IDs or --from-file")
+			}
+			ids, err := a.readIDs(args[1:], file)
+			if err != nil {
+				return app.BadCall(err)
+			}
+			return a.erase(cmd.Context(), args[0], ids, dryRun, withWorker)
+		},
+	}
+	cmd.Flags().StringVar(&file, "from-file", "", "a file with one ID on each line, or - for standard input")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "count, and change nothing")
+	cmd.Flags().BoolVar(&withWorker, "with-worker", false, "serve the erasure in this process, also on a configured cluster")
+	return cmd
+}
+
+// readIDs returns the arguments, and then the file's lines that are not empty, without the spaces around them.
+func (a commands) readIDs(ids []string, file string) (_ []string, err error) {
+	var data []byte
+	switch file {
+	case "":
+	case "-":
+		data, err = io.ReadAll(a.Stdin)
+	default:
+		data, err = os.ReadFile(file)
+	}
+	if err == nil {
+		data, _, err = transform.Bytes(textunicode.BOMOverride(transform.Nop), data)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the IDs: %w", err)
+	}
+	for line := range strings.FieldsFuncSeq(string(data), func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if id := strings.TrimSpace(line); id != "" {
+			ids = append(ids, id)
+		}
+	}
+	if len(ids) == 0 {
+		return nil, errors.New("there is no ID to erase: give some after the subject, or with --from-file")
+	}
+	if i := slices.IndexFunc(ids, func(id string) bool {
+		return strings.TrimSpace(id) == "" || !utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl)
+	}); i >= 0 {
+		return nil, fmt.Errorf("ID number %d is empty, is not UTF-8 or has a control character such as a tab: correct it, and save a file as UTF-8 with one ID on each line", i+1)
+	}
+	return ids, nil
+}
+
+func (a commands) erase(ctx context.Context, subject string, ids []string, dryRun, withWorker bool) error {
+	p, request, err := a.prepareErasure(ctx, subject, ids)
+	if err != nil {
+		return err
+	}
+	var outcome job.ErasureReport
+	if dryRun {
+		outcome, err = request.DryRun(ctx)
+	} else {
+		var c app.Cluster
+		if c, err = a.Temporal(ctx); err == nil {
+			outcome, err = a.runErasure(ctx, c, p, request, withWorker || c.Local != nil)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return app.ShowOutcome(a.App, struct {
+		job.ErasureReport
+		DryRun bool `json:"dry_run,omitempty"`
+	}{outcome, dryRun}, outcome.Status, func(w io.Writer) { report.Erasure(w, outcome, dryRun) })
+}
+
+func (a commands) prepareErasure(ctx context.Context, subject string, ids []string) (*policy.Policy, *erase.Request, error) {
+	p, err := a.LoadPolicy()
+	if err != nil {
+		return nil, nil, err
+	}
+	book, err := a.LedgerIfAny(ctx)
+	if book != nil {
+		err = book.CheckCurrent(ctx, a.Settings.TaskQueue, p)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	request, err := erase.Prepare(ctx, a.Pool, p, subject, ids)
+	return p, request, err
+}
+
+// runErasure records a request, or finds the equal one that is open, and follows its workflow.
+func (a commands) runErasure(ctx context.Context, c app.Cluster, p *policy.Policy, request *erase.Request, ownWorker bool) (none job.ErasureReport, err error) {
+	book, err := a.OpenLedger(ctx)
+	if err != nil {
+		return none, err
+	}
+	start, joined := job.EraseRequest{PolicyHash: p.Hash}, false
+	if start.SearchPath, err = resolve.SearchPath(ctx, a.Pool); err != nil {
+		return none, err
+	}
+	if start.Token, joined, err = request.Record(ctx, book, app.Caller()); err != nil {
+		return none, err
+	}
+	if err := a.Serve(ctx, c, book, ownWorker, "", ""); err != nil {
+		return none, err
+	}
+	if joined {
+		a.Say("an erasure of these people is open already, so carrying on with it")
+	}
+	a.Say("started workflow " + a.Jobs(c).EraseID(start))
+	var failure error
+	began := time.Now()
+	err = a.Follow(ctx, c, app.Work{
+		Waits: "the erasure waits", OwnWorker: ownWorker,
+		Leaving: "no longer following, but the erasure stays open: the same command or the next run finishes it",
+		Wait: func(ctx context.Context) error {
+			_, failure = a.Jobs(c).Erase(ctx, start)
+			return nil
+		},
+		Refresh: func(ctx context.Context, progress *report.Progress) error {
+			entry, err := book.Erasure(ctx, start.Token)
+			if err == nil {
+				progress.Show(report.ErasureProgress(entry.Report, time.Since(began)), time.Now())
+			}
+			return err
+		},
+	})
+	if err != nil {
+		return none, err
+	}
+	entry, err := book.Erasure(context.WithoutCancel(ctx), start.Token)
+	if _, refused := errors.AsType[*starter.Refusal](failure); err == nil && failure != nil && (refused || entry.Report.Status != job.StatusFailed) {
+		err = fmt.Errorf("%w; erasure %d stays open, and the same command or the next run carries on", failure, entry.ID)
+	}
+	return entry.Report, err
+}
+
+func (a commands) erasuresCommand() *cobra.Command {
+	return app.Command("erasures", "List the requests to erase people, and what each waits for", func(ctx context.Context) error {
+		book, err := a.LedgerIfAny(ctx)
+		var entries []ledger.Erasure
+		if book != nil {
+			entries, err = book.Erasures(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		listed := []report.ListedErasure{}
+		for _, e := range entries {
+			listed = append(listed, report.ListedErasure{
+				ErasureReport: e.Report, RequestedBy: e.RequestedBy, RequestedAt: e.RequestedAt, FinishedAt: e.FinishedAt, AgeSeconds: e.Age.Seconds(),
+			})
+		}
+		return app.Show(a.App, map[string][]report.ListedErasure{"erasures": listed}, func(w io.Writer) { report.Erasures(w, listed) })
+	})
+}
