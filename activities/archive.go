@@ -27,8 +27,12 @@ func (a *Activities) settleAndExpire(ctx context.Context, report *job.Report) er
 	if err == nil {
 		consequence, err = "segments past archive.keep stay for now: ", a.expire(ctx, p, report)
 	}
-	if err == nil || ctx.Err() != nil || isTransient(err) && activity.GetInfo(ctx).Attempt < settleAttempts {
+	if err != nil && (ctx.Err() != nil || isTransient(err) && activity.GetInfo(ctx).Attempt < settleAttempts) {
 		return err
+	}
+	report.Notes = append(report.Notes, a.writeReceipts(ctx, true)...)
+	if err == nil {
+		return nil
 	}
 	report.Notes = append(report.Notes, consequence+message(err))
 	if report.Status == job.StatusCompleted {
@@ -74,7 +78,11 @@ func (a *Activities) expire(ctx context.Context, p *policy.Policy, report *job.R
 	if err != nil {
 		return err
 	}
-	terms := upkeep.Terms{AsOf: report.AsOf}
+	run, err := a.ledger.Get(ctx, report.Run)
+	if err != nil {
+		return err
+	}
+	terms := upkeep.Terms{AsOf: report.AsOf, By: run.StartedBy, TaskQueue: run.TaskQueue}
 	for _, rule := range report.Rules {
 		terms.Rules = append(terms.Rules, rule.Rule)
 	}

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 
+	"go.temporal.io/sdk/activity"
+
 	"github.com/ebb/ebb/internal/archive/restore"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
@@ -30,6 +32,9 @@ func (a *Activities) Restore(ctx context.Context, token string) error {
 		if p.Archive.URL != request.Archive {
 			return wrongWorker{policy.Position{}.Errorf("the worker's policy names another archive than the caller's: give both the same file")}
 		}
+		if err := a.ledger.ExpectRestoreReceipt(ctx, entry, ledger.CauseOf(entry.StartedBy, activity.GetInfo(ctx).TaskQueue, p)); err != nil {
+			return err
+		}
 		return restore.Run(ctx, a.pool, p, request, entry)
 	}))
 }
@@ -38,6 +43,9 @@ func (a *Activities) Restore(ctx context.Context, token string) error {
 func (a *Activities) EndRestore(ctx context.Context, token string, status job.Status, reason string) (report job.RestoreReport, err error) {
 	return perform(ctx, func(ctx context.Context) (job.RestoreReport, error) {
 		entry, err := a.ledger.EndRestore(ctx, token, status, reason)
+		if err == nil {
+			a.writeReceipts(ctx, false) // the log has its note: whoever only reads an archive may restore from it
+		}
 		return entry.Outcome.RestoreReport, unknownRestore(err)
 	})
 }

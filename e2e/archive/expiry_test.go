@@ -88,7 +88,7 @@ func TestAHoldKeepsTheSegmentsThatItMatchesThroughRenames(t *testing.T) {
 	p.Ebb(0, "archive", "verify")
 	p.Ebb(0, "hold", "release", "case")
 	expire()
-	require.Equal(t, []string{"_owner.json"}, p.ArchiveFiles())
+	require.Equal(t, []string{"_owner.json"}, ebbtest.WithoutReceipts(p.ArchiveFiles()))
 }
 
 func TestAHoldOnAColumnThatMayHaveChangedItsMeaningKeepsItsSegments(t *testing.T) {

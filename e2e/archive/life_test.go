@@ -83,7 +83,7 @@ func live(t *testing.T, url string) {
 	require.NoError(t, err)
 	files, err := store.List(t.Context(), "")
 	require.NoError(t, err)
-	require.Equal(t, []string{"_owner.json"}, files)
+	require.Equal(t, []string{"_owner.json"}, ebbtest.WithoutReceipts(files))
 	require.EqualValues(t, 301, p.Int(`SELECT count(*) FROM shop.orders`))
 }
 

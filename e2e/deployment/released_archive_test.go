@@ -46,5 +46,5 @@ func TestAReleasedArchiveExpiresOnlyByItsOwnRule(t *testing.T) {
 	p.Ebb(0, "hold", "release", "case")
 	p.WritePolicy(policy("orders", "sales", "0"))
 	p.Run(0)
-	require.Equal(t, []string{"_owner.json"}, p.ArchiveFiles())
+	require.Equal(t, []string{"_owner.json"}, ebbtest.WithoutReceipts(p.ArchiveFiles()))
 }

@@ -38,7 +38,7 @@ func (a commands) expire(ctx context.Context, rule, keep string, dryRun bool) er
 		return err
 	}
 	written := cmp.Or(p.Rule(rule), p.Written(rule))
-	terms := upkeep.Terms{Rules: []string{rule}, Keep: p.Archive.KeepOf(written), DryRun: dryRun}
+	terms := upkeep.Terms{Rules: []string{rule}, Keep: p.Archive.KeepOf(written), DryRun: dryRun, By: app.Caller()}
 	if keep != "" {
 		period, err := policy.ParsePeriod(keep)
 		if err != nil {
@@ -67,6 +67,9 @@ func (a commands) expire(ctx context.Context, rule, keep string, dryRun bool) er
 		return err
 	}
 	expiry, err := keeper.Expire(ctx, terms)
+	if !dryRun {
+		a.writeReceipts(ctx, book, p)
+	}
 	if err != nil {
 		return err
 	}

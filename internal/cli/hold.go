@@ -76,6 +76,7 @@ func (a commands) addHold(ctx context.Context, hold ledger.Hold) error {
 		return err
 	}
 	holds.Record(ctx, book, p, a.sayPrintable)
+	a.writeReceipts(ctx, book, p)
 	news := fmt.Sprintf("is in force on %s", checked.Target)
 	if checked.Matches != nil {
 		news += "; rows that match now: " + human.Count(*checked.Matches)
@@ -101,11 +102,12 @@ func (a commands) releaseHold(ctx context.Context, name string) error {
 	p, _ := a.LoadPolicy() // a hold needs no policy
 	already, err := holds.Release(ctx, book, name, app.Caller())
 	if errors.As(err, &holds.Refusal{}) || already {
-		record, dropErr := holds.ReleaseRecord(ctx, book, p, name)
+		record, dropErr := holds.ReleaseRecord(ctx, book, p, name, app.Caller())
 		if dropErr != nil {
 			a.sayPrintable("warning: the archive's record of holds could not be checked: " + dropErr.Error())
 		}
 		if record != nil {
+			a.writeReceipts(ctx, book, p)
 			return app.Show(a.App, record, func(w io.Writer) {
 				fmt.Fprintln(w, report.Printable("hold "+name+", which only the archive still had, is released"))
 			})
@@ -115,6 +117,7 @@ func (a commands) releaseHold(ctx context.Context, name string) error {
 		return err
 	}
 	holds.Record(ctx, book, p, a.sayPrintable)
+	a.writeReceipts(ctx, book, p)
 	if already {
 		return a.showHold(ctx, book, name, "was released already")
 	}

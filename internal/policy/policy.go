@@ -12,6 +12,8 @@ import (
 type Policy struct {
 	// File is the file's name as the user gave it.
 	File string
+	// Text is the file's, as UTF-8 with plain line ends.
+	Text string `json:"-"`
 	// Hash changes with the policy's meaning, and not with its comments or layout.
 	Hash string
 	// Edition stands for all that decides which rows go. Unlike Hash, it is the same on every machine.

@@ -30,6 +30,8 @@ type Node struct {
 	DoubleQuoted, KeyDoubleQuoted bool
 	// Null says that the value is null in so many words, and not merely left out.
 	Null bool
+	// File is the whole file as UTF-8 with plain line ends. Only the root has it.
+	File string
 
 	kind  kind
 	text  string

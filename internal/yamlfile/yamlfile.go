@@ -67,7 +67,11 @@ func Parse(name string, data []byte) (*Node, error) {
 	case len(documents) > 1:
 		return nil, errorAt(documents[1].Line, "a second YAML document starts here: put everything into one")
 	}
-	return (&builder{source: source}).build(documents[0].Content[0], name, 1, 0)
+	root, err := (&builder{source: source}).build(documents[0].Content[0], name, 1, 0)
+	if err == nil {
+		root.File = source.text
+	}
+	return root, err
 }
 
 // maskedQuestionMark stands for "?" while the library parses. It follows YAML 1.1, in which

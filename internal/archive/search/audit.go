@@ -87,7 +87,7 @@ func (s *Inventory) Strays() (strays []*format.Fault) {
 		})
 	}
 	for _, key := range s.keys {
-		if !known[key] && !archive.IsHoldKey(key) && !archive.IsErasureKey(key) && path.Dir(key) != format.IndexFolder && !known[key[:strings.LastIndex(key, ".")+1]] && !unread(key) {
+		if !known[key] && !archive.IsHoldKey(key) && !archive.IsErasureKey(key) && !format.IsReceiptKey(key) && path.Dir(key) != format.IndexFolder && !known[key[:strings.LastIndex(key, ".")+1]] && !unread(key) {
 			strays = append(strays, &format.Fault{Path: key, Kind: format.FaultStray})
 		}
 	}

@@ -3,12 +3,14 @@ package upkeep
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"slices"
 	"time"
 
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/receipt"
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/archive/storage"
 	"github.com/ebb/ebb/internal/engine/ledger"
@@ -24,6 +26,8 @@ type Terms struct {
 	// Keep, if it is set, takes the place of every other period, and only the segments of Rules expire.
 	Keep   *policy.Period
 	DryRun bool
+	// By and TaskQueue are for the receipt.
+	By, TaskQueue string
 }
 
 // dueSegment is a segment that is past its period and its grace.
@@ -41,12 +45,14 @@ type expiring struct {
 	now time.Time
 	// outdated means that a plan has found a ledger of an earlier release, which it must not upgrade.
 	outdated bool
+	// batch joins the discards in one receipt.
+	batch string
 }
 
 // Expire removes the sealed segments whose newest age is past their period, unless their grace or a
 // hold keeps them. It removes only files that the ledger lists.
 func (r *Keeper) Expire(ctx context.Context, terms Terms) (Expiry, error) {
-	e := &expiring{Keeper: r, Terms: terms, result: Expiry{DryRun: terms.DryRun, Held: map[string]int{}, Doubted: map[string]int{}}}
+	e := &expiring{Keeper: r, Terms: terms, batch: rand.Text(), result: Expiry{DryRun: terms.DryRun, Held: map[string]int{}, Doubted: map[string]int{}}}
 	err := e.run(ctx)
 	if err == nil && !terms.DryRun && e.result.Segments > 0 {
 		err = r.refreshIndexes(ctx)
@@ -79,7 +85,7 @@ func (e *expiring) run(ctx context.Context) error {
 	slices.SortStableFunc(due, func(a, b dueSegment) int { return a.ReadAt.Compare(b.ReadAt) })
 	var discarded []ledger.Segment
 	for _, s := range due {
-		goes, err := e.decide(ctx, s.Segment, holds, staying)
+		goes, err := e.decide(ctx, s, holds, staying)
 		if err = e.noteFault(s.Entry.Files[0], err); err != nil {
 			return errors.Join(err, e.clear(ctx, discarded))
 		}
@@ -193,7 +199,7 @@ func (e *expiring) allIfRestored(ctx context.Context) ([]*search.Segment, error)
 }
 
 // decide discards a due segment in the ledger, unless something still needs it.
-func (e *expiring) decide(ctx context.Context, s *search.Segment, holds []hold, staying []*search.Segment) (goes bool, err error) {
+func (e *expiring) decide(ctx context.Context, s dueSegment, holds []hold, staying []*search.Segment) (goes bool, err error) {
 	var checked []int64
 	for _, h := range holds {
 		checked = append(checked, h.ID)
@@ -210,7 +216,7 @@ func (e *expiring) decide(ctx context.Context, s *search.Segment, holds []hold, 
 			return false, nil
 		}
 	}
-	needed, err := e.HidesStale(ctx, s, staying, time.Time{})
+	needed, err := e.HidesStale(ctx, s.Segment, staying, time.Time{})
 	if needed {
 		e.result.Waiting++
 	}
@@ -220,7 +226,7 @@ func (e *expiring) decide(ctx context.Context, s *search.Segment, holds []hold, 
 	if e.DryRun {
 		return true, nil
 	}
-	newHold, err := e.Ledger.DiscardUnlessHeld(ctx, *s.Entry, checked)
+	newHold, err := e.Ledger.DiscardUnlessHeld(ctx, *s.Entry, checked, e.eventOf(s))
 	if errors.Is(err, ledger.ErrSegmentMoved) {
 		return false, nil // another run was faster
 	}
@@ -228,6 +234,17 @@ func (e *expiring) decide(ctx context.Context, s *search.Segment, holds []hold, 
 		e.result.Doubted[newHold+" was placed meanwhile"]++
 	}
 	return newHold == "" && err == nil, err
+}
+
+// eventOf is a segment's part in the receipt. Only the first part carries the policy's text, which may be long.
+func (e *expiring) eventOf(s dueSegment) ledger.Event {
+	record := receipt.RecordOf(s.Manifest)
+	record.Keep, record.Cutoff = s.keep.String(), s.keep.Before(e.AsOf)
+	cause := ledger.Cause{By: e.By, Archive: e.policy.Archive.URL, TaskQueue: e.TaskQueue, PolicyHash: e.policy.Hash}
+	if e.result.Segments == 0 {
+		cause.PolicyText = e.policy.TextWithoutSecrets()
+	}
+	return ledger.Event{ID: ledger.RemovalID(s.Entry.Name), Batch: e.batch, Kind: ledger.EventExpiry, Cause: cause, Detail: ledger.EventDetail{Removed: &record}}
 }
 
 // clear removes discarded segments' files. The ledger keeps a segment until they are gone, so later runs try again.

@@ -150,7 +150,7 @@ func SizeSQL(tables string) string {
 	) SELECT sum(pg_total_relation_size(oid))::bigint FROM tree)`
 }
 
-// Tidy follows a run: it notes the size of the run's tables, and forgets old runs but for each rule's last success.
+// Tidy follows a run: it notes the size of the run's tables, and forgets old runs but for each rule's last success and those that lack their receipt.
 func (l *Ledger) Tidy(ctx context.Context, run int64) error {
 	return errors.Join(
 		l.tryOnce(ctx, `UPDATE ebb.rule_run SET table_bytes = `+SizeSQL("tables")+` WHERE run = $1`, run),
@@ -160,6 +160,7 @@ func (l *Ledger) Tidy(ctx context.Context, run int64) error {
 				WHERE (started_at < now() - $2::interval OR id <= $1::bigint - $3::bigint AND ended_at IS NOT NULL) AND NOT EXISTS (
 					SELECT FROM ebb.rule_run r WHERE r.run = id AND (lease_until > now() OR r.status = 'completed' AND NOT EXISTS (
 						SELECT FROM ebb.rule_run later WHERE later.rule = r.rule AND later.run > r.run AND later.status = 'completed')))
+					AND id NOT IN (SELECT run FROM ebb.event WHERE run IS NOT NULL)
 				ORDER BY id LIMIT 1000)`, run, historyAge, historyRuns))
 }
 

@@ -101,6 +101,9 @@ func (l *Ledger) AddHold(ctx context.Context, table catalog.Relation, hold Hold,
 		if err != nil {
 			return err
 		}
+		if err := addHoldEvent(ctx, tx, EventHold, id); err != nil {
+			return err
+		}
 		return recordMeaning(ctx, tx, id, meaning)
 	})
 }
@@ -116,17 +119,25 @@ func insertHold(ctx context.Context, tx pgx.Tx, table catalog.Relation, hold Hol
 
 // ReleaseHold ends the holds of a name, and with them a restore that still counts on them.
 func (l *Ledger) ReleaseHold(ctx context.Context, name, by string) error {
-	released, err := l.exec(ctx, `
-		WITH stopped AS (
-			UPDATE ebb.restore SET status = 'cancelled', reason = 'its hold was released', ended_at = now()
-			WHERE status = 'running' AND id IN (SELECT restore FROM ebb.hold WHERE name = $1 AND released_at IS NULL))
-		UPDATE ebb.hold SET released_by = $2, released_at = now() WHERE name = $1 AND released_at IS NULL`, name, by)
+	var first int64
+	err := l.write(ctx, func(tx pgx.Tx) error {
+		err := tx.QueryRow(ctx, `
+			WITH stopped AS (
+				UPDATE ebb.restore SET status = 'cancelled', reason = 'its hold was released', ended_at = now()
+				WHERE status = 'running' AND id IN (SELECT restore FROM ebb.hold WHERE name = $1 AND released_at IS NULL)
+			), released AS (UPDATE ebb.hold SET released_by = $2, released_at = now() WHERE name = $1 AND released_at IS NULL RETURNING id)
+			SELECT coalesce(min(id), 0) FROM released`, name, by).Scan(&first)
+		if err != nil {
+			return err
+		}
+		return addHoldEvent(ctx, tx, EventRelease, first)
+	})
 	for more := true; more && err == nil; {
 		more, err = l.exec(ctx, `
 			DELETE FROM ebb.held_range WHERE ctid = ANY(ARRAY(
 				SELECT ctid FROM ebb.held_range WHERE hold IN (SELECT id FROM ebb.hold WHERE released_at IS NOT NULL) LIMIT 200000))`)
 	}
-	if err == nil && !released {
+	if err == nil && first == 0 {
 		return ErrNoHold
 	}
 	return err
@@ -181,14 +192,17 @@ func (l *Ledger) HoldRecords(ctx context.Context) ([]HoldRecord, error) {
 }
 
 // DiscardUnlessHeld discards a sealed segment, unless a user's hold is in force that is not among
-// those which it was checked against. It returns that hold.
-func (l *Ledger) DiscardUnlessHeld(ctx context.Context, segment Segment, checked []int64) (hold string, err error) {
+// those which it was checked against. It returns that hold. The event commits with the discard.
+func (l *Ledger) DiscardUnlessHeld(ctx context.Context, segment Segment, checked []int64, expiry Event) (hold string, err error) {
 	err = l.write(ctx, func(tx pgx.Tx) (err error) {
 		if hold, err = lockAndFindNewHold(ctx, tx, checked); err != nil || hold != "" {
 			return err
 		}
 		segment.State = SegmentDiscarded
-		return SaveSegment(ctx, tx, segment, SegmentSealed)
+		if err := SaveSegment(ctx, tx, segment, SegmentSealed); err != nil {
+			return err
+		}
+		return addEvent(ctx, tx, expiry)
 	})
 	return hold, err
 }

@@ -118,7 +118,9 @@ func (l *Ledger) EndRestore(ctx context.Context, token string, status job.Status
 			return err
 		}
 		_, err = tx.Exec(ctx, `
-			WITH idle AS (DELETE FROM ebb.hold WHERE restore = $1 AND NOT EXISTS (SELECT FROM ebb.held_range WHERE held_range.hold = hold.id))
+			WITH idle AS (DELETE FROM ebb.hold WHERE restore = $1 AND NOT EXISTS (SELECT FROM ebb.held_range WHERE held_range.hold = hold.id)),
+				told AS (UPDATE ebb.event SET detail = detail || jsonb_build_object('read', ARRAY(SELECT segment FROM ebb.restore_segment WHERE restore = $1))
+					WHERE restore = $1)
 			DELETE FROM ebb.restore_segment WHERE restore = $1 AND restored IS NULL`, id)
 		return err
 	})

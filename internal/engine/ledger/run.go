@@ -121,6 +121,11 @@ func (l *Ledger) Begin(ctx context.Context, run Run, p *policy.Policy, rules []E
 		if err != nil {
 			return err
 		}
+		if p.Archive.URL != "" {
+			if err := addEvent(ctx, tx, Event{Kind: EventRun, Run: run.ID, Cause: CauseOf(run.StartedBy, run.TaskQueue, p)}); err != nil {
+				return err
+			}
+		}
 		var batch pgx.Batch
 		for i, rule := range rules {
 			batch.Queue(`

@@ -34,7 +34,7 @@ func Record(ctx context.Context, book *ledger.Ledger, p *policy.Policy, say func
 }
 
 // ReleaseRecord releases a hold that only the archive of p has, and returns it. It returns nil if there is none.
-func ReleaseRecord(ctx context.Context, book *ledger.Ledger, p *policy.Policy, name string) (*ledger.Hold, error) {
+func ReleaseRecord(ctx context.Context, book *ledger.Ledger, p *policy.Policy, name, by string) (*ledger.Hold, error) {
 	if p == nil || p.Archive.URL == "" {
 		return nil, nil
 	}
@@ -49,11 +49,22 @@ func ReleaseRecord(ctx context.Context, book *ledger.Ledger, p *policy.Policy, n
 	if err != nil || i < 0 {
 		return nil, err
 	}
-	if err := files.ForgetHold(ctx, name); err != nil {
+	if err := files.CheckOwner(ctx); err != nil {
 		return nil, err
 	}
 	hold := holdOf(orphans[i])
 	hold.State = ledger.HoldReleased
+	// The event comes first, so that no hold ends without one. Its ID keeps a second try from adding another.
+	err = book.AddEvent(ctx, ledger.Event{
+		ID: fmt.Sprint("release/", hold.PlacedAt.UnixMicro()), Kind: ledger.EventRelease,
+		Cause: ledger.Cause{By: by, Archive: p.Archive.URL}, Detail: ledger.EventDetail{Hold: &hold},
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := files.ForgetHold(ctx, name); err != nil {
+		return nil, err
+	}
 	return &hold, nil
 }
 

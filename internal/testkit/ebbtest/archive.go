@@ -84,6 +84,11 @@ func (p *Project) RequireTidyArchive() {
 		}
 	}
 	for _, name := range files {
-		require.True(p.t, accounted[name] || strings.HasPrefix(name, "_holds/") || strings.HasPrefix(name, "_index/"), "%s is in no manifest", name)
+		require.True(p.t, accounted[name] || strings.HasPrefix(name, "_holds/") || strings.HasPrefix(name, "_index/") || isReceipt(name), "%s is in no manifest", name)
 	}
 }
+
+func isReceipt(name string) bool { return strings.HasPrefix(name, "_receipts/") }
+
+// WithoutReceipts leaves the receipts, which never expire, out of an archive's files.
+func WithoutReceipts(files []string) []string { return slices.DeleteFunc(files, isReceipt) }
