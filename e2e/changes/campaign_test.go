@@ -24,10 +24,7 @@ func TestMain(m *testing.M) { ebbtest.Main(m) }
 const trialsAtOnce = 4
 
 func TestChanges(t *testing.T) {
-	from, to, _ := strings.Cut(cmp.Or(os.Getenv("EBB_CHANGES_SEEDS"), "1-3"), "-")
-	first, last := number(t, from), number(t, cmp.Or(to, from))
-	require.LessOrEqual(t, first, last, "write EBB_CHANGES_SEEDS as 7 or 1-40")
-	nights := number(t, cmp.Or(os.Getenv("EBB_CHANGES_NIGHTS"), "4"))
+	first, last, nights := seedsAndNights(t, "1-3")
 	only := os.Getenv("EBB_CHANGES_ONLY")
 	deck := slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return !strings.Contains(c.name, only) })
 	require.NotEmpty(t, deck, "EBB_CHANGES_ONLY is in no change's name")
@@ -51,6 +48,13 @@ func TestChanges(t *testing.T) {
 			require.NotZero(t, seen.counts[name], "there were no %s", name)
 		}
 	}
+}
+
+func seedsAndNights(t *testing.T, usualSeeds string) (first, last, nights int) {
+	from, to, _ := strings.Cut(cmp.Or(os.Getenv("EBB_CHANGES_SEEDS"), usualSeeds), "-")
+	first, last = number(t, from), number(t, cmp.Or(to, from))
+	require.LessOrEqual(t, first, last, "write EBB_CHANGES_SEEDS as 7 or 1-40")
+	return first, last, number(t, cmp.Or(os.Getenv("EBB_CHANGES_NIGHTS"), "4"))
 }
 
 func number(t *testing.T, text string) int {

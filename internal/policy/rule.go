@@ -13,7 +13,7 @@ var (
 	ruleKeys = []string{
 		"name", "table", "age", "age_unit", "time_zone", "keep", "action", "where", "unless", "children",
 		"branch", "after", "max_rows", "tombstone", "search", "partitions", "switch", "maintain", "pace",
-		"unset_ages", "kept_by", "archive", "cascade", "unlink", "keep_last", "age_epoch", "age_shift", "to", "set", "done", "omit",
+		"schemas", "unset_ages", "kept_by", "archive", "cascade", "unlink", "keep_last", "age_epoch", "age_shift", "to", "set", "done", "omit",
 	}
 	actions          = []string{string(ActionDelete), string(ActionArchive), string(ActionMove), string(ActionRedact)}
 	branches         = []string{string(BranchControl), string(BranchData)}
@@ -66,7 +66,9 @@ func (r Reader) setRuleKey(rule *Rule, node *yamlfile.Node) (err error) {
 	case "keep_last":
 		rule.KeepLast, err = r.keepLast(node)
 	case "to":
-		rule.To, err = r.schema(node)
+		rule.To, err = r.target(node)
+	case "schemas":
+		err = rule.setSchemas(node)
 	case "set":
 		rule.Set, err = r.Assignments(node)
 	case "done":
@@ -145,7 +147,7 @@ func checkRule(rule *Rule, node *yamlfile.Node) error {
 	case rule.Tombstone != nil && rule.Tombstone.Table.String() == rule.Table.String():
 		return rule.Tombstone.Table.At.Errorf("the tombstone goes into the rule's own table: name another one")
 	}
-	return cmp.Or(checkAgeKeys(rule, node), checkActionKeys(rule, node), checkOmit(rule))
+	return cmp.Or(checkAgeKeys(rule, node), checkActionKeys(rule, node), checkTarget(rule, node), checkOmit(rule))
 }
 
 func checkLabel(what, label string, node *yamlfile.Node) error {

@@ -18,6 +18,7 @@ import (
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/pace"
+	"github.com/ebb/ebb/internal/engine/tenant"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
@@ -83,6 +84,12 @@ func DryRun(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, request R
 }
 
 func (r *restorer) run(ctx context.Context) (err error) {
+	if r.policy, err = tenant.Expand(ctx, r.pool, r.policy); err != nil {
+		return err
+	}
+	if r.Into == "" && len(r.Map) == 0 { // the tenant's triggers expect to find its tables
+		ctx = postgres.InTenant(ctx, r.policy.TenantOf(r.Rule))
+	}
 	if r.reader, err = search.NewReader(ctx, r.pool, r.policy); err != nil {
 		return err
 	}
