@@ -17,15 +17,17 @@ WITH RECURSIVE tree(root, oid) AS (
 	UNION ALL
 	SELECT root, inhrelid FROM pg_inherits JOIN tree ON inhparent = tree.oid
 )
-SELECT root, (SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class WHERE oid = root), array_agg(c.oid),
+SELECT root, (SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class WHERE oid = root),
+	(SELECT nspname::text FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE pg_class.oid = root), array_agg(c.oid),
 	coalesce(sum(greatest(c.reltuples::bigint, pg_stat_get_live_tuples(c.oid))) FILTER (WHERE c.relkind = 'r'), 0)::bigint,
 	sum(pg_stat_get_tuples_inserted(c.oid))::bigint, sum(pg_stat_get_tuples_deleted(c.oid))::bigint
-FROM tree JOIN pg_class c USING (oid) GROUP BY root ORDER BY 4 DESC, 2`
+FROM tree JOIN pg_class c USING (oid) GROUP BY root ORDER BY 5 DESC, 2`
 
 // UserTable is a table with all its partitions.
 type UserTable struct {
 	OID     uint32
 	Name    string
+	Schema  string
 	Members []uint32
 	// Inserted and Deleted count since the statistics were last reset.
 	Rows, Inserted, Deleted int64
