@@ -31,6 +31,7 @@ var Meter = otel.Meter("ebb")
 var (
 	removed, _  = Meter.Int64Counter("ebb.rows.removed", metric.WithDescription("Rows removed, archived ones included."))
 	archived, _ = Meter.Int64Counter("ebb.rows.archived", metric.WithDescription("Rows removed after the archive was proved to have them."))
+	redacted, _ = Meter.Int64Counter("ebb.rows.redacted", metric.WithDescription("Rows whose columns a redact rule changed."))
 	written, _  = Meter.Int64Counter("ebb.archive.written", metric.WithUnit("By"), metric.WithDescription("Size of the data files written to the archive."))
 	waited, _   = Meter.Float64Counter("ebb.wait", metric.WithUnit("s"), metric.WithDescription("Time that a rule's connections spent waiting."))
 	ended, _    = Meter.Int64Counter("ebb.rule.runs", metric.WithDescription("Runs of a rule, by how they ended."))
@@ -52,6 +53,11 @@ func Removed(ctx context.Context, rule string, archives bool, tables []string, r
 			archived.Add(ctx, n, labels)
 		}
 	}
+}
+
+// Redacted counts the rows that a committed transaction changed.
+func Redacted(ctx context.Context, rule, table string, rows int64) {
+	redacted.Add(ctx, rows, ForRule(rule, attribute.String("table", table)))
 }
 
 // Batch records how long a committed batch took.

@@ -100,7 +100,9 @@ func (w *Worker) cutBatch(ctx context.Context, rowBytes int64, cut, work func(*B
 			w.skipBusy = max(0, w.skipBusy-1)
 			w.Size.Observe(batch.units(), batch.rows(), took-batch.Query.Following)
 			metrics.Batch(ctx, w.Rule.Name, took)
-			if !w.Rule.Redacts() {
+			if w.Rule.Redacts() {
+				metrics.Redacted(ctx, w.Rule.Name, w.Rule.Table().Display, batch.units())
+			} else {
 				metrics.Removed(ctx, w.Rule.Name, w.Rule.Archives(), w.Rule.TableNames(), batch.Counts.Deleted)
 			}
 			metrics.Waited(ctx, w.Rule.Name, metrics.Pace, pause)
