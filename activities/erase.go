@@ -23,9 +23,10 @@ func (a *Activities) Erase(ctx context.Context, request job.EraseRequest) (job.E
 		if err != nil {
 			return none, err
 		}
-		if err := erase.Run(ctx, a.pool, p, request.Token); err != nil {
+		if err := erase.Run(ctx, a.pool, p, request.Token, activity.GetInfo(ctx).TaskQueue); err != nil {
 			return none, asWrongWorker(err)
 		}
+		a.writeReceipts(ctx, false)
 		entry, err := a.ledger.Erasure(ctx, request.Token)
 		return entry.Report, err
 	})
@@ -105,9 +106,10 @@ func (a *Activities) finishErasure(ctx context.Context, p *policy.Policy, run le
 		if _, err := a.policyForErasure(ctx, job.EraseRequest{Token: entry.Token, PolicyHash: p.Hash, SearchPath: run.SearchPath}); err != nil {
 			return "", err
 		}
-		if err := erase.Run(ctx, a.pool, p, entry.Token); err != nil {
+		if err := erase.Run(ctx, a.pool, p, entry.Token, run.TaskQueue); err != nil {
 			return "", err
 		}
+		a.writeReceipts(ctx, false)
 		if entry, err = a.ledger.Erasure(ctx, entry.Token); err != nil {
 			return "", err
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/ebb/ebb/internal/archive/receipt"
 )
 
-// writeReceipts writes all that wait, and returns a note for the report if it cannot. They are safe in the ledger, so that fails no job.
+// writeReceipts writes all that wait, and otherwise logs why and returns that as a note. They are safe in the ledger, so that fails no job.
 func (a *Activities) writeReceipts(ctx context.Context, mayBegin bool) (notes []string) {
 	// Under a file that is broken or superseded, a later run writes them.
 	p, err := a.policies.read()

@@ -44,7 +44,7 @@ func (a *Activities) EndRestore(ctx context.Context, token string, status job.St
 	return perform(ctx, func(ctx context.Context) (job.RestoreReport, error) {
 		entry, err := a.ledger.EndRestore(ctx, token, status, reason)
 		if err == nil {
-			a.writeReceipts(ctx, false) // the log has its note: whoever only reads an archive may restore from it
+			a.writeReceipts(ctx, false)
 		}
 		return entry.Outcome.RestoreReport, unknownRestore(err)
 	})

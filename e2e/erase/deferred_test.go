@@ -94,6 +94,9 @@ func TestHoldsAndReferencesDeferTheirPartUntilALaterRun(t *testing.T) {
 	require.Contains(t, fmt.Sprint(p.Run(3).Notes), "erasure 1 is not finished: EBB_KEY is not set")
 	p.Setenv("EBB_KEY", key)
 	require.Contains(t, p.Run(0).Notes, "erasure 1 is finished")
+	receipts := erasureReceipts(t, p, p.Path("archive"))
+	require.Len(t, receipts, 2, "one when it first waits, and one at its end")
+	require.Equal(t, [2]job.Status{job.StatusUnfinished, job.StatusCompleted}, [2]job.Status{receipts[0].Erasure.Status, receipts[1].Erasure.Status})
 	requireNoMarker(t, p, p.Path("archive"), "")
 	requireRestoresTo(t, p, want)
 }

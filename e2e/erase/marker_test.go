@@ -3,6 +3,7 @@ package erase_test
 import (
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -85,12 +86,19 @@ func TestMarkerIsGoneFromAFolderAndStaysGoneAfterAnOlderDump(t *testing.T) {
 	printed := killAtEachStep(t, p)
 	result := p.Ebb(0, eraseArgs()...)
 	require.ElementsMatch(t, wholeErasure, ebbtest.Decode[job.ErasureReport](t, result).Tables)
+	receipts := erasureReceipts(t, p, dir)
+	require.Len(t, receipts, 1)
+	require.ElementsMatch(t, wholeErasure, receipts[0].Erasure.Tables)
+	require.NotEmpty(t, receipts[0].Policy.Text)
+	require.NoFileExists(t, filepath.Join(dir, receipts[0].Removed[0].Files[0].Path))
+	require.FileExists(t, filepath.Join(dir, receipts[0].Written[0].Files[0].Path))
 	requireNoMarker(t, p, dir, printed+fmt.Sprint(result, p.Ebb(0, "erasures")))
 	require.Contains(t, p.Histories(), job.EraseJob)
 	require.Contains(t, p.Ebb(0, "archive", "search", "--rule", "invoices", "--match", "total=12").Stdout, "removed")
 	requireRestoresTo(t, p, want)
 
 	p, printed = comeBack(t, older, dir)
+	require.Len(t, erasureReceipts(t, p, dir), 2)
 	requireNoMarker(t, p, dir, printed)
 	requireRestoresTo(t, p, want)
 }
@@ -128,6 +136,7 @@ func TestMarkerIsGoneFromEveryVersionOnS3OnceALockIsLifted(t *testing.T) {
 
 	// This dump is from before the first run, so all of the person's rows are live again, and are archived anew.
 	p, printed = comeBack(t, older, b.url)
+	p.Ebb(0, "receipts", "verify")
 	requireNoMarker(t, p, b.download(t), printed)
 	requireRestoresTo(t, p, want)
 }

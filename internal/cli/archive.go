@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/receipt"
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/cli/app"
@@ -124,12 +125,16 @@ func (a commands) reindex(ctx context.Context, takeOver, afresh bool) error {
 	if err != nil {
 		return err
 	}
-	if _, err := a.OpenLedger(ctx); err != nil {
+	book, err := a.OpenLedger(ctx)
+	if err != nil {
 		return err
 	}
 	var forgotten []string
 	if afresh {
 		if forgotten, err = reader.StartAfresh(ctx, takeOver); err != nil {
+			return err
+		}
+		if err := receipt.StartAfresh(ctx, &reader.Archive); err != nil {
 			return err
 		}
 	}
@@ -141,6 +146,7 @@ func (a commands) reindex(ctx context.Context, takeOver, afresh bool) error {
 	if err := holds.Reinstate(ctx, a.Pool, p, a.sayPrintable); err != nil {
 		return err
 	}
+	a.writeReceipts(ctx, book, p)
 	return app.ShowOutcome(a.App, struct {
 		Status job.Status `json:"status"`
 		upkeep.Reindexed

@@ -97,6 +97,9 @@ func (a commands) erase(ctx context.Context, subject string, ids []string, dryRu
 		if c, err = a.Temporal(ctx); err == nil {
 			outcome, err = a.runErasure(ctx, c, p, request, withWorker || c.Local != nil)
 		}
+		if err == nil {
+			a.writeReceipts(ctx, ledger.New(a.Pool), p)
+		}
 	}
 	if err != nil {
 		return err

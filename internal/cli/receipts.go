@@ -128,10 +128,11 @@ func printReceiptFaults(w io.Writer, faults []*format.Fault) {
 }
 
 // writeReceipts follows a command's change. That stands whether or not its receipt can be written now.
+// After a job it tries again what the worker could not, so that the caller hears why.
 func (a commands) writeReceipts(ctx context.Context, book *ledger.Ledger, p *policy.Policy) {
-	ctx, cancel := context.WithTimeout(ctx, receiptsWait)
+	bounded, cancel := context.WithTimeout(ctx, receiptsWait)
 	defer cancel()
-	if err := receipt.Write(ctx, book, p, receipt.Options{}); err != nil {
+	if err := receipt.Write(bounded, book, p, receipt.Options{}); err != nil && ctx.Err() == nil {
 		a.sayPrintable("warning: " + err.Error())
 	}
 }

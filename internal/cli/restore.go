@@ -75,6 +75,9 @@ func (a commands) restore(ctx context.Context, request restore.Request, dryRun, 
 	if err != nil {
 		return withSkipHint(err)
 	}
+	if !dryRun {
+		a.writeReceipts(ctx, reader.Ledger, p)
+	}
 	err = app.Show(a.App, struct {
 		ledger.RestoreOutcome
 		DryRun bool `json:"dry_run,omitempty"`

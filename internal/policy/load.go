@@ -56,7 +56,7 @@ func (r Reader) policy(data []byte) (*Policy, error) {
 	if _, err := root.Fields(policyKeys); err != nil {
 		return nil, err
 	}
-	policy := &Policy{File: r.file}
+	policy := &Policy{File: r.file, Text: root.File}
 	if node := root.Get("archive"); node != nil {
 		if policy.Archive, err = r.archive(node); err != nil {
 			return nil, err

@@ -69,7 +69,7 @@ func (r *Request) DryRun(ctx context.Context) (job.ErasureReport, error) {
 
 // Run carries on with a request that the ledger has, from wherever it stopped. It waits while another is at work.
 // The ledger has the report, which says what the request still waits for.
-func Run(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, token string) (err error) {
+func Run(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, token, taskQueue string) (err error) {
 	a := &attempt{subject: &subject{pool: pool, policy: p}, book: ledger.New(pool)}
 	if a.key, err = keyFromEnv(); err != nil {
 		return err
@@ -86,6 +86,7 @@ func Run(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, token string
 	if err := a.enter(ctx); err != nil || a.entry.FinishedAt != nil {
 		return err
 	}
+	a.entry.Cause = ledger.CauseOf(a.entry.RequestedBy, taskQueue, p)
 	renewing, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {

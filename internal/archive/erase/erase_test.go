@@ -148,7 +148,7 @@ func TestSegmentThatTurnsUpLaterIsErasedFromAndNewRowsStay(t *testing.T) {
 	open, err := Due(t.Context(), s.Pool, s.policy)
 	require.NoError(t, err)
 	require.Len(t, open, 1)
-	require.NoError(t, Run(t.Context(), s.Pool, s.policy, open[0].Token))
+	require.NoError(t, Run(t.Context(), s.Pool, s.policy, open[0].Token, ""))
 	require.Equal(t, []string{"2|bob"}, s.archived())
 	require.EqualValues(t, 1, s.Int("SELECT count(*) FROM orders"))
 

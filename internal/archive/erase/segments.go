@@ -15,6 +15,7 @@ import (
 
 	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/receipt"
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/archive/storage"
 	"github.com/ebb/ebb/internal/archive/upkeep"
@@ -227,7 +228,7 @@ func (a *attempt) eraseFrom(ctx context.Context, segment *search.Segment, holds 
 	}
 	x.Entry, left.rewritten = *segment.Entry, true
 	return a.shelf.Excise(ctx, x, func(change ledger.Excision) error {
-		change.CheckedHolds = holds.IDs()
+		change.CheckedHolds, change.Record = holds.IDs(), receipt.RecordOf(segment.Manifest)
 		err := a.book.Excise(ctx, a.entry, change, a.progress(done, keys))
 		if err == nil {
 			a.ring.add(keys)

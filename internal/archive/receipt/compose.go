@@ -17,6 +17,10 @@ import (
 // compose makes the receipt of a batch of events, all but its place in the chain.
 func (w *writer) compose(ctx context.Context, events []ledger.Event) (r *Receipt, err error) {
 	last := events[len(events)-1]
+	// The clocks of a failover need not agree, so an erasure's end may seem to come before its segments.
+	if i := slices.IndexFunc(events, func(e ledger.Event) bool { return e.Detail.Removed == nil }); i >= 0 {
+		last = events[i]
+	}
 	r = &Receipt{Event: last.ID, Kind: last.Kind, At: last.At.UTC(), By: last.By}
 	var written []string
 	for _, e := range events {
@@ -40,7 +44,7 @@ func (w *writer) compose(ctx context.Context, events []ledger.Event) (r *Receipt
 		r.Hold = &Hold{h.Name, h.Table, h.Where, h.Reason, h.Until, h.PlacedBy, h.PlacedAt.UTC()}
 	case ledger.EventErasure:
 		e := last.Detail.Erasure
-		r.Erasure = &Erasure{last.Batch, e.Erasure, e.Subject, e.IDs, e.Status, e.Tables}
+		r.Erasure = &Erasure{last.Detail.Token, e.Erasure, e.Subject, e.IDs, e.Status, e.Tables}
 		r.Written, err = w.describeNamed(ctx, written)
 	}
 	return r, err
@@ -63,7 +67,7 @@ func (w *writer) addRun(ctx context.Context, r *Receipt, id int64) error {
 }
 
 func (w *writer) addRestore(ctx context.Context, r *Receipt, detail ledger.EventDetail) error {
-	entry, err := w.Ledger.Restore(ctx, detail.Restore)
+	entry, err := w.Ledger.Restore(ctx, detail.Token)
 	if err != nil {
 		return err
 	}

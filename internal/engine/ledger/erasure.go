@@ -40,6 +40,8 @@ type Erasure struct {
 	// Matched is a bitmap of the IDs that have matched a row.
 	Matched []byte
 	Report  job.ErasureReport
+	// Cause is for the receipt, and is set by the attempt. There is none without an archive.
+	Cause Cause
 
 	fence int64
 }

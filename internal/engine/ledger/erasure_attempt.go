@@ -95,7 +95,9 @@ func (l *Ledger) CrossErasure(ctx context.Context, e Erasure) (at time.Time, err
 // EndErasure ends an attempt. The outcome has its status and words, and counts the rows that are still there.
 func (l *Ledger) EndErasure(ctx context.Context, e Erasure, outcome job.ErasureReport, matched []byte) error {
 	return l.write(ctx, func(tx pgx.Tx) error {
+		var before job.Status
 		err := e.change(ctx, tx, ErasureProgress{Tables: outcome.Tables, Matched: matched}, func(report *job.ErasureReport) {
+			before = report.Status
 			report.Status, report.Waits, report.Notes, report.Unmatched = outcome.Status, outcome.Waits, outcome.Notes, outcome.Unmatched
 			for i := range report.Tables {
 				t := &report.Tables[i]
@@ -112,7 +114,11 @@ func (l *Ledger) EndErasure(ctx context.Context, e Erasure, outcome job.ErasureR
 			UPDATE ebb.erasure SET lease_until = NULL, finished_at = CASE WHEN $2::text = 'completed' THEN now() END,
 				rests_until = CASE WHEN $2::text = 'unfinished' THEN now() + interval '1 hour' END
 			WHERE id = $1`, e.ID, outcome.Status)
-		return err
+		// One that waits is tried again and again, and gets no receipt for each try.
+		if err != nil || outcome.Status != job.StatusCompleted && (outcome.Status != job.StatusUnfinished || before == job.StatusUnfinished) {
+			return err
+		}
+		return e.addEvent(ctx, tx)
 	})
 }
 
@@ -142,6 +148,8 @@ type Excision struct {
 	Renumber func([]byte) []byte
 	// CheckedHolds are the users' holds that the rows were checked against.
 	CheckedHolds []int64
+	// Record is the original, for the receipt.
+	Record SegmentRecord
 }
 
 // Excise makes the swap and records the progress, or returns ErrSegmentMoved if a hold is new.
@@ -162,6 +170,9 @@ func (l *Ledger) Excise(ctx context.Context, e Erasure, x Excision, more Erasure
 		}
 		x.Original.State, x.Copy.State = SegmentDiscarded, SegmentSealed
 		if err := SaveSegment(ctx, tx, x.Original, SegmentSealed); err != nil {
+			return err
+		}
+		if err := e.addRemoval(ctx, tx, x); err != nil {
 			return err
 		}
 		if x.Copy.Name == "" {

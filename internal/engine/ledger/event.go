@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"crypto/rand"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -53,9 +54,9 @@ type Event struct {
 type EventDetail struct {
 	Hold    *Hold              `json:"hold,omitempty"`
 	Erasure *job.ErasureReport `json:"erasure,omitempty"`
-	// Restore is a restore's token, and Read names the segments that it worked on.
-	Restore string   `json:"restore,omitempty"`
-	Read    []string `json:"read,omitempty"`
+	// Token is a restore's or an erasure's, and Read names the segments that a restore worked on.
+	Token string   `json:"token,omitempty"`
+	Read  []string `json:"read,omitempty"`
 	// Removed has left the archive, and Written names its replacement, if it has one.
 	Removed *SegmentRecord `json:"removed,omitempty"`
 	Written string         `json:"written,omitempty"`
@@ -122,8 +123,32 @@ func (l *Ledger) ExpectRestoreReceipt(ctx context.Context, r Restore, cause Caus
 		if err := r.Record(ctx, tx, RestoreOutcome{}, nil); err != nil {
 			return err
 		}
-		return addEvent(ctx, tx, Event{ID: "restore/" + r.Token, Kind: EventRestore, Cause: cause, restore: r.ID, Detail: EventDetail{Restore: r.Token}})
+		return addEvent(ctx, tx, Event{ID: "restore/" + r.Token, Kind: EventRestore, Cause: cause, restore: r.ID, Detail: EventDetail{Token: r.Token}})
 	})
+}
+
+// addRemoval keeps a replaced segment for the erasure's next receipt.
+func (e Erasure) addRemoval(ctx context.Context, tx pgx.Tx, x Excision) error {
+	return addEvent(ctx, tx, Event{
+		ID: RemovalID(x.Original.Name), Batch: e.Token, Kind: EventErasure, early: true, Detail: EventDetail{Removed: &x.Record, Written: x.Copy.Name},
+	})
+}
+
+// addEvent records the erasure as it stands, in one batch with the removals since its last event.
+func (e Erasure) addEvent(ctx context.Context, tx pgx.Tx) error {
+	if e.Cause.Archive == "" {
+		return nil
+	}
+	now, err := oneErasure(tx.Query(ctx, `SELECT `+erasureColumns+` FROM ebb.erasure WHERE id = $1`, e.ID))
+	if err != nil {
+		return err
+	}
+	batch := rand.Text()
+	_, err = tx.Exec(ctx, `UPDATE ebb.event SET batch = $2, ready = true, archive = $3, task_queue = $4 WHERE batch = $1`, e.Token, batch, e.Cause.Archive, e.Cause.TaskQueue)
+	if err != nil {
+		return err
+	}
+	return addEvent(ctx, tx, Event{Batch: batch, Kind: EventErasure, Cause: e.Cause, Detail: EventDetail{Token: e.Token, Erasure: &now.Report}})
 }
 
 // NextEvents returns the events of the oldest receipt that an archive lacks, or none.
