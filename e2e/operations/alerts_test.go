@@ -75,7 +75,9 @@ func TestEachAlertFiresForItsRealCause(t *testing.T) {
 	t.Parallel()
 	p := ebbtest.New(t, events(0)+`CREATE TABLE cases (LIKE events, open bool); CREATE TABLE posts (LIKE events INCLUDING ALL)`, eventsRule+`
   - {name: cases, table: cases, age: at, keep: 30d, action: delete}
-  - {name: posts, table: posts, age: at, keep: 30d, action: delete}`+slowly)
+  - {name: posts, table: posts, age: at, keep: 30d, action: delete}
+subjects: {author: [{table: posts, by: id, erase: delete}]}`+slowly)
+	p.Setenv("EBB_KEY", strings.TrimSpace(p.Ebb(0, "key", "new").Stdout))
 	worker := p.Worker("--listen", "0")
 	p.Ebb(0, "hold", "add", "open", "--table", "cases", "--where", "open")
 	p.Ebb(0, "run")
@@ -113,10 +115,11 @@ func TestEachAlertFiresForItsRealCause(t *testing.T) {
 	awaitMetric(t, worker, `ebb_stalled_runs\{.*\} 1`)
 	fire(25*time.Minute, "EbbRunStalled")
 
+	p.Ebb(3, "erase", "author", "1") // a tag refers to the post
 	// Backdating stands in for the hour and the weeks that would pass. The failed start has the gauges read again.
 	p.Exec(`
 		UPDATE ebb.rule_run SET started_at = now() - interval '1h', progressed_at = now() - interval '1h', paced_until = NULL WHERE status = 'running';
-		INSERT INTO ebb.erasure (token, subject, ids, people, key, requested_by, requested_at) VALUES (gen_random_uuid(), 'user', '', 1, '', 'test', now() - interval '22 days')`)
+		UPDATE ebb.erasure SET requested_at = now() - interval '22 days'`)
 	p.Ebb(2, "run", "--rule", "unknown")
 	fire(25*time.Minute, "EbbRuleStuck", "EbbRunCannotStart", "EbbErasureOverdue")
 

@@ -56,3 +56,16 @@ func TestCheckStopsAMigrationThatThePolicyDoesNotKnow(t *testing.T) {
 	p.WritePolicy(strings.Replace(policy, "30d", "30 dayz", 1))
 	require.Contains(t, p.Ebb(2, "check", "--offline", "--github").Stdout, "::error file=ebb.yaml,line=5,title=ebb policy::")
 }
+
+func TestCheckKeepsASubjectComplete(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, `CREATE TABLE users (id int PRIMARY KEY); CREATE TABLE posts (author int REFERENCES users)`, `subjects:
+  user:
+    - {table: posts, by: author, erase: delete}
+    - {table: users, by: id, erase: delete}`)
+	p.Ebb(0, "check")
+	p.Exec(`CREATE TABLE phones (owner int REFERENCES users); ALTER TABLE posts RENAME author TO writer`)
+	found := p.Ebb(1, "check").Stdout
+	require.Regexp(t, `ebb.yaml:\d: public.phones \(owner\) refers to public.users, and subject user does not list it`, found)
+	require.Regexp(t, `ebb.yaml:3: no user can be erased: .*author`, found)
+}

@@ -10,9 +10,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/workflowservice/v1"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/ebb/ebb/internal/ops/notify"
 	"github.com/ebb/ebb/internal/policy"
@@ -77,24 +74,6 @@ func (h *webhook) next(events ...policy.Event) notify.Body {
 	return message
 }
 
-// histories returns all that Temporal has recorded for a task queue.
-func histories(t *testing.T, queue string) (all string) {
-	c := pgtest.TemporalClient(t, "")
-	listed, err := c.ListWorkflow(t.Context(), &workflowservice.ListWorkflowExecutionsRequest{Query: fmt.Sprintf("TaskQueue = %q", queue)})
-	require.NoError(t, err)
-	for _, info := range listed.GetExecutions() {
-		history := c.GetWorkflowHistory(t.Context(), info.GetExecution().GetWorkflowId(), info.GetExecution().GetRunId(), false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
-		for history.HasNext() {
-			event, err := history.Next()
-			require.NoError(t, err)
-			encoded, err := proto.Marshal(event)
-			require.NoError(t, err)
-			all += string(encoded)
-		}
-	}
-	return all
-}
-
 func TestWebhooksHearOfTroubleAndOfItsEnd(t *testing.T) {
 	t.Parallel()
 	p := ebbtest.New(t, events(200)+`
@@ -149,7 +128,7 @@ func TestWebhooksHearOfTroubleAndOfItsEnd(t *testing.T) {
 	startFromTemporal(t, pgtest.TemporalClient(t, ""), p)
 	require.Contains(t, chat.next(policy.EventFailed).Text, "A run failed: ebb.yaml:1: ", "and a second good run was no news")
 
-	history := histories(t, p.Queue)
+	history := p.Histories()
 	require.Contains(t, history, "post to the webhook in CHAT")
 	require.NotContains(t, fmt.Sprint(history, worker.Output(), second.Output(), tried), webhookSecret)
 }

@@ -89,3 +89,27 @@ func TestAReadOnlyRoleGetsAPlanOrTheGrantsForOne(t *testing.T) {
 	require.NotContains(t, p.Ebb(0, "plan", "--markdown").Stdout, "would fail")
 	p.Ebb(1, "check")
 }
+
+func TestCheckAndPlanFollowCascadesRedactionsAndTenants(t *testing.T) {
+	t.Parallel()
+	policy := func(keep, set string) string {
+		return `rules:
+  - {name: orders, table: orders, age: at, keep: ` + keep + `, action: delete, cascade: true, unlink: [notes]}
+  - {name: names, table: orders, age: at, keep: 1d, action: redact, set: {` + set + `: null}}
+  - {name: notes, table: notes, keep: forever, schemas: tenant_*}
+  - {name: logs, table: logs, age: at, keep: ` + keep + `, action: delete, schemas: tenant_*}
+  - {name: public-notes, table: public.notes, keep: forever}`
+	}
+	p := ebbtest.New(t, `
+		CREATE TABLE orders (id int PRIMARY KEY, at timestamptz, name text, phone text);
+		CREATE TABLE items (order_id int REFERENCES orders ON DELETE CASCADE);
+		CREATE TABLE notes (order_id int REFERENCES orders ON DELETE SET NULL);
+		INSERT INTO orders VALUES (1, now() - interval '50 days', 'a', '1'), (2, now() - interval '5 days', 'b', '2');
+		INSERT INTO items VALUES (1), (1), (2);
+		CREATE SCHEMA tenant_a; CREATE TABLE tenant_a.notes (); CREATE TABLE tenant_a.logs AS SELECT at FROM orders`, policy("30d", "name"))
+	p.Ebb(0, "check", "--complete")
+	require.ElementsMatch(t, []plan.Shift{
+		{Table: "public.orders", Before: "redact phone", After: "delete", Rows: 1}, {Table: "public.orders", Before: "redact phone", After: "redact name", Rows: 1},
+		{Table: "public.items", Before: "keep", After: "delete", Rows: 2}, {Table: "tenant_a.logs", Before: "keep", After: "delete", Rows: 1},
+	}, p.Plan(earlier(t, policy("60d", "phone"))).Against.Rows)
+}

@@ -71,5 +71,5 @@ func (a commands) findDrift(ctx context.Context, options checkOptions) ([]check.
 	for _, warning := range tenant.Unmatched(p.Policy) {
 		a.Say(report.Printable("warning: " + warning))
 	}
-	return check.Examine(ctx, a.Pool, check.Subject{Policy: p.Policy, Rules: p.Rules, Broken: p.Broken, Complete: options.complete})
+	return check.Examine(ctx, a.Pool, check.Question{Policy: p.Policy, Rules: p.Rules, Broken: p.Broken, Complete: options.complete})
 }

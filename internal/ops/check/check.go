@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/ebb/ebb/internal/archive/erase"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/resolve"
@@ -29,7 +30,7 @@ const (
 	BrokenRule Kind = "broken-rule"
 	Obstacle   Kind = "obstacle"
 	ForeignKey Kind = "foreign-key"
-	Unlisted   Kind = "subject"
+	Subject    Kind = "subject"
 	Undecided  Kind = "undecided"
 )
 
@@ -50,8 +51,8 @@ func Mistake(mistake *policy.Error) Finding {
 	return findingAt(mistake.At, BadPolicy, "%s", mistake.Message)
 }
 
-// Subject is a policy, planned against a database.
-type Subject struct {
+// Question is a policy, planned against a database.
+type Question struct {
 	Policy *policy.Policy
 	Rules  []*plan.Rule
 	Broken map[string]error
@@ -60,28 +61,32 @@ type Subject struct {
 }
 
 // Examine returns the findings in the file's order.
-func Examine(ctx context.Context, pool *pgxpool.Pool, s Subject) (findings []Finding, err error) {
+func Examine(ctx context.Context, pool *pgxpool.Pool, q Question) (findings []Finding, err error) {
+	subjects, err := q.brokenSubjects(ctx, pool)
+	if err != nil {
+		return nil, err
+	}
 	err = postgres.ReadWithRetries(ctx, pool, func(tx pgx.Tx) error {
 		tables := catalog.New(tx)
-		unlisted, err := s.unlistedReferrers(ctx, tables)
+		unlisted, err := q.unlistedReferrers(ctx, tables)
 		if err != nil {
 			return err
 		}
-		findings = slices.Concat(s.brokenRules(), s.doubtfulRules(), unlisted)
+		findings = slices.Concat(q.brokenRules(), q.doubtfulRules(), subjects, unlisted)
 		slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Line, b.Line) })
-		if !s.Complete {
+		if !q.Complete {
 			return nil
 		}
-		undecided, err := s.undecidedTables(ctx, tx, tables)
+		undecided, err := q.undecidedTables(ctx, tx, tables)
 		findings = append(findings, undecided...)
 		return err
 	})
 	return findings, err
 }
 
-func (s Subject) brokenRules() (findings []Finding) {
-	for _, rule := range s.Policy.Rules {
-		cause := s.Broken[rule.Name]
+func (q Question) brokenRules() (findings []Finding) {
+	for _, rule := range q.Policy.Rules {
+		cause := q.Broken[rule.Name]
 		if cause == nil {
 			continue
 		}
@@ -95,8 +100,8 @@ func (s Subject) brokenRules() (findings []Finding) {
 }
 
 // doubtfulRules leaves grants to the doctor, since the role that checks is seldom the one that runs.
-func (s Subject) doubtfulRules() (findings []Finding) {
-	for _, rule := range s.Rules {
+func (q Question) doubtfulRules() (findings []Finding) {
+	for _, rule := range q.Rules {
 		for _, obstacle := range rule.Obstacles {
 			if !plan.IsGrant(obstacle) {
 				findings = append(findings, findingAt(rule.At, Obstacle, "rule %s cannot run: %s", rule.Name, obstacle))
@@ -111,14 +116,28 @@ func (s Subject) doubtfulRules() (findings []Finding) {
 	return findings
 }
 
-func (s Subject) unlistedReferrers(ctx context.Context, tables *catalog.Catalog) (findings []Finding, _ error) {
-	for _, subject := range s.Policy.Subjects {
+func (q Question) brokenSubjects(ctx context.Context, pool *pgxpool.Pool) (findings []Finding, _ error) {
+	for i, subject := range q.Policy.Subjects {
+		err := erase.Check(ctx, pool, q.Policy, &q.Policy.Subjects[i])
+		mistake, isMistake := errors.AsType[*policy.Error](err)
+		if err != nil && !isMistake {
+			return nil, err
+		}
+		if isMistake && !plan.IsGrant(mistake.Message) {
+			findings = append(findings, findingAt(cmp.Or(mistake.At, subject.At), Subject, "no %s can be erased: %s", subject.Name, mistake.Message))
+		}
+	}
+	return findings, nil
+}
+
+func (q Question) unlistedReferrers(ctx context.Context, tables *catalog.Catalog) (findings []Finding, _ error) {
+	for _, subject := range q.Policy.Subjects {
 		referrers, err := resolve.UnlistedReferrers(ctx, tables, &subject)
 		if err != nil {
 			return nil, err
 		}
 		for _, referrer := range referrers {
-			findings = append(findings, findingAt(subject.At, Unlisted,
+			findings = append(findings, findingAt(subject.At, Subject,
 				"%s (%s) refers to %s, and subject %s does not list it: add it, and say what erasing means there",
 				referrer.From, strings.Join(referrer.Key.FromColumns, ", "), referrer.To, subject.Name))
 		}
@@ -127,8 +146,8 @@ func (s Subject) unlistedReferrers(ctx context.Context, tables *catalog.Catalog)
 }
 
 // undecidedTables finds the tables with a part that no rule removes from, and none keeps forever.
-func (s Subject) undecidedTables(ctx context.Context, tx pgx.Tx, tables *catalog.Catalog) (findings []Finding, _ error) {
-	decided, err := s.decidedTables(ctx, tables)
+func (q Question) undecidedTables(ctx context.Context, tx pgx.Tx, tables *catalog.Catalog) (findings []Finding, _ error) {
+	decided, err := q.decidedTables(ctx, tables)
 	if err != nil {
 		return nil, err
 	}
@@ -146,29 +165,29 @@ func (s Subject) undecidedTables(ctx context.Context, tx pgx.Tx, tables *catalog
 			return nil, err
 		}
 		if leaves := table.Leaves(); len(leaves) == 0 || slices.ContainsFunc(leaves, func(leaf catalog.Member) bool { return !decided[leaf.OID] }) {
-			findings = append(findings, findingAt(policy.Position{File: s.Policy.File}, Undecided,
+			findings = append(findings, findingAt(policy.Position{File: q.Policy.File}, Undecided,
 				"no rule says how long the rows of %s stay: add one, with keep: forever if they should", user.Name))
 		}
 	}
 	return findings, nil
 }
 
-func (s Subject) decidedTables(ctx context.Context, tables *catalog.Catalog) (map[uint32]bool, error) {
+func (q Question) decidedTables(ctx context.Context, tables *catalog.Catalog) (map[uint32]bool, error) {
 	decided := map[uint32]bool{}
 	decide := func(table *catalog.Table) {
 		for _, member := range table.Members {
 			decided[member.OID] = true
 		}
 	}
-	for _, rule := range s.Rules {
+	for _, rule := range q.Rules {
 		for _, table := range rule.Tables {
 			if !rule.Redacts() { // its rows stay, for a time that nobody has chosen
 				decide(table)
 			}
 		}
 	}
-	for _, rule := range s.Policy.Rules {
-		if !rule.Keep.Forever && s.Broken[rule.Name] == nil {
+	for _, rule := range q.Policy.Rules {
+		if !rule.Keep.Forever && q.Broken[rule.Name] == nil {
 			continue
 		}
 		for _, name := range rule.NamedTables() {
