@@ -11,5 +11,7 @@ COPY --from=build /out/ebb /usr/local/bin/ebb
 # A new volume takes its owner from the folder that it is mounted on.
 COPY --from=build --chown=65532:65532 /out/archive /archive
 USER 65532:65532
+# The image can neither install a Temporal nor keep its state, so it needs TEMPORAL_ADDRESS.
+ENV EBB_LOCAL_TEMPORAL=off
 ENTRYPOINT ["/usr/local/bin/ebb"]
 CMD ["worker"]

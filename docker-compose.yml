@@ -35,23 +35,10 @@ services:
       interval: 2s
       retries: 30
 
-  s3:
-    image: chrislusf/seaweedfs:4.18
-    command: [server, -dir=/data, -s3, -ip.bind=0.0.0.0, -master.telemetry=false]
-    environment: &s3-keys
-      AWS_ACCESS_KEY_ID: ebb
-      AWS_SECRET_ACCESS_KEY: ebb-secret
-    ports:
-      - 127.0.0.1:8333:8333
-    volumes:
-      - s3:/data
-
   worker:
     build: .
     command: [worker]
     environment:
-      <<: *s3-keys
-      AWS_EC2_METADATA_DISABLED: "true"
       EBB_DATABASE_URL: postgres://ebb:ebb@postgres:5432/app?sslmode=disable
       EBB_POLICY: /etc/ebb/ebb.yaml
       TEMPORAL_ADDRESS: temporal:7233
@@ -63,12 +50,9 @@ services:
         condition: service_healthy
       temporal:
         condition: service_healthy
-      s3:
-        condition: service_started
     restart: unless-stopped
 
 volumes:
   archive:
   postgres:
-  s3:
   temporal:

@@ -39,6 +39,9 @@ func (a commands) serve(ctx context.Context) error {
 	if err := a.startLog(); err != nil {
 		return err
 	}
+	if _, _, err := a.TemporalOptions(); err != nil {
+		return err
+	}
 	listener, err := a.listen()
 	if err != nil {
 		return err

@@ -43,14 +43,26 @@ func (a *App) RunningTemporal(ctx context.Context) (Cluster, error) {
 	return a.findTemporal(ctx, false)
 }
 
-func (a *App) findTemporal(ctx context.Context, start bool) (Cluster, error) {
-	options, configured, err := config.Temporal()
+// TemporalOptions says which cluster is configured, if any. It fails if none is, and a local one is ruled out.
+func (a *App) TemporalOptions() (options client.Options, configured bool, err error) {
+	options, configured, err = config.Temporal()
 	if a.TemporalAddress != "" {
 		options, err = config.TemporalAt(a.TemporalAddress)
 		configured = true
 	}
+	switch {
+	case err != nil:
+		err = BadCall(err)
+	case !configured && a.Settings.LocalTemporal == "off":
+		err = BadCallf("ebb needs the address of a Temporal server here, since EBB_LOCAL_TEMPORAL is off, as in the container image: set TEMPORAL_ADDRESS to HOST:PORT")
+	}
+	return options, configured, err
+}
+
+func (a *App) findTemporal(ctx context.Context, start bool) (Cluster, error) {
+	options, configured, err := a.TemporalOptions()
 	if err != nil {
-		return Cluster{}, BadCall(err)
+		return Cluster{}, err
 	}
 	if configured {
 		return a.dial(ctx, options, nil)

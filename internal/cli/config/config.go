@@ -19,6 +19,8 @@ type Settings struct {
 	Policy      string
 	StateDir    string `split_words:"true"`
 	TaskQueue   string `split_words:"true"`
+	// LocalTemporal is "off" where ebb must not run a Temporal of its own.
+	LocalTemporal string `split_words:"true"`
 	// The rest is for ebb worker, which has the defaults.
 	Listen    string
 	LogFormat string `split_words:"true"`
