@@ -91,7 +91,11 @@ func TestMarkerIsGoneFromAFolderAndStaysGoneAfterAnOlderDump(t *testing.T) {
 	require.ElementsMatch(t, wholeErasure, receipts[0].Erasure.Tables)
 	require.NotEmpty(t, receipts[0].Policy.Text)
 	require.NoFileExists(t, filepath.Join(dir, receipts[0].Removed[0].Files[0].Path))
-	require.FileExists(t, filepath.Join(dir, receipts[0].Written[0].Files[0].Path))
+	require.NotEmpty(t, receipts[0].Written)
+	for _, segment := range receipts[0].Written {
+		require.NotEmpty(t, segment.Files)
+		require.FileExists(t, filepath.Join(dir, segment.Files[0].Path))
+	}
 	requireNoMarker(t, p, dir, printed+fmt.Sprint(result, p.Ebb(0, "erasures")))
 	require.Contains(t, p.Histories(), job.EraseJob)
 	require.Contains(t, p.Ebb(0, "archive", "search", "--rule", "invoices", "--match", "total=12").Stdout, "removed")

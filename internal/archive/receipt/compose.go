@@ -22,13 +22,13 @@ func (w *writer) compose(ctx context.Context, events []ledger.Event) (r *Receipt
 		last = events[i]
 	}
 	r = &Receipt{Event: last.ID, Kind: last.Kind, At: last.At.UTC(), By: last.By}
-	var written []string
+	written := map[string]bool{}
 	for _, e := range events {
 		if e.PolicyText != "" {
 			r.Policy = &Policy{e.PolicyHash, strings.Split(strings.TrimSuffix(e.PolicyText, "\n"), "\n")}
 		}
 		if e.Detail.Removed != nil {
-			r.Removed, written = append(r.Removed, *e.Detail.Removed), append(written, e.Detail.Written)
+			r.Removed, written[e.Detail.Written] = append(r.Removed, *e.Detail.Removed), true
 		}
 	}
 	if r.Policy == nil && last.PolicyHash != "" {
@@ -45,7 +45,10 @@ func (w *writer) compose(ctx context.Context, events []ledger.Event) (r *Receipt
 	case ledger.EventErasure:
 		e := last.Detail.Erasure
 		r.Erasure = &Erasure{last.Detail.Token, e.Erasure, e.Subject, e.IDs, e.Status, e.Tables}
-		r.Written, err = w.describeNamed(ctx, written)
+		for _, segment := range r.Removed {
+			delete(written, segment.Segment) // a copy that was itself replaced
+		}
+		r.Written, err = w.describeNamed(ctx, slices.Collect(maps.Keys(written)))
 	}
 	return r, err
 }
