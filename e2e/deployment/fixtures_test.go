@@ -46,12 +46,14 @@ func writeFixtures(t *testing.T, dir string) {
 }
 
 func writeWholeRuns(t *testing.T, dir string) {
-	p := ebbtest.New(t, shopSQL+backlogSQL, shopPolicy+backlogRules+storesPolicy)
+	p := ebbtest.New(t, shopSQL+backlogSQL, shopPolicy+backlogRules+storesPolicy+"subjects: {order: [{table: orders, by: id, erase: delete, children: [{table: items}]}]}")
 	addStores(t, p)
+	p.Setenv("EBB_KEY", strings.Repeat("fixture ", 5))
 	p.Worker()
 	p.Ebb(0, "run", "--rule", "orders", "--rule", "events", "--rule", "logs", "--rule", "readings")
 	copyArchive(t, p, dir)
 	p.Ebb(0, "restore", "--rule", "orders", "--match", "id=1")
+	p.Ebb(0, "erase", "order", "2")
 	p.Ebb(0, "calls", "rotate")
 	useStores(t, p)
 	writeHistories(t, p, filepath.Join(dir, "histories"))

@@ -2,11 +2,13 @@ package erase
 
 import (
 	"context"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/job"
 )
 
 // countLeft tallies the live rows that are still there, and what each waits for.
@@ -39,7 +41,11 @@ func (a *attempt) explain(ctx context.Context, tx pgx.Tx, st *step, holds []ledg
 		a.live.wait("rows of %s have children that the subject retains: take those out of the children", st.table)
 	}
 	for _, referrer := range outlook.ReferencedBy {
-		a.live.wait("rows of %s refer to rows of %s and stay: remove them, or have the subject erase them", referrer.Table, st.table)
+		remedy := ": remove them, or have the subject erase them"
+		if slices.ContainsFunc(a.live.Tables, func(t job.ErasedTable) bool { return t.Table == referrer.Table && t.Live.Deferred > 0 }) {
+			remedy = " for now"
+		}
+		a.live.wait("rows of %s refer to rows of %s and stay%s", referrer.Table, st.table, remedy)
 	}
 	deferred := outlook.Kept.Total()
 	if a.dryRun {

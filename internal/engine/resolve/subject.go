@@ -16,7 +16,7 @@ type Unlisted struct {
 }
 
 // UnlistedReferrers finds the tables that an erasure would leave alone, although they refer to a subject's rows.
-// It passes over a listed table that the database lacks, since the archive may still have it.
+// It passes over a listed table that the database lacks, which the check of the subject itself reports.
 func UnlistedReferrers(ctx context.Context, tables *catalog.Catalog, subject *policy.Subject) (found []Unlisted, err error) {
 	var listed []*catalog.Table
 	for _, name := range subject.Tables() {

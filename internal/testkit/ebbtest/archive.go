@@ -84,7 +84,7 @@ func (p *Project) RequireTidyArchive() {
 		}
 	}
 	for _, name := range files {
-		require.True(p.t, accounted[name] || strings.HasPrefix(name, "_holds/") || strings.HasPrefix(name, "_index/") || isReceipt(name), "%s is in no manifest", name)
+		require.True(p.t, accounted[name] || strings.HasPrefix(name, "_holds/") || strings.HasPrefix(name, "_erasures/") || strings.HasPrefix(name, "_index/") || isReceipt(name), "%s is in no manifest", name)
 	}
 }
 
