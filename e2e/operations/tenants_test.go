@@ -131,14 +131,16 @@ func TestATenantFailsAloneAndMayComeOrGo(t *testing.T) {
 }
 
 func TestATenantsTableThatGoesInMidRunIsNotReplacedByASharedOne(t *testing.T) {
-	p := newTenants(t, `CREATE TABLE settings (keep_days int)`, tenantEvents+`, unless: "exists (select from settings where keep_days > 99)"}`)
+	p := newTenants(t, `CREATE TABLE settings (keep_days int); CALL add_tenant('tenant_dive', 365)`,
+		tenantEvents+`, unless: "exists (select from settings where keep_days > 99)"}`)
 	gate := p.Gate("DELETE", "tenant_acme.events", "true")
 	run := p.StartRun()
 	gate.Await()
 	p.Exec(`ALTER TABLE tenant_cafe.settings RENAME TO options`)
 	gate.Open()
+	run.Status()
+	p.requireIDs("events", map[string]string{"tenant_bank": "10", "tenant_cafe": allIDs, "tenant_dive": allIDs})
 	run.Wait(1)
-	p.requireIDs("events", map[string]string{"tenant_bank": "10", "tenant_cafe": allIDs})
 }
 
 func TestRulesThatCouldCrossTenantsAreRefused(t *testing.T) {
