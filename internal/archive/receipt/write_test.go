@@ -143,7 +143,7 @@ func TestALaterReceiptHidesNoLoss(t *testing.T) {
 	require.Equal(t, []string{"2 missing"}, f.faults(Trust{}), "the ledger remembers it")
 
 	require.NoError(t, os.Remove(f.path(format.ReceiptKey(3))))
-	f.Exec(`DELETE FROM ebb.chain`)
+	f.Exec(`UPDATE ebb.chain SET number = 1`)
 	f.write(nil, "d")
 	require.Equal(t, []string{"a", "d"}, f.holds())
 	require.FileExists(t, f.path(format.ReceiptKey(4)), "the head remembers it")
