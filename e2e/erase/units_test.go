@@ -68,3 +68,11 @@ subjects: {writer: [{table: posts, by: author, erase: delete}]}`)
 	require.Contains(t, erasing.Wait(3).Stdout, "hold late keeps archived rows")
 	require.Equal(t, []string{"2", "3"}, p.Archived("public.posts", "id"))
 }
+
+func TestDemoDefersUnderItsHoldAndThenFinishes(t *testing.T) {
+	t.Parallel()
+	reports := ebbtest.Decode[map[string]*job.ErasureReport](t, ebbtest.New(t, "", "").Ebb(0, "demo", "erase", "--json"))
+	require.Contains(t, reports["under_hold"].Waits, "rows of public.orders refer to rows of public.customers and stay for now")
+	orders := reports["after_release"].Table("public.orders")
+	require.EqualValues(t, 40, orders.Live.Deleted+orders.Archived.Deleted)
+}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -26,7 +25,7 @@ import (
 )
 
 // maxSegmentsAtOnce bounds the memory: each segment in work keeps a row group of each of its files.
-const maxSegmentsAtOnce = 4
+const maxSegmentsAtOnce = 2
 
 // segmentTallies has the latest tally of each segment.
 type segmentTallies struct {
@@ -92,7 +91,7 @@ func (a *attempt) crossArchive(ctx context.Context) (err error) {
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(min(maxSegmentsAtOnce, runtime.GOMAXPROCS(0)))
+	group.SetLimit(maxSegmentsAtOnce)
 	for _, segment := range found.Segments {
 		if a.dryRun || !segment.ReadAt.Before(a.entry.CleanBefore) && !segment.ReadAt.After(a.entry.CrossedAt) {
 			group.Go(func() error { return a.visit(ctx, segment, holds) })
