@@ -45,7 +45,7 @@ linters:
             - github.com/ebb/ebb/internal/suggest
             - github.com/ebb/ebb/internal/yamlfile
         planning:
-          files: ["**/internal/engine/{age,tie,resolve,plan,ledger,pace}/*.go", "!$test"]
+          files: ["**/internal/engine/{age,tie,resolve,move,redact,plan,ledger,pace}/*.go", "!$test"]
           list-mode: lax
           deny: *above
           allow:
@@ -59,10 +59,12 @@ linters:
             - github.com/ebb/ebb/internal/suggest
             - github.com/ebb/ebb/internal/engine/age
             - github.com/ebb/ebb/internal/engine/ledger
+            - github.com/ebb/ebb/internal/engine/move
+            - github.com/ebb/ebb/internal/engine/redact
             - github.com/ebb/ebb/internal/engine/resolve
             - github.com/ebb/ebb/internal/engine/tie
         removing:
-          files: ["**/internal/engine/{purge,tableswitch}/*.go", "!$test"]
+          files: ["**/internal/engine/{purge,tableswitch,tenant}/*.go", "!$test"]
           list-mode: lax
           deny: *above
           allow:
@@ -90,7 +92,7 @@ linters:
             - github.com/ebb/ebb/internal/suggest
             - github.com/ebb/ebb/internal/archive/storage
         archive:
-          files: ["**/internal/archive/*.go", "**/internal/archive/{search,upkeep,restore,views}/*.go", "!$test"]
+          files: ["**/internal/archive/*.go", "**/internal/archive/{search,upkeep,restore,views,erase,receipt,secret}/*.go", "!$test"]
           list-mode: lax
           deny: *above
           allow:

@@ -89,7 +89,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		{withKey("children: [{table: t, join: {}}]"), "7: join is empty"},
 		{withKey("children: [{table: t, join: {a: b, A: c}}]"), `7: column "a" is given twice in join`},
 		{withKey(`children: [{table: t, join: {"Id": b}}]`), `7: YAML takes the quotes off "Id"`},
-		{withKey("children: [{table: t, where: x}]"), `7: unknown key "where" in an entry of children`},
+		{withKey("children: [{table: t, unless: x}]"), `7: unknown key "unless" in an entry of children`},
 		{withKey("tombstone: {table: t}"), "7: tombstone has no columns"},
 		{withKey("tombstone: {table: ORDERS, columns: {a: b}}"), "7: the tombstone goes into the rule's own table"},
 		{withKey("search: {a: b}"), "7: search finds archived units"},

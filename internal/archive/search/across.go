@@ -14,11 +14,19 @@ type joinSide struct {
 
 // ChildrenOf returns the rows that hang on some parent rows by a join.
 func (c *Contents) ChildrenOf(ctx context.Context, join format.Join, parents format.RowSet) (format.RowSet, error) {
-	return c.across(ctx, join, joinSide{c.SlotOf(join.Parent), join.ParentColumns}, joinSide{join.Table, join.Columns}, parents)
+	children, err := c.across(ctx, join, joinSide{c.SlotOf(join.Parent), join.ParentColumns}, joinSide{join.Table, join.Columns}, parents)
+	if err != nil {
+		return nil, err
+	}
+	return c.ofKind(ctx, join, children)
 }
 
 // ParentsOf returns the rows on which some child rows hang by a join.
 func (c *Contents) ParentsOf(ctx context.Context, join format.Join, children format.RowSet) (format.RowSet, error) {
+	children, err := c.ofKind(ctx, join, children)
+	if err != nil {
+		return nil, err
+	}
 	return c.across(ctx, join, joinSide{join.Table, join.Columns}, joinSide{c.SlotOf(join.Parent), join.ParentColumns}, children)
 }
 

@@ -110,7 +110,7 @@ func (c *Contents) link(ctx context.Context, roots format.RowSet) (*links, error
 		if err != nil {
 			return nil, err
 		}
-		ofKind, err := c.rowsOfKind(ctx, join)
+		ofKind, err := c.ofKind(ctx, join, c.offered(join.Table))
 		if err != nil {
 			return nil, err
 		}
@@ -130,13 +130,13 @@ func (c *Contents) link(ctx context.Context, roots format.RowSet) (*links, error
 	return l, nil
 }
 
-// rowsOfKind returns the rows that a join may take: all, but in a polymorphic table.
-func (c *Contents) rowsOfKind(ctx context.Context, join format.Join) (rows format.RowSet, err error) {
+// ofKind returns those of a child's rows that a join may take: all, but in a polymorphic table.
+func (c *Contents) ofKind(ctx context.Context, join format.Join, given format.RowSet) (rows format.RowSet, err error) {
 	if join.KindColumn == "" {
-		return c.offered(join.Table), nil
+		return given, nil
 	}
 	places, _ := c.Tables[join.Table].Places(join.KindColumn)
-	err = c.Scan(ctx, join.Table, places, c.offered(join.Table), func(n int, texts [][]byte) error {
+	err = c.Scan(ctx, join.Table, places, given, func(n int, texts [][]byte) error {
 		if texts[0] != nil && string(texts[0]) == join.Kind {
 			rows.Add(n)
 		}
