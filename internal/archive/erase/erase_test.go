@@ -56,7 +56,7 @@ func (s scene) try(ids ...string) (job.ErasureReport, error) {
 	require.NoError(s.t, err)
 	token, _, err := request.Record(ctx, book, "a test")
 	require.NoError(s.t, err)
-	failure := Run(ctx, s.Pool, s.policy, token)
+	failure := Run(ctx, s.Pool, s.policy, token, "")
 	entry, err := book.Erasure(ctx, token)
 	require.NoError(s.t, err)
 	return entry.Report, failure
