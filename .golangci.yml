@@ -45,7 +45,7 @@ linters:
             - github.com/ebb/ebb/internal/suggest
             - github.com/ebb/ebb/internal/yamlfile
         planning:
-          files: ["**/internal/engine/{age,tie,resolve,move,redact,plan,ledger,pace}/*.go", "!$test"]
+          files: ["**/internal/engine/{age,point,cond,tie,resolve,move,redact,plan,ledger,pace}/*.go", "!$test"]
           list-mode: lax
           deny: *above
           allow:
@@ -58,13 +58,15 @@ linters:
             - github.com/ebb/ebb/internal/postgres
             - github.com/ebb/ebb/internal/suggest
             - github.com/ebb/ebb/internal/engine/age
+            - github.com/ebb/ebb/internal/engine/cond
             - github.com/ebb/ebb/internal/engine/ledger
             - github.com/ebb/ebb/internal/engine/move
+            - github.com/ebb/ebb/internal/engine/point
             - github.com/ebb/ebb/internal/engine/redact
             - github.com/ebb/ebb/internal/engine/resolve
             - github.com/ebb/ebb/internal/engine/tie
         removing:
-          files: ["**/internal/engine/{purge,tableswitch,tenant}/*.go", "!$test"]
+          files: ["**/internal/engine/{survey,purge,tableswitch,tenant}/*.go", "!$test"]
           list-mode: lax
           deny: *above
           allow:
@@ -123,6 +125,7 @@ linters:
             - github.com/ebb/ebb/internal/archive/search
             - github.com/ebb/ebb/internal/engine/pace
             - github.com/ebb/ebb/internal/engine/plan
+            - github.com/ebb/ebb/internal/engine/survey
             - github.com/ebb/ebb/internal/stores
             - github.com/ebb/ebb/internal/yamlfile
         ops:

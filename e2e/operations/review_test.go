@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/ops/dryrun"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 )
@@ -41,12 +41,12 @@ func TestPlanShowsAReviewerWhatAChangeDoes(t *testing.T) {
 
 	// As many rows are spared as become due, so the totals would show nothing.
 	swapped := earlier(t, shopPolicy("", "keep: 62d, where: not done, action: archive"))
-	require.Equal(t, []plan.Shift{
+	require.Equal(t, []survey.Shift{
 		{Table: "public.orders", Before: "archive", After: "keep", Rows: 19}, {Table: "public.orders", Before: "keep", After: "archive", Rows: 19},
 		{Table: items, Before: "archive", After: "keep", Rows: 38}, {Table: items, Before: "keep", After: "archive", Rows: 38},
 	}, p.Plan(swapped).Against.Rows)
 	require.Contains(t, p.Plan(earlier(t, shopPolicy("", "keep: 80d, action: delete"))).Against.Rows,
-		plan.Shift{Table: "public.orders", Before: "delete", After: "archive", Rows: 9})
+		survey.Shift{Table: "public.orders", Before: "delete", After: "archive", Rows: 9})
 	renamed := p.Plan(earlier(t, "rules: [{name: old, table: purchases, age: at, keep: 1d, action: delete}]")).Against
 	require.Contains(t, renamed.Notes[0], "old does not fit")
 	require.Contains(t, p.Ebb(0, "plan", "--against", "ebb.yaml").Stdout, "makes no row or segment due")
@@ -108,7 +108,7 @@ func TestCheckAndPlanFollowCascadesRedactionsAndTenants(t *testing.T) {
 		INSERT INTO items VALUES (1), (1), (2);
 		CREATE SCHEMA tenant_a; CREATE TABLE tenant_a.notes (); CREATE TABLE tenant_a.logs AS SELECT at FROM orders`, policy("30d", "name"))
 	p.Ebb(0, "check", "--complete")
-	require.ElementsMatch(t, []plan.Shift{
+	require.ElementsMatch(t, []survey.Shift{
 		{Table: "public.orders", Before: "redact phone", After: "delete", Rows: 1}, {Table: "public.orders", Before: "redact phone", After: "redact name", Rows: 1},
 		{Table: "public.items", Before: "keep", After: "delete", Rows: 2}, {Table: "tenant_a.logs", Before: "keep", After: "delete", Rows: 1},
 	}, p.Plan(earlier(t, policy("60d", "phone"))).Against.Rows)

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/internal/archive/search"
-	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/job"
@@ -196,7 +196,7 @@ func TestEachTenantMovesUnlinksAndSwitchesInItsOwnSchema(t *testing.T) {
 		`{name: tickets, schemas: [tenant_a*, tenant_bank], table: tickets, age: updated_at, keep: 200d, action: move, to: old_*, `+
 			`children: [{table: replies}], unlink: notes, tombstone: {table: public.gone, columns: {id: id}}}`)
 	require.NoError(t, os.WriteFile(p.Path("earlier.yaml"), []byte("rules: ["+tenantEvents+`, unless: "exists (select from settings where keep_days > 99)"}]`), 0o600))
-	require.Contains(t, p.Plan("--against", "earlier.yaml").Against.Rows, plan.Shift{Table: "tenant_cafe.events", Before: "keep", After: "delete", Rows: 2})
+	require.Contains(t, p.Plan("--against", "earlier.yaml").Against.Rows, survey.Shift{Table: "tenant_cafe.events", Before: "keep", After: "delete", Rows: 2})
 
 	require.EqualValues(t, 2, p.Run(0).Templates[1].Unlinked)
 	p.requireIDs("tickets", map[string]string{"tenant_acme": "10 100", "tenant_cafe": allIDs, "old_tenant_acme": "400", "old_tenant_bank": "400"})

@@ -13,6 +13,7 @@ import (
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/point"
 	"github.com/ebb/ebb/internal/engine/purge"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
@@ -56,7 +57,7 @@ type tally struct {
 	// listed has those of them that are in the search file.
 	listed         map[plan.RowID]bool
 	rows, bytes    int64
-	oldest, newest plan.Point
+	oldest, newest point.Point
 	kept           job.Kept
 }
 
@@ -75,7 +76,7 @@ func newExport(w *purge.Worker, cursor purge.Cursor) *export {
 func (e *export) reset() (err error) {
 	e.close()
 	w := e.worker
-	e.tally = tally{cursor: e.start, oldest: plan.LastPoint, newest: plan.FirstPoint}
+	e.tally = tally{cursor: e.start, oldest: point.Last, newest: point.First}
 	if w.Rule.HasTies() {
 		e.seen, e.listed = map[plan.RowID]int64{}, map[plan.RowID]bool{}
 	}
@@ -154,7 +155,7 @@ func (e *export) readUnits(ctx context.Context, tx pgx.Tx, q *plan.Query) (int, 
 func (e *export) readNode(ctx context.Context, tx pgx.Tx, node *plan.Node, scope plan.Scope, see func(plan.RowID)) error {
 	rule, columns := e.worker.Rule, e.tables[node.Slot].Columns
 	var id plan.RowID
-	var age plan.Point
+	var age point.Point
 	// pgx passes over a column whose destination is nil.
 	into := append([]any{&id.Leaf, &id.Place}, make([]any, len(columns))...)
 	var extra string
@@ -217,7 +218,7 @@ func (e *export) addRow(slot int, id plan.RowID, values [][]byte) (int64, error)
 }
 
 // addUnit records a root row's age and its search fields.
-func (e *export) addUnit(id plan.RowID, number int64, age plan.Point, fields [][]byte) error {
+func (e *export) addUnit(id plan.RowID, number int64, age point.Point, fields [][]byte) error {
 	e.oldest, e.newest = min(e.oldest, age), max(e.newest, age)
 	if e.draft.search == nil || e.listed[id] {
 		return nil

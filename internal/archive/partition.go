@@ -9,7 +9,7 @@ import (
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/point"
 	"github.com/ebb/ebb/internal/engine/purge"
 )
 
@@ -135,7 +135,7 @@ func (a *Archive) proveInPlace(ctx context.Context, tx pgx.Tx, partition *catalo
 	if err != nil {
 		return nil, err
 	}
-	places := make([]plan.Point, len(roots))
+	places := make([]point.Point, len(roots))
 	for i, root := range roots {
 		places[i] = root.Place
 		if root.Leaf != partition.OID {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/point"
 )
 
 // encodeRoots packs a segment's average row size and the places of its root rows for the ledger.
@@ -33,7 +34,7 @@ func decodeRoots(packed []byte) (roots []plan.RowID, rowBytes int64, err error) 
 	var last plan.RowID
 	for err == nil && reader.Len() > 0 {
 		last.Leaf += uint32(next())
-		last.Place += plan.Point(next())
+		last.Place += point.Point(next())
 		roots = append(roots, last)
 	}
 	if err != nil {

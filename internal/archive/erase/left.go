@@ -8,6 +8,7 @@ import (
 
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/job"
 )
 
@@ -28,7 +29,7 @@ func (a *attempt) countLeft(ctx context.Context, left map[*step]int64) error {
 }
 
 func (a *attempt) explain(ctx context.Context, tx pgx.Tx, st *step, holds []ledger.HoldCondition) error {
-	outlook, err := st.plan.Outlook(ctx, tx, holds)
+	outlook, err := survey.Outlook(ctx, tx, st.plan, holds)
 	if err != nil {
 		return err
 	}

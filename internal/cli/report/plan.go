@@ -7,6 +7,7 @@ import (
 
 	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/ops/dryrun"
 )
@@ -107,7 +108,7 @@ func planNotes(p dryrun.Plan) (notes []string) {
 type detail struct{ label, text string }
 
 // detailsOf does not blame a rule for the grants of a role that only reads.
-func detailsOf(rule plan.Preview, readOnly bool) (details []detail) {
+func detailsOf(rule survey.Preview, readOnly bool) (details []detail) {
 	line := func(label, text string) { details = append(details, detail{label, text}) }
 	line("cutoff", human.Moment(rule.Cutoff))
 	if rule.Estimated {

@@ -1,7 +1,7 @@
 package report
 
 import (
-	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/ops/dryrun"
 )
@@ -14,9 +14,9 @@ const noChange = "the change makes no row or segment due, and spares none"
 func changeRows(change *dryrun.Change) (rows [][]string) {
 	for _, shift := range change.Rows {
 		what, count := "another action", human.Count(shift.Rows)
-		if shift.Before == plan.Stays {
+		if shift.Before == survey.Stays {
 			what = "newly due"
-		} else if shift.After == plan.Stays {
+		} else if shift.After == survey.Stays {
 			what = "spared"
 		}
 		if shift.Estimated {
@@ -25,7 +25,7 @@ func changeRows(change *dryrun.Change) (rows [][]string) {
 		rows = append(rows, []string{what, shift.Table, count, shift.Before, shift.After})
 	}
 	for _, shift := range change.Segments {
-		what, before, after, sign := "newly due", plan.Stays, "expire", int64(1)
+		what, before, after, sign := "newly due", survey.Stays, "expire", int64(1)
 		if shift.Segments < 0 {
 			what, before, after, sign = "spared", after, before, -1
 		}

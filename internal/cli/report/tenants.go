@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/ops/dryrun"
 	"github.com/ebb/ebb/internal/ops/status"
@@ -89,9 +89,9 @@ func sumStatus(tenants []status.Rule) status.Rule {
 }
 
 func foldPlan(p dryrun.Plan) (_ dryrun.Plan, notes []string) {
-	templateOf := func(rule plan.Preview) string { return p.TemplateOf[rule.Rule] }
-	sum := func(tenants []plan.Preview) plan.Preview { return sumPlan(templateOf(tenants[0]), tenants) }
-	p.Rules, notes = fold(p.Rules, templateOf, sum, func(rule plan.Preview) bool {
+	templateOf := func(rule survey.Preview) string { return p.TemplateOf[rule.Rule] }
+	sum := func(tenants []survey.Preview) survey.Preview { return sumPlan(templateOf(tenants[0]), tenants) }
+	p.Rules, notes = fold(p.Rules, templateOf, sum, func(rule survey.Preview) bool {
 		return len(rule.Obstacles)+len(rule.Warnings)+len(rule.MissingIndexes)+len(rule.ReferencedBy) > 0
 	})
 	for _, name := range slices.Sorted(maps.Keys(p.Broken)) {
@@ -101,9 +101,9 @@ func foldPlan(p dryrun.Plan) (_ dryrun.Plan, notes []string) {
 }
 
 // sumPlan shows one tenant's SQL, since the others' differs only in the schema.
-func sumPlan(template string, tenants []plan.Preview) plan.Preview {
+func sumPlan(template string, tenants []survey.Preview) survey.Preview {
 	first := tenants[0]
-	sum := plan.Preview{Rule: sumName(template, len(tenants)), Action: first.Action, Cutoff: first.Cutoff, SQL: first.SQL, Counted: true}
+	sum := survey.Preview{Rule: sumName(template, len(tenants)), Action: first.Action, Cutoff: first.Cutoff, SQL: first.SQL, Counted: true}
 	for _, rule := range tenants {
 		sum.Kept.Add(rule.Kept)
 		sum.Unowned, sum.Estimated = sum.Unowned+rule.Unowned, sum.Estimated || rule.Estimated
@@ -118,9 +118,9 @@ func sumPlan(template string, tenants []plan.Preview) plan.Preview {
 		}
 		for _, table := range rule.Tables {
 			name := policy.WithoutSchema(table.Table)
-			i := slices.IndexFunc(sum.Tables, func(t plan.TableDue) bool { return t.Table == name })
+			i := slices.IndexFunc(sum.Tables, func(t survey.TableDue) bool { return t.Table == name })
 			if i < 0 {
-				i, sum.Tables = len(sum.Tables), append(sum.Tables, plan.TableDue{Table: name})
+				i, sum.Tables = len(sum.Tables), append(sum.Tables, survey.TableDue{Table: name})
 			}
 			sum.Tables[i].Due += table.Due
 		}

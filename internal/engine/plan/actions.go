@@ -18,7 +18,7 @@ import (
 // checkRedacted refuses a column on which another rule relies to join a unit, or to protect rows.
 func (r *Rule) checkRedacted(all []*Rule) error {
 	removed := slices.ContainsFunc(all, func(other *Rule) bool {
-		return !other.Redacts() && !other.Keep.Forever && overlapsAny(other.Tables, r.Table().OID)
+		return !other.Redacts() && !other.Keep.Forever && OverlapsAny(other.Tables, r.Table().OID)
 	})
 	for _, assignment := range r.Set {
 		column := assignment.Column
@@ -43,26 +43,22 @@ func (r *Rule) checkRedacted(all []*Rule) error {
 
 // Redact changes the scope's due rows. It selects how many it changed, and how many of those would change again.
 func (q *Query) Redact(scope Scope) Statement {
-	return Statement{q.Redaction.Update(scope.from, q.due(scope)), scope.args}
+	return Statement{q.Redaction.Update(scope.From, q.DueSQL(scope)), scope.args}
 }
 
-// TryRedaction returns a *policy.Error if a constraint would refuse the due rows' new values, or if they would change again.
-func (q *Query) TryRedaction(ctx context.Context, tx pgx.Tx) error {
-	return q.tryRedaction(ctx, tx, 1)
-}
-
-func (q *Query) tryRedaction(ctx context.Context, tx pgx.Tx, share float64) error {
+// TryRedaction returns a *policy.Error if a constraint would refuse the new values of a share of the due rows, or if they would change again.
+func (q *Query) TryRedaction(ctx context.Context, tx pgx.Tx, share float64) error {
 	if q.Redaction == nil {
 		return nil
 	}
-	return q.eachPart(ctx, tx, share, func(scope Scope) error { return q.Redaction.Try(ctx, tx, scope.from+" WHERE "+q.due(scope)) })
+	return q.EachPart(ctx, tx, share, func(scope Scope) error { return q.Redaction.Try(ctx, tx, scope.From+" WHERE "+q.DueSQL(scope)) })
 }
 
 // addClashes keeps a unit whose key its target has already, which spares a batch finding that out by failing.
 func (q *Query) addClashes() {
 	for i := 0; q.Targets != nil && i < len(q.Nodes); i++ {
 		node := q.Nodes[i]
-		for _, clash := range q.Targets[node.Slot].Clashes(q.aliasOf(node)) {
+		for _, clash := range q.Targets[node.Slot].Clashes(q.AliasOf(node)) {
 			q.rejected = append(q.rejected, q.inUnit(node, clash))
 		}
 	}
@@ -72,7 +68,7 @@ func (q *Query) addClashes() {
 func (r *Rule) movedValues(node *Node) (list string) {
 	if r.Targets != nil {
 		for i, column := range r.Targets[node.Slot].Columns {
-			list += fmt.Sprintf(", %s.%s AS ebb_value_%d", r.aliasOf(node), postgres.Ident(column), i)
+			list += fmt.Sprintf(", %s.%s AS ebb_value_%d", r.AliasOf(node), postgres.Ident(column), i)
 		}
 	}
 	return list

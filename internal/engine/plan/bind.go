@@ -71,7 +71,7 @@ func (b *binder) bind(ctx context.Context, source *policy.Rule) (*Rule, error) {
 		return nil, err
 	}
 	if !source.Keep.Forever {
-		rule.age, err = b.bindAge(ctx, rule)
+		rule.Ages, err = b.bindAge(ctx, rule)
 	}
 	if source.Redacts() && err == nil {
 		rule.Redaction, err = redact.Bind(ctx, b.tx, table, source.Set, source.Done)

@@ -18,7 +18,7 @@ func (r *Rule) OldLeaves(ctx context.Context, db postgres.Querier, table *catalo
 	if table != r.Table() {
 		return table.Leaves(), nil
 	}
-	young, err := r.membersWhere(ctx, db, ">=", func(s catalog.Span) (string, age.Age, bool) { return s.From, r.age, r.isAge(s.Column.Name) })
+	young, err := r.membersWhere(ctx, db, ">=", func(s catalog.Span) (string, age.Age, bool) { return s.From, r.Ages, r.isAge(s.Column.Name) })
 	return slices.DeleteFunc(table.Leaves(), func(leaf catalog.Member) bool { return young[leaf.OID] }), err
 }
 
@@ -26,7 +26,7 @@ func (r *Rule) OldLeaves(ctx context.Context, db postgres.Querier, table *catalo
 func (r *Rule) Expired(ctx context.Context, db postgres.Querier) (map[uint32]bool, error) {
 	return r.membersWhere(ctx, db, "<=", func(s catalog.Span) (string, age.Age, bool) {
 		if r.isAge(s.Column.Name) {
-			return s.To, r.age, true
+			return s.To, r.Ages, true
 		}
 		key, isTime := age.OfPartitionKey(s.Column)
 		return s.To, key, isTime

@@ -116,7 +116,7 @@ func (r *Rule) Touched() []*Node { return slices.Concat(r.Nodes, r.unlinked) }
 
 // UnlinksOwnRows reports whether removing one unit can change a row of another.
 func (r *Rule) UnlinksOwnRows() bool {
-	return slices.ContainsFunc(r.unlinked, func(n *Node) bool { return overlapsAny(r.Tables, n.Table.OID) })
+	return slices.ContainsFunc(r.unlinked, func(n *Node) bool { return OverlapsAny(r.Tables, n.Table.OID) })
 }
 
 // countUnlinked counts the rows that refer to the units of unitSets, and do not go with them.

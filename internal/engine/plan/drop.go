@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/point"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -39,7 +40,7 @@ func (q *Query) ChooseDrops(ctx context.Context, tx pgx.Tx, routes []Route) erro
 		if err != nil {
 			return err
 		}
-		why, err := q.whyNotWhole(ctx, tx, leaf, sampleShare(blocks))
+		why, err := q.whyNotWhole(ctx, tx, leaf, SampleShare(blocks))
 		if err != nil {
 			return err
 		}
@@ -47,7 +48,7 @@ func (q *Query) ChooseDrops(ctx context.Context, tx pgx.Tx, routes []Route) erro
 			route.Why += "; no drop while it has rows, since " + why
 			return nil
 		}
-		route.Slice = Slice{Leaf: leaf.Relation, Technique: Drop, To: BlockStart(blocks)}
+		route.Slice = Slice{Leaf: leaf.Relation, Technique: Drop, To: point.BlockStart(blocks)}
 		route.Why = "its bound ends by the cutoff, and its rows are due"
 		if !expired[leaf.OID] {
 			route.Why = "a later partition has rows, and its own are due"
@@ -94,7 +95,7 @@ func (q *Query) whyNotWhole(ctx context.Context, tx pgx.Tx, leaf catalog.Member,
 	if err := tx.QueryRow(ctx, heldUpSQL, leaf.OID, leaf.Parent).Scan(&why); why != "" || err != nil {
 		return why, err
 	}
-	rows, due, err := q.countDue(ctx, tx, q.InLeaf(leaf.Relation).sampled(share))
+	rows, due, err := q.countDue(ctx, tx, q.InLeaf(leaf.Relation).Sampled(share))
 	if due < rows {
 		return "some of its rows are not due", err
 	}
@@ -128,6 +129,6 @@ func (q *Query) CountLeaf(ctx context.Context, db postgres.Querier, leaf catalog
 }
 
 func (q *Query) countDue(ctx context.Context, db postgres.Querier, scope Scope) (rows, due int64, err error) {
-	err = db.QueryRow(ctx, fmt.Sprintf("SELECT count(*), count(*) FILTER (WHERE %s) FROM %s", q.due(scope), scope.from)).Scan(&rows, &due)
+	err = db.QueryRow(ctx, fmt.Sprintf("SELECT count(*), count(*) FILTER (WHERE %s) FROM %s", q.DueSQL(scope), scope.From)).Scan(&rows, &due)
 	return rows, due, err
 }

@@ -24,7 +24,7 @@ func (q *Query) WhyNotLocal(ctx context.Context, db postgres.Querier) (string, e
 		return "a child has a where", nil
 	}
 	var called []string
-	for _, sql := range q.fragments() {
+	for _, sql := range q.DecidingSQL() {
 		if resolve.HasSubquery(sql) {
 			return "a rule or a hold on its tables has a subquery", nil
 		}
@@ -40,8 +40,8 @@ func (q *Query) WhyNotLocal(ctx context.Context, db postgres.Querier) (string, e
 	return "", err
 }
 
-// fragments lists all the users' SQL that has a say in which units are due.
-func (q *Query) fragments() []string {
+// DecidingSQL lists all the users' SQL that has a say in which units are due.
+func (q *Query) DecidingSQL() []string {
 	var fragments []string
 	for _, hold := range q.holds {
 		fragments = append(fragments, hold.Where)

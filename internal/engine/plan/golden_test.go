@@ -13,6 +13,7 @@ import (
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/point"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
 
@@ -45,10 +46,10 @@ func holdOn(table *catalog.Table, where string) []ledger.HoldCondition {
 }
 
 func sliceOf(rule *Rule, technique Technique) Slice {
-	slice := Slice{Leaf: rule.Table().Relation, Technique: technique, To: BlockStart(2)}
+	slice := Slice{Leaf: rule.Table().Relation, Technique: technique, To: point.BlockStart(2)}
 	if technique == Range {
-		slice.From = Point(time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC).UnixMicro())
-		slice.To = slice.From + Point(time.Hour.Microseconds())
+		slice.From = point.Point(time.Date(2026, 1, 2, 0, 0, 0, 0, time.UTC).UnixMicro())
+		slice.To = slice.From + point.Point(time.Hour.Microseconds())
 	}
 	return slice
 }
@@ -82,12 +83,12 @@ func TestStatementsMatchTheirGoldenFiles(t *testing.T) {
 		"date":            lone("age: day, time_zone: Asia/Tokyo, keep: 1d, unset_ages: expire", Sweep),
 		"period_per_row":  lone(`age: at, keep: {sql: "days * interval '1 day'", min: 1d}`, Sweep),
 		"tombstone":       lone("age: at, keep: 1d, tombstone: {table: gone, columns: {id: id}}", Sweep),
-		"second_owner":    second.Under(nil).Find(second.whole()),
+		"second_owner":    second.Under(nil).Find(second.Whole()),
 		"lock_roots":      held.Lock(orders.InSlice(sliceOf(orders, Range))),
 		"lock_children":   held.LockChildren(orders.Nodes[1], orders.AtRows(someRows(orders))),
 		"unit":            held.Delete(orders.ToDelete(someRows(orders)), nil, ParentsFirst),
 		"unit_with_proof": orders.Under(nil).Delete(orders.ToDelete(someRows(orders)), digest, ParentsFirst),
-		"held_parent":     items.Under(holdOn(orders.Table(), "disputed")).Find(items.whole()),
+		"held_parent":     items.Under(holdOn(orders.Table(), "disputed")).Find(items.Whole()),
 	} {
 		file := filepath.Join("testdata", name+".sql")
 		if *update {

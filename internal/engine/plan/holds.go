@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/cond"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/postgres"
@@ -99,11 +100,12 @@ func (r *Rule) tablesAbove() (tables []*catalog.Table) {
 func (r *Rule) BoundBy(holds []ledger.HoldCondition) []ledger.HoldCondition {
 	tables := slices.Concat(r.Tables, r.tablesAbove())
 	return slices.DeleteFunc(slices.Clone(holds), func(hold ledger.HoldCondition) bool {
-		return hold.Table != 0 && !overlapsAny(tables, hold.Table)
+		return hold.Table != 0 && !OverlapsAny(tables, hold.Table)
 	})
 }
 
-func overlapsAny(tables []*catalog.Table, oid uint32) bool {
+// OverlapsAny reports whether one of some tables can share a row with another.
+func OverlapsAny(tables []*catalog.Table, oid uint32) bool {
 	return slices.ContainsFunc(tables, func(table *catalog.Table) bool { return table.Overlaps(oid) })
 }
 
@@ -118,16 +120,16 @@ func (q *Query) addHolds() {
 			conditions = append(conditions, hold.Where)
 		}
 		merged := group[0]
-		merged.Where = anyOf(conditions)
+		merged.Where = cond.AnyOf(conditions)
 		q.addHold(merged)
 	}
 }
 
 func (q *Query) addHold(hold ledger.HoldCondition) {
 	for _, node := range q.Touched() {
-		row := q.aliasOf(node)
+		row := q.AliasOf(node)
 		if node.Table.Overlaps(hold.Table) {
-			q.addHeld(node, about(row, node.Table, hold.Table, hold.Alias, hold.Where))
+			q.addHeld(node, cond.About(row, node.Table, hold.Table, hold.Alias, hold.Where))
 		}
 		for _, way := range node.ancestries {
 			if way.top().Overlaps(hold.Table) {
@@ -148,11 +150,11 @@ func (q *Query) addHeld(node *Node, condition string) {
 // held is true for a row of table whose ancestor at the top of the way is under the hold.
 func (a ancestry) held(row string, table *catalog.Table, hold ledger.HoldCondition) string {
 	if len(a) == 0 {
-		return about(row, table, hold.Table, hold.Alias, hold.Where)
+		return cond.About(row, table, hold.Table, hold.Alias, hold.Where)
 	}
 	child, parent := a[0], fmt.Sprintf("ebb_above_%d", len(a))
-	where := and(child.up(row, table, parent), a[1:].held(parent, child.Parent.Table, hold))
-	return and(within(row, table, child.Table.OID), exists(child.Parent.Table.SQL()+" AS "+parent, where, child.parentage().indexed()))
+	where := cond.And(child.up(row, table, parent), a[1:].held(parent, child.Parent.Table, hold))
+	return cond.And(cond.Within(row, table, child.Table.OID), cond.Exists(child.Parent.Table.SQL()+" AS "+parent, where, child.parentage().indexed()))
 }
 
 // WhyNamed says which hold or policy needs a partition to stay, even an empty one, or returns "".
@@ -166,7 +168,7 @@ func (q *Query) WhyNamed(ctx context.Context, db postgres.Querier, partition cat
 	}
 	for _, hold := range holds {
 		if hold.Table == 0 {
-			return "", brokenHold(hold)
+			return "", BrokenHold(hold)
 		}
 		read, err := resolve.TablesNamed(ctx, db, hold.Where)
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/cond"
 	"github.com/ebb/ebb/internal/engine/resolve"
 )
 
@@ -30,7 +31,7 @@ func (b *binder) bindFilter(ctx context.Context, rule *Rule, node *Node) error {
 
 // On joins the alias of a row of a child node to the alias of its parent. The child must be the nearest table in scope.
 func (n *Node) On(child, parent string) string {
-	return and(n.link.On(child, parent), n.nearFilter(child))
+	return cond.And(n.link.On(child, parent), n.nearFilter(child))
 }
 
 // JoinColumns pairs the columns that join a child node to its parent.
@@ -38,7 +39,7 @@ func (n *Node) JoinColumns() (child, parent []string) { return n.link.Columns() 
 
 // up is On for a row of a table that overlaps the node's, wherever in scope it is.
 func (n *Node) up(child string, table *catalog.Table, parent string) string {
-	return and(n.link.On(child, parent), n.filterOn(child, table))
+	return cond.And(n.link.On(child, parent), n.filterOn(child, table))
 }
 
 func (n *Node) filterOn(row string, table *catalog.Table) string {
@@ -46,10 +47,10 @@ func (n *Node) filterOn(row string, table *catalog.Table) string {
 		return ""
 	}
 	if table.HasWider(n.Table.OID) {
-		return about(row, table, n.Table.OID, n.Table.Name, n.filter.SQL)
+		return cond.About(row, table, n.Table.OID, n.Table.Name, n.filter.SQL)
 	}
 	// The parent may be nearer in scope, and have a column of the same name.
-	return and(within(row, table, n.Table.OID), alone(row, n.Table.Name, n.filter.SQL))
+	return cond.And(cond.Within(row, table, n.Table.OID), cond.Alone(row, n.Table.Name, n.filter.SQL))
 }
 
 // nearFilter leaves the where bare if it can, so that an index on a type and an id serves the join.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/cond"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -28,7 +29,7 @@ func (r *Rule) checkKeepLast() error {
 // amongNewest is true for a row that is not older than the last one that its group keeps. So it is for
 // a row of a smaller group, or of none. It reads as many rows as the group keeps, given an index.
 func (r *Rule) amongNewest() string {
-	rank := []string{r.age.SQL}
+	rank := []string{r.Ages.SQL}
 	for _, column := range r.Table().PrimaryKey() {
 		rank = append(rank, postgres.Ident(r.Table().Name, column))
 	}
@@ -45,7 +46,7 @@ func (r *Rule) amongNewest() string {
 		values[i] += fmt.Sprintf(" AS ebb_%d", i)
 	}
 	last := fmt.Sprintf("SELECT %s FROM %s WHERE %s ORDER BY %s OFFSET %d LIMIT 1", strings.Join(rank, ", "), resolve.Aliased(r.Table()),
-		and(and(sameGroup...), r.owned(), r.age.SQL+" IS NOT NULL", r.ageIsSet()), strings.Join(order, ", "), r.KeepLast.Rows-1)
+		cond.And(cond.And(sameGroup...), r.owned(), r.Ages.SQL+" IS NOT NULL", r.ageIsSet()), strings.Join(order, ", "), r.KeepLast.Rows-1)
 	return fmt.Sprintf("(SELECT (%s) < (%s) FROM (SELECT %s) AS ebb_row) IS NOT TRUE", strings.Join(own, ", "), last, strings.Join(values, ", "))
 }
 
@@ -56,8 +57,8 @@ func (q *Query) addNewest() {
 	}
 	q.newest = []string{q.amongNewest()}
 	for _, node := range q.Nodes[1:] {
-		if row := q.aliasOf(node); node.Slot == 0 {
-			q.newest = append(q.newest, q.inUnit(node, and(q.owns(row, node.Table), q.about(row, node.Table, q.newest[0]))))
+		if row := q.AliasOf(node); node.Slot == 0 {
+			q.newest = append(q.newest, q.inUnit(node, cond.And(q.owns(row, node.Table), q.about(row, node.Table, q.newest[0]))))
 		}
 	}
 }

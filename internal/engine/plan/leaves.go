@@ -38,23 +38,23 @@ func eachLeaf(ctx context.Context, tx pgx.Tx, leaves []catalog.Member, read func
 	return nil
 }
 
-// eachPart counts in all that can hold an old row: in the whole table, or else leaf by leaf. Ties
+// EachPart counts in all that can hold an old row: in the whole table, or else leaf by leaf. Ties
 // can reach from leaf to leaf, so a rule that has them is always counted whole.
-func (r *Rule) eachPart(ctx context.Context, tx pgx.Tx, share float64, count func(Scope) error) error {
+func (r *Rule) EachPart(ctx context.Context, tx pgx.Tx, share float64, count func(Scope) error) error {
 	if len(r.Table().Members) <= leavesAtOnce || r.HasTies() {
-		return count(r.whole().sampled(share))
+		return count(r.Whole().Sampled(share))
 	}
 	leaves, err := r.OldLeaves(ctx, tx, r.Table())
 	if err != nil {
 		return err
 	}
-	return eachLeaf(ctx, tx, leaves, func(leaf catalog.Member) error { return count(r.InLeaf(leaf.Relation).sampled(share)) })
+	return eachLeaf(ctx, tx, leaves, func(leaf catalog.Member) error { return count(r.InLeaf(leaf.Relation).Sampled(share)) })
 }
 
-// blocks is the present length of all the leaves of the rule's table.
-func (r *Rule) blocks(ctx context.Context, db postgres.Querier) (total int64, err error) {
+// TableBlocks is the present length of all the leaves of a table.
+func TableBlocks(ctx context.Context, db postgres.Querier, table *catalog.Table) (total int64, err error) {
 	var leaves []uint32
-	for _, leaf := range r.Table().Leaves() {
+	for _, leaf := range table.Leaves() {
 		leaves = append(leaves, leaf.OID)
 	}
 	err = db.QueryRow(ctx, `SELECT coalesce(sum(pg_relation_size(leaf)), 0)::bigint / current_setting('block_size')::int FROM unnest($1::oid[]) AS leaf`,

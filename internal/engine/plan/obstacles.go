@@ -181,3 +181,19 @@ func (r *Rule) checkLimits(holds []ledger.HoldCondition) {
 		r.obstacle("more than %d holds bear on %s: list their keys in a table, and replace them with one hold that reads it", maxHolds, r.Table())
 	}
 }
+
+// IsGrant reports whether an obstacle is only a privilege that this role lacks.
+func IsGrant(obstacle string) bool { return strings.HasPrefix(obstacle, "this role may not ") }
+
+// AssumeGrants makes previews count the rule as a role would run it that may also remove its rows. It returns the obstacles that it set aside.
+func (r *Rule) AssumeGrants() (lacking []string) {
+	if r.unreadable {
+		return nil
+	}
+	lacking = slices.DeleteFunc(slices.Clone(r.Obstacles), func(obstacle string) bool { return !IsGrant(obstacle) })
+	r.Obstacles = slices.DeleteFunc(r.Obstacles, IsGrant)
+	return lacking
+}
+
+// IsCountable reports whether the role sees all that decides which of the rule's rows are due.
+func (r *Rule) IsCountable() bool { return !r.unreadable }

@@ -44,7 +44,9 @@ type Rule struct {
 	// Fingerprint tells whether the tables are still as this plan saw them.
 	Fingerprint catalog.Fingerprint
 
-	age age.Age
+	// Ages reads the age of a root row.
+	Ages age.Age
+
 	// unlinked are the nodes whose rows stay, and lose their reference.
 	unlinked []*Node
 	cautions []string
@@ -55,13 +57,13 @@ type Rule struct {
 	// unreadable means that the due rows cannot be counted: some are hidden from the role, or a hold is broken.
 	unreadable bool
 	keptBy     []*catalog.Table
-	// planned are the rules that were planned with this one, in the order of a run, this one included.
-	planned []*Rule
+	// Planned are the rules that were planned with this one, in the order of a run, this one included.
+	Planned []*Rule
 	// named has each table that the policy names, and meanings says what its names stand for.
 	named    map[uint32]bool
 	meanings ledger.Meanings
-	// tooManyDue is set by a preview that finds more due than max_rows, so that later ones do not count on the rule.
-	tooManyDue bool
+	// TooManyDue is set by a preview that finds more due than max_rows, so that later ones do not count on the rule.
+	TooManyDue bool
 	// soundHolds has each ledger.HoldCondition that has been checked for this plan.
 	soundHolds sync.Map
 	// unowned has the counts of old rows that no rule matches, for the previews of this rule's peers.
@@ -181,7 +183,7 @@ func (b *binder) build(ctx context.Context, p *policy.Policy, chosen []*policy.R
 		planned = append(planned, rule)
 	}
 	for _, rule := range planned {
-		rule.planned, rule.named, rule.meanings = planned, b.named, b.meanings
+		rule.Planned, rule.named, rule.meanings = planned, b.named, b.meanings
 	}
 	return planned, nil
 }
@@ -241,7 +243,7 @@ func (b *binder) complete(ctx context.Context, rule *Rule, all []*Rule, holds []
 		return nil
 	}
 	// Columns that cannot be compared, or are of unlike types only show in the whole statement.
-	_, err = resolve.Describe(ctx, b.tx, rule.At, "rule "+rule.Name, rule.Under(nil).Delete(rule.whole(), nil, ParentsFirst).SQL)
+	_, err = resolve.Describe(ctx, b.tx, rule.At, "rule "+rule.Name, rule.Under(nil).Delete(rule.Whole(), nil, ParentsFirst).SQL)
 	return err
 }
 

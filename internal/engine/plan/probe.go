@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/ebb/ebb/internal/engine/point"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -30,13 +31,13 @@ func (r *Rule) Cut(ctx context.Context, tx pgx.Tx, slice Slice, limit int) (Slic
 
 type probed struct {
 	count       int64
-	first, last Point
+	first, last point.Point
 }
 
 func (r *Rule) probe(ctx context.Context, tx pgx.Tx, slice Slice, limit int) (probed, error) {
 	span := "min(ebb_point), max(ebb_point)"
 	if slice.Technique == Range {
-		span = r.age.Span("ebb_point")
+		span = r.Ages.Span("ebb_point")
 	}
 	var seen probed
 	walk := r.walk(slice, limit)
@@ -55,10 +56,10 @@ func (r *Rule) walk(slice Slice, limit int) Statement {
 	scope := r.InSlice(slice)
 	point, order := r.Alias()+".ctid", "" // a scan by place is in order by itself
 	if slice.Technique == Range {
-		point, order = r.age.SQL, " ORDER BY 1"
+		point, order = r.Ages.SQL, " ORDER BY 1"
 	}
 	return Statement{
-		fmt.Sprintf("SELECT %s AS ebb_point FROM %s WHERE %s%s LIMIT $%d", point, scope.from, r.candidates(scope), order, len(scope.args)+1),
+		fmt.Sprintf("SELECT %s AS ebb_point FROM %s WHERE %s%s LIMIT $%d", point, scope.From, r.Candidates(scope), order, len(scope.args)+1),
 		append(scope.args, limit),
 	}
 }

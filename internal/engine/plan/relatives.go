@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/cond"
 )
 
 // relative is a table whose rows refer to a node's rows, or are their other parents.
@@ -29,7 +30,7 @@ func (r relative) on(alias string, node *Node, row string) string {
 	} else if r.child != nil {
 		join = r.child.On(alias, row)
 	}
-	return and(join, within(row, node.Table, r.target))
+	return cond.And(join, cond.Within(row, node.Table, r.target))
 }
 
 // indexed reports whether the relative's rows can be looked up from the node's.
@@ -199,4 +200,30 @@ func BeforeDeleteTriggers(table *catalog.Table) []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// Keeper is a way in which other rows can keep a unit.
+type Keeper struct {
+	From, To *catalog.Table
+	// Key names the foreign key, or is "" where only the policy relates the tables. Columns are the referring ones.
+	Key     string
+	Columns []string
+	// Expected means that the policy allows for it. Ties means that its rows can belong to other units of the rule.
+	Expected, Ties bool
+}
+
+func (r *Rule) keeper(node *Node, other relative, ties bool) Keeper {
+	columns, _ := other.link.Columns()
+	expected := other.key == "" || OverlapsAny(r.keptBy, other.table.OID)
+	return Keeper{From: other.table, To: node.Table, Key: other.key, Columns: columns, Expected: expected, Ties: ties}
+}
+
+// Keepers lists them all.
+func (r *Rule) Keepers() (keepers []Keeper) {
+	for _, node := range r.Nodes {
+		for i, other := range slices.Concat(node.outsiders, node.insiders) {
+			keepers = append(keepers, r.keeper(node, other, i >= len(node.outsiders)))
+		}
+	}
+	return keepers
 }

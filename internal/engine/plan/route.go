@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/point"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -31,7 +32,7 @@ type Route struct {
 	// RowBytes estimates what one row takes on disk, with its large values.
 	RowBytes int64
 	// Oldest is the lowest age that a range will meet.
-	Oldest Point
+	Oldest point.Point
 }
 
 // Routes chooses a technique for each leaf that can hold a due row. It never chooses Drop.
@@ -49,7 +50,8 @@ func (r *Rule) Routes(ctx context.Context, tx pgx.Tx) ([]Route, error) {
 	return routes, err
 }
 
-func sampleShare(blocks int64) float64 { return min(1, sampleBlocks/float64(max(1, blocks))) }
+// SampleShare is the share of a table that can be read in milliseconds.
+func SampleShare(blocks int64) float64 { return min(1, sampleBlocks/float64(max(1, blocks))) }
 
 // Blocks is the present length of a leaf.
 func Blocks(ctx context.Context, db postgres.Querier, leaf catalog.Relation) (blocks int64, err error) {
@@ -62,11 +64,11 @@ func (r *Rule) route(ctx context.Context, tx pgx.Tx, leaf catalog.Relation) (Rou
 	if err != nil {
 		return Route{}, err
 	}
-	route := Route{Slice: Slice{Leaf: leaf, Technique: Sweep, To: BlockStart(blocks)}}
-	share := sampleShare(blocks)
+	route := Route{Slice: Slice{Leaf: leaf, Technique: Sweep, To: point.BlockStart(blocks)}}
+	share := SampleShare(blocks)
 	var old, bytes int64
 	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), count(*) FILTER (WHERE %s), count(*) FILTER (WHERE %s), pg_table_size(%d::oid) FROM %s",
-		r.old(), r.candidates(Scope{}), leaf.OID, r.InLeaf(leaf).sampled(share).from), postgres.Once).Scan(&route.Rows, &old, &route.Candidates, &bytes)
+		r.old(), r.Candidates(Scope{}), leaf.OID, r.InLeaf(leaf).Sampled(share).From), postgres.Once).Scan(&route.Rows, &old, &route.Candidates, &bytes)
 	if err != nil {
 		return route, err
 	}
@@ -74,7 +76,7 @@ func (r *Rule) route(ctx context.Context, tx pgx.Tx, leaf catalog.Relation) (Rou
 	route.Rows, route.Candidates = int64(float64(route.Rows)/share), int64(float64(route.Candidates)/share)
 	route.RowBytes = bytes / max(1, route.Rows)
 
-	ages := Slice{Leaf: leaf, Technique: Range, From: FirstPoint, To: r.ageLimit()}
+	ages := Slice{Leaf: leaf, Technique: Range, From: point.First, To: r.ageLimit()}
 	index, err := r.fittingIndex(ctx, tx, ages)
 	if index == "" || err != nil {
 		route.Why = "no index gives the rule's rows in order of age"

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/cond"
+	"github.com/ebb/ebb/internal/engine/point"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -13,7 +15,7 @@ import (
 // after that it is a hint, and the row that is found there must be checked again.
 type RowID struct {
 	Leaf  uint32
-	Place Point
+	Place point.Point
 }
 
 // Technique is the way in which a cursor crosses a leaf.
@@ -33,15 +35,15 @@ const (
 type Slice struct {
 	Leaf      catalog.Relation
 	Technique Technique
-	From, To  Point
+	From, To  point.Point
 	// Ages, if set, narrows a sweep to the ages that a range left over.
-	Ages *[2]Point
+	Ages *[2]point.Point
 }
 
 // Scope says which rows of the rule's own table a statement looks at.
 type Scope struct {
-	from  string
-	where string
+	From  string
+	Where string
 	args  []any
 	// types has the SQL type of each of a slice's args.
 	types []string
@@ -64,17 +66,18 @@ type Statement struct {
 // Alias is the name under which statements and fragments know the rule's own table.
 func (r *Rule) Alias() string { return postgres.Ident(r.Table().Name) }
 
-func (r *Rule) whole() Scope { return Scope{from: resolve.Aliased(r.Table())} }
+// Whole is the scope of the whole table.
+func (r *Rule) Whole() Scope { return Scope{From: resolve.Aliased(r.Table())} }
 
 // InLeaf is the scope of a whole leaf.
 func (r *Rule) InLeaf(leaf catalog.Relation) Scope {
-	return Scope{from: "ONLY " + leaf.SQL() + " AS " + r.Alias(), leaf: leaf.OID}
+	return Scope{From: "ONLY " + leaf.SQL() + " AS " + r.Alias(), leaf: leaf.OID}
 }
 
-// sampled narrows a scope to a share of its blocks, the same ones in each statement.
-func (s Scope) sampled(share float64) Scope {
+// Sampled narrows a scope to a share of its blocks, the same ones in each statement.
+func (s Scope) Sampled(share float64) Scope {
 	if share < 1 {
-		s.from += fmt.Sprintf(" TABLESAMPLE SYSTEM (%g) REPEATABLE (1)", 100*share)
+		s.From += fmt.Sprintf(" TABLESAMPLE SYSTEM (%g) REPEATABLE (1)", 100*share)
 	}
 	return s
 }
@@ -82,23 +85,23 @@ func (s Scope) sampled(share float64) Scope {
 // InSlice is the scope of a slice.
 func (r *Rule) InSlice(slice Slice) Scope {
 	scope := r.InLeaf(slice.Leaf)
-	between := func(value, sqlType string, from, to Point) {
+	between := func(value, sqlType string, from, to point.Point) {
 		n := len(scope.args)
 		scope.args, scope.types = append(scope.args, from, to), append(scope.types, sqlType, sqlType)
 		term := fmt.Sprintf("%[1]s >= $%[3]d::%[2]s AND %[1]s < $%[4]d::%[2]s", value, sqlType, n+1, n+2)
 		if scope.byPlace {
 			term = "(" + term + ") IS TRUE"
 		}
-		scope.where = and(scope.where, term)
+		scope.Where = cond.And(scope.Where, term)
 	}
 	if slice.Technique == Range {
-		between(r.age.SQL, r.age.Type, slice.From, slice.To)
+		between(r.Ages.SQL, r.Ages.Type, slice.From, slice.To)
 		return scope
 	}
 	between(r.Alias()+".ctid", "tid", slice.From, slice.To)
 	scope.byPlace = true
 	if slice.Ages != nil {
-		between(r.age.SQL, r.age.Type, slice.Ages[0], slice.Ages[1])
+		between(r.Ages.SQL, r.Ages.Type, slice.Ages[0], slice.Ages[1])
 	}
 	return scope
 }
@@ -111,7 +114,7 @@ func (r *Rule) AtRows(rows []RowID) Scope {
 	}
 	scope := r.InLeaf(leaf.Relation)
 	_, places := split(rows)
-	scope.where, scope.args, scope.byPlace = r.Alias()+".ctid = ANY($1::tid[])", []any{places}, true
+	scope.Where, scope.args, scope.byPlace = r.Alias()+".ctid = ANY($1::tid[])", []any{places}, true
 	return scope
 }
 
@@ -133,8 +136,8 @@ func (r *Rule) mustNameTable() bool {
 }
 
 func (r *Rule) throughTable(rows []RowID) Scope {
-	scope := r.whole()
-	scope.where, scope.args = atRows(r.Alias(), rows)
+	scope := r.Whole()
+	scope.Where, scope.args = atRows(r.Alias(), rows)
 	scope.byPlace = true
 	return scope
 }
@@ -146,8 +149,8 @@ func atRows(alias string, rows []RowID) (where string, args []any) {
 		[]any{places, leaves}
 }
 
-func split(rows []RowID) (leaves []uint32, places []Point) {
-	leaves, places = make([]uint32, len(rows)), make([]Point, len(rows))
+func split(rows []RowID) (leaves []uint32, places []point.Point) {
+	leaves, places = make([]uint32, len(rows)), make([]point.Point, len(rows))
 	for i, row := range rows {
 		leaves[i], places[i] = row.Leaf, row.Place
 	}

@@ -25,7 +25,7 @@ func (s Statement) Rows(ctx context.Context, db postgres.Querier) ([]RowID, erro
 
 // Find selects the scope's due rows.
 func (q *Query) Find(scope Scope) Statement {
-	return Statement{fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid FROM %s WHERE %s", q.Alias(), scope.from, q.due(scope)), scope.args}
+	return Statement{fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid FROM %s WHERE %s", q.Alias(), scope.From, q.DueSQL(scope)), scope.args}
 }
 
 // Lock selects and locks those of the scope's due rows that nobody else has locked. FOR UPDATE is
@@ -50,7 +50,7 @@ func (q *Query) MustLock(node *Node) bool {
 // LockChildren locks a node's rows under the scope's locked roots, and waits for busy ones.
 func (r *Rule) LockChildren(node *Node, scope Scope) Statement {
 	return Statement{fmt.Sprintf("%s\nSELECT count(*) FROM (SELECT FROM %s FOR UPDATE OF %s) AS ebb_locked",
-		r.unitSets(scope, scope.where), r.rowsOf(node, scope), r.aliasOf(node)), scope.args}
+		r.unitSets(scope, scope.Where), r.rowsOf(node, scope), r.AliasOf(node)), scope.args}
 }
 
 // TryLockChildren locks those of a node's rows under the scope's locked roots that are free, and
@@ -59,7 +59,7 @@ func (r *Rule) TryLockChildren(node *Node, scope Scope) Statement {
 	from, row := r.pathTo(node)
 	return Statement{fmt.Sprintf(`%sSELECT DISTINCT ebb_roots.tableoid, ebb_roots.ctid FROM %s
 WHERE NOT EXISTS (SELECT FROM %s AS ebb_lock WHERE ebb_lock.ctid = %[4]s.ctid AND ebb_lock.tableoid = %[4]s.tableoid FOR UPDATE SKIP LOCKED)`,
-		r.rootRows(scope, scope.where), from, node.Table.SQL(), row), scope.args}
+		r.rootRows(scope, scope.Where), from, node.Table.SQL(), row), scope.args}
 }
 
 // The kinds of row that Delete returns. Each has a kind, a table's slot, a count and, for
@@ -111,7 +111,7 @@ func (o Order) from(node *Node) []*Node {
 // and foreign keys are checked only when the whole unit has gone.
 func (q *Query) Delete(scope Scope, digest Digest, order Order) Statement {
 	returning := func(node *Node) string {
-		row := q.aliasOf(node)
+		row := q.AliasOf(node)
 		if digest == nil {
 			return "1"
 		}
@@ -119,10 +119,10 @@ func (q *Query) Delete(scope Scope, digest Digest, order Order) Statement {
 	}
 	var sql string
 	var results []string
-	rootRows := scope.from + " WHERE " + q.due(scope)
+	rootRows := scope.From + " WHERE " + q.DueSQL(scope)
 	switch {
 	case !q.IsLoneTable():
-		sql, rootRows = q.unitSets(scope, q.due(scope))+",\n", q.rowsOf(q.Root, scope)
+		sql, rootRows = q.unitSets(scope, q.DueSQL(scope))+",\n", q.rowsOf(q.Root, scope)
 	case q.writesRows():
 		sql = "WITH "
 	case digest != nil:
@@ -186,10 +186,10 @@ func (r *Rule) tombstoneSources(node *Node) string {
 	var list string
 	if r.Tombstone != nil && node.Slot == 0 {
 		for i, pair := range r.Tombstone.Columns {
-			list += fmt.Sprintf(", %s.%s AS ebb_source_%d", r.aliasOf(node), postgres.Ident(pair.Source.Name), i)
+			list += fmt.Sprintf(", %s.%s AS ebb_source_%d", r.AliasOf(node), postgres.Ident(pair.Source.Name), i)
 		}
 		if where := r.Tombstone.Where; where != nil {
-			list += ", " + r.about(r.aliasOf(node), node.Table, where.SQL) + " AS ebb_leaves_one"
+			list += ", " + r.about(r.AliasOf(node), node.Table, where.SQL) + " AS ebb_leaves_one"
 		}
 	}
 	return list
@@ -211,5 +211,5 @@ func (r *Rule) tombstoneStep() string {
 
 // Present selects the rows that are still at the places of a scope from AtRows.
 func (r *Rule) Present(scope Scope) Statement {
-	return Statement{fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid FROM %s WHERE %s", r.Alias(), scope.from, scope.where), scope.args}
+	return Statement{fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid FROM %s WHERE %s", r.Alias(), scope.From, scope.Where), scope.args}
 }

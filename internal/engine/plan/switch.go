@@ -18,7 +18,7 @@ type SwitchChoice struct {
 }
 
 // NotDue is true for each row, under the rule's Alias, that must stay. It is never NULL.
-func (q *Query) NotDue() string { return "(" + q.due(Scope{}) + ") IS NOT TRUE" }
+func (q *Query) NotDue() string { return "(" + q.DueSQL(Scope{}) + ") IS NOT TRUE" }
 
 // DueShare estimates, from a sample, which share of the rule's table is due.
 func (q *Query) DueShare(ctx context.Context, db postgres.Querier) (float64, error) {
@@ -26,7 +26,7 @@ func (q *Query) DueShare(ctx context.Context, db postgres.Querier) (float64, err
 	if err != nil {
 		return 0, err
 	}
-	rows, due, err := q.countDue(ctx, db, q.whole().sampled(min(1, 4*sampleShare(blocks))))
+	rows, due, err := q.countDue(ctx, db, q.Whole().Sampled(min(1, 4*SampleShare(blocks))))
 	return float64(due) / float64(max(1, rows)), err
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/cond"
 	"github.com/ebb/ebb/internal/engine/tie"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -75,12 +76,12 @@ func (q *Query) FollowTies(ctx context.Context, db postgres.Querier, units []Row
 	}, nil
 }
 
-// allBlocked lists the scope's due units that ties keep in place, in one snapshot and with no locks.
-func (q *Query) allBlocked(ctx context.Context, db postgres.Querier, scope Scope) ([]RowID, error) {
+// AllBlocked lists the scope's due units that ties keep in place, in one snapshot and with no locks.
+func (q *Query) AllBlocked(ctx context.Context, db postgres.Querier, scope Scope) ([]RowID, error) {
 	if !q.HasTies() {
 		return nil, nil
 	}
-	scope.where = q.due(scope)
+	scope.Where = q.DueSQL(scope)
 	ties, err := q.ties(ctx, db, scope)
 	if err != nil {
 		return nil, err
@@ -92,13 +93,13 @@ func (q *Query) allBlocked(ctx context.Context, db postgres.Querier, scope Scope
 	return tie.Blocked(ties, rowSet(free)), err
 }
 
-// dueBut is the WHERE clause of the scope's due rows without those that ties keep, and its parameters.
-func (q *Query) dueBut(scope Scope, tied []RowID) (where string, args []any) {
+// DueBut is the WHERE clause of the scope's due rows without those that ties keep, and its parameters.
+func (q *Query) DueBut(scope Scope, tied []RowID) (where string, args []any) {
 	if len(tied) == 0 {
-		return q.due(scope), nil
+		return q.DueSQL(scope), []any{postgres.Once}
 	}
 	blocked, args := atRows(q.Alias(), tied)
-	return and(q.due(scope), not(blocked)), args
+	return cond.And(q.DueSQL(scope), cond.Not(blocked)), args
 }
 
 // ties reads the ties of the scope's units.
@@ -112,10 +113,10 @@ func (r *Rule) ties(ctx context.Context, db postgres.Querier, scope Scope) ([]ti
 	coalesce(ebb_owner.leaf, 0), coalesce(ebb_owner.place, '(0,0)')
 FROM %s CROSS JOIN %s LEFT JOIN LATERAL (%s) AS ebb_owner(leaf, place) ON true
 WHERE NOT EXISTS (SELECT FROM (%[3]s) AS ebb_own(leaf, place) WHERE ebb_own.leaf = ebb_roots.tableoid AND ebb_own.place = ebb_roots.ctid OFFSET 0)`,
-				from, lateral(other.table.SQL(), "ebb_other", other.on("ebb_other", node, row), other.indexed()), owners))
+				from, cond.Lateral(other.table.SQL(), "ebb_other", other.on("ebb_other", node, row), other.indexed()), owners))
 		}
 	}
-	rows, _ := db.Query(ctx, r.rootRows(scope, scope.where)+strings.Join(parts, "\nUNION "), scope.args...)
+	rows, _ := db.Query(ctx, r.rootRows(scope, scope.Where)+strings.Join(parts, "\nUNION "), scope.args...)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (t tie.Tie[RowID], err error) {
 		err = row.Scan(&t.Unit.Leaf, &t.Unit.Place, &t.Row.Leaf, &t.Row.Place, &t.Needs.Leaf, &t.Needs.Place)
 		return t, err
@@ -129,18 +130,18 @@ func (r *Rule) ownersOf(alias string, table *catalog.Table) string {
 		if !node.Table.Overlaps(table.OID) {
 			continue
 		}
-		row, of, where := alias, table, within(alias, table, node.Table.OID)
+		row, of, where := alias, table, cond.Within(alias, table, node.Table.OID)
 		var from []string
 		for child := node; child != r.Root; child = child.Parent {
 			parent := fmt.Sprintf("ebb_up_%d", child.Parent.number)
 			from = append(from, child.Parent.Table.SQL()+" AS "+parent)
-			row, of, where = parent, child.Parent.Table, and(where, child.up(row, of, parent))
+			row, of, where = parent, child.Parent.Table, cond.And(where, child.up(row, of, parent))
 		}
 		part := fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid", row)
 		if len(from) > 0 {
 			part += " FROM " + strings.Join(from, ", ")
 		}
-		parts = append(parts, part+" WHERE "+orTrue(where))
+		parts = append(parts, part+" WHERE "+cond.OrTrue(where))
 	}
 	return strings.Join(parts, " UNION ALL ")
 }

@@ -17,8 +17,8 @@ func TestChainGoesAsFarAsNothingYoungNeedsIt(t *testing.T) {
 		INSERT INTO notes VALUES (8, 2, '2999-01-01Z')`)
 	q := build(t, db, " [{name: notes, table: notes, age: at, keep: 1d, action: delete}]")[0].Under(nil)
 	find := func(scope Scope) ([]RowID, error) { return q.Find(scope).Rows(t.Context(), db.Pool) }
-	scope := q.whole()
-	scope.where = "id IN (1, 3, 4, 6)"
+	scope := q.Whole()
+	scope.Where = "id IN (1, 3, 4, 6)"
 	asked, err := find(scope)
 	require.NoError(t, err)
 

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/cond"
+	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -12,7 +15,7 @@ import (
 // below them that has children. Every part of the statement then sees the same units.
 func (r *Rule) unitSets(scope Scope, where string) string {
 	sets := []string{fmt.Sprintf("%s AS MATERIALIZED (SELECT %[2]s.tableoid AS ebb_leaf, %[2]s.ctid AS ebb_place%s FROM %s WHERE %s)",
-		setOf(r.Root), r.Alias(), r.keyList(r.Root), scope.from, where)}
+		setOf(r.Root), r.Alias(), r.keyList(r.Root), scope.From, where)}
 	for _, node := range r.Nodes[1:] {
 		if len(node.Children)+len(node.unlinked) > 0 {
 			sets = append(sets, fmt.Sprintf("%s AS MATERIALIZED (SELECT %s FROM %s)",
@@ -35,12 +38,12 @@ func (r *Rule) keyList(node *Node) string {
 		return ""
 	}
 	slices.Sort(keys)
-	return ", " + postgres.Idents(r.aliasOf(node), slices.Compact(keys))
+	return ", " + postgres.Idents(r.AliasOf(node), slices.Compact(keys))
 }
 
 // rowsOf is "table AS alias WHERE …" for a node's rows in the units of unitSets.
 func (r *Rule) rowsOf(node *Node, scope Scope) string {
-	row := r.aliasOf(node)
+	row := r.AliasOf(node)
 	if node == r.Root {
 		where := fmt.Sprintf("(%[1]s.tableoid, %[1]s.ctid) IN (SELECT ebb_leaf, ebb_place FROM %s)", row, setOf(node))
 		if scope.byPlace || scope.leaf != 0 {
@@ -50,7 +53,7 @@ func (r *Rule) rowsOf(node *Node, scope Scope) string {
 				where = byPlace
 			}
 		}
-		return scope.from + " WHERE " + where
+		return scope.From + " WHERE " + where
 	}
 	parents := setOf(node.Parent)
 	where := fmt.Sprintf("EXISTS (SELECT FROM %s WHERE %s)", parents, node.link.On(row, parents))
@@ -58,7 +61,7 @@ func (r *Rule) rowsOf(node *Node, scope Scope) string {
 	if key := node.link[0]; scope.byPlace && len(node.link) == 1 && node.indexed() && node.scalarKey() {
 		where = fmt.Sprintf("%s %s ANY(ARRAY(SELECT %s FROM %s))", key.ChildSQL(row), key.Operator, postgres.Ident(key.Parent), parents)
 	}
-	return node.Table.SQL() + " AS " + row + " WHERE " + and(where, node.nearFilter(row))
+	return node.Table.SQL() + " AS " + row + " WHERE " + cond.And(where, node.nearFilter(row))
 }
 
 // scalarKey reports whether the parent's keys can be gathered into an array.
@@ -83,18 +86,18 @@ func (r *Rule) placesOf(node *Node, scope Scope, condition string) string {
 	if node == r.Root {
 		return "SELECT ebb_leaf, ebb_place FROM " + setOf(node)
 	}
-	return fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid FROM %s", r.aliasOf(node), and(r.rowsOf(node, scope), condition))
+	return fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid FROM %s", r.AliasOf(node), cond.And(r.rowsOf(node, scope), condition))
 }
 
 // Select reads one node's rows in the units of the scope's root rows, which must be due. Each row
 // starts with its leaf and its place, and goes on with what list makes of the row's alias.
 func (r *Rule) Select(node *Node, scope Scope, list func(alias string) string) Statement {
-	row := r.aliasOf(node)
+	row := r.AliasOf(node)
 	columns := fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid, %s FROM ", row, list(row))
 	if node == r.Root {
-		return Statement{columns + scope.from + " WHERE " + scope.where, scope.args}
+		return Statement{columns + scope.From + " WHERE " + scope.Where, scope.args}
 	}
-	return Statement{r.unitSets(scope, scope.where) + "\n" + columns + r.rowsOf(node, scope), scope.args}
+	return Statement{r.unitSets(scope, scope.Where) + "\n" + columns + r.rowsOf(node, scope), scope.args}
 }
 
 // pathTo joins rootRows to a node's rows, so that each row stands beside its root.
@@ -104,20 +107,34 @@ func (r *Rule) pathTo(node *Node) (from, row string) {
 		return "ebb_roots", "ebb_roots"
 	}
 	from, parent := r.pathTo(node.Parent)
-	row = r.aliasOf(node)
-	return from + " CROSS JOIN " + lateral(node.Table.SQL(), row, node.On(row, parent), node.indexed()), row
-}
-
-// lateral joins a table's matching rows, with their system columns, under an alias.
-func lateral(table, alias, on string, indexed bool) string {
-	if indexed {
-		on += " OFFSET 0"
-	}
-	return fmt.Sprintf("LATERAL (SELECT %[2]s.tableoid, %[2]s.ctid, %[2]s.* FROM %[1]s AS %[2]s WHERE %[3]s) AS %[2]s", table, alias, on)
+	row = r.AliasOf(node)
+	return from + " CROSS JOIN " + cond.Lateral(node.Table.SQL(), row, node.On(row, parent), node.indexed()), row
 }
 
 // rootRows opens a WITH clause that holds whole root rows for pathTo.
 func (r *Rule) rootRows(scope Scope, where string) string {
 	return fmt.Sprintf("WITH ebb_roots AS NOT MATERIALIZED (SELECT %[1]s.tableoid, %[1]s.ctid, %[1]s.* FROM %s WHERE %s)\n",
-		r.Alias(), scope.from, where)
+		r.Alias(), scope.From, where)
+}
+
+// CompetesFor reports whether one row could be in a unit of this rule, and in another rule's as its node.
+func (r *Rule) CompetesFor(node *Node) bool {
+	if r.Redacts() || len(r.Nodes) == 1 && node.Parent == nil {
+		return false // the usual case, which a plan of many rules asks about for each pair
+	}
+	way := node.wayToRoot()
+	oneParent := !slices.ContainsFunc(way, func(step *Node) bool {
+		_, key := step.link.Columns()
+		return !step.Parent.Table.UniqueBy(key)
+	})
+	return slices.ContainsFunc(r.Nodes, func(own *Node) bool {
+		// A root row has one owner, and so has a row that only one root leads to.
+		return own.Table.Overlaps(node.Table.OID) && (!oneParent || !slices.EqualFunc(own.wayToRoot(), way, sameEdge))
+	})
+}
+
+// InDueUnit is true for the rows of a table that are in a unit whose root meets the condition due.
+func (r *Rule) InDueUnit(row string, table *catalog.Table, due string) string {
+	atOwner := fmt.Sprintf("%[1]s.ctid = ebb_owner.place AND %[1]s.tableoid = ebb_owner.leaf AND (%s) IS TRUE", r.Alias(), due)
+	return cond.Exists("("+r.ownersOf(row, table)+") AS ebb_owner(leaf, place)", cond.Exists(resolve.Aliased(r.Table()), atOwner, true), true)
 }

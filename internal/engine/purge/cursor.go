@@ -9,6 +9,7 @@ import (
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/point"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -16,7 +17,7 @@ import (
 const maxWindow = 8192
 
 // Window is how far one cut of a sweep reads. It follows the batch's size, so a costly where shrinks it too.
-func Window(units int) plan.Point { return plan.BlockStart(int64(min(units, maxWindow))) }
+func Window(units int) point.Point { return point.BlockStart(int64(min(units, maxWindow))) }
 
 // Cursor is a lane's place in its stretch. It only moves forward, so no batch reads what an earlier one left.
 type Cursor struct {
@@ -52,7 +53,7 @@ func (w *Worker) NextCursor(ctx context.Context) (*Cursor, error) {
 			}
 			continue
 		}
-		if cursor.Stop == int64(plan.LastPoint) {
+		if cursor.Stop == int64(point.Last) {
 			if err := w.stopAtLastBlock(ctx, cursor, leaf.Relation); err != nil {
 				return nil, err
 			}
@@ -76,7 +77,7 @@ func (w *Worker) stopAtLastBlock(ctx context.Context, cursor *Cursor, leaf catal
 	return w.RetryOnLockTimeout(ctx, func() error {
 		return postgres.Read(ctx, w.Pool, BatchTimeout, func(tx pgx.Tx) error {
 			blocks, err := plan.Blocks(ctx, tx, leaf)
-			cursor.Stop = int64(plan.BlockStart(blocks))
+			cursor.Stop = int64(point.BlockStart(blocks))
 			return err
 		})
 	})
@@ -90,7 +91,7 @@ func (w *Worker) Save(ctx context.Context, cursor *Cursor, counts ledger.Counts)
 // GoOnAsSweep turns the rest of a range into a sweep of the same ages. The lane must take it again.
 func (w *Worker) GoOnAsSweep(ctx context.Context, cursor *Cursor) error {
 	cursor.Ages = []int64{cursor.Cursor, cursor.Stop}
-	cursor.Technique, cursor.Cursor, cursor.Stop = string(plan.Sweep), 0, int64(plan.LastPoint)
+	cursor.Technique, cursor.Cursor, cursor.Stop = string(plan.Sweep), 0, int64(point.Last)
 	return w.Save(ctx, cursor, ledger.Counts{})
 }
 
@@ -131,12 +132,12 @@ func (c Cursor) Next(ctx context.Context, tx pgx.Tx, rule *plan.Rule, units int,
 func (c Cursor) rest(rule *plan.Rule, units int, stopAt int64) plan.Slice {
 	rest := plan.Slice{
 		Leaf: rule.Table().Member(c.Leaf).Relation, Technique: plan.Technique(c.Technique),
-		From: plan.Point(c.Cursor), To: plan.Point(min(c.Stop, stopAt)),
+		From: point.Point(c.Cursor), To: point.Point(min(c.Stop, stopAt)),
 	}
 	if rest.Technique != plan.Range {
 		rest.To = min(rest.To, rest.From+Window(units))
 		if c.Ages != nil {
-			rest.Ages = &[2]plan.Point{plan.Point(c.Ages[0]), plan.Point(c.Ages[1])}
+			rest.Ages = &[2]point.Point{point.Point(c.Ages[0]), point.Point(c.Ages[1])}
 		}
 	}
 	return rest
@@ -160,7 +161,7 @@ const (
 
 // observe notes how many rows went between an earlier place and the cursor.
 func (c *Cursor) observe(from, removed int64) {
-	blocks := float64(c.Cursor-from) / float64(plan.BlockStart(1))
+	blocks := float64(c.Cursor-from) / float64(point.BlockStart(1))
 	if c.Technique == string(plan.Sweep) && blocks >= estimatedBlocks {
 		c.density = float64(removed) / blocks
 	}
@@ -169,7 +170,7 @@ func (c *Cursor) observe(from, removed int64) {
 // estimate cuts a sweep's next slice without reading it, which would cost a quarter as much as removing it.
 func (c Cursor) estimate(rule *plan.Rule, units int, density float64) Cut {
 	slice := c.rest(rule, units, c.Stop)
-	slice.To = min(slice.To, slice.From+plan.BlockStart(max(1, int64(estimateMargin*float64(units)/density))))
+	slice.To = min(slice.To, slice.From+point.BlockStart(max(1, int64(estimateMargin*float64(units)/density))))
 	cut := c.cut(rule, slice, int64(units))
 	cut.estimated = true
 	return cut

@@ -14,6 +14,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/point"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
 )
@@ -52,7 +53,7 @@ func (p Passes) Check(ctx context.Context) error {
 	}
 	p.Run.SetWaitReason(ctx, "looking for due rows")
 	if p.Rule.Redacts() {
-		if err := p.underHolds(ctx, func(tx pgx.Tx, q *plan.Query) error { return q.TryRedaction(ctx, tx) }); err != nil {
+		if err := p.underHolds(ctx, func(tx pgx.Tx, q *plan.Query) error { return q.TryRedaction(ctx, tx, 1) }); err != nil {
 			return err
 		}
 	}
@@ -196,7 +197,7 @@ func (p Passes) start(ctx context.Context, number int, noAge int64) error {
 
 // stretches cuts a route into equal parts, so that several lanes can share it.
 func (p Passes) stretches(route plan.Route) []ledger.Stretch {
-	work, from, last := route.Rows, route.From, plan.LastPoint
+	work, from, last := route.Rows, route.From, point.Last
 	if route.Technique == plan.Range {
 		work, from, last = route.Candidates, route.Oldest, route.To
 		if work == 0 {

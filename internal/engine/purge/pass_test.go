@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/point"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
 )
@@ -17,12 +18,12 @@ func TestStretchesCoverALeafWithNoGapAndNoOverlap(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		passes := Passes{Rule: &plan.Rule{Rule: &policy.Rule{Pace: policy.Pace{Workers: 1 + random.IntN(8), BatchRows: 1 + random.IntN(1000)}}}}
 		route := plan.Route{Rows: random.Int64N(1e6), Candidates: 1 + random.Int64N(1e6)}
-		route.Slice = plan.Slice{Technique: plan.Sweep, To: plan.BlockStart(random.Int64N(100))}
-		end := plan.LastPoint
+		route.Slice = plan.Slice{Technique: plan.Sweep, To: point.BlockStart(random.Int64N(100))}
+		end := point.Last
 		if seed%2 == 0 {
-			end = plan.Point(random.Int64())
-			route.Slice = plan.Slice{Technique: plan.Range, From: plan.FirstPoint, To: end}
-			route.Oldest = []plan.Point{plan.FirstPoint, end - 1, end / 2}[random.IntN(3)]
+			end = point.Point(random.Int64())
+			route.Slice = plan.Slice{Technique: plan.Range, From: point.First, To: end}
+			route.Oldest = []point.Point{point.First, end - 1, end / 2}[random.IntN(3)]
 		}
 
 		at := int64(route.From)

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/point"
 )
 
 // Proof has a batch show each row that it removed, so that the caller can roll it back.
@@ -95,7 +96,7 @@ func (b *Batch) delete(ctx context.Context, scope plan.Scope, proof Proof) error
 		kind, slot int
 		count      int64
 		leaf       pgtype.Uint32
-		place      plan.Point
+		place      point.Point
 		digest     pgtype.DriverBytes
 	)
 	rows, _ := b.Tx.Query(ctx, statement.SQL, statement.Args...)

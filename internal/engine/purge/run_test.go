@@ -15,6 +15,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 	"github.com/ebb/ebb/job"
@@ -53,11 +54,11 @@ func (s site) plan(rules string) (*policy.Policy, *plan.Rule, error) {
 	return p, planned[0], planned[0].Check()
 }
 
-func (s site) preview(rules string) plan.Preview {
+func (s site) preview(rules string) survey.Preview {
 	s.t.Helper()
 	_, rule, err := s.plan(rules)
 	require.NoError(s.t, err)
-	preview, err := rule.Preview(s.t.Context(), s.Pool, true)
+	preview, err := survey.Rule(s.t.Context(), s.Pool, rule, true)
 	require.NoError(s.t, err)
 	return preview
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/metrics"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -181,7 +182,7 @@ func (w *Worker) Explain(ctx context.Context, err error) error {
 		return catalog.ErrChanged
 	}
 	if postgres.Code(err) != "" && !postgres.IsTransient(err) {
-		err = cmp.Or(w.Rule.ExplainByHold(ctx, w.Pool), err)
+		err = cmp.Or(survey.ExplainByHold(ctx, w.Pool, w.Rule), err)
 	}
 	err = postgres.ExplainLockTable(err)
 	if postgres.Code(err) == pgerrcode.TriggeredDataChangeViolation {

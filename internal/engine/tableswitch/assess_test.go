@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/point"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
@@ -48,10 +49,10 @@ func TestTheSavedCursorNeverPassesAnUncopiedSpan(t *testing.T) {
 	first := heap.take()
 	heap.cut(first, 40)
 	second := heap.take()
-	require.Equal(t, plan.Point(0), heap.cursor(second))
-	require.Equal(t, plan.Point(40), heap.cursor(first))
+	require.Equal(t, point.Point(0), heap.cursor(second))
+	require.Equal(t, point.Point(40), heap.cursor(first))
 	heap.finish(first)
-	require.Equal(t, plan.Point(100), heap.cursor(second))
+	require.Equal(t, point.Point(100), heap.cursor(second))
 	heap.finish(second)
 	require.Nil(t, heap.take())
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/point"
 	"github.com/ebb/ebb/internal/engine/purge"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -47,7 +48,7 @@ func (s *switcher) sweep(ctx context.Context) error {
 	// The mirror has every row that is written from here on.
 	err := s.Read(ctx, func(tx pgx.Tx) error {
 		blocks, err := plan.Blocks(ctx, tx, c.member.table)
-		c.end = plan.BlockStart(blocks)
+		c.end = point.BlockStart(blocks)
 		if err != nil {
 			return err
 		}
@@ -85,7 +86,7 @@ type copier struct {
 	member     *member
 	tombstones bool
 	share      *share
-	end        plan.Point
+	end        point.Point
 	rowBytes   int64
 }
 
@@ -139,9 +140,9 @@ func (c copier) copySpan(ctx context.Context, b *purge.Batch, part *span) error 
 	return m.copyRows(ctx, b.Tx, places, false)
 }
 
-func places(ctx context.Context, tx pgx.Tx, sql string, args ...any) ([]plan.Point, error) {
+func places(ctx context.Context, tx pgx.Tx, sql string, args ...any) ([]point.Point, error) {
 	rows, _ := tx.Query(ctx, sql, args...)
-	return pgx.CollectRows(rows, pgx.RowTo[plan.Point])
+	return pgx.CollectRows(rows, pgx.RowTo[point.Point])
 }
 
 // atPlaces picks rows by a parameter's places. The subquery spares the planner an estimate for each.
@@ -152,7 +153,7 @@ func atPlaces(parameter string) string { return "ctid = ANY((SELECT " + paramete
 // It takes no row locks, because locking a row rewrites its page. A writer who
 // comes after the INSERT waits for this transaction in the mirror, and one who came before is waited
 // for by the INSERT. So a later statement sees every copy that went stale, and takes it out again.
-func (m *member) copyRows(ctx context.Context, tx pgx.Tx, at []plan.Point, family bool) error {
+func (m *member) copyRows(ctx context.Context, tx pgx.Tx, at []point.Point, family bool) error {
 	if len(at) == 0 {
 		return nil
 	}
@@ -180,7 +181,7 @@ func (m *member) copyRows(ctx context.Context, tx pgx.Tx, at []plan.Point, famil
 
 // insert adds those rows that the twin lacks, and returns their places there. ON CONFLICT doubles
 // the cost, so a hopeful caller goes without it until a row turns out to be there already.
-func (m *member) insert(ctx context.Context, tx pgx.Tx, at []plan.Point, hopeful bool) (copied []plan.Point, err error) {
+func (m *member) insert(ctx context.Context, tx pgx.Tx, at []point.Point, hopeful bool) (copied []point.Point, err error) {
 	sql := fmt.Sprintf("INSERT INTO %s (%[2]s) SELECT %[2]s FROM ONLY %s WHERE %s",
 		m.sql("twin"), postgres.Idents("", m.stored()), m.table.SQL(), atPlaces("$1"))
 	if hopeful && !m.conflicted.Load() {
@@ -197,7 +198,7 @@ func (m *member) insert(ctx context.Context, tx pgx.Tx, at []plan.Point, hopeful
 }
 
 // writeTombstones writes them ahead of the swap, which only a store's rule may do.
-func (s *switcher) writeTombstones(ctx context.Context, tx pgx.Tx, at []plan.Point) (int64, error) {
+func (s *switcher) writeTombstones(ctx context.Context, tx pgx.Tx, at []point.Point) (int64, error) {
 	var targets, sources []string
 	for _, pair := range s.Rule.Tombstone.Columns {
 		targets, sources = append(targets, pair.Own.Name), append(sources, pair.Source.Name)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/point"
 	"github.com/ebb/ebb/internal/engine/purge"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -19,7 +19,7 @@ func (s *switcher) bringFamilies(ctx context.Context, tx pgx.Tx, limit int) (tak
 		parent := child.parent
 		_, keys := child.node.JoinColumns()
 		var n int64
-		var parents, children []plan.Point
+		var parents, children []point.Point
 		err := tx.QueryRow(ctx, fmt.Sprintf(`
 			WITH ebb_keys AS (DELETE FROM %[1]s WHERE ctid = ANY(ARRAY(SELECT ctid FROM %[1]s LIMIT $1)) RETURNING *)
 			SELECT (SELECT count(*) FROM ebb_keys),

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/point"
 )
 
 // span is a part of a table's heap that has yet to be copied.
 type span struct {
-	from, to plan.Point
+	from, to point.Point
 	taken    bool
 }
 
@@ -24,7 +24,7 @@ type share struct {
 	stopped bool
 }
 
-func newShare(from, to plan.Point) *share {
+func newShare(from, to point.Point) *share {
 	s := &share{changed: sync.NewCond(&sync.Mutex{})}
 	if from < to {
 		s.open = []*span{{from: from, to: to}}
@@ -54,7 +54,7 @@ func (s *share) take() *span {
 }
 
 // cut ends a taken span at a place after its start, and frees the rest.
-func (s *share) cut(part *span, at plan.Point) {
+func (s *share) cut(part *span, at point.Point) {
 	s.change(func() {
 		if at < part.to {
 			s.open = append(s.open, &span{from: at, to: part.to})
@@ -72,7 +72,7 @@ func (s *share) stop() { s.change(func() { s.stopped = true }) }
 
 // cursor is the place before which all is copied, once the batch that has this span commits.
 // A crash repeats the few batches beyond it, which finds their rows in the twin.
-func (s *share) cursor(committing *span) plan.Point {
+func (s *share) cursor(committing *span) point.Point {
 	s.changed.L.Lock()
 	defer s.changed.L.Unlock()
 	for _, part := range s.open {

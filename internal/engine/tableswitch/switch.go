@@ -12,7 +12,7 @@ import (
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/point"
 	"github.com/ebb/ebb/internal/engine/purge"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -40,7 +40,7 @@ type state struct {
 	Signature string
 	// Sweep and Cursor are the copy's place.
 	Sweep  int
-	Cursor plan.Point
+	Cursor point.Point
 	Rounds int
 	// Holds are those that the comparison honoured.
 	Holds []ledger.HoldCondition

@@ -8,11 +8,12 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
-// Compare is plan.Compare for each tenant in turn. A schema counts as a tenant's if it does in either policy.
-func Compare(ctx context.Context, pool *pgxpool.Pool, before, after []*plan.Rule, exact bool) ([]plan.Shift, error) {
+// Compare is survey.Compare for each tenant in turn. A schema counts as a tenant's if it does in either policy.
+func Compare(ctx context.Context, pool *pgxpool.Pool, before, after []*plan.Rule, exact bool) ([]survey.Shift, error) {
 	tenants := map[string]postgres.Tenant{"": {}}
 	for _, rule := range slices.Concat(before, after) {
 		tenants[rule.Tenant.Schema] = rule.Tenant
@@ -25,9 +26,9 @@ func Compare(ctx context.Context, pool *pgxpool.Pool, before, after []*plan.Rule
 		}
 		return grouped
 	}
-	was, is, all := byTenant(before), byTenant(after), []plan.Shift{}
+	was, is, all := byTenant(before), byTenant(after), []survey.Shift{}
 	for _, schema := range slices.Sorted(maps.Keys(tenants)) {
-		shifts, err := plan.Compare(postgres.InTenant(ctx, tenants[schema]), pool, was[schema], is[schema], exact)
+		shifts, err := survey.Compare(postgres.InTenant(ctx, tenants[schema]), pool, was[schema], is[schema], exact)
 		if err != nil {
 			return nil, err
 		}

@@ -107,10 +107,17 @@ func (q Question) doubtfulRules() (findings []Finding) {
 				findings = append(findings, findingAt(rule.At, Obstacle, "rule %s cannot run: %s", rule.Name, obstacle))
 			}
 		}
-		for _, key := range rule.UnacknowledgedKeys() {
+		// A table that is a child by two paths has each of its keys listed twice.
+		named := map[[2]string]bool{}
+		for _, keeper := range rule.Keepers() {
+			key := [2]string{keeper.From.Display, keeper.Key}
+			if keeper.Expected || named[key] {
+				continue
+			}
+			named[key] = true
 			findings = append(findings, findingAt(rule.At, ForeignKey,
 				"%s (%s) refers to %s, and would keep rows from rule %s: add it to the rule's children if its rows should go too, or else to kept_by",
-				key.From, strings.Join(key.Columns, ", "), key.To, rule.Name))
+				keeper.From.Display, strings.Join(keeper.Columns, ", "), keeper.To.Display, rule.Name))
 		}
 	}
 	return findings

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/engine/tenant"
 )
 
@@ -45,7 +45,7 @@ func doubtfulHolds(ctx context.Context, e *Exam) (findings []Finding, _ error) {
 	if e.book == nil {
 		return nil, nil
 	}
-	found, err := plan.ExamineHolds(ctx, e.Pool, e.Rules)
+	found, err := survey.ExamineHolds(ctx, e.Pool, e.Rules)
 	for _, hold := range found {
 		summary := "it depends on rows that a rule removes"
 		if hold.Broken {
@@ -61,7 +61,7 @@ func doubtfulAges(ctx context.Context, e *Exam) (findings []Finding, _ error) {
 		if rule.Check() != nil {
 			continue
 		}
-		found, err := rule.ExamineAges(rule.In(ctx), e.Pool)
+		found, err := survey.ExamineAges(rule.In(ctx), e.Pool, rule)
 		if err != nil {
 			return findings, err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/engine/tenant"
 	"github.com/ebb/ebb/internal/policy"
 )
@@ -18,7 +19,7 @@ import (
 // Change is what a policy does differently from an earlier one, at the same moment and on the same rows.
 type Change struct {
 	PolicyHash string         `json:"policy_hash"`
-	Rows       []plan.Shift   `json:"rows"`
+	Rows       []survey.Shift `json:"rows"`
 	Segments   []SegmentShift `json:"segments"`
 	// Notes say what could not be compared.
 	Notes []string `json:"notes,omitempty"`

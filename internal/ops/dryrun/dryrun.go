@@ -13,6 +13,7 @@ import (
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/engine/tableswitch"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
@@ -21,10 +22,10 @@ import (
 
 // Plan is the result of a dry run.
 type Plan struct {
-	Status     job.Status     `json:"status"`
-	AsOf       time.Time      `json:"as_of"`
-	PolicyHash string         `json:"policy_hash"`
-	Rules      []plan.Preview `json:"rules"`
+	Status     job.Status       `json:"status"`
+	AsOf       time.Time        `json:"as_of"`
+	PolicyHash string           `json:"policy_hash"`
+	Rules      []survey.Preview `json:"rules"`
 	// KeptForever names the rules that only protect rows.
 	KeptForever []string `json:"kept_forever,omitempty"`
 	// Expiry is what would become of the archive's segments that are past their period.
@@ -53,14 +54,14 @@ func Preview(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, rules []
 	if err != nil {
 		return Plan{}, err
 	}
-	result := Plan{Status: job.StatusCompleted, AsOf: asOf, PolicyHash: p.Hash, Rules: []plan.Preview{}, ReadOnly: isReadOnly(rules)}
+	result := Plan{Status: job.StatusCompleted, AsOf: asOf, PolicyHash: p.Hash, Rules: []survey.Preview{}, ReadOnly: isReadOnly(rules)}
 	result.TemplateOf, result.Broken = map[string]string{}, map[string]string{}
 	var lacking map[string][]string
 	if result.ReadOnly {
 		lacking = assumeGrants(rules)
 	}
 	for _, rule := range rules {
-		preview, err := rule.Preview(rule.In(ctx), pool, exact)
+		preview, err := survey.Rule(rule.In(ctx), pool, rule, exact)
 		if err == nil && preview.Counted && rule.SwitchAbove > 0 {
 			err = previewSwitch(rule.In(ctx), pool, rule, &preview)
 		}
@@ -117,7 +118,7 @@ func previewExpiry(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, ru
 	return &expiry, nil
 }
 
-func previewSwitch(ctx context.Context, pool *pgxpool.Pool, rule *plan.Rule, preview *plan.Preview) error {
+func previewSwitch(ctx context.Context, pool *pgxpool.Pool, rule *plan.Rule, preview *survey.Preview) error {
 	return postgres.ReadWithRetries(ctx, pool, func(tx pgx.Tx) error {
 		choice, err := tableswitch.Assess(ctx, tx, rule)
 		preview.Switch = &choice

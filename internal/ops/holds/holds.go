@@ -19,6 +19,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/resolve"
+	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/engine/tenant"
 	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/policy"
@@ -126,7 +127,7 @@ func (c Checked) Place(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy
 			say(fmt.Sprintf("warning: rule %s cannot run: %v", rule.Name, err))
 		}
 	}
-	findings, err := plan.ExamineHolds(ctx, pool, rules)
+	findings, err := survey.ExamineHolds(ctx, pool, rules)
 	if err != nil {
 		say("the hold is placed, but it could not be checked against the rules: " + err.Error())
 	}
@@ -168,9 +169,9 @@ func List(ctx context.Context, pool *pgxpool.Pool, withReleased bool) ([]ledger.
 	if err != nil {
 		return nil, err
 	}
-	findings, err := plan.ExamineHolds(ctx, pool, nil)
+	findings, err := survey.ExamineHolds(ctx, pool, nil)
 	for i, hold := range all {
-		at := slices.IndexFunc(findings, func(f plan.HoldFinding) bool { return f.Hold == hold.Name })
+		at := slices.IndexFunc(findings, func(f survey.HoldFinding) bool { return f.Hold == hold.Name })
 		if at >= 0 && hold.State == ledger.HoldInForce {
 			all[i].State, all[i].Broken = ledger.HoldBroken, findings[at].Cause+": "+findings[at].Remedy
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/age"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/job"
 )
 
@@ -61,7 +62,7 @@ func examine(ctx context.Context, pool *pgxpool.Pool, planned *plan.Rule) Rule {
 	if rule.Cause != "" {
 		return rule
 	}
-	findings, err := planned.ExamineAges(ctx, pool)
+	findings, err := survey.ExamineAges(ctx, pool, planned)
 	if err != nil {
 		rule.Cause, rule.Why = Uncounted, "its ages cannot be checked: "+err.Error()
 	}

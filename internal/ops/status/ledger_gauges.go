@@ -11,7 +11,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/metrics"
 )
 
@@ -60,7 +60,7 @@ func (g *LedgerGauges) ReadRest(ctx context.Context, pool *pgxpool.Pool, book *l
 	if startsErr == nil {
 		g.failedStarts.Store(int64(len(starts)))
 	}
-	findings, holdsErr := plan.ExamineHolds(ctx, pool, nil) // without rules, it finds only broken ones
+	findings, holdsErr := survey.ExamineHolds(ctx, pool, nil) // without rules, it finds only broken ones
 	if holdsErr == nil {
 		g.brokenHolds.Store(int64(len(findings)))
 	}

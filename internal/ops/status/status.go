@@ -12,6 +12,7 @@ import (
 
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/engine/tenant"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
@@ -200,7 +201,7 @@ func liveOf(run ledger.Summary, progress job.Progress) *Live {
 }
 
 func (r *Rule) measure(ctx context.Context, pool *pgxpool.Pool, planned *plan.Rule) error {
-	backlog, err := planned.Backlog(ctx, pool)
+	backlog, err := survey.BacklogOf(ctx, pool, planned)
 	if err != nil {
 		return err
 	}

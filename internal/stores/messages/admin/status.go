@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	settings "github.com/ebb/ebb/internal/stores/messages"
@@ -157,7 +158,7 @@ func (s *Status) askRules(ctx context.Context, pool *pgxpool.Pool, p *policy.Pol
 	held := Blocker{Cause: "held", Why: "under a hold", Remedy: "ebb hold list, then ebb hold release NAME"}
 	referenced := Blocker{Cause: "referenced", Why: "another table refers to it", Remedy: "ebb plan names the table"}
 	for _, rule := range rules {
-		preview, err := rule.Preview(ctx, pool, false)
+		preview, err := survey.Rule(ctx, pool, rule, false)
 		if err != nil {
 			return err
 		}

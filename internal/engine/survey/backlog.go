@@ -1,4 +1,4 @@
-package plan
+package survey
 
 import (
 	"cmp"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/ebb/ebb/internal/engine/age"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -40,48 +41,48 @@ type Backlog struct {
 	blocked, removed int64
 }
 
-// Backlog counts the due units at a bounded cost, so that it can be asked for all day.
-func (r *Rule) Backlog(ctx context.Context, pool *pgxpool.Pool) (backlog Backlog, err error) {
-	if r.unreadable {
+// BacklogOf counts the due units at a bounded cost, so that it can be asked for all day.
+func BacklogOf(ctx context.Context, pool *pgxpool.Pool, r *plan.Rule) (backlog Backlog, err error) {
+	if !r.IsCountable() {
 		return backlog, r.Check()
 	}
-	err = postgres.Read(ctx, pool, backlogTimeout, func(tx pgx.Tx) error { return r.backlog(ctx, tx, 1, &backlog) })
+	err = postgres.Read(ctx, pool, backlogTimeout, func(tx pgx.Tx) error { return countBacklog(ctx, tx, r, 1, &backlog) })
 	if !postgres.IsStatementTimeout(err) || ctx.Err() != nil {
 		return backlog, err
 	}
 	err = postgres.Read(ctx, pool, sampleTimeout, func(tx pgx.Tx) error {
-		blocks, err := r.blocks(ctx, tx)
+		blocks, err := plan.TableBlocks(ctx, tx, r.Table())
 		if err != nil {
 			return err
 		}
-		return r.backlog(ctx, tx, min(1, previewBlocks/float64(max(1, blocks))), &backlog)
+		return countBacklog(ctx, tx, r, min(1, previewBlocks/float64(max(1, blocks))), &backlog)
 	})
 	return backlog, err
 }
 
-func (r *Rule) backlog(ctx context.Context, tx pgx.Tx, share float64, backlog *Backlog) error {
+func countBacklog(ctx context.Context, tx pgx.Tx, r *plan.Rule, share float64, backlog *Backlog) error {
 	holds, err := ledger.HoldsIfAny(ctx, tx)
 	if err != nil {
 		return err
 	}
 	*backlog = Backlog{Estimated: share < 1}
 	q, ahead := r.Under(holds), newForecast(holds).query(r)
-	err = r.eachPart(ctx, tx, share, func(scope Scope) error {
-		tied, err := q.allBlocked(ctx, tx, scope)
+	err = r.EachPart(ctx, tx, share, func(scope plan.Scope) error {
+		tied, err := q.AllBlocked(ctx, tx, scope)
 		if err != nil {
 			return err
 		}
-		where, args := q.dueBut(scope, tied)
+		where, args := q.DueBut(scope, tied)
 		var units int64
 		var seconds float64
-		err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), coalesce(%s, 0)::float8 FROM %s WHERE %s", r.overdueSQL(), scope.from, where), args...).
+		err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), coalesce(%s, 0)::float8 FROM %s WHERE %s", overdueSQL(r), scope.From, where), args...).
 			Scan(&units, &seconds)
 		if err != nil {
 			return err
 		}
 		backlog.Units += units
 		backlog.Overdue = max(backlog.Overdue, time.Duration(max(0, min(seconds, maxOverdue.Seconds()))*float64(time.Second)))
-		return ahead.countBlockers(ctx, tx, scope, int64(len(tied)), backlog)
+		return countBlockers(ctx, tx, ahead, scope, int64(len(tied)), backlog)
 	})
 	counts := []*int64{&backlog.Units, &backlog.Old, &backlog.blocked}
 	for i := range backlog.Blockers {
@@ -102,11 +103,31 @@ func scaleAll(counts []*int64, factor float64) {
 }
 
 // overdueSQL aggregates the most seconds by which a row has outlived its period.
-func (r *Rule) overdueSQL() string {
+func overdueSQL(r *plan.Rule) string {
 	cutoff := fmt.Sprint(r.Cutoff.Unix())
 	if r.Keep.PerRow == nil {
-		return cutoff + " - " + r.age.EarliestEpoch()
+		return cutoff + " - " + r.Ages.EarliestEpoch()
 	}
 	asOf := age.Instant(r.AsOf)
-	return fmt.Sprintf("max(least(%s, extract(epoch FROM %s - (%s))) - %s)", cutoff, asOf, r.Keep.PerRow.SQL, r.age.Epoch(r.age.SQL))
+	return fmt.Sprintf("max(least(%s, extract(epoch FROM %s - (%s))) - %s)", cutoff, asOf, r.Keep.PerRow.SQL, r.Ages.Epoch(r.Ages.SQL))
+}
+
+// ExamineAges looks for a wrong age_unit and for unset ages, in a sample of the rule's rows.
+func ExamineAges(ctx context.Context, pool *pgxpool.Pool, r *plan.Rule) (findings []age.Finding, err error) {
+	if !r.IsCountable() {
+		return nil, nil
+	}
+	err = postgres.Read(ctx, pool, sampleTimeout, func(tx pgx.Tx) error {
+		blocks, err := plan.TableBlocks(ctx, tx, r.Table())
+		if err != nil {
+			return err
+		}
+		return r.EachPart(ctx, tx, plan.SampleShare(blocks), func(scope plan.Scope) (err error) {
+			if len(findings) == 0 {
+				findings, err = r.Ages.Examine(ctx, tx, r.OwnedIn(scope))
+			}
+			return err
+		})
+	})
+	return findings, err
 }

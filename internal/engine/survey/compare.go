@@ -1,4 +1,4 @@
-package plan
+package survey
 
 import (
 	"context"
@@ -10,7 +10,9 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/cond"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -30,7 +32,7 @@ type Shift struct {
 
 // Compare judges each row under two policies, so that rows which become due do not cancel out others
 // that are spared. A rule whose rows cannot be counted is taken to remove none.
-func Compare(ctx context.Context, pool *pgxpool.Pool, before, after []*Rule, exact bool) ([]Shift, error) {
+func Compare(ctx context.Context, pool *pgxpool.Pool, before, after []*plan.Rule, exact bool) ([]Shift, error) {
 	holds, err := ledger.HoldsIfAny(ctx, pool)
 	if err != nil {
 		return nil, err
@@ -62,11 +64,11 @@ func Compare(ctx context.Context, pool *pgxpool.Pool, before, after []*Rule, exa
 }
 
 // topTables lists the tables of the rules once, without those whose rows another of them has too.
-func topTables(rules []*Rule) (tables []*catalog.Table) {
+func topTables(rules []*plan.Rule) (tables []*catalog.Table) {
 	listed := map[uint32]bool{}
 	for _, rule := range rules {
 		for _, table := range rule.Tables {
-			if !listed[table.OID] && !rule.unreadable {
+			if !listed[table.OID] && rule.IsCountable() {
 				listed[table.OID], tables = true, append(tables, table)
 			}
 		}
@@ -77,13 +79,13 @@ func topTables(rules []*Rule) (tables []*catalog.Table) {
 }
 
 // fateOf is SQL for what the rules do with a row of the table, which goes by its own name.
-func (f *forecast) fateOf(table *catalog.Table, rules []*Rule) string {
+func (f *forecast) fateOf(table *catalog.Table, rules []*plan.Rule) string {
 	var removals, redactions []string
 	for _, rule := range rules {
-		if rule.unreadable || !overlapsAny(rule.Tables, table.OID) {
+		if !rule.IsCountable() || !plan.OverlapsAny(rule.Tables, table.OID) {
 			continue
 		}
-		branch := fmt.Sprintf("WHEN %s THEN %s", f.isDueUnder(rule, table), postgres.Literal(rule.fate()))
+		branch := fmt.Sprintf("WHEN %s THEN %s", f.isDueUnder(rule, table), postgres.Literal(fate(rule)))
 		if rule.Redacts() {
 			redactions = append(redactions, branch)
 		} else {
@@ -94,7 +96,7 @@ func (f *forecast) fateOf(table *catalog.Table, rules []*Rule) string {
 }
 
 // fate is the rule's action, with all that tells one use of it from another.
-func (r *Rule) fate() string {
+func fate(r *plan.Rule) string {
 	if r.To != "" {
 		return "move to " + r.To
 	}
@@ -106,19 +108,19 @@ func (r *Rule) fate() string {
 	return strings.TrimSpace(string(r.Action) + " " + strings.Join(columns, ", "))
 }
 
-func (f *forecast) isDueUnder(r *Rule, table *catalog.Table) string {
+func (f *forecast) isDueUnder(r *plan.Rule, table *catalog.Table) string {
 	if r.HasTies() {
 		f.inexact = r
 	}
-	due := f.query(r).due(Scope{})
-	if table.OID == r.Table().OID && !slices.ContainsFunc(r.Nodes[1:], func(child *Node) bool { return child.Table.Overlaps(table.OID) }) {
-		return orTrue(due)
+	due := f.query(r).DueSQL(plan.Scope{})
+	if table.OID == r.Table().OID && !slices.ContainsFunc(r.Nodes[1:], func(child *plan.Node) bool { return child.Table.Overlaps(table.OID) }) {
+		return cond.OrTrue(due)
 	}
-	return r.inDueUnit(postgres.Ident(table.Name), table, due)
+	return r.InDueUnit(postgres.Ident(table.Name), table, due)
 }
 
 func countShifts(ctx context.Context, tx pgx.Tx, table *catalog.Table, before, after string, exact bool) ([]Shift, error) {
-	blocks, err := (&Rule{Root: &Node{Table: table}}).blocks(ctx, tx)
+	blocks, err := plan.TableBlocks(ctx, tx, table)
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +130,7 @@ func countShifts(ctx context.Context, tx pgx.Tx, table *catalog.Table, before, a
 	}
 	// OFFSET 0 keeps the planner from working each fate out twice.
 	rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT was, will, count(*) FROM (SELECT %s, %s FROM %s OFFSET 0) AS fate(was, will) WHERE was <> will GROUP BY 1, 2 ORDER BY 1, 2",
-		before, after, Scope{from: resolve.Aliased(table)}.sampled(share).from), postgres.Once)
+		before, after, plan.Scope{From: resolve.Aliased(table)}.Sampled(share).From), postgres.Once)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (Shift, error) {
 		shift := Shift{Table: table.Display, Estimated: share < 1}
 		err := row.Scan(&shift.Before, &shift.After, &shift.Rows)

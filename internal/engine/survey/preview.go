@@ -1,4 +1,5 @@
-package plan
+// Package survey counts what rules would do, and looks for what is wrong with them. It only reads.
+package survey
 
 import (
 	"context"
@@ -13,7 +14,10 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/cond"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/point"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
@@ -49,10 +53,10 @@ type Preview struct {
 	Technique    string        `json:"technique"`
 	Routes       []RouteChoice `json:"routes"`
 	// Switch is nil in a rule that allows none.
-	Switch         *SwitchChoice  `json:"switch,omitempty"`
-	SQL            string         `json:"sql"`
-	MissingIndexes []MissingIndex `json:"missing_indexes,omitempty"`
-	Warnings       []string       `json:"warnings,omitempty"`
+	Switch         *plan.SwitchChoice  `json:"switch,omitempty"`
+	SQL            string              `json:"sql"`
+	MissingIndexes []plan.MissingIndex `json:"missing_indexes,omitempty"`
+	Warnings       []string            `json:"warnings,omitempty"`
 	// Obstacles would make the rule fail.
 	Obstacles []string `json:"obstacles,omitempty"`
 }
@@ -80,22 +84,22 @@ type RouteChoice struct {
 	Why       string `json:"why"`
 }
 
-// Preview counts with the SQL that a run would use, in one read-only snapshot. Unless exact is
+// Rule counts with the SQL that a run would use, in one read-only snapshot. Unless exact is
 // set, it estimates for a table of more than ExactBlocks.
-func (r *Rule) Preview(ctx context.Context, pool *pgxpool.Pool, exact bool) (Preview, error) {
+func Rule(ctx context.Context, pool *pgxpool.Pool, r *plan.Rule, exact bool) (Preview, error) {
 	var preview Preview
 	err := postgres.RetryOnLockTimeout(ctx, func() error {
 		preview = Preview{
-			Rule: r.Name, Action: string(r.Action), Cutoff: r.Cutoff, Counted: !r.unreadable, Routes: []RouteChoice{},
-			MissingIndexes: r.MissingIndexes(), Warnings: r.warnings(), Obstacles: slices.Clone(r.Obstacles),
+			Rule: r.Name, Action: string(r.Action), Cutoff: r.Cutoff, Counted: r.IsCountable(), Routes: []RouteChoice{},
+			MissingIndexes: r.MissingIndexes(), Warnings: warnings(r), Obstacles: slices.Clone(r.Obstacles),
 		}
 		for _, name := range r.TableNames() {
 			preview.Tables = append(preview.Tables, TableDue{Table: name})
 		}
-		if r.unreadable {
+		if !r.IsCountable() {
 			return nil
 		}
-		return postgres.Read(ctx, pool, postgres.NoTimeout, func(tx pgx.Tx) error { return r.preview(ctx, tx, exact, &preview) })
+		return postgres.Read(ctx, pool, postgres.NoTimeout, func(tx pgx.Tx) error { return countPreview(ctx, tx, r, exact, &preview) })
 	})
 	if err != nil {
 		return preview, fmt.Errorf("plan rule %s: %w", r.Name, postgres.ExplainLockTable(err))
@@ -103,17 +107,17 @@ func (r *Rule) Preview(ctx context.Context, pool *pgxpool.Pool, exact bool) (Pre
 	return preview, nil
 }
 
-func (r *Rule) preview(ctx context.Context, tx pgx.Tx, exact bool, preview *Preview) error {
+func countPreview(ctx context.Context, tx pgx.Tx, r *plan.Rule, exact bool, preview *Preview) error {
 	holds, err := ledger.HoldsIfAny(ctx, tx)
 	if err != nil {
 		return err
 	}
 	ahead := newForecast(holds)
 	q := ahead.query(r)
-	if err := r.Under(ahead.holds).previewRoutes(ctx, tx, preview); err != nil {
+	if err := previewRoutes(ctx, tx, r.Under(ahead.holds), preview); err != nil {
 		return err
 	}
-	blocks, err := r.blocks(ctx, tx)
+	blocks, err := plan.TableBlocks(ctx, tx, r.Table())
 	if err != nil {
 		return err
 	}
@@ -122,9 +126,9 @@ func (r *Rule) preview(ctx context.Context, tx pgx.Tx, exact bool, preview *Prev
 		share, preview.Estimated = previewBlocks/float64(blocks), true
 	}
 	uncounted := ahead.uncounted(r, r.Root)
-	err = r.eachPart(ctx, tx, share, func(scope Scope) error {
-		scope.where = uncounted
-		return q.previewCounts(ctx, tx, scope, ahead, preview)
+	err = r.EachPart(ctx, tx, share, func(scope plan.Scope) error {
+		scope.Where = uncounted
+		return previewCounts(ctx, tx, q, scope, ahead, preview)
 	})
 	if err != nil {
 		return err
@@ -132,30 +136,21 @@ func (r *Rule) preview(ctx context.Context, tx pgx.Tx, exact bool, preview *Prev
 	if err := ahead.explainBound(ctx, tx, q, preview); err != nil {
 		return err
 	}
-	err = q.tryRedaction(ctx, tx, share)
+	err = q.TryRedaction(ctx, tx, share)
 	if refusal, ok := errors.AsType[*policy.Error](err); ok {
 		preview.Obstacles = append(preview.Obstacles, refusal.Error())
 	} else if err != nil {
 		return err
 	}
 	preview.scale(1 / share)
-	for i, referrer := range preview.ReferencedBy {
-		preview.ReferencedBy[i].Columns = r.keyColumns(referrer.Table, referrer.Key)
-	}
 	if due := preview.Tables[0].Due; r.MaxRows != nil && due > *r.MaxRows {
 		preview.Obstacles = append(preview.Obstacles, r.MaxRowsError().Error())
-		r.tooManyDue = true
+		r.TooManyDue = true
 	}
 	return nil
 }
 
-// MaxRowsError is the reason of a rule that has more due than its max_rows.
-func (r *Rule) MaxRowsError() error {
-	return fmt.Errorf("more than max_rows (%d) rows of %s are due, so none goes: check the rule with ebb plan, then raise max_rows",
-		*r.MaxRows, r.Table())
-}
-
-func (q *Query) previewRoutes(ctx context.Context, tx pgx.Tx, preview *Preview) error {
+func previewRoutes(ctx context.Context, tx pgx.Tx, q *plan.Query, preview *Preview) error {
 	routes, err := q.Routes(ctx, tx)
 	if err != nil || len(routes) == 0 {
 		return err
@@ -163,7 +158,7 @@ func (q *Query) previewRoutes(ctx context.Context, tx pgx.Tx, preview *Preview) 
 	if err := q.ChooseDrops(ctx, tx, routes); err != nil {
 		return err
 	}
-	preview.Technique = Techniques(routes)
+	preview.Technique = plan.Techniques(routes)
 	for _, route := range routes {
 		preview.Routes = append(preview.Routes, RouteChoice{route.Leaf.Display, string(route.Technique), route.Why})
 	}
@@ -172,26 +167,26 @@ func (q *Query) previewRoutes(ctx context.Context, tx pgx.Tx, preview *Preview) 
 		preview.SQL = q.Lock(scope).SQL + ";\n"
 	}
 	if !q.IsLoneTable() || q.Archives() {
-		scope = q.ToDelete([]RowID{{Leaf: routes[0].Leaf.OID}})
+		scope = q.ToDelete([]plan.RowID{{Leaf: routes[0].Leaf.OID}})
 	}
 	if q.Redacts() {
 		preview.SQL += q.Redact(scope).SQL + ";"
 	} else {
-		preview.SQL += q.Delete(scope, nil, ParentsFirst).SQL + ";"
+		preview.SQL += q.Delete(scope, nil, plan.ParentsFirst).SQL + ";"
 	}
 	return nil
 }
 
 // previewCounts adds one part of the table to a preview.
-func (q *Query) previewCounts(ctx context.Context, tx pgx.Tx, scope Scope, ahead *forecast, preview *Preview) error {
-	if len(q.guards()) > 0 {
+func previewCounts(ctx context.Context, tx pgx.Tx, q *plan.Query, scope plan.Scope, ahead *forecast, preview *Preview) error {
+	if len(q.Guards()) > 0 {
 		kept, _, err := q.CountKept(ctx, tx, scope)
 		if err != nil {
 			return err
 		}
 		preview.Kept.Add(kept)
 	}
-	ageless, err := q.age.CountAgeless(ctx, tx, q.ownedIn(scope))
+	ageless, err := q.Ages.CountAgeless(ctx, tx, q.OwnedIn(scope))
 	if err != nil {
 		return err
 	}
@@ -200,49 +195,33 @@ func (q *Query) previewCounts(ctx context.Context, tx pgx.Tx, scope Scope, ahead
 		preview.Warnings = append(preview.Warnings, ageless.Note)
 	}
 	if q.Where != nil && q.HasAge() && !q.Redacts() {
-		unowned, err := q.countUnowned(ctx, tx, scope)
+		unowned, err := q.CountUnowned(ctx, tx, scope)
 		if err != nil {
 			return err
 		}
 		preview.Unowned += unowned
 	}
-	for _, ref := range q.referenced {
-		units, err := count(ctx, tx, scope, and(q.candidates(scope, q.ownGuards()...), ref.sql))
+	for _, ref := range q.Referenced {
+		units, err := plan.Count(ctx, tx, scope, cond.And(q.Candidates(scope, q.OwnGuards()...), ref.SQL))
 		if err != nil {
 			return err
 		}
-		preview.addReferrer(ref.table.Display, ref.key, units)
+		preview.addReferrer(referrerOf(ref.Keeper, units))
 	}
-	tied, err := q.allBlocked(ctx, tx, scope)
+	tied, err := q.AllBlocked(ctx, tx, scope)
 	if err != nil {
 		return err
 	}
 	preview.Kept.Referenced += int64(len(tied))
-	preview.addReferrer(q.insiderNames(), "", int64(len(tied)))
-	return q.previewDue(ctx, tx, scope, tied, ahead, preview)
+	preview.addReferrer(Referrer{Table: tiedTables(q.Rule), Units: int64(len(tied))})
+	return previewDue(ctx, tx, q, scope, tied, ahead, preview)
 }
 
-// countUnowned counts the old rows that no rule matches. Peers with one age and period share the answer.
-func (q *Query) countUnowned(ctx context.Context, tx pgx.Tx, scope Scope) (units int64, err error) {
-	first := q.peers[0]
-	key := fmt.Sprint(scope.from, q.old(), len(q.peers))
-	if known, ok := first.unowned.Load(key); ok {
-		return known.(int64), nil
-	}
-	if units, err = count(ctx, tx, scope, and(q.old(), unmatched(q.peers, q.Alias(), q.Table()))); err == nil {
-		first.unowned.Store(key, units)
-	}
-	return units, err
-}
-
-func (q *Query) previewDue(ctx context.Context, tx pgx.Tx, scope Scope, tied []RowID, ahead *forecast, preview *Preview) error {
-	where, args := q.dueBut(scope, tied)
+func previewDue(ctx context.Context, tx pgx.Tx, q *plan.Query, scope plan.Scope, tied []plan.RowID, ahead *forecast, preview *Preview) error {
+	where, args := q.DueBut(scope, tied)
 	var units int64
-	var oldest, newest Point
-	if len(args) == 0 {
-		args = []any{postgres.Once}
-	}
-	err := tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), %s FROM %s WHERE %s", q.age.Span(q.age.SQL), scope.from, where), args...).
+	var oldest, newest point.Point
+	err := tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), %s FROM %s WHERE %s", q.Ages.Span(q.Ages.SQL), scope.From, where), args...).
 		Scan(&units, &oldest, &newest)
 	if err != nil || units == 0 {
 		return err
@@ -257,46 +236,39 @@ func (q *Query) previewDue(ctx context.Context, tx pgx.Tx, scope Scope, tied []R
 		preview.Tables[0].Due += units
 		return nil
 	}
-	// A sample is small enough to look its children up, as a batch does.
-	scope.byPlace = preview.Estimated
-	counts := make([]string, len(q.Tables))
-	for slot := range counts {
-		counts[slot] = q.countOf(slot, scope, func(node *Node) string { return ahead.uncounted(q.Rule, node) })
+	rows, unlinked, err := q.CountRows(ctx, tx, scope, tied, preview.Estimated, func(node *plan.Node) string { return ahead.uncounted(q.Rule, node) })
+	for slot, n := range rows {
+		preview.Tables[slot].Due += n
 	}
-	if q.unlinked != nil {
-		counts = append(counts, q.countUnlinked(scope))
-	}
-	var due []int64
-	if err := tx.QueryRow(ctx, q.unitSets(scope, where)+" SELECT ARRAY["+strings.Join(counts, ", ")+"]", args...).Scan(&due); err != nil {
-		return err
-	}
-	for slot := range q.Tables {
-		preview.Tables[slot].Due += due[slot]
-	}
-	if q.unlinked != nil {
-		preview.Unlinked += due[len(q.Tables)]
-	}
-	return nil
+	preview.Unlinked += unlinked
+	return err
 }
 
-func (r *Rule) insiderNames() string {
+func tiedTables(r *plan.Rule) string {
 	var names []string
-	for _, node := range r.Nodes {
-		for _, other := range node.insiders {
-			names = append(names, other.table.Display)
+	for _, keeper := range r.Keepers() {
+		if keeper.Ties {
+			names = append(names, keeper.From.Display)
 		}
 	}
 	slices.Sort(names)
 	return strings.Join(slices.Compact(names), ", ")
 }
 
-func (p *Preview) addReferrer(table, key string, units int64) {
-	i := slices.IndexFunc(p.ReferencedBy, func(known Referrer) bool { return known.Table == table && known.Key == key })
+func referrerOf(keeper plan.Keeper, units int64) Referrer {
+	if keeper.Key == "" {
+		keeper.Columns = nil
+	}
+	return Referrer{Table: keeper.From.Display, Key: keeper.Key, Columns: keeper.Columns, Units: units}
+}
+
+func (p *Preview) addReferrer(referrer Referrer) {
+	i := slices.IndexFunc(p.ReferencedBy, func(known Referrer) bool { return known.Table == referrer.Table && known.Key == referrer.Key })
 	switch {
 	case i >= 0:
-		p.ReferencedBy[i].Units += units
-	case units > 0:
-		p.ReferencedBy = append(p.ReferencedBy, Referrer{Table: table, Key: key, Units: units})
+		p.ReferencedBy[i].Units += referrer.Units
+	case referrer.Units > 0:
+		p.ReferencedBy = append(p.ReferencedBy, referrer)
 	}
 }
 
@@ -311,7 +283,7 @@ func (p *Preview) scale(factor float64) {
 	scaleAll(counts, factor)
 }
 
-func (r *Rule) warnings() []string {
+func warnings(r *plan.Rule) []string {
 	warnings := r.Cautions()
 	if r.Redacts() {
 		return warnings
@@ -331,4 +303,14 @@ func (r *Rule) warnings() []string {
 		}
 	}
 	return warnings
+}
+
+// Outlook is Preview's counts in the caller's transaction and under its holds.
+func Outlook(ctx context.Context, tx pgx.Tx, r *plan.Rule, holds []ledger.HoldCondition) (preview Preview, err error) {
+	for _, name := range r.TableNames() {
+		preview.Tables = append(preview.Tables, TableDue{Table: name})
+	}
+	ahead, scope := newForecast(holds), r.Whole()
+	scope.Where = ahead.uncounted(r, r.Root)
+	return preview, previewCounts(ctx, tx, ahead.query(r), scope, ahead, &preview)
 }

@@ -1,4 +1,5 @@
-package plan
+// Package point is the one scale on which cursors move, whether by age or by block.
+package point
 
 import (
 	"math"
@@ -15,8 +16,8 @@ type Point int64
 
 // The ends of the scale stand for PostgreSQL's infinities.
 const (
-	FirstPoint Point = math.MinInt64
-	LastPoint  Point = math.MaxInt64
+	First Point = math.MinInt64
+	Last  Point = math.MaxInt64
 )
 
 // These methods let pgx pass a Point to and from each type that a cursor can have.
@@ -29,9 +30,9 @@ func BlockStart(block int64) Point { return Point(block << offsetBits) }
 
 func (p Point) infinity() pgtype.InfinityModifier {
 	switch p {
-	case FirstPoint:
+	case First:
 		return pgtype.NegativeInfinity
-	case LastPoint:
+	case Last:
 		return pgtype.Infinity
 	}
 	return pgtype.Finite
@@ -40,9 +41,9 @@ func (p Point) infinity() pgtype.InfinityModifier {
 func (p *Point) set(finite int64, infinity pgtype.InfinityModifier) error {
 	switch infinity {
 	case pgtype.NegativeInfinity:
-		*p = FirstPoint
+		*p = First
 	case pgtype.Infinity:
-		*p = LastPoint
+		*p = Last
 	default:
 		*p = Point(finite)
 	}
