@@ -41,8 +41,18 @@ var (
 	milliseconds = &ageKind{"bigint", "age_unit: ms", func(at time.Time) string { return fmt.Sprint(at.UnixMilli()) },
 		[]string{"0", "-1", "1750000000"}, "to_timestamp(%s / 1000.0)"}
 
+	uuid7 = &ageKind{"uuid", "age_unit: uuidv7", func(at time.Time) string { return fmt.Sprintf("'%012x70008000000000000000'", at.UnixMilli()) },
+		[]string{"'00000000000070008000000000000000'"},
+		`CASE WHEN substr(%[1]s::text, 15, 1) = '7' THEN to_timestamp(('x' || left(replace(%[1]s::text, '-', ''), 12))::bit(48)::bigint / 1000.0) END`}
+	snowflake = &ageKind{"bigint", "age_unit: snowflake\n    age_epoch: 1420070400000",
+		func(at time.Time) string { return fmt.Sprint((at.UnixMilli() - 1420070400000) << 22) }, []string{"0", "-1", "1750000000"},
+		"to_timestamp(CASE WHEN %[1]s > 2e9 THEN ((%[1]s >> 22) + 1420070400000) / 1000.0 ELSE 0 END)"}
+
 	ageKinds = []*ageKind{instant, instant, localTime, day, seconds, milliseconds}
 )
+
+// randomUUID is of version 4. Read as one of version 7, it would be from 2009.
+const randomUUID = "'01250000000040008000000000000000'"
 
 func (tr *trial) daysAgo(kind *ageKind, days int) string {
 	return kind.literal(tr.began.AddDate(0, 0, -days))

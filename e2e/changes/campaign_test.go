@@ -47,6 +47,9 @@ func TestChanges(t *testing.T) {
 		for _, name := range []string{clonesRefused, takeOvers, rowsRestored} {
 			require.NotZero(t, seen.counts[name], "there were no %s", name)
 		}
+		for _, k := range slices.Concat(hands...) {
+			require.False(t, first == 1 && seen.counts[k.atWork()] == 0, "there were no %s", k.atWork())
+		}
 	}
 }
 

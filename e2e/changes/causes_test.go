@@ -11,9 +11,12 @@ import (
 func (m *model) addCauses(causes map[*rule][]string) {
 	for _, r := range m.rules {
 		causes[r] = append(causes[r], r.outdated()...)
+		if r.outgrewTarget() {
+			causes[r] = append(causes[r], r.to)
+		}
 		for _, other := range m.rules {
 			// A table that cannot be found might be any other under a new name.
-			if other != r && (other.lost() || other.table.root() == r.table.root() && len(other.outdated()) > 0) {
+			if other != r && (other.lost() || other.lostJoinedChild() || other.table.root() == r.table.root() && len(other.outdated()) > 0) {
 				causes[r] = append(causes[r], other.name)
 			}
 		}
@@ -29,10 +32,13 @@ func (m *model) addCauses(causes map[*rule][]string) {
 func (n *night) excused(r *rule) bool {
 	result := n.resultOf(r)
 	causes := slices.Clone(n.causes[r])
-	if r.after != nil && n.resultOf(r.after).Status != job.StatusCompleted {
+	if r.after != nil && !n.completed(r.after) {
 		causes = append(causes, r.after.name)
 	}
 	if result.Status == job.StatusUnfinished {
+		if r.cascades && n.changed == r.table.root() {
+			causes = append(causes, "cascade")
+		}
 		if n.change == policyEdited {
 			causes = append(causes, "policy has changed")
 		}
@@ -55,3 +61,5 @@ func (n *night) resultOf(r *rule) job.RuleReport {
 	}
 	return job.RuleReport{Status: "missing"}
 }
+
+func (n *night) completed(r *rule) bool { return n.resultOf(r).Status == job.StatusCompleted }

@@ -94,6 +94,7 @@ func (tr *trial) renameColumn(t *table, c *column, reuse bool) bool {
 		sql += fmt.Sprintf("ALTER TABLE %s ADD %s int", t, c.name)
 	}
 	c.name = name
+	t.root().layouts++
 	return tr.alter("%s", sql)
 }
 
@@ -103,6 +104,7 @@ func (tr *trial) retypeColumn(t *table) bool {
 		return false
 	}
 	c.text = to == "text"
+	t.root().layouts++
 	return tr.alter("ALTER TABLE %s ALTER %s TYPE %s", t, c.name, to)
 }
 
@@ -115,12 +117,14 @@ func (tr *trial) retypeAge(t *table) bool {
 		to, using = localTime, t.age.name+" AT TIME ZONE 'UTC'"
 	}
 	t.ageKind = to
+	t.root().layouts++
 	return tr.alter("ALTER TABLE %s ALTER %s TYPE %s USING %s", t, t.age.name, to.sqlType, using)
 }
 
 // cutTail has the application delete all but each heap's first block, which VACUUM then gives back.
 func (tr *trial) cutTail(t *table) bool {
-	if t.child != nil || len(t.referrers) > 0 {
+	// In mid-run the model could not tell which rows are the newest of those that are left.
+	if t.child != nil || len(t.referrers) > 0 || tr.midRun && t.keys[keepLastKey] {
 		return false
 	}
 	copied := tr.freshName("erased")
@@ -131,17 +135,23 @@ func (tr *trial) cutTail(t *table) bool {
 }
 
 func (tr *trial) addForeignKey(t *table) bool {
+	return tr.addReferrer(t, pick(tr, "NO ACTION", onCascade, onSetNull))
+}
+
+func (tr *trial) addReferrer(t *table, onDelete string) bool {
 	if t.shape == partitioned {
 		return false
 	}
-	added := referrer{name: tr.freshName("referrer"), onDelete: pick(tr, "NO ACTION", "CASCADE", "SET NULL")}
-	tr.alter("LOCK %[1]s IN SHARE ROW EXCLUSIVE MODE; CREATE TABLE %[2]s AS SELECT id AS target FROM ONLY %[1]s WHERE id %% 5 = %[3]d; %[4]s",
+	added := &referrer{name: tr.freshName("referrer"), onDelete: onDelete}
+	tr.alter("LOCK %[1]s IN SHARE ROW EXCLUSIVE MODE; "+
+		"CREATE TABLE %[2]s AS SELECT id, id AS target, text '' AS body FROM ONLY %[1]s WHERE id %% 5 = %[3]d; %[4]s",
 		t, added.name, tr.rand.IntN(5), added.foreignKeySQL(t))
-	targets := tr.countIDs(tr.Texts("SELECT target FROM " + added.name + " WHERE target IS NOT NULL"))
+	added.targets = tr.countIDs(tr.Texts("SELECT id FROM " + added.name))
 	for _, r := range tr.rows {
-		r.referenced = r.referenced || targets[r.id] > 0
+		if added.targets[r.id] > 0 {
+			r.referrers = append(r.referrers, added)
+		}
 	}
-	added.rows = int64(len(targets))
 	t.referrers = append(t.referrers, added)
 	return true
 }
@@ -153,9 +163,9 @@ func (tr *trial) editPolicy(t *table) bool {
 	}
 	r := pick(tr, own...)
 	switch {
-	case tr.chance(40):
+	case tr.chance(40) || r.noAge:
 		r.unless = !r.unless
-	case tr.chance(40) && t.parent == nil:
+	case tr.chance(40) && t.parent == nil && !r.moves && !r.redacts:
 		r.archives = !r.archives
 	default:
 		r.keep = periods[0] + periods[1] - r.keep

@@ -16,7 +16,7 @@ import (
 const violated = "VIOLATION"
 
 // unsetNote matches a note that gives one of the likely causes of unset ages.
-var unsetNote = regexp.MustCompile(`not yet|age_unit`)
+var unsetNote = regexp.MustCompile(`not yet|age_unit|unset_ages|version 7`)
 
 // complaints has the cases of each broken promise.
 type complaints map[string][]string
@@ -38,7 +38,10 @@ func (tr *trial) check(n *night) {
 	tr.checkRemoved(n, c)
 	tr.checkLeft(n, c)
 	tr.checkReport(n, c)
-	tr.checkReferrers(c)
+	tr.checkReferrers(n, c)
+	tr.checkTraces(c)
+	tr.checkRedacted(n, c)
+	tr.checkDropsByID(c)
 	copies := tr.copies()
 	for _, r := range tr.archived {
 		if copies[r.id] == 0 {
@@ -65,6 +68,17 @@ func (tr *trial) checkRemoved(n *night, c complaints) {
 		if v.stays != "" {
 			c.add(v.stays+" rows are gone", "%s", r)
 		}
+		if v.moved {
+			tr.moved = append(tr.moved, r)
+		}
+		if v.owner != nil && v.stays == "" && r.table.parent == nil {
+			if v.owner.buries && r.kind == buriedKind {
+				tr.buried = append(tr.buried, r)
+			}
+			for _, k := range v.owner.keysAtWork(r) {
+				tr.seen.add(k.atWork(), 1)
+			}
+		}
 		if v.archived {
 			r.removal = removal{by: n.before[r.root()].owner, ageKind: r.table.ageKind}
 			if n.change == ageRetyped && r.table.root() == n.changed {
@@ -86,7 +100,7 @@ func (tr *trial) checkRemoved(n *night, c complaints) {
 func (tr *trial) checkLeft(n *night, c complaints) {
 	for _, r := range tr.rows {
 		for _, by := range n.before[r].dueBy {
-			if n.atEnd[r.id] && slices.Contains(n.after[r].dueBy, by) && n.resultOf(by).Status == job.StatusCompleted {
+			if n.atEnd[r.id] && slices.Contains(n.after[r].dueBy, by) && n.completed(by) {
 				c.add("due rows are left in silence", "%s completed and left %s", by.name, r)
 			}
 		}
@@ -99,7 +113,8 @@ func (tr *trial) checkReport(n *night, c complaints) {
 		result := n.resultOf(r)
 		tr.seen.add("rules "+string(result.Status), 1)
 		switch {
-		case result.Status == job.StatusCompleted:
+		case n.completed(r) && r.redacts:
+		case n.completed(r):
 			tr.checkKept(n, r, c)
 		case !n.excused(r):
 			c.add("a rule stopped without a true cause", "%s is %s: %q; it could name %q", r.name, result.Status, result.Reason, n.causes[r])
@@ -122,7 +137,9 @@ func (tr *trial) checkReport(n *night, c complaints) {
 // The bounds are equal unless the night's change, or a rule on the parent, came between.
 func (tr *trial) checkKept(n *night, owner *rule, c complaints) {
 	result := n.resultOf(owner)
-	counts := map[keptAs]int64{asHeld: result.Kept.Held, asUnless: result.Kept.Unless, asReferenced: result.Kept.Referenced, asNoAge: result.Kept.NoAge}
+	counts := map[keptAs]int64{
+		asHeld: result.Kept.Held, asUnless: result.Kept.Unless, asReferenced: result.Kept.Referenced, asNoAge: result.Kept.NoAge, asNewest: result.Kept.Newest,
+	}
 	for as, count := range counts {
 		var least, most int64
 		var unset bool
@@ -150,11 +167,18 @@ func (tr *trial) checkKept(n *night, owner *rule, c complaints) {
 	}
 }
 
-func (tr *trial) checkReferrers(c complaints) {
+// checkReferrers requires that a key has acted on just the rows whose targets have gone. checkRemoved judges whether it might.
+func (tr *trial) checkReferrers(n *night, c complaints) {
 	for _, t := range tr.tables {
 		for _, r := range t.referrers {
-			if left := tr.Int("SELECT count(target) FROM " + r.name); left != r.rows {
-				c.add("a removal cascaded", "%s has %d of %d references", r.name, left, r.rows)
+			linked := tr.countIDs(tr.Texts("SELECT id FROM " + r.name + " WHERE target = id"))
+			for id := range r.targets {
+				if n.atEnd[id] != (linked[id] == 1) {
+					c.add("references do not match their targets", "%s has %d to row %d", r.name, linked[id], id)
+				}
+			}
+			if left := tr.Int("SELECT count(*) FROM " + r.name); r.onDelete != onCascade && left != int64(len(r.targets)) {
+				c.add("a removal cascaded", "%s has %d of %d rows", r.name, left, len(r.targets))
 			}
 		}
 	}

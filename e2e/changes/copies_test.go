@@ -116,7 +116,7 @@ func (tr *trial) failOver() *night {
 		tr.seen.add(takeOvers, 1)
 		tr.command("archive", "reindex", takeOverFlag)
 		// Rows that came back and now stay must leave the files.
-		n.atChange, tr.midRun = tr.present(), true
+		n.atChange, n.secretsAtChange, tr.midRun = tr.present(), tr.secrets(), true
 		if len(due) > 0 {
 			tr.addHold(pick(tr, due...).table)
 		}

@@ -12,9 +12,17 @@ type rule struct {
 	// kinds are those that the rule's where selects. Without any, it has no where.
 	kinds []int
 	// keep is in days, or 0 for ever.
-	keep                              int
-	archives, unless, drops, switches bool
-	after                             *rule
+	keep                                             int
+	archives, unless, drops, switches                bool
+	after                                            *rule
+	moves, redacts, cascades, unlinks, buries, noAge bool
+	// keepLast is the number of rows of each kind that stay.
+	keepLast int
+	// unlinked are the tables that unlink lists.
+	unlinked []*referrer
+	// to is a move's schema, and layout is the table's count of layouts when that was chosen.
+	to     string
+	layout int
 	// written is what the file says about the database, which may since have changed.
 	written map[string]phrase
 }
@@ -28,6 +36,15 @@ type phrase struct {
 
 func (r *rule) forever() bool { return r.keep == 0 }
 
+// preserves reports whether the rows that the rule removes live on elsewhere.
+func (r *rule) preserves() bool { return r.archives || r.moves }
+
+// outgrewTarget reports whether a migration may have left a move's tables behind.
+func (r *rule) outgrewTarget() bool { return r.moves && r.layout != r.table.layouts }
+
+// buriedKind is that of the rows that leave a tombstone.
+const buriedKind = 2
+
 func (tr *trial) inventPolicy() {
 	for _, t := range tr.tables {
 		if tr.chance(35) {
@@ -37,7 +54,12 @@ func (tr *trial) inventPolicy() {
 			}
 		}
 		if t.parent == nil || tr.chance(50) {
-			tr.inventRule(t, pick(tr, nil, nil, []int{1, 2}))
+			tr.useKeys(tr.inventRule(t, pick(tr, nil, nil, []int{1, 2})))
+		}
+		if t.keys[redactKey] {
+			// The shorter period leaves it rows that no other rule removes.
+			tr.rules = append(tr.rules, &rule{name: tr.freshName("rule"), table: t, redacts: true,
+				kinds: pick(tr, nil, []int{2, 3}), keep: periods[0], unless: tr.chance(30)})
 		}
 	}
 	tr.mendRules(tr.rules...)
@@ -69,15 +91,26 @@ func (r *rule) phrases() map[string]phrase {
 	if r.forever() {
 		return all
 	}
-	all["age"] = phrase{"age: " + t.age.name, []string{t.age.name}}
-	all["age type"] = phrase{t.ageKind.keys, []string{t.age.name, "time_zone", "age_unit"}}
+	if !r.noAge {
+		all["age"] = phrase{"age: " + t.age.name, []string{t.age.name}}
+		all["age type"] = phrase{t.ageKind.keys, []string{t.age.name, "time_zone", "age_unit"}}
+	}
+	if r.keepLast > 0 {
+		all["keep_last"] = phrase{fmt.Sprintf("keep_last: {rows: %d, per: [%s]}", r.keepLast, t.kind.name), []string{t.kind.name}}
+	}
+	if r.buries {
+		all["tombstone"] = phrase{"tombstone: {table: graves, columns: {row_id: id}, where: " + t.kind.in(buriedKind) + "}", []string{t.kind.name, "where"}}
+	}
 	if r.unless {
 		all["unless"] = phrase{"unless: " + t.spared.name, []string{t.spared.name}}
 	}
-	if t.child != nil {
+	if t.child != nil && !r.redacts && (!r.cascades || t.child.onDelete != onCascade) {
 		entry, names := "table: "+t.child.inPolicy(), []string{t.child.name}
 		if t.child.onDelete == "" {
 			entry, names = entry+", join: {"+t.child.link.name+": id}", append(names, t.child.link.name)
+		}
+		if t.keys[childWhere] {
+			entry, names = entry+", where: \""+t.child.kind.in(belongingKinds...)+"\"", append(names, t.child.kind.name, "where")
 		}
 		all["children"] = phrase{"children: [{" + entry + "}]", names}
 	}
@@ -99,10 +132,26 @@ func (r *rule) outdated() (names []string) {
 // lost reports whether the rule's table is no longer where the file says.
 func (r *rule) lost() bool { return r.written["table"].yaml != r.phrases()["table"].yaml }
 
+// lostJoinedChild reports the same of a child that no foreign key leads to.
+func (r *rule) lostJoinedChild() bool {
+	written := r.written["children"].yaml
+	return strings.Contains(written, "join") && !strings.Contains(written, "table: "+r.table.child.inPolicy()+",")
+}
+
 // mendRules brings the rules up to date, and writes the file.
 func (tr *trial) mendRules(rules ...*rule) {
 	for _, r := range rules {
-		r.written = r.phrases()
+		r.written, r.unlinked = r.phrases(), nil
+		for _, t := range tr.tables {
+			for _, by := range t.referrers {
+				if r.unlinks && t.root() == r.table && by.onDelete == onSetNull {
+					r.unlinked = append(r.unlinked, by)
+				}
+			}
+		}
+		if r.moves && r.to == "" || r.outgrewTarget() {
+			r.to, r.layout = tr.freshName("cold"), r.table.layouts
+		}
 	}
 	tr.writePolicy()
 }
@@ -127,13 +176,23 @@ func (r *rule) lines() []string {
 	if r.forever() {
 		return append(lines, "keep: forever")
 	}
-	lines = append(lines, fmt.Sprintf("keep: %dd", r.keep))
-	if r.archives {
-		lines = append(lines, "action: archive")
+	if r.noAge {
+		lines = append(lines, "keep: 0")
 	} else {
+		lines = append(lines, fmt.Sprintf("keep: %dd", r.keep))
+	}
+	switch {
+	case r.archives:
+		lines = append(lines, "action: archive")
+	case r.moves:
+		lines = append(lines, "action: move", "to: "+r.to)
+	case r.redacts:
+		lines = append(lines, "action: redact", "set: {secret: null}")
+	default:
 		lines = append(lines, "action: delete")
 	}
-	if r.switches && !r.archives {
+	lines = append(lines, r.keyLines()...)
+	if r.switches && !r.preserves() {
 		lines = append(lines, "switch: {above: 10%}")
 	}
 	if r.drops {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/stretchr/testify/require"
 )
@@ -36,6 +37,9 @@ func (tr *trial) mapFlags(r *rule) (flags []string, expressible bool) {
 	today, strangers := map[string]string{}, map[string]bool{}
 	for _, archived := range tr.archivedTables(r) {
 		name := archived.Schema + "." + archived.Name
+		if strings.HasPrefix(archived.Name, "referrer") {
+			continue // these never change
+		}
 		t := tr.tables[slices.IndexFunc(tr.tables, func(t *table) bool { return t.String() == name || slices.Contains(t.formerNames, name) })]
 		rebuilt := archived.OID != tr.Int("SELECT $1::text::regclass::oid::bigint", t.String())
 		if rebuilt && name != t.String() {

@@ -3,6 +3,7 @@ package changes
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,12 +15,22 @@ import (
 const (
 	rowsPerDay = 120
 	tags       = 8
+	// idsPerDay is more than a day can use, so each day fills another partition by id.
+	idsPerDay = 2000
 	// bodySQL is wide enough to spread a day's rows over several blocks. DuckDB reads it too.
 	bodySQL = "repeat(md5(%s::text), 8)"
 )
 
+// belongingKinds are those that a child's where selects.
+var belongingKinds = []int{1, 2}
+
+func partOfID(id int) int { return min(id/idsPerDay, len(partitionBounds)) }
+
 // fill gives each table a day's new rows, most of them old already.
 func (tr *trial) fill() {
+	if tr.lastRow > 0 {
+		tr.lastRow += idsPerDay - tr.lastRow%idsPerDay
+	}
 	for _, t := range tr.tables {
 		if t.shape == partitioned {
 			tr.addPartitions(t)
@@ -29,12 +40,17 @@ func (tr *trial) fill() {
 		}
 		values := map[string][]string{}
 		// A partition can go whole only on a day when all of its rows are due.
-		uniform := tr.chance(40)
+		uniform := tr.chance(40) || t.keys[dropsByID] && tr.lastRow < idsPerDay
 		for range rowsPerDay {
 			parent := tr.inventRow(t, nil, uniform, values)
 			if t.child != nil && !t.child.empty {
 				for range tr.rand.IntN(3) {
-					parent.children = append(parent.children, tr.inventRow(t.child, parent, uniform, values))
+					child := tr.inventRow(t.child, parent, uniform, values)
+					if t.keys[childWhere] && !slices.Contains(belongingKinds, child.kind) {
+						child.parent = nil
+					} else {
+						parent.children = append(parent.children, child)
+					}
 				}
 			}
 		}
@@ -59,8 +75,16 @@ func (tr *trial) inventRow(t *table, parent *row, uniform bool, values map[strin
 			r.spared = pick(tr, "true", "NULL")
 		}
 	}
+	// A partition by id goes whole only if none of its rows is young or without an age.
+	allDue := uniform && t.root().keys[dropsByID]
+	if allDue {
+		r.days = max(r.days, 400)
+	}
 	age := tr.daysAgo(t.ageKind, r.days)
 	switch {
+	case allDue:
+	case t.ageKind == uuid7 && tr.chance(5):
+		r.null, age = true, randomUUID
 	case tr.chance(5):
 		r.unset, age = true, pick(tr, t.ageKind.unset...)
 	case tr.chance(4) && (t.shape != partitioned || t.hasDefault):
@@ -71,6 +95,10 @@ func (tr *trial) inventRow(t *table, parent *row, uniform bool, values map[strin
 	case t.shape == inherited:
 		r.part = pick(tr, "", t.parts()[0], t.parts()[0]) // the other heir stays empty
 		into = cmp.Or(r.part, into)
+	case t.keys[dropsByID]:
+		r.part = t.parts()[partOfID(r.id)]
+	case t.shape == partitioned && age == randomUUID:
+		r.part = t.parts()[0]
 	case t.shape == partitioned && !r.null:
 		n := 0
 		for !r.unset && n < len(partitionBounds) && r.days < partitionBounds[n] {

@@ -2,6 +2,7 @@ package changes
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -48,17 +49,24 @@ type table struct {
 	onDelete string
 	trigger  trigger
 	// referrers are the tables outside the policy that have a foreign key to this one.
-	referrers   []referrer
+	referrers   []*referrer
 	rebuilds    int
 	formerNames []string
+	// layouts counts the changes to the columns of a root and of its child.
+	layouts int
+	// keys are those that a root and its rules use.
+	keys map[key]bool
 	// narrowed and stamps say that the type of body, or a trigger, would change a restored row.
 	narrowed, stamps bool
 }
 
 type referrer struct {
 	name, onDelete string
-	rows           int64
+	// targets has the ids of the rows that it referred to at first.
+	targets map[int]int
 }
+
+const onCascade, onSetNull = "CASCADE", "SET NULL"
 
 func (t *table) String() string { return t.schema + "." + t.name }
 
@@ -91,6 +99,7 @@ const (
 const commonSQL = `
 	CREATE SCHEMA moved;
 	CREATE TABLE audit (id bigint);
+	CREATE TABLE graves (row_id bigint);
 	CREATE FUNCTION audit_row() RETURNS trigger LANGUAGE plpgsql AS $$
 		BEGIN INSERT INTO public.audit VALUES (OLD.id); RETURN OLD; END $$;
 	CREATE FUNCTION audit_statement() RETURNS trigger LANGUAGE plpgsql AS $$
@@ -107,36 +116,59 @@ const commonSQL = `
 	CREATE FUNCTION ids_in(name text) RETURNS SETOF bigint LANGUAGE plpgsql AS $$
 		BEGIN RETURN QUERY EXECUTE 'SELECT id FROM ONLY ' || name; EXCEPTION WHEN undefined_table THEN END $$`
 
-func (tr *trial) inventSchema() {
+func (tr *trial) inventSchema(seed int) {
+	const roots = 3
 	tr.Exec(commonSQL)
-	for range 3 {
-		root := tr.inventTable(pick(tr, plain, plain, partitioned, partitioned, inherited), nil)
-		if root.shape != inherited && tr.chance(50) {
-			root.child = tr.inventTable(plain, root)
+	for n := range roots {
+		keys, shape := tr.deal(seed*roots+n), pick(tr, plain, plain, partitioned, partitioned, inherited)
+		// The usual seeds must show each key at work.
+		sure := seed <= len(hands)/roots
+		if sure && !slices.Contains(hands[(seed*roots+n)%len(hands)], dropsByID) {
+			keys[dropsByID] = false
 		}
+		acts := keys[cascadeKey] || keys[unlinkKey]
+		switch {
+		case keys[dropsByID]:
+			shape = partitioned
+		case shape == partitioned && (acts || keys[keepLastKey]), shape == inherited && (keys[childWhere] || acts && sure):
+			shape = plain
+		}
+		root := tr.inventTable(shape, nil, keys)
+		if root.shape != inherited && tr.chance(50) || keys[childWhere] {
+			root.child = tr.inventTable(plain, root, nil)
+			root.child.empty = root.child.empty && !(sure && keys[childWhere])
+		}
+		root.empty = root.empty && !sure
 	}
 }
 
-func (tr *trial) inventTable(shape shape, parent *table) *table {
+func (tr *trial) inventTable(shape shape, parent *table, keys map[key]bool) *table {
 	name := tr.freshName("table")
 	t := &table{
-		schema: "public", name: name, firstName: name, shape: shape, parent: parent,
+		schema: "public", name: name, firstName: name, shape: shape, parent: parent, keys: keys,
 		hasDefault: tr.chance(50), empty: tr.chance(12), ageKind: pick(tr, ageKinds...),
 		age: column{name: "made_at"}, kind: column{name: "kind"}, spared: column{name: "spared"},
 		tag: column{name: "tag"}, link: column{name: "parent_id"},
 		trigger: pick(tr, noTrigger, noTrigger, noTrigger, perRow, perStatement),
 	}
-	if parent != nil && parent.shape == plain && tr.chance(80) {
-		t.onDelete = pick(tr, "NO ACTION", "CASCADE")
+	if keys[uuidKey] {
+		t.ageKind = uuid7
+	} else if keys[snowflakeKey] {
+		t.ageKind = snowflake
+	}
+	if parent != nil && parent.shape == plain && !parent.keys[childWhere] && tr.chance(80) {
+		t.onDelete = pick(tr, "NO ACTION", onCascade)
 		t.trigger = pick(tr, t.trigger, t.trigger, t.trigger, tallying)
 	}
 	tr.tables = append(tr.tables, t)
 
 	sql := fmt.Sprintf(`CREATE TABLE %s (id bigint NOT NULL, made_at %s, kind int, spared boolean, tag int,
-		parent_id bigint, parent_copy bigint, touched int DEFAULT 0, body text`, t, t.ageKind.sqlType)
+		parent_id bigint, parent_copy bigint, touched int DEFAULT 0, body text, secret text DEFAULT 'secret'`, t, t.ageKind.sqlType)
 	switch {
 	case shape != partitioned:
 		sql += ", PRIMARY KEY (id));"
+	case keys[dropsByID]:
+		sql += ", PRIMARY KEY (id)) PARTITION BY RANGE (id);"
 	case t.hasDefault:
 		sql += fmt.Sprintf(") PARTITION BY RANGE (made_at); CREATE TABLE %s_rest PARTITION OF %s DEFAULT;", name, t)
 	default:
@@ -170,7 +202,7 @@ func (t *table) foreignKeySQL() string {
 	return fmt.Sprintf("ALTER TABLE %s ADD FOREIGN KEY (%s) REFERENCES %s (id) ON DELETE %s;", t, t.link.name, t.parent, t.onDelete)
 }
 
-func (r referrer) foreignKeySQL(to *table) string {
+func (r *referrer) foreignKeySQL(to *table) string {
 	return fmt.Sprintf("ALTER TABLE %s ADD FOREIGN KEY (target) REFERENCES %s (id) ON DELETE %s;", r.name, to, r.onDelete)
 }
 
@@ -189,8 +221,12 @@ func (t *table) triggerSQL(on string) string {
 // addPartitions makes those that are missing, as an application's own upkeep would.
 func (tr *trial) addPartitions(t *table) {
 	bounds := []string{"MINVALUE"}
-	for _, days := range partitionBounds {
-		bounds = append(bounds, tr.daysAgo(t.ageKind, days))
+	for n, days := range partitionBounds {
+		if t.keys[dropsByID] {
+			bounds = append(bounds, fmt.Sprint((n+1)*idsPerDay))
+		} else {
+			bounds = append(bounds, tr.daysAgo(t.ageKind, days))
+		}
 	}
 	bounds = append(bounds, "MAXVALUE")
 	for n, part := range t.parts() {

@@ -38,6 +38,8 @@ type trial struct {
 	midRun            bool
 	// archived has the removed rows that must be in the files.
 	archived []*row
+	// moved rows must be in a target, and buried ones must have a tombstone.
+	moved, buried []*row
 }
 
 func newTrial(t *testing.T, seed uint64, deck []change, seen *tally) *trial {
@@ -49,7 +51,7 @@ func newTrial(t *testing.T, seed uint64, deck []change, seen *tally) *trial {
 			t.Logf("what happened:\n%s\n\nthe last policy:\n%s", strings.Join(tr.story, "\n"), tr.policy)
 		}
 	})
-	tr.inventSchema()
+	tr.inventSchema(int(seed))
 	tr.inventPolicy()
 	tr.command("migrate")
 	return tr
@@ -62,6 +64,7 @@ func (tr *trial) live(nights int) {
 		tr.log("--- day %d", n)
 		tr.fill()
 		if n == 1 {
+			tr.addActingKeys()
 			tr.addHold(pick(tr, tr.tables...))
 			tr.addHold(pick(tr, tr.tables...))
 		} else {
@@ -97,7 +100,7 @@ func (tr *trial) change(tables []*table) string {
 // mend repairs about this share of the broken rules and holds.
 func (tr *trial) mend(percent int) {
 	for _, r := range tr.rules {
-		if len(r.outdated()) > 0 && tr.chance(percent) {
+		if (len(r.outdated()) > 0 || r.outgrewTarget()) && tr.chance(percent) {
 			tr.log("%s is mended", r.name)
 			tr.mendRules(r)
 		}
@@ -118,6 +121,7 @@ type night struct {
 	changed *table
 	// atChange and atEnd have the rows that were there just after the change, and after the run.
 	atChange, atEnd map[int]bool
+	secretsAtChange map[int]bool
 	// causes are the words by which each rule may explain that it did not complete.
 	causes map[*rule][]string
 	exit   int
@@ -178,7 +182,7 @@ func (tr *trial) disturb(n *night, run *ebbtest.Process) {
 	} else {
 		tr.seen.add("changes that came after their rule had ended", 1)
 	}
-	n.atChange = tr.present()
+	n.atChange, n.secretsAtChange = tr.present(), tr.secrets()
 }
 
 // likelyToWork lists the rules that are sound and have rows to be paced over, or else all.

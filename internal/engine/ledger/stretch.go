@@ -32,6 +32,8 @@ type Pass struct {
 	Stretches []Stretch
 	// Drops gives all the stretches to the first lane, and asks for another pass for the rest of the table.
 	Drops bool
+	// OneLane gives all stretches to the first lane.
+	OneLane bool
 }
 
 // StartPass replaces the previous pass, unless an earlier attempt has done so. Each pass counts
@@ -53,7 +55,7 @@ func (r RuleRun) StartPass(ctx context.Context, pass Pass) error {
 			batch.Queue(`
 				INSERT INTO ebb.stretch (run, rule, number, leaf, filenode, technique, cursor, stop, row_bytes, lane)
 				VALUES ($1, $2, $3, $4, pg_relation_filenode($4::oid), $5, $6, $7, $8, CASE WHEN $9 THEN 1 END)`,
-				r.Run, r.Rule, i+1, s.Leaf, s.Technique, s.Cursor, s.Stop, s.RowBytes, pass.Drops)
+				r.Run, r.Rule, i+1, s.Leaf, s.Technique, s.Cursor, s.Stop, s.RowBytes, pass.Drops || pass.OneLane)
 		}
 		return tx.SendBatch(ctx, &batch).Close()
 	})

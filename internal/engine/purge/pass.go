@@ -98,7 +98,7 @@ func (p Passes) First(ctx context.Context) error {
 			return err
 		}
 	}
-	return p.start(ctx, 1, ageless.Rows)
+	return p.start(ctx, 1, job.Kept{NoAge: ageless.Rows})
 }
 
 func (p Passes) moreDueThan(ctx context.Context, limit int64) (more bool, err error) {
@@ -151,7 +151,7 @@ func (p Passes) Next(ctx context.Context, finished int) (again bool, err error) 
 			return false, ledger.Unfinished("some due units are tied to each other in longer chains than one batch follows: raise batch_rows, and run again")
 		}
 	}
-	return true, p.start(ctx, finished+1, state.Kept.NoAge)
+	return true, p.start(ctx, finished+1, state.Kept)
 }
 
 // Outcome judges a rule whose passes are over.
@@ -168,7 +168,7 @@ func Outcome(kept job.Kept) (job.Status, string) {
 	return job.StatusCompleted, ""
 }
 
-func (p Passes) start(ctx context.Context, number int, noAge int64) error {
+func (p Passes) start(ctx context.Context, number int, kept job.Kept) error {
 	var routes []plan.Route
 	err := postgres.ReadWithRetries(ctx, p.Pool, func(tx pgx.Tx) (err error) {
 		if routes, err = p.Rule.Routes(ctx, tx); err != nil || number > 1 {
@@ -183,7 +183,9 @@ func (p Passes) start(ctx context.Context, number int, noAge int64) error {
 	if err != nil {
 		return err
 	}
-	pass := ledger.Pass{Number: number, Technique: plan.Techniques(routes), NoAge: noAge}
+	pass := ledger.Pass{Number: number, Technique: plan.Techniques(routes), NoAge: kept.NoAge}
+	// Lanes that follow ties lock each other's units, and could find them busy in every pass.
+	pass.OneLane = kept.Busy > 0 && p.Rule.HasTies()
 	// The first pass does only the drops, one at a time, because each one changes the table's definition.
 	pass.Drops = slices.ContainsFunc(routes, func(route plan.Route) bool { return route.Technique == plan.Drop })
 	for _, route := range routes {
