@@ -97,7 +97,7 @@ func (a *Activities) expire(ctx context.Context, p *policy.Policy, report *job.R
 	if len(expiry.Faults) > 0 {
 		return expiry.Faults[0]
 	}
-	if err := files.ExtendIndexes(ctx, terms.Rules); err != nil {
+	if err := files.ExtendIndexes(ctx, report.Run, terms.Rules); err != nil {
 		report.Notes = append(report.Notes, "searches will be slower until a later run can write the index of segments: "+message(err))
 	}
 	return nil

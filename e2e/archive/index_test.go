@@ -29,14 +29,20 @@ func TestTheIndexOfSegmentsSavesReadsAndIsNeverTheTruth(t *testing.T) {
 	found := search(0)
 	require.Contains(t, found, "2020-02-03")
 
+	p.Exec(`CREATE TABLE logs_late PARTITION OF logs FOR VALUES FROM ('2021-01-01Z') TO ('2021-01-02Z'); INSERT INTO logs VALUES (34, '2021-01-01Z')`)
+	p.Run(0)
+
 	manifests, err := filepath.Glob(p.Path("archive", "_manifests", "logs", "*"))
 	require.NoError(t, err)
-	manifest, err := os.ReadFile(manifests[0])
-	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(manifests[0], []byte("spoilt"), 0o600))
-	require.Equal(t, found, search(0), "the index stands in for the manifest")
-	require.Contains(t, p.Ebb(1, "archive", "verify").Stdout, filepath.Base(manifests[0]))
-	require.NoError(t, os.WriteFile(manifests[0], manifest, 0o600))
+	require.Len(t, manifests, 34)
+	for _, path := range []string{manifests[0], manifests[33]} {
+		manifest, err := os.ReadFile(path)
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(path, []byte("spoilt"), 0o600))
+		require.Equal(t, found, search(0), "the index stands in for the manifests of both runs")
+		require.Contains(t, p.Ebb(1, "archive", "verify").Stdout, filepath.Base(path))
+		require.NoError(t, os.WriteFile(path, manifest, 0o600))
+	}
 
 	require.NoError(t, os.WriteFile(index, []byte("spoilt"), 0o600))
 	require.Equal(t, found, search(0))

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"path"
 
 	"github.com/ebb/ebb/internal/archive/storage"
@@ -30,10 +31,12 @@ func ReadIndex(ctx context.Context, store storage.Store, rule string) Index {
 	if err != nil {
 		return nil
 	}
-	// Reading to the end is what checks the CRC.
-	var text bytes.Buffer
+	// Each extension is one more JSON object. Reading to the end is what checks the CRC.
 	var index Index
-	if _, err := text.ReadFrom(packed); err != nil || json.Unmarshal(text.Bytes(), &index) != nil {
+	for objects := json.NewDecoder(packed); err == nil; {
+		err = objects.Decode(&index)
+	}
+	if !errors.Is(err, io.EOF) {
 		return nil
 	}
 	for key, m := range index {
@@ -46,8 +49,20 @@ func ReadIndex(ctx context.Context, store storage.Store, rule string) Index {
 
 // PutIndex replaces a rule's index.
 func PutIndex(ctx context.Context, store storage.Store, rule string, index Index) error {
-	var data bytes.Buffer
-	packed := gzip.NewWriter(&data)
+	return putIndexAfter(ctx, store, rule, new(bytes.Buffer), index)
+}
+
+// ExtendIndex adds to a rule's index, without unpacking what it has.
+func ExtendIndex(ctx context.Context, store storage.Store, rule string, more Index) error {
+	data, err := storage.FetchAll(ctx, store, IndexKey(rule))
+	if err != nil {
+		return err
+	}
+	return putIndexAfter(ctx, store, rule, bytes.NewBuffer(data), more)
+}
+
+func putIndexAfter(ctx context.Context, store storage.Store, rule string, data *bytes.Buffer, index Index) error {
+	packed := gzip.NewWriter(data)
 	if err := errors.Join(json.NewEncoder(packed).Encode(index), packed.Close()); err != nil {
 		return err
 	}

@@ -54,8 +54,10 @@ type expiring struct {
 func (r *Keeper) Expire(ctx context.Context, terms Terms) (Expiry, error) {
 	e := &expiring{Keeper: r, Terms: terms, batch: rand.Text(), result: Expiry{DryRun: terms.DryRun, Held: map[string]int{}, Doubted: map[string]int{}}}
 	err := e.run(ctx)
-	if err == nil && !terms.DryRun && e.result.Segments > 0 {
-		err = r.refreshIndexes(ctx)
+	for _, expired := range e.result.Rules {
+		if err == nil && !terms.DryRun {
+			err = r.refreshIndex(ctx, expired.Rule)
+		}
 	}
 	return e.result, err
 }

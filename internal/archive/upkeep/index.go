@@ -12,9 +12,68 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 )
 
-// ExtendIndexes adds the new segments of some rules to their indexes.
-func (r *Keeper) ExtendIndexes(ctx context.Context, rules []string) error {
-	return r.writeIndexes(ctx, r.Indexed(), rules)
+// ExtendIndexes adds a run's segments to the indexes of its rules.
+func (r *Keeper) ExtendIndexes(ctx context.Context, run int64, rules []string) error {
+	entries, err := r.Ledger.Segments(ctx, rules)
+	if err != nil {
+		return err
+	}
+	for rule, count := range search.CountSealed(entries) {
+		if count < search.IndexFrom {
+			continue
+		}
+		sealed := slices.DeleteFunc(slices.Clone(entries), func(s ledger.Segment) bool { return s.Rule != rule || s.State != ledger.SegmentSealed })
+		if err := r.extendIndex(ctx, run, rule, sealed); err != nil {
+			return err
+		}
+		// An erasure or an expiry may have removed the index meanwhile, and its old bounds must not come back.
+		same, err := r.Ledger.StillSealed(ctx, sealed)
+		if err == nil && !same {
+			err = r.refreshIndex(ctx, rule)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// extendIndex writes the index whole once in IndexFrom segments, which packs it and makes up for an extension that was lost.
+// It does so too beside an erasure, since the index may then have segments that are gone.
+func (r *Keeper) extendIndex(ctx context.Context, run int64, rule string, sealed []ledger.Segment) error {
+	erasures, err := r.Ledger.ErasureStates(ctx)
+	if err != nil {
+		return err
+	}
+	erasing := slices.ContainsFunc(erasures, func(e ledger.ErasureState) bool { return !e.Finished })
+	fresh := slices.DeleteFunc(slices.Clone(sealed), func(s ledger.Segment) bool { return s.Run != run })
+	if erasing || len(sealed)%search.IndexFrom < len(fresh) {
+		return r.writeIndex(ctx, r.Indexed(), rule)
+	}
+	if len(fresh) == 0 {
+		return nil
+	}
+	more := format.Index{}
+	for _, segment := range fresh {
+		if more[segment.Files[0]], err = r.ManifestOf(ctx, segment); err != nil {
+			return err
+		}
+	}
+	if err := r.CheckOwner(ctx); err != nil {
+		return err
+	}
+	if err := format.ExtendIndex(ctx, r.Store, rule, more); !storage.IsAbsent(err) {
+		return err
+	}
+	return r.writeIndex(ctx, r.Reader, rule)
+}
+
+// refreshIndex writes one rule's index anew. An old version that the store keeps does no harm here.
+func (r *Keeper) refreshIndex(ctx context.Context, rule string) error {
+	if err := r.Store.Remove(ctx, format.IndexKey(rule)); err != nil && !errors.Is(err, storage.ErrStillThere) {
+		return err
+	}
+	return r.writeIndexes(ctx, rule)
 }
 
 // RebuildIndexes writes every index anew from the manifests. An index has the bounds of a segment's keys,
@@ -36,18 +95,10 @@ func (r *Keeper) RebuildIndexes(ctx context.Context, rules ...string) error {
 			return err
 		}
 	}
-	return cmp.Or(r.writeIndexes(ctx, r.Reader, nil), stillThere)
+	return cmp.Or(r.writeIndexes(ctx), stillThere)
 }
 
-// refreshIndexes is RebuildIndexes where an old version does no harm.
-func (r *Keeper) refreshIndexes(ctx context.Context) error {
-	if err := r.RebuildIndexes(ctx); !errors.Is(err, storage.ErrStillThere) {
-		return err
-	}
-	return nil
-}
-
-func (r *Keeper) writeIndexes(ctx context.Context, source *search.Reader, rules []string) error {
+func (r *Keeper) writeIndexes(ctx context.Context, rules ...string) error {
 	entries, err := r.Ledger.Segments(ctx, rules)
 	if err != nil {
 		return err
@@ -56,7 +107,7 @@ func (r *Keeper) writeIndexes(ctx context.Context, source *search.Reader, rules 
 		if count < search.IndexFrom {
 			continue
 		}
-		if err := r.writeIndex(ctx, source, rule); err != nil {
+		if err := r.writeIndex(ctx, r.Reader, rule); err != nil {
 			return err
 		}
 	}

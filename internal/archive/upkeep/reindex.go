@@ -2,10 +2,12 @@ package upkeep
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/archive/storage"
 	"github.com/ebb/ebb/internal/engine/ledger"
 )
 
@@ -100,7 +102,10 @@ func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, er
 	if err := note(faults, err); err != nil {
 		return done, err
 	}
-	return done, r.refreshIndexes(ctx)
+	if err := r.RebuildIndexes(ctx); !errors.Is(err, storage.ErrStillThere) {
+		return done, err
+	}
+	return done, nil
 }
 
 func (r *Keeper) entryFor(s *search.Segment, state ledger.SegmentState) ledger.Segment {

@@ -28,6 +28,16 @@ func (l *Ledger) SealedSegments(ctx context.Context) ([]Sealed, error) {
 	return pgx.CollectRows(rows, pgx.RowToStructByNameLax[Sealed])
 }
 
+// StillSealed reports whether none of some sealed segments has been replaced or has expired.
+func (l *Ledger) StillSealed(ctx context.Context, segments []Segment) (all bool, err error) {
+	names := make([]string, len(segments))
+	for i, segment := range segments {
+		names[i] = segment.Name
+	}
+	err = l.pool.QueryRow(ctx, `SELECT count(*) = $2 FROM ebb.segment WHERE name = ANY($1) AND state = 'sealed'`, names, len(names)).Scan(&all)
+	return all, err
+}
+
 // NoteKeep copies the period from a segment's manifest, so that later runs need not read that.
 func (l *Ledger) NoteKeep(ctx context.Context, name, keep string) error {
 	_, err := l.exec(ctx, `UPDATE ebb.segment SET keep = $2 WHERE name = $1`, name, keep)
