@@ -46,6 +46,9 @@ func (tr *trial) check() {
 		}
 	}
 	tr.checkNothingIsLeft()
+	if tr.cluster != nil {
+		tr.checkCluster()
+	}
 	tr.work.add("runs", int(tr.Int(`SELECT count(*) FROM ebb.run`)))
 	tr.work.add("switches", int(tr.Int(`SELECT count(*) FROM ebb.rule_run WHERE switched`)))
 	tr.work.add("partitions dropped", int(tr.Int(`SELECT count(*) FROM ebb.rule_run, unnest(notes) note WHERE note LIKE 'dropped partition%'`)))

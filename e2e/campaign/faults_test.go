@@ -96,12 +96,9 @@ func crashPostgres(tr *trial, random *rand.Rand, struck func()) {
 
 func restartTemporal(wipe bool) func(*trial, *rand.Rand, func()) {
 	return func(tr *trial, _ *rand.Rand, struck func()) {
-		require.NoError(tr.t, tr.temporal.Load().Stop()) // with SIGKILL
-		if wipe {
-			require.NoError(tr.t, os.RemoveAll(tr.Path("cluster")))
-		}
+		require.NoError(tr.t, tr.temporal.Load().stop())
 		struck()
-		tr.startTemporal()
+		tr.startTemporal(wipe)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -33,10 +34,12 @@ type trial struct {
 	families []family
 
 	postgres *local.Postgres
-	temporal atomic.Pointer[local.Temporal]
+	temporal atomic.Pointer[temporalServer]
+	// cluster is nil unless it takes the place of the development server.
+	cluster *cluster
 	// database carries all of ebb's connections to PostgreSQL.
 	database *proxy
-	workers  [2]worker
+	workers  []worker
 
 	faults, work tally
 	began        time.Time
@@ -58,9 +61,14 @@ func newTrial(t *testing.T, seed uint64) *trial {
 	tr.Exec(backlogOf(tr.families, 0))
 	tr.Ebb(0, "migrate")
 	tr.Exec(gatesSQL)
-	tr.startTemporal()
+	tr.workers = make([]worker, 2)
+	if programs := os.Getenv("EBB_CAMPAIGN_CLUSTER"); programs != "" {
+		tr.cluster, tr.workers = tr.newCluster(programs), make([]worker, 3)
+		tr.Setenv("TEMPORAL_NAMESPACE", clusterNamespace)
+	}
+	tr.startTemporal(true)
 	t.Cleanup(func() {
-		require.NoError(t, tr.temporal.Load().Stop())
+		require.NoError(t, tr.temporal.Load().stop())
 		if t.Failed() {
 			t.Logf("what happened:\n%s", strings.Join(tr.diary, "\n"))
 		}
@@ -71,7 +79,7 @@ func newTrial(t *testing.T, seed uint64) *trial {
 	direct := proxied.Host
 	tr.database = newProxy(t, func() string { return direct })
 	proxied.Host = tr.database.address
-	temporal := func() string { return tr.temporal.Load().Address }
+	temporal := func() string { return tr.temporal.Load().address }
 	tr.Setenv("EBB_DATABASE_URL", proxied.String())
 	tr.Setenv("TEMPORAL_ADDRESS", newProxy(t, temporal).address)
 	for i := range tr.workers {
@@ -83,12 +91,6 @@ func newTrial(t *testing.T, seed uint64) *trial {
 		tr.startWorker(i)
 	}
 	return tr
-}
-
-func (tr *trial) startTemporal() {
-	server, err := local.StartTemporal(tr.t.Context(), local.TemporalOptions{StateDir: tr.Path("cluster"), Headless: true})
-	require.NoError(tr.t, err)
-	tr.temporal.Store(server)
 }
 
 // startWorker tries again as a supervisor would, since a cut may meet a worker as it starts.
