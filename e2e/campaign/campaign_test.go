@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 )
@@ -21,29 +23,37 @@ import (
 func TestMain(m *testing.M) { ebbtest.Main(m) }
 
 func TestCampaign(t *testing.T) {
+	t.Parallel()
 	from, to, _ := strings.Cut(cmp.Or(os.Getenv("EBB_CAMPAIGN_SEEDS"), "1-2"), "-")
 	first, last := number(t, from), number(t, cmp.Or(to, from))
 	require.LessOrEqual(t, first, last, "write EBB_CAMPAIGN_SEEDS as 7 or 1-12")
-	each := number(t, cmp.Or(os.Getenv("EBB_CAMPAIGN_FAULTS"), "7"))
-	deck := deckOf(os.Getenv("EBB_CAMPAIGN_ONLY"))
-	require.NotEmpty(t, deck, "EBB_CAMPAIGN_ONLY is in no fault's name")
+	each := number(t, cmp.Or(os.Getenv("EBB_CAMPAIGN_FAULTS"), "10"))
+	only, err := regexp.Compile(os.Getenv("EBB_CAMPAIGN_ONLY"))
+	require.NoError(t, err, "EBB_CAMPAIGN_ONLY is a regular expression")
 
-	// Trials mostly wait for timeouts, so all run at once, whatever -parallel says.
+	atOnce := number(t, cmp.Or(os.Getenv("EBB_CAMPAIGN_AT_ONCE"), "4"))
+	require.Positive(t, atOnce, "EBB_CAMPAIGN_AT_ONCE is the most trials that run at a time")
+
+	// Trials often wait for timeouts, so more run at once than -parallel allows.
 	var faults, work tally
-	var trials sync.WaitGroup
+	var trials errgroup.Group
+	trials.SetLimit(atOnce)
 	for seed := first; seed <= last; seed++ {
-		trials.Go(func() {
+		trials.Go(func() error {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 				trial := newTrial(t, uint64(seed))
 				defer faults.addAll(&trial.faults)
 				defer work.addAll(&trial.work)
+				deck := trial.deck(only)
+				require.NotEmpty(t, deck, "EBB_CAMPAIGN_ONLY matches no fault that suits this seed's storage")
 				trial.suffer(deck, each)
 				trial.recover()
 				trial.check()
 			})
+			return nil
 		})
 	}
-	trials.Wait()
+	require.NoError(t, trials.Wait())
 	t.Logf("%d faults in %d trials:\n%s\nmeanwhile:\n%s", faults.total(), last-first+1, &faults, &work)
 }
 

@@ -30,25 +30,55 @@ func (tr *trial) check() {
 			live = append(live, fmt.Sprintf(`SELECT '%[1]s' AS tab, id, parent, made, note FROM %[1]s`, table))
 		}
 	}
+	// An unlinked row is a unit of its own, and is never due. Only a redaction keeps an old row.
 	tr.Exec(`CREATE TABLE trial.live AS ` + strings.Join(live, " UNION ALL ") + `;
+		ANALYZE trial.live, trial.record;
 		CREATE TABLE trial.fate AS
-		SELECT r.*, coalesce(r.parent, r.id) AS unit, coalesce(root.made, r.made) < now() - interval '30 days' AS old,
-			r.id NOT IN (SELECT id FROM trial.live) AS gone, r.id IN (TABLE trial.held) AS held
-		FROM trial.record r LEFT JOIN trial.record root ON root.id = r.parent WHERE NOT r.erased`)
+		SELECT r.*, coalesce(root.id, r.id) AS unit, coalesce(root.made, r.made) < now() - interval '40 days' AS old,
+			NOT EXISTS (SELECT FROM trial.live WHERE id = r.id) AS gone, r.id IN (SELECT id FROM trial.held) AS held,
+			coalesce(root.id, r.id) IN (TABLE trial.forgotten) AS forgotten
+		FROM trial.record r LEFT JOIN trial.record root ON root.id = r.parent AND r.tab <> 'deployments' WHERE NOT r.erased;
+		CREATE INDEX ON trial.fate (id);
+		ANALYZE trial.fate`)
 
-	tr.none("rows that were not due are gone", `SELECT tab, id FROM trial.fate WHERE gone AND NOT old`)
+	tr.none("rows that were not due are gone", `SELECT tab, id FROM trial.fate WHERE gone AND NOT forgotten AND (NOT old OR tab IN ('logins', 'deployments'))`)
 	tr.none("held rows are gone", `SELECT tab, id FROM trial.fate WHERE gone AND held`)
+	tr.none("held rows were redacted", `SELECT id FROM trial.held h JOIN trial.live l USING (id) WHERE l.note = 'redacted' AND h.note <> 'redacted'`)
+	tr.none("held rows were unlinked", `SELECT id FROM trial.held h JOIN trial.live l USING (id) WHERE l.parent IS DISTINCT FROM h.parent`)
 	tr.none("units are split", `SELECT unit FROM trial.fate GROUP BY unit HAVING bool_or(gone) AND NOT bool_and(gone)`)
-	tr.none("live rows are not as they were last written", `TABLE trial.live EXCEPT ALL SELECT tab, id, parent, made, note FROM trial.fate`)
+	tr.none("live rows are not as they were last written", `
+		TABLE trial.live EXCEPT ALL
+		SELECT f.tab, id, (SELECT id FROM trial.fate WHERE id = f.parent AND NOT gone), f.made,
+			CASE WHEN f.tab = 'logins' AND f.old AND l.note = 'redacted' THEN l.note ELSE f.note END
+		FROM trial.fate f JOIN trial.live l USING (id) WHERE NOT f.gone`)
+	if tr.bucket != nil {
+		tr.bucket.download()
+	}
+	whole := tr.checkFilesAreWhole()
 	for _, f := range tr.families {
+		tr.checkDue(f)
 		for slot, table := range f.tables() {
-			tr.checkTable(f, slot, table)
+			tr.checkCounts(f, slot, table)
+			if f.action == moves {
+				tr.checkMoved(table)
+			} else if f.action == archives && whole {
+				tr.checkArchived(f, table)
+			}
+		}
+		if f.expires {
+			tr.checkExpired(f)
 		}
 	}
 	tr.checkNothingIsLeft()
 	if tr.cluster != nil {
 		tr.checkCluster()
 	}
+	for _, args := range [][]string{{"archive", "verify"}, {"receipts", "verify"}} {
+		if verify := tr.Start(args...); verify.Status() != 0 {
+			tr.violation("ebb "+args[0]+" verify fails", []string{fmt.Sprint(verify.Output())})
+		}
+	}
+	tr.work.add("people erased", int(tr.Int(`SELECT count(*) FROM trial.forgotten`)))
 	tr.work.add("runs", int(tr.Int(`SELECT count(*) FROM ebb.run`)))
 	tr.work.add("switches", int(tr.Int(`SELECT count(*) FROM ebb.rule_run WHERE switched`)))
 	tr.work.add("partitions dropped", int(tr.Int(`SELECT count(*) FROM ebb.rule_run, unnest(notes) note WHERE note LIKE 'dropped partition%'`)))
@@ -56,41 +86,68 @@ func (tr *trial) check() {
 		for _, line := range tr.Texts(`SELECT concat_ws(' ', 'run', run, rule, status, deleted, reason, notes) FROM ebb.rule_run ORDER BY run, position`) {
 			tr.note(line)
 		}
+		for _, line := range tr.Texts(`SELECT concat_ws(' ', 'erasure', id, report) FROM ebb.erasure ORDER BY id`) {
+			tr.note(line)
+		}
 	}
 	tr.RequireTidyArchive()
 }
 
-func (tr *trial) checkTable(f family, slot int, table string) {
-	rows := fmt.Sprintf(`FROM trial.fate WHERE tab = '%s' AND `, table)
-	removed := rows + "gone"
+// spared selects the family's units that a hold may keep. A hold whose command was cut off may be in
+// force all the same, so here the ledger's list counts.
+func (tr *trial) spared(f family) string {
+	conditions := append(tr.Texts(`SELECT condition FROM ebb.hold WHERE restore IS NULL AND table_name = ANY($1)`, f.tables()), "false")
+	return `(SELECT coalesce(parent, id) FROM trial.fate WHERE ` + strings.Join(conditions, " OR ") + `)`
+}
+
+func (tr *trial) checkDue(f family) {
+	left := fmt.Sprintf(`SELECT id FROM trial.fate WHERE tab = '%s' AND NOT gone AND unit NOT IN %s AND `, f.root, tr.spared(f))
+	switch {
+	case f.restored:
+		tr.none(f.root+": rows were not restored", `SELECT id FROM trial.fate WHERE gone AND tab = '`+f.root+`'`)
+	case f.action == redacts:
+		tr.none(f.root+": due rows are not redacted", left+`old AND id IN (SELECT id FROM trial.live WHERE note <> 'redacted')`)
+	default:
+		tr.none(f.root+": due rows are left", left+"old")
+		tr.none(f.root+": erased rows are live", left+"forgotten")
+	}
+}
+
+// removed is "FROM … WHERE …" for the rows that have left a table.
+func (f family) removed(table string) string {
+	if f.restored { // each old unit went once, came back, and has been held since
+		return fmt.Sprintf(`FROM trial.fate WHERE tab = '%s' AND old`, table)
+	}
+	return fmt.Sprintf(`FROM trial.fate WHERE tab = '%s' AND gone`, table)
+}
+
+func (tr *trial) checkCounts(f family, slot int, table string) {
+	sum := func(column string) string {
+		return fmt.Sprintf(`SELECT sum(%s) FROM ebb.rule_run WHERE rule = '%s'`, column, f.root)
+	}
+	switch {
+	case f.action == redacts:
+		tr.checkCount(table, "redacted", `FROM trial.redactions`, sum("deleted[1]"))
+	case f.unlinks && table == f.child:
+		tr.checkCount(table, "unlinked", `FROM trial.live WHERE parent IS NULL AND tab = '`+table+`'`, sum("unlinked"))
+	default:
+		tr.checkCount(table, "removed", f.removed(table), fmt.Sprintf(`
+			SELECT (%s) + coalesce(sum((entry->'live'->>'deleted')::bigint), 0) FROM ebb.erasure, jsonb_path_query(report, '$.tables[*]') entry
+			WHERE entry->>'table' IN ('%[2]s', 'public.%[2]s')`, sum(fmt.Sprintf("deleted[%d]", slot+1)), table))
+	}
 	if f.restored {
-		// Each old unit went once, came back, and has been held since.
-		removed = rows + "old"
-		tr.none(table+": rows were not restored", `SELECT id `+rows+`gone`)
-		tr.checkCount(table, "restored", removed, fmt.Sprintf(`
+		tr.checkCount(table, "restored", f.removed(table), fmt.Sprintf(`
 			SELECT sum((entry->>'restored')::bigint) FROM ebb.restore, jsonb_path_query(outcome, '$.tables[*]') entry
 			WHERE entry->>'table' = 'public.%s'`, table))
-	} else if slot == 0 {
-		// A hold whose command was cut off may be in force all the same, so here the ledger's list counts.
-		spared := "false"
-		for _, condition := range tr.Texts(`SELECT condition FROM ebb.hold WHERE table_name = ANY($1)`, f.tables()) {
-			spared += " OR " + condition
-		}
-		tr.none(table+": due rows are left", `SELECT id `+rows+`old AND NOT gone AND unit NOT IN (SELECT unit FROM trial.fate WHERE `+spared+`)`)
 	}
-	tr.checkCount(table, "removed", removed, fmt.Sprintf(`SELECT sum(deleted[%d]) FROM ebb.rule_run WHERE rule = '%s'`, slot+1, f.root))
-	if !f.archives {
-		return
-	}
-	want := tr.Sorted(`SELECT concat_ws('|', id, coalesce(parent, 0), (extract(epoch FROM made) * 1000000)::bigint, note) ` + removed)
-	archived := tr.Archived("public."+table, "id, coalesce(parent, 0), epoch_us(made), note")
-	tr.work.add("rows archived", len(archived))
-	if lost := without(want, archived); len(lost) > 0 {
-		tr.violation(table+": removed rows are not in the archive", lost)
-	}
-	if extra := without(archived, want); len(extra) > 0 {
-		tr.violation(table+": the archive has copies that match no removal", extra)
-	}
+}
+
+func (tr *trial) checkMoved(table string) {
+	const columns = `SELECT id, parent, made, note `
+	gone, moved := columns+family{}.removed(table), columns+`FROM cold.`+table
+	tr.none(table+": removed rows are not in the target", gone+` EXCEPT ALL `+moved)
+	tr.none(table+": the target has rows that match no removal", moved+` EXCEPT ALL `+gone)
+	tr.work.add("rows moved", int(tr.Int(`SELECT count(*) FROM cold.`+table)))
 }
 
 func (tr *trial) checkCount(table, verb, rows, ledger string) {
@@ -115,22 +172,7 @@ func (tr *trial) checkNothingIsLeft() {
 		WHERE relkind IN ('r', 'p') AND (relname ~ '^ebb_' OR nspname = 'public' AND NOT relispartition AND relname <> ALL('{`+strings.Join(tables, ",")+`}'))
 		UNION ALL SELECT inhrelid::regclass::name FROM pg_inherits WHERE inhdetachpending`)
 	tr.none("triggers or their functions are left", `
-		SELECT tgname FROM pg_trigger WHERE NOT tgisinternal AND tgname NOT IN ('gate', 'dawdle') AND tgrelid::regclass::text !~ '^ebb\.'
+		SELECT tgname FROM pg_trigger WHERE NOT tgisinternal AND tgname NOT IN ('gate', 'dawdle', 'witness') AND tgrelid::regclass::text !~ '^ebb\.'
 		UNION ALL SELECT proname FROM pg_proc WHERE proname ~ '^ebb_' OR pronamespace = 'public'::regnamespace`)
 	tr.none("changes are still to be undone", `SELECT kind, rule, run FROM ebb.undo`)
-}
-
-// without takes each of some out of all, once.
-func without(all, some []string) (rest []string) {
-	counts := map[string]int{}
-	for _, row := range some {
-		counts[row]++
-	}
-	for _, row := range all {
-		counts[row]--
-		if counts[row] < 0 {
-			rest = append(rest, row)
-		}
-	}
-	return rest
 }

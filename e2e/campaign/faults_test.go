@@ -2,9 +2,8 @@ package campaign
 
 import (
 	"math/rand/v2"
-	"os"
+	"regexp"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -16,25 +15,53 @@ import (
 type fault struct {
 	name   string
 	weight int
+	traits trait
 	strike func(tr *trial, random *rand.Rand, struck func())
 }
 
+type trait int
+
+const (
+	// stalls marks a fault after which ebb may wait for a timeout. It costs ten times as much as another.
+	stalls trait = 1 << iota
+	folderOnly
+	bucketOnly
+)
+
 var faults = []fault{
-	{"worker killed", 3, killWorker},
-	{"worker frozen", 1, freezeWorker},
-	{"PostgreSQL crashed", 2, crashPostgres},
-	{"Temporal restarted", 1, restartTemporal(false)},
-	{"Temporal wiped", 1, restartTemporal(true)},
-	{"connection cut before COMMIT", 4, cutAtCommit(false)},
-	{"connection cut after COMMIT", 4, cutAtCommit(true)},
-	{"storage failed", 1, failStorage},
-	{"storage truncated a file", 1, truncateFile},
+	{"worker killed", 4, stalls, killWorker},
+	{"worker frozen", 1, stalls, freezeWorker},
+	{"PostgreSQL crashed", 3, stalls, crashPostgres},
+	{"PostgreSQL failed over", 1, stalls, failOver},
+	{"Temporal restarted", 1, stalls, restartTemporal(false)},
+	{"Temporal wiped", 1, stalls, restartTemporal(true)},
+	{"connection cut before COMMIT", 24, 0, cutAtCommit(false)},
+	{"connection cut after COMMIT", 24, 0, cutAtCommit(true)},
+	{"storage failed", 2, folderOnly, failFolder},
+	{"storage denied access", 2, bucketOnly, denyAccess},
+	{"storage lost an answer", 5, bucketOnly, loseAnswer},
+	{"storage truncated a file", 2, 0, truncateFile},
+	{"storage truncated an erasure's copy", 1, bucketOnly, truncateCopy},
+	{"erasure beside a run", 3, 0, eraseBesideRun},
+	{"erasure overtook a segment", 1, 0, overtakeSegment},
+	{"clone ran", 1, 0, runClone},
+	{"column added or dropped", 8, 0, addOrDropColumn},
+	{"column renamed", 2, 0, renameColumn},
+	{"table renamed", 2, 0, renameTable},
+	{"table rewritten", 6, 0, rewriteTable},
+	{"table rebuilt", 2, 0, rebuildTable},
+	{"target refused moved rows", 2, 0, refuseMoves},
+	{"policy edited", 1, 0, editPolicy},
 }
 
-// deckOf has each fault whose name contains only, as often as its weight says.
-func deckOf(only string) (deck []fault) {
+// deck has each fault that suits the trial's storage and whose name matches only, as often as its weight says.
+func (tr *trial) deck(only *regexp.Regexp) (deck []fault) {
+	unsuited := bucketOnly
+	if tr.bucket != nil {
+		unsuited = folderOnly
+	}
 	for _, f := range faults {
-		if strings.Contains(f.name, only) {
+		if f.traits&unsuited == 0 && only.MatchString(f.name) {
 			deck = append(deck, slices.Repeat([]fault{f}, f.weight)...)
 		}
 	}
@@ -43,8 +70,8 @@ func deckOf(only string) (deck []fault) {
 
 func killWorker(tr *trial, random *rand.Rand, struck func()) {
 	victim := random.IntN(len(tr.workers))
-	if table := []string{"", "events", "orders", "segment"}[random.IntN(4)]; table != "" {
-		if c, ok := tr.catch(table, 2*time.Second); ok {
+	if gate := []string{"", "events", "orders", writtenGate}[random.IntN(4)]; gate != "" {
+		if c, ok := tr.catch(gate, 2*time.Second); ok {
 			victim = c.worker
 		}
 	}
@@ -68,9 +95,7 @@ func freezeWorker(tr *trial, random *rand.Rand, struck func()) {
 	frozen := tr.workers[c.worker]
 	if random.IntN(4) > 0 {
 		tr.openGates()
-		within(5*time.Second, func() bool {
-			return tr.Int(`SELECT count(*) FROM pg_stat_activity WHERE backend_xid::text = $1`, c.xid) == 0
-		})
+		within(5*time.Second, func() bool { return !tr.isOpen(c) })
 	}
 	frozen.Signal(syscall.SIGSTOP)
 	tr.openGates()
@@ -102,9 +127,10 @@ func restartTemporal(wipe bool) func(*trial, *rand.Rand, func()) {
 	}
 }
 
-// aims are words by which a cut knows its transaction. Some come only once in a run.
-var aims = []string{"DELETE FROM", "DELETE FROM", "UPDATE ebb.segment", "INSERT INTO ebb.segment", "ebb.stretch", "ebb.rule_run",
-	"ebb.run ", "ebb.undo", "ebb.held_range", "DROP TABLE", "RENAME TO", "CREATE TRIGGER"}
+// aims are words by which a cut knows its transaction. Each has a BEGIN, and some of the others come only once in a run.
+var aims = []string{"BEGIN", "BEGIN", "DELETE FROM", "DELETE FROM", "DELETE FROM", "UPDATE ebb.segment", "INSERT INTO ebb.segment", "ebb.stretch",
+	"ebb.rule_run", "ebb.run ", "ebb.undo", "ebb.held_range", "DROP TABLE", "RENAME TO", "CREATE TRIGGER",
+	"ebb_moved", "redacted", "ebb.erasure", "ebb.event", "ebb.chain"}
 
 // cutAtCommit leaves a cut that finds no transaction at once in wait for a later one.
 func cutAtCommit(after bool) func(*trial, *rand.Rand, func()) {
@@ -116,42 +142,6 @@ func cutAtCommit(after bool) func(*trial, *rand.Rand, func()) {
 			struck()
 			made.Store(true)
 		}})
-		within(time.Second, made.Load)
-	}
-}
-
-// failStorage puts a file in the place of the folder through which all writes go.
-func failStorage(tr *trial, _ *rand.Rand, struck func()) {
-	parts := tr.Path("archive", "_parts")
-	if !within(time.Second, func() bool { return os.Remove(parts) == nil && os.WriteFile(parts, nil, 0o600) == nil }) {
-		return
-	}
-	tr.awaitFailedRule(struck)
-	require.NoError(tr.t, os.Remove(parts))
-}
-
-// awaitFailedRule counts broken storage as a fault only if ebb ran into it.
-func (tr *trial) awaitFailedRule(struck func()) {
-	const failed = `SELECT count(*) FROM ebb.rule_run WHERE status = 'failed'`
-	before := tr.Int(failed)
-	if within(5*time.Second, func() bool { return tr.Int(failed) > before }) {
-		struck()
-	}
-}
-
-// truncateFile halves a file that ebb has just written. The gate makes sure that none of its rows has gone.
-func truncateFile(tr *trial, random *rand.Rand, struck func()) {
-	defer tr.openGates()
-	c, ok := tr.catch("segment", 5*time.Second)
-	if !ok {
-		return
-	}
-	files := tr.Texts(`SELECT unnest(files) FROM ebb.segment WHERE state = 'writing' AND xmax::text = $1`, c.xid)
-	if len(files) == 0 {
-		return
-	}
-	path := tr.Path("archive", files[random.IntN(len(files))])
-	if info, err := os.Stat(path); err == nil && os.Truncate(path, info.Size()/2) == nil {
-		struck()
+		within(300*time.Millisecond, made.Load)
 	}
 }

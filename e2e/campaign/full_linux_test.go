@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func init() { faults = append(faults, fault{"storage full", 1, fillStorage}) }
+func init() { faults = append(faults, fault{"storage full", 2, folderOnly, fillStorage}) }
 
 // fillStorage limits the size of the workers' files, which cuts writes short as a full disk does.
 func fillStorage(tr *trial, random *rand.Rand, struck func()) {

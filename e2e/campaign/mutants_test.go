@@ -5,24 +5,29 @@ package campaign
 import (
 	"os"
 	"os/exec"
-	"regexp"
-	"strings"
+	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
 
-// TestMutants builds a campaign with one safeguard taken out, and requires the checker to find the damage.
+// TestMutants runs a test with one safeguard taken out, and requires it to find the damage.
 func TestMutants(t *testing.T) {
+	overlay, _ := writeOverlay(t)
+	dir := t.TempDir()
 	for name, m := range mutants {
 		t.Run(name, func(t *testing.T) {
+			folder, program := inRepository(t, m.folder), filepath.Join(dir, filepath.Base(m.folder)+".test")
+			if _, err := os.Stat(program); err != nil {
+				runGo(t, "test", "-c", "-tags=nocloud", overlay, "-vet=off", "-o", program, folder)
+			}
 			t.Parallel()
-			test := exec.CommandContext(t.Context(), "go", "test", "-overlay", m.overlay(t), "-vet=off", "-count=1", "-run", "TestCampaign|TestChanges", m.judge.folder)
-			test.Env = append(os.Environ(), m.judge.env...)
-			output, _ := test.CombinedOutput()
-			found := strings.Join(regexp.MustCompile(violated+".*").FindAllString(string(output), -1), "\n")
-			require.Contains(t, found, m.damage, "the mutant went unnoticed:\n%s", output)
-			t.Log("\n" + found)
+			test := exec.CommandContext(t.Context(), program, "-test.run=^"+m.test+"$", "-test.timeout=10m")
+			test.Dir, test.Env = folder, slices.Concat(os.Environ(), m.env, []string{mutantVariable + "=" + name})
+			output, err := test.CombinedOutput()
+			require.True(t, err != nil && m.damage.Match(output), "the mutant went unnoticed, or did other damage than %s:\n%s", m.damage, output)
+			t.Logf("%s", m.damage.Find(output))
 		})
 	}
 }

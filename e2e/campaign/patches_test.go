@@ -1,78 +1,113 @@
 package campaign
 
-import (
-	"encoding/json"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
-	"testing"
+import "regexp"
 
-	"github.com/stretchr/testify/require"
-)
-
-// campaign is a package whose tests judge a mutant, and their settings.
-type campaign struct {
-	folder string
-	env    []string
+// judge is a test that must fail under a mutant, with its settings and the words by which it names the damage.
+type judge struct {
+	folder, test string
+	env          []string
+	damage       *regexp.Regexp
 }
 
-func faultCampaign(only, faults string) campaign {
-	return campaign{".", []string{"EBB_CAMPAIGN_SEEDS=1-2", "EBB_CAMPAIGN_ONLY=" + only, "EBB_CAMPAIGN_FAULTS=" + faults}}
+// The archive of seed 1 is a folder, and that of seed 2 a bucket.
+func faultCampaign(seeds, only, faults, damage string) judge {
+	env := []string{"EBB_CAMPAIGN_SEEDS=" + seeds, "EBB_CAMPAIGN_ONLY=" + only, "EBB_CAMPAIGN_FAULTS=" + faults}
+	return judge{"e2e/campaign", "TestCampaign", env, regexp.MustCompile(violated + ".*" + damage)}
 }
 
-func changeCampaign(only string) campaign {
-	return campaign{"../changes", []string{"EBB_CHANGES_SEEDS=1-4", "EBB_CHANGES_ONLY=" + only}}
+func changeCampaign(only, damage string) judge {
+	return judge{"e2e/changes", "TestChanges", []string{"EBB_CHANGES_SEEDS=1-4", "EBB_CHANGES_ONLY=" + only}, regexp.MustCompile(violated + ".*" + damage)}
 }
 
-// mutant takes one safeguard out of a file, and names the damage that a campaign must then find.
-type mutant struct {
+func namedTest(folder, test, damage string) judge {
+	return judge{folder: folder, test: test, damage: regexp.MustCompile(damage)}
+}
+
+// patch takes one safeguard out of a file. In broken, ON is true only in a process that runs as this mutant.
+type patch struct {
 	file, sound, broken string
-	judge               campaign
-	damage              string
+	// constant, if set, names the constant whose SQL has sound and gets broken.
+	constant string
 }
+
+type mutant struct {
+	patch
+	judge
+}
+
+const deferring = "TestHoldsAndReferencesDeferTheirPartUntilALaterRun"
 
 var mutants = map[string]mutant{
 	"no proof": {
-		"internal/archive/delete.go", "d.proof[slot].match(digest(sum)) {", "(d.proof[slot].match(digest(sum)) || true) {",
-		faultCampaign("cut", "6"), "removed rows are not in the archive",
+		patch{file: "internal/archive/delete.go", sound: "d.proof[slot].match(digest(sum)) {", broken: "(d.proof[slot].match(digest(sum)) || ON) {"},
+		faultCampaign("1-2", "cut", "20", "removed rows are not in the archive"),
 	},
 	"no fence": {
-		"internal/engine/ledger/lane.go", "AND fences[$3] = $4", "AND (fences[$3] = $4 OR true)",
-		faultCampaign("frozen", "3"), "removed rows are not in the archive",
+		patch{file: "internal/engine/ledger/lane.go", constant: "fenceSQL", sound: "AND fences[$3] = $4", broken: "AND (fences[$3] = $4 OR true)"},
+		faultCampaign("1-2", "frozen", "3", "removed rows are not in the archive"),
 	},
 	"no hold lock": {
-		"internal/engine/ledger/hold.go", "SELECT pg_advisory_xact_lock_shared($1)", "SELECT $1::bigint",
-		faultCampaign("cut", "6"), "held rows are gone",
+		patch{file: "internal/engine/ledger/hold.go", constant: "holdLockSQL", sound: "SELECT pg_advisory_xact_lock_shared($1)", broken: "SELECT $1::bigint"},
+		faultCampaign("1-2", "cut", "25", "held rows are gone"),
 	},
 	"no hold check": {
-		"internal/engine/ledger/hold.go", "AND attname <> was.name", "AND false",
-		changeCampaign("hold replaced"), "held rows are gone",
+		patch{file: "internal/engine/ledger/hold.go", constant: "holdsSQL", sound: "WHERE attname <> was.name", broken: "WHERE false"},
+		changeCampaign("hold replaced", "held rows are gone"),
 	},
-}
-
-// overlay returns a file for the go command's -overlay flag, which builds the patched source.
-func (m mutant) overlay(t *testing.T) string {
-	original, err := filepath.Abs(filepath.Join("..", "..", m.file))
-	require.NoError(t, err)
-	source, err := os.ReadFile(original)
-	require.NoError(t, err)
-	require.Equal(t, 1, strings.Count(string(source), m.sound), "%s has changed: bring the mutant up to date", m.file)
-	dir := t.TempDir()
-	patched, overlay := filepath.Join(dir, "patched.go"), filepath.Join(dir, "overlay.json")
-	require.NoError(t, os.WriteFile(patched, []byte(strings.Replace(string(source), m.sound, m.broken, 1)), 0o600))
-	replacements, err := json.Marshal(map[string]map[string]string{"Replace": {original: patched}})
-	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(overlay, replacements, 0o600))
-	return overlay
-}
-
-// TestEachMutantCompiles keeps the patches in step with the source. The build tag mutants runs them.
-func TestEachMutantCompiles(t *testing.T) {
-	for name, m := range mutants {
-		t.Run(name, func(t *testing.T) {
-			output, err := exec.CommandContext(t.Context(), "go", "build", "-overlay", m.overlay(t), "../../"+filepath.Dir(m.file)).CombinedOutput()
-			require.NoError(t, err, "%s", output)
-		})
-	}
+	"no owner": {
+		patch{file: "internal/archive/owner.go", sound: "case marked.Ledger != own.Ledger:", broken: "case ON:\nreturn nil\ncase marked.Ledger != own.Ledger:"},
+		faultCampaign("1", "clone", "2", "a clone was not refused"),
+	},
+	"no hold on an unlinked row": {
+		patch{file: "internal/engine/plan/holds.go", sound: "node.Table.Overlaps(hold.Table)", broken: "node.Table.Overlaps(hold.Table) && !(ON && node.stays)"},
+		faultCampaign("1", "cut", "1", "held rows were unlinked"),
+	},
+	"no hold on a redacted row": {
+		patch{file: "internal/engine/plan/holds.go", sound: "node.Table.Overlaps(hold.Table)", broken: "node.Table.Overlaps(hold.Table) && !(ON && q.Redacts())"},
+		faultCampaign("1", "cut", "1", "held rows were redacted"),
+	},
+	"no count of moved rows": {
+		patch{file: "internal/engine/purge/remove.go", sound: "moved[slot] != deleted[slot] {", broken: "moved[slot] != deleted[slot] && !ON {"},
+		faultCampaign("1", "refused", "1", "removed rows are not in the target"),
+	},
+	"no guard of the newest rows": {
+		patch{file: "internal/engine/plan/due.go", sound: "q.addNewest()", broken: "if !ON {\nq.addNewest()\n}"},
+		namedTest("internal/engine/purge", "TestTheNewestRowsOfEachGroupStay", `actual  : "203 204 209"`),
+	},
+	"no hold in an erasure's tables": {
+		patch{file: "internal/archive/erase/live.go", sound: "{ return slices.Contains(restores, hold.Name) }", broken: "{ return ON || slices.Contains(restores, hold.Name) }"},
+		namedTest("e2e/erase", deferring, `does not contain "hold gifts keeps rows`),
+	},
+	"no hold in an erasure's archive": {
+		patch{file: "internal/archive/erase/segments.go", sound: "held, err := holds.In(ctx, v.segment.Manifest)", broken: "held, err := holds.In(ctx, v.segment.Manifest)\nif ON {\nheld = nil\n}"},
+		namedTest("e2e/erase", deferring, `does not contain "hold gifts keeps archived rows`),
+	},
+	"no look for a hold at an erasure's swap": {
+		patch{file: "internal/engine/ledger/erasure_attempt.go", sound: `if hold != "" {`, broken: `if hold != "" && !ON {`},
+		namedTest("e2e/erase", "TestHoldThatIsPlacedWhileASegmentIsCopiedKeepsItsRows", `(?s)actual  : 0.*exit status of \[erase`),
+	},
+	"no wait for an unlisted reference": {
+		patch{file: "internal/engine/plan/due.go", sound: "range node.outsiders {", broken: "range node.outsiders {\nif ON {\nbreak\n}"},
+		namedTest("e2e/erase", deferring, `does not contain "rows of public.reviews refer`),
+	},
+	"no wait for an unlisted archived child": {
+		patch{file: "internal/archive/erase/blockers.go", sound: "return v.unlisted(b, join, children), err", broken: "if v.unlisted(b, join, children); ON {\nreturn nil, err\n}\nreturn v.unlisted(b, join, children), err"},
+		namedTest("e2e/erase", "TestArchivedUnitsGoWholeThroughRenamesAndLeaveOthersRowsAlone", `actual  : \[\]string\{"2", "3"\}`),
+	},
+	"no proof of an erasure's copy": {
+		patch{file: "internal/archive/excise.go", sound: "return copied, a.checkEdited(ctx, copied, want)", broken: "if ON {\nreturn copied, nil\n}\nreturn copied, a.checkEdited(ctx, copied, want)"},
+		faultCampaign("2", "erasure's copy", "1", "archived files are cut short"),
+	},
+	"no look for an erasure": {
+		patch{file: "internal/archive/excise.go", sound: "if erased {", broken: "if erased && !ON {"},
+		faultCampaign("1", "overtook", "2", "erased rows were stored after their erasure"),
+	},
+	"no filter on a restore": {
+		patch{file: "internal/archive/restore/erased.go", sound: "err != nil || filter == nil {", broken: "err != nil || filter == nil || ON {"},
+		namedTest("e2e/erase", deferring, `does not contain "units that stay out`),
+	},
+	"no removal of old versions": {
+		patch{file: "internal/archive/storage/s3_versions.go", sound: "versions, markers, err := b.versions(ctx, name)", broken: "if ON {\nreturn nil\n}\nversions, markers, err := b.versions(ctx, name)"},
+		namedTest("internal/archive/storage", "TestS3RemovesEveryVersionOrNamesTheLock", `Expected error with "still there`),
+	},
 }

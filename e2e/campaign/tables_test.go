@@ -11,40 +11,60 @@ import (
 // family is one rule's tables. All tables have the same columns, and no id is used twice.
 type family struct {
 	root, child string
-	archives    bool
+	action      string
 	partitioned bool
 	// restored families have no writers, and are restored while they are archived.
 	restored bool
+	// unlinks means that the child's rows stay, and lose their parent.
+	unlinks bool
+	// expires means that the archive keeps the family's rows for a year.
+	expires bool
 	// backlog is the due units that each round adds.
 	backlog int
 	keys    string
 }
 
+const (
+	deletes  = "delete"
+	archives = "archive"
+	moves    = "move"
+	redacts  = "redact"
+)
+
+// releasedFamilies counts the families, from the first, whose rules the released binary knows.
+const releasedFamilies = 5
+
 func familiesOf(seed uint64) []family {
 	return []family{
-		{root: "events", backlog: 300, keys: "pace: {batch_rows: 20, rows_per_second: 35}"},
-		{root: "orders", child: "items", archives: true, backlog: 160, keys: "pace: {workers: 1, batch_rows: 15, rows_per_second: 50}"},
-		{root: "readings", archives: seed%2 == 0, partitioned: true, backlog: 120, keys: "partitions: drop, pace: {batch_rows: 20, rows_per_second: 20}"},
-		{root: "jobs", child: "steps", backlog: 300, keys: "switch: {above: 30%}, pace: {batch_rows: 40, rows_per_second: 50}"},
-		{root: "invoices", child: "lines", archives: true, restored: true, backlog: 30, keys: "pace: {workers: 1, batch_rows: 15, rows_per_second: 20}"},
+		{root: "events", action: deletes, backlog: 300, keys: "pace: {batch_rows: 20, rows_per_second: 35}"},
+		{root: "orders", child: "items", action: archives, backlog: 160, keys: "pace: {workers: 1, batch_rows: 15, rows_per_second: 50}"},
+		{root: "readings", action: []string{archives, deletes}[seed%2], partitioned: true, backlog: 120, keys: "partitions: drop, pace: {batch_rows: 20, rows_per_second: 20}"},
+		{root: "jobs", child: "steps", action: deletes, backlog: 300, keys: "switch: {above: 30%}, pace: {batch_rows: 40, rows_per_second: 50}"},
+		{root: "invoices", child: "lines", action: archives, restored: true, backlog: 30, keys: "pace: {workers: 1, batch_rows: 15, rows_per_second: 20}"},
+		{root: "visits", action: archives, expires: true, backlog: 60, keys: "archive: {keep: 1y}, pace: {workers: 1, batch_rows: 20, rows_per_second: 20}"},
+		{root: "tickets", child: "replies", action: moves, backlog: 60, keys: "to: cold, branch: control, pace: {batch_rows: 15, rows_per_second: 35}"},
+		{root: "logins", action: redacts, backlog: 60, keys: `set: {note: {sql: "'redacted'"}}, branch: control, pace: {batch_rows: 10, rows_per_second: 20}`},
+		{root: "builds", child: "deployments", action: deletes, unlinks: true, backlog: 60, keys: "unlink: deployments, branch: control, pace: {batch_rows: 10, rows_per_second: 20}"},
 	}
 }
 
 func (f family) tables() []string { return strings.Fields(f.root + " " + f.child) }
 
-func policyOf(families []family) string {
-	text := "archive: {url: archive}\nrules:\n"
+func (tr *trial) writePolicy() {
+	families, text := tr.families[:releasedFamilies], fmt.Sprintf("archive: {url: %q}\n", tr.archiveURL)
+	if !tr.released.Load() {
+		families, text = tr.families, fmt.Sprintf("archive: {url: %q, grace: 0}\n", tr.archiveURL)
+		text += "pace: {rules_at_once: 9}\nsubjects: {customer: [{table: orders, by: id, erase: delete, children: [{table: items}]}]}\n"
+	}
+	text += "rules:\n"
 	for _, f := range families {
-		action, children := "delete", ""
-		if f.archives {
-			action = "archive"
-		}
-		if f.child != "" {
+		children := ""
+		if f.child != "" && !f.unlinks {
 			children = "children: [{table: " + f.child + "}], "
 		}
-		text += fmt.Sprintf("  - {name: %[1]s, table: %[1]s, age: made, keep: 30d, action: %s, %s%s}\n", f.root, action, children, f.keys)
+		text += fmt.Sprintf("  - {name: %[1]s, table: %[1]s, age: made, keep: %dd, action: %s, %s%s}\n", f.root, tr.keepDays, f.action, children, f.keys)
 	}
-	return text
+	tr.WritePolicy(text)
 }
 
 // The record has the last form that a writer gave each row. It is written by the statement that
@@ -53,7 +73,17 @@ const recordSQL = `
 	CREATE SCHEMA trial;
 	CREATE SEQUENCE trial.ids;
 	CREATE TABLE trial.record (tab text, id bigint PRIMARY KEY, parent bigint, made timestamptz, note text, erased boolean);
-	CREATE TABLE trial.held (id bigint);`
+	CREATE TABLE trial.held (id bigint, parent bigint, note text);
+	CREATE TABLE trial.forgotten (id bigint);`
+
+// These triggers count redactions, and the inserts that the target of a move has turned away.
+const countersSQL = `
+	CREATE TABLE trial.redactions (id bigint);
+	CREATE FUNCTION trial.witness() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN INSERT INTO trial.redactions VALUES (NEW.id); RETURN NULL; END $$;
+	CREATE TRIGGER witness AFTER UPDATE ON logins FOR EACH ROW WHEN (NEW.note = 'redacted' AND OLD.note <> 'redacted') EXECUTE FUNCTION trial.witness();
+	CREATE SEQUENCE trial.refusals;
+	SELECT nextval('trial.refusals');
+	CREATE FUNCTION trial.refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM nextval('trial.refusals'); RETURN NULL; END $$;`
 
 // recorded adds the record to a write.
 func recorded(table, write string) string {
@@ -79,12 +109,16 @@ func schemaOf(families []family, seed uint64) string {
 			sql += fmt.Sprintf(`CREATE TABLE %[1]s (%[2]s, PRIMARY KEY (id)); CREATE INDEX ON %[1]s (made);`, f.root, columns)
 		}
 		if f.child != "" {
-			sql += fmt.Sprintf(`CREATE TABLE %[1]s (%[2]s, PRIMARY KEY (id), FOREIGN KEY (parent) REFERENCES %[3]s ON DELETE CASCADE);
-				CREATE INDEX ON %[1]s (parent);`, f.child, columns, f.root)
+			onDelete := "CASCADE"
+			if f.unlinks {
+				onDelete = "SET NULL"
+			}
+			sql += fmt.Sprintf(`CREATE TABLE %[1]s (%[2]s, PRIMARY KEY (id), FOREIGN KEY (parent) REFERENCES %[3]s ON DELETE %[4]s);
+				CREATE INDEX ON %[1]s (parent);`, f.child, columns, f.root, onDelete)
 		}
 		sql += f.insert("now()", 40)
 	}
-	return sql
+	return sql + countersSQL
 }
 
 // insert adds units with two children each. The age may use n, which counts from 0.
@@ -96,18 +130,31 @@ func (f family) insert(made string, units int) string {
 	return sql
 }
 
-// backlogOf adds three days of due units to each family.
-func backlogOf(families []family, round int) (sql string) {
-	day := func(n int) string {
-		return time.Date(2020, 1, 1+3*round+n, 0, 0, 0, 0, time.UTC).Format("timestamptz '2006-01-02Z'")
-	}
-	for _, f := range families {
-		for n := 0; f.partitioned && n < 3; n++ {
-			sql += fmt.Sprintf(`CREATE TABLE %[1]s_%d_%d PARTITION OF %[1]s FOR VALUES FROM (%[4]s) TO (%[5]s);`, f.root, round, n, day(n), day(n+1))
+// addBacklogs gives three days of due units to each family that has few left.
+func (tr *trial) addBacklogs(round int) {
+	tr.application.RLock()
+	defer tr.application.RUnlock()
+	for _, f := range tr.families {
+		var left int
+		err := tr.Pool.QueryRow(context.Background(), fmt.Sprintf(`
+			SELECT count(*) FROM %s WHERE made < now() - interval '40 days' AND note <> 'redacted' AND id NOT IN (SELECT id FROM trial.held)
+				AND id NOT IN (SELECT parent FROM trial.held WHERE parent IS NOT NULL)`, f.root)).Scan(&left)
+		if err == nil && (left < f.backlog/2 || f.restored) {
+			_, _ = tr.Pool.Exec(context.Background(), f.backlogOf(round)) // what a fault spoils, the next round brings
 		}
-		sql += f.insert(fmt.Sprintf("%s + n * interval '72 hours' / %d", day(0), f.backlog), f.backlog)
 	}
-	return sql
+}
+
+func (f family) backlogOf(round int) (sql string) {
+	first := time.Date(2020, 1, 1+3*round, 0, 0, 0, 0, time.UTC)
+	if f.expires && round%2 == 1 {
+		first = time.Now().AddDate(0, 0, -100) // these must stay in the archive
+	}
+	day := func(n int) string { return first.AddDate(0, 0, n).Format("timestamptz '2006-01-02Z'") }
+	for n := 0; f.partitioned && n < 3; n++ {
+		sql += fmt.Sprintf(`CREATE TABLE %[1]s_%d_%d PARTITION OF %[1]s FOR VALUES FROM (%[4]s) TO (%[5]s);`, f.root, round, n, day(n), day(n+1))
+	}
+	return sql + f.insert(fmt.Sprintf("%s + n * interval '72 hours' / %d", day(0), f.backlog), f.backlog)
 }
 
 // write is one change, mostly to the oldest units, on which ebb is at work.
@@ -116,7 +163,7 @@ func (f family) write(random *rand.Rand) string {
 	if random.IntN(4) == 0 {
 		order = "made DESC"
 	}
-	unit := fmt.Sprintf(`FROM %s WHERE id NOT IN (TABLE trial.held) ORDER BY %s OFFSET %d LIMIT 1`, f.root, order, random.IntN(40))
+	unit := fmt.Sprintf(`FROM %s WHERE note <> 'redacted' AND id NOT IN (SELECT id FROM trial.held) ORDER BY %s OFFSET %d LIMIT 1`, f.root, order, random.IntN(40))
 	leaf, row := f.root, "(SELECT id "+unit+")"
 	if f.child != "" {
 		leaf, row = f.child, fmt.Sprintf(`(SELECT min(id) FROM %s WHERE parent = (SELECT id %s))`, f.child, unit)
@@ -138,14 +185,16 @@ func (f family) write(random *rand.Rand) string {
 
 // keepWriting is one of the application's connections. A write that fails leaves no record either.
 func (tr *trial) keepWriting(ctx context.Context, random *rand.Rand, isolation string) {
-	for pause(ctx, 200*time.Millisecond) {
+	for pause(ctx, 150*time.Millisecond) {
 		f := tr.families[random.IntN(len(tr.families))]
 		if f.restored {
 			continue
 		}
+		tr.application.RLock()
 		// Not ctx: an abandoned statement could still commit while the checker reads.
 		if _, err := tr.Pool.Exec(context.Background(), "SET TRANSACTION ISOLATION LEVEL "+isolation+";"+f.write(random)); err == nil {
 			tr.work.add("writes", 1)
 		}
+		tr.application.RUnlock()
 	}
 }

@@ -25,6 +25,13 @@ var (
 	restoreAll = []string{"restore", "--rule", "invoices", "--all"}
 )
 
+const (
+	// stallLimit outlasts a heartbeat's timeout and a lease.
+	stallLimit = 25 * time.Second
+	// holdEvery is the number of faults in which two holds are placed.
+	holdEvery = 20
+)
+
 // trial is one seed's servers, workers and tables.
 type trial struct {
 	*ebbtest.Project
@@ -32,14 +39,29 @@ type trial struct {
 	seed     uint64
 	random   *rand.Rand
 	families []family
+	keepDays int
+	holds    int
 
 	postgres *local.Postgres
+	// primary is its address.
+	primary  atomic.Pointer[string]
 	temporal atomic.Pointer[temporalServer]
 	// cluster is nil unless it takes the place of the development server.
 	cluster *cluster
 	// database carries all of ebb's connections to PostgreSQL.
 	database *proxy
 	workers  []worker
+
+	archiveURL string
+	storage    storage
+	// bucket is nil where the archive is a folder.
+	bucket *bucket
+
+	// commands runs this build's commands, and release those of the released binary for as long as released is true.
+	commands, release *ebbtest.Project
+	released          atomic.Bool
+	// application, while locked, holds up the writers and the backlogs.
+	application sync.RWMutex
 
 	faults, work tally
 	began        time.Time
@@ -54,56 +76,93 @@ type worker struct {
 }
 
 func newTrial(t *testing.T, seed uint64) *trial {
-	tr := &trial{t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), families: familiesOf(seed), began: time.Now()}
+	tr := &trial{t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), families: familiesOf(seed), keepDays: 30, began: time.Now()}
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("what happened:\n%s", strings.Join(tr.diary, "\n"))
+		}
+	})
 	// An immediate stop leaves the kernel's cache alone, so no commit is lost although fsync is off.
 	tr.postgres = pgtest.Server(t, map[string]string{"shared_buffers": "16MB"})
-	tr.Project = ebbtest.On(t, pgtest.On(t, tr.postgres), schemaOf(tr.families, seed), policyOf(tr.families))
-	tr.Exec(backlogOf(tr.families, 0))
-	tr.Ebb(0, "migrate")
-	tr.Exec(gatesSQL)
+	tr.Project = ebbtest.On(t, pgtest.On(t, tr.postgres), schemaOf(tr.families, seed), "")
+	tr.archiveURL, tr.storage = "archive", folder{tr.Project}
+	if seed%4 >= 2 {
+		tr.archiveURL = tr.openBucket()
+	}
+	tr.Setenv("EBB_KEY", strings.TrimSpace(tr.Ebb(0, "key", "new").Stdout))
+
 	tr.workers = make([]worker, 2)
 	if programs := os.Getenv("EBB_CAMPAIGN_CLUSTER"); programs != "" {
 		tr.cluster, tr.workers = tr.newCluster(programs), make([]worker, 3)
 		tr.Setenv("TEMPORAL_NAMESPACE", clusterNamespace)
 	}
 	tr.startTemporal(true)
-	t.Cleanup(func() {
-		require.NoError(t, tr.temporal.Load().stop())
-		if t.Failed() {
-			t.Logf("what happened:\n%s", strings.Join(tr.diary, "\n"))
-		}
-	})
+	t.Cleanup(func() { require.NoError(t, tr.temporal.Load().stop()) })
 
-	proxied, err := url.Parse(tr.URL)
-	require.NoError(t, err)
-	direct := proxied.Host
-	tr.database = newProxy(t, func() string { return direct })
-	proxied.Host = tr.database.address
+	direct := hostOf(t, tr.URL)
+	tr.primary.Store(&direct)
+	tr.database = newProxy(t, func() string { return *tr.primary.Load() })
+	proxied := "EBB_DATABASE_URL=" + strings.Replace(tr.URL, direct, tr.database.address, 1)
 	temporal := func() string { return tr.temporal.Load().address }
-	tr.Setenv("EBB_DATABASE_URL", proxied.String())
-	tr.Setenv("TEMPORAL_ADDRESS", newProxy(t, temporal).address)
+	tr.Env = append(tr.Env, proxied, "TEMPORAL_ADDRESS="+newProxy(t, temporal).address)
+	tr.commands, tr.release = tr.projectWith(), tr.projectWith()
+	tr.release.Program = os.Getenv("EBB_CAMPAIGN_RELEASE")
+	tr.released.Store(tr.release.Program != "")
+
+	tr.writePolicy()
+	tr.addBacklogs(0)
+	tr.current().Ebb(0, "migrate")
+	tr.Exec(gatesSQL)
+	for _, table := range []string{"orders", "logins", "deployments"} {
+		tr.holdDue(table)
+	}
 	for i := range tr.workers {
-		project, link := *tr.Project, newProxy(t, temporal)
-		project.Env = slices.Clone(project.Env)
-		project.Setenv("EBB_DATABASE_URL", fmt.Sprintf("%s&application_name=worker%d", proxied, i))
-		project.Setenv("TEMPORAL_ADDRESS", link.address)
-		tr.workers[i] = worker{project: &project, temporal: link}
+		link := newProxy(t, temporal)
+		tr.workers[i] = worker{temporal: link, project: tr.projectWith(fmt.Sprintf("%s&application_name=worker%d", proxied, i), "TEMPORAL_ADDRESS="+link.address)}
+		tr.workers[i].project.Program = tr.release.Program
 		tr.startWorker(i)
 	}
 	return tr
 }
 
-// startWorker tries again as a supervisor would, since a cut may meet a worker as it starts.
-func (tr *trial) startWorker(i int) {
-	w := &tr.workers[i]
-	for range 5 {
-		w.Process = w.project.Start("worker")
-		within(time.Minute, func() bool { return w.Ended() || strings.Contains(w.Output().Stderr, "serving task queue") })
-		if !w.Ended() {
-			return
-		}
+func hostOf(t *testing.T, address string) string {
+	parsed, err := url.Parse(address)
+	require.NoError(t, err)
+	return parsed.Host
+}
+
+// projectWith runs commands with more variables.
+func (tr *trial) projectWith(env ...string) *ebbtest.Project {
+	project := *tr.Project
+	project.Env = slices.Concat(project.Env, env)
+	return &project
+}
+
+// current runs the commands of the binary that the workers have.
+func (tr *trial) current() *ebbtest.Project {
+	if tr.released.Load() {
+		return tr.release
 	}
-	require.FailNow(tr.t, "the worker does not start", w.Output().Stderr)
+	return tr.commands
+}
+
+func (tr *trial) startWorker(i int) {
+	tr.workers[i].Process = tr.startUntil(tr.workers[i].project, "serving task queue", "worker")
+}
+
+// startUntil repeats a command until it gets as far as these words, since a cut may meet it as it starts.
+func (tr *trial) startUntil(project *ebbtest.Project, words string, args ...string) (process *ebbtest.Process) {
+	said := func() bool { return strings.Contains(process.Output().Stderr, words) }
+	for range 10 {
+		process = project.Start(args...)
+		within(time.Minute, func() bool { return process.Ended() || said() })
+		if said() {
+			return process
+		}
+		process.Kill()
+	}
+	require.FailNow(tr.t, "ebb "+args[0]+" does not start", process.Output().Stderr)
+	return nil
 }
 
 func (tr *trial) note(text string) {
@@ -126,7 +185,7 @@ func (tr *trial) suffer(deck []fault, faults int) {
 		for round := 1; pause(ctx, 300*time.Millisecond); round++ {
 			// While a fault fails one rule the others finish, and would have nothing to do in the next run.
 			if _, worked := tr.command(ctx, runAll); worked && ctx.Err() == nil {
-				_, _ = tr.Pool.Exec(context.Background(), backlogOf(tr.families, round))
+				tr.addBacklogs(round)
 			}
 		}
 	})
@@ -136,37 +195,57 @@ func (tr *trial) suffer(deck []fault, faults int) {
 		}
 	})
 
-	deck = slices.Clone(deck)
+	if tr.released.Load() {
+		tr.upgrade()
+	}
+	tr.awaitRemoval(stallLimit)
 	for n := 0; tr.faults.total() < faults; n++ {
-		require.Less(tr.t, n, 5*faults+10, "too few faults find anything to strike")
+		require.Less(tr.t, n, 5*faults+20, "too few faults find anything to strike")
 		if n%len(deck) == 0 {
 			tr.random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 		}
-		if n%4 == 0 {
-			tr.placeHold(n)
+		if n%holdEvery == 0 {
+			tr.holdRacing()
+		} else if n%holdEvery == holdEvery/2 {
+			tables := []string{"items", "readings", "jobs", "steps", "tickets", "replies", "logins", "deployments"}
+			tr.holdDue(tables[tr.random.IntN(len(tables))])
 		}
-		tr.awaitRemoval()
 		f := deck[n%len(deck)]
+		if f.traits&stalls != 0 && !tr.awaitRemoval(stallLimit) {
+			continue
+		}
 		tr.note("next: " + f.name)
+		began := time.Now()
 		// Each fault has dice of its own, so that timing does not change which faults follow.
 		f.strike(tr, rand.New(rand.NewPCG(tr.seed, uint64(100+n))), func() {
 			tr.note("struck: " + f.name)
 			tr.faults.add(f.name, 1)
 		})
+		if f.traits&stalls != 0 {
+			tr.awaitRemoval(stallLimit)
+		} else {
+			tr.awaitWork()
+		}
+		tr.work.add("ms "+f.name, int(time.Since(began).Milliseconds()))
 	}
 }
 
-// awaitRemoval spares faults the time in which nothing works anyway.
-func (tr *trial) awaitRemoval() {
+// awaitWork spares faults the time between two runs.
+func (tr *trial) awaitWork() {
+	within(stallLimit, func() bool { return tr.Int(`SELECT count(*) FROM ebb.rule_run WHERE status = 'running'`) > 0 })
+}
+
+// awaitRemoval reports whether ebb is at work, and spares faults the time in which it is not.
+func (tr *trial) awaitRemoval(patience time.Duration) bool {
 	const removed = `SELECT coalesce(sum(deleted[1]), 0)::bigint FROM ebb.rule_run`
 	before := tr.Int(removed)
-	within(25*time.Second, func() bool { return tr.Int(removed) != before })
+	return within(patience, func() bool { return tr.Int(removed) != before })
 }
 
 // command follows a job until it or ctx ends. It reports whether this command started the job and
 // saw it complete, and whether it saw a report at all.
 func (tr *trial) command(ctx context.Context, args []string) (completed, reported bool) {
-	process := tr.Start(args...)
+	process := tr.current().Start(args...)
 	for !process.Ended() && pause(ctx, 100*time.Millisecond) {
 	}
 	process.Kill()
@@ -200,35 +279,5 @@ func (tr *trial) recover() {
 		if w.Ended() {
 			tr.violation("a worker ended by itself", []string{w.Output().Stderr})
 		}
-	}
-}
-
-// placeHold holds a row that a batch is removing at that moment, if it can catch one, and a few
-// rows of any table. Whatever is there once ebb hold add has returned must stay.
-func (tr *trial) placeHold(n int) {
-	gated := []string{"events", "orders"}[tr.random.IntN(2)]
-	other := []string{"items", "readings", "jobs", "steps"}[tr.random.IntN(4)]
-	offset := tr.random.IntN(30)
-	if c, ok := tr.catch(gated, 3*time.Second); ok {
-		tr.hold(fmt.Sprint("racing-", n), gated, c.row)
-	}
-	tr.openGates()
-	row := tr.Int(fmt.Sprintf(`SELECT coalesce((SELECT id FROM %s WHERE id > 1000 ORDER BY id OFFSET %d LIMIT 1), 0)`, other, offset))
-	tr.hold(fmt.Sprint("plain-", n), other, row)
-}
-
-func (tr *trial) hold(name, table string, row int64) {
-	where := fmt.Sprintf("id BETWEEN %d AND %d", row, row+2)
-	add := tr.Start("hold", "add", name, "--table", table, "--where", where)
-	within(time.Minute, func() bool {
-		return add.Ended() || tr.Int(`SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND mode = 'ExclusiveLock' AND NOT granted`) > 0
-	})
-	if !add.Ended() {
-		tr.openGates()
-	}
-	if add.Status() == 0 {
-		tr.Exec(fmt.Sprintf(`INSERT INTO trial.held SELECT id FROM %s WHERE %s`, table, where))
-		tr.note("held " + table + " " + where)
-		tr.work.add("holds", 1)
 	}
 }

@@ -1,6 +1,7 @@
 package ebbtest
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"strings"
@@ -55,7 +56,7 @@ func (p *Project) StartWithInput(input string, args ...string) *Process {
 	p.t.Helper()
 	self, err := os.Executable()
 	require.NoError(p.t, err)
-	process := &Process{t: p.t, cmd: exec.Command(self, args...), ended: make(chan struct{})}
+	process := &Process{t: p.t, cmd: exec.Command(cmp.Or(p.Program, self), args...), ended: make(chan struct{})}
 	cmd := process.cmd
 	cmd.Dir, cmd.Env, cmd.WaitDelay = p.Dir, p.Env, time.Second
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &process.stdout, &process.stderr

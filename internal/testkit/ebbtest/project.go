@@ -51,6 +51,8 @@ type Project struct {
 	Queue string
 	// Env is the environment of each command, on top of PATH, HOME and the like. Later entries win.
 	Env []string
+	// Program is the path of another ebb to run in place of this build.
+	Program string
 
 	t     testing.TB
 	gates int

@@ -1,0 +1,83 @@
+package campaign
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+// checkFilesAreWhole reports whether DuckDB will find the end of each data file.
+func (tr *trial) checkFilesAreWhole() bool {
+	var short []string
+	for _, name := range tr.ArchiveFiles() {
+		if strings.HasSuffix(name, ".parquet") && !bytes.HasSuffix(tr.readFile(name), []byte("PAR1")) {
+			short = append(short, name)
+		}
+	}
+	if len(short) > 0 {
+		tr.violation("archived files are cut short", short)
+	}
+	return len(short) == 0
+}
+
+func (tr *trial) readFile(name string) []byte {
+	data, err := os.ReadFile(tr.Path("archive", name))
+	require.NoError(tr.t, err)
+	return data
+}
+
+func (tr *trial) checkArchived(f family, table string) {
+	removed := func(condition string) []string {
+		return tr.Sorted(`SELECT concat_ws('|', id, coalesce(parent, 0), (extract(epoch FROM made) * 1000000)::bigint, note) ` + f.removed(table) + " AND " + condition)
+	}
+	// A row that is past its period stays for as long as a newer one in its segment, and a hold defers an erasure.
+	must, may := removed("NOT forgotten"), removed("(NOT forgotten OR unit IN "+tr.spared(f)+")")
+	archived := tr.Archived("public."+table, "id, coalesce(parent, 0), epoch_us(made), note")
+	if f.expires {
+		tr.work.add("rows expired", len(without(must, archived)))
+		must = removed("made > now() - interval '1 year'")
+	}
+	tr.work.add("rows archived", len(archived))
+	if lost := without(must, archived); len(lost) > 0 {
+		tr.violation(table+": removed rows are not in the archive", lost)
+	}
+	if extra := without(archived, may); len(extra) > 0 {
+		tr.violation(table+": the archive has copies that were erased or match no removal", extra)
+	}
+}
+
+func (tr *trial) checkExpired(f family) {
+	var left []string
+	for _, name := range tr.ArchiveFiles() {
+		if !strings.HasPrefix(name, "_manifests/"+f.root+"/") {
+			continue
+		}
+		var manifest struct{ Newest time.Time }
+		require.NoError(tr.t, json.Unmarshal(tr.readFile(name), &manifest))
+		if manifest.Newest.Before(time.Now().AddDate(-1, 0, 0)) {
+			left = append(left, name)
+		}
+	}
+	if len(left) > 0 {
+		tr.violation("segments that are past their period are left", left)
+	}
+}
+
+// without takes each of some out of all, once.
+func without(all, some []string) (rest []string) {
+	counts := map[string]int{}
+	for _, row := range some {
+		counts[row]++
+	}
+	for _, row := range all {
+		counts[row]--
+		if counts[row] < 0 {
+			rest = append(rest, row)
+		}
+	}
+	return rest
+}
