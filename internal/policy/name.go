@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -106,4 +107,13 @@ func fold(name string) string {
 		}
 		return letter
 	}, name)
+}
+
+// NamesTable reports whether the rule or one of its children has a name that may mean this table.
+func (r *Rule) NamesTable(schema, name string) bool {
+	var names func(Child) bool
+	names = func(c Child) bool {
+		return c.Table.Name == name && (c.Table.Schema == "" || c.Table.Schema == schema) || slices.ContainsFunc(c.Children, names)
+	}
+	return names(Child{Table: r.Table, Children: r.Children})
 }

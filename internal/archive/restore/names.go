@@ -110,7 +110,7 @@ func (n *namer) liveTable(ctx context.Context, pick *search.Pick, archived forma
 			return nil, err
 		}
 	}
-	if rule := n.policy.Rule(n.Rule); same != nil && (named == nil || rule != nil && mentions(rule.Table, rule.Children, same) && !mentions(rule.Table, rule.Children, named)) {
+	if rule := n.policy.Rule(n.Rule); same != nil && (named == nil || rule != nil && rule.NamesTable(same.Schema, same.Name) && !rule.NamesTable(named.Schema, named.Name)) {
 		n.followed[name] = same
 		return same, nil
 	}
@@ -118,11 +118,6 @@ func (n *namer) liveTable(ctx context.Context, pick *search.Pick, archived forma
 		return nil, fmt.Errorf("table %[1]s no longer exists: create it, give its new name with --map %[1]s=NAME, or restore --into another schema", name)
 	}
 	return named, nil
-}
-
-func mentions(name policy.TableName, children []policy.Child, table *catalog.Table) bool {
-	return name.Name == table.Name && (name.Schema == "" || name.Schema == table.Schema) ||
-		slices.ContainsFunc(children, func(child policy.Child) bool { return mentions(child.Table, child.Children, table) })
 }
 
 // leftOut makes a name that no live column has, because it is longer than PostgreSQL allows.

@@ -13,12 +13,10 @@ import (
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
-
-// subquery finds a condition that reads other rows, which may have left the database too.
-var subquery = regexp.MustCompile(`(?i)\b(select|table)\b`)
 
 // doubt says why a hold cannot be evaluated on a segment.
 type doubt string
@@ -93,7 +91,7 @@ func (r *Keeper) readHolds(ctx context.Context, now time.Time) (holds []hold, er
 			h.doubt = "its table cannot be found"
 		case notSQL != nil:
 			h.doubt = "its condition is not one SQL expression"
-		case subquery.MatchString(record.Where):
+		case resolve.HasSubquery(record.Where): // the rows that it reads may have left the database too
 			h.doubt = "its condition reads other rows, which may have left the database"
 		}
 		holds = append(holds, h)
@@ -167,7 +165,7 @@ func (r *Keeper) binds(ctx context.Context, h hold, m *format.Manifest, table fo
 func (r *Keeper) ruleHasHad(ctx context.Context, name string, h hold) (bool, error) {
 	rule := r.policy.Rule(name)
 	for _, held := range h.Binds {
-		if rule != nil && namesTable(policy.Child{Table: rule.Table, Children: rule.Children}, held) {
+		if rule != nil && rule.NamesTable(held.Schema, held.Name) {
 			return true, nil
 		}
 		if had, err := ledger.HadTable(ctx, r.pool, name, held.Schema, held.Name); had || err != nil {
@@ -175,11 +173,6 @@ func (r *Keeper) ruleHasHad(ctx context.Context, name string, h hold) (bool, err
 		}
 	}
 	return false, nil
-}
-
-func namesTable(node policy.Child, held ledger.HeldTable) bool {
-	return node.Table.Name == held.Name && (node.Table.Schema == "" || node.Table.Schema == held.Schema) ||
-		slices.ContainsFunc(node.Children, func(child policy.Child) bool { return namesTable(child, held) })
 }
 
 // presentColumns gives the archived columns that a hold may read their present names and types.
