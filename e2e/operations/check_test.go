@@ -1,6 +1,7 @@
 package operations_test
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -68,4 +69,31 @@ func TestCheckKeepsASubjectComplete(t *testing.T) {
 	found := p.Ebb(1, "check").Stdout
 	require.Regexp(t, `ebb.yaml:\d: public.phones \(owner\) refers to public.users, and subject user does not list it`, found)
 	require.Regexp(t, `ebb.yaml:3: no user can be erased: .*author`, found)
+}
+
+func TestADraftIsComplete(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, `CREATE TABLE orders (id int PRIMARY KEY, finished_at timestamptz);
+		CREATE TABLE items (order_id int REFERENCES orders ON DELETE CASCADE, position int, PRIMARY KEY (order_id, position))`, "")
+	draft := p.Ebb(0, "init", "--stdout").Stdout
+	require.Contains(t, draft, "cascade: true")
+	p.WritePolicy(draft)
+	require.Equal(t, "no findings\n", p.Ebb(0, "check", "--complete").Stdout)
+}
+
+func TestCheckKnowsTheStores(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, "", "stores: {messages: {}, stage: {model: stage.yaml, cleanup: 7d}}")
+	p.Ebb(0, "migrate", "--store", "messages")
+	p.Ebb(0, "migrate", "--store", "stage")
+	const model = "types:\n  - {segment: S, canonical: thing, key: id, attributes: {id: ID}}\n"
+	require.NoError(t, os.WriteFile(p.Path("stage.yaml"), []byte(model), 0o600))
+	require.Equal(t, "no findings\n", p.Ebb(0, "check", "--complete").Stdout)
+
+	p.Exec(`CREATE TABLE notes (queue text COLLATE "C" REFERENCES ebb_messages.sequence_state)`)
+	require.Contains(t, p.Ebb(1, "check").Stdout, "public.notes (queue) refers to ebb_messages.sequence_state")
+
+	require.NoError(t, os.WriteFile(p.Path("stage.yaml"), []byte(model+"target: {}"), 0o600))
+	require.Regexp(t, `^stage.yaml:3: unknown key "target".* \[policy\]\n$`, p.Ebb(2, "check").Stdout)
+	require.Contains(t, p.Ebb(2, "check", "--offline", "--github", "--policy", p.Path("ebb.yaml")).Stdout, "::error file=stage.yaml,line=3,")
 }

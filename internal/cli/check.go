@@ -14,6 +14,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/tenant"
 	"github.com/ebb/ebb/internal/ops/check"
 	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/stores/stage"
 )
 
 type checkOptions struct{ offline, complete, github bool }
@@ -62,14 +63,29 @@ func (a commands) findDrift(ctx context.Context, options checkOptions) ([]check.
 		if err == nil {
 			_, err = p.Select(nil)
 		}
+		if err == nil {
+			err = checkModel(p)
+		}
 		return nil, err
 	}
 	p, err := a.PlanEach(ctx, nil, time.Time{})
 	if err != nil {
 		return nil, err
 	}
+	if err := checkModel(p.Policy); err != nil {
+		return nil, err
+	}
 	for _, warning := range tenant.Unmatched(p.Policy) {
 		a.Say(report.Printable("warning: " + warning))
 	}
 	return check.Examine(ctx, a.Pool, check.Question{Policy: p.Policy, Rules: p.Rules, Broken: p.Broken, Complete: options.complete})
+}
+
+// checkModel reads the staging pools' model, which loading the policy leaves unread.
+func checkModel(p *policy.Policy) error {
+	if p.Store(stage.Store.Name) == nil {
+		return nil
+	}
+	_, err := stage.OfPolicy(p)
+	return err
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -30,9 +31,19 @@ var (
 func Annotations(w io.Writer, findings []check.Finding) {
 	for _, f := range findings {
 		fmt.Fprintf(w, "::error file=%s,line=%d,title=ebb %s::%s\n",
-			annotationProperty.Replace(filepath.Clean(f.File)), max(f.Line, 1), f.Check, annotationText.Replace(f.Message))
+			annotationProperty.Replace(inRepository(f.File)), max(f.Line, 1), f.Check, annotationText.Replace(f.Message))
 	}
 	if len(findings) == 0 {
 		fmt.Fprintln(w, "no findings")
 	}
+}
+
+// inRepository names a file from the working folder, which is taken to be the top of the repository.
+func inRepository(file string) string {
+	if top, err := os.Getwd(); err == nil {
+		if relative, err := filepath.Rel(top, file); err == nil && filepath.IsLocal(relative) {
+			return relative
+		}
+	}
+	return filepath.Clean(file)
 }

@@ -214,7 +214,9 @@ type Keeper struct {
 
 func (r *Rule) keeper(node *Node, other relative, ties bool) Keeper {
 	columns, _ := other.link.Columns()
-	expected := other.key == "" || OverlapsAny(r.keptBy, other.table.OID)
+	// A store's own keys keep rows by design, and its rules have no kept_by that anyone could edit.
+	ofStore := r.Origin != "" && other.table.Schema == node.Table.Schema
+	expected := other.key == "" || ofStore || OverlapsAny(r.keptBy, other.table.OID)
 	return Keeper{From: other.table, To: node.Table, Key: other.key, Columns: columns, Expected: expected, Ties: ties}
 }
 

@@ -199,10 +199,22 @@ func (q Question) decidedTables(ctx context.Context, tables *catalog.Catalog) (m
 		}
 		for _, name := range rule.NamedTables() {
 			table, err := tables.Find(ctx, name.Schema, name.Name)
-			if err == nil {
-				decide(table)
-			} else if !errors.Is(err, catalog.ErrNotFound) {
+			if errors.Is(err, catalog.ErrNotFound) {
+				continue
+			}
+			if err != nil {
 				return nil, err
+			}
+			decide(table)
+			if !rule.Cascade {
+				continue
+			}
+			reached, err := tables.Cascade(ctx, table)
+			if err != nil {
+				return nil, err
+			}
+			for _, child := range reached {
+				decide(child)
 			}
 		}
 	}
