@@ -221,3 +221,21 @@ func TestTheArchiveOfATenantThatHasGoneKeepsTheTemplatesPeriod(t *testing.T) {
 	p.Run(0)
 	require.Empty(t, p.Archived("*.events", "id"))
 }
+
+func TestARenamedTenantsRowsAreNotRestoredToTheNextOfItsName(t *testing.T) {
+	p := newTenants(t, "")
+	p.WritePolicy("archive: {url: archive}\nrules: [" + strings.Replace(tenantEvents, "delete", "archive", 1) + "}]")
+	p.Run(0, "--rule", "events.tenant_bank")
+	p.Exec(`ALTER SCHEMA tenant_bank RENAME TO tenant_trust`)
+	require.Contains(t, p.Ebb(0, "archive", "search", "--rule", "events.tenant_trust").Stderr, "--rule events.tenant_bank")
+	require.NotContains(t, p.Ebb(0, "archive", "search", "--rule", "events.tenant_acme").Stderr, "tenant_bank")
+
+	restore := []string{"restore", "--with-worker", "--rule", "events.tenant_bank"}
+	p.Ebb(0, append(restore, "--match", "id=100")...)
+	p.Exec(`CREATE SCHEMA tenant_bank; CREATE TABLE tenant_bank.events (LIKE tenant_trust.events INCLUDING ALL)`)
+	const follow = "tenant_bank.events=tenant_trust.events"
+	require.Contains(t, p.Ebb(1, append(restore, "--all")...).Stderr, "--map "+follow)
+	p.requireIDs("events", map[string]string{"tenant_bank": "", "tenant_trust": "10 100"})
+	p.Ebb(0, append(restore, "--all", "--map", follow)...)
+	p.requireIDs("events", map[string]string{"tenant_bank": "", "tenant_trust": allIDs})
+}

@@ -112,6 +112,9 @@ func (r *restorer) run(ctx context.Context) (err error) {
 	if picks, err = r.leaveOutErased(ctx, picks, &opening); err != nil {
 		return err
 	}
+	if err := r.refuseOtherTenant(ctx, picks); err != nil {
+		return err
+	}
 	if picks, err = r.followNames(ctx, picks, &opening); err != nil {
 		return err
 	}

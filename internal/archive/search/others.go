@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/policy"
 )
 
 // OtherRules says which other rules have archived rows of a rule's table in the query's period, since a
@@ -32,6 +34,10 @@ func (r *Reader) OtherRules(ctx context.Context, q Query) (notes []string, err e
 	if err != nil {
 		return nil, err
 	}
+	database, table, err := r.tableOf(ctx, rule)
+	if err != nil {
+		return nil, err
+	}
 	var own []*Segment
 	for _, s := range found.Segments {
 		if s.Rule == q.Rule && !slices.ContainsFunc(own, func(o *Segment) bool { return s.sameRelation(o) && s.Tables[0].Name == o.Tables[0].Name }) {
@@ -41,7 +47,8 @@ func (r *Reader) OtherRules(ctx context.Context, q Query) (notes []string, err e
 	for _, s := range found.Segments {
 		root := s.Tables[0]
 		named := rule != nil && rule.Table.Name == root.Name && (rule.Table.Schema == "" || rule.Table.Schema == root.Schema)
-		if s.Rule == q.Rule || !q.overlaps(s.Manifest) || !named && !slices.ContainsFunc(own, s.sameTable) {
+		renamed := table != 0 && root.OID == table && s.Database == database
+		if s.Rule == q.Rule || !q.overlaps(s.Manifest) || !named && !renamed && !slices.ContainsFunc(own, s.sameTable) {
 			continue
 		}
 		note := fmt.Sprintf("rule %[1]s has archived rows of %[2]s too, which this leaves out: --rule %[1]s chooses them", s.Rule, root)
@@ -50,4 +57,18 @@ func (r *Reader) OtherRules(ctx context.Context, q Query) (notes []string, err e
 		}
 	}
 	return notes, nil
+}
+
+// tableOf identifies a rule's table as manifests do, whatever it was called then. The OID is 0 if there is none.
+func (r *Reader) tableOf(ctx context.Context, rule *policy.Rule) (database string, table uint32, err error) {
+	if rule == nil {
+		return "", 0, nil
+	}
+	if database, err = ledger.LastingIdentity(ctx, r.pool); err != nil {
+		return "", 0, err
+	}
+	err = r.pool.QueryRow(ctx, `
+		SELECT coalesce(min(c.oid), 0) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+		WHERE relname = $2 AND (nspname = $1 OR $1 = '' AND pg_table_is_visible(c.oid))`, rule.Table.Schema, rule.Table.Name).Scan(&table)
+	return database, table, err
 }
