@@ -147,7 +147,7 @@ SELECT c.oid, n.nspname::text, c.relname::text, format('%I.%I', n.nspname, c.rel
 	c.relreplident = 'f' OR EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid
 		AND CASE c.relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident ELSE false END),
 	has_table_privilege(c.oid, 'SELECT') IS NOT FALSE, has_table_privilege(c.oid, 'DELETE') IS NOT FALSE, has_any_column_privilege(c.oid, 'UPDATE') IS NOT FALSE,
-	pg_has_role(c.relowner, 'USAGE')
+	pg_has_role(c.relowner, 'USAGE'), c.relkind = 'r' AND c.relpersistence = 'u'
 FROM tree JOIN pg_class c ON c.oid = tree.oid JOIN pg_namespace n ON n.oid = c.relnamespace
 ORDER BY tree.depth, n.nspname, c.relname`
 

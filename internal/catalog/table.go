@@ -89,6 +89,8 @@ type Member struct {
 	CanDelete              bool
 	CanLock                bool
 	Owned                  bool
+	// Unlogged is true if a crash empties it.
+	Unlogged bool
 }
 
 // Index is a valid index.

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/ebb/ebb/internal/yamlfile"
 )
@@ -60,7 +61,7 @@ func (r Reader) assigned(node *yamlfile.Node) (*Fragment, error) {
 
 func (r Reader) schema(node *yamlfile.Node) (string, error) {
 	name, err := r.table(node)
-	if err == nil && (name.Schema != "" || name.Name == "ebb") {
+	if err == nil && (name.Schema != "" || name.Name == "ebb" || strings.HasPrefix(name.Name, "pg_")) {
 		err = node.Errorf("%s cannot be %s: name a schema of your own, in which the tables keep their names", node.Name, name)
 	}
 	return name.Name, err

@@ -48,6 +48,7 @@ func TestMistakesInTemplates(t *testing.T) {
 		"schemas: t_*, children: [{table: public.c}]": "write c without public",
 		"schemas: t_*, unlink: t_1.c":                 "is one tenant's table",
 		"schemas: t_*, to: old":                       "all tenants' rows would mix in old",
+		"to: pg_temp":                                 "name a schema of your own",
 		"to: old_*":                                   "add schemas",
 		"schemas: t_*, to: '*'":                       "some text beside it",
 	} {

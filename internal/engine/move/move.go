@@ -71,6 +71,12 @@ func (t Target) Obstacles() (obstacles []string) {
 	if kind := t.Table.Members[0].Kind; kind != catalog.KindTable && kind != catalog.KindPartitioned {
 		return []string{fmt.Sprintf("%s is not an ordinary table: rename it, and ebb makes one", t.Table)}
 	}
+	durable := slices.ContainsFunc(t.source.Members, func(m catalog.Member) bool { return m.Kind == catalog.KindTable && !m.Unlogged })
+	for _, member := range t.Table.Members {
+		if durable && member.Unlogged {
+			obstacles = append(obstacles, fmt.Sprintf("%s is unlogged, so a crash would lose the moved rows: run ALTER TABLE %[1]s SET LOGGED", member))
+		}
+	}
 	for _, name := range t.Columns {
 		from, to := t.source.Column(name), t.Table.Column(name)
 		switch {

@@ -57,6 +57,20 @@ func TestATargetThatSwallowsRowsFailsTheRule(t *testing.T) {
 	assert.EqualValues(t, 300, s.Int(`SELECT count(*) FROM items`))
 }
 
+func TestLoggedRowsDoNotMoveToAnUnloggedTable(t *testing.T) {
+	s := newSite(t, shop+`
+		CREATE SCHEMA cold;
+		CREATE TABLE cold.items (LIKE items) PARTITION BY RANGE (id);
+		CREATE UNLOGGED TABLE cold.rest PARTITION OF cold.items DEFAULT`)
+	_, err := s.try(moveOrders)
+	require.ErrorContains(t, err, "ALTER TABLE cold.rest SET LOGGED")
+	assert.EqualValues(t, 300, s.Int(`SELECT count(*) FROM items`))
+
+	s.Exec(`ALTER TABLE items SET UNLOGGED`)
+	s.run(moveOrders)
+	assert.EqualValues(t, 299, s.Int(`SELECT count(*) FROM cold.items`))
+}
+
 func TestADeleteRuleLeavesTheChildrenOfAMoveRule(t *testing.T) {
 	s := newSite(t, shop)
 	s.run("{name: b, table: items, keep: 0, where: 'true', action: delete}, " + moveOrders)
