@@ -89,7 +89,7 @@ rules:
 	require.Equal(t, [3]int64{0, 0, 1}, counts(restore(t, p, "chain", "--match", "id=45")))
 	require.Equal(t, [3]int64{2, 0, 0}, counts(restore(t, p, "cart", "--match", "id="+p.Text(`SELECT upper(md5('2'))`))), "they share a line")
 	p.Exec(`DROP TABLE event_b`)
-	require.Contains(t, p.Ebb(1, restoreArgs("event", "--from", "2020-02-01")...).Stderr, "create partitions")
+	require.Contains(t, p.Ebb(1, restoreArgs("event", "--from", "2020-02-01")...).Stderr, "create partitions for the ages from 2020-")
 	p.Exec(`CREATE TABLE event_b PARTITION OF event DEFAULT`)
 	for _, rule := range []string{"chain", "post", "cart"} {
 		require.Zero(t, restore(t, p, rule, "--all").Conflicts, rule)
@@ -122,4 +122,20 @@ func TestAKilledRestoreCarriesOnWithExactCounts(t *testing.T) {
 	require.Equal(t, [3]int64{300, 0, 0}, counts(restore(t, p, "orders", "--all")))
 	require.Equal(t, before, dump(p, "shop.orders", "shop.items"))
 	require.EqualValues(t, 1, p.Int(`SELECT count(*) FROM ebb.hold`))
+}
+
+func TestRestoreNamesAPartitionKeyThatIsNotTheAge(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, `
+		CREATE TABLE log (id int PRIMARY KEY, at timestamptz) PARTITION BY RANGE (id);
+		CREATE TABLE log_a PARTITION OF log FOR VALUES FROM (0) TO (10);
+		CREATE TABLE log_b PARTITION OF log FOR VALUES FROM (10) TO (20);
+		INSERT INTO log VALUES (1, '2020-01-01'), (11, now())`, `
+archive: {url: archive}
+rules: [{name: log, table: log, age: at, keep: 1d, action: archive, partitions: drop}]`)
+	p.Run(0)
+	require.Contains(t, p.Ebb(1, restoreArgs("log", "--all")...).Stderr, `create partitions of public.log for the values of the column "id"`)
+	p.Exec(`CREATE TABLE log_a PARTITION OF log FOR VALUES FROM (0) TO (10)`)
+	restore(t, p, "log", "--all")
+	require.Equal(t, []string{"1", "11"}, p.Sorted(`SELECT id::text FROM log`))
 }

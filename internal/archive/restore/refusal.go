@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -44,11 +45,34 @@ func (s *segment) remedy(server *pgconn.PgError) string {
 	case server.Code == pgerrcode.NotNullViolation && server.ColumnName != "" && !archived:
 		return "the archive has no such column, so give it a default"
 	case server.Code == pgerrcode.CheckViolation && server.ConstraintName == "":
-		return fmt.Sprintf("create partitions for the ages from %s to %s", s.Oldest.Format("2006-01-02"), s.Newest.Format("2006-01-02"))
+		return s.missingPartitions(server)
 	case server.Code == pgerrcode.InsufficientPrivilege:
 		return "grant this role SELECT and INSERT on the rule's tables"
 	}
 	return ""
+}
+
+// missingPartitions names the ages only where they decide a row's partition. It quotes no other key's values.
+func (s *segment) missingPartitions(server *pgconn.PgError) string {
+	for slot, t := range s.tables {
+		if t.Live == nil {
+			continue
+		}
+		for _, member := range t.Members {
+			if member.Schema != server.SchemaName || member.Name != server.TableName || member.Kind != catalog.KindPartitioned {
+				continue
+			}
+			if slot == 0 && s.Age != nil && s.Age.Column == member.RangeKey {
+				continue
+			}
+			key := "its partition key"
+			if member.RangeKey != "" {
+				key = fmt.Sprintf("the column %q", member.RangeKey)
+			}
+			return fmt.Sprintf("create partitions of %s for the values of %s that ebb archive search shows", member, key)
+		}
+	}
+	return fmt.Sprintf("create partitions for the ages from %s to %s", s.Oldest.Format("2006-01-02"), s.Newest.Format("2006-01-02"))
 }
 
 func (s *segment) explain(err error) error {
