@@ -54,7 +54,7 @@ func scanState(row pgx.CollectableRow) (RuleState, error) {
 	if err != nil {
 		return s, err
 	}
-	s.Cutoff = s.Cutoff.UTC()
+	s.Cutoff, s.Notes = s.Cutoff.UTC(), foldNotes(s.Notes)
 	if s.Switched {
 		s.Technique = "switch"
 	}

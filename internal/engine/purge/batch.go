@@ -43,7 +43,7 @@ func (w *Worker) transact(ctx context.Context, timeout time.Duration, batch *Bat
 		}
 		return err
 	})
-	return pause, w.Lane.ExplainRefusal(ctx, err)
+	return pause, w.Lane.ExplainRefusal(ctx, w.explainUnlink(err))
 }
 
 func (w *Worker) pipeline(ctx context.Context, batch *Batch, cut, work func(*Batch) error, pause *time.Duration) error {

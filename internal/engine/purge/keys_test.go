@@ -76,6 +76,33 @@ func TestAChainLosesItsOldLinks(t *testing.T) {
 	assert.GreaterOrEqual(t, report.Unlinked, int64(3))
 }
 
+func TestADefaultThatIsDueItselfIsExplained(t *testing.T) {
+	s := newSite(t, `
+		CREATE TABLE users (id int PRIMARY KEY, at timestamptz);
+		CREATE TABLE posts (id int, author int DEFAULT 0 REFERENCES users ON DELETE SET DEFAULT);
+		INSERT INTO users VALUES (0, '2001-01-01Z'), (1, '2001-01-01Z');
+		INSERT INTO posts VALUES (1, 1)`)
+	rule := "{" + oldRows + "table: users, unlink: posts"
+	_, err := s.try(rule + "}")
+	assert.ErrorContains(t, err, "default must name a row of public.users that stays")
+	assert.Equal(t, "0 1", s.ids("users"))
+	s.run(rule + ", unless: id = 0}")
+	assert.Equal(t, "0", s.ids("users"))
+}
+
+func TestAReportCountsThePartitionsThatItCannotAllName(t *testing.T) {
+	s := newSite(t, `
+		CREATE TABLE logs (id int, at timestamptz) PARTITION BY RANGE (id);
+		DO $$ BEGIN FOR n IN 1..54 LOOP
+			EXECUTE format('CREATE TABLE logs_%s PARTITION OF logs FOR VALUES FROM (%1$s) TO (%s)', n, n + 1);
+		END LOOP; END $$;
+		INSERT INTO logs SELECT n, '2001-01-01Z' FROM generate_series(1, 54) n`)
+	notes := s.run("{" + oldRows + "table: logs, partitions: drop}").Notes
+	assert.Len(t, notes, 51)
+	assert.Contains(t, notes, "53 partitions in all were dropped")
+	assert.EqualValues(t, 53, s.Int(`SELECT cardinality(notes) FROM ebb.rule_run`))
+}
+
 func TestUnlinkedRowsAreCountedOnce(t *testing.T) {
 	s := newSite(t, `
 		CREATE TABLE tokens (id int PRIMARY KEY, at timestamptz);

@@ -105,7 +105,7 @@ func Describe(ctx context.Context, tx pgx.Tx, at policy.Position, what, sql stri
 	message := server.Message
 	switch {
 	case server.Code == pgerrcode.UndefinedTable && strings.Contains(message, "FROM-clause"):
-		message += ": refer to the table by its bare name"
+		message += ": refer to the table by its bare name, and read any other table in a subquery"
 	case server.Hint != "":
 		message += " (" + server.Hint + ")"
 	}
