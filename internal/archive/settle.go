@@ -26,6 +26,10 @@ func (a *Archive) SettleLeft(ctx context.Context, rule string) error {
 	if err := a.MarkOwned(ctx); err != nil {
 		return fmt.Errorf("settle segment %s: %w", left[0].Name, err)
 	}
+	left, err = a.withoutStandIns(ctx, rule, left)
+	if err != nil {
+		return err
+	}
 	var failed, stillThere error
 	for _, segment := range left {
 		settle := func() error { return a.settle(ctx, segment.Name) }
@@ -40,6 +44,20 @@ func (a *Archive) SettleLeft(ctx context.Context, rule string) error {
 		}
 	}
 	return cmp.Or(failed, stillThere)
+}
+
+// withoutStandIns spares the discarded segments of a rule that has lost some. In an archive
+// that came back from a backup, a replaced segment is all that is left of its copy's rows.
+func (a *Archive) withoutStandIns(ctx context.Context, rule string, left []ledger.Segment) ([]ledger.Segment, error) {
+	if !slices.ContainsFunc(left, ledger.Segment.MayBeReplaced) {
+		return left, nil
+	}
+	c, err := a.Compare(ctx, rule)
+	lost := map[string]bool{}
+	for _, segment := range c.Absent {
+		lost[segment.Rule] = lost[segment.Rule] || segment.HasRemovals()
+	}
+	return slices.DeleteFunc(left, func(s ledger.Segment) bool { return s.MayBeReplaced() && lost[s.Rule] }), err
 }
 
 // Settle stops the work on a segment, and leaves the archive with exactly the rows that it removed.

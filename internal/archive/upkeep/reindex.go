@@ -61,8 +61,13 @@ func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, er
 			done.Forgotten = append(done.Forgotten, found.Entries[i].Name)
 		}
 	}
-	if err := note(found.Faults, r.Ledger.ForgetSegments(ctx, done.Forgotten...)); err != nil {
+	if err := note(found.Faults, r.forgetLost(ctx, done.Forgotten)); err != nil {
 		return done, err
+	}
+	if len(done.Forgotten) > 0 {
+		if found, err = r.Survey(ctx); err != nil {
+			return done, err
+		}
 	}
 	for _, s := range found.Segments {
 		if s.Entry != nil {

@@ -28,14 +28,32 @@ func (r *Keeper) StartAfresh(ctx context.Context, takeOver bool) (forgotten []st
 	var names []string
 	for _, segment := range c.Absent {
 		// Files that a failed write left in this archive are still the ledger's to clear.
-		if segment.HasRemovals() || segment.Archive != r.Store.URL() {
-			names = append(names, segment.Name)
-		}
 		if segment.HasRemovals() {
 			forgotten = append(forgotten, segment.Name)
+		} else if segment.Archive != r.Store.URL() {
+			names = append(names, segment.Name)
 		}
 	}
-	return forgotten, r.Ledger.ForgetSegments(ctx, names...)
+	if err := r.Ledger.ForgetSegments(ctx, names...); err != nil {
+		return nil, err
+	}
+	return forgotten, r.forgetLost(ctx, forgotten)
+}
+
+// forgetLost has the ledger forget segments that the archive has lost, so that the ones they replaced count again.
+func (r *Keeper) forgetLost(ctx context.Context, lost []string) error {
+	if len(lost) == 0 {
+		return nil
+	}
+	c, err := r.Compare(ctx, "")
+	if err != nil {
+		return err
+	}
+	var present []string
+	for _, segment := range c.Present {
+		present = append(present, segment.Name)
+	}
+	return r.Ledger.ForgetLost(ctx, lost, present)
 }
 
 // catchUp corrects the records that the archive has moved on from, and names the segments that it has
@@ -74,7 +92,7 @@ func (r *Keeper) catchUp(ctx context.Context) (forgotten []string, err error) {
 			return nil, err
 		}
 	}
-	return forgotten, r.Ledger.ForgetSegments(ctx, forgotten...)
+	return forgotten, r.forgetLost(ctx, forgotten)
 }
 
 func allRemoved(s *search.Segment, removed [][]byte) bool {

@@ -82,6 +82,23 @@ func (l *Ledger) ForgetSegments(ctx context.Context, names ...string) error {
 	return err
 }
 
+// MayBeReplaced reports whether a segment was stored whole and then discarded, as one is that has a copy.
+func (s Segment) MayBeReplaced() bool { return s.State == SegmentDiscarded && s.Checksum != "" }
+
+// ForgetLost is ForgetSegments for segments that the archive has lost. It also drops the records of those that they
+// may have replaced, if these are cleared or among the present ones, so that their files are adopted and not removed.
+// The erasures that a present one has escaped are opened again.
+func (l *Ledger) ForgetLost(ctx context.Context, lost, present []string) error {
+	_, err := l.exec(ctx, `
+		WITH gone AS (
+			DELETE FROM ebb.segment WHERE name = ANY($1) OR state = 'discarded' AND checksum <> '' AND (cleared_at IS NOT NULL OR name = ANY($2))
+				AND rule IN (SELECT rule FROM ebb.segment WHERE name = ANY($1))
+			RETURNING name, read_at),
+		restores AS (DELETE FROM ebb.restore_segment WHERE segment IN (SELECT name FROM gone))`+reopenSQL+`
+		WHERE greatest(crossed_at, clean_before) >= (SELECT min(coalesce(read_at, '-infinity')) FROM gone WHERE name = ANY($2))`, lost, present)
+	return err
+}
+
 // Restored is the root rows that one restore put back from a segment.
 type Restored struct {
 	Roots []byte

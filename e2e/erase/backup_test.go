@@ -1,0 +1,39 @@
+package erase_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
+)
+
+// The ledger has the backup's segment as replaced, by a copy that was lost with the archive.
+func TestArchiveFromBeforeAnErasureKeepsEveryoneElse(t *testing.T) {
+	t.Parallel()
+	for command, status := range map[string]int{"archive reindex": 1, "archive reindex --start-afresh": 0, "archive reindex --take-over": 0} {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			p := ebbtest.New(t, `CREATE TABLE posts AS SELECT n AS author, timestamptz '2020-01-01Z' AS at FROM generate_series(7, 9) n`, `
+archive: {url: archive}
+rules: [{name: posts, table: posts, age: at, keep: 1d, action: archive}]
+subjects: {writer: [{table: posts, by: author, erase: delete}]}`)
+			p.Setenv("EBB_KEY", key)
+			p.Run(0)
+			require.NoError(t, os.CopyFS(p.Path("backup"), os.DirFS(p.Path("archive"))))
+			p.Ebb(0, "erase", "writer", "7", "--with-worker")
+			require.NoError(t, os.RemoveAll(p.Path("archive")))
+			require.NoError(t, os.Rename(p.Path("backup"), p.Path("archive")))
+
+			p.Run(1)
+			require.Equal(t, []string{"7", "8", "9"}, p.Archived("public.posts", "author"))
+
+			p.Ebb(status, strings.Fields(command)...)
+			p.Run(0)
+			require.Equal(t, []string{"8", "9"}, p.Archived("public.posts", "author"))
+			p.Ebb(0, "archive", "verify")
+		})
+	}
+}
