@@ -34,7 +34,7 @@ func TestBadInputChangesNothingAndADryRunForetellsTheErasure(t *testing.T) {
 	require.Contains(t, p.Ebb(2, eraseArgs()...).Stderr, "ebb key new")
 	p.Setenv("EBB_KEY", key)
 
-	require.NoError(t, os.WriteFile(p.Path("ids.txt"), []byte("\ufeffnobody \r\n\r\n"+person+"\r\n"), 0o600))
+	require.NoError(t, os.WriteFile(p.Path("ids.txt"), []byte("\ufeffnobody \r\n\r\n\ufeff"+person+"\r\n"), 0o600))
 	foretold := erase(t, p, 0, "--dry-run", "--from-file", "ids.txt")
 	require.ElementsMatch(t, wholeErasure, foretold.Tables)
 	require.Equal(t, []int{2}, foretold.Unmatched)

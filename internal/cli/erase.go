@@ -69,7 +69,8 @@ func (a commands) readIDs(ids []string, file string) (_ []string, err error) {
 		return nil, fmt.Errorf("cannot read the IDs: %w", err)
 	}
 	for line := range strings.FieldsFuncSeq(string(data), func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if id := strings.TrimSpace(line); id != "" {
+		// Files that were joined have a byte-order mark at the start of each.
+		if id := strings.TrimSpace(strings.TrimLeft(line, "\ufeff")); id != "" {
 			ids = append(ids, id)
 		}
 	}
