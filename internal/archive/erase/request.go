@@ -58,7 +58,10 @@ func Prepare(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, name str
 	if r.subject, err = bind(ctx, pool, p, source, ids, newKeyring()); err != nil {
 		return nil, err
 	}
-	return r, r.subject.obstacle()
+	if err := r.subject.obstacle(); err != nil {
+		return nil, err
+	}
+	return r, r.subject.checkSpellings(ctx)
 }
 
 func keyFromEnv() (secret.Key, error) {
