@@ -51,12 +51,14 @@ targets: {db: {table: typed}}`)
 		segment("S", "ID=20240101", "N= 1.5- ", "AT=20240229133000", "CLOCK=000000", "FLAG=X"),
 		segment("S", "ID=20240102", "N= ", "AT=00000000", "CLOCK=", "FLAG="),
 		segment("S", "ID=2024-01-03", "N=-2", "AT=2024-02-29 10:00", "FLAG=false"),
+		segment("S", "ID=01.02.2024", "AT=13.02.24 10:00"), segment("S", "ID=2024.02.03", "AT=00.00.0000"),
 		segment("S", "ID=20240104", "N=-1-"), segment("S", "ID=20240105", "AT=20240230"), segment("S", "ID=00000000"))
 	p.Worker()
 	p.act(0, "compose", "p")
-	require.Equal(t, []string{"publish db COMPLETE_WITH_ERRORS 6/3"}, p.act(1, "publish", "p"))
+	require.Equal(t, []string{"publish db COMPLETE_WITH_ERRORS 8/3"}, p.act(1, "publish", "p"))
 	require.Equal(t, []string{
 		`(2024-01-01,-1.5,"2024-02-29 13:30:00",00:00:00,t," 1.5- ")`, `(2024-01-02,,,,f," ")`, `(2024-01-03,-2,"2024-02-29 10:00:00",,f,-2)`,
+		`(2024-02-01,,"2024-02-13 10:00:00",,,)`, `(2024-02-03,,,,,)`,
 	}, p.Texts(`SELECT (id, n, at, clock, flag, note)::text FROM typed ORDER BY id`))
 }
 

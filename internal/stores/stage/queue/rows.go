@@ -12,10 +12,13 @@ import (
 	"github.com/ebb/ebb/internal/stores/stage"
 )
 
+// dayFirst swaps the day and the month of 01.02.2024, since ebb's transactions read the month first.
+const dayFirst = `regexp_replace(%[1]s, '^([0-9]{1,2})[.]([0-9]{1,2})[.]', E'\\2/\\1/')`
+
 // spellings has, for each kind of column, the SQL that turns SAP's text into PostgreSQL's.
 var spellings = map[string]string{
 	"number":  `CASE WHEN right(%[1]s, 1) = '-' THEN '-' || rtrim(left(%[1]s, -1)) ELSE nullif(%[1]s, '') END`,
-	"date":    `CASE WHEN ltrim(%[1]s, '0-: ') <> '' THEN regexp_replace(%[1]s, '^([0-9]{8})([0-9]{6})$', E'\\1 \\2') END`,
+	"date":    `CASE WHEN ltrim(%[1]s, '0-:. ') <> '' THEN regexp_replace(` + dayFirst + `, '^([0-9]{8})([0-9]{6})$', E'\\1 \\2') END`,
 	"time":    `nullif(%[1]s, '')`,
 	"boolean": `CASE %[1]s WHEN 'X' THEN 'true' WHEN '' THEN 'false' ELSE %[1]s END`,
 }
