@@ -62,6 +62,11 @@ func TestNoRowDataReachesTheHistory(t *testing.T) {
 		"invalid input syntax for type integer: (a row's value)": {
 			Code: pgerrcode.InvalidTextRepresentation, Message: "invalid input syntax for type integer: \"secret \"and\"\nsecret\"",
 		},
+		"a batch: ERROR: PL/pgSQL function guard() line 1 at RAISE gave an error that may quote a row: read it in PostgreSQL's log (SQLSTATE 42501)": {
+			Severity: "ERROR", Code: pgerrcode.InsufficientPrivilege, Message: "secret", Routine: "exec_stmt_raise",
+			Where: "PL/pgSQL function guard() line 1 at RAISE\nCOPY people, line 1: secret",
+		},
+		"a function gave an error": {Code: pgerrcode.ExternalRoutineException, Message: "secret", File: "plpy_elog.c"},
 		`violates unique constraint "people_email"`: {
 			Code: pgerrcode.UniqueViolation, Message: `violates unique constraint "people_email"`, Detail: "Key (email)=(secret) already exists.",
 		},

@@ -109,7 +109,7 @@ func TestPermanentFaultEndsItsRuleAndStopsOnlyThoseAfterIt(t *testing.T) {
 
 	report := s.run(1)
 	require.Equal(t, job.StatusFailed, report.Status)
-	require.Contains(t, ruleOf(t, report, "faulty").Reason, "append only")
+	require.Contains(t, ruleOf(t, report, "faulty").Reason, "refuse() line 1 at RAISE")
 	require.Equal(t, int64(1), s.Int("SELECT last_value FROM tries"))
 	require.Contains(t, ruleOf(t, report, "later").Reason, `after rule "faulty"`)
 	s.requireUntouched("faulty", "later")

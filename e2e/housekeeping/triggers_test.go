@@ -22,7 +22,7 @@ func TestStatementTriggersFireAsUnderAPlainDelete(t *testing.T) {
 			CREATE TRIGGER refuse BEFORE DELETE ON audited_1 EXECUTE FUNCTION refuse();
 			CREATE TRIGGER refuse BEFORE DELETE ON guarded EXECUTE FUNCTION refuse()`,
 			rule("audited", "partitions: drop", smallBatches), rule("guarded"))
-		require.Contains(t, ruleOf(t, s.run(1), "guarded").Reason, "append only")
+		require.Contains(t, ruleOf(t, s.run(1), "guarded").Reason, "refuse() line 1 at RAISE")
 		s.requireUntouched("guarded")
 		s.requireRemoved("audited", "true")
 		requireSame(t, s.Texts("SELECT id FROM was.audited"), s.Texts("TABLE audit"), "the audit")

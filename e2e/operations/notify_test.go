@@ -77,7 +77,7 @@ func (h *webhook) next(events ...policy.Event) notify.Body {
 func TestWebhooksHearOfTroubleAndOfItsEnd(t *testing.T) {
 	t.Parallel()
 	p := ebbtest.New(t, events(200)+`
-		CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'row % is Alice''s', OLD.id; END $$;
+		CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'row % is Alice''s', OLD.id USING ERRCODE = '42501'; END $$;
 		CREATE TRIGGER refuse BEFORE DELETE ON events FOR EACH ROW EXECUTE FUNCTION refuse()`,
 		eventsRule+"notify: [{url_env: CHAT}, {url_env: PING, on: [completed, unfinished]}]")
 	chat, ping := newWebhook(t, p, "CHAT"), newWebhook(t, p, "PING")
@@ -90,7 +90,10 @@ func TestWebhooksHearOfTroubleAndOfItsEnd(t *testing.T) {
 
 	// The run ends while the webhook is down, and its message outlives the worker.
 	chat.setDown(true)
-	require.Contains(t, p.Ebb(1, "run").Stdout, "Alice")
+	// This report comes from the workflow's history.
+	reported := p.Ebb(1, "run").Stdout
+	require.Contains(t, reported, "refuse() line 1 at RAISE")
+	require.NotContains(t, reported, "Alice")
 	eventually(t, "a post has been refused", func() bool {
 		_, refused := chat.counts()
 		return refused > 1
