@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
@@ -27,7 +28,7 @@ func TestCampaign(t *testing.T) {
 	from, to, _ := strings.Cut(cmp.Or(os.Getenv("EBB_CAMPAIGN_SEEDS"), "1-2"), "-")
 	first, last := number(t, from), number(t, cmp.Or(to, from))
 	require.LessOrEqual(t, first, last, "write EBB_CAMPAIGN_SEEDS as 7 or 1-12")
-	each := number(t, cmp.Or(os.Getenv("EBB_CAMPAIGN_FAULTS"), "10"))
+	each := number(t, cmp.Or(os.Getenv("EBB_CAMPAIGN_FAULTS"), "7"))
 	only, err := regexp.Compile(os.Getenv("EBB_CAMPAIGN_ONLY"))
 	require.NoError(t, err, "EBB_CAMPAIGN_ONLY is a regular expression")
 
@@ -44,10 +45,14 @@ func TestCampaign(t *testing.T) {
 				trial := newTrial(t, uint64(seed))
 				defer faults.addAll(&trial.faults)
 				defer work.addAll(&trial.work)
-				deck := trial.deck(only)
-				require.NotEmpty(t, deck, "EBB_CAMPAIGN_ONLY matches no fault that suits this seed's storage")
-				trial.suffer(deck, each)
+				kinds := trial.kinds(only)
+				require.NotEmpty(t, kinds, "EBB_CAMPAIGN_ONLY matches no fault that suits this seed's storage")
+				elapsed := func() time.Duration { return time.Since(trial.began).Round(time.Second) }
+				ready := elapsed()
+				trial.suffer(kinds, each)
+				suffered := elapsed()
 				trial.recover()
+				t.Logf("ready at %s, faults until %s, recovered at %s", ready, suffered, elapsed())
 				trial.check()
 			})
 			return nil

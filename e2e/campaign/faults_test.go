@@ -35,36 +35,48 @@ var faults = []fault{
 	{"PostgreSQL failed over", 1, stalls, failOver},
 	{"Temporal restarted", 1, stalls, restartTemporal(false)},
 	{"Temporal wiped", 1, stalls, restartTemporal(true)},
-	{"connection cut before COMMIT", 24, 0, cutAtCommit(false)},
-	{"connection cut after COMMIT", 24, 0, cutAtCommit(true)},
+	{"connection cut before COMMIT", 70, 0, cutAtCommit(false)},
+	{"connection cut after COMMIT", 70, 0, cutAtCommit(true)},
 	{"storage failed", 2, folderOnly, failFolder},
 	{"storage denied access", 2, bucketOnly, denyAccess},
-	{"storage lost an answer", 5, bucketOnly, loseAnswer},
+	{"storage lost an answer", 12, bucketOnly, loseAnswer},
 	{"storage truncated a file", 2, 0, truncateFile},
 	{"storage truncated an erasure's copy", 1, bucketOnly, truncateCopy},
 	{"erasure beside a run", 3, 0, eraseBesideRun},
 	{"erasure overtook a segment", 1, 0, overtakeSegment},
 	{"clone ran", 1, 0, runClone},
-	{"column added or dropped", 8, 0, addOrDropColumn},
+	{"column added or dropped", 24, 0, addOrDropColumn},
 	{"column renamed", 2, 0, renameColumn},
 	{"table renamed", 2, 0, renameTable},
-	{"table rewritten", 6, 0, rewriteTable},
-	{"table rebuilt", 2, 0, rebuildTable},
+	{"table rewritten", 16, 0, rewriteTable},
+	{"table rebuilt", 6, 0, rebuildTable},
 	{"target refused moved rows", 2, 0, refuseMoves},
-	{"policy edited", 1, 0, editPolicy},
+	{"policy edited", 2, 0, editPolicy},
 }
 
-// deck has each fault that suits the trial's storage and whose name matches only, as often as its weight says.
-func (tr *trial) deck(only *regexp.Regexp) (deck []fault) {
+// kinds lists the faults that suit the trial's storage, and whose names match only.
+func (tr *trial) kinds(only *regexp.Regexp) (kinds []fault) {
 	unsuited := bucketOnly
 	if tr.bucket != nil {
 		unsuited = folderOnly
 	}
 	for _, f := range faults {
 		if f.traits&unsuited == 0 && only.MatchString(f.name) {
-			deck = append(deck, slices.Repeat([]fault{f}, f.weight)...)
+			kinds = append(kinds, f)
 		}
 	}
+	return kinds
+}
+
+// shuffled deals a deck. The first has each kind once, so that a short trial meets the rare ones too. Later ones go by weight.
+func (tr *trial) shuffled(kinds []fault, first bool) (deck []fault) {
+	for _, f := range kinds {
+		if first {
+			f.weight = 1
+		}
+		deck = append(deck, slices.Repeat([]fault{f}, f.weight)...)
+	}
+	tr.random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 	return deck
 }
 

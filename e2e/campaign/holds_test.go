@@ -5,6 +5,21 @@ import (
 	"time"
 )
 
+// holdNowAndThen places two holds in each 20 faults at first, and later in each 100, since none is ever released.
+func (tr *trial) holdNowAndThen(fault int) {
+	period := 20
+	if fault >= 60 {
+		period = 100
+	}
+	switch fault % period {
+	case 0:
+		tr.holdRacing()
+	case period / 2:
+		tables := []string{"items", "readings", "jobs", "steps", "tickets", "replies", "logins", "deployments"}
+		tr.holdDue(tables[tr.random.IntN(len(tables))])
+	}
+}
+
 // holdRacing holds a row that a batch is removing at that moment, if it can catch one.
 func (tr *trial) holdRacing() {
 	defer tr.openGates()

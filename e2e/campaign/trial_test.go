@@ -25,12 +25,8 @@ var (
 	restoreAll = []string{"restore", "--rule", "invoices", "--all"}
 )
 
-const (
-	// stallLimit outlasts a heartbeat's timeout and a lease.
-	stallLimit = 25 * time.Second
-	// holdEvery is the number of faults in which two holds are placed.
-	holdEvery = 20
-)
+// stallLimit outlasts a heartbeat's timeout and a lease.
+const stallLimit = 25 * time.Second
 
 // trial is one seed's servers, workers and tables.
 type trial struct {
@@ -172,7 +168,7 @@ func (tr *trial) note(text string) {
 }
 
 // suffer keeps the jobs and the writers going until so many faults have struck.
-func (tr *trial) suffer(deck []fault, faults int) {
+func (tr *trial) suffer(kinds []fault, faults int) {
 	ctx, stop := context.WithCancel(tr.t.Context())
 	var background sync.WaitGroup
 	defer background.Wait()
@@ -199,23 +195,19 @@ func (tr *trial) suffer(deck []fault, faults int) {
 		tr.upgrade()
 	}
 	tr.awaitRemoval(stallLimit)
+	var deck []fault
 	for n := 0; tr.faults.total() < faults; n++ {
 		require.Less(tr.t, n, 5*faults+20, "too few faults find anything to strike")
-		if n%len(deck) == 0 {
-			tr.random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+		if len(deck) == 0 {
+			deck = tr.shuffled(kinds, n == 0)
 		}
-		if n%holdEvery == 0 {
-			tr.holdRacing()
-		} else if n%holdEvery == holdEvery/2 {
-			tables := []string{"items", "readings", "jobs", "steps", "tickets", "replies", "logins", "deployments"}
-			tr.holdDue(tables[tr.random.IntN(len(tables))])
-		}
-		f := deck[n%len(deck)]
+		tr.holdNowAndThen(n)
+		f := deck[0]
+		deck = deck[1:]
 		if f.traits&stalls != 0 && !tr.awaitRemoval(stallLimit) {
 			continue
 		}
 		tr.note("next: " + f.name)
-		began := time.Now()
 		// Each fault has dice of its own, so that timing does not change which faults follow.
 		f.strike(tr, rand.New(rand.NewPCG(tr.seed, uint64(100+n))), func() {
 			tr.note("struck: " + f.name)
@@ -226,7 +218,6 @@ func (tr *trial) suffer(deck []fault, faults int) {
 		} else {
 			tr.awaitWork()
 		}
-		tr.work.add("ms "+f.name, int(time.Since(began).Milliseconds()))
 	}
 }
 
