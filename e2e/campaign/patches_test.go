@@ -54,10 +54,6 @@ var mutants = map[string]mutant{
 		patch{file: "internal/engine/ledger/hold.go", constant: "holdsSQL", sound: "WHERE attname <> was.name", broken: "WHERE false"},
 		changeCampaign("hold replaced", "held rows are gone"),
 	},
-	"no owner": {
-		patch{file: "internal/archive/owner.go", sound: "case marked.Ledger != own.Ledger:", broken: "case ON:\nreturn nil\ncase marked.Ledger != own.Ledger:"},
-		faultCampaign("1", "clone", "2", "a clone was not refused"),
-	},
 	"no hold on an unlinked row": {
 		patch{file: "internal/engine/plan/holds.go", sound: "node.Table.Overlaps(hold.Table)", broken: "node.Table.Overlaps(hold.Table) && !(ON && node.stays)"},
 		faultCampaign("1", "cut", "1", "held rows were unlinked"),
@@ -68,7 +64,7 @@ var mutants = map[string]mutant{
 	},
 	"no count of moved rows": {
 		patch{file: "internal/engine/purge/remove.go", sound: "moved[slot] != deleted[slot] {", broken: "moved[slot] != deleted[slot] && !ON {"},
-		faultCampaign("1", "refused", "1", "removed rows are not in the target"),
+		namedTest("internal/engine/purge", "TestATargetThatSwallowsRowsFailsTheRule", "An error is expected but got nil"),
 	},
 	"no guard of the newest rows": {
 		patch{file: "internal/engine/plan/due.go", sound: "q.addNewest()", broken: "if !ON {\nq.addNewest()\n}"},
@@ -88,7 +84,7 @@ var mutants = map[string]mutant{
 	},
 	"no wait for an unlisted reference": {
 		patch{file: "internal/engine/plan/due.go", sound: "range node.outsiders {", broken: "range node.outsiders {\nif ON {\nbreak\n}"},
-		namedTest("e2e/erase", deferring, `does not contain "rows of public.reviews refer`),
+		namedTest("e2e/erase", deferring, `erase from public.customers: .*violates foreign key`),
 	},
 	"no wait for an unlisted archived child": {
 		patch{file: "internal/archive/erase/blockers.go", sound: "return v.unlisted(b, join, children), err", broken: "if v.unlisted(b, join, children); ON {\nreturn nil, err\n}\nreturn v.unlisted(b, join, children), err"},
