@@ -1,14 +1,11 @@
 package activities
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"strings"
 	"time"
 
-	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgconn"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
@@ -75,33 +72,13 @@ func isTransient(err error) bool {
 	return postgres.IsTransient(err)
 }
 
-var quotedValue = regexp.MustCompile(`(?s)".*"`)
-
-// message is an error's text for workflow history, without what a function raised or a failed cast quotes.
+// message is an error's text for workflow history, which holds no row data.
 func message(err error) string {
-	if server, ok := errors.AsType[*pgconn.PgError](err); ok {
-		if raiser := raiserOf(server); raiser != "" {
-			hidden := *server
-			hidden.Message = raiser + " gave an error that may quote a row: read it in PostgreSQL's log"
-			return strings.ReplaceAll(err.Error(), server.Error(), hidden.Error())
-		}
+	server, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		return err.Error()
 	}
-	if pgerrcode.IsDataException(postgres.Code(err)) {
-		return quotedValue.ReplaceAllString(err.Error(), "(a row's value)")
-	}
-	return err.Error()
-}
-
-// raiserOf names the code that chose an error's text, or returns "" if PostgreSQL did. The SQLSTATE
-// cannot tell, since a function may raise any.
-func raiserOf(server *pgconn.PgError) string {
-	switch {
-	case server.Routine == "exec_stmt_raise", server.Routine == "exec_stmt_assert":
-		// The lines after the first can quote a statement or a row.
-		innermost, _, _ := strings.Cut(server.Where, "\n")
-		return cmp.Or(innermost, "a function")
-	case strings.HasPrefix(server.File, "plpy_"), server.File == "plperl.c", server.File == "pltcl.c":
-		return "a function"
-	}
-	return ""
+	discreet := *server
+	discreet.Message = postgres.DiscreetMessage(server)
+	return strings.ReplaceAll(err.Error(), server.Error(), discreet.Error())
 }

@@ -77,7 +77,7 @@ func TestATriggerThatWouldChangeARowKeepsItsUnitOut(t *testing.T) {
 		INSERT INTO shop VALUES (1), (2);
 		CREATE TABLE t (id int PRIMARY KEY, at timestamptz, lines int DEFAULT 1, shop int DEFAULT 1 REFERENCES shop);
 		CREATE TABLE line (t int REFERENCES t, note text);
-		INSERT INTO t (id, at) SELECT n, '2020-01-01Z' FROM generate_series(1, 6) n;
+		INSERT INTO t (id, at) SELECT n, '2020-01-01Z' FROM generate_series(0, 6) n;
 		UPDATE t SET shop = 2 WHERE id = 6;
 		INSERT INTO line SELECT id, 'Note' FROM t`, rulesFor("t, children: [{table: line}]"))
 	before := dump(p, "(SELECT * FROM t WHERE id < 6)", "(SELECT * FROM line WHERE t < 6)")
@@ -90,18 +90,20 @@ func TestATriggerThatWouldChangeARowKeepsItsUnitOut(t *testing.T) {
 		CREATE FUNCTION tally() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN UPDATE t SET lines = lines + 1 WHERE id = NEW.t; RETURN NULL; END';
 		CREATE CONSTRAINT TRIGGER tally AFTER INSERT ON line INITIALLY DEFERRED FOR EACH ROW WHEN (NEW.t = 2) EXECUTE FUNCTION tally();
 		CREATE FUNCTION tidy() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN IF NEW.t = 4 THEN RETURN NULL; END IF; NEW.note := lower(NEW.note); RETURN NEW; END';
-		CREATE TRIGGER tidy BEFORE INSERT ON line FOR EACH ROW WHEN (NEW.t IN (3, 4)) EXECUTE FUNCTION tidy()`)
+		CREATE TRIGGER tidy BEFORE INSERT ON line FOR EACH ROW WHEN (NEW.t IN (3, 4)) EXECUTE FUNCTION tidy();
+		CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RAISE check_violation USING MESSAGE = NEW.note; END$$;
+		CREATE TRIGGER tell BEFORE INSERT ON line FOR EACH ROW WHEN (NEW.t = 0) EXECUTE FUNCTION tell()`)
 
 	reasons := reasonsOf(restore(t, p, "t", "--all"))
 	for unit, want := range map[string]string{
-		"id=1": `a trigger (stamp, tally, tidy) would change the column "at" of public.t`, "id=2": `"lines" of public.t`,
-		"id=3": `"note" of public.line`, "id=4": "or drop a row",
+		"id=1": `a trigger (stamp, tally, tell, tidy) would change the column "at" of public.t`, "id=2": `"lines" of public.t`,
+		"id=3": `"note" of public.line`, "id=4": "or drop a row", "id=0": "tell() line 1 at RAISE gave an error that may quote a row",
 	} {
 		require.Contains(t, reasons[unit], want)
 	}
 	require.Equal(t, [][]string{{"(5)"}, {"(5,Note)"}}, dump(p, "(SELECT id FROM t)", "line"))
 
-	require.Equal(t, [3]int64{4, 1, 1}, counts(restore(t, p, "t", "--all", "--without-triggers")))
+	require.Equal(t, [3]int64{5, 1, 1}, counts(restore(t, p, "t", "--all", "--without-triggers")))
 	require.Equal(t, before, dump(p, "t", "line"))
 	require.Equal(t, []string{"stamp A", "tally O", "tidy O"}, p.Sorted(`SELECT concat(tgname, ' ', tgenabled) FROM pg_trigger WHERE tgname IN ('stamp', 'tally', 'tidy')`))
 }

@@ -17,7 +17,7 @@ import (
 // reason says why the server refused a row. Its message on a bad value would quote the value.
 func (s *segment) reason(server *pgconn.PgError) string {
 	if !pgerrcode.IsDataException(server.Code) {
-		return server.Message
+		return postgres.DiscreetMessage(server)
 	}
 	for slot, t := range s.tables {
 		for _, name := range s.stored(slot) {
@@ -44,7 +44,7 @@ func (s *segment) remedy(server *pgconn.PgError) string {
 	switch {
 	case server.Code == pgerrcode.NotNullViolation && server.ColumnName != "" && !archived:
 		return "the archive has no such column, so give it a default"
-	case server.Code == pgerrcode.CheckViolation && server.ConstraintName == "":
+	case server.Code == pgerrcode.CheckViolation && strings.Contains(server.Routine, "Partition"):
 		return s.missingPartitions(server)
 	case server.Code == pgerrcode.InsufficientPrivilege:
 		return "grant this role SELECT and INSERT on the rule's tables"
