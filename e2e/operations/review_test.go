@@ -47,6 +47,9 @@ func TestPlanShowsAReviewerWhatAChangeDoes(t *testing.T) {
 	}, p.Plan(swapped).Against.Rows)
 	require.Contains(t, p.Plan(earlier(t, shopPolicy("", "keep: 80d, action: delete"))).Against.Rows,
 		survey.Shift{Table: "public.orders", Before: "delete", After: "archive", Rows: 9})
+	require.Equal(t, []survey.Shift{
+		{Table: "public.orders", Before: "keep", After: "archive", Rows: 19}, {Table: items, Before: "keep", After: "archive", Rows: 38},
+	}, p.Plan(earlier(t, "")).Against.Rows)
 	renamed := p.Plan(earlier(t, "rules: [{name: old, table: purchases, age: at, keep: 1d, action: delete}]")).Against
 	require.Contains(t, renamed.Notes[0], "old does not fit")
 	require.Contains(t, p.Ebb(0, "plan", "--against", "ebb.yaml").Stdout, "makes no row or segment due")

@@ -88,6 +88,9 @@ func (a commands) earlierPolicy(file string) (*policy.Policy, error) {
 	if err != nil {
 		return nil, app.BadCallf("--against: %v: give the path of the earlier policy", err)
 	}
+	if len(text) == 0 { // as git show leaves it, where the policy is new
+		return &policy.Policy{}, nil
+	}
 	beside := filepath.Join(filepath.Dir(a.Settings.Policy), filepath.Base(file))
 	earlier, err := stores.Parse(beside, text)
 	if mistake, ok := errors.AsType[*policy.Error](err); ok && mistake.At.File == beside {
