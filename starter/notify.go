@@ -47,13 +47,14 @@ func (s *Starter) AwaitNotifications(ctx context.Context, run *Run, limit time.D
 
 func (s *Starter) awaitNotification(ctx context.Context, id string, deadline time.Time) (ended bool, err error) {
 	for ; ; time.Sleep(notificationPoll) {
-		now, err := s.client.DescribeWorkflowExecution(ctx, id, "")
+		described, err := s.client.DescribeWorkflow(ctx, id, "")
 		if _, none := errors.AsType[*serviceerror.NotFound](err); none {
 			return true, nil
 		}
 		if err != nil {
 			return false, err
 		}
+		now := described.RawResponse
 		if now.GetWorkflowExecutionInfo().GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
 			return true, nil
 		}

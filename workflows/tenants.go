@@ -31,7 +31,7 @@ func (p *part) unfoldTenants(ctx workflow.Context) error {
 		for i, name := range names {
 			steps[i] = activities.Step{Rule: name, Action: template.Action, Branch: template.Branch}
 		}
-		p.Steps = append(steps, p.Steps...)
+		p.Steps = slices.Concat(steps, p.Steps)
 	}
 	return nil
 }

@@ -136,7 +136,7 @@ func (tr *trial) inventSchema(seed int) {
 		root := tr.inventTable(shape, nil, keys)
 		if root.shape != inherited && tr.chance(50) || keys[childWhere] {
 			root.child = tr.inventTable(plain, root, nil)
-			root.child.empty = root.child.empty && !(sure && keys[childWhere])
+			root.child.empty = root.child.empty && (!sure || !keys[childWhere])
 		}
 		root.empty = root.empty && !sure
 	}

@@ -183,15 +183,15 @@ func (m *mapping) appendAttributes(text []byte, document *idoc.Document, segment
 // noteFields records for each mapped field whether it occurred. A segment that never came stands for its fields.
 func (m *mapping) noteFields(occurred map[string]bool) {
 	if m.offered {
-		occurred[m.Selector.String()] = occurred[m.Selector.String()] || m.met
+		occurred[m.String()] = occurred[m.String()] || m.met
 	}
 	if !m.met {
 		return
 	}
 	for _, f := range slices.Concat(m.fields, m.deletedBy) {
 		name := f.String()
-		if f.Selector.String() != m.Selector.String() {
-			name += " for " + m.Selector.String()
+		if f.Selector.String() != m.String() {
+			name += " for " + m.String()
 		}
 		occurred[name] = occurred[name] || f.occurred
 	}

@@ -35,7 +35,7 @@ var (
 		expiry:   regexp.MustCompile(`^(expir[a-z]*|valid_until)$`),
 		end:      regexp.MustCompile(`^(finish|complet|finali[sz]|end|stop|clos|process|resolv|deliver|return)(e|ed|ped|ion)?$|^done$`),
 		lastUse:  regexp.MustCompile(`^last_?(seen|used?|activ[a-z]+|access[a-z]*|visit[a-z]*|heartbeat)$|^accessed$`),
-		creation: regexp.MustCompile(`^((creat|insert|persist|logg|occurr?|receiv|record|add|enqueu|issu)(e|ed|ion)?|seen|sent|clock|when|)$`),
+		creation: regexp.MustCompile(`^((creat|insert|persist|logg|occur{1,2}|receiv|record|add|enqueu|issu)(e|ed|ion)?|seen|sent|clock|when|)$`),
 		change:   regexp.MustCompile(`^(last_?)?(updat|modifi|chang|start)(e|ed)?$`),
 	}
 	timeWords = []string{"at", "on", "time", "timestamp", "date", "datetime", "ts", "dt", "utc", "unix", "epoch", "ms"}
