@@ -181,3 +181,10 @@ func TestRetainedAndBusyRowsStayAndATriggersWordsAreNotRepeated(t *testing.T) {
 	require.NotContains(t, fmt.Sprint(err, report), "ada")
 	require.Equal(t, []string{"1", "2", "4"}, s.Texts("SELECT id FROM orders ORDER BY 1"))
 }
+
+func TestRetainedRowThatRefersToAnErasedOneIsNamedWithItsRemedy(t *testing.T) {
+	s := newScene(t, ordersSQL+`; CREATE TABLE journal (order_id bigint REFERENCES orders ON DELETE CASCADE, note text);
+		INSERT INTO orders VALUES (1, 'ada'); INSERT INTO journal VALUES (1, 'ada')`, byNote+", {table: journal, by: note, erase: retain, reason: law}")
+	require.Contains(t, fmt.Sprint(s.erase("ada").Waits), "the subject retains them, so have it redact")
+	require.EqualValues(t, 1, s.Int("SELECT count(*) FROM journal JOIN orders ON id = order_id"))
+}

@@ -45,6 +45,8 @@ func (a *attempt) explain(ctx context.Context, tx pgx.Tx, st *step, holds []ledg
 		remedy := ": remove them, or have the subject erase them"
 		if slices.ContainsFunc(a.live.Tables, func(t job.ErasedTable) bool { return t.Table == referrer.Table && t.Live.Deferred > 0 }) {
 			remedy = " for now"
+		} else if slices.ContainsFunc(a.steps, func(other *step) bool { return other.retains() && other.table.Display == referrer.Table }) {
+			remedy = ": the subject retains them, so have it redact the rows that they refer to instead of deleting those"
 		}
 		a.live.wait("rows of %s refer to rows of %s and stay%s", referrer.Table, st.table, remedy)
 	}

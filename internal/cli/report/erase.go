@@ -69,7 +69,7 @@ type ListedErasure struct {
 // Erasures prints the requests, and then what each open one waits for.
 func Erasures(w io.Writer, listed []ListedErasure) {
 	if len(listed) == 0 {
-		fmt.Fprintln(w, "there has been no erasure")
+		fmt.Fprintln(w, "this database has no record of an erasure; one that came from a backup takes over the archive's list with its next run")
 		return
 	}
 	table := NewTable(">erasure", "subject", ">IDs", "requested", "by", ">age", "status")

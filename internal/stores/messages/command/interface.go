@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ebb/ebb/internal/cli/app"
+	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/stores/messages/admin"
 )
 
@@ -47,7 +48,7 @@ func (a commands) retryCommand() *cobra.Command {
 	cmd := a.onMessages("retry NAME", "Have an interface's failed messages offered again, after a wait that doubles each time", cobra.ExactArgs(1),
 		func(ctx context.Context, pool *pgxpool.Pool, args []string) error {
 			if *after.Length <= 0 || *atMost.Length < *after.Length {
-				return app.BadCallf("--after must be above 0, and no longer than --at-most: change one of them")
+				return app.BadCallf("--after must be above 0, and no longer than --at-most, which is %s: change one of them", human.Span(*atMost.Length))
 			}
 			if err := admin.SetRetries(ctx, pool, args[0], int(times), *after.Length, *atMost.Length); err != nil {
 				return err
