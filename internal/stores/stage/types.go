@@ -23,7 +23,7 @@ func (m *Model) readTypes(list *yamlfile.Node) error {
 			return err
 		}
 		for i, earlier := range m.Types {
-			if earlier.String() == raw.Selector.String() && (len(raw.MessageTypes) == 0 || slices.ContainsFunc(raw.MessageTypes, earlier.Takes)) {
+			if earlier.String() == raw.String() && (len(raw.MessageTypes) == 0 || slices.ContainsFunc(raw.MessageTypes, earlier.Takes)) {
 				return node.Errorf("the type on line %d already takes segment %s: merge the two, or give them different message_types or qualifiers", nodes[i].Line, raw.Selector)
 			}
 			if earlier.Canonical == raw.Canonical && !slices.Equal(earlier.Key, raw.Key) {
