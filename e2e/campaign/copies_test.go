@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os/exec"
@@ -54,6 +55,7 @@ func failOver(tr *trial, random *rand.Rand, struck func()) {
 
 	tr.application.Lock()
 	defer tr.application.Unlock()
+	paused := time.Now()
 	survivor.WaitFor(`SELECT pg_last_wal_replay_lsn() >= $1::text::pg_lsn`, tr.Text(`SELECT pg_current_wal_flush_lsn()`))
 	survivor.Exec(`SELECT pg_promote()`)
 	for range random.IntN(4) {
@@ -65,6 +67,7 @@ func failOver(tr *trial, random *rand.Rand, struck func()) {
 	tr.primary.Store(new(hostOf(tr.t, survivor.URL)))
 	struck()
 
+	tr.removeOutdated(paused)
 	if !within(time.Minute, func() bool {
 		completed, _ := tr.command(tr.t.Context(), []string{"archive", "reindex", "--take-over"})
 		return completed
@@ -72,6 +75,26 @@ func failOver(tr *trial, random *rand.Rand, struck func()) {
 		tr.violation("the take-over does not complete", nil)
 	}
 	tr.removeStrays()
+}
+
+// removeOutdated removes the manifests that the standby knows nothing of, and whose units the application may have
+// changed since they were read. None of their rows has left the standby, but a take-over could not prove that and would keep them.
+func (tr *trial) removeOutdated(paused time.Time) {
+	known := tr.Texts(`SELECT files[1] FROM ebb.segment WHERE state <> 'writing'`)
+	for _, file := range tr.storage.list() {
+		if !strings.HasPrefix(file, "_manifests/") || slices.Contains(known, file) {
+			continue
+		}
+		var manifest struct {
+			Sealed bool
+			ReadAt time.Time `json:"read_at"`
+		}
+		data, err := tr.storage.read(file)
+		if err == nil && json.Unmarshal(data, &manifest) == nil && !manifest.Sealed && manifest.ReadAt.Before(paused) && tr.storage.remove(file) == nil {
+			tr.note("removed the outdated " + file)
+			tr.work.add("outdated segments removed after a failover", 1)
+		}
+	}
 }
 
 // removeStrays removes the data files of uploads whose record was lost. The design lists them among its limits.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -34,6 +35,9 @@ const (
 
 // ErrSegmentMoved means that someone else changed the segment's state first.
 var ErrSegmentMoved = errors.New("another attempt has moved the segment on")
+
+// ErrNoSegment means that a segment has expired, or that its record was lost.
+var ErrNoSegment = errors.New("the ledger has no record of segment")
 
 // Segment is a set of units that are archived together.
 type Segment struct {
@@ -68,7 +72,11 @@ const segmentColumns = `name, archive, rule, run, lane, state, files, checksum, 
 // Segment reads one segment.
 func (l *Ledger) Segment(ctx context.Context, name string) (Segment, error) {
 	rows, _ := l.pool.Query(ctx, `SELECT `+segmentColumns+` FROM ebb.segment WHERE name = $1`, name)
-	return pgx.CollectOneRow(rows, pgx.RowToStructByPos[Segment])
+	segment, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[Segment])
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = fmt.Errorf("%w %s: if the database has lost commits, as in a failover, run ebb archive reindex --take-over, and then run again", ErrNoSegment, name)
+	}
+	return segment, err
 }
 
 // AddSegment records the names of a segment's files, before any of them is written.
