@@ -34,7 +34,7 @@ func scaled(rows int) int { return max(1, int(float64(rows)*scale)) }
 func newServer(t *testing.T) *local.Postgres {
 	return pgtest.Server(t, map[string]string{
 		"fsync": "on", "synchronous_commit": "on", "full_page_writes": "on", "wal_level": "replica",
-		"shared_buffers": "1GB", "max_wal_size": "8GB", "checkpoint_timeout": "1h", "autovacuum": "off",
+		"shared_buffers": "1GB", "max_wal_size": "8GB", "checkpoint_timeout": "1h", "autovacuum": "off", "jit": "on",
 	})
 }
 

@@ -105,6 +105,10 @@ func (s *scene) requireRestored(m *model) {
 	if len(m.judge().gone) == 0 {
 		return
 	}
+	// The run may have dropped partitions, and ebb makes none.
+	for _, table := range s.Texts(`SELECT partrelid::regclass::text FROM pg_partitioned_table WHERE partdefid = 0 AND partstrat = 'r'`) {
+		s.Exec("CREATE TABLE " + table + "_rest PARTITION OF " + table + " DEFAULT")
+	}
 	said := s.Ebb(0, "restore", "--with-worker", "--all", "--rule", m.name)
 	for _, table := range m.tables {
 		require.EqualValues(s.t, len(table.rows), s.Int("SELECT count(label) FROM "+table.name), "%s after %+v\n%s%s", table.name, said, m.sql(time.Now()), m.rules())

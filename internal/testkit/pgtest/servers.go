@@ -104,6 +104,7 @@ func startPostgres(ctx context.Context, settings map[string]string) (*local.Post
 		"full_page_writes": "off",
 		"wal_level":        "logical",
 		"max_connections":  "300",
+		"jit":              "off", // the tests' own queries would spend longer on it than on their rows
 	}
 	maps.Copy(all, settings)
 	return local.StartPostgres(ctx, local.PostgresOptions{Settings: all, Say: say})
