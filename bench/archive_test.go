@@ -15,12 +15,16 @@ import (
 
 // ticketsSQL makes rows whose key is an expression of n. Their references are scattered over all segments.
 func ticketsSQL(keyType, key string, rows int) string {
+	return ticketsOfSQL(keyType, key, "n % 100000", rows)
+}
+
+func ticketsOfSQL(keyType, key, customer string, rows int) string {
 	return fmt.Sprintf(`
 		CREATE TABLE tickets (id %s NOT NULL, closed_at timestamptz NOT NULL, customer_id int, details jsonb, body text);
-		INSERT INTO tickets SELECT %s, timestamptz '2020-01-01Z' + n * interval '1s', n %% 100000,
+		INSERT INTO tickets SELECT %s, timestamptz '2020-01-01Z' + n * interval '1s', %s,
 			jsonb_build_object('reference', left(md5('r' || n), 16)), repeat(md5(n::text), 3) FROM generate_series(1, %d) n;
 		ALTER TABLE tickets ADD PRIMARY KEY (id);
-		CREATE INDEX ON tickets (closed_at)`, keyType, key, rows)
+		CREATE INDEX ON tickets (closed_at)`, keyType, key, customer, rows)
 }
 
 const ticketsPolicy = `

@@ -18,8 +18,8 @@ import (
 func TestErase(t *testing.T) {
 	const people, early = 1000, 1_000_000
 	rows := scaled(10_000_000)
-	p := newProject(t, ticketsSQL("bigint", "n", rows), ticketsPolicy+"\nsubjects:\n  customer: [{table: tickets, by: customer_id, erase: delete}]")
-	p.Exec(fmt.Sprintf(`UPDATE tickets SET customer_id = %d + id / 100 %% %d * 100 WHERE id <= %d AND id %% 100 = 5`, early, people, rows/10))
+	customer := fmt.Sprintf("CASE WHEN n <= %d AND n %% 100 = 5 THEN %d + n / 100 %% %d * 100 ELSE n %% 100000 END", rows/10, early, people)
+	p := newProject(t, ticketsOfSQL("bigint", "n", customer, rows), ticketsPolicy+"\nsubjects:\n  customer: [{table: tickets, by: customer_id, erase: delete}]")
 	p.Setenv(secret.Variable, secret.New())
 	settle(p.DB)
 	// A run of this size may outlast the time for which a test waits on one command.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"hash"
 	"io"
@@ -54,7 +53,8 @@ type FileWriter struct {
 	sum        hash.Hash
 	parquet    *parquet.GenericWriter[any]
 	codecs     []Codec
-	row        [1]parquet.Row
+	row        parquet.Row
+	pending    pendingRows
 	Rows       int64
 	groupBytes int
 	// bounds follows the key's integer columns.
@@ -99,7 +99,7 @@ func NewFileWriter(columns []Column, key []string, bloomed ...string) (*FileWrit
 		return nil, err
 	}
 	w := &FileWriter{Spool: spool, sum: sha256.New(), codecs: found, bounds: bounds, named: namedObjectsOf(columns)}
-	w.row[0] = make(parquet.Row, len(columns))
+	w.row = make(parquet.Row, len(columns))
 	w.parquet = parquet.NewGenericWriter[any](io.MultiWriter(spool, w.sum), append(options, parquet.NewSchema("row", root))...)
 	return w, nil
 }
@@ -111,7 +111,7 @@ func (UnfitColumnError) Error() string { return ErrUnfit.Error() }
 
 // AddWire adds a row of wire forms, with nil for NULL.
 func (w *FileWriter) AddWire(values [][]byte) error {
-	row := w.row[0]
+	row := w.row
 	for i, wire := range values {
 		if wire == nil {
 			row[i] = parquet.NullValue().Level(0, 0, i)
@@ -139,11 +139,14 @@ func (w *FileWriter) Add(row parquet.Row) error {
 	if size >= largeRowBytes {
 		defer makeRoom()()
 	}
-	w.row[0] = row
-	if _, err := w.parquet.WriteRows(w.row[:]); err != nil {
+	w.groupBytes += size
+	if w.groupBytes < rowGroupBytes && w.pending.addCopy(row, size) {
+		return nil
+	}
+	if _, err := w.parquet.WriteRows(append(w.pending.rows, row)); err != nil {
 		return err
 	}
-	w.groupBytes += size
+	w.pending.reset()
 	if w.groupBytes < rowGroupBytes {
 		return nil
 	}
@@ -168,10 +171,13 @@ func (w *FileWriter) Finish(key string) (File, error) {
 	if w.Rows == 0 {
 		return File{}, nil
 	}
+	if _, err := w.parquet.WriteRows(w.pending.rows); err != nil {
+		return File{}, err
+	}
 	if err := w.parquet.Close(); err != nil {
 		return File{}, err
 	}
-	w.parquet, w.row[0] = nil, nil // their buffers are as large as the largest row
+	w.parquet, w.row = nil, nil // their buffers are as large as the largest row
 	size, err := w.Spool.Seek(0, io.SeekCurrent)
 	return File{Path: key, Rows: w.Rows, Bytes: size, SHA256: hex.EncodeToString(w.sum.Sum(nil))}, err
 }
@@ -213,46 +219,27 @@ func ReadFile(ctx context.Context, store storage.Store, file File, see func(numb
 	if err != nil {
 		return Damaged(file.Path, err.Error())
 	}
-	number := 0
-	buffer := make([]parquet.Row, readRows)
+	if opened.NumRows() != file.Rows {
+		return Damaged(file.Path, fmt.Sprintf("it has %d rows, not %d", opened.NumRows(), file.Rows))
+	}
+	f := &DataFile{Table: Table{File: file}, source: &watched{}}
+	places := make([]int, len(opened.Schema().Columns()))
+	for i := range places {
+		places[i] = i
+	}
+	first, all := 0, AllRows(file.Rows)
 	for i, group := range opened.RowGroups() {
 		if opened.Metadata().RowGroups[i].TotalByteSize >= rowGroupBytes+largeRowBytes {
-			clear(buffer)
 			collect()
 		}
-		err := eachRow(ctx, group, buffer, file.Path, func(row parquet.Row) error {
-			number++
-			if int64(number) > file.Rows {
-				return Damaged(file.Path, "it has more rows than the manifest says")
-			}
-			return see(number-1, row)
-		})
-		if err != nil {
+		end := first + int(group.NumRows())
+		if err := f.scanGroup(ctx, group, places, first, end-1, all, func(n int, row []parquet.Value) error { return see(n, row) }); err != nil {
 			return err
 		}
+		first = end
 	}
-	if int64(number) != file.Rows {
-		return Damaged(file.Path, fmt.Sprintf("it has %d rows, not %d", number, file.Rows))
+	if int64(first) != file.Rows {
+		return Damaged(file.Path, fmt.Sprintf("its row groups have %d rows, not %d", first, file.Rows))
 	}
 	return nil
-}
-
-func eachRow(ctx context.Context, group parquet.RowGroup, buffer []parquet.Row, key string, see func(parquet.Row) error) error {
-	rows := group.Rows()
-	defer rows.Close()
-	for ctx.Err() == nil {
-		n, err := rows.ReadRows(buffer)
-		for _, row := range buffer[:n] {
-			if err := see(row); err != nil {
-				return err
-			}
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return Damaged(key, err.Error())
-		}
-	}
-	return ctx.Err()
 }
