@@ -164,6 +164,16 @@ func TestLargeUnit(t *testing.T) {
 	}
 }
 
+func TestLargeValues(t *testing.T) {
+	p := newProject(t, `
+		CREATE TABLE events (id int PRIMARY KEY, at timestamptz, body text COMPRESSION lz4);
+		INSERT INTO events SELECT n, '2020-01-01Z', repeat(md5(n::text), 100 * 32768) FROM generate_series(1, 5) n`, purgePolicy+"    action: archive\n")
+	run := p.StartRun()
+	run.Wait(0)
+	require.Zero(t, p.Int("SELECT count(*) FROM events"))
+	atMost(t, "archive five values of 100 MB, peak MB", float64(run.PeakMemory())/megabyte, 600, "the whole ebb run --with-worker")
+}
+
 func TestArchiving(t *testing.T) {
 	zstd, err := exec.LookPath("zstd")
 	require.NoError(t, err, "the baseline needs the zstd program")

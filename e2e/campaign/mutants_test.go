@@ -14,13 +14,14 @@ import (
 
 // TestMutants runs a test with one safeguard taken out, and requires it to find the damage.
 func TestMutants(t *testing.T) {
-	overlay, _ := writeOverlay(t)
+	overlay := writeOverlay(t)
 	dir := t.TempDir()
 	for name, m := range mutants {
 		t.Run(name, func(t *testing.T) {
 			folder, program := inRepository(t, m.folder), filepath.Join(dir, filepath.Base(m.folder)+".test")
 			if _, err := os.Stat(program); err != nil {
-				runGo(t, "test", "-c", "-tags=nocloud", overlay, "-vet=off", "-o", program, folder)
+				built, err := exec.CommandContext(t.Context(), "go", "test", "-c", "-tags=nocloud", "-overlay", overlay, "-vet=off", "-o", program, folder).CombinedOutput()
+				require.NoError(t, err, "%s", built)
 			}
 			t.Parallel()
 			test := exec.CommandContext(t.Context(), program, "-test.run=^"+m.test+"$", "-test.timeout=10m")

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -42,8 +41,8 @@ func (p patch) apply(t *testing.T, name, source string) string {
 	return source
 }
 
-// writeOverlay returns the go command's flag that builds the source with every patch, and the patched packages.
-func writeOverlay(t *testing.T) (flag string, packages []string) {
+// writeOverlay returns the file by which the go command builds the source with every patch.
+func writeOverlay(t *testing.T) string {
 	sources := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(mutants)) {
 		file := inRepository(t, mutants[name].file)
@@ -54,7 +53,6 @@ func writeOverlay(t *testing.T) (flag string, packages []string) {
 		}
 		sources[file] = mutants[name].apply(t, name, sources[file])
 		sources[filepath.Join(filepath.Dir(file), "mutant.go")] = fmt.Sprintf(switchSource, packageClause.FindString(sources[file]))
-		packages = append(packages, filepath.Dir(file))
 	}
 	dir, copies := t.TempDir(), map[string]string{}
 	for file, source := range sources {
@@ -65,7 +63,7 @@ func writeOverlay(t *testing.T) (flag string, packages []string) {
 	require.NoError(t, err)
 	overlay := filepath.Join(dir, "overlay.json")
 	require.NoError(t, os.WriteFile(overlay, text, 0o600))
-	return "-overlay=" + overlay, packages
+	return overlay
 }
 
 func inRepository(t *testing.T, name string) string {
@@ -74,14 +72,7 @@ func inRepository(t *testing.T, name string) string {
 	return path
 }
 
-func runGo(t *testing.T, args ...string) {
-	output, err := exec.CommandContext(t.Context(), "go", args...).CombinedOutput()
-	require.NoError(t, err, "%s", output)
-}
-
-// TestEachMutantCompiles keeps the patches in step with the source. The build tag mutants runs them.
-func TestEachMutantCompiles(t *testing.T) {
-	t.Parallel()
-	overlay, packages := writeOverlay(t)
-	runGo(t, append([]string{"build", "-tags=nocloud", overlay}, packages...)...)
+// TestEachMutantApplies keeps the patches in step with the source. The build tag mutants builds and runs them.
+func TestEachMutantApplies(t *testing.T) {
+	require.FileExists(t, writeOverlay(t))
 }
