@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/engine/ledger"
 )
