@@ -9,6 +9,7 @@ import (
 
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
+	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
 
 // rulesFor archives each table under a rule of its name. More keys may follow the name after a comma.
@@ -202,7 +203,11 @@ func TestRowsGoBackToTheirInheritor(t *testing.T) {
 
 func TestKeysCompareByTheirCollation(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.New(t, `
+	db := pgtest.New(t)
+	if db.Int(`SELECT count(*) FROM pg_collation WHERE collprovider = 'i'`) == 0 {
+		t.Skip("this server was built without ICU, so no collation of its ignores case")
+	}
+	p := ebbtest.On(t, db, `
 		CREATE COLLATION anycase (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 		CREATE TABLE t (code text COLLATE anycase PRIMARY KEY, at timestamptz);
 		CREATE TABLE c (t text COLLATE anycase PRIMARY KEY REFERENCES t);

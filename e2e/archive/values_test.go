@@ -166,7 +166,7 @@ func TestTextThatIsNotUTF8IsArchivedByteForByte(t *testing.T) {
 func TestARowThatIsTooLargeIsRefusedByName(t *testing.T) {
 	t.Parallel()
 	p := ebbtest.New(t, `
-		CREATE TABLE docs (id int PRIMARY KEY, at timestamptz, title text, body text COMPRESSION lz4);
+		CREATE TABLE docs (id int PRIMARY KEY, at timestamptz, title text, body text);
 		INSERT INTO docs VALUES (1, '2020-01-01Z', 'large', repeat(repeat('x', 1048576), 501))`, docsPolicy)
 	require.Contains(t, p.Run(1).Rules[0].Reason, `docs at ctid '(0,1)' has 501 MB, 501 of them in column "body", and the archive takes rows of up to 500 MB`)
 	require.EqualValues(t, 1, p.Int(`SELECT count(*) FROM docs`))

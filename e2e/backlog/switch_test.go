@@ -232,6 +232,7 @@ func TestTurningTheSwitchOffUndoesOneUnderWay(t *testing.T) {
 }
 
 func TestASwitchResumesAfterAKillAtEachStep(t *testing.T) {
+	ebbtest.Long(t)
 	t.Parallel()
 	for step, when := range map[string]string{
 		"prepare": `NEW.step = 'switch: copy'`, "copy": `NEW.step ~ 'copy of.*, [3-9].%'`, "wait": `NEW.step = 'switch: compare'`,

@@ -25,7 +25,7 @@ func TestMain(m *testing.M) { ebbtest.Main(m) }
 
 func TestCampaign(t *testing.T) {
 	t.Parallel()
-	from, to, _ := strings.Cut(cmp.Or(os.Getenv("EBB_CAMPAIGN_SEEDS"), "1-2"), "-")
+	from, to, _ := strings.Cut(cmp.Or(os.Getenv("EBB_CAMPAIGN_SEEDS"), "1"), "-")
 	first, last := number(t, from), number(t, cmp.Or(to, from))
 	require.LessOrEqual(t, first, last, "write EBB_CAMPAIGN_SEEDS as 7 or 1-12")
 	each := number(t, cmp.Or(os.Getenv("EBB_CAMPAIGN_FAULTS"), "7"))

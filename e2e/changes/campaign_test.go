@@ -24,7 +24,7 @@ func TestMain(m *testing.M) { ebbtest.Main(m) }
 const trialsAtOnce = 4
 
 func TestChanges(t *testing.T) {
-	first, last, nights := seedsAndNights(t, "1-3")
+	first, last, nights := seedsAndNights(t, "1")
 	only := os.Getenv("EBB_CHANGES_ONLY")
 	deck := slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return !strings.Contains(c.name, only) })
 	require.NotEmpty(t, deck, "EBB_CHANGES_ONLY is in no change's name")

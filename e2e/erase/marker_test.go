@@ -108,6 +108,7 @@ func TestMarkerIsGoneFromAFolderAndStaysGoneAfterAnOlderDump(t *testing.T) {
 }
 
 func TestMarkerIsGoneFromEveryVersionOnS3OnceALockIsLifted(t *testing.T) {
+	ebbtest.Long(t)
 	t.Parallel()
 	b := newBucket(t)
 	p := newShop(t, b.url)

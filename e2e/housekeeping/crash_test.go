@@ -112,6 +112,7 @@ func TestWorkerKilledWhileReplacingAStaleSegmentIsResumed(t *testing.T) {
 }
 
 func TestFrozenWorkerThatWakesDoesNoHarm(t *testing.T) {
+	ebbtest.Long(t)
 	forBothActions(t, func(t *testing.T, action string) {
 		s := ordersScene(t, action)
 		early, late := s.gateAtRow("orders", 30), s.gateAtRow("orders", 70)

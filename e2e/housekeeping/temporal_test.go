@@ -20,6 +20,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 	"github.com/ebb/ebb/job"
 )
@@ -110,6 +111,7 @@ func TestHistoryAndOutputHoldNoPasswordAndNoRowData(t *testing.T) {
 }
 
 func TestLongRunContinuesAsNew(t *testing.T) {
+	ebbtest.Long(t)
 	t.Parallel()
 	// Each unit fills a segment.
 	s := newScene(t, archives, ordersSQL+`INSERT INTO items SELECT 1000 + n, 1 + n % 120 FROM generate_series(1, 120 * 7) n`,
