@@ -3,7 +3,6 @@ package policy
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -109,11 +108,7 @@ func fold(name string) string {
 	}, name)
 }
 
-// NamesTable reports whether the rule or one of its children has a name that may mean this table.
-func (r *Rule) NamesTable(schema, name string) bool {
-	var names func(Child) bool
-	names = func(c Child) bool {
-		return c.Table.Name == name && (c.Table.Schema == "" || c.Table.Schema == schema) || slices.ContainsFunc(c.Children, names)
-	}
-	return names(Child{Table: r.Table, Children: r.Children})
+// MayMean reports whether the name fits this table. One with no schema fits any schema.
+func (t TableName) MayMean(schema, name string) bool {
+	return t.Name == name && (t.Schema == "" || t.Schema == schema)
 }

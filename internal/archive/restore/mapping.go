@@ -17,7 +17,7 @@ func (t tableName) String() string { return policy.TableName{Schema: t.schema, N
 // spelt reports whether a user's text, with or without the schema, names the table.
 func (t tableName) spelt(text string) bool {
 	name, err := policy.ParseTableName(text, policy.Position{})
-	return err == nil && name.Name == t.name && (name.Schema == "" || name.Schema == t.schema)
+	return err == nil && name.MayMean(t.schema, t.name)
 }
 
 type columnName struct {

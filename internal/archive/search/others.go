@@ -46,7 +46,7 @@ func (r *Reader) OtherRules(ctx context.Context, q Query) (notes []string, err e
 	}
 	for _, s := range found.Segments {
 		root := s.Tables[0]
-		named := rule != nil && rule.Table.Name == root.Name && (rule.Table.Schema == "" || rule.Table.Schema == root.Schema)
+		named := rule != nil && rule.Table.MayMean(root.Schema, root.Name)
 		renamed := table != 0 && root.OID == table && s.Database == database
 		if s.Rule == q.Rule || !q.overlaps(s.Manifest) || !named && !renamed && !slices.ContainsFunc(own, s.sameTable) {
 			continue
