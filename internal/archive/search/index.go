@@ -20,15 +20,16 @@ func (r *Reader) Indexed() *Reader {
 	return &indexed
 }
 
-// CountSealed counts each rule's sealed segments.
-func CountSealed(entries []ledger.Segment) map[string]int {
-	counts := map[string]int{}
+// SealedOfIndexedRules groups the sealed segments by rule, for the rules that have enough for an index.
+func SealedOfIndexedRules(entries []ledger.Segment) map[string][]ledger.Segment {
+	byRule := map[string][]ledger.Segment{}
 	for _, entry := range entries {
 		if entry.State == ledger.SegmentSealed {
-			counts[entry.Rule]++
+			byRule[entry.Rule] = append(byRule[entry.Rule], entry)
 		}
 	}
-	return counts
+	maps.DeleteFunc(byRule, func(_ string, sealed []ledger.Segment) bool { return len(sealed) < IndexFrom })
+	return byRule
 }
 
 // fromIndexes returns the copies of the listed manifests that agree with the ledger's records.
@@ -37,10 +38,8 @@ func (r *Reader) fromIndexes(ctx context.Context, entries []ledger.Segment, list
 		return nil
 	}
 	copies, trusted := format.Index{}, format.Index{}
-	for rule, count := range CountSealed(entries) {
-		if count >= IndexFrom {
-			maps.Copy(copies, format.ReadIndex(ctx, r.Store, rule))
-		}
+	for rule := range SealedOfIndexedRules(entries) {
+		maps.Copy(copies, format.ReadIndex(ctx, r.Store, rule))
 	}
 	for _, entry := range entries {
 		key := entry.Files[0]

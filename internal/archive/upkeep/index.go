@@ -18,11 +18,7 @@ func (r *Keeper) ExtendIndexes(ctx context.Context, run int64, rules []string) e
 	if err != nil {
 		return err
 	}
-	for rule, count := range search.CountSealed(entries) {
-		if count < search.IndexFrom {
-			continue
-		}
-		sealed := slices.DeleteFunc(slices.Clone(entries), func(s ledger.Segment) bool { return s.Rule != rule || s.State != ledger.SegmentSealed })
+	for rule, sealed := range search.SealedOfIndexedRules(entries) {
 		if err := r.extendIndex(ctx, run, rule, sealed); err != nil {
 			return err
 		}
@@ -103,10 +99,7 @@ func (r *Keeper) writeIndexes(ctx context.Context, rules ...string) error {
 	if err != nil {
 		return err
 	}
-	for rule, count := range search.CountSealed(entries) {
-		if count < search.IndexFrom {
-			continue
-		}
+	for rule := range search.SealedOfIndexedRules(entries) {
 		if err := r.writeIndex(ctx, r.Reader, rule); err != nil {
 			return err
 		}
