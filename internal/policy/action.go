@@ -22,6 +22,9 @@ var (
 
 // Assignments reads a mapping of columns to null or {sql: EXPRESSION}.
 func (r Reader) Assignments(node *yamlfile.Node) (set []Assignment, err error) {
+	if !node.IsMapping() {
+		return nil, node.Errorf(`%s must give each column its new value: write it like {ip: null, name: {sql: "'removed'"}}`, node.Name)
+	}
 	entries, err := node.Entries()
 	if err != nil {
 		return nil, err
@@ -57,6 +60,15 @@ func (r Reader) assigned(node *yamlfile.Node) (*Fragment, error) {
 		return nil, node.Errorf(`column %s needs its new value: write null, or an expression such as {sql: "'removed'"}`, node.Name)
 	}
 	return r.fragment(node.Get("sql"))
+}
+
+// done refuses a constant: true would pass every row as finished, and so change none.
+func (r Reader) done(node *yamlfile.Node) (*Fragment, error) {
+	done, err := r.fragment(node)
+	if err == nil && !done.readsRow() {
+		return nil, node.Errorf("done is the same for every row: write SQL that picks the rows that are finished, such as email IS NULL, or remove it")
+	}
+	return done, err
 }
 
 func (r Reader) schema(node *yamlfile.Node) (string, error) {

@@ -27,6 +27,9 @@ func (r Reader) archiveURL(node *yamlfile.Node) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if err := checkCurlyQuotes(text, node); err != nil {
+		return "", err
+	}
 	if strings.ContainsAny(text, "\x00\n\r") {
 		return "", node.Errorf("archive.url holds a line break or a NUL: remove it")
 	}

@@ -17,12 +17,21 @@ func ParseFragment(sql string, at Position) (Fragment, error) {
 	return fragment, err
 }
 
-func parseFragment(sql string, at Position) (fragment Fragment, hasLineComment bool, err error) {
+// sightings is what the lexer saw on its way.
+type sightings struct {
+	lineComment bool
+	// curlyQuote is set by one outside SQL's own quotes, where PostgreSQL reads it as part of a name.
+	curlyQuote bool
+	// name is set by any name that could be a column's. Without one, the value is the same for every row.
+	name bool
+}
+
+func parseFragment(sql string, at Position) (Fragment, sightings, error) {
 	lexer := fragmentLexer{rest: sql}
 	if err := lexer.run(); err != nil {
-		return Fragment{}, false, at.Errorf("not one SQL expression: %v", err)
+		return Fragment{}, sightings{}, at.Errorf("not one SQL expression: %v", err)
 	}
-	return Fragment{SQL: lexer.out.String(), At: at}, lexer.sawLineComment, nil
+	return Fragment{SQL: lexer.out.String(), At: at}, lexer.saw, nil
 }
 
 // sqlSpace is what PostgreSQL skips between words.
@@ -32,9 +41,9 @@ type fragmentLexer struct {
 	rest string
 	out  strings.Builder
 	// open holds the parentheses and brackets that are yet to be closed.
-	open           []byte
-	afterString    bool
-	sawLineComment bool
+	open        []byte
+	afterString bool
+	saw         sightings
 }
 
 func (l *fragmentLexer) run() error {
@@ -75,7 +84,7 @@ func (l *fragmentLexer) skipSpace() error {
 		l.rest = strings.TrimLeft(l.rest, sqlSpace)
 		switch {
 		case strings.HasPrefix(l.rest, "--"):
-			l.sawLineComment = true
+			l.saw.lineComment = true
 			l.rest = l.rest[span(l.rest, func(c byte) bool { return c != '\n' && c != '\r' }):]
 		case strings.HasPrefix(l.rest, "/*"):
 			length, err := blockCommentLength(l.rest)
@@ -96,17 +105,30 @@ func (l *fragmentLexer) token() (int, error) {
 		// Across a line break PostgreSQL joins the two, and reads the second by the first one's rules.
 		return 0, errors.New("two strings follow each other: join them with ||")
 	case first == '\'', first == '"':
+		l.saw.name = l.saw.name || first == '"'
 		return quotedLength(l.rest, 0, false)
 	case strings.HasPrefix(l.rest, "e'"), strings.HasPrefix(l.rest, "E'"):
 		return quotedLength(l.rest, 1, true)
 	case first == '$':
 		return dollarQuotedLength(l.rest)
 	case startsName(first):
-		return span(l.rest, continuesName), nil
+		length := span(l.rest, continuesName)
+		l.noteWord(fold(l.rest[:length]))
+		return length, nil
 	case isDigit(first):
 		return numberLength(l.rest)
 	default:
 		return 1, l.sign(first)
+	}
+}
+
+func (l *fragmentLexer) noteWord(word string) {
+	if strings.ContainsAny(word, curlyQuotes) {
+		l.saw.curlyQuote = true
+	}
+	isType := strings.HasSuffix(l.out.String(), "::")
+	if !isType && word != "true" && word != "false" && word != "null" {
+		l.saw.name = true
 	}
 }
 

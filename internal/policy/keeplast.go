@@ -27,11 +27,9 @@ func (r Reader) keepLast(node *yamlfile.Node) (*KeepLast, error) {
 	rows, err := node.Get("rows").Int(1, maxKeepLast)
 	last := &KeepLast{Rows: rows, At: r.At(node)}
 	if per := node.Get("per"); per != nil && err == nil {
-		_, err = words(per, func(item *yamlfile.Node) (string, error) {
-			column, err := r.column(item)
-			last.Per = append(last.Per, column)
-			return column.Name, err
-		})
+		if last.Per, err = r.columns(per); err == nil && len(last.Per) == 0 {
+			err = per.Errorf("per is empty: name the columns that make a group, or leave it out to make one group of all rows")
+		}
 	}
 	return last, err
 }

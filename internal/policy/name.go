@@ -73,6 +73,9 @@ func splitName(text string) ([]string, error) {
 		if rest == "" {
 			return parts, nil
 		}
+		if rest[0] == ',' {
+			return nil, errors.New("it has a comma: give one name, or write [a, b] where the key takes a list")
+		}
 		if rest[0] != '.' {
 			return nil, errNeedsQuotes
 		}

@@ -72,7 +72,7 @@ func (r Reader) setRuleKey(rule *Rule, node *yamlfile.Node) (err error) {
 	case "set":
 		rule.Set, err = r.Assignments(node)
 	case "done":
-		rule.Done, err = r.fragment(node)
+		rule.Done, err = r.done(node)
 	case "time_zone":
 		rule.Age.TimeZone, err = timeZone(node)
 	case "unset_ages":

@@ -13,19 +13,17 @@ import (
 
 var notATenant = regexp.MustCompile(`^(pg_|ebb_|ebb$|information_schema$)`)
 
+// exclusion finds other tools' ways to leave a name out. Read as a name, it would match nothing, and the
+// schema that it was to spare would lose its rows.
+var exclusion = regexp.MustCompile(`(?i)^([!^~-]|(not|except|exclude) )`)
+
 // isOddPattern finds the wildcards and quotes of other languages, and the schemas that are not the user's.
 func isOddPattern(pattern string) bool {
 	return pattern == "" || strings.ContainsAny(pattern, "\x00%?[\",") || notATenant.MatchString(pattern)
 }
 
 func (r *Rule) setSchemas(node *yamlfile.Node) (err error) {
-	r.Schemas, err = words(node, func(item *yamlfile.Node) (string, error) {
-		pattern, err := item.Text()
-		if err == nil && isOddPattern(pattern) {
-			err = item.Errorf("%q cannot name tenants' schemas: write a name as it is stored, with * for any text, as in tenant_*", pattern)
-		}
-		return pattern, err
-	})
+	r.Schemas, err = words(node, schemaPattern)
 	if err != nil {
 		return err
 	}
@@ -34,6 +32,20 @@ func (r *Rule) setSchemas(node *yamlfile.Node) (err error) {
 	}
 	r.schemas, err = regexp.Compile(expressionFor(r.Schemas))
 	return err
+}
+
+func schemaPattern(node *yamlfile.Node) (string, error) {
+	pattern, err := node.Text()
+	switch {
+	case err != nil:
+		return "", err
+	case exclusion.MatchString(pattern):
+		return "", node.Errorf("schemas has no exclusions or regular expressions such as %q: to spare a tenant, "+
+			"put a rule with table: SCHEMA.TABLE and keep: forever ahead of this one", pattern)
+	case isOddPattern(pattern):
+		return "", node.Errorf("%q cannot name tenants' schemas: write a name as it is stored, with * for any text, as in tenant_*, and several as [a, b]", pattern)
+	}
+	return pattern, checkCurlyQuotes(pattern, node)
 }
 
 // expressionFor means the same to Go and to PostgreSQL.
@@ -126,7 +138,7 @@ func (r Reader) target(node *yamlfile.Node) (string, error) {
 		if text == "*" || strings.Count(text, "*") > 1 || isOddPattern(text) {
 			return "", node.Errorf("to cannot be %q: write one * for the tenant's schema, and some text beside it, as in old_*", text)
 		}
-		return text, nil
+		return text, checkCurlyQuotes(text, node)
 	}
 	return r.schema(node)
 }

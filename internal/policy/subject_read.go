@@ -16,11 +16,17 @@ func (r Reader) subjects(node *yamlfile.Node, rules []Rule) (subjects []Subject,
 	if node == nil {
 		return nil, nil
 	}
+	if node.IsList() {
+		return nil, node.Errorf("subjects needs a name for each kind of person: write it like {customer: [{table: orders, by: customer_id, erase: delete}]}")
+	}
 	entries, err := node.Entries()
 	if err != nil {
 		return nil, err
 	}
 	for _, entry := range entries {
+		if entry.IsMapping() {
+			return nil, entry.Errorf(`subject %q is a list of tables: start each with "- table:"`, entry.Name)
+		}
 		items, err := entry.List()
 		if err := cmp.Or(checkLabel("subject", entry.Name, entry), err); err != nil {
 			return nil, err
@@ -49,7 +55,7 @@ func (r Reader) appearance(node *yamlfile.Node) (a Appearance, err error) {
 		case "table":
 			a.Table, err = r.table(field)
 		case "by":
-			a.ByColumn, a.ByExpression, err = r.age(field)
+			a.ByColumn, a.ByExpression, err = r.by(field)
 		case "erase":
 			var word string
 			word, err = field.Choice(eraseChoices)
@@ -59,7 +65,7 @@ func (r Reader) appearance(node *yamlfile.Node) (a Appearance, err error) {
 		case "set":
 			a.Set, err = r.Assignments(field)
 		case "done":
-			a.Done, err = r.fragment(field)
+			a.Done, err = r.done(field)
 		case "reason":
 			a.Reason, err = field.Text()
 		}
@@ -68,6 +74,18 @@ func (r Reader) appearance(node *yamlfile.Node) (a Appearance, err error) {
 		return a, err
 	}
 	return a, a.check(node)
+}
+
+// by refuses a constant, by which an erasure would find either no row or all of them.
+func (r Reader) by(node *yamlfile.Node) (*ColumnName, *Fragment, error) {
+	if node.IsList() {
+		return nil, nil, node.Errorf("by takes one column, not a list: give the table an entry for each column")
+	}
+	column, expression, err := r.age(node)
+	if err == nil && expression != nil && !expression.readsRow() {
+		err = node.Errorf("by is the same for every row: name the column that has the person's ID, without single quotes")
+	}
+	return column, expression, err
 }
 
 func (a *Appearance) check(node *yamlfile.Node) error {
