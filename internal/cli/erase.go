@@ -5,16 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"slices"
-	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/ebb/ebb/internal/archive/erase"
 	"github.com/ebb/ebb/internal/cli/app"
@@ -50,39 +43,6 @@ func (a commands) eraseCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "count, and change nothing")
 	cmd.Flags().BoolVar(&withWorker, "with-worker", false, "serve the erasure in this process, also on a configured cluster")
 	return cmd
-}
-
-// readIDs returns the arguments, and then the file's lines that are not empty, without the spaces around them.
-func (a commands) readIDs(ids []string, file string) (_ []string, err error) {
-	var data []byte
-	switch file {
-	case "":
-	case "-":
-		data, err = io.ReadAll(a.Stdin)
-	default:
-		data, err = os.ReadFile(file)
-	}
-	if err == nil {
-		data, _, err = transform.Bytes(textunicode.BOMOverride(transform.Nop), data)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the IDs: %w", err)
-	}
-	for line := range strings.FieldsFuncSeq(string(data), func(r rune) bool { return r == '\n' || r == '\r' }) {
-		// Files that were joined have a byte-order mark at the start of each.
-		if id := strings.TrimSpace(strings.TrimLeft(line, "\ufeff")); id != "" {
-			ids = append(ids, id)
-		}
-	}
-	if len(ids) == 0 {
-		return nil, errors.New("there is no ID to erase: give some after the subject, or with --from-file")
-	}
-	if i := slices.IndexFunc(ids, func(id string) bool {
-		return strings.TrimSpace(id) == "" || !utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl)
-	}); i >= 0 {
-		return nil, fmt.Errorf("ID number %d is empty, is not UTF-8 or has a control character such as a tab: correct it, and save a file as UTF-8 with one ID on each line", i+1)
-	}
-	return ids, nil
 }
 
 func (a commands) erase(ctx context.Context, subject string, ids []string, dryRun, withWorker bool) error {
