@@ -2,9 +2,6 @@ package starter
 
 import (
 	"context"
-	"fmt"
-
-	"go.temporal.io/sdk/client"
 
 	"github.com/ebb/ebb/job"
 )
@@ -12,12 +9,7 @@ import (
 // Restore starts the workflow of a restore that the ledger has recorded, or joins it if it is
 // open, and waits for its end. An error may be a *Refusal.
 func (s *Starter) Restore(ctx context.Context, request job.RestoreRequest) (report job.RestoreReport, err error) {
-	run, err := s.client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{ID: s.RestoreID(request), TaskQueue: s.taskQueue}, job.RestoreJob, request)
-	if err != nil {
-		return report, fmt.Errorf("start %s: %w", job.RestoreJob, err)
-	}
-	err = run.Get(ctx, &report)
-	return report, Cause(err)
+	return await[job.RestoreReport](ctx, s, s.RestoreID(request), job.RestoreJob, request)
 }
 
 // RestoreID is the ID of a restore's workflow.

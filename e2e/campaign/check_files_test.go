@@ -38,10 +38,10 @@ func (tr *trial) checkArchived(f family, table string) {
 	must, may := removed("NOT forgotten"), removed("(NOT forgotten OR unit IN "+tr.spared(f)+")")
 	archived := tr.Archived("public."+table, "id, coalesce(parent, 0), epoch_us(made), note")
 	if f.expires {
-		tr.work.add("rows expired", len(without(must, archived)))
+		tr.work.Add("rows expired", len(without(must, archived)))
 		must = removed("made > now() - interval '1 year'")
 	}
-	tr.work.add("rows archived", len(archived))
+	tr.work.Add("rows archived", len(archived))
 	if lost := without(must, archived); len(lost) > 0 {
 		tr.violation(table+": removed rows are not in the archive", lost)
 	}

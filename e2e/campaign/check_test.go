@@ -78,10 +78,10 @@ func (tr *trial) check() {
 			tr.violation("ebb "+args[0]+" verify fails", []string{fmt.Sprint(verify.Output())})
 		}
 	}
-	tr.work.add("people erased", int(tr.Int(`SELECT count(*) FROM trial.forgotten`)))
-	tr.work.add("runs", int(tr.Int(`SELECT count(*) FROM ebb.run`)))
-	tr.work.add("switches", int(tr.Int(`SELECT count(*) FROM ebb.rule_run WHERE switched`)))
-	tr.work.add("partitions dropped", int(tr.Int(`SELECT count(*) FROM ebb.rule_run, unnest(notes) note WHERE note LIKE 'dropped partition%'`)))
+	tr.work.Add("people erased", int(tr.Int(`SELECT count(*) FROM trial.forgotten`)))
+	tr.work.Add("runs", int(tr.Int(`SELECT count(*) FROM ebb.run`)))
+	tr.work.Add("switches", int(tr.Int(`SELECT count(*) FROM ebb.rule_run WHERE switched`)))
+	tr.work.Add("partitions dropped", int(tr.Int(`SELECT count(*) FROM ebb.rule_run, unnest(notes) note WHERE note LIKE 'dropped partition%'`)))
 	if tr.t.Failed() {
 		for _, line := range tr.Texts(`SELECT concat_ws(' ', 'run', run, rule, status, deleted, reason, notes) FROM ebb.rule_run ORDER BY run, position`) {
 			tr.note(line)
@@ -147,12 +147,12 @@ func (tr *trial) checkMoved(table string) {
 	gone, moved := columns+family{}.removed(table), columns+`FROM cold.`+table
 	tr.none(table+": removed rows are not in the target", gone+` EXCEPT ALL `+moved)
 	tr.none(table+": the target has rows that match no removal", moved+` EXCEPT ALL `+gone)
-	tr.work.add("rows moved", int(tr.Int(`SELECT count(*) FROM cold.`+table)))
+	tr.work.Add("rows moved", int(tr.Int(`SELECT count(*) FROM cold.`+table)))
 }
 
 func (tr *trial) checkCount(table, verb, rows, ledger string) {
 	actual, counted := tr.Int(`SELECT count(*) `+rows), tr.Int(`SELECT coalesce((`+ledger+`), 0)::bigint`)
-	tr.work.add("rows "+verb, int(actual))
+	tr.work.Add("rows "+verb, int(actual))
 	if actual == 0 || actual != counted {
 		tr.violation(table+": the count is wrong", []string{fmt.Sprintf("%d rows were %s, and the ledger says %d", actual, verb, counted)})
 	}

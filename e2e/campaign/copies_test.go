@@ -92,7 +92,7 @@ func (tr *trial) removeOutdated(paused time.Time) {
 		data, err := tr.storage.read(file)
 		if err == nil && json.Unmarshal(data, &manifest) == nil && !manifest.Sealed && manifest.ReadAt.Before(paused) && tr.storage.remove(file) == nil {
 			tr.note("removed the outdated " + file)
-			tr.work.add("outdated segments removed after a failover", 1)
+			tr.work.Add("outdated segments removed after a failover", 1)
 		}
 	}
 }
@@ -106,7 +106,7 @@ func (tr *trial) removeStrays() {
 		described := func(name string) bool { return path.Base(name) == segment+".json" }
 		if isData && !slices.Contains(recorded, file) && !slices.ContainsFunc(files, described) && tr.storage.remove(file) == nil {
 			tr.note("removed the stray " + file)
-			tr.work.add("strays removed after a failover", 1)
+			tr.work.Add("strays removed after a failover", 1)
 		}
 	}
 }

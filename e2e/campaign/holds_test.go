@@ -59,6 +59,6 @@ func (tr *trial) hold(table string, row int64) {
 	if add.Status() == 0 {
 		tr.Exec(fmt.Sprintf(`INSERT INTO trial.held SELECT id, parent, note FROM %s WHERE %s`, table, where))
 		tr.note("held " + table + " " + where)
-		tr.work.add("holds", 1)
+		tr.work.Add("holds", 1)
 	}
 }

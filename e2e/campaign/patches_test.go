@@ -75,7 +75,7 @@ var mutants = map[string]mutant{
 		namedTest("e2e/erase", deferring, `does not contain "hold gifts keeps rows`),
 	},
 	"no hold in an erasure's archive": {
-		patch{file: "internal/archive/erase/segments.go", sound: "held, err := holds.In(ctx, v.segment.Manifest)", broken: "held, err := holds.In(ctx, v.segment.Manifest)\nif ON {\nheld = nil\n}"},
+		patch{file: "internal/archive/erase/decide.go", sound: "held, err := holds.In(ctx, v.segment.Manifest)", broken: "held, err := holds.In(ctx, v.segment.Manifest)\nif ON {\nheld = nil\n}"},
 		namedTest("e2e/erase", deferring, `does not contain "hold gifts keeps archived rows`),
 	},
 	"no look for a hold at an erasure's swap": {

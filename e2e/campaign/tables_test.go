@@ -193,7 +193,7 @@ func (tr *trial) keepWriting(ctx context.Context, random *rand.Rand, isolation s
 		tr.application.RLock()
 		// Not ctx: an abandoned statement could still commit while the checker reads.
 		if _, err := tr.Pool.Exec(context.Background(), "SET TRANSACTION ISOLATION LEVEL "+isolation+";"+f.write(random)); err == nil {
-			tr.work.add("writes", 1)
+			tr.work.Add("writes", 1)
 		}
 		tr.application.RUnlock()
 	}

@@ -59,7 +59,7 @@ type trial struct {
 	// application, while locked, holds up the writers and the backlogs.
 	application sync.RWMutex
 
-	faults, work tally
+	faults, work ebbtest.Tally
 	began        time.Time
 	mu           sync.Mutex
 	diary        []string
@@ -196,7 +196,7 @@ func (tr *trial) suffer(kinds []fault, faults int) {
 	}
 	tr.awaitRemoval(stallLimit)
 	var deck []fault
-	for n := 0; tr.faults.total() < faults; n++ {
+	for n := 0; tr.faults.Total() < faults; n++ {
 		require.Less(tr.t, n, 5*faults+20, "too few faults find anything to strike")
 		if len(deck) == 0 {
 			deck = tr.shuffled(kinds, n == 0)
@@ -211,7 +211,7 @@ func (tr *trial) suffer(kinds []fault, faults int) {
 		// Each fault has dice of its own, so that timing does not change which faults follow.
 		f.strike(tr, rand.New(rand.NewPCG(tr.seed, uint64(100+n))), func() {
 			tr.note("struck: " + f.name)
-			tr.faults.add(f.name, 1)
+			tr.faults.Add(f.name, 1)
 		})
 		if f.traits&stalls != 0 {
 			tr.awaitRemoval(stallLimit)

@@ -21,7 +21,7 @@ func (tr *trial) upgrade() {
 		w.project.Program = ""
 		tr.startWorker(i)
 		if i == 0 && open() {
-			tr.faults.add(upgradeFault, 1)
+			tr.faults.Add(upgradeFault, 1)
 		}
 		tr.awaitRemoval(2 * time.Second)
 	}

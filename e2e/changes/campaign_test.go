@@ -3,12 +3,9 @@
 package changes
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -24,12 +21,12 @@ func TestMain(m *testing.M) { ebbtest.Main(m) }
 const trialsAtOnce = 4
 
 func TestChanges(t *testing.T) {
-	first, last, nights := seedsAndNights(t, "1")
+	first, last, nights := seedsAndNights(t)
 	only := os.Getenv("EBB_CHANGES_ONLY")
 	deck := slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return !strings.Contains(c.name, only) })
 	require.NotEmpty(t, deck, "EBB_CHANGES_ONLY is in no change's name")
 
-	seen := &tally{counts: map[string]int{}}
+	seen := &ebbtest.Tally{}
 	var trials sync.WaitGroup
 	slots := make(chan struct{}, trialsAtOnce)
 	for seed := first; seed <= last; seed++ {
@@ -43,45 +40,17 @@ func TestChanges(t *testing.T) {
 	t.Logf("%d trials:\n%s", last-first+1, seen)
 	// One seed may miss by chance. A campaign that always does has stopped testing what it claims to.
 	if last-first >= 2 && nights >= 4 && !t.Failed() {
-		require.NotZero(t, seen.counts[landed], "no change landed in mid-run")
+		require.NotZero(t, seen.Counts()[landed], "no change landed in mid-run")
 		for _, name := range []string{clonesRefused, takeOvers, rowsRestored} {
-			require.NotZero(t, seen.counts[name], "there were no %s", name)
+			require.NotZero(t, seen.Counts()[name], "there were no %s", name)
 		}
 		for _, k := range slices.Concat(hands...) {
-			require.False(t, first == 1 && seen.counts[k.atWork()] == 0, "there were no %s", k.atWork())
+			require.False(t, first == 1 && seen.Counts()[k.atWork()] == 0, "there were no %s", k.atWork())
 		}
 	}
 }
 
-func seedsAndNights(t *testing.T, usualSeeds string) (first, last, nights int) {
-	from, to, _ := strings.Cut(cmp.Or(os.Getenv("EBB_CHANGES_SEEDS"), usualSeeds), "-")
-	first, last = number(t, from), number(t, cmp.Or(to, from))
-	require.LessOrEqual(t, first, last, "write EBB_CHANGES_SEEDS as 7 or 1-40")
-	return first, last, number(t, cmp.Or(os.Getenv("EBB_CHANGES_NIGHTS"), "4"))
-}
-
-func number(t *testing.T, text string) int {
-	n, err := strconv.ParseUint(text, 10, 16)
-	require.NoError(t, err, "a campaign's seeds and nights are whole numbers")
-	return int(n)
-}
-
-// tally counts, by name, what happened in all trials.
-type tally struct {
-	mu     sync.Mutex
-	counts map[string]int
-}
-
-func (t *tally) add(name string, n int) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.counts[name] += n
-}
-
-func (t *tally) String() string {
-	var text strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(t.counts)) {
-		fmt.Fprintf(&text, "%7d  %s\n", t.counts[name], name)
-	}
-	return text.String()
+func seedsAndNights(t *testing.T) (first, last, nights int) {
+	first, last = ebbtest.Seeds(t, "EBB_CHANGES_SEEDS")
+	return first, last, ebbtest.Setting(t, "EBB_CHANGES_NIGHTS", 4)
 }

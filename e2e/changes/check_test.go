@@ -50,7 +50,7 @@ func (tr *trial) check(n *night) {
 	}
 	tr.complain(c)
 	tr.forget(func(r *row) bool { return !n.atEnd[r.id] })
-	tr.seen.add("nights", 1)
+	tr.seen.Add("nights", 1)
 }
 
 func (tr *trial) checkRemoved(n *night, c complaints) {
@@ -59,7 +59,7 @@ func (tr *trial) checkRemoved(n *night, c complaints) {
 		if n.atEnd[r.id] {
 			continue
 		}
-		tr.seen.add("rows removed", 1)
+		tr.seen.Add("rows removed", 1)
 		// A run keeps to the policy that it began with. Any other change binds it at once.
 		v := n.after[r]
 		if n.change == policyEdited || !n.atChange[r.id] && n.before[r].stays == "" {
@@ -76,7 +76,7 @@ func (tr *trial) checkRemoved(n *night, c complaints) {
 				tr.buried = append(tr.buried, r)
 			}
 			for _, k := range v.owner.keysAtWork(r) {
-				tr.seen.add(k.atWork(), 1)
+				tr.seen.Add(k.atWork(), 1)
 			}
 		}
 		if v.archived {
@@ -85,7 +85,7 @@ func (tr *trial) checkRemoved(n *night, c complaints) {
 				r.removal.ageKind = nil // it may have gone before or after
 			}
 			tr.archived = append(tr.archived, r)
-			tr.seen.add("rows archived", 1)
+			tr.seen.Add("rows archived", 1)
 		}
 		if slices.ContainsFunc(r.children, func(child *row) bool { return n.atEnd[child.id] }) {
 			c.add("rows went without their children", "%s", r)
@@ -111,7 +111,7 @@ func (tr *trial) checkReport(n *night, c complaints) {
 	wantExit := 0
 	for _, r := range tr.running() {
 		result := n.resultOf(r)
-		tr.seen.add("rules "+string(result.Status), 1)
+		tr.seen.Add("rules "+string(result.Status), 1)
 		switch {
 		case n.completed(r) && r.redacts:
 		case n.completed(r):
@@ -125,7 +125,7 @@ func (tr *trial) checkReport(n *night, c complaints) {
 			wantExit = 3
 		}
 		for technique := range strings.FieldsFuncSeq(result.Technique, func(r rune) bool { return r < 'a' || r > 'z' }) {
-			tr.seen.add("rules by "+technique, 1)
+			tr.seen.Add("rules by "+technique, 1)
 		}
 	}
 	if n.exit != wantExit {
@@ -163,7 +163,7 @@ func (tr *trial) checkKept(n *night, owner *rule, c complaints) {
 		if unset && !slices.ContainsFunc(result.Notes, unsetNote.MatchString) {
 			c.add("unset ages got no note", "%s has %q", owner.name, result.Notes)
 		}
-		tr.seen.add("units kept as "+string(as), int(count))
+		tr.seen.Add("units kept as "+string(as), int(count))
 	}
 }
 
@@ -193,7 +193,7 @@ func (tr *trial) checkPlainRunIsRefused() {
 	if left := len(tr.present()); exit != 2 || left != len(tr.rows) {
 		tr.t.Fatalf("%s: a plain run of a broken policy exited %d, and left %d of %d rows", violated, exit, left, len(tr.rows))
 	}
-	tr.seen.add("plain runs refused", 1)
+	tr.seen.Add("plain runs refused", 1)
 }
 
 // copies counts each row's intact copies in the archive, as DuckDB reads it.

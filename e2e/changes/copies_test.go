@@ -58,7 +58,7 @@ func (tr *trial) clone() {
 		}
 	}
 	if asksForTakeOver(run) {
-		tr.seen.add(clonesRefused, 1)
+		tr.seen.Add(clonesRefused, 1)
 	} else if slices.ContainsFunc(tr.running(), func(r *rule) bool { return r.archives }) {
 		c.add("a clone was not told that the archive is another's", "%+v", run.Output())
 	}
@@ -113,7 +113,7 @@ func (tr *trial) failOver() *night {
 
 	run := tr.StartRun("--keep-going")
 	if asksForTakeOver(run) {
-		tr.seen.add(takeOvers, 1)
+		tr.seen.Add(takeOvers, 1)
 		tr.command("archive", "reindex", takeOverFlag)
 		// Rows that came back and now stay must leave the files.
 		n.atChange, n.secretsAtChange, tr.midRun = tr.present(), tr.secrets(), true

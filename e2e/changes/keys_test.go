@@ -146,7 +146,7 @@ func (tr *trial) checkRedacted(n *night, c complaints) {
 			c.add("redacted values are back", "%s", r)
 		case redacted:
 			r.redacted = true
-			tr.seen.add(redactKey.atWork(), 1)
+			tr.seen.Add(redactKey.atWork(), 1)
 			// A row that was hidden at the change may have been redacted by then.
 			early, seenThen := n.secretsAtChange[r.id]
 			if after == nil && (before == nil || seenThen && !early && n.change != policyEdited) {
@@ -170,7 +170,7 @@ func (tr *trial) checkDropsByID(c complaints) {
 			case n >= partOfID(tr.lastRow):
 				c.add("partitions that can still get rows are dropped", "%s", part)
 			default:
-				tr.seen.add(dropsByID.atWork(), 1)
+				tr.seen.Add(dropsByID.atWork(), 1)
 			}
 		}
 	}

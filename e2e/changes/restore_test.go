@@ -83,7 +83,7 @@ func (tr *trial) migrateAndRestore() {
 	tr.log("--- migrations, and then restores")
 	for range 3 {
 		if m := pick(tr, migrations...); m.apply(tr, pick(tr, tr.archived...).table) {
-			tr.seen.add("before a restore: "+m.name, 1)
+			tr.seen.Add("before a restore: "+m.name, 1)
 		}
 	}
 	tr.mend(100)
@@ -115,7 +115,7 @@ func (tr *trial) restore(r *rule, units map[*row][]*row) {
 	before, c := tr.values(), complaints{}
 	flags, expressible := tr.mapFlags(r)
 	if !expressible {
-		tr.seen.add("restores only beside the tables, since an archived name has two meanings", 1)
+		tr.seen.Add("restores only beside the tables, since an archived name has two meanings", 1)
 		tr.restoreBeside(r, units, c)
 		tr.complain(c)
 		return
@@ -133,7 +133,7 @@ func (tr *trial) restore(r *rule, units map[*row][]*row) {
 			case values != member.values:
 				c.add("restored rows differ from the rows that were removed", "%s is %s, and was %s", member, values, member.values)
 			default:
-				tr.seen.add(rowsRestored, 1)
+				tr.seen.Add(rowsRestored, 1)
 			}
 			delete(after, member.id)
 		}
@@ -155,7 +155,7 @@ func (tr *trial) restore(r *rule, units map[*row][]*row) {
 			output.Restored, output.Conflicts, out, len(units))
 	}
 	if out > 0 {
-		tr.seen.add("units that stayed out of a restore", out)
+		tr.seen.Add("units that stayed out of a restore", out)
 		tr.restoreBeside(r, units, c)
 	}
 	tr.complain(c)

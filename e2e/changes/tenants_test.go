@@ -38,7 +38,7 @@ var tenantIDs = []int{1, 20, 40, 50, 60, 70}
 const tenantsKeep = 30
 
 func TestTenantsComeAndGo(t *testing.T) {
-	first, last, nights := seedsAndNights(t, "1")
+	first, last, nights := seedsAndNights(t)
 	for seed := first; seed <= last; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			tr := tenantsTrial{rand: rand.New(rand.NewPCG(uint64(seed), 0)), schemas: map[string]*tenantModel{}}

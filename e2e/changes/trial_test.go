@@ -29,7 +29,7 @@ type trial struct {
 	t      *testing.T
 	rand   *rand.Rand
 	deck   []change
-	seen   *tally
+	seen   *ebbtest.Tally
 	began  time.Time
 	story  []string
 
@@ -42,7 +42,7 @@ type trial struct {
 	moved, buried []*row
 }
 
-func newTrial(t *testing.T, seed uint64, deck []change, seen *tally) *trial {
+func newTrial(t *testing.T, seed uint64, deck []change, seen *ebbtest.Tally) *trial {
 	server := pgtest.Server(t, nil)
 	tr := &trial{Project: ebbtest.On(t, pgtest.On(t, server), "", ""), server: server, t: t,
 		rand: rand.New(rand.NewPCG(seed, 0)), deck: deck, seen: seen, began: time.Now(), pace: "{}"}
@@ -68,8 +68,8 @@ func (tr *trial) live(nights int) {
 			tr.addHold(pick(tr, tr.tables...))
 			tr.addHold(pick(tr, tr.tables...))
 		} else {
-			tr.seen.add("by day: "+tr.change(tr.tables), 1)
-			tr.seen.add("by day: "+tr.change(tr.tables), 1)
+			tr.seen.Add("by day: "+tr.change(tr.tables), 1)
+			tr.seen.Add("by day: "+tr.change(tr.tables), 1)
 		}
 		if n == nights {
 			tr.mend(100)
@@ -177,10 +177,10 @@ func (tr *trial) disturb(n *night, run *ebbtest.Process) {
 	n.change = tr.change(slices.DeleteFunc(slices.Clone(tr.tables), func(t *table) bool { return t.root() != n.changed }))
 	tr.midRun = false
 	if n.change != "nothing" && is("rule_run.status = 'running'") {
-		tr.seen.add(landed, 1)
-		tr.seen.add("in mid-run: "+n.change, 1)
+		tr.seen.Add(landed, 1)
+		tr.seen.Add("in mid-run: "+n.change, 1)
 	} else {
-		tr.seen.add("changes that came after their rule had ended", 1)
+		tr.seen.Add("changes that came after their rule had ended", 1)
 	}
 	n.atChange, n.secretsAtChange = tr.present(), tr.secrets()
 }

@@ -24,7 +24,7 @@ func TestExampleForum(t *testing.T) {
 
 	printed := p.Ebb(0, "run", "--with-worker").Stdout
 	assert.Regexp(t, `deleted +│ +archived +│ +moved +│ +redacted`, printed)
-	assert.Contains(t, printed, "topics: unlinked 1 rows")
+	assert.Contains(t, printed, "topics: unlinked 1 row")
 	for query, want := range map[string][]string{
 		"SELECT post_id FROM post_like":                           {"3"},
 		"SELECT concat(id, last_read, host(last_ip)) FROM member": {"1192.0.2.1", "23"},

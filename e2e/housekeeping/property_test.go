@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/job"
 )
 
@@ -22,9 +22,12 @@ func TestRandomSchemasAgreeWithAModel(t *testing.T) {
 	t.Parallel()
 	seed, _ := strconv.ParseUint(os.Getenv("EBB_TEST_SEED"), 10, 64)
 	const schemas = 8
-	seen := &effects{counts: map[string]int64{"dropped": 0, "redacted": 0, "given a tombstone": 0}}
+	seen := &ebbtest.Tally{}
+	for _, what := range []string{"dropped", "redacted", "given a tombstone"} {
+		seen.Add(what, 0)
+	}
 	t.Cleanup(func() {
-		for what, count := range seen.counts {
+		for what, count := range seen.Counts() {
 			assert.False(t, seed == 0 && count == 0, "the usual schemas are too tame: nothing was %s", what)
 		}
 	})
@@ -89,18 +92,6 @@ func labels(rows map[*modelRow]bool) (all []string) {
 	return all
 }
 
-// effects sums up what the keys did in all models.
-type effects struct {
-	mu     sync.Mutex
-	counts map[string]int64
-}
-
-func (e *effects) add(what string, n int64) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.counts[what] += n
-}
-
 func (s *scene) requireRestored(m *model) {
 	if len(m.judge().gone) == 0 {
 		return
@@ -121,7 +112,7 @@ type comparison struct {
 	s *scene
 	m *model
 	outcome
-	seen *effects
+	seen *ebbtest.Tally
 }
 
 func (c comparison) tables() {
@@ -147,7 +138,7 @@ func (c comparison) tables() {
 		}
 		if c.m.uses[withTombstone] && table == c.m.tables[0] {
 			requireSame(c.t, graves, c.s.Texts("SELECT name FROM "+c.m.name+"_graves"), "the tombstones")
-			c.seen.add("given a tombstone", int64(len(graves)))
+			c.seen.Add("given a tombstone", len(graves))
 		}
 	}
 }
@@ -171,7 +162,7 @@ func (c comparison) partitions() {
 			assert.True(c.t, c.exists(name), "%s was dropped", name)
 		case c.m.ranged || slices.ContainsFunc(later, stays):
 			assert.False(c.t, c.exists(name), "%s is left", name)
-			c.seen.add("dropped", 1)
+			c.seen.Add("dropped", 1)
 		}
 	}
 }
@@ -202,15 +193,15 @@ func (c comparison) counts(report job.Report) {
 			}
 		}
 		assert.True(c.t, least <= count && count <= most, "%d units are %s, not %d to %d", count, reason, least, most)
-		c.seen.add("kept as "+reason, count)
+		c.seen.Add("kept as "+reason, int(count))
 	}
 	least, most := c.unlinked(c.m.edges())
 	assert.True(c.t, least <= done.Unlinked && done.Unlinked <= most, "%d rows are unlinked, not %d to %d", done.Unlinked, least, most)
-	c.seen.add("unlinked", done.Unlinked)
+	c.seen.Add("unlinked", int(done.Unlinked))
 	if c.m.redacted != nil {
 		redacted := ruleOf(c.t, report, c.m.redaction()).Tables[0].Redacted
 		assert.EqualValues(c.t, len(labels(c.redacted)), redacted, "redacted rows")
-		c.seen.add("redacted", redacted)
+		c.seen.Add("redacted", int(redacted))
 	}
 	if !c.m.uses[withNoAge] && !c.m.uses[withSwitch] && !c.m.uses[withDrops] {
 		assert.Equal(c.t, c.m.ranged, strings.Contains(done.Technique, "range"), "it took %s", done.Technique)

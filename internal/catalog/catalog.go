@@ -31,22 +31,30 @@ func New(db postgres.Querier) *Catalog {
 
 // Find reads a table by name. An empty schema means the search path.
 func (c *Catalog) Find(ctx context.Context, schema, name string) (*Table, error) {
+	oid, err := c.OID(ctx, schema, name)
+	if err != nil {
+		return nil, err
+	}
+	return c.Table(ctx, oid)
+}
+
+// OID is Find for a caller that needs to know no more of the table.
+func (c *Catalog) OID(ctx context.Context, schema, name string) (uint32, error) {
 	oid, known := c.named[[2]string{schema, name}]
 	if known {
-		return c.Table(ctx, oid)
+		return oid, nil
 	}
 	err := c.db.QueryRow(ctx, `
 		SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 		WHERE c.relname = $2 AND CASE $1::text WHEN '' THEN pg_table_is_visible(c.oid) ELSE n.nspname = $1 END`,
 		schema, name).Scan(&oid)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return nil, ErrNotFound
+		return 0, ErrNotFound
 	}
-	if err != nil {
-		return nil, err
+	if err == nil {
+		c.named[[2]string{schema, name}] = oid
 	}
-	c.named[[2]string{schema, name}] = oid
-	return c.Table(ctx, oid)
+	return oid, err
 }
 
 // Names lists the users' tables, each as a policy would have to write it.

@@ -46,7 +46,7 @@ func (a commands) rewriteArchive(ctx context.Context, dryRun bool) error {
 		if dryRun {
 			verb = "to rewrite"
 		}
-		fmt.Fprintf(w, "segments %s: %d (%s rows), up to date already: %d\n", verb, done.Segments, human.Count(done.Rows), done.Current)
+		fmt.Fprintf(w, "segments %s: %d (%s), up to date already: %d\n", verb, done.Segments, human.Counted(done.Rows, "row"), done.Current)
 		if done.Unsettled > 0 {
 			fmt.Fprintf(w, "segments left alone, because they may hold rows that stayed in the database: %d\n", done.Unsettled)
 		}

@@ -59,7 +59,7 @@ func (a commands) steerCommand(verb, short string, act func(*ledger.Ledger, cont
 			}
 			return showRuns(a, runs, func(w io.Writer) {
 				for _, run := range runs {
-					fmt.Fprintf(w, "run %d is %s, with %s rows removed\n", run.Run, run.Status, human.Count(run.Deleted))
+					fmt.Fprintf(w, "run %d is %s, with %s removed\n", run.Run, run.Status, human.Counted(run.Deleted, "row"))
 				}
 			})
 		},

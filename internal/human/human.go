@@ -16,6 +16,14 @@ func Count(n int64) string {
 	return digits
 }
 
+// Counted writes a number of things whose plural ends in s.
+func Counted(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Count(n) + " " + noun
+}
+
 // Size writes a number of bytes as PostgreSQL would.
 func Size(bytes int64) string {
 	size, units := float64(bytes), []string{"kB", "MB", "GB", "TB"}

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -21,55 +19,10 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/postgres"
-	"github.com/ebb/ebb/job"
 )
 
 // maxSegmentsAtOnce bounds the memory: each segment in work keeps a row group of each of its files.
 const maxSegmentsAtOnce = 2
-
-// segmentTallies has the latest tally of each segment.
-type segmentTallies struct {
-	mu       sync.Mutex
-	byOrigin map[string]tally
-}
-
-func (s *segmentTallies) set(origin string, t tally) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.byOrigin == nil {
-		s.byOrigin = map[string]tally{}
-	}
-	t.matched, t.rewritten = t.matched.With(s.byOrigin[origin].matched), t.rewritten || s.byOrigin[origin].rewritten
-	s.byOrigin[origin] = t
-}
-
-func (s *segmentTallies) get(origin string) (tally, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	t, has := s.byOrigin[origin]
-	return t, has
-}
-
-// sum says each thing once, and of how many segments.
-func (s *segmentTallies) sum() (all tally) {
-	waits, notes := map[string]int{}, map[string]bool{}
-	for _, origin := range slices.Sorted(maps.Keys(s.byOrigin)) {
-		t := s.byOrigin[origin]
-		all.Add(t.Tables)
-		all.Segments, all.matched = all.Segments+t.Segments, all.matched.With(t.matched)
-		for _, wait := range t.Waits {
-			waits[wait]++
-		}
-		for _, note := range t.Notes {
-			notes[note] = true
-		}
-	}
-	for _, wait := range slices.Sorted(maps.Keys(waits)) {
-		all.wait("%s (segments: %d)", wait, waits[wait])
-	}
-	all.Notes = slices.Sorted(maps.Keys(notes))
-	return all
-}
 
 // crossArchive works through each segment that may have rows of the people.
 func (a *attempt) crossArchive(ctx context.Context) (err error) {
@@ -234,68 +187,6 @@ func (a *attempt) eraseFrom(ctx context.Context, segment *search.Segment, holds 
 		}
 		return err
 	})
-}
-
-// decide fills in what changes in the segment, and counts that as done and the rest as left.
-func (v *verdict) decide(ctx context.Context, holds upkeep.Holds, x *archive.Excision, done, left *tally) error {
-	held, err := holds.In(ctx, v.segment.Manifest)
-	if err == nil {
-		err = v.withChildren(ctx, held)
-	}
-	if err == nil {
-		err = v.heedBlockers(ctx, held)
-	}
-	if err != nil {
-		return err
-	}
-	x.StaleFields = map[int][]int{}
-	for slot, gone := range v.going {
-		values, deferred, err := v.redact(ctx, slot, held)
-		if err != nil {
-			return err
-		}
-		x.Tables = append(x.Tables, archive.Edit{Gone: gone, Values: values})
-		if gone.Count() > 0 || len(values) > 0 {
-			done.Table(v.names[slot]).Archived.Add(job.ErasedRows{Deleted: gone.Count(), Redacted: int64(len(values))})
-			done.Segments = 1
-		}
-		if count := deferred.With(v.wanted[slot].Without(gone)).Count(); count > 0 {
-			left.Table(v.names[slot]).Archived.Deferred += count
-		}
-	}
-	if v.segment.Search != nil {
-		for row, values := range x.Tables[0].Values {
-			x.StaleFields[row] = v.staleFields(values)
-		}
-	}
-	return nil
-}
-
-// redact returns the new values in one table, and the rows that cannot have theirs yet.
-func (v *verdict) redact(ctx context.Context, slot int, held []upkeep.Held) (all newValues, deferred format.RowSet, err error) {
-	all = newValues{}
-	for _, r := range v.redactions {
-		if r.slot != slot {
-			continue
-		}
-		changes, err := v.changes(ctx, r, r.rows.Without(v.going[slot]))
-		if err != nil {
-			return nil, nil, err
-		}
-		deferred = deferred.With(v.heldAmong(held, slot, changes.rows()))
-		for row, values := range changes {
-			if v.breaksUnit(slot, values) {
-				v.wait("a redaction would part archived rows of %s from their units: leave the joined column out of set", v.names[slot])
-				deferred.Add(row)
-			}
-			if !deferred.Has(row) {
-				maps.Copy(values, all[row])
-				v.clearGenerated(slot, values)
-				all[row] = values
-			}
-		}
-	}
-	return all, deferred, nil
 }
 
 // tidyArchive removes what is left of the segments that were swapped out, and the indexes that have their bounds.

@@ -214,22 +214,18 @@ func ReadFile(ctx context.Context, store storage.Store, file File, see func(numb
 	if err != nil {
 		return err
 	}
-	defer local.Close()
-	opened, err := parquet.OpenFile(local, file.Bytes, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(64<<10))
+	f, fields, err := readFooter(Table{File: file}, local)
+	defer f.Close()
 	if err != nil {
-		return Damaged(file.Path, err.Error())
+		return err
 	}
-	if opened.NumRows() != file.Rows {
-		return Damaged(file.Path, fmt.Sprintf("it has %d rows, not %d", opened.NumRows(), file.Rows))
-	}
-	f := &DataFile{Table: Table{File: file}, source: &watched{}}
-	places := make([]int, len(opened.Schema().Columns()))
+	places := make([]int, len(fields))
 	for i := range places {
 		places[i] = i
 	}
 	first, all := 0, AllRows(file.Rows)
-	for i, group := range opened.RowGroups() {
-		if opened.Metadata().RowGroups[i].TotalByteSize >= rowGroupBytes+largeRowBytes {
+	for i, group := range f.groups {
+		if f.footer[i].TotalByteSize >= rowGroupBytes+largeRowBytes {
 			collect()
 		}
 		end := first + int(group.NumRows())
@@ -237,9 +233,6 @@ func ReadFile(ctx context.Context, store storage.Store, file File, see func(numb
 			return err
 		}
 		first = end
-	}
-	if int64(first) != file.Rows {
-		return Damaged(file.Path, fmt.Sprintf("its row groups have %d rows, not %d", first, file.Rows))
 	}
 	return nil
 }

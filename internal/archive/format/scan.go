@@ -67,34 +67,40 @@ func OpenLazily(ctx context.Context, store storage.Store, table Table) (*DataFil
 }
 
 func openParquet(table Table, source storage.Ranges) (*DataFile, error) {
-	f := &DataFile{Table: table, source: &watched{Ranges: source}}
-	err := f.guard(func() error {
+	f, fields, err := readFooter(table, source)
+	if err == nil && !slices.EqualFunc(fields, table.Columns, func(field parquet.Field, column Column) bool {
+		c, err := column.Codec()
+		return err == nil && field.Name() == column.Name && field.Leaf() && field.Type().Kind() == c.node.Type().Kind()
+	}) {
+		err = Damaged(table.Path, "its columns are not the manifest's")
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+// readFooter checks the number of rows. Its caller closes the file, also after an error.
+func readFooter(table Table, source storage.Ranges) (f *DataFile, fields []parquet.Field, err error) {
+	f = &DataFile{Table: table, source: &watched{Ranges: source}}
+	err = f.guard(func() error {
 		opened, err := parquet.OpenFile(f.source, table.Bytes, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true),
 			parquet.SkipMagicBytes(true), parquet.ReadBufferSize(64<<10))
 		if err != nil {
 			return err
 		}
 		var rows int64
-		f.groups, f.footer = opened.RowGroups(), opened.Metadata().RowGroups
+		f.groups, f.footer, fields = opened.RowGroups(), opened.Metadata().RowGroups, opened.Schema().Fields()
 		for _, group := range f.groups {
 			rows += group.NumRows()
 		}
-		if rows != table.Rows {
+		if rows != table.Rows || opened.NumRows() != table.Rows {
 			return fmt.Errorf("it has %d rows, not %d", rows, table.Rows)
-		}
-		if !slices.EqualFunc(opened.Schema().Fields(), table.Columns, func(field parquet.Field, column Column) bool {
-			c, err := column.Codec()
-			return err == nil && field.Name() == column.Name && field.Leaf() && field.Type().Kind() == c.node.Type().Kind()
-		}) {
-			return errors.New("its columns are not the manifest's")
 		}
 		return nil
 	})
-	if err != nil {
-		f.Close()
-		return nil, err
-	}
-	return f, nil
+	return f, fields, err
 }
 
 // guard runs a call into the Parquet library, which may also panic on bytes that are not Parquet.

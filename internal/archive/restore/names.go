@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/policy"
 )
 
 // namer works out what the archived tables and columns are called today.
@@ -122,143 +120,6 @@ func (n *namer) liveTable(ctx context.Context, pick *search.Pick, archived forma
 
 // leftOut makes a name that no live column has, because it is longer than PostgreSQL allows.
 const leftOut = " (left in the archive, since the table has no column for its values)"
-
-// nameColumns gives form's columns today's names. live is nil where only --map counts.
-func (n *namer) nameColumns(ctx context.Context, archived format.Table, form *format.Table, live *catalog.Table, sameDatabase bool) (err error) {
-	var numbered map[int]string
-	if live != nil && sameDatabase && live.OID == archived.OID {
-		if numbered, err = n.columnsByNumber(ctx, live.OID); err != nil {
-			return err
-		}
-	}
-	names, taken := make([]string, len(archived.Columns)), map[string]bool{}
-	for i, column := range archived.Columns {
-		old := columnName{nameOf(archived), column.Name}
-		mapped, isMapped := n.mapping.columns[old]
-		switch {
-		case isMapped && mapped == "" && live != nil:
-			names[i] = column.Name + leftOut
-		case isMapped && live != nil && live.Column(mapped) == nil:
-			return policy.Position{}.Errorf("--map names the column %q, which %s does not have", mapped, live)
-		case isMapped:
-			names[i] = mapped
-		case numbered != nil:
-			names[i] = numbered[column.Attnum]
-			n.renamed[old] = names[i]
-		case live != nil:
-			names[i] = n.renamed[old]
-		}
-		if _, followed := n.renamed[old]; live != nil && !isMapped && !followed && !n.AcceptChanges {
-			if err := refuseReusedName(archived, i, live); err != nil {
-				return err
-			}
-		}
-		if names[i] != "" && taken[names[i]] {
-			return policy.Position{}.Errorf("two columns of %s would go to %q: give one of them another name with --map old=new, or leave it out with --map old=", archived, names[i])
-		}
-		taken[names[i]] = true
-	}
-	form.Columns = slices.Clone(archived.Columns)
-	for i, column := range archived.Columns {
-		switch {
-		case names[i] == "" && taken[column.Name] && live == nil:
-			return policy.Position{}.Errorf("%s has a column %q already: give --map another name", archived, column.Name)
-		case names[i] == "" && taken[column.Name]:
-			form.Columns[i].Name += leftOut
-		case names[i] != "":
-			form.Columns[i].Name = names[i]
-		}
-		if name := form.Columns[i].Name; name != column.Name && !strings.HasSuffix(name, leftOut) {
-			n.notes.Add(note("the column %q of %s goes to %q", column.Name, archived, name))
-		}
-		if live == nil || live.Column(form.Columns[i].Name) == nil {
-			continue
-		}
-		if numbered != nil && names[i] == "" {
-			n.notes.Add(note("the column %q of %s was dropped, and its values go to the new one of that name: --map %[1]s= leaves them out", column.Name, archived))
-		}
-		if err := n.checkZone(archived, column, live.Column(form.Columns[i].Name).Type); err != nil {
-			return err
-		}
-	}
-	if live == nil || numbered != nil || n.AcceptChanges {
-		return nil
-	}
-	return refuseUnknownRename(*form, live)
-}
-
-func (n *namer) columnsByNumber(ctx context.Context, table uint32) (map[int]string, error) {
-	if names, ok := n.numbered[table]; ok {
-		return names, nil
-	}
-	rows, _ := n.tx.Query(ctx, `SELECT attnum, attname::text FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped`, table)
-	names := map[int]string{}
-	var number int
-	var name string
-	_, err := pgx.ForEachRow(rows, []any{&number, &name}, func() error {
-		names[number] = name
-		return nil
-	})
-	if err == nil {
-		n.numbered[table] = names
-	}
-	return names, err
-}
-
-// checkZone looks at a column that has gained or lost its time zone. Nothing records in which zone the migration converted it.
-func (n *namer) checkZone(archived format.Table, column format.Column, now string) error {
-	hasZone := func(sqlType string) bool { return strings.HasSuffix(sqlType, " with time zone") }
-	isTime := func(sqlType string) bool { return sqlType == "date" || strings.HasSuffix(sqlType, " time zone") }
-	if !isTime(now) || !isTime(column.Type) || hasZone(now) == hasZone(column.Type) {
-		return nil
-	}
-	change := fmt.Sprintf("the column %q of %s was %s and is now %s", column.Name, archived, column.Type, now)
-	if !n.inUTC && !n.AcceptChanges {
-		return fmt.Errorf("%s, and this database's zone is not UTC: restore --into another schema and convert it as the migration did, "+
-			"or pass --accept-changes to convert it in UTC", change)
-	}
-	n.notes.Add(note("%s, so its values are converted in UTC", change))
-	return nil
-}
-
-// refuseReusedName stops where a column has moved to the right, which no migration does, and a new
-// name of its type stands in its place: it may have been renamed, and its name given to another.
-func refuseReusedName(archived format.Table, place int, live *catalog.Table) error {
-	column := archived.Columns[place]
-	if slices.Index(live.ColumnNames(), column.Name) <= place {
-		return nil
-	}
-	standIn := live.Columns[place]
-	if standIn.Type != column.Type || slices.Contains(archived.ColumnNames(), standIn.Name) || slices.Contains(archived.Omitted, standIn.Name) {
-		return nil
-	}
-	return fmt.Errorf("%s has %[3]q where it had %[2]q, and the archive cannot tell which is the archived one: "+
-		"say so with --map %[2]s=%[3]s or --map %[2]s=%[2]s", live, column.Name, standIn.Name)
-}
-
-// refuseUnknownRename stops where a column is gone and a new one has its type or its place: if that
-// was a rename, the rows would come back with a default for their value.
-func refuseUnknownRename(form format.Table, live *catalog.Table) error {
-	archived := form.ColumnNames()
-	sharedBefore := func(names []string) int {
-		return len(slices.DeleteFunc(names, func(name string) bool { return live.Column(name) == nil || !slices.Contains(archived, name) }))
-	}
-	for i, gone := range form.Columns {
-		if gone.Generated || live.Column(gone.Name) != nil || strings.HasSuffix(gone.Name, leftOut) {
-			continue
-		}
-		for j, added := range live.Columns {
-			if added.Generated || slices.Contains(archived, added.Name) || slices.Contains(form.Omitted, added.Name) {
-				continue
-			}
-			if added.Type == gone.Type || sharedBefore(form.ColumnNames()[:i]) == sharedBefore(live.ColumnNames()[:j]) {
-				return fmt.Errorf("%s has no column %[2]q now, and the archive cannot tell whether %[3]q is the same one: "+
-					"say so with --map %[2]s=%[3]s, or leave it out with --map %[2]s=", live, gone.Name, added.Name)
-			}
-		}
-	}
-	return nil
-}
 
 // todaysKey returns the columns by which a live row is one of the roots. A key that has been widened counts in
 // its new form, or not at all if the archive lacks a part of it, unless children still hang on the old one.

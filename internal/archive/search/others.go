@@ -2,11 +2,13 @@ package search
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
 
 	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
 )
@@ -67,8 +69,8 @@ func (r *Reader) tableOf(ctx context.Context, rule *policy.Rule) (database strin
 	if database, err = ledger.LastingIdentity(ctx, r.pool); err != nil {
 		return "", 0, err
 	}
-	err = r.pool.QueryRow(ctx, `
-		SELECT coalesce(min(c.oid), 0) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-		WHERE relname = $2 AND (nspname = $1 OR $1 = '' AND pg_table_is_visible(c.oid))`, rule.Table.Schema, rule.Table.Name).Scan(&table)
+	if table, err = catalog.New(r.pool).OID(ctx, rule.Table.Schema, rule.Table.Name); errors.Is(err, catalog.ErrNotFound) {
+		err = nil
+	}
 	return database, table, err
 }

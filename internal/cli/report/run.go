@@ -65,7 +65,7 @@ func Run(w io.Writer, report job.Report) {
 			add("", job.TableReport{Table: t.Table}, false, human.Count(t.Written)+" tombstones written", "", "")
 		}
 		if rule.Unlinked > 0 {
-			remarks = append(remarks, fmt.Sprintf("%s: unlinked %s rows", rule.Rule, human.Count(rule.Unlinked)))
+			remarks = append(remarks, fmt.Sprintf("%s: unlinked %s", rule.Rule, human.Counted(rule.Unlinked, "row")))
 		}
 		for _, done := range rule.Maintenance {
 			remarks = append(remarks, fmt.Sprintf("%s: %s of %s took it from %s to %s",

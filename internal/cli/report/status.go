@@ -70,7 +70,7 @@ func stateText(rule status.Rule) string {
 }
 
 func liveText(live status.Live) string {
-	text := fmt.Sprintf("%s in run %d, %s rows", live.Status, live.Run, human.Count(live.Rows))
+	text := fmt.Sprintf("%s in run %d, %s", live.Status, live.Run, human.Counted(live.Rows, "row"))
 	if live.RowsPerSecond > 0 {
 		text += ", " + human.Count(int64(live.RowsPerSecond)) + "/s"
 	}

@@ -9,6 +9,20 @@ import (
 // travels as a Temporal payload, and a table may have 20,000 partitions.
 const partitionNotes = 50
 
+// Notes are stored as text, so these words both write a partition's note and tell it from the others.
+const (
+	droppedWords = "dropped partition "
+	stayingWords = " has expired, but stays: "
+)
+
+// DroppedNote says that a partition is gone.
+func DroppedNote(partition string, rows int64) string {
+	return fmt.Sprintf("%s%s with %d rows", droppedWords, partition, rows)
+}
+
+// StayingNote says why an expired partition is still there.
+func StayingNote(partition, why string) string { return "partition " + partition + stayingWords + why }
+
 // foldNotes counts the partitions beyond partitionNotes. The ledger keeps every note.
 func foldNotes(notes []string) []string {
 	if len(notes) <= partitionNotes {
@@ -34,10 +48,10 @@ func foldNotes(notes []string) []string {
 
 // partitionsFate is what a note says of a partition, without its name, or "" for any other note.
 func partitionsFate(note string) string {
-	if strings.HasPrefix(note, "dropped partition ") {
+	if strings.HasPrefix(note, droppedWords) {
 		return "were dropped"
 	}
-	if _, why, ok := strings.Cut(note, " has expired, but stays: "); ok {
+	if _, why, ok := strings.Cut(note, stayingWords); ok {
 		return "have expired, but each stays: " + why
 	}
 	return ""

@@ -66,7 +66,7 @@ func (w *Worker) DropEmpty(ctx context.Context) error {
 			continue // its rows may well be young
 		}
 		if why, ok := errors.AsType[NotWhole](err); ok {
-			err = w.Lane.Note(ctx, fmt.Sprintf("partition %s has expired, but stays: %s", partition, why))
+			err = w.Lane.Note(ctx, ledger.StayingNote(partition.Display, why.Error()))
 		}
 		if err != nil {
 			return err
@@ -248,7 +248,7 @@ func (w *Worker) dropDetached(ctx context.Context, d dropping, undo detachUndo) 
 		if _, err := undo.Forget(ctx, tx); err != nil {
 			return err
 		}
-		note := fmt.Sprintf("dropped partition %s with %d rows", d.partition, deleted[0])
+		note := ledger.DroppedNote(d.partition.Display, deleted[0])
 		if d.partition.Published && deleted[0] > 0 {
 			note += ", which logical subscribers keep"
 		}

@@ -45,20 +45,20 @@ type StageLoad struct {
 
 // Print writes what was taken in, and what was dropped and why.
 func (s StageLoad) Print(w io.Writer) {
-	fmt.Fprintf(w, "read %s, %s and %s; loaded %s\n", counted(int64(s.Files), "file"),
-		counted(s.Documents, "document"), counted(s.Segments, "segment"), counted(s.RawItems, "raw item"))
+	fmt.Fprintf(w, "read %s, %s and %s; loaded %s\n", human.Counted(int64(s.Files), "file"),
+		human.Counted(s.Documents, "document"), human.Counted(s.Segments, "segment"), human.Counted(s.RawItems, "raw item"))
 	for _, drop := range []struct {
 		segments int64
 		reason   string
 	}{
-		{s.Dropped.RepeatedDocument, "in " + counted(s.RepeatedDocuments, "document") + " loaded before"},
-		{s.Dropped.MessageType, "in " + counted(s.OtherDocuments, "document") + " of a message type that is not in the model"},
+		{s.Dropped.RepeatedDocument, "in " + human.Counted(s.RepeatedDocuments, "document") + " loaded before"},
+		{s.Dropped.MessageType, "in " + human.Counted(s.OtherDocuments, "document") + " of a message type that is not in the model"},
 		{s.Dropped.Segment, "of a type that is not in the model"},
 		{s.Dropped.Duplicate, "equal to the item just before"},
 		{s.Dropped.NoKey, "with an empty key: check the model's key and its fields"},
 	} {
 		if drop.segments > 0 {
-			fmt.Fprintf(w, "dropped %s %s\n", counted(drop.segments, "segment"), drop.reason)
+			fmt.Fprintf(w, "dropped %s %s\n", human.Counted(drop.segments, "segment"), drop.reason)
 		}
 	}
 	if len(s.Unused) > 0 {
@@ -73,7 +73,7 @@ func (s StageLoad) Print(w io.Writer) {
 		table.Print(w)
 	}
 	if len(s.Refused) > 0 {
-		fmt.Fprintf(w, "refused %s, of which nothing was loaded\n", counted(int64(len(s.Refused)), "file"))
+		fmt.Fprintf(w, "refused %s, of which nothing was loaded\n", human.Counted(int64(len(s.Refused)), "file"))
 	}
 	s.StageActions.Print(w)
 }
@@ -82,7 +82,7 @@ func (s StageLoad) Print(w io.Writer) {
 func (s StageLoad) warnings() (all []string) {
 	if s.IgnoredDeletions > 0 {
 		all = append(all, fmt.Sprintf("MSGFN is 003, a deletion, in %s, loaded as changes: to delete their items, give the types deleted_by: MSGFN and load with --again",
-			counted(s.IgnoredDeletions, "segment")))
+			human.Counted(s.IgnoredDeletions, "segment")))
 	}
 	if len(s.AbsentFields) > 0 {
 		all = append(all, fmt.Sprintf("the model maps what never occurred (%s): check the spelling, and that another segment's field comes before the item; then load with --again",
@@ -90,7 +90,7 @@ func (s StageLoad) warnings() (all []string) {
 	}
 	if len(s.MisorderedFiles) > 0 {
 		all = append(all, fmt.Sprintf("%s came after higher document numbers, first %s, so older data may have replaced newer: load with --again, and name the files in the order of their documents",
-			counted(int64(len(s.MisorderedFiles)), "file"), s.MisorderedFiles[0]))
+			human.Counted(int64(len(s.MisorderedFiles)), "file"), s.MisorderedFiles[0]))
 	}
 	return all
 }
@@ -106,7 +106,7 @@ func (s StagePools) Print(w io.Writer) {
 		fmt.Fprintln(w, "no pool has been loaded yet")
 	}
 	for _, pool := range s.Pools {
-		fmt.Fprintf(w, "pool %s: %s\n", report.Printable(pool.Pool), counted(pool.Documents, "document"))
+		fmt.Fprintf(w, "pool %s: %s\n", report.Printable(pool.Pool), human.Counted(pool.Documents, "document"))
 		fmt.Fprintf(w, "  raw items: %s pending, %s composed\n", human.Count(pool.RawItems.Pending), human.Count(pool.RawItems.Composed))
 		fmt.Fprintf(w, "  canonical items: %s current, %s superseded\n", human.Count(pool.CanonicalItems.Current), human.Count(pool.CanonicalItems.Superseded))
 		for _, t := range pool.Targets {
@@ -121,7 +121,7 @@ func (s StagePools) Print(w io.Writer) {
 
 // actionLine tells of an action's present state.
 func actionLine(action queue.Action) string {
-	line := fmt.Sprintf("action %d, %s: %s, %s", action.ID, actionName(action), action.State, counted(action.Count, "item"))
+	line := fmt.Sprintf("action %d, %s: %s, %s", action.ID, actionName(action), action.State, human.Counted(action.Count, "item"))
 	if action.Error != "" {
 		line += ": " + action.Error
 	}
@@ -160,11 +160,4 @@ func printFailures(w io.Writer, pool, target string, failures []queue.FailedItem
 	if len(failures) > 0 {
 		fmt.Fprintf(w, "ebb_stage.failure lists every refused item; to send them again, run ebb stage publish --pool %s --target %s --failed\n", pool, target)
 	}
-}
-
-func counted(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return human.Count(n) + " " + noun
 }
