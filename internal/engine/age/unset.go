@@ -141,6 +141,8 @@ func (a Age) Examine(ctx context.Context, db postgres.Querier, rows string) (fin
 	switch seconds, unit := typical*a.unit.Seconds(), UnitOfRecentTime(typical); {
 	case err != nil:
 		return nil, err
+	case digitPattern(typical) != "":
+		return []Finding{a.explainDigits(digitPattern(typical))}, nil
 	case unit != "" && seconds >= 4e9:
 		return []Finding{{
 			Stops: true, Remedy: "write age_unit: " + unit,

@@ -55,6 +55,29 @@ func TestUnitsByWhichNothingIsEverDueAreFound(t *testing.T) {
 	}
 }
 
+func TestDatesWrittenAsNumbersAreFound(t *testing.T) {
+	t.Parallel()
+	db := pgtest.New(t)
+	db.Exec(`CREATE TABLE events (minute bigint, second numeric, ms bigint); INSERT INTO events VALUES (202603301200, 20260330120059, 202613301200)`)
+	examine := func(keys string) []age.Finding {
+		findings, err := ExamineAges(t.Context(), db.Pool, build(t, db, " [{name: a, table: events, keep: 1d, action: delete, "+keys+"}]")[0])
+		require.NoError(t, err)
+		return findings
+	}
+	for keys, pattern := range map[string]string{
+		"age: minute, age_unit: s":  "'YYYYMMDDHH24MI'",
+		"age: minute, age_unit: ms": "'YYYYMMDDHH24MI'",
+		"age: second, age_unit: ms": "'YYYYMMDDHH24MISS'",
+	} {
+		findings := examine(keys)
+		require.Len(t, findings, 1, keys)
+		assert.True(t, findings[0].Stops, keys)
+		assert.Contains(t, findings[0].Remedy, pattern, keys)
+	}
+	assert.Empty(t, examine("age: ms, age_unit: ms"))
+	assert.Empty(t, examine(`age: {sql: "to_timestamp(minute::text, 'YYYYMMDDHH24MI')"}`))
+}
+
 func TestRuleIsBlockedWhenUnexpectedReferencesKeepMostOldUnits(t *testing.T) {
 	t.Parallel()
 	db := pgtest.New(t)

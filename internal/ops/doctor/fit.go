@@ -68,7 +68,7 @@ func doubtfulAges(ctx context.Context, e *Exam) (findings []Finding, _ error) {
 		for _, age := range found {
 			summary := "some of its ages look unset or impossible"
 			if age.Stops {
-				summary = "its ages look misread, so no row will ever be due"
+				summary = "its ages look misread, so rows will not go when they should"
 			}
 			findings = append(findings, Finding{Severity: problemIf(age.Stops), Subject: "rule " + rule.Name, Summary: summary, Evidence: age.Cause, Remedy: age.Remedy})
 		}
