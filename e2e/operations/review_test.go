@@ -53,6 +53,7 @@ func TestPlanShowsAReviewerWhatAChangeDoes(t *testing.T) {
 	renamed := p.Plan(earlier(t, "rules: [{name: old, table: purchases, age: at, keep: 1d, action: delete}]")).Against
 	require.Contains(t, renamed.Notes[0], "old does not fit")
 	require.Contains(t, p.Ebb(0, "plan", "--against", "ebb.yaml").Stdout, "makes no row or segment due")
+	require.Contains(t, p.Ebb(2, "plan", "--against", "ebb.yaml", "--rule", "orders").Stderr, "leave out --rule")
 	require.Contains(t, p.Ebb(2, "plan", earlier(t, "rules: 7")).Stderr, "/old.yaml:1: ")
 
 	text := p.Ebb(0, "plan").Stdout

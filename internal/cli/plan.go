@@ -41,13 +41,15 @@ func (a commands) planCommand() *cobra.Command {
 	flags.BoolVar(&options.sql, "sql", false, "also show each rule's statements")
 	flags.BoolVar(&options.markdown, "markdown", false, "print Markdown for a pull request")
 	flags.StringVar(&options.against, "against", "", "first show what changes from the earlier policy in this `file`")
-	cmd.MarkFlagsMutuallyExclusive("against", "rule")
 	return cmd
 }
 
 func (a commands) showPlan(ctx context.Context, options planOptions) error {
 	if options.markdown && a.JSON {
 		return app.BadCallf("--markdown and --json are two forms of output: choose one")
+	}
+	if options.against != "" && len(options.rules) > 0 {
+		return app.BadCallf("--against compares whole policies, since a row can pass from one rule to another: leave out --rule")
 	}
 	earlier, err := a.earlierPolicy(options.against)
 	if err != nil {
