@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -35,9 +36,14 @@ import (
 // fixtureDir and fixtureUser stand for the folder and the account that wrote the fixtures.
 const fixtureDir, fixtureUser = "/srv/shop", "operator"
 
+const (
+	fixtureKey     = "fixture fixture fixture fixture fixture "
+	subjectsPolicy = "subjects: {order: [{table: orders, by: id, erase: delete, children: [{table: items}]}]}"
+)
+
 func writeFixtures(t *testing.T, dir string) {
 	require.NoError(t, os.RemoveAll(dir))
-	for name, part := range map[string]func(*testing.T, string){"histories and archive": writeWholeRuns, "half-done run": writeHalfDoneRun} {
+	for name, part := range map[string]func(*testing.T, string){"histories and archive": writeWholeRuns, "half-done run": writeHalfDoneRun, "lived in": writeLivedIn} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			part(t, dir)
@@ -46,9 +52,13 @@ func writeFixtures(t *testing.T, dir string) {
 }
 
 func writeWholeRuns(t *testing.T, dir string) {
-	p := ebbtest.New(t, shopSQL+backlogSQL, shopPolicy+backlogRules+storesPolicy+"subjects: {order: [{table: orders, by: id, erase: delete, children: [{table: items}]}]}")
+	p := ebbtest.New(t, shopSQL+backlogSQL, shopPolicy+backlogRules+storesPolicy+subjectsPolicy+"\nnotify: [{url_env: HOOK, on: [completed]}]")
+	hook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	t.Cleanup(hook.Close)
+	p.Setenv("HOOK", hook.URL)
 	addStores(t, p)
-	p.Setenv("EBB_KEY", strings.Repeat("fixture ", 5))
+	p.Setenv(ebbtest.Caller, fixtureUser)
+	p.Setenv("EBB_KEY", fixtureKey)
 	p.Worker()
 	p.Ebb(0, "run", "--rule", "orders", "--rule", "events", "--rule", "logs", "--rule", "readings")
 	copyArchive(t, p, dir)
@@ -62,6 +72,7 @@ func writeWholeRuns(t *testing.T, dir string) {
 func writeHalfDoneRun(t *testing.T, dir string) {
 	dir = filepath.Join(dir, "half-done")
 	p := ebbtest.New(t, shopSQL, shopPolicy)
+	p.Setenv(ebbtest.Caller, fixtureUser)
 	p.Ebb(0, "hold", "add", "dispute", "--table", "orders", "--where", "id = 190")
 	gates := []*ebbtest.Gate{p.Gate("DELETE", "orders", "OLD.id = 155"), p.Gate("DELETE", "events", "OLD.id = 155")}
 	run := p.StartRun()
@@ -78,9 +89,12 @@ func writeHalfDoneRun(t *testing.T, dir string) {
 		"no cursor is under way")
 
 	// The leases must have run out by any clock that reads the dump.
-	p.Exec(fmt.Sprintf(`UPDATE ebb.rule_run SET lease_until = '2020-01-01Z';
-		UPDATE ebb.run SET started_by = '%s'; UPDATE ebb.hold SET placed_by = '%[1]s'`, fixtureUser))
+	p.Exec(`UPDATE ebb.rule_run SET lease_until = '2020-01-01Z'`)
 	copyArchive(t, p, dir)
+	writeDump(t, p, dir)
+}
+
+func writeDump(t *testing.T, p *ebbtest.Project, dir string) {
 	sql := []byte(strings.ReplaceAll(dump(t, p.DB, "--rows-per-insert=1000"), p.Dir, fixtureDir))
 	requireAnonymous(t, p, sql)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "database.sql"), sql, 0o600))
@@ -149,8 +163,6 @@ func writeHistories(t *testing.T, p *ebbtest.Project, dir string) {
 	}
 }
 
-var startedBy = regexp.MustCompile(`"started_by":"[^"]*"`)
-
 func anonymize(t *testing.T, p *ebbtest.Project, whole *history.History) {
 	require.NoError(t, protorange.Range(whole.ProtoReflect(), func(path protopath.Values) error {
 		message, ok := path.Index(-1).Value.Interface().(protoreflect.Message)
@@ -168,7 +180,6 @@ func anonymize(t *testing.T, p *ebbtest.Project, whole *history.History) {
 				known.Name = "sticky"
 			}
 		case *common.Payload:
-			known.Data = startedBy.ReplaceAll(known.Data, []byte(`"started_by":"`+fixtureUser+`"`))
 			known.Data = bytes.ReplaceAll(known.Data, []byte(p.Dir), []byte(fixtureDir))
 			requireAnonymous(t, p, known.Data) // JSON will hide it in base64
 		}

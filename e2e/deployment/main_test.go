@@ -67,6 +67,10 @@ stores:
 // addStores creates the tables of storesPolicy, and those of the staging example.
 func addStores(t *testing.T, p *ebbtest.Project) {
 	p.Exec(read(t, "../../examples/stage/schema.sql"))
+	migrateStores(t, p)
+}
+
+func migrateStores(t *testing.T, p *ebbtest.Project) {
 	require.NoError(t, os.WriteFile(p.Path("stage.yaml"), []byte(read(t, "../../examples/stage/stage.yaml")), 0o600))
 	for _, store := range []string{"messages", "calls", "stage"} {
 		p.Ebb(0, "migrate", "--store", store)

@@ -27,7 +27,8 @@ var (
 // TestReleasedCommandsFlagsAndFieldsRemain uses ebb as a script would, and requires all that each release showed it.
 func TestReleasedCommandsFlagsAndFieldsRemain(t *testing.T) {
 	t.Parallel()
-	s := surface{Project: ebbtest.New(t, shopSQL+backlogSQL, shopPolicy+backlogRules+storesPolicy+"schedules: [{name: nightly, cron: '0 2 1 1 *'}]"), t: t, lines: map[string]bool{}}
+	s := surface{Project: ebbtest.New(t, shopSQL+backlogSQL, shopPolicy+backlogRules+storesPolicy+"schedules: [{name: nightly, cron: '0 2 1 1 *'}]\n"+subjectsPolicy), t: t, lines: map[string]bool{}}
+	s.Setenv("EBB_KEY", fixtureKey)
 	s.readHelp()
 	s.useHousekeeping()
 	if *writeSurface != "" {
@@ -131,6 +132,9 @@ func (s surface) useHousekeeping() {
 	s.callEach("messages complete 1", "messages fail 2 --reason refused", "messages list", "messages show 2", "messages restart 2", "messages cancel --errors", "messages status")
 	s.call("stage load --pool main", read(s.t, "../../examples/stage/idocs/1-materials.xml"))
 	s.callEach("stage compose --pool main", "stage publish --pool main", "stage status")
+	s.call("messages send", `{"id": "3", "interface": "orders", "qos": "EO", "payload": "-"}`)
+	s.callEach("messages claim", "check", "check --offline", "plan --against ebb.yaml", "erase order 4 --dry-run", "erase order 4", "erasures",
+		"key public", "receipts list", "receipts verify", "archive rewrite")
 }
 
 func (s surface) callEach(lines ...string) {

@@ -22,6 +22,8 @@ import (
 
 var write = flag.String("write", "", "write the fixtures of this release, such as v0.1, afresh from this build")
 
+const firstRelease = "testdata/v0.1"
+
 // TestFixtures opens what each release has left in testdata.
 func TestFixtures(t *testing.T) {
 	t.Parallel()
@@ -32,9 +34,13 @@ func TestFixtures(t *testing.T) {
 	releases, _ := filepath.Glob("testdata/v*")
 	require.NotEmpty(t, releases)
 	for _, dir := range releases {
-		for name, open := range map[string]func(*testing.T, string){
+		parts := map[string]func(*testing.T, string){
 			"histories replay": replayHistories, "archive restores": restoreArchive, "half-done run is finished": finishRun,
-		} {
+		}
+		if dir != firstRelease { // it had no erasures or receipts, and e2e/stores opens its stores
+			parts["holds, erasures and stores carry on"] = openLivedIn
+		}
+		for name, open := range parts {
 			t.Run(filepath.Base(dir)+" "+name, func(t *testing.T) {
 				t.Parallel()
 				open(t, dir)
@@ -82,7 +88,11 @@ func finishRun(t *testing.T, dir string) {
 	p := ebbtest.New(t, "", shopPolicy)
 	require.NoError(t, os.CopyFS(p.Path("archive"), os.DirFS(filepath.Join(dir, "half-done", "archive"))))
 	load(t, p.DB, strings.ReplaceAll(read(t, filepath.Join(dir, "half-done", "database.sql")), fixtureDir, p.Dir))
-	p.Exec("UPDATE ebb.segment SET tried = tried") // the release has worked in this database, so it is no mere copy
+	if dir == firstRelease {
+		p.Exec("UPDATE ebb.segment SET tried = tried") // the release has worked in this database, so it is no mere copy
+	} else {
+		p.Ebb(0, "archive", "reindex", "--take-over") // the archive names the database that was dumped
+	}
 
 	p.Run(0)
 	require.Equal(t, shopRows(original, "id > 200 OR id = 190 AND line !~ '^event'"), shopRows(p.DB, "true"))

@@ -158,8 +158,8 @@ func (a *App) WarnOfBroken(p Planned) {
 	}
 }
 
-// Caller names the person or the account at the keyboard, for the ledger.
-func Caller() string {
+// Caller names the person or the account at the keyboard, for the ledger. Tests that write fixtures replace it.
+var Caller = func() string {
 	name := "unknown"
 	if current, err := user.Current(); err == nil {
 		name = current.Username

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/internal/cli"
+	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/ops/dryrun"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
@@ -26,6 +27,8 @@ const (
 	asEbb = "EBBTEST_AS_EBB"
 	// LockRetryLimit names a variable for Setenv. Its duration replaces postgres.LockRetryLimit.
 	LockRetryLimit = "EBBTEST_LOCK_RETRY_LIMIT"
+	// Caller names a variable for Setenv. Its text replaces the account and the host in what ebb records.
+	Caller = "EBBTEST_CALLER"
 )
 
 // Main is the TestMain of an end-to-end package. With -short it runs no test, and go test says so.
@@ -33,6 +36,9 @@ func Main(m *testing.M) {
 	if os.Getenv(asEbb) != "" {
 		if limit, err := time.ParseDuration(os.Getenv(LockRetryLimit)); err == nil {
 			postgres.LockRetryLimit = limit
+		}
+		if name := os.Getenv(Caller); name != "" {
+			app.Caller = func() string { return name }
 		}
 		os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 	}
