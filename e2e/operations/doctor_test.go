@@ -171,6 +171,38 @@ archive: {url: archive}`+eventsRule+`
 	require.Empty(t, diagnose(t, p, 0))
 }
 
+func TestThePrintedGrantsAreEnoughToErase(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, `
+		CREATE TABLE customers (id int PRIMARY KEY);
+		CREATE TABLE cards (customer_id int PRIMARY KEY REFERENCES customers);
+		CREATE TABLE invoices (id int PRIMARY KEY, customer_id int, name text);
+		CREATE TABLE journal (customer_id int);
+		INSERT INTO customers VALUES (1), (2);
+		INSERT INTO cards SELECT id FROM customers;
+		INSERT INTO invoices SELECT id, id, 'Ann' FROM customers;
+		INSERT INTO journal SELECT id FROM customers;`+events(5), eventsRule+`
+subjects:
+  customer:
+    - {table: invoices, by: customer_id, erase: redact, set: {name: null}}
+    - {table: journal, by: customer_id, erase: retain, reason: tax law}
+    - {table: customers, by: id, erase: delete, children: [{table: cards}]}
+`)
+	role, url := p.Role()
+	p.Ebb(0, "migrate")
+	grants := diagnose(t, p, 1, "--role", role)["grants"][0].Remedy
+	require.Contains(t, grants, "GRANT SELECT ON public.journal")
+	require.Contains(t, grants, "GRANT UPDATE (name) ON public.invoices")
+	p.Exec(grants)
+
+	p.Setenv("EBB_DATABASE_URL", url)
+	p.Setenv("EBB_KEY", strings.TrimSpace(p.Ebb(0, "key", "new").Stdout))
+	p.Worker("--listen", "off")
+	p.Ebb(0, "erase", "customer", "1")
+	require.Equal(t, []string{"2"}, p.Texts(`SELECT id FROM customers`))
+	require.Equal(t, []string{"2"}, p.Texts(`SELECT id FROM invoices WHERE name IS NOT NULL`))
+}
+
 func TestThePrintedGrantsAreEnoughToDropSwitchAndRotate(t *testing.T) {
 	t.Parallel()
 	p := ebbtest.New(t, `

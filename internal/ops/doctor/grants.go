@@ -25,6 +25,9 @@ func missingGrants(ctx context.Context, e *Exam) (findings []Finding, err error)
 			return err
 		}
 		n := &needs{tx: tx, catalog: catalog.New(tx), role: e.Role}
+		if err := n.forSubjects(ctx, e.Policy.Subjects); err != nil {
+			return err
+		}
 		grants, err := n.missing(ctx, e.Policy)
 		if err != nil {
 			return err

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -186,4 +187,23 @@ func (n *needs) forLedger(ctx context.Context) (grants []string, err error) {
 		return nil, err
 	}
 	return grants, n.forSQL(ctx, conditions)
+}
+
+// forSubjects asks for what a rule would need that does the same to each of their tables.
+func (n *needs) forSubjects(ctx context.Context, subjects []policy.Subject) error {
+	for _, subject := range subjects {
+		for _, at := range subject.Appearances {
+			rule := policy.Rule{Table: at.Table, Action: policy.ActionDelete, Children: at.Children, Set: at.Set, Done: at.Done}
+			rule.Keep.Forever = at.Erase == policy.EraseRetain
+			if at.Erase == policy.EraseRedact {
+				rule.Action = policy.ActionRedact
+			}
+			// The check for broken subjects tells of a table that is gone.
+			err := n.forRule(ctx, rule)
+			if _, broken := errors.AsType[*policy.Error](err); err != nil && !broken {
+				return err
+			}
+		}
+	}
+	return nil
 }
