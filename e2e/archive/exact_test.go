@@ -174,6 +174,7 @@ func TestARestoreFollowsRenames(t *testing.T) {
 	p.Exec(`CREATE TABLE rebuilt (LIKE sales INCLUDING ALL); DROP TABLE sales CASCADE; ALTER TABLE rebuilt RENAME amount TO price`)
 	dryRun := []string{"restore", "--rule", "sales", "--all", "--dry-run"}
 	require.Contains(t, p.Ebb(1, dryRun...).Stderr, "--map public.sales=NAME")
+	require.Contains(t, p.Ebb(1, append(dryRun, "--map", "sales=absent")...).Stderr, "sends the rows of public.sales to public.absent")
 	require.Contains(t, p.Ebb(1, append(dryRun, "--map", "sales=rebuilt")...).Stderr, "--map amount=price")
 	for entry, want := range map[string]string{"amount": "is not old=new", "nope=price": "names no table or column", "amount=nope": "does not have"} {
 		require.Contains(t, p.Ebb(2, append(dryRun, "--map", "sales=rebuilt", "--map", entry)...).Stderr, want)

@@ -112,6 +112,9 @@ func (n *namer) liveTable(ctx context.Context, pick *search.Pick, archived forma
 		n.followed[name] = same
 		return same, nil
 	}
+	if named == nil && name != nameOf(archived) {
+		return nil, fmt.Errorf("--map sends the rows of %s to %s, which does not exist: create that table, or correct --map", nameOf(archived), name)
+	}
 	if named == nil {
 		return nil, fmt.Errorf("table %[1]s no longer exists: create it, give its new name with --map %[1]s=NAME, or restore --into another schema", name)
 	}
