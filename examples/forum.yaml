@@ -25,6 +25,7 @@ rules:
     where: not exists (select from attachment where attachment.upload_id = upload.id)
     action: delete
     after: topics
+    kept_by: attachment # for ebb check, which does not read the where
 
   - name: revisions
     table: revision
