@@ -73,6 +73,7 @@ func (s *start) begin(ctx context.Context) (Begun, error) {
 	if err := dbschema.Ledger.Migrate(ctx, s.pool); err != nil {
 		return Begun{}, err
 	}
+	s.failUnderLostHolds(ctx)
 	return s.record(ctx)
 }
 

@@ -51,3 +51,26 @@ func TestExpiryNeverUncoversAStaleForm(t *testing.T) {
 	require.Contains(t, p.Run(0, "--as-of", "2021-01-03").Notes[0], "earlier form")
 	require.Equal(t, []string{`"later"`}, column(search(t, p, "orders", "--match", "id=1"), "note"))
 }
+
+func TestAHoldThatOnlyTheArchiveHasStopsEveryRule(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, shopSQL+`; CREATE TABLE logins (id int, at timestamptz, ip text)`, `
+archive: {url: archive}
+rules:
+  - {name: orders, table: shop.orders, age: finished_at, keep: 90d, action: archive, children: [{table: shop.items}]}
+  - {name: ips, table: logins, age: at, keep: 30d, action: redact, set: {ip: null}}
+  - {name: logins, table: logins, age: at, keep: 90d, action: delete}`)
+	p.Run(0)
+	p.Ebb(0, "hold", "add", "case", "--table", "logins", "--where", "id = 1")
+	p.Exec(`INSERT INTO logins VALUES (1, '2020-01-01Z', 'a'), (2, '2020-01-01Z', 'b'); DROP SCHEMA ebb CASCADE`)
+
+	report := p.Run(1)
+	require.Equal(t, []string{"1a", "2b"}, p.Sorted(`SELECT id || ip FROM logins`))
+	require.Contains(t, report.Rules[2].Reason, `records hold "case"`)
+	p.Run(1, "--rule", "logins")
+	require.Equal(t, []string{"1a", "2b"}, p.Sorted(`SELECT id || ip FROM logins`))
+
+	p.Ebb(0, "archive", "reindex")
+	p.Run(0)
+	require.Equal(t, []string{"1a"}, p.Sorted(`SELECT id || ip FROM logins`))
+}
