@@ -48,7 +48,7 @@ var mutants = map[string]mutant{
 	},
 	"no hold lock": {
 		patch{file: "internal/engine/ledger/hold.go", constant: "holdLockSQL", sound: "SELECT pg_advisory_xact_lock_shared($1)", broken: "SELECT $1::bigint"},
-		faultCampaign("1-2", "cut", "25", "held rows are gone"),
+		faultCampaign("1-2", "cut", "45", "held rows are gone"),
 	},
 	"no hold check": {
 		patch{file: "internal/engine/ledger/hold.go", constant: "holdsSQL", sound: "WHERE attname <> was.name", broken: "WHERE false"},
@@ -96,7 +96,7 @@ var mutants = map[string]mutant{
 	},
 	"no look for an erasure": {
 		patch{file: "internal/archive/excise.go", sound: "if erased {", broken: "if erased && !ON {"},
-		faultCampaign("1", "overtook", "2", "erased rows were stored after their erasure"),
+		faultCampaign("1", "overtook", "3", "erased rows were stored after their erasure"),
 	},
 	"no filter on a restore": {
 		patch{file: "internal/archive/restore/erased.go", sound: "err != nil || filter == nil {", broken: "err != nil || filter == nil || ON {"},
@@ -105,5 +105,49 @@ var mutants = map[string]mutant{
 	"no removal of old versions": {
 		patch{file: "internal/archive/storage/s3_versions.go", sound: "versions, markers, err := b.versions(ctx, name)", broken: "if ON {\nreturn nil\n}\nversions, markers, err := b.versions(ctx, name)"},
 		namedTest("internal/archive/storage", "TestS3RemovesEveryVersionOrNamesTheLock", `Expected error with "still there`),
+	},
+	"no look for a changed table": {
+		patch{file: "internal/catalog/fingerprint.go", sound: "same != len(f.relations) {", broken: "same != len(f.relations) && !ON {"},
+		namedTest("e2e/housekeeping", "TestForeignKeyAddedInMidRunIsRespected", `table notes differs`),
+	},
+	"no refusal of a copy": {
+		patch{file: "internal/archive/owner.go", sound: "!= own.Database: // a released", broken: "!= own.Database && !ON: // a released"},
+		namedTest("e2e/archive", "TestACloneCannotHarmTheOriginalsArchive", `(?s)actual  : 0.*exit status of \[run`),
+	},
+	"no refusal of a ledger that is behind": {
+		patch{file: "internal/archive/owner.go", sound: "case marked.Generation > own.Generation:", broken: "case marked.Generation > own.Generation && !ON:"},
+		namedTest("internal/archive/receipt", "TestAnOlderLedgerWritesOnlyAfterATakeOverAndRepeatsNothing", `An error is expected but got nil`),
+	},
+	"no refusal of a missing archive": {
+		patch{file: "internal/archive/missing.go", sound: "if len(lost) == 0 {", broken: "if len(lost) == 0 || ON {"},
+		namedTest("e2e/archive", "TestAMissingArchiveIsNeverBegunAnew", `(?s)actual  : 0.*exit status of \[run`),
+	},
+	"no hold at an expiry": {
+		patch{file: "internal/archive/upkeep/expire.go", sound: "case matches:", broken: "case matches && !ON:"},
+		namedTest("e2e/archive", "TestAHoldKeepsTheSegmentsThatItMatchesThroughRenames", `does not contain "hold case keeps"`),
+	},
+	"no doubt about a hold at an expiry": {
+		patch{file: "internal/archive/upkeep/expire.go", sound: "why, doubted := errors.AsType[doubt](err)", broken: "why, doubted := errors.AsType[doubt](err)\nif doubted && ON {\ncontinue\n}"},
+		namedTest("e2e/archive", "TestAHoldOnAColumnThatMayHaveChangedItsMeaningKeepsItsSegments", `expired segments: 2`),
+	},
+	"no grace": {
+		patch{file: "internal/archive/upkeep/expire.go", sound: "GracePeriod().Before(e.now)):", broken: "GracePeriod().Before(e.now)) && !ON:"},
+		namedTest("e2e/archive", "TestEachSegmentExpiresByItsOwnPeriodAfterItsGrace", `expired segments: 1.* does not contain "archive.grace"`),
+	},
+	"no look at a restored value's type": {
+		patch{file: "internal/archive/restore/fit.go", sound: "if !s.AcceptChanges {\n\t\t\treasons[altered]", broken: "if !s.AcceptChanges && !ON {\n\t\t\treasons[altered]"},
+		namedTest("e2e/archive", "TestATypeThatWouldChangeAValueKeepsItsUnitOut", `actual  : \[3\]int64\{5, 0, 2\}`),
+	},
+	"no look at what a trigger restored": {
+		patch{file: "internal/archive/restore/proof.go", sound: "if s.AcceptChanges {\n\t\t\t\t\toutcome", broken: "if s.AcceptChanges || ON {\n\t\t\t\t\toutcome"},
+		namedTest("e2e/archive", "TestATriggerThatWouldChangeARowKeepsItsUnitOut", `"" does not contain "a trigger`),
+	},
+	"no look at a receipt's signature": {
+		patch{file: "internal/archive/receipt/seal.go", sound: "|| !ed25519.Verify(public, body, signature) {", broken: "|| !ed25519.Verify(public, body, signature) && !ON {"},
+		namedTest("internal/archive/receipt", "TestEachEditedOrMissingReceiptIsNamed", `actual  : \[\]string\(nil\)`),
+	},
+	"no look for a lost hold": {
+		patch{file: "activities/lost_holds.go", sound: "if len(lost) == 0 {", broken: "if len(lost) == 0 || ON {"},
+		namedTest("e2e/archive", "TestAHoldThatOnlyTheArchiveHasStopsEveryRule", `actual  : \[\]string\{\}|actual  : \[\]string\(nil\)`),
 	},
 }
