@@ -29,6 +29,13 @@ func New(db postgres.Querier) *Catalog {
 	return &Catalog{db: db, tables: map[uint32]*Table{}, named: map[[2]string]uint32{}}
 }
 
+// OnSearchPath is true of the row c of pg_class that its bare name means. pg_table_is_visible
+// looks past the snapshot, and so would find no table at all while one is being swapped for its copy.
+const OnSearchPath = `c.oid = (
+	SELECT namesake.oid FROM unnest(current_schemas(true)) WITH ORDINALITY AS path(name, place)
+	JOIN pg_namespace home ON home.nspname = path.name JOIN pg_class namesake ON namesake.relnamespace = home.oid AND namesake.relname = c.relname
+	ORDER BY place LIMIT 1)`
+
 // Find reads a table by name. An empty schema means the search path.
 func (c *Catalog) Find(ctx context.Context, schema, name string) (*Table, error) {
 	oid, err := c.OID(ctx, schema, name)
@@ -46,7 +53,7 @@ func (c *Catalog) OID(ctx context.Context, schema, name string) (uint32, error) 
 	}
 	err := c.db.QueryRow(ctx, `
 		SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-		WHERE c.relname = $2 AND CASE $1::text WHEN '' THEN pg_table_is_visible(c.oid) ELSE n.nspname = $1 END`,
+		WHERE c.relname = $2 AND CASE $1::text WHEN '' THEN `+OnSearchPath+` ELSE n.nspname = $1 END`,
 		schema, name).Scan(&oid)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return 0, ErrNotFound

@@ -73,3 +73,27 @@ func TestFingerprintShowsWhatCouldChangeARemoval(t *testing.T) {
 		}
 	}
 }
+
+func TestABareNameMeansTheSameTableThroughoutASnapshot(t *testing.T) {
+	t.Parallel()
+	db := pgtest.New(t)
+	db.Exec(`CREATE SCHEMA first; CREATE SCHEMA other; CREATE TABLE jobs (); CREATE TABLE other.hidden ();
+		CREATE TABLE first.jobs (id serial PRIMARY KEY, at timestamptz DEFAULT now()); CREATE INDEX ON first.jobs (at)`)
+	old := db.Int(`SELECT 'first.jobs'::regclass::oid::bigint`)
+	tx := db.Begin()
+	_, err := tx.Exec(t.Context(), `SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET search_path = first, public; SELECT FROM pg_class LIMIT 1`)
+	require.NoError(t, err)
+	db.Exec(`CREATE TABLE first.twin (LIKE first.jobs); DROP TABLE first.jobs; ALTER TABLE first.twin RENAME TO jobs`)
+
+	tables := New(tx)
+	_, err = tx.Exec(t.Context(), `SELECT FROM first.jobs`) // a lock makes the server read the news
+	require.NoError(t, err)
+	table, err := tables.Find(t.Context(), "", "jobs")
+	require.NoError(t, err)
+	assert.EqualValues(t, old, table.OID)
+	fingerprint, err := tables.Fingerprint(t.Context(), []*Table{table})
+	require.NoError(t, err)
+	require.ErrorIs(t, fingerprint.Check(t.Context(), db.Pool), ErrChanged)
+	_, err = tables.Find(t.Context(), "", "hidden")
+	require.ErrorIs(t, err, ErrNotFound)
+}

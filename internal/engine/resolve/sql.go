@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -84,7 +85,7 @@ func findTables(ctx context.Context, db postgres.Querier, tables []policy.TableN
 	rows, _ := db.Query(ctx, `
 		SELECT DISTINCT c.oid FROM unnest($1::name[], $2::name[]) AS given(schema, name)
 		JOIN pg_class c ON c.relname = given.name JOIN pg_namespace n ON n.oid = c.relnamespace
-		WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND CASE given.schema WHEN '' THEN pg_table_is_visible(c.oid) ELSE n.nspname = given.schema END`,
+		WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND CASE given.schema WHEN '' THEN `+catalog.OnSearchPath+` ELSE n.nspname = given.schema END`,
 		schemas, names)
 	return pgx.CollectRows(rows, pgx.RowTo[uint32])
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -36,7 +37,7 @@ func TablesInTenant(ctx context.Context, tx pgx.Tx, fragment policy.Fragment) ([
 	err = tx.QueryRow(ctx, `
 		SELECT format('%I.%I', nspname, relname), nspname::text ~ $2 FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
 		WHERE c.oid = ANY($3::oid[]) AND nspname NOT IN ($1, 'pg_catalog', 'information_schema')
-			AND (nspname::text ~ $2 OR relname = ANY($4::name[]) AND pg_table_is_visible(c.oid)) ORDER BY 1 LIMIT 1`,
+			AND (nspname::text ~ $2 OR relname = ANY($4::name[]) AND `+catalog.OnSearchPath+`) ORDER BY 1 LIMIT 1`,
 		tenant.Schema, tenant.Pattern, read, bare.tables).Scan(&table, &foreign)
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
