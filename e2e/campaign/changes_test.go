@@ -67,6 +67,17 @@ func addOrDropColumn(tr *trial, random *rand.Rand, struck func()) {
 	}
 }
 
+// alignDetached does what ebb asks for when a column came or went while a partition was detached.
+func (tr *trial) alignDetached() {
+	if tr.migrate(`DO $$ DECLARE part regclass; BEGIN
+		FOR part IN SELECT oid FROM pg_class WHERE relname ~ '^readings_' AND relkind = 'r' AND NOT relispartition AND relnamespace = 'public'::regnamespace LOOP
+			EXECUTE format('ALTER TABLE %s %s', part, CASE WHEN EXISTS (SELECT FROM pg_attribute WHERE attrelid = 'readings'::regclass AND attname = 'extra')
+				THEN 'ADD IF NOT EXISTS extra int DEFAULT 7' ELSE 'DROP IF EXISTS extra' END);
+		END LOOP; END $$`) {
+		tr.work.Add("migrations repeated on a detached partition", 1)
+	}
+}
+
 func renameTable(tr *trial, random *rand.Rand, struck func()) {
 	if f, table, ok := tr.atWork(random); ok && tr.migrateUnder(f, fmt.Sprintf(`ALTER TABLE %s RENAME TO away`, table)) {
 		struck()

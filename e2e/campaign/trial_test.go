@@ -248,6 +248,9 @@ func (tr *trial) command(ctx context.Context, args []string) (completed, reporte
 		}
 	}
 	tr.note(fmt.Sprintf("ebb %s: exit %d%s", args[0], status, said))
+	if strings.Contains(output.Stdout, "make the same change to the partition") {
+		tr.alignDetached()
+	}
 	return status == 0 && !strings.Contains(output.Stderr, "joined"), output.Stdout != ""
 }
 
