@@ -69,8 +69,10 @@ func failOver(tr *trial, random *rand.Rand, struck func()) {
 
 	tr.removeOutdated(paused)
 	if !within(time.Minute, func() bool {
-		completed, _ := tr.command(tr.t.Context(), []string{"archive", "reindex", "--take-over"})
-		return completed
+		// A take-over that ends is right to report a file which the campaign has halved, and no run has read back yet.
+		unproved := tr.Int(`SELECT count(*) FROM ebb.segment WHERE state = 'written' AND files && $1::text[]`, tr.halved) > 0
+		completed, reported := tr.command(tr.t.Context(), []string{"archive", "reindex", "--take-over"})
+		return completed || reported && unproved
 	}) {
 		tr.violation("the take-over does not complete", nil)
 	}

@@ -181,7 +181,11 @@ func truncateFile(tr *trial, random *rand.Rand, struck func()) {
 		return
 	}
 	files := tr.Texts(`SELECT unnest(files) FROM ebb.segment WHERE state = 'writing' AND xmax::text = $1`, c.xid)
-	if len(files) > 0 && tr.halve(files[random.IntN(len(files))]) {
+	if len(files) == 0 {
+		return
+	}
+	if file := files[random.IntN(len(files))]; tr.halve(file) {
+		tr.halved = append(tr.halved, file)
 		struck()
 	}
 }

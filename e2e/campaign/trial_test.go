@@ -60,6 +60,7 @@ type trial struct {
 	application sync.RWMutex
 
 	faults, work ebbtest.Tally
+	halved       []string
 	began        time.Time
 	mu           sync.Mutex
 	diary        []string
