@@ -67,7 +67,8 @@ func (c *Catalog) OID(ctx context.Context, schema, name string) (uint32, error) 
 // Names lists the users' tables, each as a policy would have to write it.
 func (c *Catalog) Names(ctx context.Context) ([]string, error) {
 	rows, _ := c.db.Query(ctx, `
-		SELECT c.oid::regclass::text FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+		SELECT CASE WHEN `+OnSearchPath+` THEN quote_ident(c.relname) ELSE format('%I.%I', n.nspname, c.relname) END
+		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 		WHERE c.relkind IN ('r', 'p') AND n.nspname !~ '^pg_' AND n.nspname NOT IN ('information_schema', 'ebb')
 		ORDER BY c.relispartition, 1`)
 	return pgx.CollectRows(rows, pgx.RowTo[string])

@@ -214,8 +214,8 @@ func ReadFile(ctx context.Context, store storage.Store, file File, see func(numb
 	if err != nil {
 		return err
 	}
+	defer local.Close()
 	f, fields, err := readFooter(Table{File: file}, local)
-	defer f.Close()
 	if err != nil {
 		return err
 	}

@@ -81,7 +81,7 @@ func openParquet(table Table, source storage.Ranges) (*DataFile, error) {
 	return f, nil
 }
 
-// readFooter checks the number of rows. Its caller closes the file, also after an error.
+// readFooter checks the number of rows. Its caller closes the source, also after an error.
 func readFooter(table Table, source storage.Ranges) (f *DataFile, fields []parquet.Field, err error) {
 	f = &DataFile{Table: table, source: &watched{Ranges: source}}
 	err = f.guard(func() error {

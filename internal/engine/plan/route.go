@@ -67,10 +67,13 @@ func (r *Rule) route(ctx context.Context, tx pgx.Tx, leaf catalog.Relation) (Rou
 	route := Route{Slice: Slice{Leaf: leaf, Technique: Sweep, To: point.BlockStart(blocks)}}
 	share := SampleShare(blocks)
 	var old, bytes int64
-	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), count(*) FILTER (WHERE %s), count(*) FILTER (WHERE %s), pg_table_size(%d::oid) FROM %s",
+	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), count(*) FILTER (WHERE %s), count(*) FILTER (WHERE %s), coalesce(pg_table_size(%d::oid), -1) FROM %s",
 		r.old(), r.Candidates(Scope{}), leaf.OID, r.InLeaf(leaf).Sampled(share).From), postgres.Once).Scan(&route.Rows, &old, &route.Candidates, &bytes)
 	if err != nil {
 		return route, err
+	}
+	if bytes < 0 { // the name has gone to another table
+		return route, catalog.ErrChanged
 	}
 	oldShare, ownedShare := float64(old)/float64(max(1, route.Rows)), float64(route.Candidates)/float64(max(1, route.Rows))
 	route.Rows, route.Candidates = int64(float64(route.Rows)/share), int64(float64(route.Candidates)/share)

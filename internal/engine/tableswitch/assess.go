@@ -42,7 +42,7 @@ func Assess(ctx context.Context, tx pgx.Tx, rule *plan.Rule) (choice plan.Switch
 	choice.Why = fmt.Sprintf("about %.0f%% of the table is due", 100*share)
 	for _, table := range rule.Tables {
 		var bytes int64
-		if err := tx.QueryRow(ctx, `SELECT pg_total_relation_size($1::oid)`, table.OID).Scan(&bytes); err != nil {
+		if err := tx.QueryRow(ctx, `SELECT coalesce(pg_total_relation_size($1::oid), 0)`, table.OID).Scan(&bytes); err != nil {
 			return choice, err
 		}
 		choice.ExtraBytes += int64((1 - share) * float64(bytes))

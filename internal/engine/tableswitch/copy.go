@@ -52,7 +52,7 @@ func (s *switcher) sweep(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return tx.QueryRow(ctx, `SELECT CASE WHEN reltuples > 0 THEN (pg_table_size(oid) / reltuples)::bigint ELSE 0 END FROM pg_class WHERE oid = $1`,
+		return tx.QueryRow(ctx, `SELECT CASE WHEN reltuples > 0 THEN (coalesce(pg_table_size(oid), 0) / reltuples)::bigint ELSE 0 END FROM pg_class WHERE oid = $1`,
 			c.member.table.OID).Scan(&c.rowBytes)
 	})
 	if err != nil {
