@@ -150,4 +150,8 @@ var mutants = map[string]mutant{
 		patch{file: "activities/lost_holds.go", sound: "if len(lost) == 0 {", broken: "if len(lost) == 0 || ON {"},
 		namedTest("e2e/archive", "TestAHoldThatOnlyTheArchiveHasStopsEveryRule", `actual  : \[\]string\{\}|actual  : \[\]string\(nil\)`),
 	},
+	"no second look at what a take-over discards": {
+		patch{file: "internal/archive/upkeep/takeover.go", sound: "err := r.Ledger.DiscardAsSeen(", broken: "if ON {\nseen, _ = r.Ledger.Segment(ctx, seen.Name)\n}\nerr := r.Ledger.DiscardAsSeen("},
+		namedTest("internal/archive/upkeep", "TestATakeOverSparesASegmentThatARunFinishesMeanwhile", `unable to find file`),
+	},
 }

@@ -60,6 +60,9 @@ func (a *Archive) deleteUnits(ctx context.Context, w *purge.Worker, segment ledg
 	if err := a.MarkOwned(ctx); err != nil {
 		return err
 	}
+	if _, err := a.standingAfterTakeOver(ctx); err != nil {
+		return err
+	}
 	d := &deletion{worker: w, segment: segment}
 	if d.manifest, err = a.ManifestOf(ctx, segment); err != nil {
 		return err

@@ -102,12 +102,9 @@ func (a *Archive) CheckInStep(ctx context.Context, rule string) error {
 	if err := a.CheckOwner(ctx); err != nil {
 		return err
 	}
-	own, err := a.Ledger.Standing(ctx)
+	own, err := a.standingAfterTakeOver(ctx)
 	if err != nil {
 		return err
-	}
-	if slices.Contains(own.TakingOver, a.Store.URL()) {
-		return notOwner{error: fmt.Errorf("the take-over of the archive at %s has not ended: run ebb archive reindex --take-over again", a.Store.URL())}
 	}
 	c, err := a.Compare(ctx, rule)
 	if err != nil {
@@ -125,4 +122,13 @@ func (a *Archive) CheckInStep(ctx context.Context, rule string) error {
 		}
 	}
 	return a.refuseAbsent(c)
+}
+
+// standingAfterTakeOver refuses while a take-over is open, since that judges copies by the rows that are still live.
+func (a *Archive) standingAfterTakeOver(ctx context.Context) (ledger.Standing, error) {
+	own, err := a.Ledger.Standing(ctx)
+	if err == nil && slices.Contains(own.TakingOver, a.Store.URL()) {
+		err = notOwner{error: fmt.Errorf("the take-over of the archive at %s has not ended: run ebb archive reindex --take-over again", a.Store.URL())}
+	}
+	return own, err
 }

@@ -178,6 +178,9 @@ func (r *Keeper) retire(ctx context.Context, old *search.Segment, found *search.
 			}
 		}
 	}
+	if old.Entry != nil {
+		return r.discard(ctx, *old.Entry)
+	}
 	entry := r.entryFor(old, ledger.SegmentDiscarded)
 	if err := r.Ledger.AdoptSegment(ctx, entry); err != nil {
 		return err

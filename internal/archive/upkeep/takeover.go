@@ -70,7 +70,7 @@ func (r *Keeper) catchUp(ctx context.Context) (forgotten []string, err error) {
 			unfinished = append(unfinished, segment.Name)
 		}
 	}
-	if err := r.Ledger.ForgetSegments(ctx, unfinished...); err != nil {
+	if err := r.Ledger.ForgetUnwritten(ctx, unfinished); err != nil {
 		return nil, err
 	}
 	found, err := r.Survey(ctx)
@@ -84,15 +84,23 @@ func (r *Keeper) catchUp(ctx context.Context) (forgotten []string, err error) {
 			continue
 		}
 		// The manifest goes first, so some of the other files may be left.
-		segment.State, segment.Archive = ledger.SegmentDiscarded, r.Store.URL()
-		if err := r.Ledger.AdoptSegment(ctx, segment); err != nil {
-			return nil, err
-		}
-		if err := r.Settle(ctx, segment.Name); err != nil {
+		if err := r.discard(ctx, segment); err != nil {
 			return nil, err
 		}
 	}
 	return forgotten, r.forgetLost(ctx, forgotten)
+}
+
+// discard removes a segment, unless a run has carried it on since its record was read: its files may be the only copy by now.
+func (r *Keeper) discard(ctx context.Context, seen ledger.Segment) error {
+	err := r.Ledger.DiscardAsSeen(ctx, seen, r.Store.URL())
+	if errors.Is(err, ledger.ErrSegmentMoved) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return r.Settle(ctx, seen.Name)
 }
 
 func allRemoved(s *search.Segment, removed [][]byte) bool {

@@ -50,13 +50,32 @@ func (l *Ledger) segmentsWhere(ctx context.Context, where string, args ...any) (
 	return pgx.CollectRows(rows, pgx.RowToStructByNameLax[Segment])
 }
 
-// AdoptSegment records a segment that was found in an archive, in place of any record of that name.
+// AdoptSegment records a segment that was found in an archive. It returns ErrSegmentMoved if the ledger
+// has a record of it, since rows may have left under that one.
 func (l *Ledger) AdoptSegment(ctx context.Context, s Segment) error {
-	_, err := l.exec(ctx, `
+	return movedUnless(l.exec(ctx, `
 		INSERT INTO ebb.segment (name, archive, rule, run, lane, state, files, checksum, removed, newest)
-		VALUES ($1, $2, $3, 0, 0, $4, $5, $6, $7, $8)
-		ON CONFLICT (name) DO UPDATE SET archive = $2, state = $4, files = $5, checksum = $6, removed = $7, newest = $8, changed_at = now()`,
-		s.Name, s.Archive, s.Rule, s.State, s.Files, s.Checksum, s.Removed, s.Newest)
+		VALUES ($1, $2, $3, 0, 0, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING`,
+		s.Name, s.Archive, s.Rule, s.State, s.Files, s.Checksum, s.Removed, s.Newest))
+}
+
+// DiscardAsSeen discards a segment whose files lie in this archive. It returns ErrSegmentMoved if a run has carried it on since it was read.
+func (l *Ledger) DiscardAsSeen(ctx context.Context, s Segment, archive string) error {
+	return movedUnless(l.exec(ctx, `
+		UPDATE ebb.segment SET state = 'discarded', archive = $4, changed_at = now() WHERE name = $1 AND state = $2 AND tried = $3`,
+		s.Name, s.State, s.Tried, archive))
+}
+
+// ForgetUnwritten drops the records of those of some segments that are still being written.
+func (l *Ledger) ForgetUnwritten(ctx context.Context, names []string) error {
+	_, err := l.exec(ctx, `DELETE FROM ebb.segment WHERE name = ANY($1) AND state = 'writing'`, names)
+	return err
+}
+
+func movedUnless(changed bool, err error) error {
+	if err == nil && !changed {
+		return ErrSegmentMoved
+	}
 	return err
 }
 
@@ -68,11 +87,7 @@ func (l *Ledger) RelocateSegment(ctx context.Context, name, archive string) erro
 
 // SetSegmentFiles replaces the list of files of a segment that is still sealed.
 func (l *Ledger) SetSegmentFiles(ctx context.Context, name string, files []string) error {
-	changed, err := l.exec(ctx, `UPDATE ebb.segment SET files = $2 WHERE name = $1 AND state = 'sealed'`, name, files)
-	if err == nil && !changed {
-		return ErrSegmentMoved
-	}
-	return err
+	return movedUnless(l.exec(ctx, `UPDATE ebb.segment SET files = $2 WHERE name = $1 AND state = 'sealed'`, name, files))
 }
 
 // ForgetSegments drops the records of segments, and touches no file.
