@@ -62,8 +62,9 @@ func (l *Ledger) AdoptSegment(ctx context.Context, s Segment) error {
 // DiscardAsSeen discards a segment whose files lie in this archive. It returns ErrSegmentMoved if a run has carried it on since it was read.
 func (l *Ledger) DiscardAsSeen(ctx context.Context, s Segment, archive string) error {
 	return movedUnless(l.exec(ctx, `
-		UPDATE ebb.segment SET state = 'discarded', archive = $4, changed_at = now() WHERE name = $1 AND state = $2 AND tried = $3`,
-		s.Name, s.State, s.Tried, archive))
+		UPDATE ebb.segment SET state = 'discarded', archive = $4, changed_at = now()
+		WHERE name = $1 AND state = $2 AND removed IS NOT DISTINCT FROM $3::bytea[]`,
+		s.Name, s.State, s.Removed, archive))
 }
 
 // ForgetUnwritten drops the records of those of some segments that are still being written.
