@@ -89,9 +89,10 @@ func Run(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, token, taskQ
 	a.entry.Cause = ledger.CauseOf(a.entry.RequestedBy, taskQueue, p)
 	renewing, stop := context.WithCancel(ctx)
 	defer stop()
+	entered := a.entry // the work changes a.entry
 	go func() {
 		for pace.Sleep(renewing, renewEvery) == nil {
-			_ = a.book.RenewErasure(context.WithoutCancel(renewing), a.entry) // the work meets the same error
+			_ = a.book.RenewErasure(context.WithoutCancel(renewing), entered) // the work meets the same error
 		}
 	}()
 	return a.end(ctx, withoutValues(a.work(ctx)))
