@@ -90,6 +90,7 @@ func (s *shop) live() float64 {
 	// The ledger forgets by the real clock, so its records are made a day older.
 	s.Exec(`DO $$ BEGIN IF to_regclass('ebb.run') IS NOT NULL THEN
 		UPDATE ebb.run SET started_at = started_at - interval '1 day', ended_at = ended_at - interval '1 day';
+		UPDATE ebb.segment SET changed_at = changed_at - interval '1 day' WHERE state = 'discarded';
 	END IF; END $$`)
 	if s.night%30 == 0 {
 		s.Exec("VACUUM ANALYZE")
