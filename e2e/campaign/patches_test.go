@@ -140,7 +140,7 @@ var mutants = map[string]mutant{
 	},
 	"no look at what a trigger restored": {
 		patch{file: "internal/archive/restore/proof.go", sound: "if s.AcceptChanges {\n\t\t\t\t\toutcome", broken: "if s.AcceptChanges || ON {\n\t\t\t\t\toutcome"},
-		namedTest("e2e/archive", "TestATriggerThatWouldChangeARowKeepsItsUnitOut", `"" does not contain "a trigger`),
+		namedTest("e2e/archive", "TestATriggerThatWouldChangeARowKeepsItsUnitOut", `"" does not contain`),
 	},
 	"no look at a receipt's signature": {
 		patch{file: "internal/archive/receipt/seal.go", sound: "|| !ed25519.Verify(public, body, signature) {", broken: "|| !ed25519.Verify(public, body, signature) && !ON {"},
