@@ -29,9 +29,6 @@ func (s *start) failUnderLostHolds(ctx context.Context) {
 	if len(lost) == 0 {
 		return
 	}
-	if s.broken == nil {
-		s.broken = map[string]error{}
-	}
 	s.planned = slices.DeleteFunc(s.planned, func(r *plan.Rule) bool {
 		if !r.Archives() {
 			s.broken[r.Name] = fmt.Errorf("the archive records hold %q, which this database's ledger lacks: "+
@@ -52,5 +49,6 @@ func (s *start) lostHolds(ctx context.Context) ([]ledger.HoldRecord, error) {
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(orphans, func(hold ledger.HoldRecord) bool { return hold.Until != nil && !hold.Until.After(time.Now()) }), nil
+	now, err := plan.AsOf(ctx, s.pool, time.Time{})
+	return slices.DeleteFunc(orphans, func(hold ledger.HoldRecord) bool { return hold.LapsedBy(now) }), err
 }

@@ -71,7 +71,7 @@ func (r *Keeper) readHolds(ctx context.Context, now time.Time) (holds []hold, er
 		return nil, err
 	}
 	for _, record := range slices.Concat(records, orphans) {
-		if record.Until != nil && !record.Until.After(now) {
+		if record.LapsedBy(now) {
 			continue
 		}
 		h := hold{HoldRecord: record, database: database}

@@ -160,6 +160,9 @@ type HoldRecord struct {
 	Binds []HeldTable `json:"binds"`
 }
 
+// LapsedBy reports whether the hold has ended by a moment, which should come from the database's clock.
+func (h HoldRecord) LapsedBy(now time.Time) bool { return h.Until != nil && !h.Until.After(now) }
+
 // HeldTable names a table under a hold.
 type HeldTable struct {
 	Schema string `json:"schema"`

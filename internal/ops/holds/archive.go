@@ -10,6 +10,7 @@ import (
 
 	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/policy"
 )
 
@@ -82,8 +83,12 @@ func Reinstate(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, say fu
 	if err != nil {
 		return err
 	}
+	now, err := plan.AsOf(ctx, pool, time.Time{})
+	if err != nil {
+		return err
+	}
 	for _, record := range orphans {
-		if record.Until != nil && record.Until.Before(time.Now()) {
+		if record.LapsedBy(now) {
 			continue
 		}
 		checked, err := Check(ctx, pool, holdOf(record))
