@@ -146,6 +146,10 @@ var mutants = map[string]mutant{
 		patch{file: "internal/archive/receipt/seal.go", sound: "|| !ed25519.Verify(public, body, signature) {", broken: "|| !ed25519.Verify(public, body, signature) && !ON {"},
 		namedTest("internal/archive/receipt", "TestEachEditedOrMissingReceiptIsNamed", `actual  : \[\]string\(nil\)`),
 	},
+	"no look for ages that spell dates": {
+		patch{file: "internal/engine/purge/pass.go", sound: `if why != "" {`, broken: `if why != "" && !ON {`},
+		namedTest("e2e/housekeeping", "TestAgesThatSpellDatesStopTheRule", `actual  : 0`),
+	},
 	"no look for a lost hold": {
 		patch{file: "activities/lost_holds.go", sound: "if len(lost) == 0 {", broken: "if len(lost) == 0 || ON {"},
 		namedTest("e2e/archive", "TestAHoldThatOnlyTheArchiveHasStopsEveryRule", `actual  : \[\]string\{\}|actual  : \[\]string\(nil\)`),

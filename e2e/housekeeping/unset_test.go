@@ -48,3 +48,20 @@ func TestWrongAgeUnitRemovesNothingAndIsNamed(t *testing.T) {
 	require.Contains(t, strings.Join(ruleOf(t, s.run(0), "events").Notes, ""), "write age_unit: s")
 	s.requireUntouched("events")
 }
+
+func TestAgesThatSpellDatesStopTheRule(t *testing.T) {
+	forBothActions(t, func(t *testing.T, action string) {
+		s := newScene(t, action, `
+			CREATE TABLE events (id int PRIMARY KEY, at bigint NOT NULL);
+			INSERT INTO events SELECT n, 999912312359 FROM generate_series(1, 100) n;
+			INSERT INTO events SELECT 100 + n, to_char(now() - n * interval '1 minute', 'YYYYMMDDHH24MI')::bigint FROM generate_series(1, 5) n;
+			INSERT INTO events VALUES (200, 200101010000);
+			CREATE TABLE births (id int PRIMARY KEY, at bigint NOT NULL);
+			INSERT INTO births VALUES (1, 200101010000), (2, 200000000000), (3, 201000000000)`,
+			rule("events", "age_unit: ms"), rule("births", "age_unit: ms"))
+		require.Contains(t, s.Ebb(0, "plan").Stdout, "so no row goes")
+		require.Contains(t, ruleOf(t, s.run(1), "events").Reason, "to_timestamp(COLUMN::text, 'YYYYMMDDHH24MI')")
+		s.requireUntouched("events")
+		s.requireRemoved("births", "true")
+	})
+}

@@ -1,9 +1,14 @@
 package age
 
 import (
+	"context"
 	"fmt"
 	"strconv"
 	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 // digitForms are the ways to write a date and a time as one number. Shorter forms are left out,
@@ -23,6 +28,28 @@ func digitPattern(value float64) string {
 		}
 	}
 	return ""
+}
+
+// CountsUnits reports whether the age is a number of units since 1970.
+func (a Age) CountsUnits() bool { return a.Type == typeCount && a.key == "" }
+
+// FindDigits returns a finding if most ages of some rows, given as "table WHERE condition", spell dates.
+// It counts each value once, so that a common one for "never" cannot outvote the rest.
+func (a Age) FindDigits(ctx context.Context, db postgres.Querier, rows string) (*Finding, error) {
+	result, _ := db.Query(ctx, fmt.Sprintf("SELECT DISTINCT least(age, 1e15)::float8 FROM (SELECT %[1]s FROM %[2]s AND %[1]s > %[3]d LIMIT 1000) AS ages(age)",
+		a.SQL, rows, maxSentinel), postgres.Once)
+	values, err := pgx.CollectRows(result, pgx.RowTo[float64])
+	if err != nil {
+		return nil, err
+	}
+	votes := map[string]int{}
+	for _, value := range values {
+		pattern := digitPattern(value)
+		if votes[pattern]++; pattern != "" && 2*votes[pattern] >= len(values) {
+			return new(a.explainDigits(pattern)), nil
+		}
+	}
+	return nil, nil
 }
 
 func (a Age) explainDigits(pattern string) Finding {

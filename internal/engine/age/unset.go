@@ -130,6 +130,11 @@ func (a Age) Examine(ctx context.Context, db postgres.Querier, rows string) (fin
 	}
 	median, unset := "0", "false"
 	if a.Type == typeCount {
+		if digits, err := a.FindDigits(ctx, db, rows); err != nil {
+			return nil, err
+		} else if digits != nil {
+			return []Finding{*digits}, nil
+		}
 		median = fmt.Sprintf("percentile_disc(0.5) WITHIN GROUP (ORDER BY %[1]s) FILTER (WHERE %[1]s > 0)", a.SQL)
 	}
 	if a.mayBeUnset {
@@ -141,8 +146,6 @@ func (a Age) Examine(ctx context.Context, db postgres.Querier, rows string) (fin
 	switch seconds, unit := typical*a.unit.Seconds(), UnitOfRecentTime(typical); {
 	case err != nil:
 		return nil, err
-	case digitPattern(typical) != "":
-		return []Finding{a.explainDigits(digitPattern(typical))}, nil
 	case unit != "" && seconds >= 4e9:
 		return []Finding{{
 			Stops: true, Remedy: "write age_unit: " + unit,

@@ -62,3 +62,23 @@ func (r *Rule) CountAgeless(ctx context.Context, tx pgx.Tx) (all age.Ageless, er
 	})
 	return all, err
 }
+
+// MisreadAges says why no row may go if a sample of the rule's ages spells dates, or returns "".
+// Read as milliseconds, 202603301200 lies in 1976, and would be due at once.
+func (r *Rule) MisreadAges(ctx context.Context, tx pgx.Tx) (why string, err error) {
+	if !r.Ages.CountsUnits() {
+		return "", nil
+	}
+	blocks, err := TableBlocks(ctx, tx, r.Table())
+	if err != nil {
+		return "", err
+	}
+	err = r.EachPart(ctx, tx, SampleShare(blocks), func(scope Scope) error {
+		digits, err := r.Ages.FindDigits(ctx, tx, r.OwnedIn(scope))
+		if digits != nil {
+			why = digits.Cause + ", so no row goes: " + digits.Remedy
+		}
+		return err
+	})
+	return why, err
+}

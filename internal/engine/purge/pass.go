@@ -2,6 +2,7 @@ package purge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/point"
+	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
 )
@@ -52,6 +54,9 @@ func (p Passes) Check(ctx context.Context) error {
 		}
 	}
 	p.Run.SetWaitReason(ctx, "looking for due rows")
+	if err := p.checkAges(ctx); err != nil {
+		return err
+	}
 	if p.Rule.Redacts() {
 		if err := p.underHolds(ctx, func(tx pgx.Tx, q *plan.Query) error { return q.TryRedaction(ctx, tx, 1) }); err != nil {
 			return err
@@ -65,6 +70,19 @@ func (p Passes) Check(ctx context.Context) error {
 		return p.Rule.MaxRowsError()
 	}
 	return err
+}
+
+func (p Passes) checkAges(ctx context.Context) error {
+	if !p.Rule.Ages.CountsUnits() {
+		return nil
+	}
+	return postgres.ReadWithRetries(ctx, p.Pool, func(tx pgx.Tx) error {
+		why, err := p.Rule.MisreadAges(ctx, tx)
+		if why != "" {
+			return errors.New(why)
+		}
+		return err
+	})
 }
 
 // First lays out the rule's first pass, unless it has one.
@@ -135,7 +153,7 @@ func (p Passes) Next(ctx context.Context, finished int) (again bool, err error) 
 		return true, nil
 	case (state.Kept.Busy > 0 || state.Missed || layout.Rewritten) && finished <= len(busyPauses):
 		if state.Kept.Busy > 0 {
-			p.Run.SetWaitReason(ctx, fmt.Sprintf("waiting to try %d busy units again", state.Kept.Busy))
+			p.Run.SetWaitReason(ctx, "waiting to try "+human.Counted(state.Kept.Busy, "busy unit")+" again")
 			if err := pace.Sleep(ctx, busyPauses[finished-1]); err != nil {
 				return false, err
 			}
@@ -158,10 +176,10 @@ func (p Passes) Next(ctx context.Context, finished int) (again bool, err error) 
 func Outcome(kept job.Kept) (job.Status, string) {
 	switch {
 	case kept.TooLarge > 0:
-		return job.StatusUnfinished, fmt.Sprintf("%d units could not be removed in time, even one by one: add a rule that deletes old rows of their child tables first", kept.TooLarge)
+		return job.StatusUnfinished, human.Counted(kept.TooLarge, "unit") + " could not be removed in time, even one by one: add a rule that deletes old rows of their child tables first"
 	case kept.Rejected > 0:
-		return job.StatusUnfinished, fmt.Sprintf("%d units could not be moved, because their key is in the target already or a constraint there refuses them: "+
-			"mend the target, or spare them with unless", kept.Rejected)
+		return job.StatusUnfinished, human.Counted(kept.Rejected, "unit") + " could not be moved, because their key is in the target already or a constraint there refuses them: " +
+			"mend the target, or spare them with unless"
 	case kept.Busy > 0:
 		return job.StatusUnfinished, fmt.Sprintf("%d units were locked or changing at each try: run again", kept.Busy)
 	}

@@ -51,6 +51,11 @@ func countPreview(ctx context.Context, tx pgx.Tx, r *plan.Rule, exact bool, prev
 	} else if err != nil {
 		return err
 	}
+	if why, err := r.MisreadAges(ctx, tx); err != nil {
+		return err
+	} else if why != "" {
+		preview.Obstacles = append(preview.Obstacles, why)
+	}
 	preview.scale(1 / share)
 	if due := preview.Tables[0].Due; r.MaxRows != nil && due > *r.MaxRows {
 		preview.Obstacles = append(preview.Obstacles, r.MaxRowsError().Error())
