@@ -190,7 +190,7 @@ func (s *start) record(ctx context.Context) (begun Begun, err error) {
 	if schedule := s.policy.Schedule(s.request.Schedule); schedule != nil && schedule.Skips(run.AsOf) {
 		return Begun{Run: begun.Run, Skipped: true}, s.ledger.End(ctx, run.ID, job.StatusUnfinished, "schedule "+schedule.Name+" skips this day")
 	}
-	return begun, s.ledger.AbandonUnknown(ctx, run.ID, ruleNames(s.policy, func(policy.Rule) bool { return true }))
+	return begun, s.ledger.AbandonLost(ctx, run.ID, ruleNames(s.policy, func(policy.Rule) bool { return true }))
 }
 
 // brokenKeepers fails the broken rules that keep rows forever, in a run of all rules. They never run, so nothing else would show them.

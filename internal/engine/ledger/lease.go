@@ -96,14 +96,38 @@ func (r RuleRun) tryAcquire(ctx context.Context, tx pgx.Tx) (holder int64, until
 	return r.Run, until, err
 }
 
-// AbandonUnknown ends the expired leases on rules that the policy no longer has, which no run would take over.
-func (l *Ledger) AbandonUnknown(ctx context.Context, run int64, known []string) error {
-	return l.write(ctx, func(tx pgx.Tx) error { return abandon(ctx, tx, run, `rule <> ALL($2::text[])`, known) })
+// AbandonLost ends what Acquire would never take over: the expired leases on rules that the policy no longer
+// has, and the runs that stalled while they had no lease.
+func (l *Ledger) AbandonLost(ctx context.Context, run int64, known []string) error {
+	return l.write(ctx, func(tx pgx.Tx) error {
+		if err := abandon(ctx, tx, run, `rule <> ALL($2::text[])`, known); err != nil {
+			return err
+		}
+		return abandonBetweenRules(ctx, tx, run, known)
+	})
+}
+
+// abandonBetweenRules ends the earlier runs that have stalled between two rules, if the successor has all the rules that they have left.
+func abandonBetweenRules(ctx context.Context, tx pgx.Tx, successor int64, known []string) error {
+	rows, _ := tx.Query(ctx, `
+		SELECT id FROM ebb.run lost WHERE ended_at IS NULL AND id < $1 AND started_at + $3 < now() AND NOT EXISTS (
+			SELECT FROM ebb.rule_run r WHERE r.run = lost.id AND (r.status = 'running' OR r.lease_until >= now() OR r.status = 'pending' AND (
+				r.paused OR r.rule = ANY($2) AND NOT EXISTS (SELECT FROM ebb.rule_run own WHERE own.run = $1 AND own.rule = r.rule))))
+		ORDER BY id`, successor, known, leaseTerm)
+	lost, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+	for i := 0; err == nil && i < len(lost); i++ {
+		err = endRun(ctx, tx, lost[i], job.StatusUnfinished, takenOverBy(successor))
+	}
+	return err
+}
+
+func takenOverBy(successor int64) string {
+	return fmt.Sprintf("its worker went away, and run %d took over", successor)
 }
 
 // abandon ends other runs' expired leases on some rules, and each such run that has no live lease left.
 func abandon[Rules string | []string](ctx context.Context, tx pgx.Tx, successor int64, which string, rules Rules) error {
-	reason := fmt.Sprintf("its worker went away, and run %d took over", successor)
+	reason := takenOverBy(successor)
 	rows, _ := tx.Query(ctx, `
 		UPDATE ebb.rule_run lost SET status = 'unfinished', reason = $3, waiting = '', ended_at = now()
 		WHERE `+which+` AND run <> $1 AND status = 'running' AND lease_until < now()

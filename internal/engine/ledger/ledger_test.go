@@ -93,6 +93,26 @@ func TestAnExpiredLeaseIsTakenOverAndItsHolderShutOut(t *testing.T) {
 	require.Equal(t, []string{"unfinished {0,0}", "running {1,2}"}, f.Texts("SELECT status || ' ' || deleted::text FROM ebb.rule_run ORDER BY run"))
 }
 
+func TestARunThatStalledBetweenRulesIsEndedByOneThatDoesItsWork(t *testing.T) {
+	f := newFixture(t)
+	for execution, state := range map[string]string{
+		"lost before its rule": "status = 'pending'",
+		"lost after its rule":  "status = 'completed', ended_at = now()",
+		"lost, rule is gone":   "rule = 'gone'",
+		"just begun":           "status = 'pending'",
+		"waiting for a lease":  "lease_until = now() + interval '1 h'",
+		"paused":               "paused = true",
+		"other rule":           "rule = 'logins'",
+		"left to the lease":    "status = 'running', lease_until = now() - interval '1 h'",
+	} {
+		f.Exec("UPDATE ebb.rule_run SET "+state+" WHERE run = $1", f.begin(execution).Run)
+	}
+	f.Exec("UPDATE ebb.run SET started_at = now() + CASE execution WHEN 'just begun' THEN interval '1 h' ELSE '-1 h' END")
+	require.NoError(t, f.AbandonLost(t.Context(), f.begin("next").Run, []string{"orders", "logins"}))
+	require.ElementsMatch(t, []string{"lost before its rule: unfinished", "lost after its rule: completed", "lost, rule is gone: unfinished"},
+		f.Texts("SELECT execution || ': ' || status FROM ebb.run WHERE ended_at IS NOT NULL"))
+}
+
 func TestALaneKeepsItsStretchUntilItIsDone(t *testing.T) {
 	f := newFixture(t)
 	ctx, rule := t.Context(), f.begin("a")
