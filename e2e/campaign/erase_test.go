@@ -81,6 +81,8 @@ func overtakeSegment(tr *trial, _ *rand.Rand, struck func()) {
 
 // truncateCopy halves a file into which an erasure has copied everyone else's rows, before the bucket answers.
 func truncateCopy(tr *trial, _ *rand.Rand, struck func()) {
+	// Early in a trial nobody is archived yet, and all the tries would be used up at once.
+	within(5*time.Second, func() bool { return len(tr.Texts(inArchive)) > 0 })
 	var halved atomic.Bool
 	pool := tr.Pool
 	var m meddler = func(w http.ResponseWriter, file string, pass http.HandlerFunc, r *http.Request) {
