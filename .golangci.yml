@@ -45,7 +45,7 @@ linters:
             - github.com/ebb/ebb/internal/suggest
             - github.com/ebb/ebb/internal/yamlfile
         planning:
-          files: ["**/internal/engine/{age,point,cond,tie,resolve,move,redact,plan,ledger,pace}/*.go", "!$test"]
+          files: ["**/internal/engine/{age,point,cond,tie,reads,resolve,move,redact,plan,ledger,pace}/*.go", "!$test"]
           list-mode: lax
           deny: *above
           allow:
@@ -62,6 +62,7 @@ linters:
             - github.com/ebb/ebb/internal/engine/ledger
             - github.com/ebb/ebb/internal/engine/move
             - github.com/ebb/ebb/internal/engine/point
+            - github.com/ebb/ebb/internal/engine/reads
             - github.com/ebb/ebb/internal/engine/redact
             - github.com/ebb/ebb/internal/engine/resolve
             - github.com/ebb/ebb/internal/engine/tie

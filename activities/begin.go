@@ -154,12 +154,14 @@ func (s *start) planRules(ctx context.Context) (err error) {
 
 func (s *start) record(ctx context.Context) (begun Begun, err error) {
 	var entries []ledger.Entry
-	planned := s.planned // in the order of chosen
+	planned := map[string]*plan.Rule{}
+	for _, rule := range s.planned {
+		planned[rule.Name], begun.Steps = rule, append(begun.Steps, stepOf(rule))
+	}
 	for _, rule := range s.chosen {
 		switch {
-		case len(planned) > 0 && planned[0].Name == rule.Name:
-			entries, begun.Steps = append(entries, entryOf(planned[0], s.window)), append(begun.Steps, stepOf(planned[0]))
-			planned = planned[1:]
+		case planned[rule.Name] != nil:
+			entries = append(entries, entryOf(planned[rule.Name], s.window))
 		case s.broken[rule.Name] != nil:
 			entries = append(entries, s.brokenEntry(rule, string(rule.Action), rule.Keep.Period.Before(s.run.AsOf)))
 		}
@@ -174,6 +176,9 @@ func (s *start) record(ctx context.Context) (begun Begun, err error) {
 	}
 	if len(s.planned) > 0 {
 		if err := s.ledger.Remember(ctx, tenant.Meanings(s.planned)); err != nil {
+			return Begun{}, err
+		}
+		if err := s.ledger.RecordMoves(ctx, tenant.Moves(s.planned)); err != nil {
 			return Begun{}, err
 		}
 	}

@@ -38,6 +38,9 @@ func (a *Activities) Open(ctx context.Context, rule Rule) (pass Pass, err error)
 		if err := postgres.RetryOnLockTimeout(ctx, func() error { return a.tidy(ctx, rule.Name) }); err != nil {
 			return err
 		}
+		if err := a.passes(t).Unhide(ctx); err != nil {
+			return err
+		}
 		if err := t.plan.Fingerprint.Check(ctx, a.pool); err != nil {
 			return err
 		}

@@ -80,7 +80,7 @@ func entryOf(rule *plan.Rule, window time.Duration) ledger.Entry {
 }
 
 func stepOf(rule *plan.Rule) Step {
-	step := Step{Rule: rule.Name, Action: string(rule.Action), After: rule.After}
+	step := Step{Rule: rule.Name, Action: string(rule.Action), After: rule.Awaits()}
 	if rule.Action.Batched() {
 		step.Branch = string(rule.Branch)
 	}

@@ -19,6 +19,10 @@ func changeCampaign(only, damage string) judge {
 	return judge{"e2e/changes", "TestChanges", []string{"EBB_CHANGES_SEEDS=1-4", "EBB_CHANGES_ONLY=" + only}, regexp.MustCompile(violated + ".*" + damage)}
 }
 
+func interplayCampaign(damage string) judge {
+	return judge{"e2e/interplay", "TestInterplay", []string{"EBB_INTERPLAY_SEEDS=1-4"}, regexp.MustCompile(violated + ".*" + damage)}
+}
+
 func namedTest(folder, test, damage string) judge {
 	return judge{folder: folder, test: test, damage: regexp.MustCompile(damage)}
 }
@@ -157,5 +161,41 @@ var mutants = map[string]mutant{
 	"no second look at what a take-over discards": {
 		patch{file: "internal/archive/upkeep/takeover.go", sound: "err := r.Ledger.DiscardAsSeen(", broken: "if ON {\nseen, _ = r.Ledger.Segment(ctx, seen.Name)\n}\nerr := r.Ledger.DiscardAsSeen("},
 		namedTest("internal/archive/upkeep", "TestATakeOverSparesASegmentThatARunFinishesMeanwhile", `unable to find file`),
+	},
+	"no check of what a rule changes": {
+		patch{file: "internal/engine/plan/conflicts.go", sound: "if b.mayChange(rule, x) ||", broken: "if ON || b.mayChange(rule, x) ||"},
+		interplayCampaign("protects are gone"),
+	},
+	"no guard of what a hold reads": {
+		patch{file: "internal/engine/plan/holds.go", sound: "q.addRowsRead(hold)", broken: "if !ON {\nq.addRowsRead(hold)\n}"},
+		interplayCampaign("a hold has shrunk"),
+	},
+	"no check of triggers": {
+		patch{file: "internal/engine/purge/triggers.go", sound: "if len(w.stakes) == 0 {", broken: "if len(w.stakes) == 0 || ON {"},
+		interplayCampaign("(a hold has shrunk|are gone)"),
+	},
+	"no redaction before a copy": {
+		patch{file: "internal/engine/plan/order.go", sound: "if !rule.Action.Preserves() ||", broken: "if ON || !rule.Action.Preserves() ||"},
+		interplayCampaign("(is in a file|was moved)"),
+	},
+	"no omission from another rule's files": {
+		patch{file: "internal/engine/plan/omit.go", sound: "case table.Column(o.column) == nil:", broken: "case table.Column(o.column) == nil || ON && !own:"},
+		interplayCampaign("is in a file"),
+	},
+	"no hold on moved rows": {
+		patch{file: "internal/engine/ledger/move.go", sound: "if len(moves) == 0 {", broken: "if len(moves) == 0 || ON {"},
+		namedTest("e2e/interplay", "TestAHoldCoversTheRowsThatWereMoved", `actual  : \[\]int\{0, 0\}`),
+	},
+	"no look at who reads a partition": {
+		patch{file: "internal/engine/plan/drop.go", sound: `if q.readBy == "" {`, broken: `if q.readBy == "" || ON {`},
+		namedTest("e2e/interplay", "TestNoPartitionIsHiddenFromARuleThatReadsItsTable", "Should be zero"),
+	},
+	"no lock before a subquery": {
+		patch{file: "internal/engine/plan/readings.go", sound: "|| len(q.Sources()) > 0", broken: "|| len(q.Sources()) > 0 && !ON"},
+		namedTest("e2e/interplay", "TestARowThatTheApplicationLocksAndUsesIsNoOrphan", `actual  : \[\]string\(nil\)`),
+	},
+	"no proof of an unlink": {
+		patch{file: "internal/engine/purge/unlink.go", sound: "if dangles {", broken: "if dangles && !ON {"},
+		namedTest("e2e/interplay", "TestAnUnlinkLeavesNoReference", "actual  : 0"),
 	},
 }

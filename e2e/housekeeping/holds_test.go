@@ -129,7 +129,7 @@ func TestPartitionThatAHoldNamesIsNotDropped(t *testing.T) {
 		CREATE TABLE logs_3 PARTITION OF logs FOR VALUES FROM ('2003-01-01Z') TO ('2004-01-01Z');
 		INSERT INTO logs VALUES (1, '2001-06-01Z'), (2, '2002-06-01Z'), (3, '2003-06-01Z')`, rule("logs", "partitions: drop"))
 	require.NotContains(t, s.hold("on", "logs_1", "id = 7").Stderr, "warning")
-	require.Contains(t, s.hold("reads", "events", "id IN (SELECT id FROM logs_2)").Stderr, `reads public.logs, from which rule "logs" removes rows`)
+	require.Contains(t, s.hold("reads", "events", "id IN (SELECT id FROM logs_2)").Stderr, `reads all of public.logs_2, so rule "logs" changes nothing there`)
 	require.Contains(t, ruleOf(t, s.run(0), "logs").Notes, `partition public.logs_1 has expired, but stays: hold "on" names it`)
 	s.requireRemoved("logs", "true")
 	require.Equal(t, []string{"logs_1", "logs_2"}, s.Sorted("SELECT inhrelid::regclass FROM pg_inherits"))

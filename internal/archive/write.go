@@ -142,14 +142,13 @@ func (e *export) read(ctx context.Context, tx pgx.Tx, stopAt int64) error {
 	if err := rule.Fingerprint.Check(ctx, tx); err != nil {
 		return err
 	}
-	holds, err := ledger.HoldsIfAny(ctx, tx)
+	q, err := rule.UnderPresentHolds(ctx, tx)
 	if err != nil {
 		return err
 	}
 	if e.unchecked, err = format.PassRawText(ctx, tx); err != nil {
 		return err
 	}
-	q := rule.Under(holds)
 	for deadline := time.Now().Add(segmentTime); e.cursor.Cursor < stopAt && !e.full() && time.Now().Before(deadline); {
 		start, units, rows := time.Now(), len(e.roots), e.rows
 		q.Following = 0

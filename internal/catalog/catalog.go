@@ -137,7 +137,7 @@ func collect[Row any, Key uint32 | []uint32](ctx context.Context, db postgres.Qu
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Row])
 }
 
-// In pg_trigger.tgtype, 1 is FOR EACH ROW, 2 is BEFORE and 8 is DELETE.
+// In pg_trigger.tgtype, 1 is FOR EACH ROW, 2 is BEFORE, 4 is INSERT, 8 is DELETE and 16 is UPDATE.
 // A privilege is NULL on a table that was dropped after the snapshot, which the fingerprint then shows.
 const membersSQL = `
 WITH RECURSIVE tree(oid, parent, depth) AS (
@@ -156,6 +156,8 @@ SELECT c.oid, n.nspname::text, c.relname::text, format('%I.%I', n.nspname, c.rel
 	ARRAY(SELECT tgname::text FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND tgtype & 8 = 8 AND NOT tgisinternal ORDER BY 1),
 	EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND tgtype & 9 = 8),
 	ARRAY(SELECT rulename::text FROM pg_rewrite WHERE ev_class = c.oid AND ev_type = '4' AND ev_enabled <> 'D' ORDER BY 1),
+	EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND tgtype & 4 = 4 AND NOT tgisinternal) OR c.relhasrules,
+	EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND tgtype & 16 = 16 AND NOT tgisinternal) OR c.relhasrules,
 	row_security_active(c.oid),
 	c.relkind = 'r' AND EXISTS (SELECT FROM published p JOIN pg_namespace pn ON pn.nspname = p.schemaname
 		JOIN pg_class pc ON pc.relnamespace = pn.oid AND pc.relname = p.tablename
@@ -193,7 +195,8 @@ WHERE c.oid IN (SELECT oid FROM up EXCEPT SELECT oid FROM up WHERE member = $1[1
 	SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND NOT attisdropped EXCEPT SELECT attname FROM pg_attribute WHERE attrelid = $1[1]))`
 
 var columnsSQL = `
-SELECT a.attname::text, ` + postgres.TypeNameSQL("a.atttypid", "a.atttypmod") + `, base.type, base.modifier, a.attnotnull, a.attgenerated <> ''
+SELECT a.attname::text, ` + postgres.TypeNameSQL("a.atttypid", "a.atttypmod") + `, base.type, base.modifier, a.attnotnull, a.attgenerated <> '',
+	coalesce((SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE a.attgenerated <> '' AND adrelid = a.attrelid AND adnum = a.attnum), '')
 FROM pg_attribute a, LATERAL (
 	WITH RECURSIVE chain(type, modifier, depth) AS (
 		SELECT a.atttypid, a.atttypmod, 0
@@ -231,7 +234,9 @@ SELECT k.conname::text, k.conrelid, k.confrelid,
 		JOIN pg_operator o ON o.oid = u.operator JOIN pg_type y ON y.oid = o.oprright
 		JOIN pg_attribute f ON f.attrelid = k.conrelid AND f.attnum = u.own
 		JOIN pg_attribute t ON t.attrelid = k.confrelid AND t.attnum = u.other ORDER BY u.place),
-	k.confdeltype::text
+	k.confdeltype::text,
+	ARRAY(SELECT attname::text FROM pg_attribute WHERE k.confdeltype IN ('n', 'd') AND attrelid = k.conrelid
+		AND attnum = ANY(coalesce(translate(to_jsonb(k) ->> 'confdelsetcols', '[]', '{}')::int2[], k.conkey)) ORDER BY attnum)
 FROM pg_constraint k
 WHERE k.contype = 'f' AND k.confrelid = ANY($1::oid[]) AND k.conparentid = 0
 ORDER BY k.conname, k.oid`

@@ -31,7 +31,7 @@ SELECT c.oid, hashtextextended(concat_ws('|', relnamespace::regnamespace, relnam
 		ARRAY(SELECT (oid, tgenabled) FROM pg_trigger WHERE tgrelid = c.oid ORDER BY oid),
 		ARRAY(SELECT (oid, ev_enabled) FROM pg_rewrite WHERE ev_class = c.oid ORDER BY oid),
 		ARRAY(SELECT indkey::text FROM pg_index WHERE indrelid = c.oid AND indisunique AND indisvalid ORDER BY 1)), 0),
-	CASE WHEN c.oid = ANY($2::oid[]) THEN hashtextextended(ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = c.oid ORDER BY 1)::text, 0) END
+	CASE WHEN c.oid = ANY($2::oid[]) THEN hashtextextended(ARRAY(SELECT (inhrelid, inhdetachpending) FROM pg_inherits WHERE inhparent = c.oid ORDER BY inhrelid)::text, 0) END
 FROM pg_class c WHERE c.oid = ANY($1::oid[])`
 
 // Fingerprint takes the tables' fingerprint in the catalog's snapshot.

@@ -56,6 +56,8 @@ type Column struct {
 	NotNull  bool
 	// Generated columns are computed from others, and cannot be inserted.
 	Generated bool
+	// Formula is a generated column's expression, as the catalog prints it.
+	Formula string
 }
 
 // The values of pg_class.relkind that a member may have.
@@ -81,6 +83,8 @@ type Member struct {
 	// HasStatementTrigger is true if one of them fires for each statement, and so only when a DELETE names this very table.
 	HasStatementTrigger bool
 	DeleteRules         []string
+	// RunsOnInsert and RunsOnUpdate are true if a trigger or a rule of the user's acts on such a write.
+	RunsOnInsert, RunsOnUpdate bool
 	// RowSecurity is true when policies apply to the current role.
 	RowSecurity bool
 	// Published is true when its deletes go to logical subscribers, which then need a replica identity.
@@ -117,6 +121,8 @@ type ForeignKey struct {
 	Casts []string
 	// OnDelete is the key's action, as pg_constraint spells it.
 	OnDelete string
+	// Unlinked are the columns that SET NULL or SET DEFAULT would change.
+	Unlinked []string
 }
 
 // Column returns the named column, or nil.

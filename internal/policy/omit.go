@@ -27,13 +27,16 @@ func omissions(node Child, see func(TableName, ColumnName) error) error {
 	return nil
 }
 
-func (r *Rule) unit() Child { return Child{Table: r.Table, Children: r.Children, Omit: r.Omit} }
+// EachOmitted calls see with each column that the rule omits, until that fails.
+func (r *Rule) EachOmitted(see func(TableName, ColumnName) error) error {
+	return omissions(Child{Table: r.Table, Children: r.Children, Omit: r.Omit}, see)
+}
 
 func checkOmit(rule *Rule) error {
 	if rule.Action == ActionArchive {
 		return nil
 	}
-	return omissions(rule.unit(), func(_ TableName, column ColumnName) error {
+	return rule.EachOmitted(func(_ TableName, column ColumnName) error {
 		return column.At.Errorf("omit leaves columns out of the archive: remove it, or write action: archive")
 	})
 }

@@ -32,6 +32,8 @@ type Policy struct {
 	// written has all the file's rules if some of them are templates, and tenantPattern matches all their schemas.
 	written       []Rule
 	tenantPattern string
+	// Erases marks the policy that an erasure makes of a subject's entries, which are chosen together and have no order.
+	Erases bool `json:"-"`
 	// Notify is not part of Hash either, so a new webhook stops no run.
 	Notify []Webhook `json:"-"`
 }

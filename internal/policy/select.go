@@ -55,23 +55,26 @@ func (p *Policy) Select(names []string) ([]*Rule, error) {
 		}
 		rules = append(rules, rule)
 	}
-	return inRunOrder(rules)
+	return InOrder(rules, func(r *Rule) (string, []string) { return r.Name, r.After }), nil
 }
 
-func inRunOrder(waiting []*Rule) ([]*Rule, error) {
-	ordered := make([]*Rule, 0, len(waiting))
-	placed := map[string]bool{}
-	ready := func(rule *Rule) bool {
-		return !slices.ContainsFunc(rule.After, func(name string) bool { return !placed[name] })
+// InOrder puts each item behind those that it waits for, and otherwise keeps their order. describe gives an item's
+// name and the names of those. One that is not among the items is not waited for, and a cycle is cut at its first item.
+func InOrder[Item any](items []Item, describe func(Item) (name string, after []string)) []Item {
+	waiting, unplaced := slices.Clone(items), map[string]bool{}
+	for _, item := range items {
+		name, _ := describe(item)
+		unplaced[name] = true
 	}
+	ordered := make([]Item, 0, len(items))
 	for len(waiting) > 0 {
-		next := slices.IndexFunc(waiting, ready)
-		if next < 0 {
-			return nil, waiting[0].At.Errorf("rule %q waits for a rule that can never run: correct its after", waiting[0].Name)
-		}
-		placed[waiting[next].Name] = true
-		ordered = append(ordered, waiting[next])
-		waiting = slices.Delete(waiting, next, next+1)
+		next := max(0, slices.IndexFunc(waiting, func(item Item) bool {
+			_, after := describe(item)
+			return !slices.ContainsFunc(after, func(name string) bool { return unplaced[name] })
+		}))
+		name, _ := describe(waiting[next])
+		delete(unplaced, name)
+		ordered, waiting = append(ordered, waiting[next]), slices.Delete(waiting, next, next+1)
 	}
-	return ordered, nil
+	return ordered
 }

@@ -117,7 +117,7 @@ func (a *Appearance) check(node *yamlfile.Node) error {
 // checkFindable refuses a rule that would archive rows without the column that tells whose they are.
 func (a *Appearance) checkFindable(rules []Rule) (err error) {
 	for i := 0; err == nil && a.ByColumn != nil && i < len(rules); i++ {
-		err = omissions(rules[i].unit(), func(table TableName, column ColumnName) error {
+		err = rules[i].EachOmitted(func(table TableName, column ColumnName) error {
 			if table.String() != a.Table.String() || column.Name != a.ByColumn.Name {
 				return nil
 			}

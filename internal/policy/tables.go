@@ -11,3 +11,25 @@ func (r *Rule) NamedTables() []TableName {
 func (r *Rule) NamesTable(schema, name string) bool {
 	return slices.ContainsFunc(r.NamedTables(), func(t TableName) bool { return t.MayMean(schema, name) })
 }
+
+// AllSQL lists the rule's Fragments, its children's conditions and its search fields.
+func (r *Rule) AllSQL() []*Fragment {
+	all := append(r.Fragments(), r.ChildConditions()...)
+	for i := range r.Search {
+		all = append(all, &r.Search[i].Value)
+	}
+	return all
+}
+
+// ChildConditions lists the where of each child that has one.
+func (r *Rule) ChildConditions() []*Fragment { return conditionsOf(r.Children) }
+
+func conditionsOf(children []Child) (conditions []*Fragment) {
+	for _, child := range children {
+		if child.Where != nil {
+			conditions = append(conditions, child.Where)
+		}
+		conditions = append(conditions, conditionsOf(child.Children)...)
+	}
+	return conditions
+}

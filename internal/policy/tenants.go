@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -169,6 +170,16 @@ func (p *Policy) Only(schema string) *Policy {
 	return narrow
 }
 
+// Apart returns the rules that are planned together, and the context for their SQL: one tenant's, or the shared ones if schema is "".
+func (p *Policy) Apart(ctx context.Context, schema string) (context.Context, *Policy) {
+	if schema == "" {
+		return postgres.InTenant(ctx, postgres.Tenant{}), p.Only("")
+	}
+	part := p.Only(schema)
+	part.Rules = slices.DeleteFunc(part.Rules, func(rule Rule) bool { return rule.Tenant.Schema == "" })
+	return postgres.InTenant(ctx, postgres.Tenant{Schema: schema, Pattern: p.tenantPattern}), part
+}
+
 // TenantOf finds a rule's tenant by the rule's name alone.
 func (p *Policy) TenantOf(name string) postgres.Tenant {
 	if template, schema := p.TemplateOf(name); template != nil {
@@ -222,4 +233,15 @@ func (p *Policy) selectWithTenants(names []string) (rules []*Rule, err error) {
 		}
 	}
 	return rules, nil
+}
+
+// SchemasOf is a regular expression for the schemas in which a rule of the file runs, or "" for a shared rule.
+func (p *Policy) SchemasOf(rule *Rule) string {
+	switch {
+	case rule.Schemas != nil:
+		return expressionFor(rule.Schemas)
+	case rule.Tenant.Schema != "" && p.Rule(rule.Name) == nil:
+		return "^" + regexp.QuoteMeta(rule.Tenant.Schema) + "$"
+	}
+	return ""
 }

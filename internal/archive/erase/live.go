@@ -1,6 +1,7 @@
 package erase
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,7 +34,7 @@ func (a *attempt) crossTables(ctx context.Context) (err error) {
 		return nil
 	}
 	a.live = tally{matched: a.live.matched}
-	if err := a.obstacle(); err != nil {
+	if err := cmp.Or(a.obstacle(), a.checkAgainstRules(ctx)); err != nil {
 		return err
 	}
 	if err := a.noteRowsElsewhere(ctx); err != nil {
@@ -85,6 +86,11 @@ func (a *attempt) noteMoved(ctx context.Context) error {
 				return err
 			case !a.lists(target):
 				a.live.wait("%s may have rows that rule %s has moved from %s: list it under the subject", target, rule.Name, from)
+			case !a.dryRun:
+				// No run may have recorded the move yet, and the holds on its source must cover these rows.
+				if err := a.book.RecordMoves(ctx, []ledger.MovedTable{{Source: from.Relation, Schema: rule.To}}); err != nil {
+					return err
+				}
 			}
 		}
 	}
@@ -193,6 +199,10 @@ func (a *attempt) apply(ctx context.Context, st *step, due []plan.RowID) error {
 		Begin: func(tx pgx.Tx) ([]ledger.HoldCondition, error) {
 			keys = parentKeys{}
 			return a.begin(ctx, tx, true)
+		},
+		Prepare: func(tx pgx.Tx) error {
+			_, err := a.begin(ctx, tx, false)
+			return err
 		},
 		Record: func(tx pgx.Tx, counts ledger.Counts) error {
 			done := tally{matched: a.live.matched}

@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/catalog"
-	"github.com/ebb/ebb/internal/engine/resolve"
+	"github.com/ebb/ebb/internal/engine/reads"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -64,8 +64,7 @@ func (l *lookup) supply(ctx context.Context, tx pgx.Tx) error {
 
 // mentions lists the table's columns that some SQL may read.
 func mentions(table *catalog.Table, sql string) []string {
-	words := resolve.WordsIn(strings.ReplaceAll(sql, postgres.Ident(table.Name)+".", ""))
-	return slices.DeleteFunc(table.ColumnNames(), func(name string) bool { return !slices.Contains(words, name) && !slices.Contains(words, table.Name) })
+	return reads.Mentioned(table.ColumnNames(), table.Name, sql)
 }
 
 // spell returns each ID as a type spells it, and the place of the first that does not fit, or -1.

@@ -13,7 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/ebb/ebb/internal/archive/format"
-	"github.com/ebb/ebb/internal/engine/resolve"
+	"github.com/ebb/ebb/internal/engine/reads"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -38,9 +38,9 @@ func (n newValues) rows() (rows format.RowSet) {
 func (v *verdict) changes(ctx context.Context, r redaction, rows format.RowSet) (newValues, error) {
 	var places []int
 	var assigned, selected []string
-	reads, due := "", "true"
+	read, due := "", "true"
 	if r.place.Done != nil {
-		reads, due = r.place.Done.SQL, "("+r.place.Done.SQL+") IS NOT TRUE"
+		read, due = r.place.Done.SQL, "("+r.place.Done.SQL+") IS NOT TRUE"
 	}
 	for _, assignment := range r.place.Set {
 		if err := r.checkTraced([]string{assignment.Column.Name}); err != nil {
@@ -58,7 +58,7 @@ func (v *verdict) changes(ctx context.Context, r redaction, rows format.RowSet) 
 		if assignment.Value != nil {
 			value = assignment.Value.SQL
 		}
-		places, reads = append(places, place), reads+" "+postgres.Ident(assignment.Column.Name)+" "+value
+		places, read = append(places, place), read+"; "+postgres.Ident(assignment.Column.Name)+"; "+value
 		assigned, selected = append(assigned, fmt.Sprintf("(%s)::%s AS %s", value, sqlType, postgres.Ident(column.Name))), append(selected, column.SelectSQL("ebb_new"))
 	}
 	if len(r.places) < len(r.archived.Columns) {
@@ -68,7 +68,7 @@ func (v *verdict) changes(ctx context.Context, r redaction, rows format.RowSet) 
 	if len(places) == 0 || rows.Count() == 0 {
 		return values, nil
 	}
-	err := v.evaluate(ctx, r.form, mentions(r.live, reads), rows, func(tx pgx.Tx, from string, args []any, numbers []int) error {
+	err := v.evaluate(ctx, r.form, mentions(r.live, read), rows, func(tx pgx.Tx, from string, args []any, numbers []int) error {
 		sql := fmt.Sprintf("SELECT ebb_n, %s FROM (SELECT ebb_n, %s FROM %s WHERE %s OFFSET 0) AS ebb_new", strings.Join(selected, ", "), strings.Join(assigned, ", "), from, due)
 		result, _ := tx.Query(ctx, sql, slices.Concat([]any{pgx.QueryResultFormats{pgtype.BinaryFormatCode}}, args)...)
 		var i int
@@ -149,11 +149,11 @@ func (v *verdict) clearGenerated(slot int, values map[int]parquet.Value) {
 func (v *verdict) staleFields(values map[int]parquet.Value) (fields []int) {
 	root := v.segment.Tables[0]
 	for i, field := range v.segment.Search.Fields {
-		words := resolve.WordsIn(field.SQL)
-		// A field that a reindex added may know a column by a later name, or take the whole row.
-		stale := resolve.HasSubquery(field.SQL) || !slices.ContainsFunc(root.ColumnNames(), func(name string) bool { return slices.Contains(words, name) })
+		read := reads.Mentioned(root.ColumnNames(), root.Name, field.SQL)
+		// A field that a reindex added may know a column by a later name.
+		stale := reads.NamesTable(field.SQL) || len(read) == 0
 		for place := range values {
-			stale = stale || slices.Contains(words, root.Columns[place].Name)
+			stale = stale || slices.Contains(read, root.Columns[place].Name)
 		}
 		if stale {
 			fields = append(fields, i)

@@ -3,6 +3,7 @@
 package erase
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -58,7 +59,7 @@ func Prepare(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, name str
 	if r.subject, err = bind(ctx, pool, p, source, ids, newKeyring()); err != nil {
 		return nil, err
 	}
-	if err := r.subject.obstacle(); err != nil {
+	if err := cmp.Or(r.subject.obstacle(), r.subject.checkAgainstRules(ctx)); err != nil {
 		return nil, err
 	}
 	return r, r.subject.checkSpellings(ctx)

@@ -14,6 +14,7 @@ import (
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/reads"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
@@ -100,7 +101,27 @@ func Check(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, source *po
 	if err != nil {
 		return err
 	}
-	return s.obstacle()
+	return cmp.Or(s.obstacle(), s.checkAgainstRules(ctx))
+}
+
+// checkAgainstRules refuses a subject whose redactions would change what a rule keeps rows by. Each tenant's rules are planned apart.
+func (s *subject) checkAgainstRules(ctx context.Context) error {
+	var schemas []string
+	for _, at := range s.places {
+		if at.Erase == policy.EraseRedact {
+			schemas = append(schemas, "")
+			if s.policy.IsTenant(at.table.Schema) {
+				schemas = append(schemas, at.table.Schema)
+			}
+		}
+	}
+	for _, schema := range slices.Compact(slices.Sorted(slices.Values(schemas))) {
+		ctx, part := s.policy.Apart(ctx, schema)
+		if err := plan.CheckSubject(ctx, s.pool, part, s.Subject); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // working lists the steps that change rows.
@@ -129,7 +150,11 @@ func bindPlace(ctx context.Context, tx pgx.Tx, tables *catalog.Catalog, source *
 		at.columns, at.exactType, typeOID = []string{column.Name}, column.Type, column.BaseType
 		at.terms = columnTerms(at.table, at.columns)
 	} else {
-		if resolve.HasSubquery(source.ByExpression.SQL) {
+		read, err := reads.New(tx, tables).Of(ctx, at.table, at.table.Name, source.ByExpression.SQL)
+		if err != nil {
+			return nil, err
+		}
+		if len(read.Sources) > 0 {
 			return nil, source.ByExpression.At.Errorf("by cannot read other rows, which may have left the database: list %s among the children of their table", at.table)
 		}
 		if typeOID, err = resolve.TypeOf(ctx, tx, at.table, "by", *source.ByExpression); err != nil {
@@ -172,7 +197,7 @@ func (s *subject) planSteps(ctx context.Context) error {
 			continue
 		}
 		var err error
-		if each.place.children, err = s.bindLinks(ctx, each.plan.Root, each.place.Children); err != nil {
+		if each.place.children, err = s.bindLinks(ctx, each.plan, each.plan.Root, each.place.Children); err != nil {
 			return err
 		}
 	}
@@ -190,10 +215,10 @@ func (s *subject) planSteps(ctx context.Context) error {
 	return s.orderSteps(ctx)
 }
 
-func (s *subject) bindLinks(ctx context.Context, parent *plan.Node, children []policy.Child) (links []*link, err error) {
+func (s *subject) bindLinks(ctx context.Context, rule *plan.Rule, parent *plan.Node, children []policy.Child) (links []*link, err error) {
 	for i, node := range parent.Children {
 		l := &link{Child: children[i], parent: parent.Table}
-		if l.Where != nil && resolve.HasSubquery(l.Where.SQL) {
+		if rule.FilterReadsOtherRows(node) {
 			return nil, l.Where.At.Errorf("in a subject, a child's where cannot read other rows, which may have left the database: use the child's own columns")
 		}
 		l.table, l.setting = node.Table, fmt.Sprint("ebb.keys_", len(s.links))
@@ -204,7 +229,7 @@ func (s *subject) bindLinks(ctx context.Context, parent *plan.Node, children []p
 		}
 		l.terms, l.types = columnTerms(l.table, l.columns), live.Types(l.parentColumns)
 		links, s.links = append(links, l), append(s.links, l)
-		if l.children, err = s.bindLinks(ctx, node, l.Children); err != nil {
+		if l.children, err = s.bindLinks(ctx, rule, node, l.Children); err != nil {
 			return nil, err
 		}
 	}
@@ -255,7 +280,7 @@ func (s *subject) orderSteps(ctx context.Context) error {
 // buildPlans makes a policy of the steps. Retained rows come first in it, and so belong to no step that deletes.
 // The user's rules follow and own nothing: a held row keeps the children that any of them gives it.
 func (s *subject) buildPlans(ctx context.Context) error {
-	made := &policy.Policy{File: s.policy.File}
+	made := &policy.Policy{File: s.policy.File, Erases: true}
 	for _, retained := range []bool{true, false} {
 		for _, each := range s.steps {
 			if each.retains() == retained {
@@ -267,7 +292,7 @@ func (s *subject) buildPlans(ctx context.Context) error {
 		if len(rule.Children) > 0 || rule.Cascade {
 			made.Rules = append(made.Rules, policy.Rule{
 				Name: rule.Name, Table: rule.Table, Action: policy.ActionDelete, Where: &policy.Fragment{SQL: "false"},
-				Children: rule.Children, Cascade: rule.Cascade, Origin: rule.Origin, At: rule.At,
+				Children: rule.Children, Cascade: rule.Cascade, To: rule.To, Origin: rule.Origin, At: rule.At,
 			})
 		}
 	}

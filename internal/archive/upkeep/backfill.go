@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -16,6 +15,7 @@ import (
 	"github.com/ebb/ebb/internal/archive/storage"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/reads"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -137,14 +137,10 @@ func (r *Keeper) evaluate(ctx context.Context, s *search.Segment, w *format.Sear
 
 // mentioned leaves out the columns that some SQL cannot mean, but never all.
 func mentioned(columns []string, sql, table string) []string {
-	names := func(name string) bool {
-		return strings.Contains(name, `"`) || strings.Contains(strings.ToLower(sql), strings.ToLower(name))
+	if used := reads.Mentioned(columns, table, sql); len(used) > 0 {
+		return used
 	}
-	used := slices.DeleteFunc(slices.Clone(columns), func(name string) bool { return !names(name) })
-	if len(used) == 0 || names(table) {
-		return columns
-	}
-	return used
+	return columns
 }
 
 func (b *backfill) findColumns(ctx context.Context, tx pgx.Tx, rule *policy.Rule, root format.Table, columns []string) error {

@@ -10,9 +10,11 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/engine/resolve"
+	"github.com/ebb/ebb/internal/engine/reads"
 	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 // doubt says why a hold cannot be evaluated on a segment.
@@ -81,19 +83,35 @@ func (r *Keeper) readHolds(ctx context.Context, now time.Time) (holds []hold, er
 		// A record in the archive is text from outside the database.
 		_, notSQL := policy.ParseFragment(record.Where, policy.Position{})
 		broken := slices.IndexFunc(conditions, func(c ledger.HoldCondition) bool { return c.Name == record.Name && c.Broken != "" })
+		readsOthers, err := r.readsOtherRows(ctx, record.Where)
 		switch {
+		case err != nil:
+			return nil, err
 		case broken >= 0:
 			h.doubt = doubt(conditions[broken].Broken)
 		case len(h.columns) == 0:
 			h.doubt = "its table cannot be found"
 		case notSQL != nil:
 			h.doubt = "its condition is not one SQL expression"
-		case resolve.HasSubquery(record.Where): // the rows that it reads may have left the database too
+		case readsOthers:
 			h.doubt = "its condition reads other rows, which may have left the database"
 		}
 		holds = append(holds, h)
 	}
 	return holds, nil
+}
+
+// readsOtherRows goes by the text, since the hold's table may be gone. A table that it names may be gone too.
+func (r *Keeper) readsOtherRows(ctx context.Context, sql string) (found bool, err error) {
+	if named := reads.NamesTable(sql); named || !reads.MayReadOtherRows(sql) {
+		return named, nil
+	}
+	err = postgres.ReadWithRetries(ctx, r.pool, func(tx pgx.Tx) error {
+		read, err := reads.New(tx, catalog.New(tx)).OfText(ctx, sql, "")
+		found = len(read.Sources) > 0
+		return err
+	})
+	return found, err
 }
 
 // matches reports whether a hold is true of any row of a segment. The error is a doubt if that cannot be known.

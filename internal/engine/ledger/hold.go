@@ -50,12 +50,13 @@ const inForce = `released_at IS NULL AND (until IS NULL OR until > now())`
 // coveredSQL joins each hold to the tables that it covers, as "held", or to NULL if there is none:
 // each table that it has covered, each that has the name of one, each partition that was detached
 // from one by someone else, and the table that this role's search path finds for a name without a schema.
+// If there is any, it also covers the tables to which their rows have been moved.
 //
 // The meaning is read through to_jsonb so that a ledger which lacks the column can still be planned
 // against. Its OIDs count only in the database that recorded them, and not in a dump's copy.
 const coveredSQL = `ebb.hold CROSS JOIN LATERAL (SELECT to_jsonb(hold)->'meaning' OFFSET 0) AS meant(recorded)
 	CROSS JOIN LATERAL (SELECT CASE WHEN (recorded->'covered'->>'ledger')::oid = 'ebb.hold'::regclass THEN recorded->'covered' END) AS own(covered)
-	LEFT JOIN LATERAL (SELECT c.oid, relnamespace, relname FROM pg_class c WHERE relkind IN ('r', 'p') AND c.oid = ANY(ARRAY(
+	CROSS JOIN LATERAL (SELECT ARRAY(
 		SELECT relation::oid
 		UNION ALL SELECT jsonb_array_elements_text(covered->'tables')::oid
 		UNION ALL SELECT part::oid FROM jsonb_array_elements_text(covered->'parts') AS part
@@ -64,7 +65,12 @@ const coveredSQL = `ebb.hold CROSS JOIN LATERAL (SELECT to_jsonb(hold)->'meaning
 		UNION ALL SELECT (SELECT named.oid FROM pg_class named JOIN pg_namespace n ON n.oid = named.relnamespace WHERE nspname = had.schema AND named.relname = had.name)
 			FROM (SELECT table_schema::name, table_name::name
 				UNION ALL SELECT * FROM jsonb_to_recordset(recorded->'covered'->'names') AS given(schema name, name name)) AS had(schema, name)
-		UNION ALL SELECT to_regclass(quote_ident(table_name)) WHERE recorded->>'bare_table' = 'true' AND coalesce(current_setting('ebb.tenant', true), '') = '')) OFFSET 0) AS held ON true`
+		UNION ALL SELECT to_regclass(quote_ident(table_name)) WHERE recorded->>'bare_table' = 'true' AND coalesce(current_setting('ebb.tenant', true), '') = '') OFFSET 0) AS placed(tables)
+	LEFT JOIN LATERAL (SELECT c.oid, relnamespace, relname FROM pg_class c WHERE relkind IN ('r', 'p') AND c.oid = ANY(placed.tables || ARRAY(
+		SELECT unnest(ARRAY[CASE WHEN covered IS NOT NULL THEN target.oid END,
+			(SELECT named.oid FROM pg_class named JOIN pg_namespace n ON n.oid = named.relnamespace WHERE nspname = target.schema AND named.relname = target.name)])
+		FROM jsonb_to_recordset(recorded->'covered'->'moved') AS target(schema name, name name, oid oid)
+		WHERE EXISTS (SELECT FROM pg_class WHERE oid = ANY(placed.tables) AND relkind IN ('r', 'p') OFFSET 0))) OFFSET 0) AS held ON true`
 
 // Each OFFSET 0 keeps a look-up on its index. The planner would otherwise read a whole catalog for each hold.
 const holdsSQL = `
@@ -102,15 +108,16 @@ func recordMeaning(ctx context.Context, tx pgx.Tx, hold int64, meaning HoldMeani
 func followHolds(ctx context.Context, tx pgx.Tx) error {
 	_, err := tx.Exec(ctx, `
 		WITH RECURSIVE now AS (
-			SELECT id, recorded, held.oid, relnamespace, relname FROM `+coveredSQL+` WHERE `+inForce+` AND restore IS NULL AND held.oid IS NOT NULL
+			SELECT id, recorded, held.oid, relnamespace, relname FROM `+coveredSQL+` WHERE `+inForce+` AND restore IS NULL AND held.oid = ANY(placed.tables)
 		), parts(id, oid) AS (
 			SELECT id, inhrelid FROM now JOIN pg_inherits ON inhparent = now.oid
 			UNION SELECT id, inhrelid FROM parts JOIN pg_inherits ON inhparent = parts.oid
-		)
+		), `+movedSQL+`
 		UPDATE ebb.hold SET meaning = coalesce(meaning, '{}') || jsonb_build_object('covered', jsonb_build_object(
 			'ledger', 'ebb.hold'::regclass::oid,
 			'tables', ARRAY(SELECT oid FROM now WHERE now.id = hold.id),
 			'parts', ARRAY(SELECT oid FROM parts WHERE parts.id = hold.id),
+			'moved', ARRAY(SELECT to_jsonb(moved) - 'id' FROM moved WHERE moved.id = hold.id ORDER BY schema, name, oid),
 			'names', ARRAY(SELECT jsonb_build_object('schema', nspname, 'name', relname) FROM now JOIN pg_namespace n ON n.oid = relnamespace WHERE now.id = hold.id
 				UNION SELECT jsonb_array_elements(meaning->'covered'->'names'))))
 		WHERE id IN (SELECT id FROM now)`)

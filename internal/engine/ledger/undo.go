@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 // UndoKind is a kind of change to a table's definition that takes more than one transaction.
@@ -39,6 +41,12 @@ func (u Undo[Detail]) Save(ctx context.Context, tx pgx.Tx) (bool, error) {
 func (u Undo[Detail]) Forget(ctx context.Context, tx pgx.Tx) (bool, error) {
 	tag, err := tx.Exec(ctx, `DELETE FROM ebb.undo WHERE kind = $1 AND relation = $2 AND run = $3 AND rule = $4`, u.Kind, u.Relation, u.Run, u.Rule)
 	return tag.RowsAffected() > 0, err
+}
+
+// Undos lists all the records of one kind.
+func Undos[Detail any](ctx context.Context, db postgres.Querier, kind UndoKind) ([]Undo[Detail], error) {
+	rows, _ := db.Query(ctx, `SELECT kind, relation, run, rule, detail FROM ebb.undo WHERE kind = $1`, kind)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Undo[Detail]])
 }
 
 // OwnUndos lists the rule's records in this run.

@@ -3,43 +3,14 @@ package plan
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/ebb/ebb/internal/engine/resolve"
-	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
 // This file fits the two actions that write rows, redact and move, into a plan.
-
-// checkRedacted refuses a column on which another rule relies to join a unit, or to protect rows.
-func (r *Rule) checkRedacted(all []*Rule) error {
-	removed := slices.ContainsFunc(all, func(other *Rule) bool {
-		return !other.Redacts() && !other.Keep.Forever && OverlapsAny(other.Tables, r.Table().OID)
-	})
-	for _, assignment := range r.Set {
-		column := assignment.Column
-		names := func(sql *policy.Fragment) bool {
-			return sql != nil && slices.Contains(resolve.WordsIn(sql.SQL), column.Name)
-		}
-		for _, other := range all {
-			for _, child := range other.Nodes[1:] {
-				if _, keys := child.JoinColumns(); child.Parent.Table.Overlaps(r.Table().OID) && slices.Contains(keys, column.Name) {
-					return column.At.Errorf("%s refers to column %s in rule %q, so it cannot be redacted: leave it out of set", child.Table, column.Name, other.Name)
-				}
-			}
-			protects := !other.Redacts() && other.Table().Overlaps(r.Table().OID) && (names(other.Unless) || other.Keep.Forever && names(other.Where))
-			if protects && removed && !names(r.Unless) {
-				return column.At.Errorf("rule %q protects rows by column %s, so redacting it could get them removed: spare those rows here with an unless on that column",
-					other.Name, column.Name)
-			}
-		}
-	}
-	return nil
-}
 
 // Redact changes the scope's due rows. It selects how many it changed, and how many of those would change again.
 func (q *Query) Redact(scope Scope) Statement {

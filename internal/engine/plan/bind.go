@@ -8,20 +8,30 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/move"
+	"github.com/ebb/ebb/internal/engine/reads"
 	"github.com/ebb/ebb/internal/engine/redact"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 // binder finds the tables and columns that a policy names.
 type binder struct {
-	tx      pgx.Tx
-	catalog *catalog.Catalog
-	asOf    time.Time
+	tx       pgx.Tx
+	catalog  *catalog.Catalog
+	analyzer *reads.Analyzer
+	policy   *policy.Policy
+	asOf     time.Time
+	// rules are those that fit the database, in the file's order.
+	rules []*Rule
+	// readings is nil until allReadings is asked.
+	readings *[]reading
+	studies  *holdStudies
 	// edges are the ties between parents and children in all of the policy's rules.
 	edges []edge
 	// named has each table that the policy names, and meanings says what its names stand for.
@@ -30,12 +40,21 @@ type binder struct {
 	past     ledger.Past
 }
 
-func newBinder(ctx context.Context, tx pgx.Tx, asOf time.Time) (b *binder, err error) {
-	b = &binder{tx: tx, catalog: catalog.New(tx), asOf: asOf, named: map[uint32]bool{}, meanings: ledger.Meanings{}}
-	if b.past, err = ledger.ReadPast(ctx, tx); err == nil {
-		_, err = tx.Exec(ctx, resolve.Savepoint)
-	}
-	return b, err
+// withBinder runs work in one snapshot of the catalog.
+func withBinder(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, asOf time.Time, work func(*binder) error) error {
+	return postgres.RetryOnLockTimeout(ctx, func() error {
+		return postgres.Read(ctx, pool, postgres.CatalogTimeout, func(tx pgx.Tx) (err error) {
+			b := &binder{tx: tx, catalog: catalog.New(tx), policy: p, asOf: asOf, named: map[uint32]bool{}, meanings: ledger.Meanings{}, studies: &holdStudies{}}
+			b.analyzer = reads.New(tx, b.catalog)
+			if b.past, err = ledger.ReadPast(ctx, tx); err != nil {
+				return err
+			}
+			if _, err := tx.Exec(ctx, resolve.Savepoint); err != nil {
+				return err
+			}
+			return work(b)
+		})
+	})
 }
 
 func (b *binder) bind(ctx context.Context, source *policy.Rule) (*Rule, error) {
@@ -43,14 +62,15 @@ func (b *binder) bind(ctx context.Context, source *policy.Rule) (*Rule, error) {
 	if err != nil {
 		return nil, err
 	}
-	rule := &Rule{Rule: source, AsOf: b.asOf, Cutoff: source.Keep.Period.Before(b.asOf)}
+	rule := &Rule{Rule: source, AsOf: b.asOf, Cutoff: source.Keep.Period.Before(b.asOf), studies: b.studies}
 	rule.Root = rule.addNode(table, nil, nil)
 	if err := b.bindUnit(ctx, rule); err != nil {
 		return nil, err
 	}
-	if err := rule.checkOmitted(); err != nil {
+	if err := rule.checkOmittedNames(); err != nil {
 		return nil, err
 	}
+	rule.declareWrites()
 	for _, name := range source.KeptBy {
 		expected, err := b.table(ctx, name)
 		if mistake, ok := errors.AsType[*policy.Error](err); ok {
@@ -62,7 +82,7 @@ func (b *binder) bind(ctx context.Context, source *policy.Rule) (*Rule, error) {
 		rule.keptBy = append(rule.keptBy, expected)
 	}
 	if table.Members[0].RowSecurity {
-		return rule, nil // no statement on the table even parses; findObstacles says why
+		return rule, b.analyse(ctx, rule) // no statement on the table even parses; findObstacles says why
 	}
 	if err := b.checkFragments(ctx, rule); err != nil {
 		return nil, err
@@ -74,9 +94,12 @@ func (b *binder) bind(ctx context.Context, source *policy.Rule) (*Rule, error) {
 		rule.Ages, err = b.bindAge(ctx, rule)
 	}
 	if source.Redacts() && err == nil {
-		rule.Redaction, err = redact.Bind(ctx, b.tx, table, source.Set, source.Done)
+		rule.Redaction, err = redact.Bind(ctx, b.tx, b.analyzer, table, source.Set, source.Done)
 	}
-	return rule, cmp.Or(err, rule.checkKeepLast())
+	if err := cmp.Or(err, rule.checkKeepLast()); err != nil {
+		return nil, err
+	}
+	return rule, b.analyse(ctx, rule)
 }
 
 // bindUnit finds all the tables that removing a unit changes.

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/cond"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -102,7 +104,7 @@ func (b *binder) bindUnlink(ctx context.Context, rule *Rule, node *Node, key cat
 	case slices.ContainsFunc(from.Inbound, passesOn):
 		return at.Errorf("another foreign key refers to the column of %s that %s would change: remove the table from unlink", from, name)
 	}
-	unlinked := &Node{Table: from, Parent: node, number: len(rule.Nodes) + len(rule.unlinked), link: key.Link(), stays: true}
+	unlinked := &Node{Table: from, Parent: node, number: len(rule.Nodes) + len(rule.unlinked), link: key.Link(), stays: true, unlinks: key.Unlinked}
 	node.unlinked, rule.unlinked = append(node.unlinked, unlinked), append(rule.unlinked, unlinked)
 	return nil
 }
@@ -131,4 +133,35 @@ func (r *Rule) countUnlinked(scope Scope) string {
 		}
 	}
 	return fmt.Sprintf("(SELECT count(*) FROM (%s) AS ebb_rows)", sql[len(" UNION "):])
+}
+
+// UnlinkProof shows, for one key that may unlink, that it has acted. A key does not under session_replication_role,
+// with its triggers disabled, or if it is NOT ENFORCED, and a trigger can put a reference back.
+type UnlinkProof struct {
+	Table *catalog.Table
+	// Note goes ahead of the DELETE, and keeps the units' keys in a setting of the transaction.
+	Note Statement
+	// Dangles selects whether a row still refers to one of those that has gone.
+	Dangles string
+}
+
+// UnlinkProofs has one for each such key of the scope's locked units.
+func (r *Rule) UnlinkProofs(scope Scope) (proofs []UnlinkProof) {
+	for _, node := range r.unlinked {
+		setting, parent := fmt.Sprintf("'ebb.unlinked_%d'", node.number), node.Parent.Table
+		_, keys := node.JoinColumns()
+		var typed []string
+		for _, key := range keys {
+			typed = append(typed, postgres.Ident(key)+" "+parent.Column(key).Type)
+		}
+		proofs = append(proofs, UnlinkProof{
+			Table: node.Table,
+			Note: Statement{fmt.Sprintf("%s\nSELECT set_config(%s, coalesce(jsonb_agg(ebb_key), '[]')::text, true) IS NULL FROM (SELECT %s FROM %s WHERE (%[3]s) IS NOT NULL) AS ebb_key",
+				r.unitSets(scope, scope.Where), setting, postgres.Idents("", keys), setOf(node.Parent)), scope.args},
+			Dangles: fmt.Sprintf("SELECT EXISTS (SELECT FROM jsonb_to_recordset(current_setting(%s)::jsonb) AS ebb_key(%s) WHERE %s)", setting, strings.Join(typed, ", "),
+				cond.Exists(node.Table.SQL()+" AS ebb_other", cond.And(node.link.On("ebb_other", "ebb_key"),
+					cond.Not(cond.Exists(parent.SQL()+" AS ebb_parent", node.link.On("ebb_other", "ebb_parent"), true))), node.indexed())),
+		})
+	}
+	return proofs
 }

@@ -1,8 +1,10 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -82,14 +84,14 @@ func (q *Query) whyNotWhole(ctx context.Context, tx pgx.Tx, leaf catalog.Member,
 	case len(leaf.OnDelete) > 0 || q.Table().Members[0].HasStatementTrigger:
 		return "a drop would skip its delete triggers", nil
 	}
-	if why, err := q.WhyNamed(ctx, tx, leaf); why != "" || err != nil {
+	if why, err := q.WhyNamed(leaf); why != "" || err != nil {
 		return why, err
 	}
 	if why, err := q.WhyNoDrop(ctx, tx, leaf); why != "" || err != nil {
 		return why, err
 	}
-	if why, err := q.WhyNotLocal(ctx, tx); why != "" || err != nil {
-		return why, err
+	if why := cmp.Or(q.WhyNotLocal(), q.WhyNotHidden()); why != "" {
+		return why, nil
 	}
 	var why string
 	if err := tx.QueryRow(ctx, heldUpSQL, leaf.OID, leaf.Parent).Scan(&why); why != "" || err != nil {
@@ -100,6 +102,45 @@ func (q *Query) whyNotWhole(ctx context.Context, tx pgx.Tx, leaf catalog.Member,
 		return "some of its rows are not due", err
 	}
 	return "", err
+}
+
+// WhyNotHidden says why no partition of the rule's table may be out of it for a while, or returns "".
+func (q *Query) WhyNotHidden() string {
+	if q.readBy == "" {
+		return ""
+	}
+	return q.readBy + " reads the table, and would miss the rows of a detached partition"
+}
+
+// TablesSeen lists the partitioned tables in which the rule must see every row to judge a unit.
+func (q *Query) TablesSeen() (oids []uint32) {
+	tables := slices.Clone(q.above)
+	for _, source := range q.Sources() {
+		tables = append(tables, source.Table)
+	}
+	for _, node := range q.Nodes {
+		if node != q.Root {
+			tables = append(tables, node.Table)
+		}
+		for _, other := range node.outsiders {
+			if other.key == "" { // a foreign key goes with a detached partition, and still keeps the unit
+				tables = append(tables, other.table)
+			}
+		}
+	}
+	return PartitionedIn(tables...)
+}
+
+// PartitionedIn lists the members of some tables that can have partitions.
+func PartitionedIn(tables ...*catalog.Table) (oids []uint32) {
+	for _, table := range tables {
+		for _, member := range table.Members {
+			if member.Kind == catalog.KindPartitioned {
+				oids = append(oids, member.OID)
+			}
+		}
+	}
+	return oids
 }
 
 // WhyNoDrop says what forbids dropping a partition even when it is empty, or returns "".

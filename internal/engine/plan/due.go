@@ -9,6 +9,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/cond"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/point"
+	"github.com/ebb/ebb/internal/engine/reads"
 )
 
 // A candidate is a row that the rule owns and that is old. It is due unless a guard keeps it.
@@ -23,9 +24,15 @@ type Query struct {
 	held, protected, newest []string
 	Referenced              []Reference
 	rejected                []string
-	// holds are those that bear on the rule, and heldNodes are the nodes whose rows they judge.
-	holds     []ledger.HoldCondition
-	heldNodes []*Node
+	// holds are those of allHolds that bear on the rule, and heldNodes are the nodes whose rows they judge.
+	allHolds, holds []ledger.HoldCondition
+	heldNodes       []*Node
+	// Deferrals tell of the holds that keep rows by reading them.
+	Deferrals []Deferral
+	// reads is what the rules' and the holds' SQL reads to judge a unit.
+	reads []reads.Reads
+	// readBy names a rule or a hold that would miss a hidden partition of the rule's table, or is "".
+	readBy string
 	// heldFromAbove means that a hold on a table outside the unit keeps rows in it.
 	heldFromAbove bool
 }
@@ -36,19 +43,37 @@ type Reference struct {
 	SQL string
 }
 
-// remains is the condition that a row of a table is still there when the rule runs, or "" if all are.
-type remains func(row string, table *catalog.Table) string
-
-// Under returns the rule's SQL under these holds. Under a broken one, nothing is due.
-func (r *Rule) Under(holds []ledger.HoldCondition) *Query {
-	return r.UnderAhead(holds, func(string, *catalog.Table) string { return "" })
+// Ahead is what other rules will have done when a rule runs.
+type Ahead struct {
+	// Remains is the condition that a row of a table is still there, or "" if all are. It may be nil.
+	Remains func(row string, table *catalog.Table) string
+	// Redactions will have changed all their rows.
+	Redactions []*Rule
 }
 
-// UnderAhead is Under for a time when some rows have gone.
-func (r *Rule) UnderAhead(holds []ledger.HoldCondition, remains remains) *Query {
-	q := &Query{Rule: r, holds: r.BoundBy(holds)}
+func (a Ahead) remains(row string, table *catalog.Table) string {
+	if a.Remains == nil {
+		return ""
+	}
+	return a.Remains(row, table)
+}
+
+// Under returns the rule's SQL under these holds. Under a broken one, nothing is due.
+func (r *Rule) Under(holds []ledger.HoldCondition) *Query { return r.UnderAhead(holds, Ahead{}) }
+
+// UnderAhead is Under for a time when other rules have run.
+func (r *Rule) UnderAhead(holds []ledger.HoldCondition, ahead Ahead) *Query {
+	q := &Query{Rule: r, allHolds: holds, holds: r.BoundBy(holds), reads: r.deciding(), readBy: r.readBy}
 	if r.Unless != nil {
 		q.protected = append(q.protected, "("+r.Unless.SQL+") IS NOT FALSE")
+	}
+	for _, other := range r.spares {
+		q.protected = append(q.protected, cond.OrTrue(other.protection(r.Alias(), r.Table(), other.Keep.Forever)))
+	}
+	for _, redaction := range r.redactions {
+		if !slices.Contains(ahead.Redactions, redaction) {
+			q.protected = append(q.protected, r.unredacted(redaction)...)
+		}
 	}
 	q.addHolds()
 	q.addNewest()
@@ -56,19 +81,24 @@ func (r *Rule) UnderAhead(holds []ledger.HoldCondition, remains remains) *Query 
 	for _, node := range r.Nodes {
 		row := r.AliasOf(node)
 		for _, other := range node.protectors {
-			guard := other.owns(row, node.Table)
-			if !other.keepsAllFrom(r) {
-				guard = cond.And(guard, other.about(row, node.Table, "("+other.Unless.SQL+") IS NOT FALSE"))
-			}
-			q.protected = append(q.protected, r.inUnit(node, cond.And(guard, remains(row, node.Table))))
+			guard := other.protection(row, node.Table, other.keepsAllFrom(r))
+			q.protected = append(q.protected, r.inUnit(node, cond.And(guard, ahead.remains(row, node.Table))))
 		}
 		for _, other := range node.outsiders {
-			where := cond.And(other.on("ebb_other", node, row), remains("ebb_other", other.table))
+			where := cond.And(other.on("ebb_other", node, row), ahead.remains("ebb_other", other.table))
 			related := cond.Exists(other.table.SQL()+" AS ebb_other", where, other.indexed())
 			q.Referenced = append(q.Referenced, Reference{r.keeper(node, other, false), r.inUnit(node, related)})
 		}
 	}
 	return q
+}
+
+// protection is true for the rows of a table that the rule keeps: all that it owns, or those that its unless picks. It is "" for all.
+func (r *Rule) protection(row string, table *catalog.Table, all bool) string {
+	if all {
+		return r.owns(row, table)
+	}
+	return cond.And(r.owns(row, table), r.about(row, table, "("+r.Unless.SQL+") IS NOT FALSE"))
 }
 
 // AliasOf is the name under which statements know a node's row.
@@ -117,7 +147,7 @@ func unmatched(rules []*Rule, row string, table *catalog.Table) string {
 	return cond.Not(cond.AnyOf(matches))
 }
 
-func (r *Rule) earlierPeers() []*Rule { return r.peers[:slices.Index(r.peers, r)] }
+func (r *Rule) earlierPeers() []*Rule { return slices.Clip(r.peers[:slices.Index(r.peers, r)]) }
 
 // owns is true for the rows of table that belong to this rule, or "" if all do.
 func (r *Rule) owns(row string, table *catalog.Table) string {
@@ -192,4 +222,4 @@ func (q *Query) DueIn(scope Scope) Scope {
 }
 
 // Unguarded reports whether every candidate is due, and one DELETE removes it.
-func (q *Query) Unguarded() bool { return q.IsLoneTable() && len(q.Guards()) == 0 }
+func (q *Query) Unguarded() bool { return !q.LocksFirst() && len(q.Guards()) == 0 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/reads"
 	"github.com/ebb/ebb/internal/engine/resolve"
 )
 
@@ -34,7 +35,11 @@ func (r *Rule) acceptHolds(holds []ledger.HoldCondition) {
 // CheckHolds returns an error if a hold that bears on the rule is broken. It asks the server only
 // about holds that were placed after the plan was made.
 func (r *Rule) CheckHolds(ctx context.Context, tx pgx.Tx, holds []ledger.HoldCondition) error {
-	checker := resolve.NewHoldChecker(tx, catalog.New(tx))
+	tables := catalog.New(tx)
+	if err := r.studies.study(ctx, reads.New(tx, tables), holds); err != nil {
+		return err
+	}
+	checker := resolve.NewHoldChecker(tx, tables)
 	for _, hold := range r.BoundBy(holds) {
 		if _, sound := r.soundHolds.Load(hold); sound {
 			continue
@@ -56,3 +61,30 @@ func (r *Rule) CheckHolds(ctx context.Context, tx pgx.Tx, holds []ledger.HoldCon
 	}
 	return nil
 }
+
+// UnderPresentHolds reads the holds without a lock, for work that removes nothing, and returns the rule's SQL under them.
+func (r *Rule) UnderPresentHolds(ctx context.Context, tx pgx.Tx) (*Query, error) {
+	holds, err := ledger.HoldsIfAny(ctx, tx)
+	if err == nil {
+		err = r.studies.study(ctx, reads.New(tx, catalog.New(tx)), holds)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.Under(holds), nil
+}
+
+// UnderLockedHolds is UnderPresentHolds for a transaction that no new hold may overtake.
+func (r *Rule) UnderLockedHolds(ctx context.Context, tx pgx.Tx) (*Query, error) {
+	holds, err := ledger.LockHolds(ctx, tx)
+	if err == nil {
+		err = r.CheckHolds(ctx, tx, holds)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.Under(holds), nil
+}
+
+// Holds lists all the holds of the query's moment, those that do not bear on the rule included.
+func (q *Query) Holds() []ledger.HoldCondition { return q.allHolds }

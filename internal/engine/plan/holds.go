@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
@@ -9,7 +8,6 @@ import (
 	"github.com/ebb/ebb/internal/engine/cond"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/resolve"
-	"github.com/ebb/ebb/internal/postgres"
 )
 
 // This file turns holds into guards. holdcheck.go finds those that can no longer be applied.
@@ -51,7 +49,7 @@ func (n *Node) wayToRoot() (way ancestry) {
 
 func edgesOf(rules []*Rule) (edges []edge) {
 	for _, rule := range rules {
-		for _, node := range rule.Nodes[1:] {
+		for _, node := range slices.Concat(rule.Nodes[1:], rule.movedNodes()) {
 			i := slices.IndexFunc(edges, func(e edge) bool { return sameEdge(e.node, node) })
 			if i < 0 {
 				i = len(edges)
@@ -61,6 +59,19 @@ func edgesOf(rules []*Rule) (edges []edge) {
 		}
 	}
 	return edges
+}
+
+// movedNodes are the rule's child nodes as they lie in its targets, where a held row keeps its children too.
+func (r *Rule) movedNodes() (children []*Node) {
+	if r.Targets == nil || r.Targets.Missing() {
+		return nil
+	}
+	moved := map[*Node]*Node{}
+	for _, node := range r.Nodes {
+		moved[node] = &Node{Table: r.Targets[node.Slot].Table, Parent: moved[node.Parent], link: node.link, filter: node.filter}
+		children = append(children, moved[node])
+	}
+	return children[1:]
 }
 
 // ancestriesOf lists the ways up from a node that lead out of its unit.
@@ -96,12 +107,14 @@ func (r *Rule) tablesAbove() (tables []*catalog.Table) {
 	return tables
 }
 
-// BoundBy returns those of the holds that could keep one of the rule's rows. One without a table could.
+// BoundBy returns those of the holds that could keep one of the rule's rows.
 func (r *Rule) BoundBy(holds []ledger.HoldCondition) []ledger.HoldCondition {
-	tables := slices.Concat(r.Tables, r.tablesAbove())
-	return slices.DeleteFunc(slices.Clone(holds), func(hold ledger.HoldCondition) bool {
-		return hold.Table != 0 && !OverlapsAny(tables, hold.Table)
-	})
+	return slices.DeleteFunc(slices.Clone(holds), func(hold ledger.HoldCondition) bool { return !r.binds(hold) && !r.disturbs(hold) })
+}
+
+// binds reports whether a hold's condition has a say in which of the rule's units are due. One without a table could.
+func (r *Rule) binds(hold ledger.HoldCondition) bool {
+	return hold.Table == 0 || OverlapsAny(r.Tables, hold.Table) || OverlapsAny(r.above, hold.Table)
 }
 
 // OverlapsAny reports whether one of some tables can share a row with another.
@@ -115,14 +128,22 @@ func (q *Query) addHolds() {
 		q.addHeld(q.Root, "true")
 	}
 	for _, group := range resolve.GroupHolds(q.holds) {
-		var conditions []string
-		for _, hold := range group {
-			conditions = append(conditions, hold.Where)
-		}
-		merged := group[0]
-		merged.Where = cond.AnyOf(conditions)
-		q.addHold(merged)
+		q.addHold(mergeHolds(group))
 	}
+	for _, hold := range q.holds {
+		q.addRowsRead(hold)
+	}
+}
+
+// mergeHolds makes one condition of some holds on one table.
+func mergeHolds(group []ledger.HoldCondition) ledger.HoldCondition {
+	var conditions []string
+	for _, hold := range group {
+		conditions = append(conditions, hold.Where)
+	}
+	merged := group[0]
+	merged.Where = cond.AnyOf(conditions)
+	return merged
 }
 
 func (q *Query) addHold(hold ledger.HoldCondition) {
@@ -158,23 +179,15 @@ func (a ancestry) held(row string, table *catalog.Table, hold ledger.HoldConditi
 }
 
 // WhyNamed says which hold or policy needs a partition to stay, even an empty one, or returns "".
-func (q *Query) WhyNamed(ctx context.Context, db postgres.Querier, partition catalog.Member) (string, error) {
+func (q *Query) WhyNamed(partition catalog.Member) (string, error) {
 	if q.named[partition.OID] {
 		return "the policy names it", nil
 	}
-	holds, err := ledger.HoldsIfAny(ctx, db)
-	if err != nil {
-		return "", err
-	}
-	for _, hold := range holds {
+	for _, hold := range q.allHolds {
 		if hold.Table == 0 {
 			return "", BrokenHold(hold)
 		}
-		read, err := resolve.TablesNamed(ctx, db, hold.Where)
-		if err != nil {
-			return "", err
-		}
-		if hold.Table == partition.OID || slices.Contains(read, partition.OID) {
+		if held, _ := q.studies.of(hold); hold.Table == partition.OID || slices.Contains(held.Relations, partition.OID) {
 			return fmt.Sprintf("hold %q names it", hold.Name), nil
 		}
 	}

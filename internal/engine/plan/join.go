@@ -7,6 +7,7 @@ import (
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/cond"
 	"github.com/ebb/ebb/internal/engine/resolve"
+	"github.com/ebb/ebb/internal/policy"
 )
 
 // This file joins a child node's rows to its parent's: by its link, and by its where if it has one.
@@ -62,14 +63,14 @@ func (n *Node) nearFilter(row string) string {
 }
 
 // bareWords lists the names in a where that does not name its table, and so works under any alias.
-func (n *Node) bareWords() []string {
-	if n.filter == nil {
-		return nil
+func (n *Node) bareWords() (words []string) {
+	for _, name := range policy.NamesIn(n.filterSQL()) {
+		if slices.Contains(name.Parts, n.Table.Name) {
+			return nil
+		}
+		words = append(words, name.Last())
 	}
-	if words := resolve.WordsIn(n.filter.SQL); !slices.Contains(words, n.Table.Name) {
-		return words
-	}
-	return nil
+	return words
 }
 
 func (n *Node) filterSQL() string {
@@ -83,3 +84,6 @@ func (n *Node) indexed() bool {
 	columns, _ := n.link.Columns()
 	return len(n.Table.Unindexed(columns, n.bareWords()...)) == 0
 }
+
+// FilterReadsOtherRows reports whether a child's where depends on more than the child's own row.
+func (r *Rule) FilterReadsOtherRows(node *Node) bool { return len(r.reads[node.filter].Sources) > 0 }

@@ -76,7 +76,7 @@ func (r *Rule) FingerprintOf(leaf uint32) catalog.Fingerprint {
 
 // otherTables lists the tables that the rule's statements name besides its own root.
 func (r *Rule) otherTables() []*catalog.Table {
-	tables := r.tablesAbove()
+	tables := slices.Clone(r.above)
 	for _, target := range r.Targets {
 		if target.Table != nil {
 			tables = append(tables, target.Table)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/reads"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
 )
@@ -48,15 +49,8 @@ func (b *binder) checkSubqueries(ctx context.Context, rule *Rule) error {
 }
 
 func (b *binder) checkSubquery(ctx context.Context, table *catalog.Table, fragment policy.Fragment) error {
-	if !resolve.HasSubquery(fragment.SQL) {
+	if !reads.NamesTable(fragment.SQL) {
 		return nil
-	}
-	read, err := resolve.TablesNamed(ctx, b.tx, fragment.SQL)
-	if err != nil {
-		return err
-	}
-	for _, oid := range read {
-		b.named[oid] = true
 	}
 	now, err := resolve.MeaningsOf(ctx, b.tx, table, fragment.SQL, false)
 	if err != nil {

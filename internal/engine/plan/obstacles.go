@@ -19,6 +19,15 @@ func (r *Rule) Check() error {
 	return errors.New(strings.Join(r.Obstacles, "; "))
 }
 
+// Notes tell a plan or a run what the rule leaves alone, and why.
+func (q *Query) Notes() []string {
+	notes := slices.Concat(q.Cautions(), q.omittedUnasked)
+	for _, deferral := range q.Deferrals {
+		notes = append(notes, deferral.Cause(q.Name)+": "+DeferralRemedy)
+	}
+	return notes
+}
+
 // Cautions name what the rule leaves alone although it can run, each with its remedy.
 func (r *Rule) Cautions() []string {
 	cautions := slices.Clone(r.cautions)

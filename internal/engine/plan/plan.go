@@ -10,13 +10,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/age"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/move"
+	"github.com/ebb/ebb/internal/engine/reads"
 	"github.com/ebb/ebb/internal/engine/redact"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
@@ -39,6 +39,8 @@ type Rule struct {
 	// Redaction is nil but in a redact rule. Targets has, in a move rule, one for each of Tables.
 	Redaction *redact.Redaction
 	Targets   move.Targets
+	// Writes says what the rule's action does to tables.
+	Writes []Write
 	// Obstacles say why the rule cannot run, each with its remedy.
 	Obstacles []string
 	// Fingerprint tells whether the tables are still as this plan saw them.
@@ -50,6 +52,23 @@ type Rule struct {
 	// unlinked are the nodes whose rows stay, and lose their reference.
 	unlinked []*Node
 	cautions []string
+	// reads has what each piece of its SQL reads, and studies the same for the holds.
+	reads   map[*policy.Fragment]reads.Reads
+	studies *holdStudies
+	// conflict is a mistake that shows only beside the policy's other rules.
+	conflict error
+	// redactions must change the rule's rows before it copies them. A redaction spares the rows that some rules protect.
+	redactions, spares []*Rule
+	// readBy names a rule that would miss a hidden partition of this one's table, or is "".
+	readBy string
+	// omitted has, for each of Tables, the columns that stay out of the archive. omittedUnasked tells of those that the rule does not list.
+	omitted        [][]string
+	omittedUnasked []string
+	// above are the tables outside its units whose held rows would keep one.
+	above []*catalog.Table
+	// stakes and edges are set in a rule that fires triggers.
+	stakes []Stake
+	edges  []edge
 	// position is the rule's place in the file.
 	position int
 	// peers are all the rules whose tables overlap this one's, in the file's order, this one included.
@@ -62,6 +81,7 @@ type Rule struct {
 	// named has each table that the policy names, and meanings says what its names stand for.
 	named    map[uint32]bool
 	meanings ledger.Meanings
+	moves    []ledger.MovedTable
 	// TooManyDue is set by a preview that finds more due than max_rows, so that later ones do not count on the rule.
 	TooManyDue bool
 	// soundHolds has each ledger.HoldCondition that has been checked for this plan.
@@ -90,7 +110,9 @@ type Node struct {
 	// unlinked are the nodes below this one that are not children, and stays marks such a node.
 	unlinked []*Node
 	stays    bool
-	// omit lists the columns that a child leaves out of the archive.
+	// unlinks are the columns that change in the rows of such a node.
+	unlinks []string
+	// omit lists the columns that the policy leaves out of the archive here.
 	omit []policy.ColumnName
 	// protectors are the other rules that can keep a row of this node, and with it the unit.
 	protectors []*Rule
@@ -135,27 +157,28 @@ func Build(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, chosen []*
 // BuildEach is Build for a run in which one rule may fail alone. It leaves out each rule that does
 // not fit the database, and each chosen one whose rows such a rule might own or protect, and says why.
 func BuildEach(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, chosen []*policy.Rule, asOf time.Time) (planned []*Rule, broken map[string]error, err error) {
-	err = postgres.RetryOnLockTimeout(ctx, func() error {
-		return postgres.Read(ctx, pool, postgres.CatalogTimeout, func(tx pgx.Tx) error {
-			b, err := newBinder(ctx, tx, asOf)
-			if err != nil {
-				return err
-			}
-			broken = map[string]error{}
-			planned, err = b.build(ctx, p, chosen, broken)
-			return err
-		})
+	err = withBinder(ctx, pool, p, asOf, func(b *binder) (err error) {
+		broken = map[string]error{}
+		planned, err = b.build(ctx, chosen, broken)
+		return err
 	})
 	return planned, broken, err
 }
 
-func (b *binder) build(ctx context.Context, p *policy.Policy, chosen []*policy.Rule, broken map[string]error) (planned []*Rule, err error) {
-	all, unbound, err := b.bindAll(ctx, p, broken)
+func (b *binder) build(ctx context.Context, chosen []*policy.Rule, broken map[string]error) (planned []*Rule, err error) {
+	unbound, err := b.bindAll(ctx, broken)
 	if err != nil {
 		return nil, err
 	}
+	if err := b.reconcileAll(ctx); err != nil {
+		return nil, err
+	}
+	all := b.rules
 	holds, err := resolve.Holds(ctx, b.tx, b.catalog, b.past)
 	if err != nil {
+		return nil, err
+	}
+	if err := b.studies.study(ctx, b.analyzer, holds); err != nil {
 		return nil, err
 	}
 	b.edges = edgesOf(all)
@@ -182,53 +205,74 @@ func (b *binder) build(ctx context.Context, p *policy.Policy, chosen []*policy.R
 		}
 		planned = append(planned, rule)
 	}
+	planned = InRunOrder(planned)
+	moves := movesOf(all)
 	for _, rule := range planned {
-		rule.Planned, rule.named, rule.meanings = planned, b.named, b.meanings
+		rule.Planned, rule.named, rule.meanings, rule.moves = planned, b.named, b.meanings, moves
 	}
 	return planned, nil
 }
 
 func (r *Rule) bound() resolve.Bound {
-	bound := resolve.Bound{Rule: r.Rule, Position: r.position, Tables: r.Tables, Above: r.tablesAbove()}
+	bound := resolve.Bound{Rule: r.Rule, Position: r.position, Tables: r.Tables, Above: r.above}
 	for _, node := range r.Nodes[1:] {
 		bound.Children = append(bound.Children, node.Table)
 	}
 	return bound
 }
 
-// bindAll sorts the policy's rules into those that fit the database and those that do not.
-func (b *binder) bindAll(ctx context.Context, p *policy.Policy, broken map[string]error) (all []*Rule, unbound []resolve.Unbound, err error) {
-	for i := range p.Rules {
-		source := &p.Rules[i]
+// bindAll binds the policy's rules that fit the database, and returns what is left of those that do not.
+func (b *binder) bindAll(ctx context.Context, broken map[string]error) (unbound []resolve.Unbound, err error) {
+	for i := range b.policy.Rules {
+		source := &b.policy.Rules[i]
 		rule, outcome := b.bind(ctx, source)
-		if outcome == nil {
-			outcome = rule.checkOwnsRows(all)
+		fits := outcome == nil
+		if fits {
+			outcome = b.checkOwnsRows(ctx, rule)
 		}
 		mistake, err := resolve.Recover(ctx, b.tx, outcome)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		if mistake == nil {
 			rule.position = i
-			all = append(all, rule)
+			b.rules = append(b.rules, rule)
 			continue
 		}
 		broken[source.Name] = mistake
-		remnant, err := resolve.FindRemnant(ctx, b.catalog, p, i)
+		remnant, err := resolve.FindRemnant(ctx, b.catalog, b.policy, i)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
+		remnant.Misplaced = fits
 		unbound = append(unbound, remnant)
 	}
-	for _, rule := range all {
-		rule.findPeers(all)
+	for _, rule := range b.rules {
+		rule.findPeers(b.rules)
 		rule.ownership = sync.OnceValue(rule.writeOwnership)
 	}
-	return all, unbound, nil
+	return unbound, nil
+}
+
+// reconcileAll holds the rules against each other, also those that are not to run, since the others' guards depend on it.
+func (b *binder) reconcileAll(ctx context.Context) error {
+	if b.policy.Erases {
+		return nil
+	}
+	omissions, err := b.findOmissions(ctx)
+	for i := 0; err == nil && i < len(b.rules); i++ {
+		rule := b.rules[i]
+		rule.conflict = cmp.Or(rule.takeOmissions(omissions), b.findRedactions(rule))
+		err = b.reconcile(ctx, rule)
+	}
+	return err
 }
 
 func (b *binder) complete(ctx context.Context, rule *Rule, all []*Rule, holds []ledger.HoldCondition) (err error) {
-	if err := cmp.Or(b.relate(ctx, rule, all), rule.checkRedacted(all)); err != nil {
+	if err := cmp.Or(b.relate(ctx, rule, all), rule.conflict); err != nil {
+		return err
+	}
+	if err := b.findStakes(ctx, rule); err != nil {
 		return err
 	}
 	rule.findObstacles()

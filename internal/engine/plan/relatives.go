@@ -42,17 +42,6 @@ func (r relative) indexed() bool {
 	return len(r.table.Unindexed(child)) == 0 || r.child != nil && r.child.indexed()
 }
 
-// checkOwnsRows refuses a rule that comes after one which takes all of its table.
-func (r *Rule) checkOwnsRows(earlier []*Rule) error {
-	for _, other := range earlier {
-		if !r.Redacts() && !other.Redacts() && other.Where == nil && other.Table().Contains(r.Table().OID) {
-			return r.At.Errorf("rule %q could own no row, since rule %q owns all of %s: give that rule a where, or put this one first",
-				r.Name, other.Name, r.Table())
-		}
-	}
-	return nil
-}
-
 // findPeers finds the rules that compete for this rule's rows.
 func (r *Rule) findPeers(all []*Rule) {
 	for _, other := range all {
@@ -78,6 +67,7 @@ func (b *binder) relate(ctx context.Context, rule *Rule, all []*Rule) error {
 		}
 		rule.findPreservedParents(node, all)
 	}
+	rule.above = rule.tablesAbove()
 	return nil
 }
 

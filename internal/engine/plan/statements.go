@@ -43,7 +43,7 @@ func (q *Query) Lock(scope Scope) Statement {
 // MustLock reports whether a child node's rows have to be locked before the DELETE. They do if their
 // values, or the rows that refer to them, help decide whether their unit may go.
 func (q *Query) MustLock(node *Node) bool {
-	return q.HasTies() || node.stays || len(node.Children)+len(node.unlinked)+len(node.outsiders)+len(node.protectors)+len(BeforeDeleteTriggers(node.Table)) > 0 ||
+	return q.HasTies() || node.stays || q.FilterReadsOtherRows(node) || len(node.Children)+len(node.unlinked)+len(node.outsiders)+len(node.protectors)+len(BeforeDeleteTriggers(node.Table)) > 0 ||
 		slices.Contains(q.heldNodes, node)
 }
 

@@ -123,7 +123,7 @@ func TestRedactionsThatCannotWorkAreRefusedOnAnEmptyTable(t *testing.T) {
 		`{agent: {sql: "repeat('x', 41)"}}}`: "character varying(40)",
 		`{person: {sql: "0"}}}`:              "foreign key logins_person_fkey",
 		`{ip: {sql: "'nowhere'"}}}`:          "invalid input",
-		`{vip: null}}, {name: vips, table: logins, where: vip, keep: forever}, {name: rest, table: logins, age: at, keep: 1y, action: delete}`: "protects rows by column vip",
+		`{vip: null}}, {name: vips, table: logins, where: vip, keep: forever}, {name: rest, table: logins, age: at, keep: 1y, action: delete}`: "changes column vip of public.logins, by which rule \"vips\" on line 3 protects rows",
 	} {
 		_, _, err := s.plan(redactLogins + "set: " + set)
 		require.ErrorContains(t, err, want, set)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/pace"
@@ -30,6 +31,8 @@ type Batch struct {
 	order    plan.Order
 	// leaf is the only leaf of the rule's table that the batch works on, or 0.
 	leaf uint32
+	// unlinks are checked before the commit.
+	unlinks []plan.UnlinkProof
 }
 
 // transact takes four round trips for a lone table: BEGIN with the hold lock, the holds and cut's
@@ -63,11 +66,9 @@ func (w *Worker) pipeline(ctx context.Context, batch *Batch, cut, work func(*Bat
 	if err != nil {
 		return err
 	}
-	if err := work(batch); err != nil {
+	if err := batch.checked(ctx, w.Pool, nil, work); err != nil {
 		return err
 	}
-	// Left to the commit, deferred checks would run with no timeout and while the fence is held.
-	tx.Later("SET CONSTRAINTS ALL IMMEDIATE")
 	// A foreign key or a column that is new since the plan must not cost anyone data.
 	w.Rule.FingerprintOf(batch.leaf).CheckLater(tx)
 	if batch.Counts.Cost, batch.Counts.Limit, err = meter.Cost(ctx, tx, batch.rows()+batch.Written); err != nil {
@@ -79,6 +80,27 @@ func (w *Worker) pipeline(ctx context.Context, batch *Batch, cut, work func(*Bat
 		return err
 	}
 	return tx.Flush(ctx)
+}
+
+// checked does a batch's work between the checks of what the database does on its own. prepare, if
+// it is not nil, readies another transaction for the rule's SQL.
+func (b *Batch) checked(ctx context.Context, pool *pgxpool.Pool, prepare func(pgx.Tx) error, work func(*Batch) error) error {
+	if err := checkNoneHidden(ctx, b.Tx, b.Query.TablesSeen()); err != nil {
+		return err
+	}
+	watch, err := watchTriggers(ctx, b, pool, prepare)
+	if err != nil {
+		return err
+	}
+	if err := work(b); err != nil {
+		return err
+	}
+	// Left to the commit, deferred checks and triggers would run with no timeout and while the fence is held.
+	b.Tx.Later("SET CONSTRAINTS ALL IMMEDIATE")
+	if err := b.checkUnlinks(ctx); err != nil {
+		return err
+	}
+	return watch.check(ctx)
 }
 
 // queryUnder checks the holds and writes the rule's SQL under them, unless they are those of the last batch.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgerrcode"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -204,4 +206,38 @@ func Tidy(ctx context.Context, pool *pgxpool.Pool, book *ledger.Ledger, rule str
 		err = errors.Join(err, dropHalfBuilt(ctx, pool, undo))
 	}
 	return errors.Join(err, listErr)
+}
+
+// checkNoneHidden leaves a rule unfinished while ebb has a partition out of one of the tables that it reads. No
+// detach begins beside a reader, so that is one which an earlier policy began, or which a new hold has overtaken.
+func checkNoneHidden(ctx context.Context, db postgres.Querier, parents []uint32) error {
+	if len(parents) == 0 {
+		return nil
+	}
+	undos, err := ledger.Undos[detachment](ctx, db, ledger.UndoDetach)
+	for _, undo := range undos {
+		if slices.Contains(parents, undo.Detail.Parent.OID) {
+			return ledger.Unfinished(fmt.Sprintf("rule %q has detached %s, whose rows this rule must see: run again", undo.Rule, undo.Detail.Partition))
+		}
+	}
+	return err
+}
+
+// Unhide attaches the partitions that stopped rules, under any name, have left out of the tables which this one has or reads.
+func (p Passes) Unhide(ctx context.Context) error {
+	detaches, err := ledger.LeftUndos[detachment](ctx, p.Run.Ledger, ledger.UndoDetach, "")
+	if len(detaches) == 0 || err != nil {
+		return err
+	}
+	var seen []uint32
+	err = p.underHolds(ctx, func(_ pgx.Tx, q *plan.Query) error {
+		seen = append(q.TablesSeen(), plan.PartitionedIn(q.Table())...)
+		return nil
+	})
+	for _, undo := range detaches {
+		if err == nil && slices.Contains(seen, undo.Detail.Parent.OID) {
+			err = postgres.RetryOnLockTimeout(ctx, func() error { return reattach(ctx, p.Pool, undo) })
+		}
+	}
+	return err
 }

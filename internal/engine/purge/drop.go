@@ -1,6 +1,7 @@
 package purge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,10 @@ type NotWhole string
 
 func (n NotWhole) Error() string { return string(n) }
 
-const errHasRows = NotWhole("it has rows that are kept")
+const (
+	errHasRows   = NotWhole("it has rows that are kept")
+	errDependent = NotWhole("something has come to depend on it")
+)
 
 // DropProof proves the rows of a partition that is detached and locked. It returns how many it
 // proved, and what to store behind the fence if the drop goes ahead.
@@ -107,6 +111,9 @@ func (w *Worker) drop(ctx context.Context, d dropping) error {
 	}
 	w.Lane.SetWaitReason(ctx, "dropping partition "+d.partition.Display)
 	undo, err := w.prepareDrop(ctx, d)
+	if errors.Is(err, errMustNotHide) {
+		return w.dropInPlace(ctx, d, undo.Detail)
+	}
 	if err != nil {
 		return err
 	}
@@ -122,7 +129,7 @@ func (w *Worker) drop(ctx context.Context, d dropping) error {
 		return err
 	}
 	if code := postgres.Code(err); code == pgerrcode.DependentObjectsStillExist || code == pgerrcode.ForeignKeyViolation {
-		err = NotWhole("something has come to depend on it")
+		err = errDependent
 	}
 	if back := w.RetryOnLockTimeout(ctx, func() error { return reattach(ctx, w.Pool, undo) }); back != nil {
 		return back
@@ -152,11 +159,11 @@ func (w *Worker) prepareDrop(ctx context.Context, d dropping) (detachUndo, error
 		if why, err := w.Rule.WhyNoDrop(ctx, tx, d.partition); err != nil || why != "" {
 			return errors.Join(err, notWhole(why))
 		}
-		holds, err := ledger.HoldsIfAny(ctx, tx)
+		q, err := w.Rule.UnderPresentHolds(ctx, tx)
 		if err != nil {
 			return err
 		}
-		if _, err := d.count(ctx, tx, w.Rule.Under(holds)); err != nil {
+		if _, err := d.count(ctx, tx, q); err != nil {
 			return err
 		}
 		return tx.QueryRow(ctx, `
@@ -166,7 +173,13 @@ func (w *Worker) prepareDrop(ctx context.Context, d dropping) (detachUndo, error
 	if err != nil {
 		return undo, err
 	}
-	return undo, w.Lane.Commit(ctx, ledger.Counts{}, func(tx pgx.Tx) error {
+	return undo, w.commitUnderHolds(ctx, func(tx pgx.Tx, q *plan.Query) error {
+		// A hold that is placed after this finds the record.
+		if why := q.WhyNotHidden(); why != "" && d.empty {
+			return errMustNotHide
+		} else if why != "" {
+			return NotWhole(why)
+		}
 		if !d.empty {
 			if err := w.Rule.FingerprintOf(d.partition.OID).Check(ctx, tx); err != nil {
 				return err
@@ -180,6 +193,45 @@ func (w *Worker) prepareDrop(ctx context.Context, d dropping) (detachUndo, error
 	})
 }
 
+// commitUnderHolds runs work in a transaction that no new hold overtakes, and passes the fence.
+func (w *Worker) commitUnderHolds(ctx context.Context, work func(pgx.Tx, *plan.Query) error) error {
+	return w.RetryOnLockTimeout(ctx, func() error {
+		return postgres.Write(ctx, w.Pool, BatchTimeout, func(tx pgx.Tx) error {
+			q, err := w.Rule.UnderLockedHolds(ctx, tx)
+			if err == nil {
+				err = work(tx, q)
+			}
+			if err == nil {
+				_, err = w.Lane.Record(ctx, tx, ledger.Counts{})
+			}
+			return err
+		})
+	})
+}
+
+// errMustNotHide means that an empty partition can only go in one transaction.
+var errMustNotHide = errors.New("the partition's table is read")
+
+// dropInPlace drops an empty partition under its table's lock, so that no reader misses a row which has just arrived in it.
+func (w *Worker) dropInPlace(ctx context.Context, d dropping, from detachment) error {
+	err := w.commitUnderHolds(ctx, func(tx pgx.Tx, q *plan.Query) error {
+		if err := postgres.LockTables(ctx, tx, "ACCESS EXCLUSIVE", from.Parent.SQL(), from.Partition.SQL()); err != nil {
+			return err
+		}
+		if _, err := d.count(ctx, tx, q); err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, from.detachSQL("")+"; DROP TABLE "+from.Partition.SQL()); err != nil {
+			return err
+		}
+		return w.Lane.NoteIn(ctx, tx, ledger.DroppedNote(d.partition.Display, 0))
+	})
+	if postgres.Code(err) == pgerrcode.DependentObjectsStillExist {
+		return errDependent
+	}
+	return err
+}
+
 func notWhole(why string) error {
 	if why == "" {
 		return nil
@@ -189,7 +241,7 @@ func notWhole(why string) error {
 
 // count counts the partition's rows, all of which must be free to go.
 func (d dropping) count(ctx context.Context, tx pgx.Tx, q *plan.Query) (int64, error) {
-	if why, err := q.WhyNamed(ctx, tx, d.partition); err != nil || why != "" {
+	if why, err := q.WhyNamed(d.partition); err != nil || why != "" {
 		return 0, errors.Join(err, notWhole(why))
 	}
 	if d.empty {
@@ -201,8 +253,8 @@ func (d dropping) count(ctx context.Context, tx pgx.Tx, q *plan.Query) (int64, e
 		}
 		return 0, err
 	}
-	if why, err := q.WhyNotLocal(ctx, tx); err != nil || why != "" {
-		return 0, errors.Join(err, notWhole(why))
+	if why := cmp.Or(q.WhyNotLocal(), q.WhyNotHidden()); why != "" {
+		return 0, NotWhole(why)
 	}
 	rows, due, err := q.CountLeaf(ctx, tx, d.partition.Relation)
 	if err == nil && due < rows {
@@ -226,11 +278,11 @@ func (w *Worker) dropDetached(ctx context.Context, d dropping, undo detachUndo) 
 				return err
 			}
 		}
-		holds, err := ledger.LockHolds(ctx, tx)
+		q, err := w.Rule.UnderLockedHolds(ctx, tx)
 		if err != nil {
 			return err
 		}
-		if deleted[0], err = d.count(ctx, tx, w.Rule.Under(holds)); err != nil {
+		if deleted[0], err = d.count(ctx, tx, q); err != nil {
 			return err
 		}
 		if w.Rule.Archives() && proved != deleted[0] {

@@ -19,7 +19,9 @@ type Errand struct {
 	Rule *plan.Rule
 	// Begin opens each transaction, and returns the holds that count.
 	Begin func(pgx.Tx) ([]ledger.HoldCondition, error)
-	Proof Proof
+	// Prepare gives a second transaction the settings that the rules' SQL needs.
+	Prepare func(pgx.Tx) error
+	Proof   Proof
 	// Record ends each transaction, and is its fence.
 	Record func(pgx.Tx, ledger.Counts) error
 
@@ -62,10 +64,13 @@ func (e *Errand) transact(ctx context.Context, tx *postgres.Pipeline, roots []pl
 		return err
 	}
 	batch := &Batch{Tx: tx, Query: e.Rule.Under(holds), Units: 1, skipBusy: true, order: e.order}
-	if _, err := batch.Remove(ctx, e.Rule.AtRows(roots), e.Proof); err != nil {
+	err = batch.checked(ctx, e.Pool, e.Prepare, func(b *Batch) error {
+		_, err := b.Remove(ctx, e.Rule.AtRows(roots), e.Proof)
+		return err
+	})
+	if err != nil {
 		return err
 	}
-	tx.Later("SET CONSTRAINTS ALL IMMEDIATE")
 	if err := e.Rule.FingerprintOf(batch.leaf).Check(ctx, tx); err != nil {
 		return err
 	}

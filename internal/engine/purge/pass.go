@@ -91,14 +91,15 @@ func (p Passes) First(ctx context.Context) error {
 		return err
 	}
 	var ageless age.Ageless
-	err := postgres.ReadWithRetries(ctx, p.Pool, func(tx pgx.Tx) (err error) {
-		ageless, err = p.Rule.CountAgeless(ctx, tx)
+	var notes []string
+	err := p.underHolds(ctx, func(tx pgx.Tx, q *plan.Query) (err error) {
+		notes = q.Notes()
+		ageless, err = q.CountAgeless(ctx, tx)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	notes := p.Rule.Cautions()
 	if ageless.Note != "" {
 		notes = append(notes, ageless.Note)
 	}
@@ -129,11 +130,11 @@ func (p Passes) moreDueThan(ctx context.Context, limit int64) (more bool, err er
 
 func (p Passes) underHolds(ctx context.Context, read func(pgx.Tx, *plan.Query) error) error {
 	return postgres.ReadWithRetries(ctx, p.Pool, func(tx pgx.Tx) error {
-		holds, err := ledger.HoldsIfAny(ctx, tx)
+		q, err := p.Rule.UnderPresentHolds(ctx, tx)
 		if err != nil {
 			return err
 		}
-		return read(tx, p.Rule.Under(holds))
+		return read(tx, q)
 	})
 }
 
@@ -159,17 +160,34 @@ func (p Passes) Next(ctx context.Context, finished int) (again bool, err error) 
 			}
 		}
 	case !p.Rule.HasTies() || state.Kept.Referenced == 0 || state.Kept.Busy+state.Kept.TooLarge+state.Kept.Rejected > 0:
-		return false, nil
+		return false, p.checkRedacted(ctx, state.Kept)
 	default:
 		left, err := p.moreDueThan(ctx, 0)
-		if err != nil || !left {
+		if err != nil {
 			return false, err
+		}
+		if !left {
+			return false, p.checkRedacted(ctx, state.Kept)
 		}
 		if state.UnitsInPass == 0 || finished >= maxTiedPasses {
 			return false, ledger.Unfinished("some due units are tied to each other in longer chains than one batch follows: raise batch_rows, and run again")
 		}
 	}
 	return true, p.start(ctx, finished+1, state.Kept)
+}
+
+// checkRedacted leaves a rule unfinished that has kept units only because they are yet to be redacted.
+func (p Passes) checkRedacted(ctx context.Context, kept job.Kept) error {
+	if kept.Unless == 0 || !p.Rule.HasRedactions() {
+		return nil
+	}
+	return p.underHolds(ctx, func(tx pgx.Tx, q *plan.Query) error {
+		redaction, err := q.AwaitedRedaction(ctx, tx)
+		if redaction != "" {
+			return ledger.Unfinished(fmt.Sprintf("some units stay until rule %q has redacted them: run that rule, and then this one", redaction))
+		}
+		return err
+	})
 }
 
 // Outcome judges a rule whose passes are over.
@@ -188,15 +206,11 @@ func Outcome(kept job.Kept) (job.Status, string) {
 
 func (p Passes) start(ctx context.Context, number int, kept job.Kept) error {
 	var routes []plan.Route
-	err := postgres.ReadWithRetries(ctx, p.Pool, func(tx pgx.Tx) (err error) {
-		if routes, err = p.Rule.Routes(ctx, tx); err != nil || number > 1 {
+	err := p.underHolds(ctx, func(tx pgx.Tx, q *plan.Query) (err error) {
+		if routes, err = q.Routes(ctx, tx); err != nil || number > 1 {
 			return err
 		}
-		holds, err := ledger.HoldsIfAny(ctx, tx)
-		if err != nil {
-			return err
-		}
-		return p.Rule.Under(holds).ChooseDrops(ctx, tx, routes)
+		return q.ChooseDrops(ctx, tx, routes)
 	})
 	if err != nil {
 		return err

@@ -28,7 +28,7 @@ func (b *Batch) Remove(ctx context.Context, scope plan.Scope, proof Proof) (tied
 	q := b.Query
 	b.leaf = scope.Leaf()
 	var going []plan.RowID
-	if !q.IsLoneTable() || b.skipBusy {
+	if q.LocksFirst() || b.skipBusy {
 		locked, err := b.lock(ctx, scope, proof.Leave)
 		if err != nil {
 			return 0, err
@@ -42,6 +42,7 @@ func (b *Batch) Remove(ctx context.Context, scope plan.Scope, proof Proof) (tied
 		}
 		// The DELETE is a new statement, so it sees each reference that committed before the locks.
 		scope = q.ToDelete(going)
+		b.proveUnlinks(scope)
 	}
 	if q.Redacts() {
 		err = b.redact(ctx, scope, len(going))

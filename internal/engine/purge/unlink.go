@@ -1,11 +1,14 @@
 package purge
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/ebb/ebb/internal/engine/plan"
 )
 
 // explainUnlink adds the remedy where a SET DEFAULT key would point at a row that is gone, or going.
@@ -22,4 +25,27 @@ func (w *Worker) explainUnlink(err error) error {
 		}
 	}
 	return err
+}
+
+// proveUnlinks notes the keys of the scope's locked units, before they go.
+func (b *Batch) proveUnlinks(scope plan.Scope) {
+	b.unlinks = b.Query.UnlinkProofs(scope)
+	for _, proof := range b.unlinks {
+		b.Tx.Later(proof.Note.SQL, proof.Note.Args...)
+	}
+}
+
+// checkUnlinks fails if a row still refers to one that the batch has removed.
+func (b *Batch) checkUnlinks(ctx context.Context) error {
+	for _, proof := range b.unlinks {
+		var dangles bool
+		if err := b.Tx.QueryRow(ctx, proof.Dangles).Scan(&dangles); err != nil {
+			return err
+		}
+		if dangles {
+			return fmt.Errorf("rows of %s would still refer to removed rows, because its foreign key did not act, so the batch was rolled back: "+
+				"enforce the key, enable its triggers, set session_replication_role to origin for ebb's role, and let no trigger undo the change", proof.Table)
+		}
+	}
+	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/reads"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
@@ -34,18 +35,16 @@ type change struct {
 	*catalog.Column
 	at  policy.Position
 	sql string
-	// words are the names in sql, or nil for NULL.
-	words []string
 	// constant means that the new value does not depend on the row.
 	constant bool
 }
 
 // Bind checks new values against a table, without reading its rows. A mistake is a *policy.Error.
 // The transaction must have set resolve.Savepoint.
-func Bind(ctx context.Context, tx pgx.Tx, table *catalog.Table, set []policy.Assignment, done *policy.Fragment) (*Redaction, error) {
+func Bind(ctx context.Context, tx pgx.Tx, analyzer *reads.Analyzer, table *catalog.Table, set []policy.Assignment, done *policy.Fragment) (*Redaction, error) {
 	r := &Redaction{table: table, done: done}
 	for _, assignment := range set {
-		if err := r.add(ctx, tx, assignment); err != nil {
+		if err := r.add(ctx, tx, analyzer, assignment); err != nil {
 			return nil, err
 		}
 	}
@@ -71,7 +70,7 @@ var clockWords = []string{
 	"now", "current_date", "current_time", "current_timestamp", "localtime", "localtimestamp", "statement_timestamp", "transaction_timestamp",
 }
 
-func (r *Redaction) add(ctx context.Context, tx pgx.Tx, assignment policy.Assignment) error {
+func (r *Redaction) add(ctx context.Context, tx pgx.Tx, analyzer *reads.Analyzer, assignment policy.Assignment) error {
 	column, err := resolve.Column(r.table, assignment.Column)
 	if err != nil {
 		return err
@@ -86,18 +85,18 @@ func (r *Redaction) add(ctx context.Context, tx pgx.Tx, assignment policy.Assign
 		if _, err := resolve.TypeOf(ctx, tx, r.table, "the new value of "+c.Name, *value); err != nil {
 			return err
 		}
-		c.sql, c.words = "("+value.SQL+")", resolve.WordsIn(value.SQL)
-		c.constant = !resolve.HasSubquery(value.SQL) && !c.namesAny(append(r.table.ColumnNames(), r.table.Name))
-	}
-	if r.done == nil && c.namesAny(clockWords) && !c.namesAny([]string{c.Name}) {
-		return c.at.Errorf("the new value of %s reads the clock, so each run would change it again: %s", c.Name, doneRemedy)
+		read, err := analyzer.Of(ctx, r.table, r.table.Name, value.SQL)
+		if err != nil {
+			return err
+		}
+		c.sql, c.constant = "("+value.SQL+")", len(read.Own)+len(read.Sources) == 0
+		clock := slices.ContainsFunc(policy.NamesIn(value.SQL), func(name policy.Name) bool { return slices.Contains(clockWords, name.Last()) })
+		if r.done == nil && clock && !slices.Contains(read.Own, c.Name) {
+			return c.at.Errorf("the new value of %s reads the clock, so each run would change it again: %s", c.Name, doneRemedy)
+		}
 	}
 	r.changes = append(r.changes, c)
 	return nil
-}
-
-func (c change) namesAny(names []string) bool {
-	return slices.ContainsFunc(c.words, func(word string) bool { return slices.Contains(names, word) })
 }
 
 // In pg_trigger.tgtype, 1 is FOR EACH ROW, 2 is BEFORE and 16 is UPDATE. A column of a partition key has an

@@ -89,7 +89,8 @@ func (r *Redaction) Try(ctx context.Context, db postgres.Querier, rows string) e
 	return r.try(ctx, db, rows, r.Pending(), open)
 }
 
-func (r *Redaction) try(ctx context.Context, db postgres.Querier, rows, pending string, constraints []constraint) error {
+// NewRow is the select list of a row once it has its new values. Generated columns keep their old ones.
+func (r *Redaction) NewRow() string {
 	var values []string
 	for _, column := range r.table.Columns {
 		value := postgres.Ident(r.table.Name, column.Name)
@@ -100,6 +101,10 @@ func (r *Redaction) try(ctx context.Context, db postgres.Querier, rows, pending 
 		}
 		values = append(values, value+" AS "+postgres.Ident(column.Name))
 	}
+	return strings.Join(values, ", ")
+}
+
+func (r *Redaction) try(ctx context.Context, db postgres.Querier, rows, pending string, constraints []constraint) error {
 	var verdicts []string
 	for _, k := range constraints {
 		verdicts = append(verdicts, "("+k.Broken+") IS TRUE")
@@ -107,7 +112,7 @@ func (r *Redaction) try(ctx context.Context, db postgres.Querier, rows, pending 
 	verdicts = append(verdicts, "bool_or("+pending+") IS TRUE")
 	var broken []bool
 	err := db.QueryRow(ctx, fmt.Sprintf("SELECT ARRAY[%s] FROM (SELECT %s FROM %s OFFSET 0) AS %s",
-		strings.Join(verdicts, ", "), strings.Join(values, ", "), rows, postgres.Ident(r.table.Name)), postgres.Once).Scan(&broken)
+		strings.Join(verdicts, ", "), r.NewRow(), rows, postgres.Ident(r.table.Name)), postgres.Once).Scan(&broken)
 	switch first := slices.Index(broken, true); first {
 	case -1:
 		return err

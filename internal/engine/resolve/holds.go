@@ -56,7 +56,7 @@ func (c HoldChecker) WhyBroken(ctx context.Context, hold ledger.HoldCondition) (
 	if err != nil {
 		return "", err
 	}
-	words := WordsIn(hold.Where)
+	words, _ := wordsIn(hold.Where)
 	for _, name := range words {
 		if successor := findRenamed(name, origin.Order, table.ColumnNames()); successor != "" && table.OID != origin.Table {
 			return fmt.Sprintf("column %s of %s seems to have been renamed to %s, and another to have taken its name", name, table, successor), nil
@@ -77,7 +77,7 @@ func (c HoldChecker) WhyBroken(ctx context.Context, hold ledger.HoldCondition) (
 	if origin.Names == nil {
 		return whyUnclearInTenant(ctx, c.tx, hold.Where)
 	}
-	key := fmt.Sprintf("%d %q %q", table.OID, words, bareWordsIn(hold.Where))
+	key := fmt.Sprint(table.OID, " ", policy.Shape(hold.Where))
 	if c.meanings[key] == nil {
 		if c.meanings[key], err = MeaningsOf(ctx, c.tx, table, hold.Where, true); err != nil {
 			return "", err
@@ -165,14 +165,27 @@ func GroupHolds(holds []ledger.HoldCondition) (groups [][]ledger.HoldCondition) 
 
 // HoldMeaning finds what the names in a new hold stand for.
 func HoldMeaning(ctx context.Context, db postgres.Querier, name policy.TableName, condition policy.Fragment) (meaning ledger.HoldMeaning, err error) {
-	meaning = ledger.HoldMeaning{BareTable: name.Schema == "", Words: WordsIn(condition.SQL)}
+	meaning.BareTable = name.Schema == ""
+	meaning.Words, _ = wordsIn(condition.SQL)
 	table, err := Table(ctx, catalog.New(db), name)
 	if err != nil {
 		return meaning, err
 	}
-	if meaning.Reads, err = TablesNamed(ctx, db, condition.SQL); err != nil {
+	if meaning.Reads, err = TablesNamed(ctx, db, condition.SQL, ""); err != nil {
 		return meaning, err
 	}
 	meaning.Names, err = MeaningsOf(ctx, db, table, condition.SQL, true)
 	return meaning, err
+}
+
+// TablesMeant lists, as SQL, the tables that a hold's bare names stood for when it was placed.
+func TablesMeant(hold ledger.HoldCondition) (tables []string, err error) {
+	var origin ledger.HoldOrigin
+	err = json.Unmarshal([]byte(hold.Origin), &origin)
+	for name, meaning := range origin.Names {
+		if strings.HasPrefix(name, kindTable+" ") {
+			tables = append(tables, meaning)
+		}
+	}
+	return tables, err
 }

@@ -49,15 +49,16 @@ FROM columns WHERE own AND $7`
 
 // MeaningsOf finds what the names in a condition on a table stand for, and with types their kinds of type too.
 func MeaningsOf(ctx context.Context, db postgres.Querier, table *catalog.Table, sql string, types bool) (Meanings, error) {
-	read, err := TablesNamed(ctx, db, sql)
+	read, err := TablesNamed(ctx, db, sql, "")
 	if err != nil {
 		return nil, err
 	}
 	var bare bareNames
 	bare.addSQL(sql)
+	words, bareWords := wordsIn(sql)
 	meanings := Meanings{}
 	var name, meaning string
-	rows, _ := db.Query(ctx, meaningsSQL, table.OID, read, WordsIn(sql), bareWordsIn(sql), bare.tables, bare.functions, types)
+	rows, _ := db.Query(ctx, meaningsSQL, table.OID, read, words, bareWords, bare.tables, bare.functions, types)
 	_, err = pgx.ForEachRow(rows, []any{&name, &meaning}, func() error {
 		meanings[name] = meaning
 		return nil

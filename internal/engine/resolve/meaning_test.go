@@ -15,10 +15,12 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 func TestTablesAreFoundInSubqueriesOnly(t *testing.T) {
 	t.Parallel()
-	assert.Empty(t, tablesIn(`kind IN (a, b) AND extract(year FROM at) < 2000`))
-	assert.Equal(t, []policy.TableName{{Schema: "legal", Name: "Cases"}, {Name: "owners"}},
-		tablesIn(`EXISTS (SELECT FROM ONLY Legal."Cases" JOIN owners USING (id))`))
-	assert.Equal(t, []string{"note", "Kind"}, WordsIn(`NOTE = 'it''s kind' || "Kind"`))
+	assert.Empty(t, tablesIn(`kind IN (a, b) AND extract(year FROM at) < 2000 AND note = $$ SELECT FROM t $$`))
+	assert.Equal(t, []policy.TableName{{Schema: "legal", Name: "Cases"}, {Name: "owners"}, {Name: "last"}},
+		tablesIn(`EXISTS (SELECT a, b FROM (ONLY Legal."Cases" c JOIN owners USING (id, n)), last WHERE a IS DISTINCT FROM b ORDER BY a, b)`))
+	words, bare := wordsIn(`NOTE = 'it''s kind' || t."Kind"`)
+	assert.Equal(t, []string{"note", "Kind"}, words)
+	assert.Equal(t, []string{"note"}, bare)
 }
 
 func TestConditionThatStillRunsButMeansSomethingElseIsNoticed(t *testing.T) {

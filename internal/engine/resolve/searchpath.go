@@ -3,6 +3,7 @@ package resolve
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -26,37 +27,22 @@ func (n *bareNames) addSQL(sql string) {
 	for _, table := range tablesIn(sql) {
 		n.addTable(table)
 	}
-	for _, match := range functionCall.FindAllStringSubmatch(sql, -1) {
-		if match[1] == "" {
-			n.functions = append(n.functions, unquote(match[2]))
+	for _, name := range policy.NamesIn(sql) {
+		if name.Use == policy.UseCall && name.Qualifier() == "" {
+			n.functions = append(n.functions, name.Last())
 		}
-	}
-}
-
-func (n *bareNames) addChildren(children []policy.Child) {
-	for _, child := range children {
-		n.addTable(child.Table)
-		if child.Where != nil {
-			n.addSQL(child.Where.SQL)
-		}
-		n.addChildren(child.Children)
 	}
 }
 
 func (n *bareNames) addRule(rule *policy.Rule) {
-	n.addTable(rule.Table)
-	n.addChildren(rule.Children)
+	for _, table := range slices.Concat(rule.NamedTables(), rule.Unlink) {
+		n.addTable(table)
+	}
 	if rule.Tombstone != nil {
 		n.addTable(rule.Tombstone.Table)
 	}
-	for _, table := range rule.Unlink {
-		n.addTable(table)
-	}
-	for _, fragment := range rule.Fragments() {
+	for _, fragment := range rule.AllSQL() {
 		n.addSQL(fragment.SQL)
-	}
-	for _, field := range rule.Search {
-		n.addSQL(field.Value.SQL)
 	}
 }
 

@@ -1,75 +1,41 @@
 package resolve
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/reads"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
-
-// TablesNamedIn is TablesNamed with bare names taken to be in this schema, unless that is "".
-func TablesNamedIn(ctx context.Context, db postgres.Querier, sql, schema string) ([]uint32, error) {
-	tables := tablesIn(sql)
-	for i := range tables {
-		tables[i].Schema = cmp.Or(tables[i].Schema, schema)
-	}
-	return findTables(ctx, db, tables)
-}
 
 // TablesInTenant finds the tables that a tenant's SQL names, and refuses another tenant's. It also refuses a bare name
 // that the tenant lacks and a shared schema has, since that is often the empty copy from which new tenants are made.
 func TablesInTenant(ctx context.Context, tx pgx.Tx, fragment policy.Fragment) ([]uint32, error) {
 	tenant := postgres.TenantOf(ctx)
-	read, err := TablesRead(ctx, tx, fragment.SQL)
+	read, err := reads.New(tx, catalog.New(tx)).OfText(ctx, fragment.SQL, "")
 	if err != nil {
 		return nil, err
 	}
-	var bare bareNames
-	bare.addSQL(fragment.SQL)
 	var table string
 	var foreign bool
 	err = tx.QueryRow(ctx, `
 		SELECT format('%I.%I', nspname, relname), nspname::text ~ $2 FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
 		WHERE c.oid = ANY($3::oid[]) AND nspname NOT IN ($1, 'pg_catalog', 'information_schema')
 			AND (nspname::text ~ $2 OR relname = ANY($4::name[]) AND `+catalog.OnSearchPath+`) ORDER BY 1 LIMIT 1`,
-		tenant.Schema, tenant.Pattern, read, bare.tables).Scan(&table, &foreign)
+		tenant.Schema, tenant.Pattern, read.Relations, read.Bare).Scan(&table, &foreign)
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
-		return TablesNamedIn(ctx, tx, fragment.SQL, tenant.Schema)
+		return TablesNamed(ctx, tx, fragment.SQL, tenant.Schema)
 	case err != nil:
 		return nil, err
 	case foreign:
 		return nil, fragment.At.Errorf("this SQL reads %s, which is another tenant's: name the tenant's own table, without a schema", table)
 	}
 	return nil, fragment.At.Errorf("this SQL would read %s, since the tenant has no table of that name: create one, or write the schema if the table is shared", table)
-}
-
-// Subqueries lists the rule's SQL that may read other tables.
-func Subqueries(rule *policy.Rule) []policy.Fragment {
-	all := conditionsOf(rule.Children)
-	for _, fragment := range rule.Fragments() {
-		all = append(all, *fragment)
-	}
-	for _, field := range rule.Search {
-		all = append(all, field.Value)
-	}
-	return slices.DeleteFunc(all, func(fragment policy.Fragment) bool { return !HasSubquery(fragment.SQL) })
-}
-
-func conditionsOf(children []policy.Child) (conditions []policy.Fragment) {
-	for _, child := range children {
-		if child.Where != nil {
-			conditions = append(conditions, *child.Where)
-		}
-		conditions = append(conditions, conditionsOf(child.Children)...)
-	}
-	return conditions
 }
 
 // whyUnclearInTenant is for a hold whose names' meanings were never recorded. A tenant's table could take the place of one.

@@ -18,6 +18,8 @@ import (
 type Unbound struct {
 	*policy.Rule
 	position int
+	// Misplaced means that it fits the database, and that the rules above it take all its rows, which it may be meant to keep from them.
+	Misplaced bool
 	// root is nil if the rule's table cannot be found.
 	root *catalog.Table
 	// children are the OIDs of the tables that are, or might be, its children.
@@ -113,10 +115,7 @@ func (u Unbound) mightHaveChild(table *catalog.Table) bool {
 // FindBlocker returns an unbound rule that might own or protect some of the rule's rows, or nil.
 func FindBlocker(ctx context.Context, tx pgx.Tx, rule Bound, unbound []Unbound, anyHold bool) (*policy.Rule, error) {
 	for _, other := range unbound {
-		if other.Redacts() {
-			continue
-		}
-		if other.mightKeepChildren(rule, anyHold) {
+		if !other.Redacts() && other.mightKeepChildren(rule, anyHold) {
 			return other.Rule, nil
 		}
 		for _, table := range other.tablesAtStake(rule) {
@@ -146,11 +145,14 @@ func (u Unbound) mightKeepChildren(rule Bound, anyHold bool) bool {
 
 // tablesAtStake lists the rule's tables from which u would keep rows, if it were on them.
 func (u Unbound) tablesAtStake(rule Bound) (tables []*catalog.Table) {
-	if rule.Redacts() {
+	if u.Redacts() && rule.Action.Preserves() {
+		return rule.Tables // it would copy what u is to redact
+	}
+	if rule.Redacts() || u.Redacts() {
 		return nil
 	}
 	// With no where, u cannot have been on the very same table, or the rule could have owned no row.
-	if u.position < rule.Position && (u.root != nil || u.Where != nil || len(rule.Tables[0].Members) > 1) {
+	if u.Misplaced || u.position < rule.Position && (u.root != nil || u.Where != nil || len(rule.Tables[0].Members) > 1) {
 		tables = append(tables, rule.Tables[0])
 	}
 	if u.Keep.Forever || u.Unless != nil || u.preservesFrom(rule) {

@@ -61,12 +61,12 @@ func BacklogOf(ctx context.Context, pool *pgxpool.Pool, r *plan.Rule) (backlog B
 }
 
 func countBacklog(ctx context.Context, tx pgx.Tx, r *plan.Rule, share float64, backlog *Backlog) error {
-	holds, err := ledger.HoldsIfAny(ctx, tx)
+	q, err := r.UnderPresentHolds(ctx, tx)
 	if err != nil {
 		return err
 	}
 	*backlog = Backlog{Estimated: share < 1}
-	q, ahead := r.Under(holds), newForecast(holds).query(r)
+	ahead := newForecast(q.Holds()).query(r)
 	err = r.EachPart(ctx, tx, share, func(scope plan.Scope) error {
 		tied, err := q.AllBlocked(ctx, tx, scope)
 		if err != nil {

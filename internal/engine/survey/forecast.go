@@ -1,7 +1,6 @@
 package survey
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
@@ -9,8 +8,6 @@ import (
 	"github.com/ebb/ebb/internal/engine/cond"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
-	"github.com/ebb/ebb/internal/engine/resolve"
-	"github.com/ebb/ebb/internal/postgres"
 )
 
 // maxForecastSQL is the length from which an earlier rule is no longer followed into a later one's SQL.
@@ -31,11 +28,11 @@ func newForecast(holds []ledger.HoldCondition) *forecast {
 // predecessors lists the rules that are sure to have ended when this one starts: those that it comes
 // after, and those ahead of it in its branch that wait for nothing.
 func predecessors(r *plan.Rule) (sure []*plan.Rule) {
-	awaited := slices.Clone(r.After)
+	awaited := r.Awaits()
 	for _, other := range slices.Backward(earlier(r)) {
 		if slices.Contains(awaited, other.Name) {
-			sure, awaited = append(sure, other), append(awaited, other.After...)
-		} else if !r.Archives() && !other.Archives() && other.Branch == r.Branch && len(other.After) == 0 {
+			sure, awaited = append(sure, other), append(awaited, other.Awaits()...)
+		} else if !r.Archives() && !other.Archives() && other.Branch == r.Branch && len(other.Awaits()) == 0 {
 			sure = append(sure, other)
 		}
 	}
@@ -48,12 +45,12 @@ func earlier(r *plan.Rule) []*plan.Rule { return r.Planned[:slices.Index(r.Plann
 func (f *forecast) query(r *plan.Rule) *plan.Query {
 	if f.queries[r] == nil {
 		ahead := predecessors(r)
-		f.queries[r] = r.UnderAhead(f.holds, func(row string, table *catalog.Table) (condition string) {
+		f.queries[r] = r.UnderAhead(f.holds, plan.Ahead{Redactions: ahead, Remains: func(row string, table *catalog.Table) (condition string) {
 			for _, other := range ahead {
 				condition = cond.And(condition, f.spares(other, row, table))
 			}
 			return condition
-		})
+		}})
 	}
 	return f.queries[r]
 }
@@ -61,7 +58,7 @@ func (f *forecast) query(r *plan.Rule) *plan.Query {
 // uncounted is true for the rows of a node that no earlier rule has counted, or "" if all are.
 func (f *forecast) uncounted(r *plan.Rule, node *plan.Node) (condition string) {
 	for _, other := range earlier(r) {
-		if other.CompetesFor(node) {
+		if other.CompetesFor(node) || r.Redacts() && slices.Contains(predecessors(r), other) {
 			condition = cond.And(condition, f.spares(other, r.AliasOf(node), node.Table))
 		}
 	}
@@ -84,7 +81,7 @@ func (f *forecast) spares(r *plan.Rule, row string, table *catalog.Table) string
 }
 
 // explainBound says in a preview how far its counts depend on what else the run does.
-func (f *forecast) explainBound(ctx context.Context, db postgres.Querier, q *plan.Query, preview *Preview) error {
+func (f *forecast) explainBound(q *plan.Query, preview *Preview) {
 	warn := func(bound, format string, args ...any) {
 		if preview.Bound != "about" {
 			preview.Bound = bound
@@ -94,25 +91,16 @@ func (f *forecast) explainBound(ctx context.Context, db postgres.Querier, q *pla
 	if f.inexact != nil {
 		warn("about", "the counts depend on which units rule %q removes first, which a plan cannot follow exactly", f.inexact.Name)
 	}
-	var read []uint32
-	for _, sql := range q.DecidingSQL() {
-		tables, err := resolve.TablesRead(ctx, db, sql)
-		if err != nil {
-			return err
-		}
-		read = append(read, tables...)
-	}
 	ahead := predecessors(q.Rule)
 	for _, other := range q.Planned {
-		removesFrom := func(table uint32) bool { return !other.Redacts() && plan.OverlapsAny(other.Tables, table) }
-		competes := other != q.Rule && slices.ContainsFunc(q.Nodes, other.CompetesFor)
-		refers := slices.ContainsFunc(q.Referenced, func(ref plan.Reference) bool { return removesFrom(ref.From.OID) })
-		reads := slices.ContainsFunc(read, removesFrom) && (other != q.Rule || preview.Tables[0].Due > 0)
+		competes := other != q.Rule && (slices.ContainsFunc(q.Nodes, other.CompetesFor) || q.Redacts() && other.Does(plan.Removes, q.Table()))
+		refers := slices.ContainsFunc(q.Referenced, func(ref plan.Reference) bool { return other.Does(plan.Removes, ref.From) })
+		reads := q.DependsOn(other) && (other != q.Rule || preview.Tables[0].Due > 0)
 		before := slices.Contains(ahead, other)
 		switch {
 		case !competes && !refers && !reads || slices.Contains(predecessors(other), q.Rule):
 		case reads:
-			warn("about", "the counts may differ in a run, because a condition reads a table from which rule %q removes rows", other.Name)
+			warn("about", "the counts may differ in a run, because rule %q removes, changes or adds rows by which this one decides", other.Name)
 		case competes && q.HasTies():
 			warn("about", "the counts depend on which tied rows rule %q removes first", other.Name)
 		case before:
@@ -122,5 +110,4 @@ func (f *forecast) explainBound(ctx context.Context, db postgres.Querier, q *pla
 			warn("at least", "rule %q runs at the same time and may free more units: add after: [%s] to wait for it", other.Name, other.Name)
 		}
 	}
-	return nil
 }

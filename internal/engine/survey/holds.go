@@ -2,7 +2,6 @@ package survey
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -18,12 +17,12 @@ import (
 // HoldFinding is something that is wrong with a hold.
 type HoldFinding struct {
 	Hold string
-	// Broken means that the hold stops rules. Otherwise it may come to protect less than was meant.
+	// Broken means that the hold stops rules. Otherwise it keeps a rule from the rows that its condition reads.
 	Broken        bool
 	Cause, Remedy string
 }
 
-// ExamineHolds finds the broken holds, and those whose subquery reads a table that one of the rules removes from.
+// ExamineHolds finds the broken holds, and those that read rows which one of the rules would remove or change.
 func ExamineHolds(ctx context.Context, pool *pgxpool.Pool, rules []*plan.Rule) (findings []HoldFinding, err error) {
 	err = postgres.ReadWithRetries(ctx, pool, func(tx pgx.Tx) error {
 		past, err := ledger.ReadPast(ctx, tx)
@@ -43,11 +42,7 @@ func ExamineHolds(ctx context.Context, pool *pgxpool.Pool, rules []*plan.Rule) (
 		}
 		findings = nil
 		for _, hold := range holds {
-			finding, err := examineHold(ctx, tx, hold, rules)
-			if err != nil {
-				return err
-			}
-			if finding.Cause != "" && !slices.Contains(findings, finding) {
+			if finding := examineHold(hold, rules); finding.Cause != "" && !slices.Contains(findings, finding) {
 				findings = append(findings, finding)
 			}
 		}
@@ -69,23 +64,14 @@ func ExplainByHold(ctx context.Context, pool *pgxpool.Pool, r *plan.Rule) error 
 	return nil
 }
 
-func examineHold(ctx context.Context, tx pgx.Tx, hold ledger.HoldCondition, rules []*plan.Rule) (HoldFinding, error) {
+func examineHold(hold ledger.HoldCondition, rules []*plan.Rule) HoldFinding {
 	if hold.Broken != "" {
-		return HoldFinding{Hold: hold.Name, Broken: true, Cause: hold.Broken, Remedy: plan.HoldRemedy}, nil
+		return HoldFinding{Hold: hold.Name, Broken: true, Cause: hold.Broken, Remedy: plan.HoldRemedy}
 	}
-	read, err := resolve.TablesRead(ctx, tx, hold.Where)
-	for _, oid := range read {
-		for _, rule := range rules {
-			i := slices.IndexFunc(rule.Tables, func(table *catalog.Table) bool { return table.Overlaps(oid) })
-			if i < 0 {
-				continue
-			}
-			return HoldFinding{
-				Hold:   hold.Name,
-				Cause:  fmt.Sprintf("its condition reads %s, from which rule %q removes rows, so it may come to match fewer rows", rule.Tables[i], rule.Name),
-				Remedy: fmt.Sprintf("also hold the rows of %s that it needs, or list the held keys in the condition", rule.Tables[i]),
-			}, nil
+	for _, rule := range rules {
+		if deferrals := rule.DeferralsBy(hold); len(deferrals) > 0 {
+			return HoldFinding{Hold: hold.Name, Cause: deferrals[0].Cause(rule.Name), Remedy: plan.DeferralRemedy}
 		}
 	}
-	return HoldFinding{}, err
+	return HoldFinding{}
 }

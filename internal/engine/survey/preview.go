@@ -87,7 +87,7 @@ func Rule(ctx context.Context, pool *pgxpool.Pool, r *plan.Rule, exact bool) (Pr
 	err := postgres.RetryOnLockTimeout(ctx, func() error {
 		preview = Preview{
 			Rule: r.Name, Action: string(r.Action), Cutoff: r.Cutoff, Counted: r.IsCountable(), Routes: []RouteChoice{},
-			MissingIndexes: r.MissingIndexes(), Warnings: warnings(r), Obstacles: slices.Clone(r.Obstacles),
+			MissingIndexes: r.MissingIndexes(), Warnings: append(r.Cautions(), warnings(r)...), Obstacles: slices.Clone(r.Obstacles),
 		}
 		for _, name := range r.TableNames() {
 			preview.Tables = append(preview.Tables, TableDue{Table: name})
@@ -124,14 +124,13 @@ func (p *Preview) scale(factor float64) {
 	scaleAll(counts, factor)
 }
 
-func warnings(r *plan.Rule) []string {
-	warnings := r.Cautions()
+func warnings(r *plan.Rule) (warnings []string) {
 	if r.Redacts() {
-		return warnings
+		return nil
 	}
 	for _, table := range r.Tables {
 		for _, column := range table.Columns {
-			if column.BaseType == pgtype.OIDOID {
+			if column.BaseType == pgtype.OIDOID && r.Targets == nil {
 				warnings = append(warnings, fmt.Sprintf("column %s of %s may name large objects, which stay in the database when their rows go: "+
 					"remove them with vacuumlo, or with a lo_manage trigger", column.Name, table))
 			}

@@ -10,20 +10,20 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/engine/cond"
-	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/point"
 	"github.com/ebb/ebb/internal/policy"
 )
 
 func countPreview(ctx context.Context, tx pgx.Tx, r *plan.Rule, exact bool, preview *Preview) error {
-	holds, err := ledger.HoldsIfAny(ctx, tx)
+	now, err := r.UnderPresentHolds(ctx, tx)
 	if err != nil {
 		return err
 	}
-	ahead := newForecast(holds)
+	ahead := newForecast(now.Holds())
 	q := ahead.query(r)
-	if err := previewRoutes(ctx, tx, r.Under(ahead.holds), preview); err != nil {
+	preview.Warnings = append(q.Notes(), warnings(r)...)
+	if err := previewRoutes(ctx, tx, now, preview); err != nil {
 		return err
 	}
 	blocks, err := plan.TableBlocks(ctx, tx, r.Table())
@@ -42,9 +42,7 @@ func countPreview(ctx context.Context, tx pgx.Tx, r *plan.Rule, exact bool, prev
 	if err != nil {
 		return err
 	}
-	if err := ahead.explainBound(ctx, tx, q, preview); err != nil {
-		return err
-	}
+	ahead.explainBound(q, preview)
 	err = q.TryRedaction(ctx, tx, share)
 	if refusal, ok := errors.AsType[*policy.Error](err); ok {
 		preview.Obstacles = append(preview.Obstacles, refusal.Error())
@@ -77,10 +75,10 @@ func previewRoutes(ctx context.Context, tx pgx.Tx, q *plan.Query, preview *Previ
 		preview.Routes = append(preview.Routes, RouteChoice{route.Leaf.Display, string(route.Technique), route.Why})
 	}
 	scope := q.InSlice(routes[0].Slice)
-	if !q.IsLoneTable() {
+	if q.LocksFirst() {
 		preview.SQL = q.Lock(scope).SQL + ";\n"
 	}
-	if !q.IsLoneTable() || q.Archives() {
+	if q.LocksFirst() || q.Archives() {
 		scope = q.ToDelete([]plan.RowID{{Leaf: routes[0].Leaf.OID}})
 	}
 	if q.Redacts() {

@@ -7,7 +7,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/catalog"
-	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
 )
 
@@ -21,11 +20,10 @@ func trustedSchema(rule *plan.Rule) string {
 
 // Assess says whether a rule that allows a switch should use one now. It only reads.
 func Assess(ctx context.Context, tx pgx.Tx, rule *plan.Rule) (choice plan.SwitchChoice, err error) {
-	holds, err := ledger.HoldsIfAny(ctx, tx)
+	q, err := rule.UnderPresentHolds(ctx, tx)
 	if err != nil {
 		return choice, err
 	}
-	q := rule.Under(holds)
 	if choice.Why, err = whyUnsafe(ctx, tx, q, 0); err != nil || choice.Why != "" {
 		choice.Unsafe = true
 		return choice, err
@@ -81,7 +79,7 @@ func whyUnsafe(ctx context.Context, tx pgx.Tx, q *plan.Query, run int64) (string
 	case q.Tombstone != nil && q.Origin == "":
 		return "its tombstones must be written as the rows go", nil
 	}
-	return q.WhyNotLocal(ctx, tx)
+	return q.WhyNotLocal(), nil
 }
 
 // unsafeSQL is mostly a list of what may depend on the table. Whatever is not on it is refused, so

@@ -6,7 +6,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -32,16 +31,17 @@ func (s *switcher) compare(ctx context.Context) error {
 	}
 	var whole bool
 	err = s.Read(ctx, func(tx pgx.Tx) (err error) {
-		if s.state.Holds, err = ledger.HoldsIfAny(ctx, tx); err != nil {
+		q, err := s.Rule.UnderPresentHolds(ctx, tx)
+		if err != nil {
 			return err
 		}
+		s.state.Holds = q.Holds()
 		// The order of rows does not matter here, and the snapshot should end soon.
 		if _, err := tx.Exec(ctx, fmt.Sprintf("SET LOCAL max_parallel_workers_per_gather = %d", s.Rule.Pace.Workers-1)); err != nil {
 			return err
 		}
-		q := s.Rule.Under(s.state.Holds)
-		if why, err := q.WhyNotLocal(ctx, tx); err != nil || why != "" {
-			return orAbandon(err, why)
+		if why := q.WhyNotLocal(); why != "" {
+			return abandoned(why)
 		}
 		whole, s.state.Original = true, make([]int64, len(s.members))
 		for slot, m := range s.members {

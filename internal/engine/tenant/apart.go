@@ -11,6 +11,7 @@ import (
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/reads"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
@@ -65,7 +66,11 @@ func (b *builder) checkApart(rule *plan.Rule) error {
 func (b *builder) pinTablesRead(ctx context.Context, own *policy.Policy, planned []*plan.Rule) error {
 	var subqueries []policy.Fragment
 	for i := range own.Rules {
-		subqueries = append(subqueries, resolve.Subqueries(&own.Rules[i])...)
+		for _, fragment := range own.Rules[i].AllSQL() {
+			if reads.MayReadOtherRows(fragment.SQL) {
+				subqueries = append(subqueries, *fragment)
+			}
+		}
 	}
 	if len(subqueries) == 0 || len(planned) == 0 {
 		return nil

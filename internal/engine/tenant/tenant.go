@@ -98,7 +98,7 @@ func BuildEach(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, chosen
 			planned = append(planned, b.planned[rule.Name])
 		}
 	}
-	return planned, b.broken, nil
+	return plan.InRunOrder(planned), b.broken, nil
 }
 
 type builder struct {
@@ -114,7 +114,7 @@ type builder struct {
 }
 
 func (b *builder) planShared(ctx context.Context, chosen []*policy.Rule) error {
-	ctx, part := postgres.InTenant(ctx, postgres.Tenant{}), b.policy.Only("")
+	ctx, part := b.policy.Apart(ctx, "")
 	planned, broken, err := plan.BuildEach(ctx, b.pool, part, chosen, b.asOf)
 	if err != nil {
 		return err
@@ -128,8 +128,7 @@ func (b *builder) planShared(ctx context.Context, chosen []*policy.Rule) error {
 
 func (b *builder) planTenant(ctx context.Context, chosen []*policy.Rule) error {
 	schema := chosen[0].Tenant.Schema
-	ctx, part := chosen[0].In(ctx), b.policy.Only(schema)
-	part.Rules = slices.DeleteFunc(part.Rules, func(rule policy.Rule) bool { return rule.Tenant.Schema == "" })
+	ctx, part := b.policy.Apart(ctx, schema)
 	planned, broken, err := plan.BuildEach(ctx, b.pool, part, chosen, b.asOf)
 	if err == nil {
 		err = b.pinTablesRead(ctx, part, planned)
@@ -165,12 +164,29 @@ func (b *builder) keep(planned []*plan.Rule, broken map[string]error) {
 
 // Meanings gathers what the names of all the planned rules stand for.
 func Meanings(planned []*plan.Rule) ledger.Meanings {
-	all, seen := ledger.Meanings{}, map[string]bool{}
+	all := ledger.Meanings{}
+	for _, rule := range onePerPlan(planned) {
+		maps.Copy(all, rule.Meanings())
+	}
+	return all
+}
+
+// Moves gathers the moves that the planned rules know of.
+func Moves(planned []*plan.Rule) (all []ledger.MovedTable) {
+	for _, rule := range onePerPlan(planned) {
+		all = append(all, rule.Moves()...)
+	}
+	return all
+}
+
+// onePerPlan picks one shared rule, and one of each tenant's.
+func onePerPlan(planned []*plan.Rule) (picked []*plan.Rule) {
+	seen := map[string]bool{}
 	for _, rule := range planned {
 		if !seen[rule.Tenant.Schema] {
-			maps.Copy(all, rule.Meanings())
+			picked = append(picked, rule)
 		}
 		seen[rule.Tenant.Schema] = true
 	}
-	return all
+	return picked
 }

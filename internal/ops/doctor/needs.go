@@ -148,7 +148,7 @@ func (n *needs) addFound(ctx context.Context, privileges []string, sql string, a
 
 // forSQL asks to read the tables that a fragment names. It cannot see into functions.
 func (n *needs) forSQL(ctx context.Context, sql string) error {
-	relations, err := resolve.TablesNamedIn(ctx, n.tx, sql, postgres.TenantOf(ctx).Schema)
+	relations, err := resolve.TablesNamed(ctx, n.tx, sql, postgres.TenantOf(ctx).Schema)
 	for _, relation := range relations {
 		n.add(relation, "SELECT")
 	}
@@ -183,7 +183,7 @@ func (n *needs) forLedger(ctx context.Context) (grants []string, err error) {
 		return grants, nil
 	}
 	var conditions string
-	if err := n.tx.QueryRow(ctx, `SELECT coalesce(string_agg(condition, ' '), '') FROM ebb.hold WHERE released_at IS NULL`).Scan(&conditions); err != nil {
+	if err := n.tx.QueryRow(ctx, `SELECT coalesce(string_agg(condition, '; '), '') FROM ebb.hold WHERE released_at IS NULL`).Scan(&conditions); err != nil {
 		return nil, err
 	}
 	return grants, n.forSQL(ctx, conditions)

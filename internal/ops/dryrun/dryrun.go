@@ -76,7 +76,7 @@ func Preview(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, rules []
 			result.TemplateOf[rule.Name] = rule.Template
 		}
 		for _, earlier := range result.Rules {
-			if len(earlier.Obstacles) > 0 && slices.Contains(rule.After, earlier.Rule) {
+			if len(earlier.Obstacles) > 0 && slices.Contains(rule.Awaits(), earlier.Rule) {
 				preview.Obstacles = append(preview.Obstacles, fmt.Sprintf("it comes after rule %q, which would fail", earlier.Rule))
 			}
 		}

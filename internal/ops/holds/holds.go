@@ -121,6 +121,9 @@ func (c Checked) Place(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy
 		chosen, _ := p.Select(nil)
 		rules, _, _ = tenant.BuildEach(ctx, pool, p, chosen, time.Now())
 	}
+	if err := ledger.New(pool).RecordMoves(ctx, tenant.Moves(rules)); err != nil {
+		say("the hold is placed, and covers the rows that rules have moved from the next run on: " + err.Error())
+	}
 	for _, rule := range rules {
 		// A bare name in the condition may mean another table in the tenant's schema.
 		if err := rule.Check(); rule.Tenant.Schema != "" && err != nil {
