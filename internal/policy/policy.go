@@ -112,6 +112,8 @@ type Rule struct {
 	// Set is what a redact rule writes, and Done says which rows it has finished.
 	Set  []Assignment `json:",omitzero"`
 	Done *Fragment    `json:",omitzero"`
+	// NoBrake lets the rule take any number of rows that are due for another reason than their age.
+	NoBrake bool `json:",omitzero"`
 	// Schemas makes the rule a template, which runs in each schema that matches one of these patterns.
 	Schemas []string `json:",omitzero"`
 	schemas *regexp.Regexp

@@ -13,7 +13,7 @@ var (
 	ruleKeys = []string{
 		"name", "table", "age", "age_unit", "time_zone", "keep", "action", "where", "unless", "children",
 		"branch", "after", "max_rows", "tombstone", "search", "partitions", "switch", "maintain", "pace",
-		"schemas", "unset_ages", "kept_by", "archive", "cascade", "unlink", "keep_last", "age_epoch", "age_shift", "to", "set", "done", "omit",
+		"schemas", "unset_ages", "kept_by", "archive", "cascade", "unlink", "keep_last", "age_epoch", "age_shift", "to", "set", "done", "omit", "brake",
 	}
 	actions          = []string{string(ActionDelete), string(ActionArchive), string(ActionMove), string(ActionRedact)}
 	branches         = []string{string(BranchControl), string(BranchData)}
@@ -78,6 +78,9 @@ func (r Reader) setRuleKey(rule *Rule, node *yamlfile.Node) (err error) {
 	case "unset_ages":
 		word, err = node.Choice(unsetChoices)
 		rule.Age.UnsetExpires = word == "expire"
+	case "brake":
+		word, err = node.Choice([]string{"on", "off"})
+		rule.NoBrake = word == "off"
 	case "kept_by":
 		rule.KeptBy, err = r.tables(node)
 	case "archive":
