@@ -38,6 +38,13 @@ type RestoreReport struct {
 	// Hold names the hold on the restored rows.
 	Hold  string   `json:"hold,omitempty"`
 	Notes []string `json:"notes,omitempty"`
+	// LeftOut says what else stayed out, besides the units in conflict.
+	LeftOut []string `json:"left_out,omitempty"`
+}
+
+// Whole reports whether all that was asked for is back.
+func (r RestoreReport) Whole() bool {
+	return r.Status == StatusCompleted && r.Conflicts == 0 && len(r.LeftOut) == 0
 }
 
 // RestoredTable counts the rows that were put into one table.

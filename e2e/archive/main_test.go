@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
+	"github.com/ebb/ebb/job"
 )
 
 func TestMain(m *testing.M) { ebbtest.Main(m) }
@@ -55,9 +58,15 @@ func restoreArgs(rule string, filters ...string) []string {
 	return append([]string{"restore", "--json", "--with-worker", "--rule", rule}, filters...)
 }
 
+// restore requires a restore to complete, and to exit 0 only if it left nothing out.
 func restore(t *testing.T, p *ebbtest.Project, rule string, filters ...string) ledger.RestoreOutcome {
 	t.Helper()
-	return ebbtest.Decode[ledger.RestoreOutcome](t, p.Ebb(0, restoreArgs(rule, filters...)...))
+	command := p.Start(restoreArgs(rule, filters...)...)
+	status := command.Status()
+	outcome := ebbtest.Decode[ledger.RestoreOutcome](t, command.Output())
+	require.Equal(t, job.StatusCompleted, outcome.Status, command.Output().Stderr)
+	require.Equal(t, min(1, int(outcome.Conflicts)+len(outcome.LeftOut)), status, command.Output().Stderr)
+	return outcome
 }
 
 // counts are the restored, the present and the conflicting units.

@@ -24,7 +24,7 @@ func TestRestoreCopesWithChangedColumnsAndReportsConflicts(t *testing.T) {
 	require.Contains(t, p.Ebb(1, restoreArgs("orders", "--all")...).Stderr, "give it a default")
 	p.Exec(`ALTER TABLE shop.orders ALTER shelf SET DEFAULT 'back'`)
 
-	require.Equal(t, [3]int64{268, 0, 32}, counts(restore(t, p, "orders", "--all", "--dry-run")), "a dry run cannot see the check")
+	require.Equal(t, [3]int64{267, 0, 33}, counts(restore(t, p, "orders", "--all", "--dry-run")))
 	outcome := restore(t, p, "orders", "--all")
 	require.Equal(t, [3]int64{267, 0, 33}, counts(outcome))
 	reasons := reasonsOf(outcome)
@@ -86,12 +86,15 @@ rules:
 	require.Len(t, carts[0].Children["public.line"], 1, "two paths reach one row")
 	require.Len(t, search(t, p, "event", "--from", "2020-02-04T23:30:00Z", "--to", "2020-02-05"), 1)
 
+	require.Equal(t, [3]int64{0, 0, 1}, counts(restore(t, p, "chain", "--match", "id=45", "--dry-run")))
 	require.Equal(t, [3]int64{0, 0, 1}, counts(restore(t, p, "chain", "--match", "id=45")))
 	require.Equal(t, [3]int64{2, 0, 0}, counts(restore(t, p, "cart", "--match", "id="+p.Text(`SELECT upper(md5('2'))`))), "they share a line")
 	p.Exec(`DROP TABLE event_b`)
+	require.Contains(t, p.Ebb(1, restoreArgs("event", "--from", "2020-02-01", "--dry-run")...).Stderr, "create partitions for the ages from 2020-")
 	require.Contains(t, p.Ebb(1, restoreArgs("event", "--from", "2020-02-01")...).Stderr, "create partitions for the ages from 2020-")
 	p.Exec(`CREATE TABLE event_b PARTITION OF event DEFAULT`)
 	for _, rule := range []string{"chain", "post", "cart"} {
+		require.Zero(t, restore(t, p, rule, "--all", "--dry-run").Conflicts, rule)
 		require.Zero(t, restore(t, p, rule, "--all").Conflicts, rule)
 	}
 	events := restore(t, p, "event", "--all")

@@ -122,7 +122,9 @@ func (tr *trial) restore(r *rule, units map[*row][]*row) {
 	}
 	args := append([]string{"restore", "--with-worker", "--json", "--all", "--rule", r.name}, flags...)
 	tr.log("ebb %s", strings.Join(args, " "))
-	output := ebbtest.Decode[restoreOutput](tr.t, tr.Ebb(0, args...))
+	command := tr.Start(args...)
+	status := command.Status()
+	output := ebbtest.Decode[restoreOutput](tr.t, command.Output())
 	after, out := tr.values(), 0
 	for root, unit := range units {
 		var missing int
@@ -153,6 +155,9 @@ func (tr *trial) restore(r *rule, units map[*row][]*row) {
 	if output.Conflicts != out || output.Restored != len(units)-out || len(after) != len(before) {
 		c.add("a restore's counts belie the tables", "%d restored and %d conflicts, where %d of %d units stayed out",
 			output.Restored, output.Conflicts, out, len(units))
+	}
+	if status != min(out, 1) {
+		c.add("a restore's exit status belies the tables", "%d, where %d units stayed out: %s", status, out, command.Output().Stderr)
 	}
 	if out > 0 {
 		tr.seen.Add("units that stayed out of a restore", out)

@@ -82,8 +82,8 @@ func TestHoldsAndReferencesDeferTheirPartUntilALaterRun(t *testing.T) {
 	require.Contains(t, p.Archived("public.notes", "order_id"), "48")
 	require.Contains(t, p.Ebb(0, "erasures").Stdout, "erasure 1 waits: hold audit")
 
-	restored := ebbtest.Decode[ledger.RestoreOutcome](t, p.Ebb(0, "restore", "--json", "--with-worker", "--rule", "invoices", "--all"))
-	require.Contains(t, restored.Notes, "units that stay out until the erasure of their people is finished: 1")
+	restored := ebbtest.Decode[ledger.RestoreOutcome](t, p.Ebb(1, "restore", "--json", "--with-worker", "--rule", "invoices", "--all"))
+	require.Contains(t, restored.LeftOut, "units that stay out until the erasure of their people is finished: 1")
 	require.Equal(t, "54", p.Text(fmt.Sprintf(theirs, "invoices")))
 
 	p.Ebb(0, "hold", "release", "gifts")

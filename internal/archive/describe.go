@@ -21,6 +21,10 @@ func (e *export) describe(ctx context.Context, tx pgx.Tx) (err error) {
 	if m.Database, err = ledger.LastingIdentity(ctx, tx); err != nil {
 		return err
 	}
+	m.TimeZone = e.worker.Rule.Rule.Age.TimeZone
+	if err := e.describeSchemas(ctx, tx); err != nil {
+		return err
+	}
 	var tables, types []uint32
 	var names []string
 	var modifiers []int32
@@ -47,6 +51,16 @@ func (e *export) describe(ctx context.Context, tx pgx.Tx) (err error) {
 	})
 	m.WrittenAt = m.WrittenAt.UTC()
 	return err
+}
+
+// describeSchemas lets a restore tell a tenant from a later one of its name.
+func (e *export) describeSchemas(ctx context.Context, tx pgx.Tx) error {
+	var batch pgx.Batch
+	for slot := range e.draft.manifest.Tables {
+		table := &e.draft.manifest.Tables[slot]
+		batch.Queue(`SELECT relnamespace FROM pg_class WHERE oid = $1`, table.OID).QueryRow(func(row pgx.Row) error { return row.Scan(&table.SchemaOID) })
+	}
+	return tx.SendBatch(ctx, &batch).Close()
 }
 
 // noteOrigin records where the latest row of a table with inheritors lay. A partitioned table routes its rows itself.

@@ -28,7 +28,7 @@ func (a commands) restoreCommand() *cobra.Command {
 		Use:   "restore --rule RULE",
 		Short: "Put archived units back, and hold them",
 		Long: "Put archived units back, and hold them so that no rule removes them again.\n\n" +
-			"A live row is never overwritten, and no value is changed: such a unit stays in the archive, and is reported.\nA restore is safe to repeat.",
+			"A live row is never overwritten, and no value is changed: such a unit stays in the archive, and is reported.\nThe exit status is then 1. A restore is safe to repeat.",
 		Example: "  ebb restore --rule orders --match customer=42\n  ebb restore --rule orders --all --into recovered",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
@@ -54,8 +54,8 @@ func (a commands) restoreCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&request.Map, "map", nil, "old=new, for a table or a column whose new name ebb cannot know; old= leaves a column out")
 	cmd.Flags().BoolVar(&request.AcceptChanges, "accept-changes", false, "restore a unit also if a column's type or a trigger changes its values")
 	cmd.Flags().BoolVar(&request.WithoutTriggers, "without-triggers", false, "do not fire insert triggers; the role must own the tables, and other writers wait")
-	cmd.Flags().BoolVar(&strict, "strict", false, "exit with 1 if a unit is in conflict, or if none matches")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "count, and change nothing")
+	cmd.Flags().BoolVar(&strict, "strict", false, "exit with 1 also if no unit matches")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "rehearse it, and change nothing")
 	cmd.Flags().BoolVar(&withWorker, "with-worker", false, "serve the restore in this process, also on a configured cluster")
 	return cmd
 }
@@ -88,17 +88,19 @@ func (a commands) restore(ctx context.Context, request restore.Request, dryRun, 
 	if outcome.Reason != "" {
 		a.Say(fmt.Sprintf("ebb: restore %s: %s", outcome.Status, report.Printable(outcome.Reason)))
 	}
-	if strict && outcome.Status == job.StatusCompleted {
-		switch {
-		case outcome.Conflicts > 0:
-			a.Say("ebb: some units are in conflict, and stay in the archive")
-			return app.ExitFailed
-		case outcome.Chosen == 0:
-			a.Say("ebb: no archived unit matches")
-			return app.ExitFailed
-		}
+	switch {
+	case outcome.Status != job.StatusCompleted:
+		return app.ExitFor(outcome.Status)
+	case outcome.Conflicts > 0:
+		a.Say("ebb: some units are in conflict, and stay in the archive")
+	case !outcome.Whole():
+		a.Say("ebb: some units were left out, and stay in the archive")
+	case strict && outcome.Chosen == 0:
+		a.Say("ebb: no archived unit matches")
+	default:
+		return nil
 	}
-	return app.ExitFor(outcome.Status)
+	return app.ExitFailed
 }
 
 // runRestore records a restore, or finds the equal one that has not ended, and follows its workflow.

@@ -41,6 +41,8 @@ type Manifest struct {
 	Keep string `json:"keep,omitempty"`
 	// Database names the cluster and the database within which the tables' OIDs and the columns' numbers hold.
 	Database string `json:"database,omitempty"`
+	// TimeZone is the one in which the rule read times that have none, or "".
+	TimeZone string `json:"time_zone,omitempty"`
 	// No unit's age lies before Oldest or after Newest.
 	Oldest time.Time `json:"oldest"`
 	Newest time.Time `json:"newest"`
@@ -67,6 +69,8 @@ type Table struct {
 	Schema string `json:"schema"`
 	Name   string `json:"name"`
 	OID    uint32 `json:"oid,omitempty"`
+	// SchemaOID tells the schema from a later one of its name.
+	SchemaOID uint32 `json:"schema_oid,omitempty"`
 	// Key is the primary key, if there is one.
 	Key []string `json:"key,omitempty"`
 	// Columns are in the table's order.

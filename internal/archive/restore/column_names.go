@@ -67,9 +67,6 @@ func (n *namer) nameColumns(ctx context.Context, archived format.Table, form *fo
 		if numbered != nil && names[i] == "" {
 			n.notes.Add(note("the column %q of %s was dropped, and its values go to the new one of that name: --map %[1]s= leaves them out", column.Name, archived))
 		}
-		if err := n.checkZone(archived, column, live.Column(form.Columns[i].Name).Type); err != nil {
-			return err
-		}
 	}
 	if live == nil || numbered != nil || n.AcceptChanges {
 		return nil
@@ -93,22 +90,6 @@ func (n *namer) columnsByNumber(ctx context.Context, table uint32) (map[int]stri
 		n.numbered[table] = names
 	}
 	return names, err
-}
-
-// checkZone looks at a column that has gained or lost its time zone. Nothing records in which zone the migration converted it.
-func (n *namer) checkZone(archived format.Table, column format.Column, now string) error {
-	hasZone := func(sqlType string) bool { return strings.HasSuffix(sqlType, " with time zone") }
-	isTime := func(sqlType string) bool { return sqlType == "date" || strings.HasSuffix(sqlType, " time zone") }
-	if !isTime(now) || !isTime(column.Type) || hasZone(now) == hasZone(column.Type) {
-		return nil
-	}
-	change := fmt.Sprintf("the column %q of %s was %s and is now %s", column.Name, archived, column.Type, now)
-	if !n.inUTC && !n.AcceptChanges {
-		return fmt.Errorf("%s, and this database's zone is not UTC: restore --into another schema and convert it as the migration did, "+
-			"or pass --accept-changes to convert it in UTC", change)
-	}
-	n.notes.Add(note("%s, so its values are converted in UTC", change))
-	return nil
 }
 
 // refuseReusedName stops where a column has moved to the right, which no migration does, and a new

@@ -44,7 +44,7 @@ func spellingOf(archived format.Column, live catalog.Column) spelling {
 	case (archived.Number() || was == "numeric") && slices.Contains(numberTypes, live.BaseType):
 		return both("trim_scale(%[1]s::numeric)::text")
 	case moment && slices.Contains(momentTypes, live.BaseType) && (was != "date" && archived.Encoding != "date" || live.BaseType != pgtype.DateOID):
-		return both("%[1]s::timestamp::text")
+		return both("%[1]s::timestamptz::text")
 	case archived.Encoding == "boolean" && live.BaseType == pgtype.BoolOID:
 		return both("%[1]s::boolean::text")
 	case was == "json" && live.BaseType == pgtype.JSONBOID:

@@ -21,13 +21,20 @@ func (s *segment) insert(ctx context.Context, tx pgx.Tx, rows []format.RowSet, o
 	for slot, t := range s.tables {
 		outcome.Tables = append(outcome.Tables, job.RestoredTable{Table: t.display, Restored: rows[slot].Count()})
 	}
-	if err := s.putObjectsBack(ctx, tx, rows, outcome); err != nil || s.entry == nil {
+	if err := s.putObjectsBack(ctx, tx, rows, outcome); err != nil {
 		return err
 	}
+	if s.entry == nil {
+		return s.rehearse(func() error { return s.fillAndProve(ctx, tx, rows, outcome) })
+	}
+	return s.fillAndProve(ctx, tx, rows, outcome)
+}
+
+func (s *segment) fillAndProve(ctx context.Context, tx pgx.Tx, rows []format.RowSet, outcome *ledger.RestoreOutcome) error {
 	var enable string
 	if s.WithoutTriggers {
 		var err error
-		if enable, err = s.disableTriggers(ctx, tx); err != nil {
+		if enable, err = disableTriggers(ctx, tx, s.tables); err != nil {
 			return err
 		}
 	}

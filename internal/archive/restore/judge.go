@@ -62,6 +62,7 @@ func (s *segment) judge(ctx context.Context, tx pgx.Tx, groups []search.Group) (
 			}
 		}
 	}
+	t.checkClaims()
 	t.failDependents()
 	return t.verdicts, nil
 }
@@ -211,8 +212,7 @@ func (t *conflictCheck) checkUnique(ctx context.Context, slot int, index catalog
 
 func (t *conflictCheck) checkReference(ctx context.Context, slot int, ref reference) error {
 	inside := slices.IndexFunc(t.tables, func(other *target) bool { return other.Live != nil && other.Overlaps(ref.To) })
-	// A dry run has not put back the segments that this one may refer to.
-	if to := ref.to.Members[0]; ref.From != t.tables[slot].OID || !to.CanSelect || to.RowSecurity || inside >= 0 && t.entry == nil {
+	if to := ref.to.Members[0]; ref.From != t.tables[slot].OID || !to.CanSelect || to.RowSecurity {
 		return nil
 	}
 	values := t.tuplesOf(slot, ref.FromColumns, ref.ToColumns)
@@ -229,7 +229,7 @@ func (t *conflictCheck) checkReference(ctx context.Context, slot int, ref refere
 	}
 	live, err := ref.to.Find(ctx, t.tx, values.given, ref.ToColumns, nil)
 	for key, i := range values.byKey {
-		if live.Has(i) {
+		if live.Has(i) || t.rehearsal.claimed[claimOn(ref.To, ref.ToColumns, key)] {
 			continue
 		}
 		if j, ok := brought.byKey[key]; ok {

@@ -91,6 +91,7 @@ func (n *namer) follow(ctx context.Context, pick *search.Pick) (*search.Pick, er
 	today := pick.Renamed(forms)
 	if lives[0] != nil {
 		today.Tables[0].Key = todaysKey(today, lives[0])
+		return today, n.convertZones(today, lives)
 	}
 	return today, nil
 }

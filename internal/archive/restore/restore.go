@@ -59,6 +59,7 @@ type restorer struct {
 	entry      *ledger.Restore
 	mu         sync.Mutex
 	dryOutcome ledger.RestoreOutcome
+	rehearsal  rehearsal
 
 	targets map[tableName]*target
 	// equals is set where the roots have no key.
@@ -74,8 +75,7 @@ func Run(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, request Requ
 	return r.run(ctx)
 }
 
-// DryRun counts what a restore would do, and changes nothing. It sees the conflicts with keys,
-// unique indexes, foreign keys and types, but not what a check or a trigger would refuse.
+// DryRun rehearses a restore in transactions that it rolls back.
 func DryRun(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, request Request) (ledger.RestoreOutcome, error) {
 	r := &restorer{Request: request, pool: pool, policy: p}
 	r.dryOutcome.RestoreReport = job.RestoreReport{Status: job.StatusCompleted, Rule: request.Rule, Tables: []job.RestoredTable{}}
@@ -102,7 +102,7 @@ func (r *restorer) run(ctx context.Context) (err error) {
 	slices.Reverse(picks)
 	opening := ledger.RestoreOutcome{RestoreReport: job.RestoreReport{Chosen: selection.Units()}}
 	for _, fault := range selection.Skipped {
-		opening.Notes = append(opening.Notes, "skipped a segment: "+fault.Error())
+		opening.Add(omission("skipped a segment: %s", fault))
 	}
 	others, err := r.reader.OtherRules(ctx, r.Query)
 	if err != nil {
@@ -112,13 +112,16 @@ func (r *restorer) run(ctx context.Context) (err error) {
 	if picks, err = r.leaveOutErased(ctx, picks, &opening); err != nil {
 		return err
 	}
-	if err := r.refuseOtherTenant(ctx, picks); err != nil {
+	if picks, err = r.leaveOutOtherTenants(ctx, picks, &opening); err != nil {
 		return err
 	}
 	if picks, err = r.followNames(ctx, picks, &opening); err != nil {
 		return err
 	}
 	if err := r.findTargets(ctx, picks, &opening); err != nil {
+		return err
+	}
+	if err := r.prepareRehearsal(ctx, picks, &opening); err != nil {
 		return err
 	}
 	if err := r.report(ctx, opening); err != nil {
@@ -146,8 +149,8 @@ func (r *restorer) pass(ctx context.Context, picks []*search.Pick) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(max(1, r.pace.Workers))
 	// Of the rows that share a key the latest must come first. Only one transaction can have the
-	// triggers off, or create a large object that two segments share.
-	if r.WithoutTriggers || slices.ContainsFunc(picks, func(p *search.Pick) bool { return p.KeyReused || p.Objects != nil }) {
+	// triggers off, or create a large object that two segments share. A rehearsal remembers what earlier segments took.
+	if r.WithoutTriggers || r.entry == nil || slices.ContainsFunc(picks, func(p *search.Pick) bool { return p.KeyReused || p.Objects != nil }) {
 		group.SetLimit(1)
 	}
 	if slices.ContainsFunc(picks, r.keyless) {
@@ -164,7 +167,7 @@ func (r *restorer) pass(ctx context.Context, picks []*search.Pick) error {
 			}
 			err := r.restorePick(ctx, pick)
 			if fault, ok := errors.AsType[*format.Fault](err); ok && r.SkipDamaged {
-				return r.report(ctx, note("skipped a segment: %s", fault))
+				return r.report(ctx, omission("skipped a segment: %s", fault))
 			}
 			return err
 		})
@@ -175,7 +178,9 @@ func (r *restorer) pass(ctx context.Context, picks []*search.Pick) error {
 // transact runs work in a transaction, and again while it has to give way to the application's locks.
 func (r *restorer) transact(ctx context.Context, work func(pgx.Tx) error) error {
 	begin := postgres.Write
-	if r.entry == nil {
+	if r.rehearsal.writes {
+		begin = writeAndRollBack
+	} else if r.entry == nil {
 		begin = postgres.Read
 	}
 	err := postgres.RetryOnLockTimeout(ctx, func() error {
@@ -210,6 +215,11 @@ func (r *restorer) record(ctx context.Context, tx pgx.Tx, more ledger.RestoreOut
 // note is an outcome of one note, which must have no row data.
 func note(text string, args ...any) ledger.RestoreOutcome {
 	return ledger.RestoreOutcome{RestoreReport: job.RestoreReport{Notes: []string{fmt.Sprintf(text, args...)}}}
+}
+
+// omission is like note, for something that was asked for and stays out.
+func omission(text string, args ...any) ledger.RestoreOutcome {
+	return ledger.RestoreOutcome{RestoreReport: job.RestoreReport{LeftOut: []string{fmt.Sprintf(text, args...)}}}
 }
 
 func (r *restorer) report(ctx context.Context, more ledger.RestoreOutcome) error {

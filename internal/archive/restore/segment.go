@@ -38,7 +38,7 @@ type segment struct {
 }
 
 func (r *restorer) restorePick(ctx context.Context, pick *search.Pick) (err error) {
-	s := &segment{restorer: r, unfit: map[search.Place]string{}}
+	s := &segment{restorer: r, unfit: map[search.Place]string{}, progress: r.rehearsal.progress[pick.Manifest.Segment]}
 	if r.entry != nil {
 		if s.progress, err = r.book.RestoreProgress(ctx, *r.entry, pick.Manifest.Segment); err != nil {
 			return err
@@ -164,17 +164,17 @@ func (s *segment) commit(ctx context.Context, groups []search.Group, judge func(
 	var outcome ledger.RestoreOutcome
 	var progress ledger.RestoreProgress
 	var postponed int64
+	var going []search.Group
 	err := s.transact(ctx, func(tx pgx.Tx) error {
 		verdicts, err := judge(tx)
 		if err != nil {
 			return err
 		}
-		var going []search.Group
 		var done, restored format.RowSet
-		outcome, postponed = ledger.RestoreOutcome{}, 0
+		outcome, postponed, going = ledger.RestoreOutcome{}, 0, nil
 		for i, group := range groups {
 			switch v, units := verdicts[i], int64(len(group.Roots)); {
-			case v.awaitsRow && !s.lastPass && s.entry != nil:
+			case v.awaitsRow && !s.lastPass:
 				postponed += units
 				continue
 			case v.present:
@@ -204,6 +204,7 @@ func (s *segment) commit(ctx context.Context, groups []search.Group, judge func(
 	})
 	if err == nil {
 		s.progress = progress
+		s.remember(going)
 		s.restored.Add(outcome.Restored)
 		s.postponed.Add(postponed)
 	}

@@ -14,8 +14,8 @@ import (
 // insertTriggers selects the users' triggers that fire on an insert into the tables $1.
 const insertTriggers = `FROM pg_trigger WHERE tgrelid = ANY($1::oid[]) AND NOT tgisinternal AND tgtype & 4 <> 0 AND tgenabled <> 'D'`
 
-func (s *segment) members() (oids []uint32) {
-	for _, t := range s.tables {
+func membersOf(tables []*target) (oids []uint32) {
+	for _, t := range tables {
 		for _, member := range t.Members {
 			oids = append(oids, member.OID)
 		}
@@ -26,15 +26,15 @@ func (s *segment) members() (oids []uint32) {
 // insertHooks names the triggers and rules that an insert sets off. One on any table can change the rows of another.
 func (s *segment) insertHooks(ctx context.Context, tx pgx.Tx) ([]string, error) {
 	rows, _ := tx.Query(ctx, `SELECT tgname::text `+insertTriggers+`
-		UNION SELECT rulename::text FROM pg_rewrite WHERE ev_class = ANY($1::oid[]) AND ev_type = '3' AND ev_enabled <> 'D' ORDER BY 1`, s.members())
+		UNION SELECT rulename::text FROM pg_rewrite WHERE ev_class = ANY($1::oid[]) AND ev_type = '3' AND ev_enabled <> 'D' ORDER BY 1`, membersOf(s.tables))
 	return pgx.CollectRows(rows, pgx.RowTo[string])
 }
 
 // disableTriggers switches the insert triggers off, and returns the SQL that sets them as they were. No other
 // transaction ever sees them off. session_replication_role would switch off the foreign keys as well.
-func (s *segment) disableTriggers(ctx context.Context, tx pgx.Tx) (enable string, err error) {
+func disableTriggers(ctx context.Context, tx pgx.Tx, tables []*target) (enable string, err error) {
 	rows, _ := tx.Query(ctx, `SELECT tgrelid::regclass::text, quote_ident(tgname), CASE tgenabled WHEN 'A' THEN 'ALWAYS' WHEN 'R' THEN 'REPLICA' ELSE '' END `+
-		insertTriggers+` ORDER BY tgrelid, tgname`, s.members())
+		insertTriggers+` ORDER BY tgrelid, tgname`, membersOf(tables))
 	var off, on strings.Builder
 	var table, trigger, mode string
 	_, err = pgx.ForEachRow(rows, []any{&table, &trigger, &mode}, func() error {

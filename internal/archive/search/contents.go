@@ -52,7 +52,19 @@ func (c *Contents) Close() {
 // Scan shows some columns of some of a table's rows as text, with nil for NULL. The texts are
 // only valid during the call.
 func (c *Contents) Scan(ctx context.Context, slot int, places []int, rows format.RowSet, see func(n int, texts [][]byte) error) error {
-	return c.files[slot].ScanText(ctx, places, rows, see)
+	if c.conversions == nil {
+		return c.files[slot].ScanText(ctx, places, rows, see)
+	}
+	converted := make([][]byte, len(places))
+	return c.files[slot].ScanText(ctx, places, rows, func(n int, texts [][]byte) error {
+		for i, text := range texts {
+			converted[i] = text
+			if convert := c.conversions[[2]int{slot, places[i]}]; convert != nil && text != nil {
+				converted[i] = convert(text)
+			}
+		}
+		return see(n, converted)
+	})
 }
 
 // Read returns some of a table's rows whole, each under its number.
@@ -146,7 +158,7 @@ func (c *Contents) ofKind(ctx context.Context, join format.Join, given format.Ro
 func (c *Contents) scanKeys(ctx context.Context, slot int, columns []string, spelt []spellings, rows format.RowSet, see func(n int, key []byte)) error {
 	places, _ := c.Tables[slot].Places(columns...)
 	keyer := format.NewKeyer(c.Tables[slot], places)
-	return c.Scan(ctx, slot, places, rows, func(n int, texts [][]byte) error {
+	return c.files[slot].ScanText(ctx, places, rows, func(n int, texts [][]byte) error {
 		for i, text := range texts {
 			if spelt[i] != nil && text != nil {
 				texts[i] = spelt[i][string(text)]

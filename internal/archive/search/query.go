@@ -49,6 +49,8 @@ type Pick struct {
 	KeyReused bool
 	// stored is set where the tables have been renamed.
 	stored []format.Table
+	// conversions change the texts of some columns, by the table's slot and the column's place.
+	conversions map[[2]int]func([]byte) []byte
 }
 
 // Selection is the answer to a query.

@@ -38,6 +38,14 @@ func (p *Pick) Renamed(tables []format.Table) *Pick {
 	return &pick
 }
 
+// Convert has the pick's contents show a column's values in another form.
+func (p *Pick) Convert(slot, place int, convert func(text []byte) []byte) {
+	if p.conversions == nil {
+		p.conversions = map[[2]int]func([]byte) []byte{}
+	}
+	p.conversions[[2]int{slot, place}] = convert
+}
+
 // storedTables describes the tables as their files do.
 func (p *Pick) storedTables() []format.Table {
 	if p.stored != nil {

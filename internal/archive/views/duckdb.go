@@ -30,22 +30,27 @@ func DuckDB(views []*View) (string, error) {
 
 func duckScan(group []part, encodings map[string][]string) string {
 	var list, files []string
-	for _, column := range group[0].table.Columns {
-		list = append(list, duckColumn(column, encodings[column.Name]))
+	names := group[0].names
+	for i, column := range group[0].table.Columns {
+		list = append(list, duckColumn(column, postgres.Ident(names[i]), encodings[names[i]]))
+	}
+	// Columns are renamed by their places, since DuckDB cannot tell names apart by their case.
+	var alias string
+	if !slices.Equal(names, group[0].table.ColumnNames()) {
+		alias = " AS archived(" + postgres.Idents("", names) + ")"
 	}
 	for _, p := range group {
 		files = append(files, duckLocation(p.location))
 	}
 	scan := fmt.Sprintf("SELECT %s FROM read_parquet([\n  %s\n], hive_partitioning = false", strings.Join(list, ", "), strings.Join(files, ",\n  "))
 	if group[0].rows == nil {
-		return scan + ")"
+		return scan + ")" + alias
 	}
-	return scan + ", file_row_number = true) WHERE file_row_number " + group[0].rowTest()
+	return scan + ", file_row_number = true)" + alias + " WHERE file_row_number " + group[0].rowTest()
 }
 
 // duckColumn gives a column the one type that holds its values in all of its encodings.
-func duckColumn(column format.Column, encodings []string) string {
-	name := postgres.Ident(column.Name)
+func duckColumn(column format.Column, name string, encodings []string) string {
 	switch {
 	case column.Encoding == format.EncodingRaw:
 	case slices.Contains(encodings, format.EncodingRaw):

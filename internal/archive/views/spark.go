@@ -24,6 +24,9 @@ func PySpark(views []*View) (string, error) {
 		return "", err
 	}
 	var program strings.Builder
+	if slices.ContainsFunc(views, func(v *View) bool { return slices.ContainsFunc(v.parts, part.hasTwins) }) {
+		program.WriteString("spark.conf.set(\"spark.sql.caseSensitive\", True)  # some columns differ only in case\n")
+	}
 	for _, v := range views {
 		encodings := v.encodings()
 		for i, group := range v.groups() {
@@ -40,13 +43,14 @@ func PySpark(views []*View) (string, error) {
 
 func sparkScan(group []part, encodings map[string][]string) string {
 	var schema, list, files []string
-	for _, column := range group[0].table.Columns {
+	for i, column := range group[0].table.Columns {
+		name := group[0].names[i]
 		sparkType, ok := sparkTypes[column.Encoding]
 		if !ok {
 			sparkType = fmt.Sprintf("DECIMAL(%d, %d)", column.Precision, column.Scale)
 		}
 		schema = append(schema, sparkIdent(column.Name)+" "+sparkType)
-		list = append(list, strconv.Quote(sparkColumn(column, encodings[column.Name])))
+		list = append(list, strconv.Quote(sparkColumn(column, encodings[name])+" AS "+sparkIdent(name)))
 	}
 	for _, p := range group {
 		files = append(files, strconv.Quote(sparkLocation(p.location)))
@@ -75,7 +79,7 @@ func sparkColumn(column format.Column, encodings []string) string {
 	case column.Encoding != format.EncodingText && slices.Contains(encodings, format.EncodingText):
 		value = "CAST(" + value + " AS STRING)"
 	}
-	return value + " AS " + name
+	return value
 }
 
 func sparkIdent(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }

@@ -23,6 +23,9 @@ type View struct {
 type part struct {
 	location string
 	table    format.Table
+	// database is where the table's OID holds, and names has what the view calls each of its columns.
+	database string
+	names    []string
 	// rows are those that count, or nil if all do.
 	rows format.RowSet
 }
@@ -57,9 +60,12 @@ func Of(ctx context.Context, r *search.Reader, rules []string) (views []*View, u
 				unsure = append(unsure, pick.Manifest.Segment)
 			}
 			for slot, table := range pick.Tables {
-				views = add(views, part{root + table.Path, table, rows[slot]})
+				views = add(views, part{location: root + table.Path, table: table, database: pick.Database, rows: rows[slot]})
 			}
 		}
+	}
+	for _, v := range views {
+		v.nameColumns()
 	}
 	return views, unsure, nil
 }
@@ -120,7 +126,7 @@ func (v *View) groups() (groups [][]part) {
 	}
 	for _, p := range slices.Backward(v.parts) {
 		i := slices.IndexFunc(groups, func(group []part) bool {
-			return p.rows == nil && group[0].rows == nil && slices.EqualFunc(p.table.Columns, group[0].table.Columns, sameColumn)
+			return p.rows == nil && group[0].rows == nil && slices.Equal(p.names, group[0].names) && slices.EqualFunc(p.table.Columns, group[0].table.Columns, sameColumn)
 		})
 		if i < 0 {
 			i, groups = len(groups), append(groups, nil)
@@ -134,9 +140,9 @@ func (v *View) groups() (groups [][]part) {
 func (v *View) encodings() map[string][]string {
 	of := map[string][]string{}
 	for _, p := range v.parts {
-		for _, column := range p.table.Columns {
-			if !slices.Contains(of[column.Name], column.Encoding) {
-				of[column.Name] = append(of[column.Name], column.Encoding)
+		for i, column := range p.table.Columns {
+			if name := p.names[i]; !slices.Contains(of[name], column.Encoding) {
+				of[name] = append(of[name], column.Encoding)
 			}
 		}
 	}

@@ -159,7 +159,7 @@ func Restore(w io.Writer, outcome ledger.RestoreOutcome, dryRun bool) {
 	for _, conflict := range outcome.Examples[:min(len(outcome.Examples), shownConflicts)] {
 		fmt.Fprintln(w, Printable("conflict: "+conflict.Unit+": "+conflict.Reason))
 	}
-	for _, note := range outcome.Notes {
+	for _, note := range slices.Concat(outcome.Notes, outcome.LeftOut) {
 		fmt.Fprintln(w, Printable(note))
 	}
 	fmt.Fprintf(w, "units: %s %s, %s there already, %s in conflict\n", verb, human.Count(outcome.Restored), human.Count(outcome.Present), human.Count(outcome.Conflicts))

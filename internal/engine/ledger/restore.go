@@ -50,12 +50,17 @@ func (o *RestoreOutcome) Add(more RestoreOutcome) {
 			o.Tables = append(o.Tables, table)
 		}
 	}
-	for _, note := range more.Notes {
-		if !slices.Contains(o.Notes, note) {
-			o.Notes = append(o.Notes, note)
+	o.Notes, o.LeftOut = appendNew(o.Notes, more.Notes), appendNew(o.LeftOut, more.LeftOut)
+	o.Examples = append(o.Examples, more.Examples[:min(len(more.Examples), maxExamples-len(o.Examples))]...)
+}
+
+func appendNew(texts, more []string) []string {
+	for _, text := range more {
+		if !slices.Contains(texts, text) {
+			texts = append(texts, text)
 		}
 	}
-	o.Examples = append(o.Examples, more.Examples[:min(len(more.Examples), maxExamples-len(o.Examples))]...)
+	return texts
 }
 
 // HoldName is the name of the restore's hold.
