@@ -93,7 +93,7 @@ func TestAHoldKeepsTheSegmentsThatItMatchesThroughRenames(t *testing.T) {
 
 func TestAHoldOnAColumnThatMayHaveChangedItsMeaningKeepsItsSegments(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.New(t, agedSQL("converted", "rebuilt"), agedPolicy("", "converted", "rebuilt"))
+	p := ebbtest.New(t, agedSQL("converted", "rebuilt"), agedPolicy(", keep: 1y", "converted", "rebuilt"))
 	p.Run(0)
 	p.Exec(`
 		ALTER TABLE converted ALTER owner TYPE text USING 'C-' || owner;

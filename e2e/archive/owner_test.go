@@ -30,7 +30,7 @@ func TestACloneCannotHarmTheOriginalsArchive(t *testing.T) {
 	files := p.ArchiveFiles()
 
 	// The clone is level with the archive, runs first, and has a segment open in it.
-	clone := cloneOf(t, p, shopPolicy(p.Path("archive"), ", keep: 1d, grace: 0", ""))
+	clone := cloneOf(t, p, shopPolicy(p.Path("archive"), ", keep: 90d, grace: 0", ""))
 	require.Contains(t, clone.Run(1).Rules[0].Reason, "was copied")
 	require.Contains(t, clone.Ebb(1, "archive", "reindex").Stderr, "was copied")
 	require.Contains(t, clone.Ebb(1, "archive", "reindex", "--start-afresh").Stderr, "was copied")

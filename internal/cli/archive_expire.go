@@ -24,6 +24,7 @@ func (a commands) archiveExpireCommand() *cobra.Command {
 	var dryRun bool
 	cmd := app.Command("expire", "Remove one rule's segments that are past a period", func(ctx context.Context) error { return a.expire(ctx, rule, keep, dryRun) })
 	cmd.Long = "Remove one rule's segments that are past a period, whatever period they were written with.\n\n" +
+		"Without --keep, this also confirms the policy's period, so that later runs go by it where the segments had a longer one. " +
 		"The rule need not be in the policy. Holds and archive.grace still keep segments."
 	cmd.Flags().StringVar(&rule, "rule", "", "the rule whose segments expire")
 	cmd.Flags().StringVar(&keep, "keep", "", "the period, from a segment's newest age (default: the policy's archive.keep)")
@@ -38,7 +39,7 @@ func (a commands) expire(ctx context.Context, rule, keep string, dryRun bool) er
 		return err
 	}
 	written := cmp.Or(p.Rule(rule), p.Written(rule))
-	terms := upkeep.Terms{Rules: []string{rule}, Keep: p.Archive.KeepOf(written), DryRun: dryRun, By: app.Caller()}
+	terms := upkeep.Terms{Rules: []string{rule}, Keep: p.Archive.KeepOf(written), Confirm: keep == "", DryRun: dryRun, By: app.Caller()}
 	if keep != "" {
 		period, err := policy.ParsePeriod(keep)
 		if err != nil {

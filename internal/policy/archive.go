@@ -1,6 +1,9 @@
 package policy
 
 import (
+	"slices"
+	"time"
+
 	"github.com/ebb/ebb/internal/yamlfile"
 )
 
@@ -42,6 +45,27 @@ func (a Archive) KeepText(rule *Rule) string {
 func (p *Policy) Archives(name string) bool {
 	rule := p.Rule(name)
 	return rule != nil && rule.Action == ActionArchive
+}
+
+// ArchiveRules lists the rules that archive, with the templates.
+func (p *Policy) ArchiveRules() []Rule {
+	return slices.DeleteFunc(slices.Concat(p.Rules, p.written), func(rule Rule) bool { return rule.Action != ActionArchive })
+}
+
+// checkKeep refuses a period that each row is past by the time that it is archived.
+func (a Archive) checkKeep(rule *Rule, node *yamlfile.Node) error {
+	keep := a.KeepOf(rule)
+	if rule.Action != ActionArchive || rule.Keep.Forever || keep == nil {
+		return nil
+	}
+	// Months and years are at their longest before the first day, and at their shortest before the second.
+	for _, month := range []time.Month{time.January, time.March} {
+		if at := time.Date(2001, month, 1, 0, 0, 0, 0, time.UTC); !keep.Before(at).After(rule.Keep.Period.Before(at)) {
+			return nil
+		}
+	}
+	return node.Errorf("rule %q archives rows at the age of %s, but the archive keeps them only until the age of %s, so all would expire: "+
+		"both periods count from the row's age, so make archive.keep the longer one", rule.Name, rule.Keep.Period, keep)
 }
 
 func (r Reader) archive(node *yamlfile.Node) (Archive, error) {

@@ -61,3 +61,16 @@ func TestArchiveURL(t *testing.T) {
 		require.NotContains(t, err.Error(), "hunter2")
 	}
 }
+
+func TestAnArchivePeriodBelowTheRulesIsAMistake(t *testing.T) {
+	parse := func(archive, rule string) error {
+		_, err := Parse("ebb.yaml", []byte("archive: {url: a, keep: "+archive+"}\nrules: [{name: r, table: t, age: at, action: archive, keep: "+rule+"}]"))
+		return err
+	}
+	for _, c := range [][2]string{{"1y", "2y"}, {"forever", "2y, archive: {keep: 1y}"}, {"29d", "30d, schemas: t_*"}} {
+		require.ErrorContains(t, parse(c[0], c[1]), "make archive.keep the longer one", c)
+	}
+	for _, c := range [][2]string{{"1y", "2y, archive: {keep: 3y}"}, {"365d", "1y"}, {"1mo", "30d"}, {"1y", "forever"}} {
+		require.NoError(t, parse(c[0], c[1]), c)
+	}
+}

@@ -31,6 +31,9 @@ func (p *Policy) check(nodes []*yamlfile.Node) error {
 		if rule.Action == ActionArchive && !rule.Keep.Forever && p.Archive.URL == "" {
 			return keyOr(node, "action").Errorf("rule %q archives, but the policy has no archive.url: add archive: {url: ./archive}", rule.Name)
 		}
+		if err := p.Archive.checkKeep(rule, cmp.Or(node.Get("archive"), keyOr(node, "keep"))); err != nil {
+			return err
+		}
 		if err := p.checkAfter(rule, keyOr(node, "after")); err != nil {
 			return err
 		}

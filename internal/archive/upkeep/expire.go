@@ -24,8 +24,10 @@ type Terms struct {
 	// Rules are those of the run. The policy's other archive rules keep their segments.
 	Rules []string
 	// Keep, if it is set, takes the place of every other period, and only the segments of Rules expire.
-	Keep   *policy.Period
-	DryRun bool
+	Keep *policy.Period
+	// Confirm says that Keep is the policy's period, and that later runs may go by it too.
+	Confirm bool
+	DryRun  bool
 	// By and TaskQueue are for the receipt.
 	By, TaskQueue string
 }
@@ -47,12 +49,14 @@ type expiring struct {
 	outdated bool
 	// batch joins the discards in one receipt.
 	batch string
+	// given has the periods that policies have given each rule.
+	given map[string][]ledger.GivenPeriod
 }
 
 // Expire removes the sealed segments whose newest age is past their period, unless their grace or a
 // hold keeps them. It removes only files that the ledger lists.
 func (r *Keeper) Expire(ctx context.Context, terms Terms) (Expiry, error) {
-	e := &expiring{Keeper: r, Terms: terms, batch: rand.Text(), result: Expiry{DryRun: terms.DryRun, Held: map[string]int{}, Doubted: map[string]int{}}}
+	e := &expiring{Keeper: r, Terms: terms, batch: rand.Text(), result: Expiry{DryRun: terms.DryRun, Held: map[string]int{}, Doubted: map[string]int{}, Longer: map[string]int{}}}
 	err := e.run(ctx)
 	for _, expired := range e.result.Rules {
 		if err == nil && !terms.DryRun {
@@ -100,11 +104,9 @@ func (e *expiring) run(ctx context.Context) error {
 	return e.clear(ctx, discarded)
 }
 
-// periodOf returns nil for a segment that stays. Recorded is the period that it was written with.
+// periodOf returns the shortest period that a segment can have, or nil for one that stays. Recorded is the period that it was written with.
 func (e *expiring) periodOf(name, recorded string) *policy.Period {
-	rule, named := e.policy.Rule(name), slices.Contains(e.Rules, name)
-	// A template's name stands for all its tenants, also those that have gone.
-	named = named || rule != nil && slices.Contains(e.Rules, rule.Template)
+	rule, named := e.policy.Rule(name), e.isNamed(name)
 	switch {
 	case e.Keep != nil && named:
 		return e.Keep
@@ -115,10 +117,17 @@ func (e *expiring) periodOf(name, recorded string) *policy.Period {
 	case e.isOwn(name):
 		return nil
 	}
-	if period, err := policy.ParsePeriod(recorded); err == nil && !period.IsZero() {
-		return &period
-	}
-	return nil
+	return parseKeep(recorded)
+}
+
+// isNamed lets a template's name stand for all its tenants, also those that have gone.
+func (e *expiring) isNamed(name string) bool {
+	rule := e.policy.Rule(name)
+	return slices.Contains(e.Rules, name) || rule != nil && slices.Contains(e.Rules, rule.Template)
+}
+
+func (e *expiring) isPast(newest time.Time, keep *policy.Period) bool {
+	return keep != nil && newest.Before(keep.Before(e.AsOf))
 }
 
 func (e *expiring) isOwn(rule string) bool { return e.HasRule(rule) }
@@ -126,6 +135,9 @@ func (e *expiring) isOwn(rule string) bool { return e.HasRule(rule) }
 // candidates lists the segments that may be due, by the ledger alone.
 func (e *expiring) candidates(ctx context.Context) ([]ledger.Sealed, error) {
 	sealed, err := e.Ledger.SealedSegments(ctx)
+	if err == nil {
+		err = e.notePeriods(ctx, sealed)
+	}
 	return slices.DeleteFunc(sealed, func(s ledger.Sealed) bool {
 		if !e.Expects(s.Segment) {
 			return true
@@ -133,8 +145,7 @@ func (e *expiring) candidates(ctx context.Context) ([]ledger.Sealed, error) {
 		if s.Keep == nil && e.Keep == nil && !e.isOwn(s.Rule) {
 			return false
 		}
-		keep := e.periodOf(s.Rule, *cmp.Or(s.Keep, new(string)))
-		return keep == nil || !s.Newest.Before(keep.Before(e.AsOf))
+		return !e.isPast(s.Newest, e.periodOf(s.Rule, *cmp.Or(s.Keep, new(string))))
 	}), err
 }
 
@@ -163,8 +174,14 @@ func (e *expiring) findDue(ctx context.Context) (due []dueSegment, err error) {
 		if written.IsZero() {
 			written = m.ReadAt
 		}
-		switch keep := e.periodOf(s.Rule, m.Keep); {
-		case keep == nil || !m.Newest.Before(keep.Before(e.AsOf)):
+		shortest := e.periodOf(s.Rule, m.Keep)
+		keep, err := e.longestPeriod(ctx, m, shortest)
+		switch {
+		case err != nil:
+			return nil, err
+		case !e.isPast(m.Newest, shortest):
+		case !e.isPast(m.Newest, keep):
+			e.result.Longer[e.writtenName(s.Rule)]++
 		case written.After(e.policy.Archive.GracePeriod().Before(e.now)):
 			e.result.InGrace++
 		default:
@@ -172,6 +189,14 @@ func (e *expiring) findDue(ctx context.Context) (due []dueSegment, err error) {
 		}
 	}
 	return due, nil
+}
+
+// writtenName names a tenant's rule by its template.
+func (e *expiring) writtenName(name string) string {
+	if rule := e.policy.Rule(name); rule != nil {
+		return cmp.Or(rule.Template, name)
+	}
+	return name
 }
 
 // noteFault keeps what is wrong with one segment from stopping the others.

@@ -16,6 +16,8 @@ type Expiry struct {
 	Rules    []RuleExpiry `json:"rules,omitempty"`
 	// InGrace counts the segments that were written too recently to go.
 	InGrace int `json:"in_grace"`
+	// Longer counts, by rule, the segments that are past one period that could apply to them, and not past another.
+	Longer map[string]int `json:"longer,omitempty"`
 	// Held counts the segments in which each hold matches a row.
 	Held map[string]int `json:"held,omitempty"`
 	// Doubted counts the segments that a hold might match, by the hold and the cause of the doubt.
@@ -70,6 +72,10 @@ func (e Expiry) Notes() (notes []string) {
 	}
 	for _, why := range slices.Sorted(maps.Keys(e.Doubted)) {
 		note(e.Doubted[why], "segments that stay because hold %s: %d", why, e.Doubted[why])
+	}
+	for _, rule := range slices.Sorted(maps.Keys(e.Longer)) {
+		note(e.Longer[rule], "segments of rule %s that stay because a longer period could apply to them too: %d "+
+			"(if the shorter one is meant, run ebb archive expire --rule %[1]s)", rule, e.Longer[rule])
 	}
 	note(e.InGrace, "segments that stay until archive.grace has passed since they were written: %d", e.InGrace)
 	if len(e.Cold) > 0 {
