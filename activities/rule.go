@@ -49,14 +49,15 @@ func (a *Activities) Open(ctx context.Context, rule Rule) (pass Pass, err error)
 				return err
 			}
 		}
-		if err := a.passes(t).Check(ctx); err != nil {
+		routes, err := a.passes(t).Check(ctx)
+		if err != nil {
 			return err
 		}
 		pass.Switches, err = a.wantsSwitch(ctx, t)
 		if pass.Switches || err != nil {
 			return err
 		}
-		if err := a.passes(t).First(ctx); err != nil {
+		if err := a.passes(t).First(ctx, routes); err != nil {
 			return err
 		}
 		pass, err = presentPass(ctx, t)

@@ -22,6 +22,12 @@ groups:
         annotations:
           summary: "References keep most old rows of rule {{ $labels.rule }}: ebb status names the table and the key."
 
+      - alert: EbbBrakeHolds
+        expr: max by (job, rule) (ebb_rule_braked) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "The brake holds rule {{ $labels.rule }}: check it with ebb plan, then mend the slip or run ebb approve."
+
       - alert: EbbRunCannotStart
         expr: max by (job) (ebb_failed_starts) > 0
         labels: {severity: warning}

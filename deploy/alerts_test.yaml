@@ -14,10 +14,17 @@ tests:
       - {series: 'ebb_wait_seconds_total{job="shop", rule="events", reason="pace"}', values: 0+300x33}
       - {series: 'ebb_status_timestamp_seconds{job="shop", rule="orders"}', values: 0+300x12 3600x20}
       - {series: 'ebb_rule_blocked{job="shop", rule="orders"}', values: 0x2 1x30}
+      - {series: 'ebb_rule_braked{job="shop", rule="orders"}', values: 0x2 1x30}
       - {series: 'ebb_failed_starts{job="shop", task_queue="ebb"}', values: 0x2 1x30}
       - {series: 'ebb_rule_idle_seconds{job="shop", rule="orders"}', values: 0+300x33}
     alert_rule_test:
       - {eval_time: 10m, alertname: EbbRuleBlocked}
+      - {eval_time: 10m, alertname: EbbBrakeHolds}
+      - eval_time: 50m
+        alertname: EbbBrakeHolds
+        exp_alerts:
+          - exp_labels: {job: shop, rule: orders, severity: warning}
+            exp_annotations: {summary: "The brake holds rule orders: check it with ebb plan, then mend the slip or run ebb approve."}
       - {eval_time: 10m, alertname: EbbRunCannotStart}
       - {eval_time: 10m, alertname: EbbRuleStuck}
       - eval_time: 50m

@@ -13,6 +13,8 @@ import (
 	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/tenant"
+	"github.com/ebb/ebb/internal/policy"
 )
 
 // listedRuns is the length of the report's table of runs.
@@ -56,6 +58,8 @@ func (a commands) readHistory(ctx context.Context, limit int) (report.History, e
 		return report.History{}, err
 	}
 	history := report.History{AsOf: now.AsOf, Rules: []report.RuleHistory{}, Runs: []ledger.Summary{}, Notes: now.Notes}
+	unscheduled := a.scheduleNotes(ctx, p.Policy)
+	history.Notes, history.NextRunsInDoubt = append(history.Notes, unscheduled...), len(unscheduled) > 0
 	if err := a.Pool.QueryRow(ctx, `SELECT current_database()`).Scan(&history.Database); err != nil {
 		return history, err
 	}
@@ -63,8 +67,9 @@ func (a commands) readHistory(ctx context.Context, limit int) (report.History, e
 	if err == nil && book != nil {
 		history.Runs, err = book.Latest(ctx, min(limit, listedRuns))
 	}
+	all := slices.Concat(p.Policy.Rules, tenant.UnmatchedTemplates(p.Policy))
 	for i := 0; err == nil && i < len(now.Rules); i++ {
-		planned := p.Policy.Rule(now.Rules[i].Rule)
+		planned := all[slices.IndexFunc(all, func(r policy.Rule) bool { return r.Name == now.Rules[i].Rule })]
 		rule := report.RuleHistory{Rule: now.Rules[i], Action: string(planned.Action), Keep: planned.Keep.Period.String(), Outcomes: []ledger.Outcome{}}
 		if planned.Keep.Forever {
 			rule.Keep = "forever"

@@ -18,7 +18,7 @@ import (
 
 func (a commands) runCommand() *cobra.Command {
 	var chosen selection
-	var withWorker, keepGoing bool
+	var withWorker, keepGoing, approve bool
 	var window string
 	cmd := &cobra.Command{
 		Use:   "run",
@@ -33,6 +33,9 @@ func (a commands) runCommand() *cobra.Command {
 				return app.BadCallf("--window: %v", err)
 			}
 			request, err := a.RequestRun(ctx, chosen.rules, chosen.asOf.Time, keepGoing)
+			if err == nil && approve {
+				err = a.approveRun(ctx, chosen)
+			}
 			var c app.Cluster
 			if err == nil {
 				c, err = a.Temporal(ctx)
@@ -52,6 +55,7 @@ func (a commands) runCommand() *cobra.Command {
 	chosen.addFlags(cmd)
 	cmd.Flags().BoolVar(&withWorker, "with-worker", false, "serve the run in this process, also on a configured cluster")
 	cmd.Flags().BoolVar(&keepGoing, "keep-going", false, "fail a rule that no longer fits the database, and run the others")
+	cmd.Flags().BoolVar(&approve, "approve", false, "first approve each of the run's rules that the brake would hold")
 	cmd.Flags().StringVar(&window, "window", "", "stop cleanly after this long, such as 4h; the next run carries on")
 	return cmd
 }

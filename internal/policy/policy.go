@@ -122,6 +122,8 @@ type Rule struct {
 	Tenant   postgres.Tenant `json:"-"`
 	// Pace has the file's pace and the defaults filled in.
 	Pace Pace
+	// AwaitsArchive is the period after which a store's rule would archive, where it keeps its rows for want of an archive.
+	AwaitsArchive *Period `json:"-"`
 	// NamedOnly keeps the rule out of each schedule that does not name it.
 	NamedOnly bool `json:"-"`
 	// Origin names the store whose settings made the rule. It is empty for a rule that the user wrote.

@@ -66,7 +66,7 @@ func (a *attempt) explain(ctx context.Context, tx pgx.Tx, st *step, holds []ledg
 
 func (a *attempt) nameHolds(ctx context.Context, tx pgx.Tx, st *step, holds []ledger.HoldCondition) error {
 	for _, hold := range st.plan.BoundBy(holds) {
-		held, err := st.plan.Under([]ledger.HoldCondition{hold}).CountHeld(ctx, tx)
+		held, err := st.plan.Under([]ledger.HoldCondition{hold}).CountHeld(ctx, tx, st.plan.Whole())
 		if err != nil {
 			return err
 		}

@@ -42,6 +42,8 @@ func (w *writer) compose(ctx context.Context, events []ledger.Event) (r *Receipt
 	case ledger.EventHold, ledger.EventRelease:
 		h := last.Detail.Hold
 		r.Hold = &Hold{h.Name, h.Table, h.Where, h.Reason, h.Until, h.PlacedBy, h.PlacedAt.UTC()}
+	case ledger.EventApproval:
+		r.Approvals = last.Detail.Approvals
 	case ledger.EventErasure:
 		e := last.Detail.Erasure
 		r.Erasure = &Erasure{last.Detail.Token, e.Erasure, e.Subject, e.IDs, e.Status, e.Tables}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ebb/ebb/internal/archive/format"
@@ -84,6 +85,13 @@ func (r *Receipt) summary() string {
 		return text
 	case r.Hold != nil:
 		return r.Hold.Name + " on " + r.Hold.Table
+	case r.Approvals != nil:
+		var units int64
+		var rules []string
+		for _, approval := range r.Approvals {
+			units, rules = units+approval.Units, append(rules, approval.Rule)
+		}
+		return human.Counted(units, "unit") + " of " + strings.Join(rules, ", ")
 	case r.Restore != nil:
 		return fmt.Sprintf("restore %d of %s %s: %s restored", r.Restore.ID, r.Restore.Rule, r.Restore.Status, human.Count(r.Restore.Restored))
 	case r.Erasure != nil:

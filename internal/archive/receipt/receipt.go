@@ -25,6 +25,8 @@ type Receipt struct {
 	Hold    *Hold    `json:"hold,omitempty"`
 	Restore *Restore `json:"restore,omitempty"`
 	Erasure *Erasure `json:"erasure,omitempty"`
+	// Approvals let rules past the brake.
+	Approvals []ledger.Approval `json:"approvals,omitempty"`
 
 	Written []ledger.SegmentRecord `json:"written,omitempty"`
 	Read    []ledger.SegmentRecord `json:"read,omitempty"`

@@ -24,6 +24,8 @@ type History struct {
 	// Runs are the latest, newest first.
 	Runs  []ledger.Summary `json:"runs"`
 	Notes []string         `json:"notes,omitempty"`
+	// NextRunsInDoubt means that Temporal does not have the schedules as the policy does, or no worker. A note says which.
+	NextRunsInDoubt bool `json:"next_runs_in_doubt,omitempty"`
 }
 
 // RuleHistory is one rule's part of a History.

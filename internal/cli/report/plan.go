@@ -104,6 +104,8 @@ func planNotes(p dryrun.Plan) (notes []string) {
 	return notes
 }
 
+const wouldWait = "would wait"
+
 // detail is one line about a rule.
 type detail struct{ label, text string }
 
@@ -111,6 +113,9 @@ type detail struct{ label, text string }
 func detailsOf(rule survey.Preview, readOnly bool) (details []detail) {
 	line := func(label, text string) { details = append(details, detail{label, text}) }
 	line("cutoff", human.Moment(rule.Cutoff))
+	if rule.Brake != "" {
+		line(wouldWait, "the brake would hold: "+rule.Brake)
+	}
 	if rule.Estimated {
 		line("estimated", "the table is over 1 GB, so counts and ages come from a sample: --exact counts every row")
 	}

@@ -31,8 +31,8 @@ func PlanMarkdown(w io.Writer, p dryrun.Plan, withSQL bool) {
 		text := "**" + human.Markdown(rule.Rule) + "**\n\n"
 		for _, d := range detailsOf(rule, p.ReadOnly) {
 			text += "- " + human.Markdown(d.label+": "+d.text) + "\n"
-			if d.label == wouldFail {
-				remarks = append(remarks, "- **"+human.Markdown(rule.Rule)+" would fail:** "+human.Markdown(d.text)+"\n")
+			if d.label == wouldFail || d.label == wouldWait {
+				remarks = append(remarks, "- **"+human.Markdown(rule.Rule)+" "+d.label+":** "+human.Markdown(d.text)+"\n")
 			}
 		}
 		if withSQL && rule.SQL != "" {

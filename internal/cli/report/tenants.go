@@ -92,7 +92,7 @@ func foldPlan(p dryrun.Plan) (_ dryrun.Plan, notes []string) {
 	templateOf := func(rule survey.Preview) string { return p.TemplateOf[rule.Rule] }
 	sum := func(tenants []survey.Preview) survey.Preview { return sumPlan(templateOf(tenants[0]), tenants) }
 	p.Rules, notes = fold(p.Rules, templateOf, sum, func(rule survey.Preview) bool {
-		return len(rule.Obstacles)+len(rule.Warnings)+len(rule.MissingIndexes)+len(rule.ReferencedBy) > 0
+		return len(rule.Brake)+len(rule.Obstacles)+len(rule.Warnings)+len(rule.MissingIndexes)+len(rule.ReferencedBy) > 0
 	})
 	for _, name := range slices.Sorted(maps.Keys(p.Broken)) {
 		notes = append(notes, name+" "+wouldFail+": "+p.Broken[name])

@@ -42,8 +42,8 @@ type Age struct {
 	key   policy.KeyKind
 	epoch int64
 	shift int
-	// table and column name the age in messages.
-	table, column string
+	// table and source name the age in messages.
+	table, source string
 }
 
 const day = 24 * time.Hour
@@ -52,14 +52,14 @@ const day = 24 * time.Hour
 func OfColumn(table *catalog.Table, column *catalog.Column, source policy.Age) (Age, error) {
 	a := Age{
 		SQL: postgres.Ident(table.Name, column.Name), nullable: !column.NotNull, mayBeUnset: !source.UnsetExpires,
-		table: table.Display, column: column.Name,
+		table: table.Display, source: "column " + column.Name,
 	}
 	return a.ofType(column.BaseType, source, source.Column.At)
 }
 
 // OfExpression reads a rule's expression, which has this type, as its age.
 func OfExpression(table *catalog.Table, typeOID uint32, source policy.Age) (Age, error) {
-	a := Age{SQL: "(" + source.Expression.SQL + ")", nullable: true, table: table.Display}
+	a := Age{SQL: "(" + source.Expression.SQL + ")", nullable: true, mayBeUnset: !source.UnsetExpires, table: table.Display, source: "the age's SQL"}
 	return a.ofType(typeOID, source, source.Expression.At)
 }
 
@@ -266,4 +266,25 @@ var lastZone = time.FixedZone("UTC-12", -12*60*60)
 func OfPartitionKey(key *catalog.Column) (Age, bool) {
 	sqlType, isTime := timeTypes[key.BaseType]
 	return Age{Type: sqlType, zone: lastZone}, isTime
+}
+
+// TimeColumns names a table's columns that hold times or dates.
+func TimeColumns(table *catalog.Table) (names []string) {
+	for _, column := range table.Columns {
+		if timeTypes[column.BaseType] != "" {
+			names = append(names, column.Name)
+		}
+	}
+	return names
+}
+
+// IsNumber reports whether the age is a time only by the policy's word: a count of units, or a snowflake.
+func (a Age) IsNumber() bool { return a.Type == typeCount }
+
+// Settings names the keys of the policy by which a number is read.
+func (a Age) Settings() string {
+	if a.key == policy.Snowflake {
+		return "age_epoch and age_shift"
+	}
+	return "age_unit"
 }

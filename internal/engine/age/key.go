@@ -86,7 +86,7 @@ func (a Age) explainUnsetKey() Finding {
 		}
 	}
 	return Finding{
-		Cause:  fmt.Sprintf("rows stay because column %s of %s holds numbers that are too small to be snowflakes", a.column, a.table),
+		Cause:  fmt.Sprintf("rows stay because %s of %s holds numbers that are too small to be snowflakes", a.source, a.table),
 		Remedy: "if they are older than all snowflakes, write unset_ages: expire",
 	}
 }

@@ -3,13 +3,14 @@ package age
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/ebb/ebb/internal/postgres"
 )
 
-// IsSet is true for an age that is not one of the usual ways to say "not yet", or "" if all count.
+// IsSet is true for an age that is not one of the usual ways to say "not yet", and no date that is spelled as a number, or "" if all count.
 //
 // A time may have been shifted by its zone, and seconds that were read as milliseconds land in January 1970.
 func (a Age) IsSet() string {
@@ -21,24 +22,31 @@ func (a Age) IsSet() string {
 	switch {
 	case a.key != "":
 		return a.keyIsSet()
+	case a.Type == typeCount:
+		terms := a.spellsNoDate()
+		if a.mayBeUnset {
+			terms = append(terms, a.SQL+" >= "+date(1971, time.January, 1))
+		}
+		if len(terms) == 0 {
+			return ""
+		}
+		return "(" + strings.Join(terms, " AND ") + ")"
 	case !a.mayBeUnset:
 		return ""
-	case a.Type == typeCount:
-		return a.SQL + " >= " + date(1971, time.January, 1)
 	}
 	return fmt.Sprintf("(%[1]s >= %[2]s OR %[1]s >= %[3]s AND %[1]s < %[4]s)",
 		a.SQL, date(1970, time.February, 1), date(2, time.January, 1), date(1969, time.December, 31))
 }
 
-// Ageless is the rows that a rule owns and whose age is NULL or unset.
+// Ageless is the rows that a rule owns and whose age is NULL or unset, or whose period is NULL.
 type Ageless struct {
 	Rows int64
 	// Note names the likely cause of the unset ones, or is "".
 	Note string
 }
 
-// CountAgeless counts those of some rows, given as "table WHERE condition", that have no age.
-func (a Age) CountAgeless(ctx context.Context, db postgres.Querier, rows string) (ageless Ageless, err error) {
+// IsMissing is true for a row whose age is NULL or unset, or whose period, if it has SQL for one, is NULL. It is "" if there can be no such row.
+func (a Age) IsMissing(period string) string {
 	var kinds []string
 	if a.nullable {
 		kinds = append(kinds, a.SQL+" IS NULL")
@@ -46,17 +54,32 @@ func (a Age) CountAgeless(ctx context.Context, db postgres.Querier, rows string)
 	if set := a.IsSet(); set != "" {
 		kinds = append(kinds, "NOT "+set)
 	}
+	if period != "" {
+		kinds = append(kinds, "("+period+") IS NULL")
+	}
 	if len(kinds) == 0 {
+		return ""
+	}
+	return "(" + strings.Join(kinds, " OR ") + ")"
+}
+
+// CountAgeless counts those of some rows, given as "table WHERE condition", for which IsMissing is true.
+func (a Age) CountAgeless(ctx context.Context, db postgres.Querier, rows, period string) (ageless Ageless, err error) {
+	missing := a.IsMissing(period)
+	if missing == "" {
 		return ageless, nil
 	}
-	highest := "0"
+	isUnset, highest := "false", "0"
+	if set := a.IsSet(); set != "" {
+		isUnset = "NOT " + set
+	}
 	if a.Type == typeCount {
-		highest = "coalesce(max(" + a.SQL + "), 0)"
+		highest = "coalesce(max(" + a.SQL + ") FILTER (WHERE " + isUnset + "), 0)"
 	}
 	var unset int64
 	var value float64
-	err = db.QueryRow(ctx, fmt.Sprintf("SELECT count(*), count(%s), %s::float8 FROM %s AND (%s)",
-		a.SQL, highest, rows, strings.Join(kinds, " OR ")), postgres.Once).Scan(&ageless.Rows, &unset, &value)
+	err = db.QueryRow(ctx, fmt.Sprintf("SELECT count(*), count(*) FILTER (WHERE %s), %s::float8 FROM %s AND %s",
+		isUnset, highest, rows, missing), postgres.Once).Scan(&ageless.Rows, &unset, &value)
 	if unset > 0 {
 		finding := a.explainUnset(value)
 		ageless.Note = finding.Cause + ": " + finding.Remedy
@@ -71,6 +94,14 @@ type Finding struct {
 	Cause, Remedy string
 }
 
+// FirstStop returns the first finding that stops a rule, or nil.
+func FirstStop(findings []Finding) *Finding {
+	if i := slices.IndexFunc(findings, func(f Finding) bool { return f.Stops }); i >= 0 {
+		return &findings[i]
+	}
+	return nil
+}
+
 // maxSentinel is the highest number that is taken for a way to say "not yet", and not for a time in another form.
 const maxSentinel = 1000
 
@@ -79,18 +110,21 @@ func (a Age) explainUnset(value float64) Finding {
 	if a.key != "" {
 		return a.explainUnsetKey()
 	}
-	column := a.column + " of " + a.table
+	column := a.source + " of " + a.table
+	if pattern := digitPattern(value); pattern != "" {
+		return a.explainDigits(pattern)
+	}
 	if unit := UnitOfRecentTime(value); unit != "" {
 		return Finding{
 			Stops:  true,
-			Cause:  fmt.Sprintf("rows stay because column %s reads as 1970, so age_unit is probably wrong", column),
+			Cause:  fmt.Sprintf("rows stay because %s reads as 1970, so age_unit is probably wrong", column),
 			Remedy: "write age_unit: " + unit,
 		}
 	}
 	if value > maxSentinel {
 		return Finding{
 			Stops:  true,
-			Cause:  fmt.Sprintf("rows stay because column %s reads as 1970 by its age_unit, and as no recent time by any other", column),
+			Cause:  fmt.Sprintf("rows stay because %s reads as 1970 by its age_unit, and as no recent time by any other", column),
 			Remedy: "convert it with age: {sql: …}, or write unset_ages: expire if these are real ages",
 		}
 	}
@@ -99,7 +133,7 @@ func (a Age) explainUnset(value float64) Finding {
 		values = "0 or another number before 1971, which usually means \"not yet\" or a wrong age_unit"
 	}
 	return Finding{
-		Cause:  fmt.Sprintf("rows stay because column %s holds %s", column, values),
+		Cause:  fmt.Sprintf("rows stay because %s holds %s", column, values),
 		Remedy: "if these are real ages, write unset_ages: expire",
 	}
 }
@@ -130,15 +164,15 @@ func (a Age) Examine(ctx context.Context, db postgres.Querier, rows string) (fin
 	}
 	median, unset := "0", "false"
 	if a.Type == typeCount {
-		if digits, err := a.FindDigits(ctx, db, rows); err != nil {
+		if digits, err := a.findDigits(ctx, db, rows); err != nil {
 			return nil, err
 		} else if digits != nil {
 			return []Finding{*digits}, nil
 		}
 		median = fmt.Sprintf("percentile_disc(0.5) WITHIN GROUP (ORDER BY %[1]s) FILTER (WHERE %[1]s > 0)", a.SQL)
 	}
-	if a.mayBeUnset {
-		unset = "bool_or(NOT " + a.IsSet() + ")"
+	if set := a.IsSet(); set != "" {
+		unset = "bool_or(NOT " + set + ")"
 	}
 	var typical float64
 	var anyUnset bool

@@ -16,12 +16,13 @@ type EventKind string
 
 // The kinds of event.
 const (
-	EventRun     EventKind = "run"
-	EventHold    EventKind = "hold"
-	EventRelease EventKind = "release"
-	EventRestore EventKind = "restore"
-	EventExpiry  EventKind = "expiry"
-	EventErasure EventKind = "erasure"
+	EventRun      EventKind = "run"
+	EventHold     EventKind = "hold"
+	EventRelease  EventKind = "release"
+	EventRestore  EventKind = "restore"
+	EventExpiry   EventKind = "expiry"
+	EventErasure  EventKind = "erasure"
+	EventApproval EventKind = "approval"
 )
 
 // Cause says who brings an event about, and under which policy.
@@ -52,8 +53,9 @@ type Event struct {
 
 // EventDetail is what the ledger's other tables will not be able to tell later.
 type EventDetail struct {
-	Hold    *Hold              `json:"hold,omitempty"`
-	Erasure *job.ErasureReport `json:"erasure,omitempty"`
+	Hold      *Hold              `json:"hold,omitempty"`
+	Erasure   *job.ErasureReport `json:"erasure,omitempty"`
+	Approvals []Approval         `json:"approvals,omitempty"`
 	// Token is a restore's or an erasure's, and Read names the segments that a restore worked on.
 	Token string   `json:"token,omitempty"`
 	Read  []string `json:"read,omitempty"`

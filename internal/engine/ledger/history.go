@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -116,6 +117,17 @@ func scanOutcome(row pgx.CollectableRow) (o Outcome, err error) {
 func (l *Ledger) Outcomes(ctx context.Context, rule string, limit int) ([]Outcome, error) {
 	rows, _ := l.pool.Query(ctx, outcomeSQL+`ORDER BY run DESC LIMIT $2`, rule, limit)
 	return pgx.CollectRows(rows, scanOutcome)
+}
+
+// LastCompleted lists the latest runs that completed a rule, oldest first. There need be no ledger.
+func LastCompleted(ctx context.Context, db postgres.Querier, rule string, limit int) ([]Outcome, error) {
+	if exists, err := hasRuns(ctx, db); err != nil || !exists {
+		return nil, err
+	}
+	rows, _ := db.Query(ctx, outcomeSQL+`AND r.status = 'completed' ORDER BY run DESC LIMIT $2`, rule, limit)
+	outcomes, err := pgx.CollectRows(rows, scanOutcome)
+	slices.Reverse(outcomes)
+	return outcomes, err
 }
 
 // LastSuccess returns the latest run that completed the rule, or nil.

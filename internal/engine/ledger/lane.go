@@ -68,7 +68,8 @@ const fenceSQL = `
 		idle_reports = CASE WHEN $16 THEN 0 ELSE idle_reports END
 	WHERE run = $1 AND rule = $2 AND status = 'running' AND fences[$3] = $4
 		AND NOT paused AND coalesce(closes_at > clock_timestamp(), true)
-	RETURNING greatest(paced_until - clock_timestamp(), '0'), (deleted[1] > max_rows) IS TRUE, coalesce(max_rows, 0), tables[1]`
+	RETURNING greatest(paced_until - clock_timestamp(), '0'), (deleted[1] > max_rows) IS TRUE, coalesce(max_rows, 0), tables[1],
+		(deleted[1] > brake_limit) IS TRUE`
 
 // errFenceShut stands for any reason why the fence refused a transaction.
 var errFenceShut = errors.New("the fence is shut")
@@ -107,16 +108,19 @@ func (l *Lane) fenceArgs(counts Counts) []any {
 }
 
 func scanFence(row pgx.Row, pause *time.Duration) error {
-	var overLimit bool
+	var overLimit, braked bool
 	var limit int64
 	var table string
-	err := row.Scan(pause, &overLimit, &limit, &table)
+	err := row.Scan(pause, &overLimit, &limit, &table, &braked)
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
 		return errFenceShut
 	case overLimit:
 		return fmt.Errorf("more than max_rows (%d) rows of %s came due during the run, so it stopped short of that: "+
 			"check the rule with ebb plan, then raise max_rows", limit, table)
+	case braked:
+		return Unfinished(fmt.Sprintf("the brake holds: far more units of %s came due during the run than were due at its start, so it stopped short of them: "+
+			"check the rule with ebb plan, then run again", table))
 	}
 	return err
 }

@@ -56,29 +56,45 @@ func (r *Rule) OwnedIn(scope Scope) string {
 // CountAgeless counts the rows that the rule owns and that have no age.
 func (r *Rule) CountAgeless(ctx context.Context, tx pgx.Tx) (all age.Ageless, err error) {
 	err = r.EachPart(ctx, tx, 1, func(scope Scope) error {
-		part, err := r.Ages.CountAgeless(ctx, tx, r.OwnedIn(scope))
+		part, err := r.CountAgelessIn(ctx, tx, scope)
 		all = age.Ageless{Rows: all.Rows + part.Rows, Note: cmp.Or(all.Note, part.Note)}
 		return err
 	})
 	return all, err
 }
 
-// MisreadAges says why no row may go if a sample of the rule's ages spells dates, or returns "".
-// Read as milliseconds, 202603301200 lies in 1976, and would be due at once.
-func (r *Rule) MisreadAges(ctx context.Context, tx pgx.Tx) (why string, err error) {
-	if !r.Ages.CountsUnits() {
-		return "", nil
-	}
+// CountAgelessIn is CountAgeless for one scope.
+func (r *Rule) CountAgelessIn(ctx context.Context, tx pgx.Tx, scope Scope) (age.Ageless, error) {
+	return r.Ages.CountAgeless(ctx, tx, r.OwnedIn(scope), r.periodSQL())
+}
+
+// ExamineAges looks for a wrong age_unit and for unset ages, in a sample of the rule's rows.
+func (r *Rule) ExamineAges(ctx context.Context, tx pgx.Tx) (findings []age.Finding, err error) {
 	blocks, err := TableBlocks(ctx, tx, r.Table())
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	err = r.EachPart(ctx, tx, SampleShare(blocks), func(scope Scope) error {
-		digits, err := r.Ages.FindDigits(ctx, tx, r.OwnedIn(scope))
-		if digits != nil {
-			why = digits.Cause + ", so no row goes: " + digits.Remedy
+		if age.FirstStop(findings) != nil {
+			return nil
+		}
+		more, err := r.Ages.Examine(ctx, tx, r.OwnedIn(scope))
+		if len(findings) == 0 || age.FirstStop(more) != nil {
+			findings = more
 		}
 		return err
 	})
+	return findings, err
+}
+
+// MisreadAges says why no row may go if the rule reads numbers as times that they cannot be, or returns "".
+func (r *Rule) MisreadAges(ctx context.Context, tx pgx.Tx) (why string, err error) {
+	if !r.Ages.IsNumber() {
+		return "", nil
+	}
+	findings, err := r.ExamineAges(ctx, tx)
+	if stop := age.FirstStop(findings); stop != nil {
+		why = stop.Cause + ", so no row goes: " + stop.Remedy
+	}
 	return why, err
 }

@@ -177,7 +177,7 @@ func (r *Rule) ageIsSet() string {
 }
 
 func (r *Rule) old() string {
-	old := cond.And(r.Ages.SQL+" < "+r.Ages.Literal(r.Ages.Limit(r.Cutoff)), r.ageIsSet())
+	old := cond.And(r.OlderThan(r.Cutoff), r.ageIsSet())
 	if r.Keep.PerRow != nil {
 		return cond.And(old, r.Ages.Outlived(r.AsOf, r.Keep.PerRow.SQL))
 	}

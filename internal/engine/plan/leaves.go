@@ -92,3 +92,11 @@ func (r *Rule) otherTables() []*catalog.Table {
 	}
 	return tables
 }
+
+// EveryPart is EachPart for all rows, however young.
+func (r *Rule) EveryPart(ctx context.Context, tx pgx.Tx, share float64, read func(Scope) error) error {
+	if len(r.Table().Members) <= leavesAtOnce {
+		return read(r.Whole().Sampled(share))
+	}
+	return eachLeaf(ctx, tx, r.Table().Leaves(), func(leaf catalog.Member) error { return read(r.InLeaf(leaf.Relation).Sampled(share)) })
+}

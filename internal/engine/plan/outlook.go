@@ -20,10 +20,10 @@ func (q *Query) Unheld() Scope {
 	return scope
 }
 
-// CountHeld counts the candidates that the holds keep.
-func (q *Query) CountHeld(ctx context.Context, tx pgx.Tx) (int64, error) {
+// CountHeld counts the scope's candidates that the holds keep.
+func (q *Query) CountHeld(ctx context.Context, tx pgx.Tx, scope Scope) (int64, error) {
 	if len(q.held) == 0 {
 		return 0, nil
 	}
-	return Count(ctx, tx, q.Whole(), cond.And(q.Candidates(q.Whole()), "("+cond.AnyOf(q.held)+")"))
+	return Count(ctx, tx, scope, cond.And(q.Candidates(scope), "("+cond.AnyOf(q.held)+")"))
 }

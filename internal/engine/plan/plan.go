@@ -26,7 +26,9 @@ import (
 // Rule is a policy's rule, bound to tables and to one moment.
 type Rule struct {
 	*policy.Rule
-	AsOf time.Time
+	// PolicyHash is that of the policy which has the rule.
+	PolicyHash string
+	AsOf       time.Time
 	// Cutoff is the moment before which a row is old. With a period for each row, it is the latest such moment.
 	Cutoff time.Time
 	Root   *Node
@@ -73,6 +75,8 @@ type Rule struct {
 	position int
 	// peers are all the rules whose tables overlap this one's, in the file's order, this one included.
 	peers []*Rule
+	// neighbours are its peers, but for a redaction, which has none: there they are the table's redactions.
+	neighbours []*Rule
 	// unreadable means that the due rows cannot be counted: some are hidden from the role, or a hold is broken.
 	unreadable bool
 	keptBy     []*catalog.Table
@@ -82,7 +86,7 @@ type Rule struct {
 	named    map[uint32]bool
 	meanings ledger.Meanings
 	moves    []ledger.MovedTable
-	// TooManyDue is set by a preview that finds more due than max_rows, so that later ones do not count on the rule.
+	// TooManyDue is set by a preview that finds more due than max_rows or the brake allows, so that later ones do not count on the rule.
 	TooManyDue bool
 	// soundHolds has each ledger.HoldCondition that has been checked for this plan.
 	soundHolds sync.Map
@@ -235,7 +239,7 @@ func (b *binder) bindAll(ctx context.Context, broken map[string]error) (unbound 
 			return nil, err
 		}
 		if mistake == nil {
-			rule.position = i
+			rule.position, rule.PolicyHash = i, b.policy.Hash
 			b.rules = append(b.rules, rule)
 			continue
 		}

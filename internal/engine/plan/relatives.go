@@ -45,6 +45,9 @@ func (r relative) indexed() bool {
 // findPeers finds the rules that compete for this rule's rows.
 func (r *Rule) findPeers(all []*Rule) {
 	for _, other := range all {
+		if r.Redacts() == other.Redacts() && other.Table().Overlaps(r.Table().OID) {
+			r.neighbours = append(r.neighbours, other)
+		}
 		if other == r || !r.Redacts() && !other.Redacts() && other.Table().Overlaps(r.Table().OID) {
 			r.peers = append(r.peers, other)
 		}

@@ -66,7 +66,7 @@ func newWorker(t *testing.T, db *pgtest.DB, batchRows int, rule string, trips *a
 	require.NoError(t, err)
 	ruleRun := book.RuleRun(run.ID, "a")
 	require.NoError(t, ruleRun.Acquire(ctx))
-	require.NoError(t, Passes{Pool: pool, Rule: rules[0], Run: ruleRun}.First(ctx))
+	require.NoError(t, Passes{Pool: pool, Rule: rules[0], Run: ruleRun}.First(ctx, nil))
 	lane, err := ruleRun.Enter(ctx, 1)
 	require.NoError(t, err)
 	return &Worker{Pool: pool, Rule: rules[0], Lane: lane, Lag: &pace.Lag{}}

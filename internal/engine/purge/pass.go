@@ -38,30 +38,38 @@ type Passes struct {
 	Run  ledger.RuleRun
 }
 
-// Check gives the fence the rule's max_rows, and fails if the rule may not start removing rows.
-func (p Passes) Check(ctx context.Context) error {
+// Check gives the fence its limits, and fails if the rule may not start removing rows. It returns the routes for First, if it has found them.
+func (p Passes) Check(ctx context.Context) ([]plan.Route, error) {
 	if p.Rule.MaxRows != nil {
 		if err := p.Run.LimitUnits(ctx, *p.Rule.MaxRows); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if state, err := p.Run.State(ctx); err != nil || state.Pass > 0 || state.SwitchTried {
-		return err
+		return nil, err
 	}
 	if p.Rule.Pace.MaxReplicaLag > 0 {
 		if err := pace.CheckVisible(ctx, p.Pool); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	p.Run.SetWaitReason(ctx, "looking for due rows")
-	if err := p.checkAges(ctx); err != nil {
-		return err
-	}
-	if p.Rule.Redacts() {
-		if err := p.underHolds(ctx, func(tx pgx.Tx, q *plan.Query) error { return q.TryRedaction(ctx, tx, 1) }); err != nil {
-			return err
+	for _, check := range []func(context.Context) error{p.checkAges, p.checkRedaction, p.checkMaxRows} {
+		if err := check(ctx); err != nil {
+			return nil, err
 		}
 	}
+	return p.passBrake(ctx)
+}
+
+func (p Passes) checkRedaction(ctx context.Context) error {
+	if !p.Rule.Redacts() {
+		return nil
+	}
+	return p.underHolds(ctx, func(tx pgx.Tx, q *plan.Query) error { return q.TryRedaction(ctx, tx, 1) })
+}
+
+func (p Passes) checkMaxRows(ctx context.Context) error {
 	if p.Rule.MaxRows == nil {
 		return nil
 	}
@@ -73,7 +81,7 @@ func (p Passes) Check(ctx context.Context) error {
 }
 
 func (p Passes) checkAges(ctx context.Context) error {
-	if !p.Rule.Ages.CountsUnits() {
+	if !p.Rule.Ages.IsNumber() {
 		return nil
 	}
 	return postgres.ReadWithRetries(ctx, p.Pool, func(tx pgx.Tx) error {
@@ -85,8 +93,8 @@ func (p Passes) checkAges(ctx context.Context) error {
 	})
 }
 
-// First lays out the rule's first pass, unless it has one.
-func (p Passes) First(ctx context.Context) error {
+// First lays out the rule's first pass, unless it has one. It finds the routes itself if they are nil.
+func (p Passes) First(ctx context.Context, routes []plan.Route) error {
 	if state, err := p.Run.State(ctx); err != nil || state.Pass > 0 {
 		return err
 	}
@@ -117,7 +125,7 @@ func (p Passes) First(ctx context.Context) error {
 			return err
 		}
 	}
-	return p.start(ctx, 1, job.Kept{NoAge: ageless.Rows})
+	return p.start(ctx, 1, job.Kept{NoAge: ageless.Rows}, routes)
 }
 
 func (p Passes) moreDueThan(ctx context.Context, limit int64) (more bool, err error) {
@@ -173,7 +181,7 @@ func (p Passes) Next(ctx context.Context, finished int) (again bool, err error) 
 			return false, ledger.Unfinished("some due units are tied to each other in longer chains than one batch follows: raise batch_rows, and run again")
 		}
 	}
-	return true, p.start(ctx, finished+1, state.Kept)
+	return true, p.start(ctx, finished+1, state.Kept, nil)
 }
 
 // checkRedacted leaves a rule unfinished that has kept units only because they are yet to be redacted.
@@ -204,10 +212,12 @@ func Outcome(kept job.Kept) (job.Status, string) {
 	return job.StatusCompleted, ""
 }
 
-func (p Passes) start(ctx context.Context, number int, kept job.Kept) error {
-	var routes []plan.Route
+func (p Passes) start(ctx context.Context, number int, kept job.Kept, routes []plan.Route) error {
 	err := p.underHolds(ctx, func(tx pgx.Tx, q *plan.Query) (err error) {
-		if routes, err = q.Routes(ctx, tx); err != nil || number > 1 {
+		if routes == nil {
+			routes, err = q.Routes(ctx, tx)
+		}
+		if err != nil || number > 1 {
 			return err
 		}
 		return q.ChooseDrops(ctx, tx, routes)

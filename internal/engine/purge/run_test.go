@@ -104,11 +104,12 @@ func (s site) try(rules string) (job.RuleReport, error) {
 }
 
 func crossAll(ctx context.Context, passes Passes, planAgain func() *plan.Rule) error {
-	if err := passes.Check(ctx); err != nil {
+	routes, err := passes.Check(ctx)
+	if err != nil {
 		return err
 	}
 	lane, err := passes.Run.Enter(ctx, 1)
-	err = cmp.Or(err, passes.First(ctx))
+	err = cmp.Or(err, passes.First(ctx, routes))
 	w := &Worker{Pool: passes.Pool, Rule: passes.Rule, Lane: lane, Lag: &pace.Lag{}}
 	for pass, again := 1, true; again && err == nil; pass++ {
 		if _, err = w.Cross(ctx, time.Now().Add(time.Hour)); err == nil {

@@ -23,7 +23,7 @@ func TestBusyTiedUnitsAreTriedAgainByOneLane(t *testing.T) {
 	require.NoError(t, err)
 	passes := Passes{Pool: s.Pool, Rule: rule, Run: book.RuleRun(run.ID, rule.Name)}
 	require.NoError(t, passes.Run.Acquire(ctx))
-	require.NoError(t, passes.First(ctx))
+	require.NoError(t, passes.First(ctx, nil))
 	lane, err := passes.Run.Enter(ctx, 1)
 	require.NoError(t, err)
 	cross := func(lanes int) {

@@ -117,17 +117,9 @@ func ExamineAges(ctx context.Context, pool *pgxpool.Pool, r *plan.Rule) (finding
 	if !r.IsCountable() {
 		return nil, nil
 	}
-	err = postgres.Read(ctx, pool, sampleTimeout, func(tx pgx.Tx) error {
-		blocks, err := plan.TableBlocks(ctx, tx, r.Table())
-		if err != nil {
-			return err
-		}
-		return r.EachPart(ctx, tx, plan.SampleShare(blocks), func(scope plan.Scope) (err error) {
-			if len(findings) == 0 {
-				findings, err = r.Ages.Examine(ctx, tx, r.OwnedIn(scope))
-			}
-			return err
-		})
+	err = postgres.Read(ctx, pool, sampleTimeout, func(tx pgx.Tx) (err error) {
+		findings, err = r.ExamineAges(ctx, tx)
+		return err
 	})
 	return findings, err
 }

@@ -53,6 +53,8 @@ type Preview struct {
 	SQL            string              `json:"sql"`
 	MissingIndexes []plan.MissingIndex `json:"missing_indexes,omitempty"`
 	Warnings       []string            `json:"warnings,omitempty"`
+	// Brake says why the rule would wait for an approval, or is "".
+	Brake string `json:"brake,omitempty"`
 	// Obstacles would make the rule fail.
 	Obstacles []string `json:"obstacles,omitempty"`
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ebb/ebb/internal/engine/brake"
 	"github.com/ebb/ebb/internal/engine/cond"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/point"
@@ -23,7 +24,11 @@ func countPreview(ctx context.Context, tx pgx.Tx, r *plan.Rule, exact bool, prev
 	ahead := newForecast(now.Holds())
 	q := ahead.query(r)
 	preview.Warnings = append(q.Notes(), warnings(r)...)
-	if err := previewRoutes(ctx, tx, now, preview); err != nil {
+	routes, err := now.Routes(ctx, tx)
+	if err != nil {
+		return err
+	}
+	if err := previewRoutes(ctx, tx, now, routes, preview); err != nil {
 		return err
 	}
 	blocks, err := plan.TableBlocks(ctx, tx, r.Table())
@@ -59,13 +64,26 @@ func countPreview(ctx context.Context, tx pgx.Tx, r *plan.Rule, exact bool, prev
 		preview.Obstacles = append(preview.Obstacles, r.MaxRowsError().Error())
 		r.TooManyDue = true
 	}
-	return nil
+	return previewBrake(ctx, tx, now, routes, preview)
 }
 
-func previewRoutes(ctx context.Context, tx pgx.Tx, q *plan.Query, preview *Preview) error {
-	routes, err := q.Routes(ctx, tx)
-	if err != nil || len(routes) == 0 {
-		return err
+// previewBrake judges the tables as they are, since a run's brake allows for what earlier rules free.
+func previewBrake(ctx context.Context, tx pgx.Tx, q *plan.Query, routes []plan.Route, preview *Preview) error {
+	if len(preview.Obstacles) > 0 {
+		return nil
+	}
+	verdict, err := brake.Judge(ctx, tx, q, routes, !preview.Estimated)
+	if verdict.Holds() {
+		preview.Brake, q.TooManyDue = verdict.Advice(q.Name), true
+	} else if verdict.Approval != nil {
+		preview.Warnings = append(preview.Warnings, verdict.Approval.By+" has approved the next run: "+verdict.Why)
+	}
+	return err
+}
+
+func previewRoutes(ctx context.Context, tx pgx.Tx, q *plan.Query, routes []plan.Route, preview *Preview) error {
+	if len(routes) == 0 {
+		return nil
 	}
 	if err := q.ChooseDrops(ctx, tx, routes); err != nil {
 		return err
@@ -98,7 +116,7 @@ func previewCounts(ctx context.Context, tx pgx.Tx, q *plan.Query, scope plan.Sco
 		}
 		preview.Kept.Add(kept)
 	}
-	ageless, err := q.Ages.CountAgeless(ctx, tx, q.OwnedIn(scope))
+	ageless, err := q.CountAgelessIn(ctx, tx, scope)
 	if err != nil {
 		return err
 	}

@@ -35,13 +35,25 @@ func IsGone(ctx context.Context, db postgres.Querier, schema string) (gone bool)
 	return schema != "" && db.QueryRow(ctx, `SELECT NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)`, schema).Scan(&gone) == nil && gone
 }
 
-// Unmatched has a warning for each template that has made no rule in an expanded policy.
-func Unmatched(p *policy.Policy) (warnings []string) {
+// UnmatchedTemplates lists the templates of an expanded policy that have no tenant.
+func UnmatchedTemplates(p *policy.Policy) (unmatched []policy.Rule) {
 	for _, template := range p.Templates() {
 		if !slices.ContainsFunc(p.Rules, func(rule policy.Rule) bool { return rule.Template == template.Name }) {
-			warnings = append(warnings, fmt.Sprintf("rule %s runs nowhere: no schema matches %s, or earlier rules take all of its tables",
-				template.Name, strings.Join(template.Schemas, " or ")))
+			unmatched = append(unmatched, *template)
 		}
+	}
+	return unmatched
+}
+
+// WhyUnmatched says why a template has no tenant.
+func WhyUnmatched(template policy.Rule) string {
+	return fmt.Sprintf("no schema matches %s, or earlier rules take all of its tables", strings.Join(template.Schemas, " or "))
+}
+
+// Unmatched warns of each template that has no tenant.
+func Unmatched(p *policy.Policy) (warnings []string) {
+	for _, template := range UnmatchedTemplates(p) {
+		warnings = append(warnings, fmt.Sprintf("rule %s runs nowhere: %s", template.Name, WhyUnmatched(template)))
 	}
 	return warnings
 }

@@ -36,8 +36,11 @@ func backlog(ctx context.Context, e *Exam) (findings []Finding, _ error) {
 		if rule.Blocked {
 			findings = append(findings, blockedFinding(rule))
 		}
-		// Other checks tell of ages and of runs without progress.
-		if !rule.Behind || rule.Cause == status.Blocked || rule.Cause == status.WrongAge || rule.Cause == status.Stuck {
+		switch rule.Cause {
+		case "", status.Blocked, status.WrongAge, status.Stuck: // other checks tell of these
+			continue
+		case status.Braked, status.KeptByNull, status.NoSchema, status.NoArchive: // no run would help
+			findings = append(findings, Finding{Severity: Problem, Subject: "rule " + rule.Rule, Summary: "it is behind", Evidence: rule.Why, Remedy: remedies[rule.Cause]})
 			continue
 		}
 		finding := Finding{Severity: Problem, Subject: "rule " + rule.Rule, Summary: "it is behind", Evidence: rule.Why, Remedy: "ebb run"}
@@ -53,7 +56,7 @@ func backlog(ctx context.Context, e *Exam) (findings []Finding, _ error) {
 			finding.Remedy = fmt.Sprintf("ebb resume %d", rule.Live.Run)
 		case rule.Live != nil:
 			finding.Remedy = "follow the run with: ebb status"
-		case len(runnable[i].After) == 0:
+		case i < len(runnable) && len(runnable[i].After) == 0:
 			finding.Remedy += " --rule " + rule.Rule
 		}
 		if rule.NextRun.IsZero() {
@@ -151,4 +154,11 @@ func stalledRuns(ctx context.Context, e *Exam) (findings []Finding, _ error) {
 		}
 	}
 	return findings, err
+}
+
+var remedies = map[status.Cause]string{
+	status.Braked:     "check what is due with ebb plan",
+	status.KeptByNull: "change the rule or the rows, so that the rule can decide",
+	status.NoSchema:   "correct its schemas, or remove the rule",
+	status.NoArchive:  "give the policy an archive",
 }

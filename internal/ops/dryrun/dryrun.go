@@ -78,6 +78,8 @@ func Preview(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, rules []
 		for _, earlier := range result.Rules {
 			if len(earlier.Obstacles) > 0 && slices.Contains(rule.Awaits(), earlier.Rule) {
 				preview.Obstacles = append(preview.Obstacles, fmt.Sprintf("it comes after rule %q, which would fail", earlier.Rule))
+			} else if earlier.Brake != "" && slices.Contains(rule.Awaits(), earlier.Rule) {
+				preview.Warnings = append(preview.Warnings, fmt.Sprintf("it comes after rule %q, and so waits while the brake holds that one", earlier.Rule))
 			}
 		}
 		if !preview.Counted {

@@ -40,6 +40,8 @@ func Publish(latest *atomic.Pointer[Status]) error {
 		func(_ Status, r Rule) (float64, bool) { return oneIf(r.Behind), true })
 	gauge("ebb.rule.blocked", "", "1 if references that the policy does not acknowledge keep most of the rule's old units.",
 		func(_ Status, r Rule) (float64, bool) { return oneIf(r.Blocked), r.Uncounted == "" })
+	gauge("ebb.rule.braked", "", "1 if the rule waits for ebb approve.",
+		func(_ Status, r Rule) (float64, bool) { return oneIf(r.Braked), true })
 	gauge("ebb.rule.idle", "s", "How long the rule has been running without progress.",
 		func(_ Status, r Rule) (float64, bool) { return r.IdleSeconds, true })
 	gauge("ebb.last_success.timestamp", "s", "When a run last completed the rule.", func(_ Status, r Rule) (float64, bool) {

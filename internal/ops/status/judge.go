@@ -3,16 +3,21 @@ package status
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/engine/age"
+	"github.com/ebb/ebb/internal/engine/brake"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/survey"
+	"github.com/ebb/ebb/internal/engine/tenant"
+	"github.com/ebb/ebb/internal/human"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
 )
 
@@ -24,14 +29,18 @@ type Cause string
 
 // The causes.
 const (
-	CannotRun Cause = "cannot-run"
-	Uncounted Cause = "uncounted"
-	WrongAge  Cause = "wrong-age"
-	Stuck     Cause = "no-progress"
-	Blocked   Cause = "blocked"
-	NoStart   Cause = "failed-start"
-	NeverRun  Cause = "never-run"
-	Overdue   Cause = "overdue"
+	CannotRun  Cause = "cannot-run"
+	Uncounted  Cause = "uncounted"
+	WrongAge   Cause = "wrong-age"
+	Stuck      Cause = "no-progress"
+	Blocked    Cause = "blocked"
+	Braked     Cause = "brake"
+	KeptByNull Cause = "kept-by-null"
+	NoSchema   Cause = "no-schema"
+	NoArchive  Cause = "no-archive"
+	NoStart    Cause = "failed-start"
+	NeverRun   Cause = "never-run"
+	Overdue    Cause = "overdue"
 )
 
 // examineRules lists the planned rules and then the broken ones, with what their tables alone can tell.
@@ -45,7 +54,12 @@ func examineRules(ctx context.Context, pool *pgxpool.Pool, q Question) (rules []
 				Rule: written.Name, Template: written.Template, Table: written.Table.String(),
 				Uncounted: err.Error(), Cause: CannotRun, Why: "it cannot run: " + err.Error(),
 			})
+		} else if written.AwaitsArchive != nil {
+			rules = append(rules, examineUnarchived(ctx, pool, written, q.AsOf)...)
 		}
+	}
+	for _, template := range tenant.UnmatchedTemplates(q.Policy) {
+		rules = append(rules, Rule{Rule: template.Name, Table: template.Table.String(), Cause: NoSchema, Why: tenant.WhyUnmatched(template)})
 	}
 	return rules
 }
@@ -66,8 +80,21 @@ func examine(ctx context.Context, pool *pgxpool.Pool, planned *plan.Rule) Rule {
 	if err != nil {
 		rule.Cause, rule.Why = Uncounted, "its ages cannot be checked: "+err.Error()
 	}
-	if i := slices.IndexFunc(findings, func(f age.Finding) bool { return f.Stops }); i >= 0 {
-		rule.Cause, rule.Why = WrongAge, findings[i].Cause+": "+findings[i].Remedy
+	if stop := age.FirstStop(findings); stop != nil {
+		rule.Cause, rule.Why = WrongAge, stop.Cause+": "+stop.Remedy
+	}
+	if rule.Cause == "" && brake.MayHold(planned, rule.Due) {
+		verdict, err := survey.BrakeOf(ctx, pool, planned, false)
+		if rule.Braked = verdict.Holds(); rule.Braked {
+			rule.Cause, rule.Why = Braked, "the brake holds: "+verdict.Advice(planned.Name)
+		} else if err != nil {
+			rule.Cause, rule.Why = Uncounted, "its brake cannot be checked: "+err.Error()
+		}
+	}
+	if rule.Cause == "" {
+		if rule.nullsText, err = survey.WhyKeptByNulls(ctx, pool, planned); err != nil {
+			rule.Cause, rule.Why = Uncounted, "its NULLs cannot be counted: "+err.Error()
+		}
 	}
 	return rule
 }
@@ -90,6 +117,8 @@ func (r *Rule) judge(q Question, owed time.Time) (Cause, string) {
 		return Stuck, r.stuckText()
 	case r.Blocked:
 		return Blocked, r.BlockedText() + ": add the table to the rule's children if its rows should go too, or else to kept_by"
+	case r.nullsText != "":
+		return KeptByNull, r.nullsText
 	case r.Due == 0:
 		return "", ""
 	case q.Allow != nil:
@@ -124,4 +153,23 @@ func (r *Rule) stuckText() string {
 		text += " (" + r.Live.Waiting + ")"
 	}
 	return text
+}
+
+// examineUnarchived lists a store's rule that keeps its rows for want of an archive, if any of them should have gone by now.
+func examineUnarchived(ctx context.Context, pool *pgxpool.Pool, written policy.Rule, asOf time.Time) []Rule {
+	rule := Rule{Rule: written.Name, Table: written.Table.String(), Cause: NoArchive}
+	err := postgres.Read(ctx, pool, sizeTimeout, func(tx pgx.Tx) error {
+		return tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*) FROM %s WHERE (%s) AND %s < $1", postgres.Ident(written.Table.Schema, written.Table.Name),
+			written.Where.SQL, postgres.Ident(written.Age.Column.Name)), written.AwaitsArchive.Before(asOf)).Scan(&rule.Old)
+	})
+	switch {
+	case err != nil:
+		rule.Uncounted = err.Error()
+		rule.Cause, rule.Why = Uncounted, "the messages that wait for an archive cannot be counted: "+rule.Uncounted
+	case rule.Old == 0:
+		return nil
+	default:
+		rule.Why = "the policy has no archive, so " + human.Counted(rule.Old, "message") + " stamped ARCH cannot go: add archive.url"
+	}
+	return []Rule{rule}
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/survey"
-	"github.com/ebb/ebb/internal/engine/tenant"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
@@ -58,12 +57,16 @@ type Rule struct {
 	Old      int64     `json:"old"`
 	Blockers []Blocker `json:"blockers,omitempty"`
 	Blocked  bool      `json:"blocked"`
+	// Braked means that the next run would wait for an approval.
+	Braked bool `json:"braked"`
 	// IdleSeconds is how long the rule has been running without moving a cursor or a count.
 	IdleSeconds float64 `json:"idle_seconds"`
 	// FailedStart was to cover the rule, and no run has had it since.
 	FailedStart *ledger.FailedStart `json:"failed_start,omitempty"`
 
 	idleRun int64
+	// nullsText says how NULLs keep the rule from working, or is "".
+	nullsText string
 }
 
 // Blocker is a key of another table that keeps old units.
@@ -106,7 +109,7 @@ type Question struct {
 
 // Read counts each rule's backlog, and sets it against the ledger and the schedules.
 func Read(ctx context.Context, pool *pgxpool.Pool, q Question) (Status, error) {
-	status := Status{AsOf: q.AsOf, Rules: []Rule{}, Notes: tenant.Unmatched(q.Policy)}
+	status := Status{AsOf: q.AsOf, Rules: []Rule{}}
 	book, err := ledger.Existing(ctx, pool)
 	if err != nil {
 		return status, err
@@ -233,8 +236,9 @@ func (r *Rule) readHistory(ctx context.Context, book *ledger.Ledger) (err error)
 
 // readTimetable finds the next run. It returns the start of the latest run that should be over by now.
 func (r *Rule) readTimetable(q Question) (owed time.Time) {
+	written := q.Policy.Rule(r.Rule)
 	for _, s := range q.Policy.Timetable() {
-		if !s.Runs(q.Policy.Rule(r.Rule)) {
+		if written == nil || !s.Runs(written) {
 			continue
 		}
 		if next := s.Next(q.AsOf); !next.IsZero() && (r.NextRun.IsZero() || next.Before(r.NextRun)) {

@@ -93,8 +93,8 @@ func (s messageStore) messageRule(name, period, where string) policy.Rule {
 // archiving makes a rule archive its messages, or keep them forever if the policy has no archive.
 func (s messageStore) archiving(rule policy.Rule) policy.Rule {
 	rule.Action = policy.ActionArchive
-	if !s.hasArchive {
-		rule.Keep = policy.Keep{Forever: true}
+	if !s.hasArchive && !rule.Keep.Forever {
+		rule.AwaitsArchive, rule.Keep = new(rule.Keep.Period), policy.Keep{Forever: true}
 	}
 	for _, column := range builtInSearch {
 		rule.Search = append(rule.Search, policy.SearchField{Name: column, Value: *s.sql(column)})

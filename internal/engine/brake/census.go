@@ -1,0 +1,93 @@
+package brake
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/ebb/ebb/internal/engine/cond"
+	"github.com/ebb/ebb/internal/engine/plan"
+)
+
+// census counts a rule's due units by the reason.
+type census struct {
+	due int64
+	// late units were old at the last run, which left them or never saw them. early ones would not yet be old under its period.
+	late, early int64
+	// accounted is how many late units can be explained.
+	accounted int64
+	// held counts the old units that holds keep.
+	held      int64
+	estimated bool
+}
+
+func (c census) surprising() int64 { return max(0, c.late-c.accounted) + c.early }
+
+func (j *judgement) count(ctx context.Context, exact bool) (census, error) {
+	q, share := j.q, 1.0
+	if !exact {
+		blocks, err := plan.TableBlocks(ctx, j.tx, q.Table())
+		if err != nil {
+			return census{}, err
+		}
+		share = plan.SampleShare(blocks)
+	}
+	late, early := j.reasons()
+	all := census{estimated: share < 1}
+	err := q.EachPart(ctx, j.tx, share, func(scope plan.Scope) (err error) {
+		var tied []plan.RowID
+		if exact {
+			if tied, err = q.AllBlocked(ctx, j.tx, scope); err != nil {
+				return err
+			}
+		}
+		var part census
+		where, args := q.DueBut(scope, tied)
+		err = j.tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), count(*) FILTER (WHERE %s), count(*) FILTER (WHERE %s) FROM %s WHERE %s",
+			late, early, scope.From, where), args...).Scan(&part.due, &part.late, &part.early)
+		if err != nil {
+			return err
+		}
+		part.held, err = q.CountHeld(ctx, j.tx, scope)
+		all.due, all.late, all.early, all.held = all.due+part.due, all.late+part.late, all.early+part.early, all.held+part.held
+		return err
+	})
+	for _, n := range []*int64{&all.due, &all.late, &all.early, &all.held} {
+		*n = int64(float64(*n) / share)
+	}
+	return all, err
+}
+
+// reasons writes the conditions for a late and for an early unit.
+func (j *judgement) reasons() (late, early string) {
+	switch {
+	case j.Against == nil:
+		return "false", "false"
+	case j.forerunners != nil:
+		return "false", j.q.MatchedBy(j.forerunners)
+	}
+	last := j.Against.Memory
+	late, early = j.q.OldAt(last.AsOf, last.Cutoff), "false"
+	if j.shortened() && j.q.HasAge() {
+		early = cond.And(j.q.YoungAt(j.formerCutoff()), cond.Not(late))
+	}
+	return late, early
+}
+
+// formerCutoff is about where the cutoff would be now under the remembered period.
+func (j *judgement) formerCutoff() time.Time {
+	last := j.Against.Memory
+	return last.Cutoff.Add(j.q.AsOf.Sub(last.AsOf))
+}
+
+// calendarSlack is how far months of unequal length can move a cutoff against the clock.
+const calendarSlack = 4 * 24 * time.Hour
+
+// shortened reports whether the rule's period is shorter than the remembered one.
+func (j *judgement) shortened() bool {
+	gained := j.q.Cutoff.Sub(j.formerCutoff())
+	if last := j.Against.Memory.Definition; last != nil {
+		return last[partKeep] != j.definition[partKeep] && gained > 0
+	}
+	return gained > calendarSlack || gained > 2*time.Hour && j.q.Keep.Period.Months == 0
+}

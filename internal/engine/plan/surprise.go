@@ -1,0 +1,94 @@
+package plan
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/cond"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// This file writes the SQL by which the brake tells the passing of time from other reasons for a unit to be due.
+
+// Neighbours lists the policy's rules whose tables can share a row with this one's, and which redact if it does. It is one of them.
+func (r *Rule) Neighbours() []*Rule { return r.neighbours }
+
+// OldAt is true for a candidate that was already old for a run with this moment and cutoff.
+func (r *Rule) OldAt(asOf, cutoff time.Time) string {
+	switch {
+	case !r.HasAge():
+		return "true"
+	case r.Keep.PerRow != nil:
+		return cond.And(r.OlderThan(cutoff), r.Ages.Outlived(asOf, r.Keep.PerRow.SQL))
+	}
+	return r.OlderThan(cutoff)
+}
+
+// YoungAt is true for a candidate that would not be old under another cutoff.
+func (r *Rule) YoungAt(cutoff time.Time) string { return cond.Not(r.OlderThan(cutoff)) }
+
+// OlderThan is true for a row whose age lies before a moment.
+func (r *Rule) OlderThan(cutoff time.Time) string {
+	return r.Ages.SQL + " < " + r.Ages.Literal(r.Ages.Limit(cutoff))
+}
+
+// MatchedBy is true for a row that the where of one of some rules selects.
+func (r *Rule) MatchedBy(rules []*Rule) string {
+	return cond.Not(cond.OrTrue(unmatched(rules, r.Alias(), r.Table())))
+}
+
+// OnceRedacted is the query as it will be when the redactions that the rule waits for are done.
+func (q *Query) OnceRedacted() *Query {
+	if len(q.redactions) == 0 {
+		return q
+	}
+	return q.UnderAhead(q.allHolds, Ahead{Redactions: q.redactions})
+}
+
+// HoldNames names the holds that bear on the rule.
+func (q *Query) HoldNames() []string {
+	names := []string{}
+	for _, hold := range q.holds {
+		names = append(names, hold.Name)
+	}
+	return names
+}
+
+// Deciders lists the tables in which a change can set one of the rule's old units free.
+func (q *Query) Deciders() (tables []*catalog.Table) {
+	for _, source := range q.Sources() {
+		tables = append(tables, source.Table)
+	}
+	for _, keeper := range q.Keepers() {
+		tables = append(tables, keeper.From)
+	}
+	return tables
+}
+
+// FreedMeanwhile reports whether another rule of the run can set units free while this one works.
+func (q *Query) FreedMeanwhile() bool {
+	return slices.ContainsFunc(q.Planned, func(other *Rule) bool {
+		return other != q.Rule && !slices.Contains(q.Awaits(), other.Name) && !slices.Contains(other.Awaits(), q.Name) &&
+			slices.ContainsFunc(q.Deciders(), func(table *catalog.Table) bool { return other.Does(Removes, table) })
+	})
+}
+
+// RowsBeside estimates, from the server's statistics, the rows in the leaves that no route crosses.
+func (r *Rule) RowsBeside(ctx context.Context, db postgres.Querier, routes []Route) (rows int64, err error) {
+	leaves := map[uint32]bool{}
+	for _, leaf := range r.Table().Leaves() {
+		leaves[leaf.OID] = true
+	}
+	for _, route := range routes {
+		delete(leaves, route.Leaf.OID)
+	}
+	if len(leaves) == 0 {
+		return 0, nil
+	}
+	err = db.QueryRow(ctx, `SELECT coalesce(sum(greatest(reltuples, pg_stat_get_live_tuples(oid))), 0)::bigint FROM pg_class WHERE oid = ANY($1)`,
+		slices.Collect(maps.Keys(leaves))).Scan(&rows)
+	return rows, err
+}
