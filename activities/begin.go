@@ -73,7 +73,12 @@ func (s *start) begin(ctx context.Context) (Begun, error) {
 	if err := dbschema.Ledger.Migrate(ctx, s.pool); err != nil {
 		return Begun{}, err
 	}
-	s.failUnderLostHolds(ctx)
+	if err := s.ledger.RecordHoldRules(ctx, tenant.HoldRules(s.planned)); err != nil {
+		return Begun{}, err
+	}
+	if err := s.failUnderLostHolds(ctx); err != nil {
+		return Begun{}, err
+	}
 	return s.record(ctx)
 }
 

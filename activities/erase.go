@@ -11,6 +11,7 @@ import (
 	"github.com/ebb/ebb/internal/archive/erase"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/resolve"
+	"github.com/ebb/ebb/internal/ops/holds"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/stores"
 	"github.com/ebb/ebb/job"
@@ -21,6 +22,9 @@ func (a *Activities) Erase(ctx context.Context, request job.EraseRequest) (job.E
 	return perform(ctx, func(ctx context.Context) (none job.ErasureReport, err error) {
 		p, err := a.policyForErasure(ctx, request)
 		if err != nil {
+			return none, err
+		}
+		if err := holds.FollowRules(ctx, a.pool, p); err != nil {
 			return none, err
 		}
 		if err := erase.Run(ctx, a.pool, p, request.Token, activity.GetInfo(ctx).TaskQueue); err != nil {

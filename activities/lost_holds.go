@@ -16,23 +16,37 @@ import (
 // lostHoldsTimeout keeps an archive that is away from holding up the rules that do not need it.
 const lostHoldsTimeout = 10 * time.Second
 
-// failUnderLostHolds fails the rules that would otherwise never look at the archive, if it records a hold that
-// the ledger lacks. That follows a restored backup, a failover or a lost ledger, which stop archive rules by themselves.
-func (s *start) failUnderLostHolds(ctx context.Context) {
-	if s.policy.Archive.URL == "" || !slices.ContainsFunc(s.planned, func(r *plan.Rule) bool { return !r.Archives() }) {
-		return
+// failUnderLostHolds fails the rules that would otherwise never look at the archive, if it records a hold that the ledger
+// lacks, or might. That follows a restored backup, a failover or a lost ledger, which stop archive rules by themselves.
+func (s *start) failUnderLostHolds(ctx context.Context) error {
+	if s.policy.Archive.URL == "" || len(s.planned) == 0 {
+		return nil
 	}
-	lost, err := s.lostHolds(ctx)
-	if err != nil {
-		activity.GetLogger(ctx).Warn("the archive's holds cannot be read, so only the ledger's count", "error", err)
+	lost, unread := s.lostHolds(ctx)
+	if unread != nil {
+		copied, err := s.ledger.MayLackHolds(ctx)
+		if err != nil {
+			return err
+		}
+		if copied {
+			s.failAllButArchiveRules(fmt.Errorf("this database is a copy, was restored or has failed over, "+
+				"so its ledger may lack holds, and no row goes until the archive's can be read: %w", unread))
+			return nil
+		}
+		activity.GetLogger(ctx).Warn("the archive's holds cannot be read, so only the ledger's count", "error", unread)
 	}
 	if len(lost) == 0 {
-		return
+		return nil
 	}
+	s.failAllButArchiveRules(fmt.Errorf("the archive records hold %q, which this database's ledger lacks: "+
+		"run ebb archive reindex to place it again, or, if this database is a copy, give it an archive.url of its own", lost[0].Name))
+	return nil
+}
+
+func (s *start) failAllButArchiveRules(why error) {
 	s.planned = slices.DeleteFunc(s.planned, func(r *plan.Rule) bool {
 		if !r.Archives() {
-			s.broken[r.Name] = fmt.Errorf("the archive records hold %q, which this database's ledger lacks: "+
-				"run ebb archive reindex to place it again, or, if this database is a copy, give it an archive.url of its own", lost[0].Name)
+			s.broken[r.Name] = why
 		}
 		return !r.Archives()
 	})
@@ -50,5 +64,13 @@ func (s *start) lostHolds(ctx context.Context) ([]ledger.HoldRecord, error) {
 		return nil, err
 	}
 	now, err := plan.AsOf(ctx, s.pool, time.Time{})
-	return slices.DeleteFunc(orphans, func(hold ledger.HoldRecord) bool { return hold.LapsedBy(now) }), err
+	lost := slices.DeleteFunc(orphans, func(hold ledger.HoldRecord) bool { return hold.LapsedBy(now) })
+	if err != nil || len(lost) > 0 {
+		return lost, err
+	}
+	// A volume that is not mounted lists no hold either.
+	if owns, err := files.IsOwner(ctx); err != nil || !owns {
+		return nil, err
+	}
+	return nil, s.ledger.ConfirmHolds(ctx)
 }

@@ -97,7 +97,7 @@ func TestAnOwnerChangesOnlyOnPurpose(t *testing.T) {
 	other.Run(0, "--as-of", "2020-04-15")
 	archived := len(search(t, owner, "orders"))
 
-	other.WritePolicy(shopPolicy(shared, ", keep: 1d, grace: 0", ""))
+	other.WritePolicy(shopPolicy(shared, ", keep: 90d, grace: 0", ""))
 	require.Contains(t, other.Run(1).Rules[0].Reason, "--take-over")
 	require.Contains(t, other.Ebb(1, "archive", "reindex").Stderr, "belongs to another")
 	require.Len(t, search(t, other, "orders"), archived, "a stranger may read, and has expired nothing")
@@ -105,6 +105,7 @@ func TestAnOwnerChangesOnlyOnPurpose(t *testing.T) {
 	other.Ebb(0, "archive", "reindex", "--take-over", "--start-afresh") // its own segments lie elsewhere
 	require.Contains(t, owner.Run(1).Rules[0].Reason, "belongs to another")
 	other.Run(0)
+	other.Ebb(0, "archive", "expire", "--rule", "orders")
 	require.Empty(t, search(t, other, "orders"))
 }
 

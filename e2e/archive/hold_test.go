@@ -41,7 +41,7 @@ func TestAHoldStopsARunUnderWay(t *testing.T) {
 
 func TestExpiryNeverUncoversAStaleForm(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.New(t, shopSQL, shopPolicy("archive", "", ""))
+	p := ebbtest.New(t, shopSQL, shopPolicy("archive", ", keep: 1y", ""))
 	p.Run(0)
 	hold := restore(t, p, "orders", "--match", "id=1").Hold
 	p.Exec(`UPDATE shop.orders SET note = 'later'`)

@@ -130,7 +130,8 @@ func TestAKilledRestoreCarriesOnWithExactCounts(t *testing.T) {
 func TestRestoreNamesAPartitionKeyThatIsNotTheAge(t *testing.T) {
 	t.Parallel()
 	p := ebbtest.New(t, `
-		CREATE TABLE log (id int PRIMARY KEY, at timestamptz) PARTITION BY RANGE (id);
+		CREATE TABLE log (id serial PRIMARY KEY, at timestamptz) PARTITION BY RANGE (id);
+		SELECT setval('log_id_seq', 11);
 		CREATE TABLE log_a PARTITION OF log FOR VALUES FROM (0) TO (10);
 		CREATE TABLE log_b PARTITION OF log FOR VALUES FROM (10) TO (20);
 		INSERT INTO log VALUES (1, '2020-01-01'), (11, now())`, `

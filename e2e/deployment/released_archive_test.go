@@ -27,7 +27,7 @@ func TestADumpOfAReleasedLedgerIsRefused(t *testing.T) {
 func TestAReleasedArchiveExpiresOnlyByItsOwnRule(t *testing.T) {
 	t.Parallel()
 	policy := func(rule, table, grace string) string {
-		return "archive: {url: archive, keep: 1y, grace: " + grace + "}\nrules: [{name: " + rule + ", table: " + table + ", age: at, keep: 100y, action: archive}]"
+		return "archive: {url: archive, keep: 1y, grace: " + grace + "}\nrules: [{name: " + rule + ", table: " + table + ", age: at, keep: 1y, unless: 'true', action: archive}]"
 	}
 	p := ebbtest.New(t, shopSQL+"; ALTER TABLE orders RENAME TO sales", policy("sales", "sales", "0"))
 	require.NoError(t, os.CopyFS(p.Path("archive"), os.DirFS("testdata/v0.1/archive")))

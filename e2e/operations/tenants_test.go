@@ -218,7 +218,8 @@ func TestTheArchiveOfATenantThatHasGoneKeepsTheTemplatesPeriod(t *testing.T) {
 	p.Run(0)
 	require.Len(t, p.Archived("tenant_bank.events", "id"), 2)
 	keep("50d")
-	p.Run(0)
+	require.Contains(t, p.Run(0).Notes[0], "ebb archive expire --rule events)")
+	p.Ebb(0, "archive", "expire", "--rule", "events")
 	require.Empty(t, p.Archived("*.events", "id"))
 }
 

@@ -79,11 +79,30 @@ func (a *Archive) checkUnmarked(ctx context.Context, own ledger.Standing) error 
 	case err != nil:
 		return err
 	case len(c.Present) == 0:
-		return a.refuseAbsent(c)
+		if err := a.refuseAbsent(c); err != nil {
+			return err
+		}
+		return a.refuseAway(ctx)
 	case own.Home != own.Database:
 		return a.refuseCopy()
 	}
 	return nil
+}
+
+// refuseAway keeps a copied ledger from beginning an archive anew that had no segment, but may have had holds.
+func (a *Archive) refuseAway(ctx context.Context) error {
+	chain, err := a.Ledger.Chain(ctx, a.Store.URL())
+	if err != nil || chain.Number == 0 {
+		return err
+	}
+	if copied, err := a.Ledger.MayLackHolds(ctx); err != nil || !copied {
+		return err
+	}
+	if receipts, err := a.Store.List(ctx, format.ReceiptsFolder); err != nil || len(receipts) > 0 {
+		return err
+	}
+	return missing{fmt.Errorf("the archive at %s is missing, with the holds that it may record: "+
+		"mount the volume, bring the files back or correct archive.url, or, to go on without them, run ebb archive reindex --start-afresh", a.Store.URL())}
 }
 
 func (a *Archive) refuseAbsent(c Comparison) error {

@@ -55,6 +55,8 @@ type notOwner struct {
 	kin bool
 	// former means that the marker names an identity which this ledger has already given up.
 	former bool
+	// elsewhere means that only the database's address is new.
+	elsewhere bool
 }
 
 // IsRefusal reports whether an error says that the archive is not this ledger's, or not as the ledger knows it.
@@ -63,13 +65,17 @@ func IsRefusal(err error) bool {
 }
 
 // CheckOwner refuses an archive that belongs to another ledger, to another copy of this one or to
-// a later state of it. It also refuses a place that should have an archive and has none.
+// a later state of it, or may do so. It also refuses a place that should have an archive and has none.
 func (a *Archive) CheckOwner(ctx context.Context) error {
-	// The marker is written after the ledger and read before it, so it never seems ahead of its own ledger.
 	marked, err := a.marker(ctx)
 	if err != nil {
 		return err
 	}
+	return a.checkMarker(ctx, marked)
+}
+
+// checkMarker takes a marker that has been read. That is written after the ledger and read before it, so it never seems ahead of its own ledger.
+func (a *Archive) checkMarker(ctx context.Context, marked *ledger.Owner) error {
 	own, err := a.Ledger.Standing(ctx)
 	if err != nil {
 		return err
@@ -87,6 +93,10 @@ func (a *Archive) CheckOwner(ctx context.Context) error {
 		return a.refuseCopy()
 	case marked.Generation > own.Generation:
 		return a.refuseBehind()
+	case !own.Standby && !marked.Reach.Admits(own.Reach): // a standby can change nothing
+		return notOwner{kin: true, elsewhere: true, error: fmt.Errorf("the archive at %s knows its database as %s, so the one at %s may be a clone: "+
+			"if it is, give it an archive.url of its own; if it is the original, or has taken its place in a failover, run ebb archive reindex --take-over",
+			a.Store.URL(), marked.Reach.Latest(), own.Reach.Latest())}
 	}
 	return nil
 }
@@ -122,16 +132,24 @@ func (a *Archive) marker(ctx context.Context) (*ledger.Owner, error) {
 
 // MarkOwned checks the owner, and then raises the generation in the marker, so that older copies of this database are refused.
 func (a *Archive) MarkOwned(ctx context.Context) error {
-	if err := a.CheckOwner(ctx); err != nil {
+	marked, err := a.marker(ctx)
+	if err != nil {
 		return err
 	}
-	return a.mark(ctx)
+	if err := a.checkMarker(ctx, marked); err != nil {
+		return err
+	}
+	return a.mark(ctx, marked)
 }
 
-func (a *Archive) mark(ctx context.Context) error {
+// mark keeps the addresses of an earlier marker, which may be nil.
+func (a *Archive) mark(ctx context.Context, earlier *ledger.Owner) error {
 	owner, err := a.Ledger.NextGeneration(ctx)
 	if err != nil {
 		return err
+	}
+	if earlier != nil {
+		owner.Reach = earlier.Reach.With(owner.Reach)
 	}
 	data, err := json.Marshal(owner)
 	if err != nil {
@@ -143,7 +161,10 @@ func (a *Archive) mark(ctx context.Context) error {
 // TakeOwnership makes this ledger the archive's owner, and reports whether another was. If the
 // archive may have gone on without this ledger, it leaves a take-over open, for the caller to end.
 func (a *Archive) TakeOwnership(ctx context.Context, takeOver bool) (changed bool, err error) {
-	refusal := a.CheckOwner(ctx)
+	marked, refusal := a.marker(ctx)
+	if refusal == nil {
+		refusal = a.checkMarker(ctx, marked)
+	}
 	foreign, isForeign := errors.AsType[notOwner](refusal)
 	if refusal != nil && !isForeign {
 		return false, refusal
@@ -161,7 +182,10 @@ func (a *Archive) TakeOwnership(ctx context.Context, takeOver bool) (changed boo
 	if err != nil {
 		return false, err
 	}
-	return isForeign, a.mark(ctx)
+	if isForeign {
+		marked = nil
+	}
+	return isForeign, a.mark(ctx, marked)
 }
 
 // forgetOwn drops what the ledger knows of this archive, since a stranger has worked on it.
@@ -175,11 +199,11 @@ func (a *Archive) forgetOwn(ctx context.Context, entries []ledger.Segment) error
 	return a.Ledger.ForgetSegments(ctx, stale...)
 }
 
-// IsOwner reports whether the ledger may change the archive. Anyone may change one that has no owner yet.
+// IsOwner reports whether the ledger accounts for the archive, under whatever address. Any does for one that has no owner yet.
 func (a *Archive) IsOwner(ctx context.Context) (bool, error) {
 	err := a.CheckOwner(ctx)
-	if errors.As(err, &notOwner{}) {
-		return false, nil
+	if refusal, refused := errors.AsType[notOwner](err); refused {
+		return refusal.elsewhere, nil
 	}
 	return err == nil, err
 }

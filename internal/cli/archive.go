@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/ops/holds"
 	"github.com/ebb/ebb/internal/policy"
@@ -93,6 +95,16 @@ func (a commands) verifyArchive(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// Anyone may verify another database's archive, so only the receipts that this one wrote here count.
+	chains := slices.DeleteFunc(a.chainsAtHand(ctx), func(c ledger.Chain) bool { return c.Archive != reader.Store.URL() })
+	fault, err := receipt.Compare(ctx, reader.Store, chains)
+	if err != nil {
+		return err
+	}
+	ofSegments := len(audit.Faults)
+	if fault != nil {
+		audit.Faults = append(audit.Faults, fault)
+	}
 	status := statusOf(audit.Faults)
 	if status == job.StatusCompleted && len(audit.Cold) > 0 {
 		status = job.StatusUnfinished
@@ -101,7 +113,8 @@ func (a commands) verifyArchive(ctx context.Context) error {
 		Status job.Status `json:"status"`
 		search.Audit
 	}{status, audit}, status, func(w io.Writer) {
-		report.Faults(w, audit.Faults)
+		report.Faults(w, audit.Faults[:ofSegments])
+		printReceiptFaults(w, audit.Faults[ofSegments:])
 		for _, key := range audit.Cold {
 			fmt.Fprintln(w, report.Printable("archive file "+key+" is in cold storage, and was not read: bring it back to verify it"))
 		}
@@ -115,7 +128,7 @@ func (a commands) archiveReindexCommand() *cobra.Command {
 	cmd := app.Command("reindex", "Rebuild the ledger's view from the files, and build search data for new fields", func(ctx context.Context) error { return a.reindex(ctx, takeOver, afresh) })
 	cmd.Long = "Rebuild the ledger's view from the files, and build search data for new fields.\n\n" +
 		"A ledger that has no segments becomes the archive's owner. Any other needs --take-over for that."
-	cmd.Flags().BoolVar(&takeOver, "take-over", false, "make this database the archive's owner, and lock the present one out")
+	cmd.Flags().BoolVar(&takeOver, "take-over", false, "make this database the archive's owner, also under a new address, and lock the present one out")
 	cmd.Flags().BoolVar(&afresh, "start-afresh", false, "forget the segments that archive.url lacks, and go on without them")
 	return cmd
 }

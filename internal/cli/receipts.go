@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,15 +31,17 @@ const receiptsWait = 20 * time.Second
 func (a commands) receiptsCommand() *cobra.Command {
 	var url string
 	var last uint16
+	var alone bool
 	var trust receipt.Trust
 	list := app.Command("list", "List the receipts, oldest first", func(ctx context.Context) error { return a.listReceipts(ctx, url, int(last)) })
 	list.Flags().Uint16Var(&last, "last", 0, "only this many of the newest")
 	verify := app.Command("verify", "Check the chain and the signatures, and name each edited or missing receipt", func(ctx context.Context) error {
-		return a.verifyReceipts(ctx, url, trust)
+		return a.verifyReceipts(ctx, url, trust, alone)
 	})
 	verify.Flags().StringArrayVar(&trust.PublicKeys, "public-key", nil, "a key that may have signed, besides that of "+secret.Variable+"; repeat it for each")
 	verify.Flags().StringArrayVar(&trust.Includes, "includes", nil, "the hash of a receipt that must be there, as an earlier check printed it")
-	group := app.Group("receipts", "Read and verify the archive's record of what was done, with no database", list, verify)
+	verify.Flags().BoolVar(&alone, "no-database", false, "do not compare with the newest receipt that the database remembers")
+	group := app.Group("receipts", "Read and verify the archive's record of what was done", list, verify)
 	group.PersistentFlags().StringVar(&url, "archive", "", "the archive's folder or URL (default: the policy's)")
 	return group
 }
@@ -83,7 +87,7 @@ func (a commands) listReceipts(ctx context.Context, url string, last int) error 
 	})
 }
 
-func (a commands) verifyReceipts(ctx context.Context, url string, trust receipt.Trust) (err error) {
+func (a commands) verifyReceipts(ctx context.Context, url string, trust receipt.Trust, alone bool) (err error) {
 	for i, text := range trust.PublicKeys {
 		if trust.PublicKeys[i], err = receipt.ParsePublicKey(text); err != nil {
 			return app.BadCallf("--public-key: %w", err)
@@ -105,6 +109,15 @@ func (a commands) verifyReceipts(ctx context.Context, url string, trust receipt.
 	if err != nil {
 		return err
 	}
+	if !alone {
+		fault, err := receipt.Compare(ctx, store, a.chainsAtHand(ctx))
+		if err != nil {
+			return err
+		}
+		if fault != nil && !slices.ContainsFunc(verdict.Faults, func(f *format.Fault) bool { return f.Path == fault.Path }) {
+			verdict.Faults = append(verdict.Faults, fault)
+		}
+	}
 	return app.ShowOutcome(a.App, struct {
 		Status job.Status `json:"status"`
 		receipt.Verdict
@@ -118,6 +131,21 @@ func (a commands) verifyReceipts(ctx context.Context, url string, trust receipt.
 		}
 		fmt.Fprintf(w, "receipts: %d, signed: %d, faults: %d\n", verdict.Receipts, verdict.Signed, len(verdict.Faults))
 	})
+}
+
+// chainsAtHand reads what the database remembers, if one was named. Receipts can be verified without it.
+func (a commands) chainsAtHand(ctx context.Context) (chains []ledger.Chain) {
+	if a.Pool == nil && a.Settings.DatabaseURL+os.Getenv("PGHOST")+os.Getenv("PGDATABASE")+os.Getenv("PGSERVICE") == "" {
+		return nil
+	}
+	pool, err := a.Database(ctx)
+	if err == nil {
+		chains, err = ledger.Chains(ctx, pool)
+	}
+	if err != nil {
+		a.sayPrintable("warning: receipts that were rolled back would go unnoticed, since the ledger cannot be read: " + err.Error())
+	}
+	return chains
 }
 
 // printReceiptFaults offers no remedy, unlike a segment's fault: nothing that ebb can do mends a receipt.

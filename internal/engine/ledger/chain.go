@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 // Chain is how far an archive's receipts have come.
@@ -29,6 +31,16 @@ func (l *Ledger) Chain(ctx context.Context, archive string) (Chain, error) {
 		err = nil
 	}
 	return c, err
+}
+
+// Chains lists the newest receipt of each archive. There may be no ledger, or one from before receipts.
+func Chains(ctx context.Context, db postgres.Querier) ([]Chain, error) {
+	var exists bool
+	if err := db.QueryRow(ctx, `SELECT to_regclass('ebb.chain') IS NOT NULL`).Scan(&exists); err != nil || !exists {
+		return nil, err
+	}
+	rows, _ := db.Query(ctx, `SELECT archive, number, sha256 FROM ebb.chain WHERE number > 0 ORDER BY archive`)
+	return pgx.CollectRows(rows, pgx.RowToStructByNameLax[Chain])
 }
 
 var errOvertaken = errors.New("another writer came first")

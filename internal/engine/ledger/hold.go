@@ -86,6 +86,7 @@ const holdsSQL = `
 		'')
 	FROM ` + coveredSQL + `
 	WHERE ` + inForce + ` AND (held.oid IS NOT NULL OR restore IS NULL)
+	UNION ALL ` + turnedSQL + `
 	ORDER BY 1, 2, 3, 4`
 
 func recordMeaning(ctx context.Context, tx pgx.Tx, hold int64, meaning HoldMeaning) error {

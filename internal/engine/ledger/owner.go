@@ -12,6 +12,8 @@ type Owner struct {
 	Generation int64  `json:"generation"`
 	// Database is the LastingIdentity. A released marker has none.
 	Database string `json:"database,omitempty"`
+	// Reach is missing from a released marker too.
+	Reach Reach `json:"reach,omitzero"`
 }
 
 // Standing is all that decides whether a ledger may change an archive.
@@ -22,12 +24,14 @@ type Standing struct {
 	FormerIDs []string
 	// TakingOver lists the archives whose take-over has begun and not ended.
 	TakingOver []string
+	Standby    bool
 }
 
 // Standing reads the ledger's identity.
 func (l *Ledger) Standing(ctx context.Context) (s Standing, err error) {
-	err = l.pool.QueryRow(ctx, `SELECT id::text, generation, home, former_ids::text[], taking_over FROM ebb.ledger`).
-		Scan(&s.Ledger, &s.Generation, &s.Home, &s.FormerIDs, &s.TakingOver)
+	s.Reach.Addresses = []string{addressOf(l.pool)}
+	err = l.pool.QueryRow(ctx, `SELECT id::text, generation, home, former_ids::text[], taking_over, pg_is_in_recovery(), `+serverSQL+` FROM ebb.ledger`).
+		Scan(&s.Ledger, &s.Generation, &s.Home, &s.FormerIDs, &s.TakingOver, &s.Standby, &s.Reach.Server)
 	if err == nil {
 		s.Database, err = LastingIdentity(ctx, l.pool)
 	}
@@ -36,11 +40,13 @@ func (l *Ledger) Standing(ctx context.Context) (s Standing, err error) {
 
 // NextGeneration moves the ledger ahead of every copy that was made of it.
 func (l *Ledger) NextGeneration(ctx context.Context) (owner Owner, err error) {
+	owner.Reach.Addresses = []string{addressOf(l.pool)}
 	err = l.write(ctx, func(tx pgx.Tx) (err error) {
 		if owner.Database, err = LastingIdentity(ctx, tx); err != nil {
 			return err
 		}
-		return tx.QueryRow(ctx, `UPDATE ebb.ledger SET generation = generation + 1 RETURNING id::text, generation`).Scan(&owner.Ledger, &owner.Generation)
+		return tx.QueryRow(ctx, `UPDATE ebb.ledger SET generation = generation + 1 RETURNING id::text, generation, `+serverSQL).
+			Scan(&owner.Ledger, &owner.Generation, &owner.Reach.Server)
 	})
 	return owner, err
 }

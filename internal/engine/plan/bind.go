@@ -38,6 +38,8 @@ type binder struct {
 	named    map[uint32]bool
 	meanings ledger.Meanings
 	past     ledger.Past
+	// holdRules has the holds whose rules have changed.
+	holdRules []ledger.HoldRules
 }
 
 // withBinder runs work in one snapshot of the catalog.

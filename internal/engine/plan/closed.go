@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"fmt"
+	"math/big"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -20,13 +21,20 @@ func (r *Rule) isOtherKey(column string) bool {
 	return !isTime
 }
 
-// Closed finds the partitions by such a key that the application has moved on from, since a later one
-// has rows. The partitions below them count too.
+// Closed finds the partitions by such a key that the application has moved on from, since the key's sequence
+// has passed them and a later one has rows. The partitions below them count too.
 func (r *Rule) Closed(ctx context.Context, tx pgx.Tx) (map[uint32]bool, error) {
 	closed := map[uint32]bool{}
 	for _, member := range r.Table().Members {
 		closed[member.OID] = closed[member.OID] || closed[member.Parent]
 		if closed[member.OID] || !r.isOtherKey(member.RangeKey) {
+			continue
+		}
+		drawn, err := r.lastDrawn(ctx, tx, member.RangeKey)
+		if err != nil {
+			return nil, err
+		}
+		if drawn == nil {
 			continue
 		}
 		partitions, err := r.Table().LatestFirst(ctx, tx, member)
@@ -35,7 +43,9 @@ func (r *Rule) Closed(ctx context.Context, tx pgx.Tx) (map[uint32]bool, error) {
 		}
 		laterHasRows := false
 		err = eachLeaf(ctx, tx, partitions, func(partition catalog.Member) error {
-			if closed[partition.OID] = laterHasRows; laterHasRows {
+			if laterHasRows {
+				end, isNumber := new(big.Rat).SetString(r.Table().Spans(partition)[0].To)
+				closed[partition.OID] = isNumber && end.Cmp(big.NewRat(*drawn, 1)) <= 0
 				return nil
 			}
 			return tx.QueryRow(ctx, fmt.Sprintf("SELECT EXISTS (SELECT FROM %s)", partition.SQL())).Scan(&laterHasRows)
@@ -45,6 +55,22 @@ func (r *Rule) Closed(ctx context.Context, tx pgx.Tx) (map[uint32]bool, error) {
 		}
 	}
 	return closed, nil
+}
+
+// lastDrawnSQL reads the sequence that is a column's identity or its whole default. With a cache, an idle session may still have lower numbers.
+const lastDrawnSQL = `
+	SELECT min(CASE WHEN has_sequence_privilege(seqrelid, 'SELECT, USAGE') THEN pg_sequence_last_value(seqrelid) END)
+	FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid, pg_sequence
+	WHERE attrelid = pg_partition_root($1::oid) AND attname = $2 AND typcategory = 'N' AND seqincrement > 0 AND NOT seqcycle AND seqcache = 1
+		AND seqrelid IN (
+			SELECT objid FROM pg_depend WHERE (classid, refclassid, refobjid, refobjsubid, deptype) = ('pg_class'::regclass, 'pg_class'::regclass, attrelid, attnum, 'i')
+			UNION ALL SELECT refobjid FROM pg_attrdef d JOIN pg_depend ON (classid, objid, refclassid) = ('pg_attrdef'::regclass, d.oid, 'pg_class'::regclass)
+			WHERE (adrelid, adnum) = (attrelid, attnum) AND pg_get_expr(adbin, adrelid) = format('nextval(%L::regclass)', refobjid::regclass))`
+
+// lastDrawn returns a number that each new row's key will lie above, or nil if nothing promises one.
+func (r *Rule) lastDrawn(ctx context.Context, tx pgx.Tx, column string) (drawn *int64, err error) {
+	err = tx.QueryRow(ctx, lastDrawnSQL, r.Table().OID, column).Scan(&drawn)
+	return drawn, err
 }
 
 // whyOpen says why a partition that is neither expired nor closed may still be needed for new rows.
@@ -58,5 +84,5 @@ func (r *Rule) whyOpen(partition catalog.Member) string {
 	case slices.ContainsFunc(spans, func(s catalog.Span) bool { return !r.isOtherKey(s.Column.Name) }):
 		return "its bound ends after the cutoff"
 	}
-	return "no later partition has rows"
+	return "no later partition has rows, or its key has no sequence that has passed it (ascending, CACHE 1, NO CYCLE, and readable by this role)"
 }

@@ -53,7 +53,7 @@ func (q *Query) ChooseDrops(ctx context.Context, tx pgx.Tx, routes []Route) erro
 		route.Slice = Slice{Leaf: leaf.Relation, Technique: Drop, To: point.BlockStart(blocks)}
 		route.Why = "its bound ends by the cutoff, and its rows are due"
 		if !expired[leaf.OID] {
-			route.Why = "a later partition has rows, and its own are due"
+			route.Why = "the sequence of its key has passed it, and its rows are due"
 		}
 		if leaf.Published {
 			route.Why += "; logical subscribers will keep them, since a drop is not published"

@@ -83,9 +83,10 @@ type Rule struct {
 	// Planned are the rules that were planned with this one, in the order of a run, this one included.
 	Planned []*Rule
 	// named has each table that the policy names, and meanings says what its names stand for.
-	named    map[uint32]bool
-	meanings ledger.Meanings
-	moves    []ledger.MovedTable
+	named     map[uint32]bool
+	meanings  ledger.Meanings
+	holdRules []ledger.HoldRules
+	moves     []ledger.MovedTable
 	// TooManyDue is set by a preview that finds more due than max_rows or the brake allows, so that later ones do not count on the rule.
 	TooManyDue bool
 	// soundHolds has each ledger.HoldCondition that has been checked for this plan.
@@ -179,6 +180,9 @@ func (b *binder) build(ctx context.Context, chosen []*policy.Rule, broken map[st
 	}
 	all := b.rules
 	holds, err := resolve.Holds(ctx, b.tx, b.catalog, b.past)
+	if err == nil {
+		holds, err = b.followRules(ctx, holds)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -213,6 +217,7 @@ func (b *binder) build(ctx context.Context, chosen []*policy.Rule, broken map[st
 	moves := movesOf(all)
 	for _, rule := range planned {
 		rule.Planned, rule.named, rule.meanings, rule.moves = planned, b.named, b.meanings, moves
+		rule.holdRules = b.holdRules
 	}
 	return planned, nil
 }

@@ -191,6 +191,14 @@ func Moves(planned []*plan.Rule) (all []ledger.MovedTable) {
 	return all
 }
 
+// HoldRules gathers what the holds are to remember of the planned rules' policy.
+func HoldRules(planned []*plan.Rule) (all []ledger.HoldRules) {
+	for _, rule := range onePerPlan(planned) {
+		all = append(all, rule.HoldRules()...)
+	}
+	return all
+}
+
 // onePerPlan picks one shared rule, and one of each tenant's.
 func onePerPlan(planned []*plan.Rule) (picked []*plan.Rule) {
 	seen := map[string]bool{}

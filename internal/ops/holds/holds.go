@@ -117,9 +117,15 @@ func (c Checked) Place(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy
 	}
 	var rules []*plan.Rule
 	if p != nil { // a faulty policy must not fail the hold
+		if err := ledger.New(pool).IgnoreEarlierRules(ctx, c.Name); err != nil {
+			return err
+		}
 		p = p.Only(c.Target.Schema)
 		chosen, _ := p.Select(nil)
 		rules, _, _ = tenant.BuildEach(ctx, pool, p, chosen, time.Now())
+	}
+	if err := ledger.New(pool).RecordHoldRules(ctx, tenant.HoldRules(rules)); err != nil {
+		say("the hold is placed, and knows the rules on its table from the next run on: " + err.Error())
 	}
 	if err := ledger.New(pool).RecordMoves(ctx, tenant.Moves(rules)); err != nil {
 		say("the hold is placed, and covers the rows that rules have moved from the next run on: " + err.Error())
@@ -144,6 +150,23 @@ func (c Checked) Place(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy
 		}
 	}
 	return nil
+}
+
+// FollowRules has the holds note whether their rules have turned to other tables, for work that plans no rule itself.
+func FollowRules(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy) error {
+	remembered, err := ledger.RulesOfHolds(ctx, pool)
+	if err != nil || len(remembered) == 0 {
+		return err
+	}
+	if p, err = tenant.Expand(ctx, pool, p); err != nil {
+		return err
+	}
+	chosen, _ := p.Select(nil) // only a name can be wrong
+	rules, _, err := tenant.BuildEach(ctx, pool, p, chosen, time.Now())
+	if err != nil {
+		return err
+	}
+	return ledger.New(pool).RecordHoldRules(ctx, tenant.HoldRules(rules))
 }
 
 // Release releases a hold, and reports whether it had been released already.
