@@ -59,6 +59,7 @@ func (tr *trial) fill() {
 			tr.insert(t.child, values)
 		}
 	}
+	tr.Exec(fmt.Sprintf("SELECT setval(to_regclass('public.row_ids'), %d)", max(tr.lastRow, 1)))
 	values := tr.values()
 	for _, r := range tr.rows {
 		r.values = cmp.Or(r.values, values[r.id])

@@ -168,7 +168,8 @@ func (tr *trial) inventTable(shape shape, parent *table, keys map[key]bool) *tab
 	case shape != partitioned:
 		sql += ", PRIMARY KEY (id));"
 	case keys[dropsByID]:
-		sql += ", PRIMARY KEY (id)) PARTITION BY RANGE (id);"
+		sql += ", PRIMARY KEY (id)) PARTITION BY RANGE (id);" +
+			fmt.Sprintf("CREATE SEQUENCE IF NOT EXISTS public.row_ids; ALTER TABLE %s ALTER id SET DEFAULT nextval('public.row_ids');", t)
 	case t.hasDefault:
 		sql += fmt.Sprintf(") PARTITION BY RANGE (made_at); CREATE TABLE %s_rest PARTITION OF %s DEFAULT;", name, t)
 	default:
