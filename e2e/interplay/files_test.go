@@ -1,6 +1,7 @@
 package interplay
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -42,6 +43,8 @@ func TestPoliciesThatWouldLeakAreRefused(t *testing.T) {
 		"is in the age":             {`{name: t, table: t, age: {sql: "at + length(loud) * interval '1 s'"}, keep: 30d, action: archive, omit: card}`},
 		"add it to omit in both":    {rule("t", "archive", "where: id < 5", "omit: card"), "{name: rest, table: t, age: at, keep: 1y, action: archive}"},
 		"out of that one's after":   {rule("t", "archive", withParts), "{name: scrub, table: parts, age: at, keep: 7d, action: redact, set: {code: null}, after: t}"},
+		"would archive column code": {rule("t", "archive", withParts), "{name: scrub, table: parts, age: at, keep: 1y, action: redact, set: {code: null}}"},
+		"would move column card":    {rule("t", "move", "to: cold"), "{name: scrub, table: t, age: at, keep: 1y, action: redact, set: {card: null}}"},
 		"would archive column card": {rule("t", "archive"), "{name: scrub, table: t, age: at, keep: 1y, action: redact, set: {card: null}}"},
 	} {
 		s.WritePolicy(policyOf(rules...))
@@ -73,4 +76,19 @@ func TestABrokenRedactionStopsTheCopiesOfItsTable(t *testing.T) {
 	s := newSite(t, aged("t")+secretsSQL+"ALTER TABLE parts RENAME code TO pin", rule("t", "archive", withParts), scrubParts)
 	require.Contains(t, s.reason(1, "t"), `rule "scrub"`)
 	require.Equal(t, 100, s.count("parts"))
+}
+
+func TestAFullTextColumnThatATriggerFillsLeaksNothing(t *testing.T) {
+	s := newSite(t, aged("t")+aged("u")+`
+		ALTER TABLE t ADD body text, ADD words tsvector; ALTER TABLE u ADD body text, ADD words tsvector;
+		CREATE TRIGGER words BEFORE INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION tsvector_update_trigger(words, 'pg_catalog.simple', body);`+
+		trigger("fill", "BEFORE INSERT OR UPDATE ON u", "NEW.words := to_tsvector('simple', NEW.body)")+
+		"UPDATE t SET body = 'secret'; UPDATE u SET body = CASE customer WHEN 7 THEN 'secret' ELSE 'plain' END", rule("t", "archive", "omit: body"))
+	s.Setenv("EBB_KEY", strings.TrimSpace(s.Ebb(0, "key", "new").Stdout))
+	s.WritePolicy(policyOf(rule("t", "archive", "omit: body"), rule("u", "archive")) + "subjects: {person: [{table: u, by: customer, erase: redact, set: {body: null}}]}")
+	s.Run(0)
+	s.Ebb(0, "erase", "person", "7", "--with-worker")
+	words := strings.Join(s.Archived("public.u", "words"), " ")
+	require.Equal(t, []int{90, 0}, []int{strings.Count(words, "plain"), strings.Count(words, "secret")})
+	require.NotContains(t, strings.Join(s.Archived("public.t", "*"), " "), "secret")
 }

@@ -12,10 +12,18 @@ func TestAHoldKeepsTheRowsThatItReads(t *testing.T) {
 		"customer IN (SELECT customer FROM disputes WHERE id = 7)":     1,
 		"EXISTS (SELECT FROM seventh s WHERE s.customer = t.customer)": 1,
 		"is_disputed(customer)": 100,
+		"### customer":          100,
+		"(SELECT any_disputed(customer) FROM (SELECT t.customer) AS one)": 100,
+		"is_in('disputes', customer)":                                     100,
 	} {
 		t.Run(where, func(t *testing.T) {
 			s := newSite(t, aged("t")+aged("disputes")+`CREATE VIEW seventh AS SELECT * FROM disputes WHERE id = 7;
-				CREATE FUNCTION is_disputed(int) RETURNS bool LANGUAGE plpgsql AS $$ BEGIN RETURN $1 IN (SELECT customer FROM seventh); END $$`,
+				CREATE FUNCTION is_disputed(int) RETURNS bool LANGUAGE plpgsql AS $$ BEGIN RETURN $1 IN (SELECT customer FROM seventh); END $$;
+				CREATE OPERATOR ### (FUNCTION = is_disputed, RIGHTARG = int);
+				CREATE FUNCTION step(bool, int) RETURNS bool LANGUAGE sql RETURN $1 IS TRUE OR is_disputed($2);
+				CREATE AGGREGATE any_disputed(int) (SFUNC = step, STYPE = bool);
+				CREATE FUNCTION is_in(regclass, int, OUT found_it bool) LANGUAGE plpgsql AS $$
+					BEGIN EXECUTE format(E'SELECT EXISTS (SELECT FROM\n%s WHERE id = 7 AND customer = %s)', $1, $2) INTO found_it; END $$`,
 				rule("disputes", "archive"), rule("t", "delete", "after: disputes"))
 			require.Contains(t, s.hold("t", where).Stderr, `of public.disputes, so rule "disputes"`)
 			require.Equal(t, int64(left), ruleOf(t, s.Run(0), "disputes").Kept.Held)
@@ -83,4 +91,14 @@ func TestAMovedRowThatIsHeldKeepsItsChildren(t *testing.T) {
 	s.WritePolicy(policyOf(moving, rule("cold.parts", "delete")))
 	s.Run(0)
 	require.Equal(t, []int{10, 10}, []int{s.count("cold.parts"), s.count("cold.parts WHERE t % 10 = 7")})
+}
+
+func TestAHoldThatCannotSeeMovedRowsKeepsAllThatMovedWithThem(t *testing.T) {
+	const move = "children: [{table: posts, join: {topic: id}}]"
+	s := newSite(t, aged("topics")+"CREATE TABLE posts AS SELECT id AS topic FROM topics", rule("topics", "move", "to: cold", move))
+	s.Run(0)
+	s.WritePolicy(policyOf(rule("cold.topics", "delete", "children: [{table: cold.posts, join: {topic: id}}]")))
+	s.hold("posts", "topic IN (SELECT id FROM topics WHERE customer = 7)")
+	require.Contains(t, strings.Join(s.Run(0).Rules[0].Notes, ""), "but not the rows that were moved from there")
+	require.Equal(t, 100, s.count("cold.posts"))
 }

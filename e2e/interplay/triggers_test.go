@@ -14,6 +14,7 @@ func TestATriggerThatTouchesWhatIsAtStakeFailsItsRule(t *testing.T) {
 	for name, c := range map[string]struct{ body, rule, hold, says string }{
 		"held rows":          {tidy, "", "notes: id <= 10", `removed rows of public.notes that hold "case" keeps`},
 		"a hold's column":    {"UPDATE notes SET customer = 0 WHERE id = OLD.id", "", "notes: customer = 7", `changed rows of public.notes that hold "case" keeps`},
+		"any held column":    {"UPDATE notes SET uses = 0 WHERE id = OLD.id", "", "notes: customer = 7", `changed rows of public.notes that hold "case" keeps`},
 		"rows that it reads": {tidy, "", "audit: EXISTS (SELECT FROM notes WHERE id = 3)", `that hold "case" reads`},
 		"kept rows":          {tidy, "{name: notes, table: notes, keep: forever, where: id = 50}", "", `that rule "notes" is to keep`},
 		"rows to archive":    {tidy, later + "archive}", "", `that rule "notes" is to archive`},
@@ -45,10 +46,11 @@ func TestTriggersThatCountAuditAndTidyGoOnWorking(t *testing.T) {
 		trigger("count_uses", "AFTER DELETE ON t", "UPDATE notes SET uses = uses - 1 WHERE id = OLD.id % 10 + 1 AND at < now()")+
 		trigger("tidy", "AFTER DELETE ON t", "DELETE FROM notes WHERE id = OLD.id")+
 		trigger("audit", "AFTER DELETE OR UPDATE ON notes", "EXECUTE 'INSERT INTO audit VALUES ($1, now())' USING to_jsonb(OLD)"),
-		rule("t", "delete"), "{name: notes, table: notes, age: at, keep: 10y, action: delete, unless: id = 10}", rule("audit", "archive"))
-	s.hold("notes", "id < 10")
+		rule("t", "delete"), "{name: notes, table: notes, age: at, keep: 10y, action: delete, unless: id <= 10 AND uses > -50}", rule("audit", "archive"))
+	s.Exec("INSERT INTO notes VALUES (101)")
+	s.hold("notes", "id = 101")
 	s.Run(0)
-	require.Equal(t, []int{0, 10, 10, 180}, []int{s.count("t"), s.count("notes"), s.count("notes WHERE uses = -8"), s.count("audit")})
+	require.Equal(t, []int{0, 11, 10, 180}, []int{s.count("t"), s.count("notes"), s.count("notes WHERE uses = -8"), s.count("audit")})
 }
 
 func TestATriggerRemovesNoUnarchivedRowOfTheRulesOwnTable(t *testing.T) {
@@ -97,4 +99,12 @@ func TestAnUnlinkLeavesNoReference(t *testing.T) {
 			require.Equal(t, 100, s.count("t"))
 		})
 	}
+}
+
+func TestANewRowDoesNotPassForAKeptOneInATableWithoutAKey(t *testing.T) {
+	s := newSite(t, aged("t")+"CREATE TABLE notes AS SELECT id, 'kept' AS body FROM t;"+
+		trigger("swap", "AFTER DELETE ON t", "DELETE FROM notes WHERE id = OLD.id; INSERT INTO notes VALUES (OLD.id + 100, 'gone')"),
+		rule("t", "delete"), "{name: notes, table: notes, keep: forever}")
+	require.Contains(t, s.reason(1, "t"), "removed rows of public.notes")
+	require.Equal(t, 100, s.count("notes WHERE body = 'kept'"))
 }

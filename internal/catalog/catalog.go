@@ -196,7 +196,9 @@ WHERE c.oid IN (SELECT oid FROM up EXCEPT SELECT oid FROM up WHERE member = $1[1
 
 var columnsSQL = `
 SELECT a.attname::text, ` + postgres.TypeNameSQL("a.atttypid", "a.atttypmod") + `, base.type, base.modifier, a.attnotnull, a.attgenerated <> '',
-	coalesce((SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE a.attgenerated <> '' AND adrelid = a.attrelid AND adnum = a.attnum), '')
+	coalesce((SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE a.attgenerated <> '' AND adrelid = a.attrelid AND adnum = a.attnum), (
+		SELECT string_agg(prosrc || '; ' || replace(encode(tgargs, 'escape'), '\000', ' '), '; ') FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
+		WHERE base.type = 'tsvector'::regtype AND tgrelid = a.attrelid AND NOT tgisinternal), '')
 FROM pg_attribute a, LATERAL (
 	WITH RECURSIVE chain(type, modifier, depth) AS (
 		SELECT a.atttypid, a.atttypmod, 0

@@ -56,7 +56,8 @@ type Column struct {
 	NotNull  bool
 	// Generated columns are computed from others, and cannot be inserted.
 	Generated bool
-	// Formula is a generated column's expression, as the catalog prints it.
+	// Formula is a generated column's expression, as the catalog prints it. In another column for full-text search,
+	// it is the text of the table's triggers, which may fill it.
 	Formula string
 }
 

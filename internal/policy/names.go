@@ -47,9 +47,23 @@ func NamesIn(sql string) []Name {
 	return slices.DeleteFunc(NamesInProgram(sql), func(name Name) bool { return name.InString })
 }
 
-// Shape is the same for expressions that differ only in their constants and signs.
+// SignsIn is the operators and other signs in some SQL, outside its strings. Words and constants are left as spaces.
+func SignsIn(sql string) string {
+	var signs strings.Builder
+	for s := (nameScanner{text: sql, lexer: fragmentLexer{rest: sql}}); s.next(); {
+		if len(s.token) == 1 && !continuesName(s.token[0]) {
+			signs.WriteString(s.token)
+		} else {
+			signs.WriteByte(' ')
+		}
+	}
+	return signs.String()
+}
+
+// Shape is the same for expressions that differ only in their constants.
 func Shape(sql string) string {
 	var shape strings.Builder
+	shape.WriteString(SignsIn(sql))
 	for _, name := range NamesIn(sql) {
 		fmt.Fprintf(&shape, "%d%q%q ", name.Use, name.Parts, name.Alias)
 	}
@@ -145,11 +159,16 @@ func isIdentifier(token string) bool {
 	return token != "" && (startsName(token[0]) || token[0] == '"' && len(token) > 1)
 }
 
+var escapedSpace = strings.NewReplacer(`\n`, " ", `\r`, " ", `\t`, " ", `\f`, " ", `\'`, "'")
+
 func (s *nameScanner) takeString() {
 	quote := s.token[:strings.IndexAny(s.token[1:], "'$")+2]
 	body := strings.TrimSuffix(s.token[len(quote):], quote)
 	if s.token[0] != '$' {
 		body = strings.ReplaceAll(s.token[strings.IndexByte(s.token, '\'')+1:len(s.token)-1], "''", "'")
+	}
+	if s.token[0] == 'e' || s.token[0] == 'E' {
+		body = escapedSpace.Replace(body)
 	}
 	for _, name := range NamesInProgram(body) {
 		name.InString = true

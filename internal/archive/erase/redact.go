@@ -134,13 +134,15 @@ func (v *verdict) breaksUnit(slot int, values map[int]parquet.Value) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(values)), func(place int) bool { return v.joins(slot, place) })
 }
 
-// clearGenerated empties a redacted row's generated columns, which may be made of what it lost. A restore computes them anew.
+// clearGenerated empties a redacted row's generated and full-text columns, which may be made of what it lost. A restore computes them anew.
 func (v *verdict) clearGenerated(slot int, values map[int]parquet.Value) {
 	table := v.segment.Tables[slot]
 	for place, column := range table.Columns {
 		isAge := slot == 0 && v.segment.Age != nil && v.segment.Age.Column == column.Name
 		if column.Generated && !isAge && !slices.Contains(table.Key, column.Name) && !v.joins(slot, place) {
 			values[place] = parquet.NullValue()
+		} else if _, isSet := values[place]; !isSet && strings.HasSuffix(column.Type, "tsvector") {
+			values[place] = parquet.ByteArrayValue([]byte{})
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 // MovedTable says that rows of a table go to the one of the same name in a schema.
@@ -57,3 +58,18 @@ var movedSQL = `
 		SELECT id, schema, name, unnest(targets) FROM (TABLE above UNION TABLE parts) AS held JOIN moves ON held.oid = ANY(sources)
 		UNION SELECT id, moves.schema, moves.name, target FROM moved JOIN moves ON moved.oid = ANY(sources), unnest(targets) AS target
 	)`
+
+// HasMoved reports whether a rule has moved rows of a table to a schema. There need be no ledger.
+func HasMoved(ctx context.Context, db postgres.Querier, table *catalog.Table, schema string) (moved bool, err error) {
+	if table.Schema == schema {
+		return false, nil
+	}
+	err = db.QueryRow(ctx, `
+		SELECT EXISTS (SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+			WHERE nspname = 'ebb' AND relname = 'move' AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'))`).Scan(&moved)
+	if moved {
+		err = db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM ebb.move WHERE target_schema = $1 AND (source = $2::oid OR (source_schema, source_name) = ($3, $4)))`,
+			schema, table.OID, table.Schema, table.Name).Scan(&moved)
+	}
+	return moved, err
+}

@@ -22,6 +22,8 @@ import (
 type heldTable struct {
 	*catalog.Table
 	reads.Reads
+	// blindTo names a table that the condition reads and whose rows were moved along with this one's, or is "".
+	blindTo string
 }
 
 // holdStudies has a heldTable for each hold that a plan's rules have met.
@@ -68,6 +70,13 @@ func studyHold(ctx context.Context, a *reads.Analyzer, hold ledger.HoldCondition
 	}
 	if hold.Broken == "" {
 		held.Reads, err = a.Of(ctx, held.Table, hold.Alias, hold.Where)
+		for i := 0; err == nil && held.blindTo == "" && i < len(held.Sources); i++ {
+			source := held.Sources[i].Table
+			var moved bool
+			if moved, err = ledger.HasMoved(ctx, a.Tx(), source, held.Schema); moved {
+				held.blindTo = source.Display
+			}
+		}
 		return held, err
 	}
 	// It may be mended, and must then find all that it read when it was placed.
@@ -99,6 +108,12 @@ func (q *Query) addRowsRead(hold ledger.HoldCondition) {
 	if q.binds(hold) {
 		q.reads = append(q.reads, held.Reads)
 	}
+	if q.binds(hold) && held.blindTo != "" {
+		whole := hold
+		whole.Where = "true"
+		q.addHold(whole)
+		q.Deferrals = append(q.Deferrals, Deferral{Hold: hold.Name, Table: held.Display, Whole: true, BlindTo: held.blindTo})
+	}
 	for _, source := range held.Sources {
 		for _, w := range q.Writes {
 			if !w.Alters(source.Table, source.Columns) {
@@ -115,7 +130,7 @@ func (q *Query) addRowsRead(hold ledger.HoldCondition) {
 				read = q.rowsRead(w, source)
 				q.addHeld(w.node, cond.About(q.AliasOf(w.node), w.Table, source.Table.OID, w.Table.Name, cond.OrTrue(read)))
 			}
-			if deferral := (Deferral{hold.Name, source.Table.Display, read == ""}); !slices.Contains(q.Deferrals, deferral) {
+			if deferral := (Deferral{Hold: hold.Name, Table: source.Table.Display, Whole: read == ""}); !slices.Contains(q.Deferrals, deferral) {
 				q.Deferrals = append(q.Deferrals, deferral)
 			}
 		}
@@ -151,11 +166,13 @@ type Deferral struct {
 	Hold, Table string
 	// Whole means that the hold's condition does not narrow those rows down.
 	Whole bool
+	// BlindTo is set where the rows are moved ones. It names a table that the hold reads, and whose rows have moved too.
+	BlindTo string
 }
 
 // DeferralsBy tells which rows one hold keeps from the rule by reading them.
 func (r *Rule) DeferralsBy(hold ledger.HoldCondition) []Deferral {
-	if !r.disturbs(hold) {
+	if held, _ := r.studies.of(hold); held.blindTo == "" && !r.disturbs(hold) {
 		return nil
 	}
 	return r.Under([]ledger.HoldCondition{hold}).Deferrals
@@ -163,6 +180,9 @@ func (r *Rule) DeferralsBy(hold ledger.HoldCondition) []Deferral {
 
 // Cause says what the deferral does to a rule.
 func (d Deferral) Cause(rule string) string {
+	if d.BlindTo != "" {
+		return fmt.Sprintf("hold %q reads %s, but not the rows that were moved from there, so rule %q changes nothing in %s while the hold is in force", d.Hold, d.BlindTo, rule, d.Table)
+	}
 	if d.Whole {
 		return fmt.Sprintf("hold %q reads all of %s, so rule %q changes nothing there while the hold is in force", d.Hold, d.Table, rule)
 	}

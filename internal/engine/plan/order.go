@@ -26,6 +26,11 @@ func (b *binder) findRedactions(rule *Rule) error {
 			return rule.At.Errorf("rule %q would %s column %s before rule %q on line %d has redacted it: take this rule, or the one that leads to it, out of that one's after",
 				rule.Name, rule.Action, rule.copiedColumn(other), other.Name, other.At.Line)
 		}
+		if !rule.Archives() && rule.outruns(other) && !b.redactsInTarget(rule, other) {
+			return rule.At.Errorf("rule %q would move column %s out of reach before rule %q on line %d redacts it: "+
+				"give that rule the shorter period, or have a rule redact %s too",
+				rule.Name, rule.copiedColumn(other), other.Name, other.At.Line, policy.TableName{Schema: rule.To, Name: other.Table().Name})
+		}
 		if rule.Archives() && rule.outruns(other) {
 			return rule.At.Errorf("rule %q would archive column %s for good before rule %q on line %d redacts it: "+
 				"add the column to omit, give that rule the shorter period, or give it a where that leaves these rows out",
@@ -47,10 +52,17 @@ func (r *Rule) copiedColumn(redaction *Rule) string {
 	return ""
 }
 
-// outruns reports whether the rule takes each of its rows before that is old enough for the redaction.
+// outruns reports whether the rule takes the redaction's rows after a shorter period than that one's.
 func (r *Rule) outruns(redaction *Rule) bool {
-	sameRows := redaction.Where == nil || r.Where != nil && r.Where.SQL == redaction.Where.SQL
-	return sameRows && r.Table() == redaction.Table() && r.HasAge() && r.Ages.SQL == redaction.Ages.SQL && r.Keep.PerRow == nil && redaction.Cutoff.Before(r.Cutoff)
+	sameRows := redaction.Where == nil || r.Table() == redaction.Table() && r.Where != nil && r.Where.SQL == redaction.Where.SQL
+	return sameRows && r.HasAge() && r.Keep.PerRow == nil && redaction.Cutoff.Before(r.Cutoff)
+}
+
+// redactsInTarget reports whether the file has a redaction for the table to which a rule moves another redaction's rows.
+func (b *binder) redactsInTarget(move, redaction *Rule) bool {
+	return slices.ContainsFunc(b.policy.AsWritten(), func(rule policy.Rule) bool {
+		return rule.Redacts() && rule.Name != redaction.WrittenName() && rule.Table.Name == redaction.Table().Name && (rule.Table.Schema == move.To || rule.Table.Schema == "")
+	})
 }
 
 // awaits reports whether one rule waits for another, directly or through others.

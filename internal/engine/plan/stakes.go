@@ -24,11 +24,15 @@ type Stake struct {
 	// Stay means that none may go, and Closed that no other may join them. Columns must keep their values.
 	Stay, Closed bool
 	Columns      []string
+	// Deciding means that Columns may change, so long as each of the rows is still one of them.
+	Deciding bool
 	// Copied means that the rule itself removes such rows, and keeps a copy of each. So no other may go.
 	Copied bool
 	// Why goes on from "rows of the table", and Remedy says what to do besides changing the trigger.
 	Why, Remedy string
 }
+
+const asChildren = "if such rows belong to this rule's units, list the table among its children, and they will keep those"
 
 // findStakes lists what the policy has at stake beside a rule's triggers.
 func (b *binder) findStakes(ctx context.Context, rule *Rule) error {
@@ -72,8 +76,14 @@ func (b *binder) findStakes(ctx context.Context, rule *Rule) error {
 			continue
 		}
 		stake := Stake{Table: x.table, Columns: columns, Why: fmt.Sprintf("by which %s decides", x)}
-		if x.purpose == chooses {
+		switch {
+		case x.purpose == chooses:
 			stake.Remedy = fmt.Sprintf("if that is meant, add after: [%s] to rule %q", rule.WrittenName(), rule.notAwaiting(x).WrittenName())
+			if age := x.rule.Age.Column; age != nil && slices.Contains(columns, age.Name) {
+				stake.Remedy += ", whose period then starts anew for each row that the trigger touches"
+			}
+		case x.purpose == protects && x.ownRow && x.bound != nil && x.table.PrimaryKey() != nil:
+			stake.Rows, stake.Deciding = cond.OrTrue(x.bound.protection(x.bound.Alias(), x.table, x.rule.Keep.Forever)), true
 		}
 		rule.stakes = append(rule.stakes, stake)
 	}
@@ -106,7 +116,7 @@ func keptStake(rule *policy.Rule, table *catalog.Table, rows string) Stake {
 	}
 	return Stake{
 		Table: table, Rows: rows, Stay: true, Why: fmt.Sprintf("that rule %q is to %s", rule.Name, verb),
-		Remedy: "list the table among this rule's children, and those rows will keep their units",
+		Remedy: asChildren,
 	}
 }
 
@@ -168,12 +178,8 @@ func (q *Query) heldRows(group []ledger.HoldCondition) []Stake {
 	if len(group) == 1 {
 		why = fmt.Sprintf("that hold %q keeps", merged.Name)
 	}
-	own := Stake{Stay: true, Why: why, Remedy: "list the table among this rule's children, and those rows will keep their units"}
-	for _, hold := range group {
-		held, _ := q.studies.of(hold)
-		own.Table, own.Columns = held.Table, append(own.Columns, held.Own...)
-	}
-	own.Columns = slices.Compact(slices.Sorted(slices.Values(own.Columns)))
+	held, _ := q.studies.of(group[0])
+	own := Stake{Table: held.Table, Stay: true, Columns: held.ColumnNames(), Why: why, Remedy: asChildren}
 	own.Rows = cond.About(postgres.Ident(own.Table.Name), own.Table, merged.Table, merged.Alias, merged.Where)
 	stakes := []Stake{own}
 	for _, e := range q.edges {
@@ -181,7 +187,7 @@ func (q *Query) heldRows(group []ledger.HoldCondition) []Stake {
 			if way[0] == e.node && way.top().Overlaps(merged.Table) {
 				below := own
 				below.Table, below.Rows = e.node.Table, way.held(postgres.Ident(e.node.Table.Name), e.node.Table, merged)
-				below.Columns, _ = e.node.JoinColumns()
+				below.Columns = e.node.Table.ColumnNames()
 				stakes = append(stakes, below)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -154,6 +155,10 @@ func (w *triggerWatch) mayHaveChanged(ctx context.Context, stake plan.Stake) (bo
 		w.fired = &fired
 	}
 	planned := w.Query.Does(plan.Changes, stake.Table) && written.Updated <= w.rows()
+	// Then only the batch's own rows have changed, and it takes none that is held.
+	if planned && stake.Stay && !stake.Closed && written.Inserted == 0 && w.Query.Redacts() {
+		return false, nil
+	}
 	return !planned && !w.fired.Name(stake.Table) || reads.Share(w.fired.MayAssign(stake.Table), stake.Columns) != "", nil
 }
 
@@ -174,9 +179,11 @@ func (w *triggerWatch) checkStake(ctx context.Context, stake plan.Stake) error {
 	switch {
 	case postgres.IsStatementTimeout(err) && ctx.Err() == nil:
 		return fmt.Errorf("a trigger changes rows of %s, and the table is too large to check in each batch that it spares those %s: %s", stake.Table, stake.Why, remedyOf(stake))
+	case postgres.Code(err) == pgerrcode.InsufficientPrivilege:
+		return fmt.Errorf("a trigger changes rows of %[1]s, which ebb must read to check that it spares those %s: grant its role SELECT on %[1]s", stake.Table, stake.Why)
 	case err != nil:
 		return err
-	case gone && come && len(stake.Columns) > 0 && !stake.Stay:
+	case stake.Deciding && gone, gone && come && len(stake.Columns) > 0 && !stake.Stay:
 		return tripped(stake, "changed column "+strings.Join(stake.Columns, " or "))
 	case gone && stake.Stay && removed:
 		return tripped(stake, "removed rows")

@@ -29,10 +29,10 @@ type version struct {
 
 // compare reports whether some of a stake's rows have gone or changed, and whether some have come or changed.
 func (w *triggerWatch) compare(ctx context.Context, stake plan.Stake) (gone, come bool, err error) {
-	columns := postgres.Idents(postgres.Ident(stake.Table.Name), slices.Concat(stake.Table.PrimaryKey(), stake.Columns))
+	columns := postgres.Idents(postgres.Ident(stake.Table.Name), digested(stake))
 	// Only a row that someone has deleted, updated or locked has an xmax, and none that this transaction wrote is older than it.
 	query := func(touched string) string {
-		return fmt.Sprintf("SELECT tableoid, ctid, hashtextextended(ROW(%s)::text, 0) FROM %s WHERE %s AND (%s) IS TRUE",
+		return fmt.Sprintf("SELECT tableoid, ctid, hashtextextended(ROW(%s)::text, 0) FROM %s WHERE %s AND (%s)",
 			columns, resolve.Aliased(stake.Table), touched, cond.OrTrue(stake.Rows))
 	}
 	versions := func(tx pgx.Tx, touched string) ([]version, error) {
@@ -100,4 +100,16 @@ func filterBySight(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows []
 		isThere[row] = true
 	}
 	return slices.DeleteFunc(rows, func(row version) bool { return isThere[plan.RowID{Leaf: row.Leaf, Place: row.Place}] != seen }), err
+}
+
+// digested lists the columns by which a stake's rows are told apart.
+func digested(stake plan.Stake) []string {
+	key := stake.Table.PrimaryKey()
+	switch {
+	case stake.Deciding:
+		return key
+	case key == nil && stake.Stay:
+		return stake.Table.ColumnNames() // or a new row could pass for one that has gone
+	}
+	return slices.Concat(key, stake.Columns)
 }

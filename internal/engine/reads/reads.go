@@ -54,6 +54,8 @@ type Analyzer struct {
 	tables  *catalog.Catalog
 	known   map[string]Reads
 	objects map[reference][]object
+	// unnamed is nil until the catalog has been asked.
+	unnamed *[]unnamedCall
 	// shared is the analyzer for names outside the tenant, once there is one.
 	shared *Analyzer
 }
@@ -65,6 +67,9 @@ func New(tx pgx.Tx, tables *catalog.Catalog) *Analyzer {
 
 // Tables is the catalog in which the analyzer finds tables.
 func (a *Analyzer) Tables() *catalog.Catalog { return a.tables }
+
+// Tx is the transaction in which the analyzer answers.
+func (a *Analyzer) Tx() pgx.Tx { return a.tx }
 
 // OutsideTenant runs an analysis of SQL that belongs to no tenant, under the role's own search path.
 func (a *Analyzer) OutsideTenant(ctx context.Context, work func(*Analyzer) error) error {
@@ -147,15 +152,29 @@ func namedColumns(columns []string, names []policy.Name, counts func(policy.Name
 	return slices.DeleteFunc(slices.Clone(columns), func(column string) bool { return !named[column] })
 }
 
-// WithDerived adds to some columns of a table the generated ones that are computed from them.
+// WithDerived adds to some columns of a table those that are computed from them.
 func WithDerived(table *catalog.Table, columns []string) []string {
 	all := slices.Clone(columns)
 	for _, column := range table.Columns {
-		if column.Generated && Share(Mentioned(table.ColumnNames(), table.Name, column.Formula), columns) != "" {
+		if column.Formula != "" && Share(ingredients(table, column), columns) != "" {
 			all = union(all, []string{column.Name})
 		}
 	}
 	return all
+}
+
+// ingredients lists what a column is computed from. Triggers that name it may fill it from any column that they name.
+func ingredients(table *catalog.Table, column catalog.Column) (named []string) {
+	if column.Generated {
+		return Mentioned(table.ColumnNames(), table.Name, column.Formula)
+	}
+	for _, name := range policy.NamesInProgram(column.Formula) {
+		named = append(named, name.Last())
+	}
+	if !slices.Contains(named, column.Name) {
+		return nil
+	}
+	return named
 }
 
 // Share returns a column that is in both lists, or "".

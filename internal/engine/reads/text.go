@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -45,7 +46,9 @@ WHERE proname = $2::name AND nspname NOT IN ('pg_catalog', 'information_schema')
 ORDER BY 1`
 
 const (
-	functionTextSQL = `coalesce(pg_get_function_sqlbody(p.oid), prosrc)`
+	// An aggregate's text calls the functions that do its work.
+	functionTextSQL = `coalesce(pg_get_function_sqlbody(p.oid),
+		(SELECT format('%s(); %s(); %s()', aggtransfn, aggfinalfn, aggcombinefn) FROM pg_aggregate WHERE aggfnoid = p.oid), prosrc)`
 	functionHomeSQL = `coalesce((SELECT substr(setting, 13) FROM unnest(proconfig) AS setting WHERE starts_with(setting, 'search_path=')), '')`
 )
 
@@ -67,6 +70,7 @@ func (a *Analyzer) lookUp(ctx context.Context, ref reference) ([]object, error) 
 
 // passage is one text: the SQL itself, or that of a view or a function that it leads to.
 type passage struct {
+	sql   string
 	names []policy.Name
 	// tables has the tables that it names, each with the name by which the text knows it.
 	tables []namedTable
@@ -93,7 +97,21 @@ type text struct {
 
 func (a *Analyzer) follow(ctx context.Context, sql, schemas string) (*text, error) {
 	t := &text{}
-	return t, a.addPassage(ctx, t, &passage{names: policy.NamesIn(sql)}, schemas)
+	if err := a.addPassage(ctx, t, &passage{sql: sql, names: policy.NamesIn(sql)}, schemas); err != nil || !t.buildsStatements() {
+		return t, err
+	}
+	// What goes into such a statement may come from the caller's strings.
+	quoted := slices.DeleteFunc(policy.NamesInProgram(sql), func(name policy.Name) bool { return !name.InString })
+	return t, a.addPassage(ctx, t, &passage{names: quoted, inFunction: true}, schemas)
+}
+
+// buildsStatements reports whether a passage runs SQL that it has as a string.
+func (t *text) buildsStatements() bool {
+	return slices.ContainsFunc(t.passages, func(p *passage) bool {
+		return slices.ContainsFunc(p.names, func(name policy.Name) bool {
+			return p.inFunction && name.Last() == "execute" || name.Use == policy.UseCall && strings.Contains(name.Last(), "_to_xml")
+		})
+	})
 }
 
 func (a *Analyzer) addPassage(ctx context.Context, t *text, p *passage, schemas string) error {
@@ -111,7 +129,7 @@ func (a *Analyzer) addPassage(ctx context.Context, t *text, p *passage, schemas 
 			}
 		}
 	}
-	return nil
+	return a.followUnnamed(ctx, t, p, schemas)
 }
 
 func (a *Analyzer) followTable(ctx context.Context, t *text, p *passage, name policy.Name, schemas string) error {
@@ -139,7 +157,7 @@ func (a *Analyzer) followTable(ctx context.Context, t *text, p *passage, name po
 			if p.inFunction {
 				t.followed = append(t.followed, relation.OID)
 			}
-			if err := a.addPassage(ctx, t, &passage{names: policy.NamesIn(relation.Text), inFunction: p.inFunction, isView: true}, ""); err != nil {
+			if err := a.addPassage(ctx, t, &passage{sql: relation.Text, names: policy.NamesIn(relation.Text), inFunction: p.inFunction, isView: true}, ""); err != nil {
 				return err
 			}
 		}
@@ -157,7 +175,7 @@ func (a *Analyzer) followCall(ctx context.Context, t *text, ref reference) error
 		if function.Unstable {
 			t.unstable = cmp.Or(t.unstable, function.Name)
 		}
-		err = a.addPassage(ctx, t, &passage{names: policy.NamesInProgram(function.Text), inFunction: true, home: function.Home}, ref.schemas)
+		err = a.addPassage(ctx, t, &passage{sql: function.Text, names: policy.NamesInProgram(function.Text), inFunction: true, home: function.Home}, ref.schemas)
 	}
 	return err
 }

@@ -44,7 +44,7 @@ func (a *Analyzer) Fired(ctx context.Context) (fired Triggers, err error) {
 		if found[i].IsColumn {
 			fired.keyed = append(fired.keyed, found[i].Text)
 		} else {
-			err = a.addPassage(ctx, t, &passage{names: policy.NamesInProgram(found[i].Text), inFunction: true, home: found[i].Home}, "")
+			err = a.addPassage(ctx, t, &passage{sql: found[i].Text, names: policy.NamesInProgram(found[i].Text), inFunction: true, home: found[i].Home}, "")
 		}
 	}
 	for _, p := range t.passages {

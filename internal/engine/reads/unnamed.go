@@ -1,0 +1,54 @@
+package reads
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/policy"
+)
+
+// unnamedCall is a function of the user's that SQL can call without naming it, through an operator or a cast.
+type unnamedCall struct {
+	// Sign is the operator, or "::" for a cast that must be asked for. It is "" for one that need not be.
+	Sign, Schema, Function string
+}
+
+// Functions in C, which most extensions' are, have no text that could name a table.
+const unnamedSQL = `
+SELECT sign, nspname::text, proname::text
+FROM (SELECT oprname::text, oprcode::oid FROM pg_operator WHERE oid >= 16384
+	UNION SELECT CASE castcontext WHEN 'i' THEN '' ELSE '::' END, castfunc FROM pg_cast WHERE oid >= 16384) AS calls(sign, function)
+JOIN pg_proc p ON p.oid = function JOIN pg_namespace n ON n.oid = pronamespace JOIN pg_language l ON l.oid = prolang
+WHERE lanname NOT IN ('c', 'internal') ORDER BY 1, 2, 3`
+
+// followUnnamed follows each such function whose sign a passage has, whatever the types.
+func (a *Analyzer) followUnnamed(ctx context.Context, t *text, p *passage, schemas string) error {
+	if a.unnamed == nil {
+		rows, _ := a.tx.Query(ctx, unnamedSQL)
+		found, err := pgx.CollectRows(rows, pgx.RowToStructByPos[unnamedCall])
+		if err != nil {
+			return err
+		}
+		a.unnamed = &found
+	}
+	if len(*a.unnamed) == 0 {
+		return nil
+	}
+	signs := policy.SignsIn(p.sql)
+	if slices.ContainsFunc(p.names, func(name policy.Name) bool { return name.Use == policy.UseKeyword && name.Last() == "cast" }) {
+		signs += " ::"
+	}
+	// That one of them is not immutable says little, since the sign may well be meant for other types.
+	defer func(unstable string) { t.unstable = unstable }(t.unstable)
+	for _, call := range *a.unnamed {
+		if strings.Contains(signs, call.Sign) {
+			if err := a.followCall(ctx, t, reference{true, call.Schema, call.Function, "", schemas}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
