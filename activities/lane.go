@@ -7,7 +7,6 @@ import (
 
 	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/engine/purge"
-	"github.com/ebb/ebb/internal/policy"
 )
 
 // purgeDuration is how long one Purge works. Each starts with a full allowance of retries, so a run
@@ -37,7 +36,7 @@ func (a *Activities) onLane(ctx context.Context, lane Lane, work func(context.Co
 
 func (a *Activities) onArchive(ctx context.Context, lane Lane, work func(context.Context, *archive.Archive, *purge.Worker) error) error {
 	return a.onLane(ctx, lane, func(ctx context.Context, t task, w *purge.Worker) error {
-		if err := t.requireAction(policy.ActionArchive); err != nil {
+		if err := t.requireCopies(true); err != nil {
 			return err
 		}
 		files, err := a.archiveOf(ctx, t)
@@ -48,18 +47,22 @@ func (a *Activities) onArchive(ctx context.Context, lane Lane, work func(context
 	})
 }
 
-// requireAction keeps a workflow from removing rows in another way than the policy says.
-func (t task) requireAction(action policy.Action) error {
-	if t.plan.Action != action && (!t.plan.Action.Batched() || !action.Batched()) {
-		return fmt.Errorf("the workflow asked to %s rows, but the rule's action is %q: run the same version of ebb on all workers", action, t.plan.Action)
+// requireCopies keeps a workflow from removing rows in another way than the policy says.
+func (t task) requireCopies(copies bool) error {
+	if t.plan.Copies() == copies {
+		return nil
 	}
-	return nil
+	asked := "delete rows with no copy"
+	if copies {
+		asked = "archive rows"
+	}
+	return fmt.Errorf("the workflow asked to %s, which this %s rule does not: run the same version of ebb on all workers", asked, t.plan.Action)
 }
 
 // Purge deletes, moves or redacts a rule's due rows in batches, and reports whether the lane has more.
 func (a *Activities) Purge(ctx context.Context, lane Lane) (more bool, err error) {
 	err = a.onLane(ctx, lane, func(ctx context.Context, t task, w *purge.Worker) (err error) {
-		if err := t.requireAction(policy.ActionDelete); err != nil {
+		if err := t.requireCopies(false); err != nil {
 			return err
 		}
 		more, err = w.Cross(ctx, time.Now().Add(purgeDuration))

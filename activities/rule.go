@@ -44,7 +44,7 @@ func (a *Activities) Open(ctx context.Context, rule Rule) (pass Pass, err error)
 		if err := t.plan.Fingerprint.Check(ctx, a.pool); err != nil {
 			return err
 		}
-		if t.plan.Archives() {
+		if t.plan.Copies() {
 			if err := a.openArchive(ctx, t); err != nil {
 				return err
 			}

@@ -2,6 +2,7 @@ package activities
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -34,6 +35,8 @@ type Step struct {
 	// Branch is "" for an archive rule.
 	Branch string   `json:"branch,omitempty"`
 	After  []string `json:"after,omitempty"`
+	// Undo means that a delete rule's rows go through segments, as an archive rule's do.
+	Undo bool `json:"undo,omitempty"`
 	// Tenants means that Rule names a template, whose rules NextTenants lists.
 	Tenants bool `json:"tenants,omitempty"`
 }
@@ -80,7 +83,7 @@ func entryOf(rule *plan.Rule, window time.Duration) ledger.Entry {
 }
 
 func stepOf(rule *plan.Rule) Step {
-	step := Step{Rule: rule.Name, Action: string(rule.Action), After: rule.Awaits()}
+	step := Step{Rule: rule.Name, Action: string(rule.Action), After: rule.Awaits(), Undo: rule.KeepsUndo()}
 	if rule.Action.Batched() {
 		step.Branch = string(rule.Branch)
 	}
@@ -127,7 +130,7 @@ func (a *Activities) Finish(ctx context.Context, ending Ending) (report job.Repo
 		if report, err = a.ledger.Report(ctx, ending.Run.ID); err != nil {
 			return err
 		}
-		if err := a.ledger.Tidy(ctx, report.Run); err != nil {
+		if err := errors.Join(a.ledger.Tidy(ctx, report.Run), a.ledger.ForgetOldMoves(ctx)); err != nil {
 			activity.GetLogger(ctx).Warn("the ledger was not tidied", "run", report.Run, "error", err)
 		}
 		if err := a.settleAndExpire(ctx, &report); err != nil {

@@ -28,6 +28,8 @@ type RestoreReport struct {
 	// Reason says why the restore did not complete.
 	Reason string `json:"reason,omitempty"`
 	Rule   string `json:"rule"`
+	// Undoes is the run whose work on the rule is put back, or 0.
+	Undoes int64 `json:"undoes,omitempty"`
 	// Chosen counts the units that the filters chose. Those that share a row with one come along.
 	Chosen int64 `json:"chosen"`
 	// Restored units were put back, Present ones were there already, and Conflicts were left in the archive.

@@ -43,7 +43,7 @@ func runInOrder(ctx workflow.Context, p part) ([]job.RuleReport, error) {
 		if err := p.unfoldTenants(ctx); err != nil || len(p.Steps) == 0 {
 			return p.Done, err
 		}
-		r := ruleRun{rule: activities.Rule{Run: p.Run, Name: p.Steps[0].Rule}, action: actionOf(p.Steps[0])}
+		r := ruleRun{rule: activities.Rule{Run: p.Run, Name: p.Steps[0].Rule}, action: actionOf(p.Steps[0]), undo: p.Steps[0].Undo}
 		err := r.remove(ctx)
 		if errors.Is(err, errHistoryFull) && ctx.Err() == nil {
 			// The ledger has the cursors, so the new execution opens the rule again and carries on.
@@ -75,6 +75,7 @@ func isOver(ctx workflow.Context, run activities.Run, latest ...job.RuleReport) 
 type ruleRun struct {
 	rule   activities.Rule
 	action policy.Action
+	undo   bool
 }
 
 func (r ruleRun) execute(ctx workflow.Context, what string, activity any, args ...any) workflow.Future {
@@ -142,7 +143,7 @@ func (r ruleRun) work(ctx workflow.Context, lane activities.Lane) (err error) {
 		switch {
 		case workflow.GetInfo(ctx).GetCurrentHistoryLength() > maxHistory:
 			return errHistoryFull
-		case r.action == policy.ActionArchive:
+		case r.action == policy.ActionArchive || r.undo:
 			more, err = r.archiveSegment(ctx, lane)
 		case r.action.Batched():
 			err = r.execute(ctx, fmt.Sprintf("%s in batches, lane %d", r.action, lane.Number), do.Purge, lane).Get(ctx, &more)

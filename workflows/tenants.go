@@ -29,7 +29,7 @@ func (p *part) unfoldTenants(ctx workflow.Context) error {
 		}
 		steps := make([]activities.Step, len(names))
 		for i, name := range names {
-			steps[i] = activities.Step{Rule: name, Action: template.Action, Branch: template.Branch}
+			steps[i] = activities.Step{Rule: name, Action: template.Action, Branch: template.Branch, Undo: template.Undo}
 		}
 		p.Steps = slices.Concat(steps, p.Steps)
 	}

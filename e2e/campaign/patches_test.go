@@ -175,7 +175,7 @@ var mutants = map[string]mutant{
 		interplayCampaign("(a hold has shrunk|are gone)"),
 	},
 	"no redaction before a copy": {
-		patch{file: "internal/engine/plan/order.go", sound: "if !rule.Action.Preserves() ||", broken: "if ON || !rule.Action.Preserves() ||"},
+		patch{file: "internal/engine/plan/order.go", sound: "if !rule.Action.Preserves() &&", broken: "if ON || !rule.Action.Preserves() &&"},
 		interplayCampaign("(is in a file|was moved)"),
 	},
 	"no omission from another rule's files": {

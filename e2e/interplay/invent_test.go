@@ -140,11 +140,12 @@ func (r inventor) addKeys(rule *invented) {
 		return added
 	}
 	archives := rule.action == "archive"
+	copies := archives || rule.action == "delete" && add(40, "undo: 7d")
 	switch rule.table {
 	case "people":
 		add(50, "unlink: orders")
 	case "orders":
-		if archives && add(30, "children: [{table: items, omit: note}]") {
+		if copies && add(30, "children: [{table: items, omit: note}]") {
 			rule.omit = append(rule.omit, "items.note")
 		} else {
 			add(60, "children: [{table: items}]")
@@ -156,7 +157,7 @@ func (r inventor) addKeys(rule *invented) {
 	case "notes":
 		add(60, "partitions: drop")
 	}
-	if columns := marked[rule.table]; archives && columns != nil && add(35, "omit: "+columns[0]) {
+	if columns := marked[rule.table]; copies && columns != nil && add(35, "omit: "+columns[0]) {
 		rule.omit = append(rule.omit, rule.table+"."+columns[0])
 	}
 }

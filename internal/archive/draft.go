@@ -91,7 +91,7 @@ func (a *Archive) publish(ctx context.Context, d *draft, lane int) (segment ledg
 	}
 	m.Format = m.OldestFormat()
 	for slot, file := range d.files {
-		if m.Tables[slot].File, err = file.Finish(format.DataKey(m.Tables[slot], m.Oldest, m.Segment)); err != nil {
+		if m.Tables[slot].File, err = file.Finish(m.DataKey(m.Tables[slot])); err != nil {
 			return segment, err
 		}
 		m.Tables[slot].Bounds = file.KeyBounds()

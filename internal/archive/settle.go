@@ -122,6 +122,11 @@ func (a *Archive) settleClosed(ctx context.Context, segment ledger.Segment) erro
 		return err
 	}
 	m.Sealed = true
+	if m.Undo && m.RemovedAt.IsZero() {
+		if m.RemovedAt, err = a.Ledger.SegmentChangedAt(ctx, segment.Name); err != nil {
+			return err
+		}
+	}
 	for slot, table := range m.Tables {
 		if format.RemovedFrom(segment.Removed, slot).Count() != table.Rows {
 			return a.replace(ctx, segment, *m)

@@ -75,6 +75,9 @@ func (a *Archive) writeFrom(ctx context.Context, w *purge.Worker, cursor *purge.
 		return "", err
 	}
 	e.draft.manifest.Keep = a.Keep
+	if w.Rule.KeepsUndo() {
+		e.draft.manifest.Undo, e.draft.manifest.Keep = true, w.Rule.Undo.String()
+	}
 	e.draft.manifest.Oldest, e.draft.manifest.Newest = w.Rule.Moment(e.oldest), w.Rule.Moment(e.newest)
 	segment, err := a.publish(ctx, e.draft, w.Lane.Number)
 	if errors.Is(err, errErasedMeanwhile) {

@@ -38,26 +38,38 @@ func (a commands) restoreCommand() *cobra.Command {
 			if filtered := len(request.Match) > 0 || !request.From.IsZero() || !request.To.IsZero(); filtered == all {
 				return app.BadCallf("say what to restore: either --all, or some of --match, --from and --to")
 			}
-			if cmd.Flags().Changed("into") {
-				name, err := policy.ParseTableName(into, policy.Position{})
-				if err != nil || name.Schema != "" {
-					return app.BadCallf("--into %q is not a schema's name: write it as in SQL", into)
-				}
-				request.Into = name.Name
+			if request.Into, err = intoSchema(cmd, into); err != nil {
+				return err
 			}
 			return a.restore(cmd.Context(), request, dryRun, withWorker, strict)
 		},
 	}
 	chosen.addFlags(cmd)
 	cmd.Flags().BoolVar(&all, "all", false, "every unit of the rule")
-	cmd.Flags().StringVar(&into, "into", "", "into tables in this schema, which are created if need be, instead of the live ones")
+	cmd.Flags().BoolVar(&strict, "strict", false, "exit with 1 also if no unit matches")
+	addRestoreFlags(cmd, &request, &into, &dryRun, &withWorker)
+	return cmd
+}
+
+// addRestoreFlags adds the flags that a restore and an undo share.
+func addRestoreFlags(cmd *cobra.Command, request *restore.Request, into *string, dryRun, withWorker *bool) {
+	cmd.Flags().StringVar(into, "into", "", "into tables in this schema, which are created if need be, instead of the live ones")
 	cmd.Flags().StringArrayVar(&request.Map, "map", nil, "old=new, for a table or a column whose new name ebb cannot know; old= leaves a column out")
 	cmd.Flags().BoolVar(&request.AcceptChanges, "accept-changes", false, "restore a unit also if a column's type or a trigger changes its values")
 	cmd.Flags().BoolVar(&request.WithoutTriggers, "without-triggers", false, "do not fire insert triggers; the role must own the tables, and other writers wait")
-	cmd.Flags().BoolVar(&strict, "strict", false, "exit with 1 also if no unit matches")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "rehearse it, and change nothing")
-	cmd.Flags().BoolVar(&withWorker, "with-worker", false, "serve the restore in this process, also on a configured cluster")
-	return cmd
+	cmd.Flags().BoolVar(dryRun, "dry-run", false, "rehearse it, and change nothing")
+	cmd.Flags().BoolVar(withWorker, "with-worker", false, "serve the restore in this process, also on a configured cluster")
+}
+
+func intoSchema(cmd *cobra.Command, into string) (string, error) {
+	if !cmd.Flags().Changed("into") {
+		return "", nil
+	}
+	name, err := policy.ParseTableName(into, policy.Position{})
+	if err != nil || name.Schema != "" {
+		return "", app.BadCallf("--into %q is not a schema's name: write it as in SQL", into)
+	}
+	return name.Name, nil
 }
 
 func (a commands) restore(ctx context.Context, request restore.Request, dryRun, withWorker, strict bool) error {
@@ -68,7 +80,7 @@ func (a commands) restore(ctx context.Context, request restore.Request, dryRun, 
 	request.Archive = p.Archive.URL
 	var outcome ledger.RestoreOutcome
 	if dryRun {
-		outcome, err = restore.DryRun(ctx, a.Pool, p, request)
+		outcome, err = new(restore.Rehearsal).DryRun(ctx, a.Pool, p, request)
 	} else if err = restore.Check(ctx, reader.Reader, request); err == nil {
 		outcome, err = a.runRestore(ctx, request, withWorker)
 	}
@@ -103,20 +115,28 @@ func (a commands) restore(ctx context.Context, request restore.Request, dryRun, 
 	return app.ExitFailed
 }
 
-// runRestore records a restore, or finds the equal one that has not ended, and follows its workflow.
 func (a commands) runRestore(ctx context.Context, request restore.Request, withWorker bool) (none ledger.RestoreOutcome, err error) {
 	book, err := a.OpenLedger(ctx)
 	if err != nil {
 		return none, err
 	}
-	c, err := a.Temporal(ctx)
+	c, ownWorker, err := a.serveRestores(ctx, book, withWorker)
 	if err != nil {
 		return none, err
 	}
-	ownWorker := withWorker || c.Local != nil
-	if err := a.Serve(ctx, c, book, ownWorker, "", ""); err != nil {
-		return none, err
+	return a.beginRestore(ctx, c, book, request, ownWorker)
+}
+
+func (a commands) serveRestores(ctx context.Context, book *ledger.Ledger, withWorker bool) (c app.Cluster, ownWorker bool, err error) {
+	if c, err = a.Temporal(ctx); err != nil {
+		return c, false, err
 	}
+	ownWorker = withWorker || c.Local != nil
+	return c, ownWorker, a.Serve(ctx, c, book, ownWorker, "", "")
+}
+
+// beginRestore records a restore, or finds the equal one that has not ended, and follows its workflow.
+func (a commands) beginRestore(ctx context.Context, c app.Cluster, book *ledger.Ledger, request restore.Request, ownWorker bool) (none ledger.RestoreOutcome, err error) {
 	encoded, err := json.Marshal(request)
 	if err != nil {
 		return none, err

@@ -34,6 +34,9 @@ func (p *Policy) check(nodes []*yamlfile.Node) error {
 		if err := p.Archive.checkKeep(rule, cmp.Or(node.Get("archive"), keyOr(node, "keep"))); err != nil {
 			return err
 		}
+		if rule.KeepsUndo() && !rule.Keep.Forever && p.Archive.URL == "" {
+			return keyOr(node, "undo").Errorf("rule %q keeps copies for undo, but the policy has no archive.url: add archive: {url: ./archive}", rule.Name)
+		}
 		if err := p.checkAfter(rule, keyOr(node, "after")); err != nil {
 			return err
 		}

@@ -33,7 +33,7 @@ func (r *Rule) EachOmitted(see func(TableName, ColumnName) error) error {
 }
 
 func checkOmit(rule *Rule) error {
-	if rule.Action == ActionArchive {
+	if rule.Copies() {
 		return nil
 	}
 	return rule.EachOmitted(func(_ TableName, column ColumnName) error {

@@ -114,6 +114,8 @@ type Rule struct {
 	Done *Fragment    `json:",omitzero"`
 	// NoBrake lets the rule take any number of rows that are due for another reason than their age.
 	NoBrake bool `json:",omitzero"`
+	// Undo is how long a delete rule keeps a copy of what it removed. Zero: it keeps none.
+	Undo Period `json:",omitzero"`
 	// Schemas makes the rule a template, which runs in each schema that matches one of these patterns.
 	Schemas []string `json:",omitzero"`
 	schemas *regexp.Regexp

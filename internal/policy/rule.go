@@ -13,7 +13,7 @@ var (
 	ruleKeys = []string{
 		"name", "table", "age", "age_unit", "time_zone", "keep", "action", "where", "unless", "children",
 		"branch", "after", "max_rows", "tombstone", "search", "partitions", "switch", "maintain", "pace",
-		"schemas", "unset_ages", "kept_by", "archive", "cascade", "unlink", "keep_last", "age_epoch", "age_shift", "to", "set", "done", "omit", "brake",
+		"schemas", "unset_ages", "kept_by", "archive", "cascade", "unlink", "keep_last", "age_epoch", "age_shift", "to", "set", "done", "omit", "brake", "undo",
 	}
 	actions          = []string{string(ActionDelete), string(ActionArchive), string(ActionMove), string(ActionRedact)}
 	branches         = []string{string(BranchControl), string(BranchData)}
@@ -81,6 +81,8 @@ func (r Reader) setRuleKey(rule *Rule, node *yamlfile.Node) (err error) {
 	case "brake":
 		word, err = node.Choice([]string{"on", "off"})
 		rule.NoBrake = word == "off"
+	case "undo":
+		rule.Undo, err = r.undo(node)
 	case "kept_by":
 		rule.KeptBy, err = r.tables(node)
 	case "archive":
@@ -150,7 +152,7 @@ func checkRule(rule *Rule, node *yamlfile.Node) error {
 	case rule.Tombstone != nil && rule.Tombstone.Table.String() == rule.Table.String():
 		return rule.Tombstone.Table.At.Errorf("the tombstone goes into the rule's own table: name another one")
 	}
-	return cmp.Or(checkAgeKeys(rule, node), checkActionKeys(rule, node), checkTarget(rule, node), checkOmit(rule))
+	return cmp.Or(checkAgeKeys(rule, node), checkActionKeys(rule, node), checkTarget(rule, node), checkOmit(rule), checkUndo(rule, node))
 }
 
 func checkLabel(what, label string, node *yamlfile.Node) error {

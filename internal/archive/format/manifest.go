@@ -39,6 +39,10 @@ type Manifest struct {
 	WrittenAt time.Time `json:"written_at,omitzero"`
 	// Keep is the period for which the segment was then to be kept, or "forever". It is "" if that is not known.
 	Keep string `json:"keep,omitempty"`
+	// Undo marks a delete rule's copy. Only an undo reads it, and it expires when Keep has passed since RemovedAt.
+	Undo bool `json:"undo,omitempty"`
+	// RemovedAt is when the last of such a copy's rows had left the database.
+	RemovedAt time.Time `json:"removed_at,omitzero"`
 	// Database names the cluster and the database within which the tables' OIDs and the columns' numbers hold.
 	Database string `json:"database,omitempty"`
 	// TimeZone is the one in which the rule read times that have none, or "".

@@ -140,12 +140,24 @@ func (t *conflictCheck) findEquals(ctx context.Context, table *search.Live, root
 		return nil, nil, err
 	}
 	counts, err := table.CountEqual(ctx, t.tx, given, t.Age)
+	if err != nil {
+		return nil, nil, err
+	}
+	isLive := func(i, root int) bool { return counts[i] >= t.ranks[root] }
+	if t.Query.Run != 0 && t.Into == "" {
+		// An equal row that the run left, or that another run took, is none of those that this run took.
+		restored, err := t.restoredBefore(ctx, t.Pick)
+		if err != nil {
+			return nil, nil, err
+		}
+		isLive = func(i, root int) bool { return counts[i] > 0 && restored.Has(root) }
+	}
 	for i, root := range slices.Collect(roots.All()) {
-		if err == nil && counts[i] >= t.ranks[root] {
+		if isLive(i, root) {
 			live.Add(root)
 		}
 	}
-	return live, live, err
+	return live, live, nil
 }
 
 // tuples are the values that the open groups have in some columns of a table, where none is NULL.
@@ -212,7 +224,7 @@ func (t *conflictCheck) checkUnique(ctx context.Context, slot int, index catalog
 
 func (t *conflictCheck) checkReference(ctx context.Context, slot int, ref reference) error {
 	inside := slices.IndexFunc(t.tables, func(other *target) bool { return other.Live != nil && other.Overlaps(ref.To) })
-	if to := ref.to.Members[0]; ref.From != t.tables[slot].OID || !to.CanSelect || to.RowSecurity {
+	if to := ref.to.Members[0]; ref.From != t.tables[slot].OID || !to.CanSelect || to.RowSecurity || overlaps(t.rehearsal.movedBack, ref.To) {
 		return nil
 	}
 	values := t.tuplesOf(slot, ref.FromColumns, ref.ToColumns)

@@ -19,9 +19,9 @@ import (
 	"github.com/ebb/ebb/internal/postgres"
 )
 
-// rehearsal is a dry run's state. The rows really go in, so that the server judges them as it would in a restore. Each
+// Rehearsal is the state of one or more dry runs. The rows really go in, so that the server judges them as it would in a restore. Each
 // transaction is then rolled back, so the rehearsal has to stand in for what the earlier ones would have left.
-type rehearsal struct {
+type Rehearsal struct {
 	// writes is false where this connection may not insert.
 	writes bool
 	// claimed has the unique values that earlier units would have taken. keysReused adds the roots' primary keys to them.
@@ -29,20 +29,25 @@ type rehearsal struct {
 	keysReused bool
 	// progress stands in for the ledger's, by segment.
 	progress map[string]ledger.RestoreProgress
+	// filled lists the tables that get rows. Those that a move fills are in movedBack too, and have no claims.
+	filled, movedBack []*catalog.Table
 }
 
 func (r *restorer) prepareRehearsal(ctx context.Context, picks []*search.Pick, outcome *ledger.RestoreOutcome) error {
 	if r.entry != nil {
 		return nil
 	}
-	r.rehearsal.claimed, r.rehearsal.progress = map[search.Fingerprint]bool{}, map[string]ledger.RestoreProgress{}
+	if r.rehearsal.claimed == nil {
+		r.rehearsal.claimed = map[search.Fingerprint]bool{}
+	}
+	r.rehearsal.writes, r.rehearsal.progress = false, map[string]ledger.RestoreProgress{}
 	r.rehearsal.keysReused = slices.ContainsFunc(picks, func(p *search.Pick) bool { return p.KeyReused })
 	var tables []uint32
 	for _, t := range r.targets {
 		if t.Live == nil {
 			return nil // the restore would make a table that takes every row
 		}
-		tables = append(tables, t.OID)
+		tables, r.rehearsal.filled = append(tables, t.OID), append(r.rehearsal.filled, t.Table)
 	}
 	err := r.pool.QueryRow(ctx, `
 		SELECT NOT current_setting('transaction_read_only')::bool AND coalesce(bool_and(has_any_column_privilege(oid, 'INSERT')), true)
@@ -76,7 +81,9 @@ func (r *restorer) rehearse(insert func() error) error {
 	err := insert()
 	if server, ok := errors.AsType[*pgconn.PgError](err); ok && server.Code == pgerrcode.ForeignKeyViolation {
 		for _, t := range r.targets {
-			if slices.ContainsFunc(t.references, func(ref reference) bool { return ref.Name == server.ConstraintName && r.awaitsRehearsed(ref) }) {
+			if slices.ContainsFunc(t.references, func(ref reference) bool {
+				return ref.Name == server.ConstraintName && overlaps(r.rehearsal.filled, ref.To)
+			}) {
 				return nil
 			}
 		}
@@ -84,17 +91,8 @@ func (r *restorer) rehearse(insert func() error) error {
 	return err
 }
 
-// awaitsRehearsed reports whether a key leads to a table whose rows a dry run has put back only for a moment.
-func (r *restorer) awaitsRehearsed(ref reference) bool {
-	if r.entry != nil {
-		return false
-	}
-	for _, t := range r.targets {
-		if t.Live != nil && t.Overlaps(ref.To) {
-			return true
-		}
-	}
-	return false
+func overlaps(tables []*catalog.Table, oid uint32) bool {
+	return slices.ContainsFunc(tables, func(t *catalog.Table) bool { return t.Overlaps(oid) })
 }
 
 // claimOn stands for a value in some columns of a table.

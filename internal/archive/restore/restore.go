@@ -59,7 +59,10 @@ type restorer struct {
 	entry      *ledger.Restore
 	mu         sync.Mutex
 	dryOutcome ledger.RestoreOutcome
-	rehearsal  rehearsal
+	rehearsal  *Rehearsal
+
+	// undone is what the rule did in the run that is being undone.
+	undone ledger.RuleState
 
 	targets map[tableName]*target
 	// equals is set where the roots have no key.
@@ -71,14 +74,14 @@ type restorer struct {
 
 // Run carries on with a restore that the ledger has recorded, from wherever it stopped.
 func Run(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, request Request, entry ledger.Restore) error {
-	r := &restorer{Request: request, pool: pool, policy: p, book: ledger.New(pool), entry: &entry}
+	r := &restorer{Request: request, pool: pool, policy: p, book: ledger.New(pool), entry: &entry, rehearsal: &Rehearsal{}}
 	return r.run(ctx)
 }
 
-// DryRun rehearses a restore in transactions that it rolls back.
-func DryRun(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, request Request) (ledger.RestoreOutcome, error) {
-	r := &restorer{Request: request, pool: pool, policy: p}
-	r.dryOutcome.RestoreReport = job.RestoreReport{Status: job.StatusCompleted, Rule: request.Rule, Tables: []job.RestoredTable{}}
+// DryRun rehearses a restore in transactions that it rolls back. It counts on what its earlier ones would have put back.
+func (h *Rehearsal) DryRun(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, request Request) (ledger.RestoreOutcome, error) {
+	r := &restorer{Request: request, pool: pool, policy: p, book: ledger.New(pool), rehearsal: h}
+	r.dryOutcome.RestoreReport = job.RestoreReport{Status: job.StatusCompleted, Rule: request.Rule, Undoes: request.Run, Tables: []job.RestoredTable{}}
 	err := r.run(ctx)
 	return r.dryOutcome, err
 }
@@ -90,6 +93,22 @@ func (r *restorer) run(ctx context.Context) (err error) {
 	if r.Into == "" && len(r.Map) == 0 { // the tenant's triggers expect to find its tables
 		ctx = postgres.InTenant(ctx, r.policy.TenantOf(r.Rule))
 	}
+	r.pace.Workers = defaultLanes
+	if rule := r.policy.Rule(r.Rule); rule != nil {
+		r.pace = rule.Pace
+	}
+	if r.Run != 0 {
+		if r.undone, err = r.book.RuleRun(r.Run, r.Rule).State(ctx); err != nil {
+			return err
+		}
+		if policy.Action(r.undone.Action) == policy.ActionMove {
+			return r.moveBack(ctx)
+		}
+	}
+	return r.restoreSegments(ctx)
+}
+
+func (r *restorer) restoreSegments(ctx context.Context) (err error) {
 	if r.reader, err = search.NewReader(ctx, r.pool, r.policy); err != nil {
 		return err
 	}
@@ -109,6 +128,7 @@ func (r *restorer) run(ctx context.Context) (err error) {
 		return err
 	}
 	opening.Notes = slices.Concat(opening.Notes, others, selection.Notes)
+	r.noteLosses(selection, &opening)
 	if picks, err = r.leaveOutErased(ctx, picks, &opening); err != nil {
 		return err
 	}
@@ -129,10 +149,6 @@ func (r *restorer) run(ctx context.Context) (err error) {
 	}
 	if err := r.placeHolds(ctx, picks); err != nil {
 		return err
-	}
-	r.pace.Workers = defaultLanes
-	if rule := r.policy.Rule(r.Rule); rule != nil {
-		r.pace = rule.Pace
 	}
 	for {
 		r.restored.Store(0)

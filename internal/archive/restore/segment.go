@@ -47,6 +47,9 @@ func (r *restorer) restorePick(ctx context.Context, pick *search.Pick) (err erro
 			return err
 		}
 	}
+	if err := s.passOverMovedOn(ctx, pick); err != nil {
+		return err
+	}
 	if pick.Roots.Without(s.progress.Done).Count() == 0 && !r.keyless(pick) {
 		return nil
 	}

@@ -87,16 +87,16 @@ func (r *restorer) findTargets(ctx context.Context, picks []*search.Pick, outcom
 		outcome.Tables = append(outcome.Tables, job.RestoredTable{Table: t.display})
 		for _, column := range t.columns() {
 			if t.Live != nil && t.Column(column.Name) == nil {
-				outcome.Notes = append(outcome.Notes, fmt.Sprintf("%s has no column %q now, so its values stay in the archive: --into a new schema restores them too",
+				outcome.Add(r.lostColumn("%s has no column %q now, so its values stay in the archive: --into a new schema restores them too",
 					t.display, strings.TrimSuffix(column.Name, leftOut)))
 			}
 		}
 		for _, form := range t.forms {
 			for _, column := range form.Omitted {
 				if t.Live != nil && t.Column(column) != nil {
-					outcome.Add(note("the archive omits the column %q of %s, so restored rows get its default", column, t.display))
+					outcome.Add(r.lostColumn("the archive omits the column %q of %s, so restored rows get its default", column, t.display))
 				} else {
-					outcome.Add(note("the archive omits the column %q of %s", column, form))
+					outcome.Add(r.lostColumn("the archive omits the column %q of %s", column, form))
 				}
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 // leaveOutOtherTenants keeps a new tenant from getting the rows of one that had its name. The picks come latest first.
@@ -43,7 +44,7 @@ func (r *restorer) leaveOutOtherTenants(ctx context.Context, picks []*search.Pic
 		latest[pick.Database] = cmp.Or(latest[pick.Database], root.SchemaOID)
 		former := root.SchemaOID != 0 && root.SchemaOID != latest[pick.Database]
 		if pick.Database == database {
-			if former, err = r.schemaMadeAgain(ctx, root); err != nil {
+			if former, err = schemaMadeAgain(ctx, r.pool, root); err != nil {
 				return nil, err
 			}
 		}
@@ -66,8 +67,8 @@ func (r *restorer) leaveOutOtherTenants(ctx context.Context, picks []*search.Pic
 
 // schemaMadeAgain reports whether a table is gone, and another schema has the name of its own. Where that
 // one's OID was not recorded, a schema that is younger than the table is taken for another.
-func (r *restorer) schemaMadeAgain(ctx context.Context, table format.Table) (again bool, err error) {
-	err = r.pool.QueryRow(ctx, `
+func schemaMadeAgain(ctx context.Context, db postgres.Querier, table format.Table) (again bool, err error) {
+	err = db.QueryRow(ctx, `
 		SELECT NOT EXISTS (SELECT FROM pg_class WHERE oid = $1) AND EXISTS (
 			SELECT FROM pg_namespace WHERE nspname = $2::name AND CASE $3::oid WHEN 0 THEN $1 <> 0 AND oid > $1 ELSE oid <> $3 END)`,
 		table.OID, table.Schema, table.SchemaOID).Scan(&again)

@@ -267,7 +267,7 @@ func (c *staleCheck) supersedeEqual(chain int32, place int, readAt time.Time) {
 // HidesStale reports whether a segment has a later form of a unit in one that stays. Without it, search would offer the stale form.
 func (r *Reader) HidesStale(ctx context.Context, s *Segment, others []*Segment, cutoff time.Time) (bool, error) {
 	for _, other := range others {
-		if other.Newest.Before(cutoff) || other.Oldest.After(s.Newest) || !other.ReadAt.Before(s.ReadAt) {
+		if s.Undo || other.Undo || other.Newest.Before(cutoff) || other.Oldest.After(s.Newest) || !other.ReadAt.Before(s.ReadAt) {
 			continue
 		}
 		pick := &Pick{Segment: other, Roots: other.offered(0)}

@@ -37,6 +37,8 @@ type Summary struct {
 	State  string    `json:"state"`
 	Oldest time.Time `json:"oldest"`
 	Newest time.Time `json:"newest"`
+	// Undo marks a delete rule's copy.
+	Undo bool `json:"undo,omitempty"`
 	Totals
 }
 
@@ -62,6 +64,7 @@ func (r *Reader) List(ctx context.Context, q Query) (listing Listing, err error)
 		if s.Sealed {
 			summary.State = "sealed"
 		}
+		summary.Undo = s.Undo
 		for slot := range s.Tables {
 			summary.Rows += s.offered(slot).Count()
 		}

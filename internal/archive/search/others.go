@@ -16,6 +16,9 @@ import (
 // OtherRules says which other rules have archived rows of a rule's table in the query's period, since a
 // query reads one rule only and a rule may have been renamed.
 func (r *Reader) OtherRules(ctx context.Context, q Query) (notes []string, err error) {
+	if q.Run != 0 {
+		return nil, nil // an undo goes through the run's rules itself
+	}
 	keys, err := r.Store.List(ctx, format.ManifestsFolder)
 	if err != nil {
 		return nil, err
@@ -50,7 +53,7 @@ func (r *Reader) OtherRules(ctx context.Context, q Query) (notes []string, err e
 		root := s.Tables[0]
 		named := rule != nil && rule.Table.MayMean(root.Schema, root.Name)
 		renamed := table != 0 && root.OID == table && s.Database == database
-		if s.Rule == q.Rule || !q.overlaps(s.Manifest) || !named && !renamed && !slices.ContainsFunc(own, s.sameTable) {
+		if s.Rule == q.Rule || s.Undo || !q.overlaps(s.Manifest) || !named && !renamed && !slices.ContainsFunc(own, s.sameTable) {
 			continue
 		}
 		note := fmt.Sprintf("rule %[1]s has archived rows of %[2]s too, which this leaves out: --rule %[1]s chooses them", s.Rule, root)

@@ -26,6 +26,9 @@ type Query struct {
 	// From and To bound the age. From is included, and To is not.
 	From time.Time `json:"from,omitzero"`
 	To   time.Time `json:"to,omitzero"`
+	// Run, if set, chooses what that run removed, also with a delete rule. RunBegan tells it from a lost ledger's run of that number.
+	Run      int64     `json:"run,omitempty"`
+	RunBegan time.Time `json:"run_began,omitzero"`
 	// SkipDamaged passes over each segment with a faulty file, where the query would otherwise fail.
 	SkipDamaged bool `json:"skip_damaged,omitempty"`
 }
@@ -35,6 +38,9 @@ func (q Query) includes(age time.Time) bool {
 }
 
 func (q Query) overlaps(m *format.Manifest) bool {
+	if q.Run != 0 && (m.Run != q.Run || m.ReadAt.Before(q.RunBegan)) {
+		return false
+	}
 	return (q.From.IsZero() || !m.Newest.Before(q.From)) && (q.To.IsZero() || m.Oldest.Before(q.To))
 }
 
@@ -61,6 +67,8 @@ type Selection struct {
 	Skipped []*format.Fault
 	// Notes name the segments that have forms of units which the picks leave out.
 	Notes []string
+	// Rows counts all rows of the segments that the query reaches, and Stale the chosen units that have a later form.
+	Rows, Stale int64
 }
 
 // Units counts the chosen units.
@@ -102,7 +110,7 @@ func (r *Reader) choose(ctx context.Context, q Query, latestOnly bool) (*Selecti
 		selection.Skipped = append(selection.Skipped, faults...)
 		return err
 	}
-	found, err := r.surveyRule(ctx, q.Rule)
+	found, err := r.surveyFor(ctx, q)
 	if err != nil {
 		return nil, err
 	}
@@ -114,6 +122,9 @@ func (r *Reader) choose(ctx context.Context, q Query, latestOnly bool) (*Selecti
 		return nil, err
 	}
 	for _, s := range own {
+		for slot := 0; slot < len(s.Tables) && q.overlaps(s.Manifest); slot++ {
+			selection.Rows += s.offered(slot).Count()
+		}
 		if s.Entry != nil && s.Entry.State == ledger.SegmentSealed && q.overlaps(s.Manifest) && s.offered(0).Count() < s.Tables[0].Rows {
 			selection.Notes = append(selection.Notes, fmt.Sprintf("segment %s also has units that were live at a reindex, some in another form or with other children, "+
 				"and this leaves them out: read them in %s", s.Segment, s.Tables[0].Path))
@@ -136,26 +147,51 @@ func (r *Reader) choose(ctx context.Context, q Query, latestOnly bool) (*Selecti
 	if latestOnly {
 		err = skip(r.dropStale(ctx, picks, found.Segments))
 	}
+	for _, pick := range picks {
+		selection.Stale += pick.stale.Count()
+	}
 	selection.Picks = slices.DeleteFunc(picks, empty)
 	return selection, err
+}
+
+// surveyFor shows delete rules' copies to an undo, and to nothing else.
+func (r *Reader) surveyFor(ctx context.Context, q Query) (*Inventory, error) {
+	if q.Run != 0 {
+		return r.Survey(ctx, r.rulesOnTableOf(q.Rule)...)
+	}
+	found, err := r.surveyRule(ctx, q.Rule)
+	if err != nil {
+		return nil, err
+	}
+	found.Segments = slices.DeleteFunc(found.Segments, func(s *Segment) bool { return s.Undo })
+	if rule := r.policy.Rule(q.Rule); rule != nil && rule.KeepsUndo() && !slices.ContainsFunc(found.Segments, func(s *Segment) bool { return s.Rule == q.Rule }) {
+		return nil, policy.Position{}.Errorf("rule %q deletes, and its copies serve only to undo a run: use ebb undo RUN --rule %[1]s", q.Rule)
+	}
+	return found, nil
+}
+
+// rulesOnTableOf lists a rule, and the others that write segments of its table.
+func (r *Reader) rulesOnTableOf(name string) []string {
+	rules, rule := []string{name}, r.policy.Rule(name)
+	for _, other := range r.policy.Around(name).Rules {
+		if rule != nil && other.Copies() && other.Name != name && other.Table.Name == rule.Table.Name {
+			rules = append(rules, other.Name)
+		}
+	}
+	return rules
 }
 
 // surveyRule also reads the other rules on the rule's table, since one of them may have a unit's latest form.
 func (r *Reader) surveyRule(ctx context.Context, name string) (*Inventory, error) {
 	var known []string
-	rules, rule := []string{name}, r.policy.Rule(name)
 	for _, other := range r.policy.Around(name).Rules {
-		if other.Action != policy.ActionArchive {
-			continue
-		}
-		known = append(known, other.Name)
-		if rule != nil && other.Name != name && other.Table.Name == rule.Table.Name {
-			rules = append(rules, other.Name)
+		if other.Copies() {
+			known = append(known, other.Name)
 		}
 	}
 	if name != "" && !strings.ContainsAny(name, `/\`) && name[0] != '.' {
 		// A rule that has left the policy still has its segments.
-		found, err := r.Survey(ctx, rules...)
+		found, err := r.Survey(ctx, r.rulesOnTableOf(name)...)
 		if err != nil || slices.Contains(known, name) || len(found.Faults) > 0 ||
 			slices.ContainsFunc(found.Segments, func(s *Segment) bool { return s.Rule == name }) {
 			return found, err

@@ -76,7 +76,11 @@ func (e *expiring) run(ctx context.Context) error {
 		return err
 	}
 	due, err := e.findDue(ctx)
-	if err != nil || len(due) == 0 {
+	if err != nil {
+		return err
+	}
+	copies, err := e.findDueCopies(ctx)
+	if due = append(due, copies...); err != nil || len(due) == 0 {
 		return err
 	}
 	holds, err := e.readHolds(ctx, e.now)
@@ -135,6 +139,7 @@ func (e *expiring) isOwn(rule string) bool { return e.HasRule(rule) }
 // candidates lists the segments that may be due, by the ledger alone.
 func (e *expiring) candidates(ctx context.Context) ([]ledger.Sealed, error) {
 	sealed, err := e.Ledger.SealedSegments(ctx)
+	sealed = slices.DeleteFunc(sealed, func(s ledger.Sealed) bool { return format.IsUndoCopy(s.Files) })
 	if err == nil {
 		err = e.notePeriods(ctx, sealed)
 	}
@@ -267,6 +272,9 @@ func (e *expiring) decide(ctx context.Context, s dueSegment, holds []hold, stayi
 func (e *expiring) eventOf(s dueSegment) ledger.Event {
 	record := receipt.RecordOf(s.Manifest)
 	record.Keep, record.Cutoff = s.keep.String(), s.keep.Before(e.AsOf)
+	if s.Undo {
+		record.Cutoff = s.keep.Before(e.now)
+	}
 	cause := ledger.Cause{By: e.By, Archive: e.policy.Archive.URL, TaskQueue: e.TaskQueue, PolicyHash: e.policy.Hash}
 	if e.result.Segments == 0 {
 		cause.PolicyText = e.policy.TextWithoutSecrets()

@@ -42,7 +42,9 @@ func Of(ctx context.Context, r *search.Reader, rules []string) (views []*View, u
 			return nil, nil, found.Faults[0]
 		}
 		for _, segment := range found.Segments {
-			rules = append(rules, segment.Rule)
+			if !segment.Undo {
+				rules = append(rules, segment.Rule)
+			}
 		}
 	}
 	root := rootOf(r.Store.URL())

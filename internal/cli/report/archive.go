@@ -38,6 +38,9 @@ func Segments(w io.Writer, listing search.Listing) {
 	}
 	table := NewTable("rule", "oldest", "newest", ">units", ">rows", ">size", "state", "segment")
 	for _, s := range listing.Segments {
+		if s.Undo {
+			s.State += ", for undo"
+		}
 		table.Add(s.Rule, human.Moment(s.Oldest), human.Moment(s.Newest), human.Count(s.Units), human.Count(s.Rows), ByteSize(s.Bytes), s.State, s.Segment)
 	}
 	table.Add("total", "", "", human.Count(listing.Units), human.Count(listing.Rows), ByteSize(listing.Bytes), "", "")

@@ -82,6 +82,12 @@ func (l *Ledger) States(ctx context.Context, run int64) ([]RuleState, error) {
 	return pgx.CollectRows(rows, scanState)
 }
 
+// StatesLastFirst is States in the order in which an undo takes the rules: the last to end comes first.
+func (l *Ledger) StatesLastFirst(ctx context.Context, run int64) ([]RuleState, error) {
+	rows, _ := l.pool.Query(ctx, `SELECT `+stateColumns+` FROM ebb.rule_run WHERE run = $1 ORDER BY ended_at DESC, position DESC`, run)
+	return pgx.CollectRows(rows, scanState)
+}
+
 // StatesBut is States without the rules that have not begun, and those that the caller has seen end.
 // A run of many rules then costs its follower no more than one of few.
 func (l *Ledger) StatesBut(ctx context.Context, run int64, seenEnded []string) ([]RuleState, error) {

@@ -66,13 +66,20 @@ func appendNew(texts, more []string) []string {
 // HoldName is the name of the restore's hold.
 func (r Restore) HoldName() string { return fmt.Sprintf("restore-%d", r.ID) }
 
-const restoreColumns = `id, token::text, request, started_by, fence, outcome, status, reason, request->>'rule',
+func (r Restore) holdReason() string {
+	if r.Outcome.Undoes != 0 {
+		return fmt.Sprintf("put back by the undo of rule %s in run %d", r.Outcome.Rule, r.Outcome.Undoes)
+	}
+	return "restored from the archive of rule " + r.Outcome.Rule
+}
+
+const restoreColumns = `id, token::text, request, started_by, fence, outcome, status, reason, request->>'rule', coalesce((request->>'run')::bigint, 0),
 	EXISTS (SELECT FROM ebb.hold WHERE hold.restore = restore.id AND released_at IS NULL)`
 
 func scanRestore(row pgx.Row) (r Restore, err error) {
 	var held bool
 	o := &r.Outcome
-	err = row.Scan(&r.ID, &r.Token, &r.Request, &r.StartedBy, &r.fence, o, &o.Status, &o.Reason, &o.Rule, &held)
+	err = row.Scan(&r.ID, &r.Token, &r.Request, &r.StartedBy, &r.fence, o, &o.Status, &o.Reason, &o.Rule, &o.Undoes, &held)
 	o.Hold, o.Tables = "", append([]job.RestoredTable{}, o.Tables...)
 	if held {
 		o.Hold = r.HoldName()
@@ -201,7 +208,7 @@ func (l *Ledger) HoldRestored(ctx context.Context, r Restore, table catalog.Rela
 			}
 		}
 		if err == nil {
-			id, err = insertHold(ctx, tx, table, Hold{Name: r.HoldName(), Reason: "restored from the archive of rule " + r.Outcome.Rule, PlacedBy: r.StartedBy, Restore: r.ID})
+			id, err = insertHold(ctx, tx, table, Hold{Name: r.HoldName(), Reason: r.holdReason(), PlacedBy: r.StartedBy, Restore: r.ID})
 		}
 		if err == nil {
 			_, err = tx.Exec(ctx, `UPDATE ebb.hold SET condition = $2 WHERE id = $1`, id, condition())

@@ -79,6 +79,12 @@ func (l *Ledger) Segment(ctx context.Context, name string) (Segment, error) {
 	return segment, err
 }
 
+// SegmentChangedAt is when a segment's record last changed. No row has left under it since.
+func (l *Ledger) SegmentChangedAt(ctx context.Context, name string) (at time.Time, err error) {
+	err = l.pool.QueryRow(ctx, `SELECT changed_at FROM ebb.segment WHERE name = $1`, name).Scan(&at)
+	return at.UTC(), err
+}
+
 // AddSegment records the names of a segment's files, before any of them is written.
 func (l *Ledger) AddSegment(ctx context.Context, s Segment, readAt time.Time) error {
 	_, err := l.exec(ctx, `INSERT INTO ebb.segment (name, archive, rule, run, lane, state, files, newest, read_at) VALUES ($1, $2, $3, $4, $5, 'writing', $6, $7, $8)`,

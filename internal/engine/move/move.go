@@ -58,6 +58,19 @@ func (t Target) computes(column string) bool {
 	return t.Table != nil && t.Table.Column(column) != nil && t.Table.Column(column).Generated
 }
 
+// Marked lists the columns by which an undo finds a moved row again: its key if that is unique in the target, and else all.
+func (t Target) Marked() (columns []string, keyed bool) {
+	key := t.source.PrimaryKey()
+	unwritten := func(column string) bool { return !slices.Contains(t.Columns, column) }
+	if len(key) == 0 || slices.ContainsFunc(key, unwritten) || t.Table != nil && !t.Table.UniqueBy(key) {
+		return t.Columns, false
+	}
+	return key, true
+}
+
+// MarkSQL hashes a list of values to a bigint.
+func MarkSQL(values string) string { return "hashtextextended(concat(ROW(" + values + ")), 0)" }
+
 // Missing reports whether any target has yet to be made.
 func (all Targets) Missing() bool {
 	return slices.ContainsFunc(all, func(t Target) bool { return t.Table == nil })

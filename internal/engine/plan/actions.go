@@ -2,11 +2,15 @@ package plan
 
 import (
 	"context"
+	"encoding/binary"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/move"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -54,4 +58,34 @@ func (r *Rule) moveStep(slot int) string {
 	}
 	return fmt.Sprintf("ebb_moved_%d AS (INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE %s RETURNING 1)",
 		slot, target.Name, postgres.Idents("", target.Columns), r.selectGone(slot, strings.Join(values, ", "), ""))
+}
+
+// marksRow selects the marks of the rows that went from the table with this slot.
+func (r *Rule) marksRow(slot int) string {
+	target := r.Targets[slot]
+	marked, _ := target.Marked()
+	var values []string
+	for _, column := range marked {
+		values = append(values, fmt.Sprintf("ebb_value_%d", slices.Index(target.Columns, column)))
+	}
+	return fmt.Sprintf("SELECT %d, %d, 0, NULL::oid, NULL::tid, string_agg(int8send(ebb_mark), '') FROM (%s) AS ebb_marks",
+		KindMarks, slot, r.selectGone(slot, move.MarkSQL(strings.Join(values, ", "))+" AS ebb_mark", ""))
+}
+
+// Moved is the ledger's record of the rows that a KindMarks row tells of.
+func (r *Rule) Moved(slot int, marks []byte) ledger.Moved {
+	source, target := r.Tables[slot], r.Targets[slot]
+	shape := ledger.MovedShape{Schema: source.Schema, Name: source.Name, TargetSchema: r.To, Columns: target.Columns}
+	shape.Marked, shape.Keyed = target.Marked()
+	for _, node := range r.Nodes[1:] {
+		if node.Slot == slot {
+			columns, parentColumns := node.JoinColumns()
+			shape.Joins = append(shape.Joins, ledger.MovedJoin{Parent: node.Parent.Slot, Columns: columns, ParentColumns: parentColumns})
+		}
+	}
+	moved := ledger.Moved{Slot: slot, Source: source.OID, Target: target.Table.OID, Shape: shape}
+	for mark := range slices.Chunk(marks, 8) {
+		moved.Marks = append(moved.Marks, int64(binary.BigEndian.Uint64(mark)))
+	}
+	return moved
 }

@@ -20,7 +20,7 @@ func (b *binder) bindFilter(ctx context.Context, rule *Rule, node *Node) error {
 	if err := resolve.CheckCondition(ctx, b.tx, node.Table, "where", *node.filter); err != nil {
 		return err
 	}
-	if rule.Archives() && slices.ContainsFunc(rule.Nodes, func(other *Node) bool { return other != node && other.Table == node.Table }) {
+	if rule.Copies() && slices.ContainsFunc(rule.Nodes, func(other *Node) bool { return other != node && other.Table == node.Table }) {
 		// The archive's readers cannot run SQL, and the join's columns alone would mix up the paths' rows.
 		if node.Kind = resolve.KindOf(node.Table, node.filter.SQL); node.Kind == nil {
 			return node.filter.At.Errorf("the rule archives %s by more than one path, so its files must tell the rows apart: "+

@@ -64,8 +64,8 @@ func (r *Rule) findObstacles() {
 			if member.Published && !member.HasIdentity {
 				r.obstacle("%s publishes its deletes but has no replica identity: add a primary key, or run ALTER TABLE %[1]s REPLICA IDENTITY FULL", member)
 			}
-			if r.Action.Preserves() && member.ColumnCount != len(table.Columns) {
-				r.obstacle("%s has columns that its parent %s lacks, which the %s would lose: %[3]s it with a rule of its own", member, table, r.Action)
+			if (r.Action.Preserves() || r.KeepsUndo()) && member.ColumnCount != len(table.Columns) {
+				r.obstacle("%s has columns that its parent %s lacks, which the %s would lose: %[3]s it with a rule of its own", member, table, r.copyVerb())
 			}
 		}
 	}

@@ -87,7 +87,7 @@ func (r *Rule) checkOmittedNames() error {
 
 // takeOmissions leaves the omitted columns out of the rule's files. It refuses one that the archive needs, or would show in another way.
 func (r *Rule) takeOmissions(omissions []omission) error {
-	if !r.Archives() || r.Keep.Forever {
+	if !r.Copies() || r.Keep.Forever {
 		return nil
 	}
 	r.omitted = make([][]string, len(r.Tables))

@@ -18,13 +18,17 @@ import (
 // findRedactions finds the rules that are to change values which this one would copy.
 func (b *binder) findRedactions(rule *Rule) error {
 	for _, other := range b.rules {
-		if !rule.Action.Preserves() || rule.Keep.Forever || !other.Redacts() || rule.copiedColumn(other) == "" {
+		if !rule.Action.Preserves() && !rule.KeepsUndo() || rule.Keep.Forever || !other.Redacts() || rule.copiedColumn(other) == "" {
 			continue
 		}
 		rule.redactions = append(rule.redactions, other)
 		if b.awaits(other, rule) {
 			return rule.At.Errorf("rule %q would %s column %s before rule %q on line %d has redacted it: take this rule, or the one that leads to it, out of that one's after",
-				rule.Name, rule.Action, rule.copiedColumn(other), other.Name, other.At.Line)
+				rule.Name, rule.copyVerb(), rule.copiedColumn(other), other.Name, other.At.Line)
+		}
+		if rule.KeepsUndo() && rule.outruns(other) && rule.Undo.Before(rule.Cutoff).Before(other.Cutoff) {
+			return rule.At.Errorf("rule %q would still have column %s in its copies for undo when rule %q on line %d is to redact it: add the column to omit, or shorten undo",
+				rule.Name, rule.copiedColumn(other), other.Name, other.At.Line)
 		}
 		if !rule.Archives() && rule.outruns(other) && !b.redactsInTarget(rule, other) {
 			return rule.At.Errorf("rule %q would move column %s out of reach before rule %q on line %d redacts it: "+
@@ -38,6 +42,14 @@ func (b *binder) findRedactions(rule *Rule) error {
 		}
 	}
 	return nil
+}
+
+// copyVerb says what the rule does with the rows that live on.
+func (r *Rule) copyVerb() string {
+	if r.KeepsUndo() {
+		return "copy"
+	}
+	return string(r.Action)
 }
 
 // copiedColumn returns a column that a redaction changes and that this rule copies, or "".

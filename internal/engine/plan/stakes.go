@@ -48,8 +48,8 @@ func (b *binder) findStakes(ctx context.Context, rule *Rule) error {
 	}
 	rule.edges = b.edges
 	for slot, table := range rule.Tables {
-		if rule.Action.Preserves() {
-			rule.stakes = append(rule.stakes, Stake{Table: table, Stay: true, Copied: true, Why: fmt.Sprintf("that this rule is to %s", rule.Action)})
+		if rule.Action.Preserves() || rule.KeepsUndo() {
+			rule.stakes = append(rule.stakes, Stake{Table: table, Stay: true, Copied: true, Why: fmt.Sprintf("that this rule is to %s", rule.copyVerb())})
 		}
 		if rule.Targets != nil && rule.Targets[slot].Table != nil {
 			rule.stakes = append(rule.stakes, Stake{Table: rule.Targets[slot].Table, Stay: true, Copied: true, Why: "that this rule has moved"})

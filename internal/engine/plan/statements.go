@@ -77,6 +77,8 @@ const (
 	KindUnlinked
 	// KindMoved counts the rows that were written to a table's target.
 	KindMoved
+	// KindMarks has, in place of a digest, eight bytes for each of those rows.
+	KindMarks
 )
 
 // Digest returns the SQL for the digest of the row under an alias, in the table with this slot.
@@ -158,7 +160,7 @@ func (q *Query) Delete(scope Scope, digest Digest, order Order) Statement {
 	}
 	for slot := range q.Targets {
 		steps = append(steps, q.moveStep(slot))
-		results = append(results, countRow(KindMoved, slot, fmt.Sprintf("(SELECT count(*) FROM ebb_moved_%d)", slot)))
+		results = append(results, countRow(KindMoved, slot, fmt.Sprintf("(SELECT count(*) FROM ebb_moved_%d)", slot)), q.marksRow(slot))
 	}
 	return Statement{sql + strings.Join(steps, ",\n") + "\n" + strings.Join(results, "\nUNION ALL "), scope.args}
 }

@@ -33,13 +33,15 @@ type Batch struct {
 	leaf uint32
 	// unlinks are checked before the commit.
 	unlinks []plan.UnlinkProof
+	// moved commits with the batch, so that an undo can find its rows.
+	moved []ledger.Moved
 }
 
 // transact takes four round trips for a lone table: BEGIN with the hold lock, the holds and cut's
 // probe; the DELETE; the checks with the fence and the cursor; and COMMIT.
 func (w *Worker) transact(ctx context.Context, timeout time.Duration, batch *Batch, cut, work func(*Batch) error) (pause time.Duration, err error) {
 	err = postgres.WritePipelined(ctx, w.Pool, timeout, func(tx *postgres.Pipeline) error {
-		batch.Tx = tx
+		batch.Tx, batch.moved = tx, nil
 		err := w.pipeline(ctx, batch, cut, work, &pause)
 		if tx.Err() != nil && !NeedsSweep(err) {
 			return tx.Err()
@@ -75,6 +77,9 @@ func (w *Worker) pipeline(ctx context.Context, batch *Batch, cut, work func(*Bat
 		return err
 	}
 	batch.Counts.Copied = batch.Written > 0
+	for i := 0; i < len(batch.moved) && batch.units() > 0; i++ {
+		w.Lane.RecordMovedLater(tx, batch.moved[i])
+	}
 	w.Lane.RecordLater(tx, batch.Counts, pause)
 	if err := batch.Save(); err != nil {
 		return err

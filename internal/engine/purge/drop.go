@@ -285,7 +285,7 @@ func (w *Worker) dropDetached(ctx context.Context, d dropping, undo detachUndo) 
 		if deleted[0], err = d.count(ctx, tx, q); err != nil {
 			return err
 		}
-		if w.Rule.Archives() && proved != deleted[0] {
+		if w.Rule.Copies() && proved != deleted[0] {
 			return NotWhole("some of its rows changed after they were archived")
 		}
 		if state, err := undo.Detail.state(ctx, tx); err != nil || state != detached {

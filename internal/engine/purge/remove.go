@@ -111,6 +111,8 @@ func (b *Batch) delete(ctx context.Context, scope plan.Scope, proof Proof) error
 			b.Counts.Unlinked = count
 		case plan.KindMoved:
 			moved[slot] = count
+		case plan.KindMarks:
+			b.moved = append(b.moved, q.Moved(slot, digest))
 		case plan.KindProof:
 			proof.See(slot, plan.RowID{Leaf: leaf.Uint32, Place: place}, digest)
 			fallthrough

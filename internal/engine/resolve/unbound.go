@@ -145,7 +145,7 @@ func (u Unbound) mightKeepChildren(rule Bound, anyHold bool) bool {
 
 // tablesAtStake lists the rule's tables from which u would keep rows, if it were on them.
 func (u Unbound) tablesAtStake(rule Bound) (tables []*catalog.Table) {
-	if u.Redacts() && rule.Action.Preserves() {
+	if u.Redacts() && (rule.Action.Preserves() || rule.KeepsUndo()) {
 		return rule.Tables // it would copy what u is to redact
 	}
 	if rule.Redacts() || u.Redacts() {

@@ -96,7 +96,7 @@ func previewRoutes(ctx context.Context, tx pgx.Tx, q *plan.Query, routes []plan.
 	if q.LocksFirst() {
 		preview.SQL = q.Lock(scope).SQL + ";\n"
 	}
-	if q.LocksFirst() || q.Archives() {
+	if q.LocksFirst() || q.Copies() {
 		scope = q.ToDelete([]plan.RowID{{Leaf: routes[0].Leaf.OID}})
 	}
 	if q.Redacts() {

@@ -27,7 +27,7 @@ const draftHead = `# A draft by ebb init. It removes nothing as it stands, since
 # For each table that should shrink: check the age, put a period in place of forever, and choose
 # the action. Then: ebb plan, ebb doctor, ebb run, and ebb worker to run it every night.
 
-# Needed for action: archive. A folder, or s3://bucket/prefix.
+# Needed for action: archive, and for undo. A folder, or s3://bucket/prefix.
 # archive:
 #   url: ./archive
 

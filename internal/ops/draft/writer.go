@@ -89,6 +89,7 @@ func (w *draftWriter) rule(t *sizedTable) {
 	}
 	w.age(t)
 	w.comment(4, "action: delete   # or archive")
+	w.comment(4, "undo: 7d   # with delete: keep a copy in the archive for that long, so that ebb undo can put a run back")
 	switch {
 	case len(t.children) == 0:
 	case t.cascadesWhole(0):

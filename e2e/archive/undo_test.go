@@ -1,0 +1,270 @@
+package archive_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	restoring "github.com/ebb/ebb/internal/archive/restore"
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
+)
+
+// undo requires this exit status of a dry run that changes nothing, and then of the undo, with the same counts.
+func undo(t *testing.T, p *ebbtest.Project, status int, run int64, flags ...string) restoring.Undo {
+	t.Helper()
+	args := append([]string{"undo", fmt.Sprint(run), "--json", "--with-worker"}, flags...)
+	tables := p.Sorted(`SELECT oid::regclass FROM pg_class WHERE relkind = 'r' AND relnamespace::regnamespace::text !~ '^(pg_|information_schema|ebb)'`)
+	before := dump(p, tables...)
+	dry := ebbtest.Decode[restoring.Undo](t, p.Ebb(status, append(args, "--dry-run")...))
+	require.Equal(t, before, dump(p, tables...))
+	done := ebbtest.Decode[restoring.Undo](t, p.Ebb(status, args...))
+	for i, rule := range done.Rules {
+		require.Equal(t, counts(rule.RestoreOutcome), counts(dry.Rules[i].RestoreOutcome), rule.Rule)
+	}
+	return done
+}
+
+func leftOut(u restoring.Undo) (text string) {
+	for _, rule := range u.Rules {
+		text += rule.Rule + ": " + strings.Join(rule.LeftOut, "; ") + "\n"
+	}
+	return text
+}
+
+func shopWith(action string) string {
+	return strings.Replace(shopPolicy("archive", "", ""), "action: archive", "action: "+action, 1)
+}
+
+const shopSubject = "\nsubjects: {customer: [{table: shop.orders, by: customer_id, erase: delete, children: [{table: shop.items}]}]}"
+
+func TestUndoPutsBackExactlyOneRun(t *testing.T) {
+	for _, action := range []string{"archive", "move, to: cold", "delete, undo: 7d"} {
+		t.Run(action, func(t *testing.T) {
+			t.Parallel()
+			p := ebbtest.New(t, shopSQL, shopWith(action))
+			p.Run(0, "--as-of", "2020-06-01")
+			before := dump(p, "shop.orders", "shop.items")
+			run := p.Run(0).Run
+			require.Zero(t, p.Int(`SELECT count(*) FROM shop.orders`))
+
+			require.Equal(t, [3]int64{239, 0, 0}, counts(undo(t, p, 0, run).Rules[0].RestoreOutcome))
+			require.Equal(t, before, dump(p, "shop.orders", "shop.items"))
+			require.Equal(t, [3]int64{0, 239, 0}, counts(undo(t, p, 0, run).Rules[0].RestoreOutcome))
+			if strings.HasPrefix(action, "move") {
+				require.Equal(t, "61 122", p.Text(`SELECT count(*) || ' ' || (SELECT count(*) FROM cold.items) FROM cold.orders`))
+			}
+			require.EqualValues(t, 239, p.Run(0).Rules[0].Kept.Held)
+			require.Contains(t, p.Ebb(0, "receipts", "list").Stdout, "restore")
+			p.Ebb(0, "receipts", "verify")
+
+			p.Ebb(0, "hold", "release", "restore-1")
+			later := p.Run(0).Run
+			undo(t, p, 1, run)
+			require.Zero(t, p.Int(`SELECT count(*) FROM shop.orders`), "they are the later run's now")
+			undo(t, p, 0, later)
+			require.Equal(t, before, dump(p, "shop.orders", "shop.items"))
+		})
+	}
+}
+
+func TestUndoLeavesErasedPeopleOut(t *testing.T) {
+	for _, action := range []string{"archive", "delete, undo: 7d"} {
+		t.Run(action, func(t *testing.T) {
+			t.Parallel()
+			p := ebbtest.New(t, shopSQL, shopWith(action)+shopSubject)
+			p.Setenv("EBB_KEY", "0123456789abcdef0123456789abcdef")
+			p.Run(0, "--as-of", "2020-06-01")
+			others := dump(p, "(SELECT * FROM shop.orders WHERE customer_id <> 7)")
+			run := p.Run(0).Run
+			p.Ebb(0, "erase", "customer", "7", "--with-worker")
+			require.Contains(t, leftOut(undo(t, p, 1, run)), "been erased: 72")
+			require.Equal(t, others, dump(p, "shop.orders"))
+		})
+	}
+}
+
+func TestUndoSaysWhatCannotComeBack(t *testing.T) {
+	t.Parallel()
+	sql := `CREATE TABLE fans (t int);`
+	for _, name := range []string{"gone", "scrubbed", "partly", "t"} {
+		sql += strings.NewReplacer("TABLE t ", "TABLE "+name+" ", "INTO t ", "INTO "+name+" ").Replace(tenRows)
+	}
+	p := ebbtest.New(t, sql+`ALTER TABLE fans ADD FOREIGN KEY (t) REFERENCES t ON DELETE SET NULL; INSERT INTO fans VALUES (1)`, `
+archive: {url: archive}
+rules:
+  - {name: gone, table: gone, age: at, keep: 1d, action: delete}
+  - {name: scrubbed, table: scrubbed, age: at, keep: 1d, action: redact, set: {code: null}}
+  - {name: partly, table: partly, age: at, keep: 1d, action: delete, undo: 1d, omit: code}
+  - {name: t, table: t, age: at, keep: 1d, action: archive, unlink: fans}`)
+	run := p.Run(0).Run
+	for rule, says := range map[string]string{"gone": "no copy", "scrubbed": "redacted rows", "partly": `omits the column "code"`, "t": "unlinked rows"} {
+		require.Contains(t, leftOut(undo(t, p, 1, run, "--rule", rule)), says)
+	}
+	require.Equal(t, "10 0 10", p.Text(`SELECT concat_ws(' ', count(*), count(code), (SELECT count(*) FROM t)) FROM partly`))
+	require.Contains(t, p.Ebb(2, "undo", "99").Stderr, "no run 99")
+	require.Contains(t, p.Ebb(2, "undo", "1", "--rule", "gon").Stderr, "gone")
+}
+
+func TestUndoTellsEqualRowsOfTwoRunsApart(t *testing.T) {
+	for _, action := range []string{"archive", "move, to: cold"} {
+		t.Run(action, func(t *testing.T) {
+			t.Parallel()
+			const insert = `INSERT INTO t SELECT '2020-01-01Z' FROM generate_series(1, $1::int)`
+			p := ebbtest.New(t, `CREATE TABLE t (at timestamptz)`, strings.Replace(rulesFor("t"), "action: archive", "action: "+action, 1))
+			p.Exec(insert, 2)
+			first := p.Run(0).Run
+			p.Exec(insert, 3)
+			second := p.Run(0).Run
+			for _, step := range [][2]int64{{second, 3}, {first, 5}, {second, 5}} {
+				undo(t, p, 0, step[0])
+				require.Equal(t, step[1], p.Int(`SELECT count(*) FROM t`))
+			}
+		})
+	}
+}
+
+func TestUndoTakesARunsRulesInReverse(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, tenRows+`CREATE SCHEMA cold; CREATE TABLE cold.t (LIKE t INCLUDING ALL);
+		CREATE TABLE part (id int PRIMARY KEY REFERENCES t, at timestamptz); INSERT INTO part SELECT id, at FROM t`, `
+archive: {url: archive}
+rules:
+  - {name: part, table: part, age: at, keep: 1d, action: delete, undo: 1d}
+  - {name: t, table: t, age: at, keep: 1d, action: move, to: cold, after: part}
+  - {name: cold, table: cold.t, where: id > 5, age: at, keep: 1d, action: archive, after: t}`)
+	before := dump(p, "t", "part", "cold.t")
+	run := p.Run(0).Run
+	for range 2 {
+		undo(t, p, 0, run)
+		require.Equal(t, before, dump(p, "t", "part", "cold.t"))
+	}
+}
+
+func TestUndoOfAMoveLeavesWhatMustStay(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, shopSQL, strings.Replace(shopWith("move, to: cold"), "archive: {url: 'archive'}", "", 1))
+	run := p.Run(0).Run
+	p.Exec(`
+		INSERT INTO shop.orders (id, note) OVERRIDING SYSTEM VALUE VALUES (1, 'live');
+		CREATE TABLE cold.claims (id bigint REFERENCES cold.orders ON DELETE CASCADE); INSERT INTO cold.claims VALUES (2);
+		CREATE FUNCTION meddle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.price := 0; RETURN NEW; END';
+		CREATE TRIGGER meddle BEFORE INSERT ON shop.items FOR EACH ROW WHEN (NEW.order_id = 3) EXECUTE FUNCTION meddle();
+		DELETE FROM cold.items WHERE order_id IN (5, 6); DELETE FROM cold.orders WHERE id IN (5, 6);
+		UPDATE cold.orders SET note = 'edited' WHERE id = 7;
+		INSERT INTO shop.orders (id, finished_at) OVERRIDING SYSTEM VALUE VALUES (6, '2020-01-01Z');
+		INSERT INTO cold.orders (id) VALUES (1000)`)
+	p.Run(0)
+	p.Ebb(0, "hold", "add", "case", "--table", "cold.orders", "--where", "id = 4")
+	p.Ebb(0, "hold", "add", "follows", "--table", "shop.orders", "--where", "id = 8")
+
+	done := undo(t, p, 1, run)
+	require.Equal(t, [3]int64{294, 0, 4}, counts(done.Rules[0].RestoreOutcome))
+	for unit, says := range map[string]string{"id=1": "orders_pkey", "id=2": "cold.claims", "id=3": "would change", "id=4": "hold case"} {
+		require.Contains(t, reasonsOf(done.Rules[0].RestoreOutcome)[unit], says)
+	}
+	require.Contains(t, leftOut(done), "values: 6")
+	require.Equal(t, []string{"1", "1000", "2", "3", "4", "6"}, p.Sorted(`SELECT id FROM cold.orders`))
+	require.Equal(t, "8 1 edited", p.Text(`SELECT concat_ws(' ', count(*), (SELECT count(*) FROM cold.claims), (SELECT note FROM shop.orders WHERE id = 7)) FROM cold.items`))
+	require.EqualValues(t, 1, undo(t, p, 1, run, "--without-triggers").Rules[0].Restored)
+
+	p.Exec(`UPDATE ebb.moved SET at = now() - interval '31 days' WHERE run = $1`, run)
+	p.Run(0)
+	require.Contains(t, leftOut(undo(t, p, 1, run)), "no record")
+}
+
+func TestUndoOfAMoveLosesNothing(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, tenRows+`CREATE TABLE bystander AS SELECT 1 AS id`, "rules: [{name: t, table: t, age: at, keep: 1d, action: move, to: cold}]")
+	run := p.Run(0).Run
+	p.Exec(`ALTER TABLE t DROP code`)
+	require.Contains(t, undo(t, p, 1, run).Rules[0].Reason, "would be lost")
+	p.Exec(`ALTER TABLE t ADD code int;
+		CREATE FUNCTION tidy() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN DELETE FROM bystander; RETURN NULL; END';
+		CREATE TRIGGER tidy AFTER DELETE ON cold.t EXECUTE FUNCTION tidy()`)
+	require.Contains(t, undo(t, p, 1, run).Rules[0].Reason, "a trigger removed other rows")
+	p.Exec(`DROP TRIGGER tidy ON cold.t;
+		INSERT INTO ebb.erasure (token, subject, ids, people, key, requested_by, requested_at, lease_until) VALUES (gen_random_uuid(), '', '', 1, '', '', now(), 'infinity')`)
+	require.Contains(t, p.Ebb(3, "undo", "1", "--with-worker").Stdout, "an erasure is at work")
+	require.EqualValues(t, 11, p.Int(`SELECT count(code) + (SELECT count(*) FROM bystander) FROM cold.t`))
+}
+
+func TestADeleteRulesCopiesAreHiddenAndExpireByTheirOwnPeriod(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, tenRows+`CREATE TABLE held AS TABLE t; CREATE TABLE week AS TABLE t`, `
+archive: {url: archive, keep: 2d, grace: 0}
+rules:
+  - {name: week, table: week, age: at, keep: 1d, action: delete, undo: 7d}`)
+	run := p.Run(0, "--rule", "week")
+	require.Equal(t, "delete 10 0", fmt.Sprint(run.Rules[0].Action, " ", run.Rules[0].Tables[0].Deleted, run.Rules[0].Tables[0].Archived))
+	require.Contains(t, p.Ebb(2, "archive", "search", "--rule", "week").Stderr, "ebb undo")
+	require.Empty(t, strings.TrimSpace(p.Ebb(0, "archive", "sql").Stdout))
+	require.Empty(t, p.Archived("public.week", "id"))
+	p.Ebb(0, "archive", "verify")
+
+	copies := func(table string) int {
+		files, _ := filepath.Glob(p.Path("archive", "_undo", "public."+table, "*", "*.parquet"))
+		return len(files)
+	}
+	p.WritePolicy(`
+archive: {url: archive}
+rules:
+  - {name: t, table: t, age: at, keep: 1d, action: delete, undo: 8s}
+  - {name: held, table: held, age: at, keep: 1d, action: delete, undo: 8s}`)
+	short := p.Run(0).Run
+	p.Ebb(0, "hold", "add", "copy", "--table", "held", "--where", "id = 1")
+	time.Sleep(8 * time.Second)
+	p.Run(0)
+	require.Equal(t, []int{0, 1, 1}, []int{copies("t"), copies("held"), copies("week")})
+	require.Contains(t, leftOut(undo(t, p, 1, short, "--rule", "t")), "expired")
+	undo(t, p, 0, run.Run)
+	p.RequireTidyArchive()
+}
+
+func TestUndoInAPolicyIsChecked(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, tenRows, "")
+	const rule, archive = "rules:\n  - {name: t, table: t, age: at, keep: 30d, ", "archive: {url: archive}\n"
+	const scrub = "\n  - {name: scrub, table: t, age: at, action: redact, set: {code: null}, keep: "
+	for says, text := range map[string]string{
+		"no archive.url":         rule + "action: delete, undo: 7d}",
+		"would keep no copy":     archive + rule + "action: delete, undo: 0}",
+		"needs no extra copy":    archive + rule + "action: archive, undo: 7d}",
+		"a switch drops rows":    archive + rule + "action: delete, undo: 7d, switch: {above: 50%}}",
+		"in its copies for undo": archive + rule + "action: delete, undo: 7d}" + scrub + "33d}",
+	} {
+		p.WritePolicy(text)
+		require.Contains(t, p.Ebb(2, "plan").Stderr, says)
+	}
+	p.WritePolicy(archive + rule + "action: delete, undo: 7d}" + scrub + "1d}")
+	p.Run(3, "--rule", "t")
+	undo(t, p, 0, p.Run(0).Run, "--rule", "t")
+	require.Equal(t, "10 0", p.Text(`SELECT count(*) || ' ' || count(code) FROM t`))
+}
+
+func TestUndoOfATemplateThatDropsPartitions(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, `CREATE SCHEMA tenant_a; SET LOCAL search_path = tenant_a;
+		CREATE TABLE t (id int, at timestamptz) PARTITION BY RANGE (at);
+		CREATE TABLE t_2020 PARTITION OF t FOR VALUES FROM ('2020-01-01Z') TO ('2021-01-01Z');
+		INSERT INTO t SELECT n, '2020-06-01Z' FROM generate_series(1, 100) n`,
+		"archive: {url: archive}\nrules: [{name: t, schemas: tenant_*, table: t, age: at, keep: 1d, action: delete, undo: 1d, partitions: drop}]")
+	before, run := dump(p, "tenant_a.t"), p.Run(0).Run
+	require.Contains(t, undo(t, p, 1, run).Rules[0].Reason, "create partitions")
+	p.Exec(`CREATE TABLE tenant_a.rest PARTITION OF tenant_a.t DEFAULT`)
+	undo(t, p, 0, run, "--rule", "t")
+	require.Equal(t, before, dump(p, "tenant_a.t"))
+}
+
+func TestUndoOfAMoveGivesANewTenantNoRows(t *testing.T) {
+	t.Parallel()
+	tenant := "CREATE SCHEMA tenant_a; SET LOCAL search_path = tenant_a;" + tenRows
+	p := ebbtest.New(t, tenant, "rules: [{name: t, schemas: tenant_*, table: t, age: at, keep: 1d, action: move, to: old_*}]")
+	run := p.Run(0).Run
+	p.Exec("DROP SCHEMA tenant_a CASCADE;" + tenant + "TRUNCATE t")
+	require.Contains(t, undo(t, p, 1, run).Rules[0].Reason, "another tenant's")
+	require.Zero(t, p.Int(`SELECT count(*) FROM tenant_a.t`))
+}
