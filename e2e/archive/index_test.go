@@ -52,7 +52,6 @@ func TestTheIndexOfSegmentsSavesReadsAndIsNeverTheTruth(t *testing.T) {
 	require.Greater(t, len(rebuilt), 1000)
 
 	p.WritePolicy(agedPolicy(", keep: 1y, grace: 0", rule))
-	require.Contains(t, p.Run(0).Notes[0], "a longer period")
-	p.Ebb(0, "archive", "expire", "--rule", "logs")
+	p.Run(0)
 	require.NoFileExists(t, index, "it has the keys of rows that expired")
 }

@@ -37,7 +37,7 @@ rules:
       - {table: comments, children: [{table: files, join: {owner_id: id}, where: owner_type = 'Comment'}]}
   - {name: orphans, table: orphans, keep: 0, where: id = 1, action: archive}
 `)
-	p.Run(0)
+	p.Run(0, "--approve")
 	require.Zero(t, p.Int(`SELECT (SELECT count(*) FROM posts) + (SELECT count(*) FROM orphans)`))
 	require.Equal(t, []string{"User1", "User2"}, p.Sorted(`SELECT name FROM files`))
 	p.RequireTidyArchive()

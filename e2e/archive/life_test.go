@@ -71,7 +71,6 @@ func live(t *testing.T, url string) {
 	// A user's hold on a child's table stops expiry. The restore's does not.
 	p.WritePolicy(shopPolicy(url, ", keep: 1y, grace: 0", ""))
 	p.Ebb(0, "hold", "add", "case", "--table", "shop.items", "--where", "line = 1 OR order_id IS NULL")
-	p.Ebb(0, "archive", "expire", "--rule", "orders")
 	require.Contains(t, strings.Join(p.Run(0).Notes, "\n"), "hold case keeps")
 	require.GreaterOrEqual(t, len(search(t, p, "orders")), 300, "only order 301 has no item")
 	p.Ebb(0, "hold", "release", "case")

@@ -71,13 +71,14 @@ rules:
   - name: cart
     table: cart
     age: {sql: "to_timestamp((doc->>'at')::int)"}
+    unset_ages: expire
     keep: 1d
     action: archive
     children: [{table: line, join: {cart: id}}, {table: line, join: {other: id}}]
   - {name: event, table: event, age: at, time_zone: Europe/Berlin, keep: 1d, action: archive}`)
 	tables := []string{"chain", "post", "cart", "line", "event"}
 	before := dump(p, tables...)
-	p.Run(0)
+	p.Run(0, "--approve")
 	require.Equal(t, make([][]string, 5), dump(p, tables...))
 
 	require.ElementsMatch(t, []string{"1", "3", "4"}, column(search(t, p, "post"), "id"), "a young child is no unit")

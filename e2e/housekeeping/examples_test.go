@@ -72,7 +72,7 @@ func TestExampleOutbox(t *testing.T) {
 	require.Contains(t, first.Ebb(2, "plan").Stderr, "SHARD")
 
 	first.Setenv("SHARD", "01")
-	require.Equal(t, job.Kept{NoAge: 5}, first.requirePlanned().Rules[0].Kept)
+	require.Equal(t, job.Kept{NoAge: 13}, first.requirePlanned().Rules[0].Kept)
 	require.Equal(t, []string{"110", "140", "240", "305", "310", "340"}, first.Archived("shard-01/public.outbox", "id"))
 	require.Equal(t, first.Archived("shard-01/public.outbox", "id"), first.Sorted("SELECT id FROM was.outbox EXCEPT SELECT id FROM outbox"))
 

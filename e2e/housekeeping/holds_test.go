@@ -131,7 +131,7 @@ func TestPartitionThatAHoldNamesIsNotDropped(t *testing.T) {
 	require.NotContains(t, s.hold("on", "logs_1", "id = 7").Stderr, "warning")
 	require.Contains(t, s.hold("reads", "events", "id IN (SELECT id FROM logs_2)").Stderr, `reads all of public.logs_2, so rule "logs" changes nothing there`)
 	require.Contains(t, ruleOf(t, s.run(0), "logs").Notes, `partition public.logs_1 has expired, but stays: hold "on" names it`)
-	s.requireRemoved("logs", "true")
+	s.requireRemoved("logs", "id <> 2")
 	require.Equal(t, []string{"logs_1", "logs_2"}, s.Sorted("SELECT inhrelid::regclass FROM pg_inherits"))
 }
 

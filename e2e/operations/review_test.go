@@ -68,10 +68,8 @@ func TestPlanShowsAReviewerWhatAChangeDoes(t *testing.T) {
 	require.Contains(t, p.StartRun(later).Wait(2).Stderr, "lies in the future")
 	require.EqualValues(t, 100, p.Int(`SELECT count(*) FROM orders`))
 
-	forever, brief := shopPolicy("", "keep: 60d, where: done, action: archive"), shopPolicy(", keep: 61d, grace: 0", "keep: 60d, where: done, action: archive")
-	p.WritePolicy(strings.Replace(brief, ", grace: 0", "", 1))
 	p.Run(0)
-	p.WritePolicy(forever)
+	forever, brief := shopPolicy("", "keep: 60d, where: done, action: archive"), shopPolicy(", keep: 61d, grace: 0", "keep: 60d, where: done, action: archive")
 	require.Equal(t, []dryrun.SegmentShift{{Rule: "orders", Segments: -1, Rows: -57}}, p.Plan(earlier(t, brief)).Against.Segments)
 	p.WritePolicy(brief)
 	require.Regexp(t, `newly due +│ segments of orders: 1 +│ +57 `, p.Ebb(0, "plan", earlier(t, forever)).Stdout)

@@ -166,7 +166,7 @@ func TestRulesThatCouldCrossTenantsAreRefused(t *testing.T) {
 	p.requireIDs("events", map[string]string{"tenant_acme": allIDs, "tenant_bank": "10"})
 
 	p.WritePolicy("rules: [" + strings.Replace(tenantEvents, "tenant_*", "tenants_*", 1) + "}]")
-	require.Contains(t, p.Ebb(0, "status").Stdout, "rule events runs nowhere")
+	require.Contains(t, p.Ebb(1, "status", "--check").Stdout, "no schema matches tenants_*")
 }
 
 func TestDoctorsGrantsAreEnoughForEachTenant(t *testing.T) {
@@ -218,8 +218,7 @@ func TestTheArchiveOfATenantThatHasGoneKeepsTheTemplatesPeriod(t *testing.T) {
 	p.Run(0)
 	require.Len(t, p.Archived("tenant_bank.events", "id"), 2)
 	keep("50d")
-	require.Contains(t, p.Run(0).Notes[0], "ebb archive expire --rule events)")
-	p.Ebb(0, "archive", "expire", "--rule", "events")
+	p.Run(0)
 	require.Empty(t, p.Archived("*.events", "id"))
 }
 

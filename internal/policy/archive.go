@@ -33,6 +33,11 @@ func (a Archive) KeepOf(rule *Rule) *Period {
 	return &rule.ArchiveKeep.Period
 }
 
+// GivesPeriod reports whether the policy says how long a rule's segments stay. The rule may be nil.
+func (a Archive) GivesPeriod(rule *Rule) bool {
+	return a.Keep != nil || rule != nil && rule.ArchiveKeep != nil
+}
+
 // KeepText spells KeepOf as a policy would.
 func (a Archive) KeepText(rule *Rule) string {
 	if keep := a.KeepOf(rule); keep != nil {

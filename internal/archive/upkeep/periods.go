@@ -19,8 +19,8 @@ func (e *expiring) notePeriods(ctx context.Context, sealed []ledger.Sealed) (err
 	}
 	today := map[string]string{}
 	for _, s := range sealed {
-		if e.isOwn(s.Rule) && (e.Keep == nil || e.isNamed(s.Rule)) {
-			today[s.Rule] = e.policy.Archive.KeepText(e.policy.Rule(s.Rule))
+		if rule := e.policy.Rule(s.Rule); e.isOwn(s.Rule) && (e.Keep == nil || e.isNamed(s.Rule)) && e.policy.Archive.GivesPeriod(rule) {
+			today[s.Rule] = e.policy.Archive.KeepText(rule)
 		}
 	}
 	switch {
@@ -50,7 +50,8 @@ func (e *expiring) longestPeriod(ctx context.Context, m *format.Manifest, keep *
 			written = ""
 		}
 	}
-	if written != "" {
+	// A segment from before its rule had any period goes by the first one that it is given.
+	if written != "" && (parseKeep(written) != nil || !e.isOwn(m.Rule)) {
 		keep = e.longer(keep, parseKeep(written))
 	}
 	if e.isOwn(m.Rule) {

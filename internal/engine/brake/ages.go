@@ -22,15 +22,16 @@ const (
 	plausibleYears = 10
 )
 
-// checkAges holds a rule that reads its ages from numbers, and by that reading would leave no row.
+// checkAges holds a rule that reads its ages from numbers, and by that reading would leave no row, or goes against all the table's times.
 // It does so until one run has seen a recent row, so that an empty table does not pass for a proof.
 func (j *judgement) checkAges(ctx context.Context) error {
 	q := j.q
 	if !q.Ages.IsNumber() || j.Memory.AgesConfirmed || q.NoBrake || q.Origin != "" {
 		return nil
 	}
+	// A wrong unit is off by decades, so any young row vouches for it. A wrong epoch may be off by less than the period.
 	since := q.AsOf.Add(-recentTerm)
-	if q.Keep.PerRow == nil && q.Cutoff.Before(since) {
+	if q.Age.Key == "" && q.Keep.PerRow == nil && q.Cutoff.Before(since) {
 		since = q.Cutoff
 	}
 	plausible := cond.And(q.Ages.IsSet(), q.OlderThan(q.AsOf.AddDate(plausibleYears, 0, 0)))
@@ -75,13 +76,21 @@ func (j *judgement) explainAges(ctx context.Context, rowsOf func(plan.Scope) str
 		return err
 	})
 	date := func(i int) string { return time.Unix(int64(seconds[i]), 0).UTC().Format(time.DateOnly) }
-	j.Units = max(j.Units, found.due)
-	j.Why = fmt.Sprintf("%s of %s are due and no row is recent, because by %s the newest reads as %s",
-		human.Counted(found.due, "unit"), q.Table(), q.Ages.Settings(), date(0))
+	var contradictions []string
 	for i, column := range columns {
 		if seconds[i+1] > seconds[0]+recentTerm.Seconds() {
-			j.Why += fmt.Sprintf(", although column %s reaches %s", column, date(i+1))
+			contradictions = append(contradictions, fmt.Sprintf("column %s reaches %s", column, date(i+1)))
 		}
+	}
+	empties := q.Keep.PerRow != nil || seconds[0] < float64(q.Cutoff.Unix())
+	if !empties && (contradictions == nil || len(contradictions) < len(columns)) {
+		j.Memory.AgesConfirmed = true
+		return err
+	}
+	j.Units = max(j.Units, found.due)
+	j.Why = fmt.Sprintf("%s of %s would go, and no row is recent: by %s the newest reads as %s", human.Counted(found.due, "unit"), q.Table(), q.Ages.Settings(), date(0))
+	if contradictions != nil {
+		j.Why += ", although " + strings.Join(contradictions, " and ")
 	}
 	return err
 }
