@@ -67,7 +67,7 @@ var mutants = map[string]mutant{
 		faultCampaign("1", "cut", "1", "held rows were redacted"),
 	},
 	"no count of moved rows": {
-		patch{file: "internal/engine/purge/remove.go", sound: "moved[slot] != deleted[slot] {", broken: "moved[slot] != deleted[slot] && !ON {"},
+		patch{file: "internal/engine/plan/action_move.go", sound: "written[slot] != done.Rows[slot] {", broken: "written[slot] != done.Rows[slot] && !ON {"},
 		namedTest("internal/engine/purge", "TestATargetThatSwallowsRowsFailsTheRule", "An error is expected but got nil"),
 	},
 	"no guard of the newest rows": {

@@ -60,3 +60,11 @@ func Span(d time.Duration) string {
 	}
 	return fmt.Sprintf("%ds", seconds)
 }
+
+// CountedWith is a count followed by the words that agree with it.
+func CountedWith(n int64, one, others string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return Count(n) + " " + others
+}

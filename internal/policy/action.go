@@ -1,123 +1,85 @@
 package policy
 
-import (
-	"slices"
-	"strings"
+import "github.com/ebb/ebb/internal/yamlfile"
 
-	"github.com/ebb/ebb/internal/yamlfile"
+// Action is what a rule does with due rows.
+type Action string
+
+// The actions. A rule that keeps its rows forever may have none.
+const (
+	ActionDelete  Action = "delete"
+	ActionArchive Action = "archive"
+	ActionMove    Action = "move"
+	ActionRedact  Action = "redact"
 )
 
-// Assignment is one column that a redaction changes.
-type Assignment struct {
-	Column ColumnName
-	// Value is nil for NULL.
-	Value *Fragment
+// actionTraits is all that the policy knows of an action.
+type actionTraits struct {
+	action Action
+	// inSegments means that the archive job does it, preserves that its rows live on elsewhere, and inPlace that they stay in their table.
+	inSegments, preserves, inPlace bool
+	// keys are those that no other action takes. Without the first, a rule is refused with the words in lacks, if there are any.
+	keys  []string
+	lacks string
 }
 
-var (
-	valueKeys = []string{"sql"}
-	// removalKeys say how rows go, so a rule that keeps its rows has no use for them.
-	removalKeys = []string{"children", "cascade", "unlink", "kept_by", "tombstone", "partitions"}
-)
-
-// Assignments reads a mapping of columns to null or {sql: EXPRESSION}.
-func (r Reader) Assignments(node *yamlfile.Node) (set []Assignment, err error) {
-	if !node.IsMapping() {
-		return nil, node.Errorf(`%s must give each column its new value: write it like {ip: null, name: {sql: "'removed'"}}`, node.Name)
-	}
-	entries, err := node.Entries()
-	if err != nil {
-		return nil, err
-	}
-	for _, entry := range entries {
-		column, err := r.keyColumn(entry)
-		if err != nil {
-			return nil, err
-		}
-		if slices.ContainsFunc(set, func(a Assignment) bool { return a.Column.Name == column.Name }) {
-			return nil, entry.Errorf("column %q is given twice in %s: remove one", column.Name, node.Name)
-		}
-		value, err := r.assigned(entry)
-		if err != nil {
-			return nil, err
-		}
-		set = append(set, Assignment{column, value})
-	}
-	return set, nil
+var allActions = []actionTraits{
+	{action: ActionDelete},
+	{action: ActionArchive, inSegments: true, preserves: true},
+	{action: ActionMove, preserves: true, keys: []string{"to"}, lacks: "where its rows go: add to: SCHEMA"},
+	{action: ActionRedact, inPlace: true, keys: []string{"set", "done"}, lacks: "what to change: add set: {COLUMN: null}"},
 }
 
-// assigned refuses a bare value, which could be meant as text or as SQL.
-func (r Reader) assigned(node *yamlfile.Node) (*Fragment, error) {
-	if node.Null {
-		return nil, nil
+// removalKeys say how rows go, so a rule that keeps its rows has no use for them.
+var removalKeys = []string{"children", "cascade", "unlink", "kept_by", "tombstone", "partitions"}
+
+func actionNames() (names []string) {
+	for _, traits := range allActions {
+		names = append(names, string(traits.action))
 	}
-	if node.IsMapping() {
-		if _, err := node.Fields(valueKeys); err != nil {
-			return nil, err
+	return names
+}
+
+// traits are zero for a word that is no action.
+func (a Action) traits() actionTraits {
+	for _, traits := range allActions {
+		if traits.action == a {
+			return traits
 		}
 	}
-	if node.Get("sql") == nil {
-		return nil, node.Errorf(`column %s needs its new value: write null, or an expression such as {sql: "'removed'"}`, node.Name)
-	}
-	return r.fragment(node.Get("sql"))
+	return actionTraits{}
 }
 
-// done refuses a constant: true would pass every row as finished, and so change none.
-func (r Reader) done(node *yamlfile.Node) (*Fragment, error) {
-	done, err := r.fragment(node)
-	if err == nil && !done.readsRow() {
-		return nil, node.Errorf("done is the same for every row: write SQL that picks the rows that are finished, such as email IS NULL, or remove it")
-	}
-	return done, err
-}
+// Batched reports whether the action is done in batches with no segment, by the delete job.
+func (a Action) Batched() bool { return a.traits().action != "" && !a.traits().inSegments }
 
-func (r Reader) schema(node *yamlfile.Node) (string, error) {
-	name, err := r.table(node)
-	if err == nil && (name.Schema != "" || name.Name == "ebb" || strings.HasPrefix(name.Name, "pg_")) {
-		err = node.Errorf("%s cannot be %s: name a schema of your own, in which the tables keep their names", node.Name, name)
-	}
-	return name.Name, err
-}
+// Preserves reports whether the rows that the action removes live on elsewhere.
+func (a Action) Preserves() bool { return a.traits().preserves }
+
+// Redacts reports whether the rule changes columns and keeps the rows. Such a rule owns none.
+func (r *Rule) Redacts() bool { return r.Action.traits().inPlace }
 
 // checkActionKeys looks for a key that the rule's action lacks, or has no use for.
 func checkActionKeys(rule *Rule, node *yamlfile.Node) error {
-	for _, own := range []struct {
-		key    string
-		action Action
-	}{{"to", ActionMove}, {"set", ActionRedact}, {"done", ActionRedact}} {
-		if key := node.Get(own.key); key != nil && rule.Action != own.action {
-			return key.Errorf("%s has no meaning here: remove it, or write action: %s", own.key, own.action)
+	for _, other := range allActions {
+		for _, name := range other.keys {
+			if key := node.Get(name); key != nil && rule.Action != other.action {
+				return key.Errorf("%s has no meaning here: remove it, or write action: %s", name, other.action)
+			}
 		}
 	}
-	switch {
-	case rule.Action == ActionMove && rule.To == "":
-		return node.Errorf("rule %q does not say where its rows go: add to: SCHEMA", rule.Name)
-	case !rule.Redacts():
+	switch own := rule.Action.traits(); {
+	case own.lacks != "" && node.Get(own.keys[0]) == nil:
+		return node.Errorf("rule %q does not say %s", rule.Name, own.lacks)
+	case !own.inPlace:
 		return nil
-	case rule.Set == nil:
-		return node.Errorf("rule %q does not say what to change: add set: {COLUMN: null}", rule.Name)
 	case rule.Keep.Forever:
-		return node.Get("keep").Errorf("a redact rule owns no rows, so it cannot keep them forever: give it a period, or remove the action")
+		return node.Get("keep").Errorf("a %s rule owns no rows, so it cannot keep them forever: give it a period, or remove the action", rule.Action)
 	}
 	for _, name := range removalKeys {
 		if key := node.Get(name); key != nil {
-			return key.Errorf("%s is about removing rows, and a redact rule keeps them: remove it", name)
+			return key.Errorf("%s is about removing rows, and a %s rule keeps them: remove it", name, rule.Action)
 		}
 	}
 	return nil
-}
-
-// Redacts reports whether the rule changes columns and keeps the rows. Such a rule owns none.
-func (r *Rule) Redacts() bool { return r.Action == ActionRedact }
-
-// Fragments lists the SQL that the rule applies to rows of its own table, but for its search fields.
-func (r *Rule) Fragments() []*Fragment {
-	all := []*Fragment{r.Where, r.Unless, r.Age.Expression, r.Keep.PerRow, r.Done}
-	for _, assignment := range r.Set {
-		all = append(all, assignment.Value)
-	}
-	if r.Tombstone != nil {
-		all = append(all, r.Tombstone.Where)
-	}
-	return slices.DeleteFunc(all, func(fragment *Fragment) bool { return fragment == nil })
 }

@@ -49,23 +49,6 @@ type Archive struct {
 	At    Position `json:"-"`
 }
 
-// Action is what a rule does with due rows.
-type Action string
-
-// The actions. A rule that keeps its rows forever may have none.
-const (
-	ActionDelete  Action = "delete"
-	ActionArchive Action = "archive"
-	ActionMove    Action = "move"
-	ActionRedact  Action = "redact"
-)
-
-// Batched reports whether the action is done in batches with no segment, by the delete job.
-func (a Action) Batched() bool { return a == ActionDelete || a == ActionMove || a == ActionRedact }
-
-// Preserves reports whether the rows that the action removes live on elsewhere.
-func (a Action) Preserves() bool { return a == ActionArchive || a == ActionMove }
-
 // Branch is one of the delete job's two parallel halves.
 type Branch string
 

@@ -15,7 +15,7 @@ var (
 		"branch", "after", "max_rows", "tombstone", "search", "partitions", "switch", "maintain", "pace",
 		"schemas", "unset_ages", "kept_by", "archive", "cascade", "unlink", "keep_last", "age_epoch", "age_shift", "to", "set", "done", "omit", "brake", "undo",
 	}
-	actions          = []string{string(ActionDelete), string(ActionArchive), string(ActionMove), string(ActionRedact)}
+	actions          = actionNames()
 	branches         = []string{string(BranchControl), string(BranchData)}
 	partitionChoices = []string{"drop"}
 	unsetChoices     = []string{"keep", "expire"}

@@ -149,7 +149,7 @@ func detailsOf(rule survey.Preview, readOnly bool) (details []detail) {
 		line("kept by", text)
 	}
 	if rule.Unlinked > 0 {
-		line("unlinks", human.Count(rule.Unlinked)+" rows that stay")
+		line("unlinks", human.CountedWith(rule.Unlinked, "row that stays", "rows that stay"))
 	}
 	if rule.Unowned > 0 {
 		line("no rule", human.Count(rule.Unowned)+" old rows match no rule, and stay")

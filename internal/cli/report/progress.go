@@ -108,7 +108,7 @@ func (p *Progress) draw(rule *ruleProgress, state job.Progress) {
 }
 
 func (r *ruleProgress) describe(state job.Progress, now time.Time) string {
-	rows := human.Count(state.Rows) + " rows"
+	rows := human.Counted(state.Rows, "row")
 	switch state.Status {
 	case job.StatusPending:
 		if state.Waiting != "" {

@@ -62,7 +62,7 @@ func Run(w io.Writer, report job.Report) {
 			}
 		}
 		if t := rule.Tombstones; t != nil {
-			add("", job.TableReport{Table: t.Table}, false, human.Count(t.Written)+" tombstones written", "", "")
+			add("", job.TableReport{Table: t.Table}, false, human.Counted(t.Written, "tombstone")+" written", "", "")
 		}
 		if rule.Unlinked > 0 {
 			remarks = append(remarks, fmt.Sprintf("%s: unlinked %s", rule.Rule, human.Counted(rule.Unlinked, "row")))

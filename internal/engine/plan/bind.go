@@ -12,9 +12,7 @@ import (
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/engine/move"
 	"github.com/ebb/ebb/internal/engine/reads"
-	"github.com/ebb/ebb/internal/engine/redact"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
@@ -64,7 +62,7 @@ func (b *binder) bind(ctx context.Context, source *policy.Rule) (*Rule, error) {
 	if err != nil {
 		return nil, err
 	}
-	rule := &Rule{Rule: source, AsOf: b.asOf, Cutoff: source.Keep.Period.Before(b.asOf), studies: b.studies}
+	rule := &Rule{action: actionOf(source), Rule: source, AsOf: b.asOf, Cutoff: source.Keep.Period.Before(b.asOf), studies: b.studies}
 	rule.Root = rule.addNode(table, nil, nil)
 	if err := b.bindUnit(ctx, rule); err != nil {
 		return nil, err
@@ -72,7 +70,9 @@ func (b *binder) bind(ctx context.Context, source *policy.Rule) (*Rule, error) {
 	if err := rule.checkOmittedNames(); err != nil {
 		return nil, err
 	}
-	rule.declareWrites()
+	if !source.Keep.Forever {
+		rule.Writes = rule.action.writes(rule)
+	}
 	for _, name := range source.KeptBy {
 		expected, err := b.table(ctx, name)
 		if mistake, ok := errors.AsType[*policy.Error](err); ok {
@@ -95,8 +95,8 @@ func (b *binder) bind(ctx context.Context, source *policy.Rule) (*Rule, error) {
 	if !source.Keep.Forever {
 		rule.Ages, err = b.bindAge(ctx, rule)
 	}
-	if source.Redacts() && err == nil {
-		rule.Redaction, err = redact.Bind(ctx, b.tx, b.analyzer, table, source.Set, source.Done)
+	if err == nil {
+		err = rule.action.bindSQL(ctx, b, rule)
 	}
 	if err := cmp.Or(err, rule.checkKeepLast()); err != nil {
 		return nil, err
@@ -119,10 +119,7 @@ func (b *binder) bindUnit(ctx context.Context, rule *Rule) (err error) {
 			return err
 		}
 	}
-	if rule.To != "" {
-		rule.Targets, err = move.Find(ctx, b.catalog, rule.Tables, rule.To, rule.At)
-	}
-	return err
+	return rule.action.bindTables(ctx, b, rule)
 }
 
 func (b *binder) table(ctx context.Context, name policy.TableName) (*catalog.Table, error) {

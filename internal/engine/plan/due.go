@@ -77,7 +77,7 @@ func (r *Rule) UnderAhead(holds []ledger.HoldCondition, ahead Ahead) *Query {
 	}
 	q.addHolds()
 	q.addNewest()
-	q.addClashes()
+	q.rejected = r.action.clashes(q)
 	for _, node := range r.Nodes {
 		row := r.AliasOf(node)
 		for _, other := range node.protectors {
@@ -186,10 +186,7 @@ func (r *Rule) old() string {
 
 // Candidates is the WHERE clause of the scope's candidates that none of the guards keeps.
 func (r *Rule) Candidates(scope Scope, guards ...string) string {
-	candidate := cond.And(r.owned(), r.old())
-	if r.Redaction != nil {
-		candidate = cond.And(candidate, r.Redaction.Pending())
-	}
+	candidate := cond.And(r.owned(), r.old(), r.action.pending())
 	if scope.byPlace {
 		candidate = "(" + candidate + ") IS TRUE"
 	}

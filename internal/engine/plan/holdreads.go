@@ -139,12 +139,12 @@ func (q *Query) addRowsRead(hold ledger.HoldCondition) {
 
 // rowsRead is true for a row that a source has, or would have after a write. It knows the row by its table's name, and is "" for all.
 func (q *Query) rowsRead(w Write, source reads.Source) string {
-	changed := q.changedIn(w.Table)
+	changed, newRow := q.changedIn(w.Table), q.action.newRow()
 	var terms []string
 	for _, term := range source.Filter {
 		unknowable := func(name string) bool {
 			column := w.Table.Column(name)
-			return column == nil || w.Effect == Changes && slices.Contains(changed, name) && (q.Redaction == nil || column.Generated)
+			return column == nil || w.Effect == Changes && slices.Contains(changed, name) && (newRow == "" || column.Generated)
 		}
 		if !slices.ContainsFunc(term.Columns, unknowable) {
 			terms = append(terms, term.SQL)
@@ -155,8 +155,8 @@ func (q *Query) rowsRead(w Write, source reads.Source) string {
 	}
 	filter := cond.And(terms...)
 	read := cond.Alone(postgres.Ident(w.Table.Name), reads.FilterAlias, filter)
-	if q.Redaction != nil {
-		read += " OR " + cond.Exists(fmt.Sprintf("(SELECT %s) AS %s", q.Redaction.NewRow(), reads.FilterAlias), filter, true)
+	if newRow != "" {
+		read += " OR " + cond.Exists(fmt.Sprintf("(SELECT %s) AS %s", newRow, reads.FilterAlias), filter, true)
 	}
 	return read
 }

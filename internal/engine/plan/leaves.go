@@ -64,7 +64,7 @@ func TableBlocks(ctx context.Context, db postgres.Querier, table *catalog.Table)
 
 // FingerprintOf is the part of the fingerprint that work on one leaf rests on, or all of it for leaf 0.
 func (r *Rule) FingerprintOf(leaf uint32) catalog.Fingerprint {
-	if leaf == 0 || len(r.Table().Members) == 1 || r.HasTies() || r.mustNameTable() || len(r.Table().Wider) > 0 {
+	if leaf == 0 || len(r.Table().Members) == 1 || r.HasTies() || r.action.namesTable(r) || len(r.Table().Wider) > 0 {
 		return r.Fingerprint
 	}
 	var upward []uint32

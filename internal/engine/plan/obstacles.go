@@ -59,7 +59,7 @@ func (r *Rule) findObstacles() {
 			// The rule's own table is worked leaf by leaf; a child is reached through its top.
 			if i == 0 || table == r.Table() && member.Kind == catalog.KindTable {
 				r.checkReadable(member)
-				r.checkRemovable(member)
+				r.action.checkMember(r, member)
 			}
 			if member.Published && !member.HasIdentity {
 				r.obstacle("%s publishes its deletes but has no replica identity: add a primary key, or run ALTER TABLE %[1]s REPLICA IDENTITY FULL", member)
@@ -87,19 +87,7 @@ func (r *Rule) checkWritten() {
 			r.obstacle("this role may not lock the rows of %s that it unlinks: GRANT UPDATE ON %[1]s to it", node.Table)
 		}
 	}
-	for _, target := range r.Targets {
-		if target.Table == nil {
-			r.caution("the next run makes the table %s", target.Name)
-			continue
-		}
-		r.checkReadable(target.Table.Members[0])
-		if obstacles := target.Obstacles(); obstacles != nil {
-			r.Obstacles, r.unreadable = append(r.Obstacles, obstacles...), true
-		}
-	}
-	if r.Redaction != nil {
-		r.Obstacles = append(r.Obstacles, r.Redaction.Obstacles...)
-	}
+	r.action.checkWritten(r)
 }
 
 // checkStorage refuses a table whose rows may be compressed or on other servers. ebb finds rows by
@@ -123,18 +111,6 @@ func (r *Rule) checkReadable(member catalog.Member) {
 	if !member.CanSelect {
 		r.unreadable = true
 		r.obstacle("this role may not read %s: GRANT SELECT ON %[1]s to it", member)
-	}
-}
-
-func (r *Rule) checkRemovable(member catalog.Member) {
-	if r.Redacts() {
-		return
-	}
-	if !member.CanDelete || !member.CanLock {
-		r.obstacle("this role may not lock and delete rows of %s: GRANT UPDATE, DELETE ON %[1]s to it", member)
-	}
-	for _, name := range member.DeleteRules {
-		r.obstacle("rule %s rewrites or cancels each DELETE on %s: drop or disable it", postgres.Ident(name), member)
 	}
 }
 

@@ -26,7 +26,7 @@ func (b *binder) findOmissions(ctx context.Context) (found []omission, err error
 	rules := b.outsiders()
 	var copies []columnCopy
 	for _, rule := range b.rules {
-		rules, copies = append(rules, rule.Rule), append(copies, rule.copies()...)
+		rules, copies = append(rules, rule.Rule), append(copies, rule.action.copies(rule)...)
 	}
 	for _, rule := range rules {
 		err := rule.EachOmitted(func(name policy.TableName, column policy.ColumnName) error {

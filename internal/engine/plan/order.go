@@ -103,7 +103,7 @@ func (r *Rule) Awaits() []string {
 // is not enough: the redaction may be left out of it, or fail, or find the row busy.
 func (r *Rule) unredacted(redaction *Rule) (guards []string) {
 	pending := "true" // for a rule that cannot see its table
-	if redaction.Redaction != nil {
+	if redaction.action.pending() != "" {
 		pending = redaction.Under(nil).DueSQL(Scope{})
 	}
 	for _, node := range r.Nodes {

@@ -17,7 +17,6 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/move"
 	"github.com/ebb/ebb/internal/engine/reads"
-	"github.com/ebb/ebb/internal/engine/redact"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
@@ -38,9 +37,9 @@ type Rule struct {
 	Tables []*catalog.Table
 	// TombstoneTable is nil in a rule without tombstones.
 	TombstoneTable *catalog.Table
-	// Redaction is nil but in a redact rule. Targets has, in a move rule, one for each of Tables.
-	Redaction *redact.Redaction
-	Targets   move.Targets
+	action         action
+	// Targets has, in a move rule, one for each of Tables.
+	Targets move.Targets
 	// Writes says what the rule's action does to tables.
 	Writes []Write
 	// Obstacles say why the rule cannot run, each with its remedy.

@@ -176,13 +176,7 @@ func (r *Rule) HasTies() bool {
 
 // IsLoneTable reports whether one DELETE or UPDATE, with no lock taken first, is safe.
 func (r *Rule) IsLoneTable() bool {
-	if r.mustNameTable() || len(r.Table().Wider) > 0 {
-		return false
-	}
-	if r.Redaction != nil {
-		return len(r.Redaction.Triggers) == 0
-	}
-	return len(r.Nodes) == 1 && len(r.Table().Inbound) == 0 && len(BeforeDeleteTriggers(r.Table())) == 0
+	return !r.action.namesTable(r) && len(r.Table().Wider) == 0 && r.action.isLone(r)
 }
 
 // BeforeDeleteTriggers names the triggers that could cancel the removal of one of the table's rows.

@@ -120,19 +120,10 @@ func (r *Rule) AtRows(rows []RowID) Scope {
 
 // ToDelete is AtRows for a DELETE, which fires only the statement triggers of the table that it names.
 func (r *Rule) ToDelete(rows []RowID) Scope {
-	if r.mustNameTable() {
+	if r.action.namesTable(r) {
 		return r.throughTable(rows)
 	}
 	return r.AtRows(rows)
-}
-
-// mustNameTable reports whether a DELETE on a leaf would fire other statement triggers than one on the rule's table.
-func (r *Rule) mustNameTable() bool {
-	if r.Redaction != nil {
-		return r.Redaction.NamesTable
-	}
-	members := r.Table().Members
-	return len(members) > 1 && slices.ContainsFunc(members, func(m catalog.Member) bool { return m.HasStatementTrigger })
 }
 
 func (r *Rule) throughTable(rows []RowID) Scope {

@@ -63,22 +63,22 @@ WHERE NOT EXISTS (SELECT FROM %s AS ebb_lock WHERE ebb_lock.ctid = %[4]s.ctid AN
 }
 
 // The kinds of row that Delete returns. Each has a kind, a table's slot, a count and, for
-// KindProof only, a leaf, a place and a digest.
+// kindProof only, a leaf, a place and a digest.
 const (
-	// KindGone counts removed rows.
-	KindGone = iota
-	// KindProof is one removed row.
-	KindProof
-	// KindMeant counts the rows that should have gone from a table with a BEFORE DELETE trigger.
-	KindMeant
-	// KindTombstones counts written tombstones.
-	KindTombstones
-	// KindUnlinked counts the rows that stay, and lose their reference.
-	KindUnlinked
-	// KindMoved counts the rows that were written to a table's target.
-	KindMoved
-	// KindMarks has, in place of a digest, eight bytes for each of those rows.
-	KindMarks
+	// kindGone counts removed rows.
+	kindGone = iota
+	// kindProof is one removed row.
+	kindProof
+	// kindMeant counts the rows that should have gone from a table with a BEFORE DELETE trigger.
+	kindMeant
+	// kindTombstones counts written tombstones.
+	kindTombstones
+	// kindUnlinked counts the rows that stay, and lose their reference.
+	kindUnlinked
+	// kindMoved counts the rows that were written to a table's target.
+	kindMoved
+	// kindMarks has, in place of a digest, eight bytes for each of those rows.
+	kindMarks
 )
 
 // Digest returns the SQL for the digest of the row under an alias, in the table with this slot.
@@ -128,17 +128,17 @@ func (q *Query) Delete(scope Scope, digest Digest, order Order) Statement {
 	case q.writesRows():
 		sql = "WITH "
 	case digest != nil:
-		return Statement{fmt.Sprintf("DELETE FROM %s RETURNING %d, 0, 1::bigint, %s", rootRows, KindProof, returning(q.Root)), scope.args}
+		return Statement{fmt.Sprintf("DELETE FROM %s RETURNING %d, 0, 1::bigint, %s", rootRows, kindProof, returning(q.Root)), scope.args}
 	default:
 		return Statement{"DELETE FROM " + rootRows, scope.args}
 	}
 	for slot, table := range q.Tables {
 		if len(BeforeDeleteTriggers(table)) > 0 {
-			results = append(results, countRow(KindMeant, slot, q.countOf(slot, scope, func(*Node) string { return "" })))
+			results = append(results, countRow(kindMeant, slot, q.countOf(slot, scope, func(*Node) string { return "" })))
 		}
 	}
 	if q.unlinked != nil {
-		results = append(results, countRow(KindUnlinked, 0, q.countUnlinked(scope)))
+		results = append(results, countRow(kindUnlinked, 0, q.countUnlinked(scope)))
 	}
 	var steps []string
 	for _, node := range order.from(q.Root) {
@@ -149,18 +149,18 @@ func (q *Query) Delete(scope Scope, digest Digest, order Order) Statement {
 		}
 		steps = append(steps, fmt.Sprintf("%s AS (DELETE FROM %s RETURNING %s)", gone, rows, list))
 		if digest == nil {
-			results = append(results, countRow(KindGone, node.Slot, "(SELECT count(*) FROM "+gone+")"))
+			results = append(results, countRow(kindGone, node.Slot, "(SELECT count(*) FROM "+gone+")"))
 		} else {
-			results = append(results, fmt.Sprintf("SELECT %d, %d, 1::bigint, ebb_leaf, ebb_place, ebb_digest FROM %s", KindProof, node.Slot, gone))
+			results = append(results, fmt.Sprintf("SELECT %d, %d, 1::bigint, ebb_leaf, ebb_place, ebb_digest FROM %s", kindProof, node.Slot, gone))
 		}
 	}
 	if q.Tombstone != nil {
 		steps = append(steps, q.tombstoneStep())
-		results = append(results, countRow(KindTombstones, 0, "(SELECT count(*) FROM ebb_tombstones)"))
+		results = append(results, countRow(kindTombstones, 0, "(SELECT count(*) FROM ebb_tombstones)"))
 	}
 	for slot := range q.Targets {
 		steps = append(steps, q.moveStep(slot))
-		results = append(results, countRow(KindMoved, slot, fmt.Sprintf("(SELECT count(*) FROM ebb_moved_%d)", slot)), q.marksRow(slot))
+		results = append(results, countRow(kindMoved, slot, fmt.Sprintf("(SELECT count(*) FROM ebb_moved_%d)", slot)), q.marksRow(slot))
 	}
 	return Statement{sql + strings.Join(steps, ",\n") + "\n" + strings.Join(results, "\nUNION ALL "), scope.args}
 }

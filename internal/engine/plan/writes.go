@@ -41,55 +41,6 @@ type columnCopy struct {
 	column  string
 }
 
-// declareWrites lists what the rule's action does to tables.
-func (r *Rule) declareWrites() {
-	if r.Keep.Forever {
-		return
-	}
-	for _, assignment := range r.Set {
-		r.Writes = append(r.Writes, Write{Changes, r.Table(), reads.WithDerived(r.Table(), []string{assignment.Column.Name}), r.Root, assignment.Column.At})
-	}
-	for _, node := range r.Touched() {
-		if node.stays {
-			r.Writes = append(r.Writes, Write{Changes, node.Table, reads.WithDerived(node.Table, node.unlinks), node, r.Unlink[0].At})
-		} else if !r.Redacts() {
-			r.Writes = append(r.Writes, Write{Effect: Removes, Table: node.Table, node: node})
-		}
-	}
-	if r.DropPartitions {
-		r.Writes = append(r.Writes, Write{Effect: Hides, Table: r.Table()})
-	}
-	if r.TombstoneTable != nil {
-		r.Writes = append(r.Writes, Write{Effect: Adds, Table: r.TombstoneTable})
-	}
-	for _, target := range r.Targets {
-		if target.Table != nil {
-			r.Writes = append(r.Writes, Write{Effect: Adds, Table: target.Table})
-		}
-	}
-}
-
-// copies lists the values that the rule writes into tables, by where they come from.
-func (r *Rule) copies() (copies []columnCopy) {
-	for _, assignment := range r.Set {
-		read := r.reads[assignment.Value]
-		copies = append(copies, columnCopy{r.Table(), read.Own, r.Table(), assignment.Column.Name})
-		for _, source := range read.Sources {
-			copies = append(copies, columnCopy{source.Table, source.Columns, r.Table(), assignment.Column.Name})
-		}
-	}
-	for i := 0; r.Tombstone != nil && i < len(r.Tombstone.Columns); i++ {
-		pair := r.Tombstone.Columns[i]
-		copies = append(copies, columnCopy{r.Table(), []string{pair.Source.Name}, r.TombstoneTable, pair.Own.Name})
-	}
-	for slot, target := range r.Targets {
-		for i := 0; target.Table != nil && i < len(target.Columns); i++ {
-			copies = append(copies, columnCopy{r.Tables[slot], target.Columns[i : i+1], target.Table, target.Columns[i]})
-		}
-	}
-	return copies
-}
-
 // movesOf lists the tables to which some rules move rows.
 func movesOf(rules []*Rule) (moves []ledger.MovedTable) {
 	for _, rule := range rules {

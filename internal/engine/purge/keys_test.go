@@ -150,7 +150,7 @@ func TestAgesInsideKeys(t *testing.T) {
 			assert.Equal(t, job.Kept{NoAge: 1}, report.Kept)
 			assert.Equal(t, "0 2800 2801", s.Text(`SELECT concat_ws(' ', min(n), max(n), count(*)) FROM events`))
 
-			s.run(rule + `table: events, keep: {sql: "interval '100 h'", min: 1h}}`)
+			s.run(rule + `table: events, keep: {sql: "interval '100 h'", min: 1h}, brake: off}`)
 			assert.EqualValues(t, 100, s.Int(`SELECT max(n) FROM events`))
 
 			assert.Contains(t, s.run(rule+"table: parts, keep: 2800h, partitions: drop}").Notes, "dropped partition public.first with 100 rows")

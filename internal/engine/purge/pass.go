@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/engine/age"
+	"github.com/ebb/ebb/internal/engine/brake"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/engine/plan"
@@ -54,43 +55,40 @@ func (p Passes) Check(ctx context.Context) ([]plan.Route, error) {
 		}
 	}
 	p.Run.SetWaitReason(ctx, "looking for due rows")
-	for _, check := range []func(context.Context) error{p.checkAges, p.checkRedaction, p.checkMaxRows} {
-		if err := check(ctx); err != nil {
-			return nil, err
+	var routes []plan.Route
+	var verdict brake.Verdict
+	err := p.underHolds(ctx, func(tx pgx.Tx, q *plan.Query) (err error) {
+		if err := checkDue(ctx, tx, q); err != nil {
+			return err
 		}
-	}
-	return p.passBrake(ctx)
-}
-
-func (p Passes) checkRedaction(ctx context.Context) error {
-	if !p.Rule.Redacts() {
-		return nil
-	}
-	return p.underHolds(ctx, func(tx pgx.Tx, q *plan.Query) error { return q.TryRedaction(ctx, tx, 1) })
-}
-
-func (p Passes) checkMaxRows(ctx context.Context) error {
-	if p.Rule.MaxRows == nil {
-		return nil
-	}
-	tooMany, err := p.moreDueThan(ctx, *p.Rule.MaxRows)
-	if err == nil && tooMany {
-		return p.Rule.MaxRowsError()
-	}
-	return err
-}
-
-func (p Passes) checkAges(ctx context.Context) error {
-	if !p.Rule.Ages.IsNumber() {
-		return nil
-	}
-	return postgres.ReadWithRetries(ctx, p.Pool, func(tx pgx.Tx) error {
-		why, err := p.Rule.MisreadAges(ctx, tx)
-		if why != "" {
-			return errors.New(why)
+		if routes, err = q.Routes(ctx, tx); err == nil {
+			verdict, err = brake.Judge(ctx, tx, q, routes, true)
 		}
 		return err
 	})
+	if err != nil {
+		return nil, err
+	}
+	return routes, p.passBrake(ctx, verdict)
+}
+
+// checkDue fails a rule that misreads its ages, whose action cannot work, or that has more due than its max_rows.
+func checkDue(ctx context.Context, tx pgx.Tx, q *plan.Query) error {
+	why, err := q.MisreadAges(ctx, tx)
+	if why != "" {
+		return errors.New(why)
+	}
+	if err == nil {
+		err = q.Try(ctx, tx, 1)
+	}
+	if err != nil || q.MaxRows == nil {
+		return err
+	}
+	tooMany, err := q.MoreDueThan(ctx, tx, *q.MaxRows)
+	if err == nil && tooMany {
+		return q.MaxRowsError()
+	}
+	return err
 }
 
 // First lays out the rule's first pass, unless it has one. It finds the routes itself if they are nil.
@@ -207,7 +205,7 @@ func Outcome(kept job.Kept) (job.Status, string) {
 		return job.StatusUnfinished, human.Counted(kept.Rejected, "unit") + " could not be moved, because their key is in the target already or a constraint there refuses them: " +
 			"mend the target, or spare them with unless"
 	case kept.Busy > 0:
-		return job.StatusUnfinished, fmt.Sprintf("%d units were locked or changing at each try: run again", kept.Busy)
+		return job.StatusUnfinished, human.CountedWith(kept.Busy, "unit was", "units were") + " locked or changing at each try: run again"
 	}
 	return job.StatusCompleted, ""
 }

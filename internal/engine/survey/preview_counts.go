@@ -48,7 +48,7 @@ func countPreview(ctx context.Context, tx pgx.Tx, r *plan.Rule, exact bool, prev
 		return err
 	}
 	ahead.explainBound(q, preview)
-	err = q.TryRedaction(ctx, tx, share)
+	err = q.Try(ctx, tx, share)
 	if refusal, ok := errors.AsType[*policy.Error](err); ok {
 		preview.Obstacles = append(preview.Obstacles, refusal.Error())
 	} else if err != nil {
@@ -99,11 +99,7 @@ func previewRoutes(ctx context.Context, tx pgx.Tx, q *plan.Query, routes []plan.
 	if q.LocksFirst() || q.Copies() {
 		scope = q.ToDelete([]plan.RowID{{Leaf: routes[0].Leaf.OID}})
 	}
-	if q.Redacts() {
-		preview.SQL += q.Redact(scope).SQL + ";"
-	} else {
-		preview.SQL += q.Delete(scope, nil, plan.ParentsFirst).SQL + ";"
-	}
+	preview.SQL += q.Statement(scope).SQL + ";"
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -83,7 +84,7 @@ func (m *member) compare(ctx context.Context, tx pgx.Tx, q *plan.Query) (origina
 		return 0, 0, err
 	}
 	if stale > 0 {
-		return 0, 0, abandoned(fmt.Sprintf("%d rows of %s changed without their copies", stale, m.table))
+		return 0, 0, abandoned(fmt.Sprintf("the mirror missed a change to %s of %s", human.Counted(stale, "row"), m.table))
 	}
 	alias, survives := m.survives(q)
 	// A root's copies are exact, so counting its survivors on both sides saves looking each one up.

@@ -45,8 +45,8 @@ func backlog(ctx context.Context, e *Exam) (findings []Finding, _ error) {
 		}
 		finding := Finding{Severity: Problem, Subject: "rule " + rule.Rule, Summary: "it is behind", Evidence: rule.Why, Remedy: "ebb run"}
 		if rule.Uncounted == "" {
-			finding.Evidence = fmt.Sprintf("%s units are due, the oldest for %s; %s",
-				human.Count(rule.Due), human.Span(time.Duration(rule.OverdueSeconds)*time.Second), rule.Why)
+			finding.Evidence = fmt.Sprintf("%s due, the oldest for %s; %s",
+				human.CountedWith(rule.Due, "unit is", "units are"), human.Span(time.Duration(rule.OverdueSeconds)*time.Second), rule.Why)
 		}
 		if rule.Cause == status.NeverRun {
 			finding.Severity, finding.Summary = Advice, "it has a backlog for its first run"

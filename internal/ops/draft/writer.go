@@ -68,7 +68,7 @@ func (w *draftWriter) label(table string) string {
 }
 
 func (w *draftWriter) rule(t *sizedTable) {
-	w.comment(2, "%s: about %s rows in %s", t.Display, human.Count(t.rows), human.Size(t.bytes))
+	w.comment(2, "%s: about %s in %s", t.Display, human.Counted(t.rows, "row"), human.Size(t.bytes))
 	w.line(2, "- name: %s", scalar(w.label(t.Name)))
 	if t.tenancy != nil {
 		w.line(4, "schemas: %s   # %d schemas have the same tables", t.tenancy.written, len(t.tenancy.schemas))
@@ -103,7 +103,7 @@ func (w *draftWriter) rule(t *sizedTable) {
 	w.hints(t)
 	defer w.redaction(t)
 	if t.Members[0].Kind == catalog.KindPartitioned {
-		w.comment(4, "It has %d partitions.", len(t.Leaves()))
+		w.comment(4, "It has %s.", human.Counted(int64(len(t.Leaves())), "partition"))
 		if t.Members[0].RangeKey == t.ages[0].column.Name {
 			w.comment(4, "partitions: drop   # a partition that is wholly due goes whole")
 		}
@@ -144,7 +144,7 @@ func (w *draftWriter) age(t *sizedTable) {
 func (w *draftWriter) children(indent int, t *sizedTable) {
 	w.line(indent, "children:")
 	for _, ref := range t.children {
-		w.line(indent+2, "- table: %s   # about %s rows", ref.from.written(), human.Count(ref.from.rows))
+		w.line(indent+2, "- table: %s   # about %s", ref.from.written(), human.Counted(ref.from.rows, "row"))
 		if slices.ContainsFunc(t.Inbound, func(key catalog.ForeignKey) bool { return key.Name != ref.key.Name && ref.from.Contains(key.From) }) {
 			pairs := make([]string, len(ref.key.FromColumns))
 			for i, own := range ref.key.FromColumns {
