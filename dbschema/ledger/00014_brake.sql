@@ -24,13 +24,14 @@ CREATE TABLE ebb.approval (
 -- The fence refuses a transaction that would take the rule past this many units.
 ALTER TABLE ebb.rule_run ADD brake_limit bigint;
 
--- The brake starts from each rule's last pass, if that was complete. All that its later runs removed counts as usual.
+-- The brake starts from each rule's last pass, if that was complete. What a rule with no period removed counts as usual.
 INSERT INTO ebb.brake (table_name, rule, run, passed_at, memory)
 SELECT tables[1], rule, run, last.started_at, jsonb_build_object(
-	'as_of', as_of, 'cutoff', cutoff, 'redacts', action = 'redact', 'ages_confirmed', true, 'held', kept_held, 'due', deleted[1], 'first', run = first_run,
+	'as_of', as_of, 'cutoff', cutoff, 'redacts', action = 'redact', 'ages_confirmed', true, 'held', kept_held, 'due', deleted[1], 'first', run = first_run AND cutoff = as_of,
 	'surprises', (
 		SELECT jsonb_agg(jsonb_build_object('as_of', as_of, 'units', units)) FROM (
-			SELECT max(deleted[1]) AS units FROM ebb.rule_run r WHERE r.rule = last.rule AND r.run > first_run AND r.ended_at > last.ended_at - interval '7 days'
+			SELECT max(deleted[1]) AS units FROM ebb.rule_run r
+			WHERE last.cutoff = as_of AND r.rule = last.rule AND r.run > first_run AND r.ended_at > last.ended_at - interval '7 days'
 			HAVING count(*) > 0) AS recent))
 FROM (
 	SELECT DISTINCT ON (rule) *, min(run) FILTER (WHERE status = 'completed') OVER (PARTITION BY rule) AS first_run

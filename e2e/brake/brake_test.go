@@ -19,17 +19,19 @@ func TestTheBrakeHoldsAfterASlip(t *testing.T) {
 		after             []string
 		says              string
 	}{
-		"a shorter period":       {rows(3000, 400), rule("3y"), "", []string{rule("3d")}, "3,000 units of public.t, 100% of its rows, are due for another reason than the passing of time: keep went from 3y to 3d"},
-		"on rows that are newer": {"", rule("3y", "action: archive"), rows(3000, 0), []string{rule("0", "age: at", "action: archive")}, "keep went from 3y to 0"},
-		"and a new name":         {rows(3000, 400), rule("3y"), "", []string{rule("3d", "name: u", "action: move", "to: cold")}, `it has taken the place of rule "t"`},
-		"in a further rule":      {rows(3000, 400), rule("3y"), "", []string{rule("3d", "name: u", "where: kind = 0"), rule("3y")}, `rows that have been under rule "t"`},
-		"in a redaction":         {rows(3000, 400), redact("3y"), "", []string{redact("3d")}, "keep went"},
-		"before a switch":        {rows(3000, 400), rule("3y"), "", []string{rule("3d", "switch: {above: 50%}")}, "keep went"},
-		"a wider where":          {rows(3000, 400), rule("1y", "where: kind = 1"), "", []string{rule("1y")}, "its where has changed"},
-		"an emptied table":       {rows(3000, 1) + uses + rows(20000, 1), rule("0", orphans), "TRUNCATE uses", nil, "rows of public.uses that kept them have gone"},
-		"backdated ages":         {rows(3000, 1) + rows(20000, 400), rule("1y"), "UPDATE t SET at = at - interval '5 years'", nil, "ages or other values were changed"},
-		"a period in each row":   {rows(3000, 400), rule(`{sql: "(1000 - kind) * interval '1 day'", min: 1d}`), "UPDATE t SET kind = 990", nil, "other values were changed"},
-		"a renamed table":        {rows(3000, 400), rule("3y"), "ALTER TABLE t RENAME TO u; CREATE VIEW t AS TABLE u", []string{"{name: u, table: u, age: at, keep: 3d, action: delete}"}, "keep went"},
+		"a shorter period":         {rows(3000, 400), rule("3y"), "", []string{rule("3d")}, "3,000 units of public.t, 100% of its rows, are due for another reason than the passing of time: keep went from 3y to 3d"},
+		"on rows that are newer":   {"", rule("3y", "action: archive"), rows(3000, 0), []string{rule("0", "age: at", "action: archive")}, "keep went from 3y to 0"},
+		"and a new name":           {rows(3000, 400), rule("3y"), "", []string{rule("3d", "name: u", "action: move", "to: cold")}, `it has taken the place of rule "t"`},
+		"in a further rule":        {rows(3000, 400), rule("3y"), "", []string{rule("3d", "name: u", "where: kind = 0"), rule("3y")}, `rows that have been under rule "t"`},
+		"in a redaction":           {rows(3000, 400), redact("3y"), "", []string{redact("3d")}, "keep went"},
+		"a redaction that deletes": {rows(3000, 400), rule("3d", "action: redact", "set: {kind: null}"), "", []string{rule("3d")}, "its action went from redact to delete"},
+		"forever no more":          {rows(3000, 400), "{name: t, table: t, keep: forever}", "", []string{rule("3d")}, "keep went from forever to 3d"},
+		"before a switch":          {rows(3000, 400), rule("3y"), "", []string{rule("3d", "switch: {above: 50%}")}, "keep went"},
+		"a wider where":            {rows(3000, 400), rule("1y", "where: kind = 1"), "", []string{rule("1y")}, "its where has changed"},
+		"an emptied table":         {rows(3000, 1) + uses + rows(20000, 1), rule("0", orphans), "TRUNCATE uses", nil, "rows of public.uses that kept them have gone"},
+		"backdated ages":           {rows(3000, 1) + rows(20000, 400), rule("1y"), "UPDATE t SET at = at - interval '5 years'", nil, "ages or other values were changed"},
+		"a period in each row":     {rows(3000, 400), rule(`{sql: "(1000 - kind) * interval '1 day'", min: 1d}`), "UPDATE t SET kind = 990", nil, "other values were changed"},
+		"a renamed table":          {rows(3000, 400), rule("3y"), "ALTER TABLE t RENAME TO u; CREATE VIEW t AS TABLE u", []string{"{name: u, table: u, age: at, keep: 3d, action: delete}"}, "keep went"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			const other = "{name: other, table: other, age: at, keep: 1d, action: delete}"
@@ -168,4 +170,35 @@ func TestNumbersThatLeaveNoRowYoungWaitForAnApproval(t *testing.T) {
 	s.setRules(snowflakes("30d", "2015-01-01"))
 	s.Run(0)
 	require.Equal(t, 100, s.count("t"))
+}
+
+func TestARunThatRemovesNothingApprovesNoSlip(t *testing.T) {
+	s := newSite(t, table+rows(3000, 50), rule("90d"))
+	s.Run(0)
+	s.setRules(rule("9d"))
+	s.Run(0, ago(85))
+	s.Run(3)
+	s.Ebb(0, "hold", "add", "panic", "--table", "t", "--where", "true")
+	s.Run(0)
+	s.Run(0)
+	s.Ebb(0, "hold", "release", "panic")
+	s.Run(3)
+	require.Equal(t, 3000, s.count("t"))
+}
+
+func TestRowsThatNewOnesPushOutAreNoSurprise(t *testing.T) {
+	const versions = "INSERT INTO t (kind, at) SELECT n, now() FROM generate_series(1, 2000) n;"
+	s := newSite(t, table+"CREATE INDEX ON t (kind, at);"+versions+"UPDATE t SET at = '2020-01-01'", rule("1d", "keep_last: {rows: 1, per: [kind]}"))
+	s.Run(0)
+	s.Exec(versions)
+	s.Run(0)
+	require.Equal(t, []int{2000, 0}, []int{s.count("t"), s.count("t WHERE at < '2021-01-01'")})
+}
+
+func TestAWiderWhereIsASurpriseAlsoInRowsThatHaveJustGrownOld(t *testing.T) {
+	s := newSite(t, table+rows(3000, 31), rule("30d", "where: kind = 1"))
+	s.Run(0, ago(2))
+	s.setRules(rule("30d"))
+	require.Contains(t, s.Run(3).Rules[0].Reason, "its where has changed")
+	require.Equal(t, 3000, s.count("t"))
 }

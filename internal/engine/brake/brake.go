@@ -12,6 +12,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/human"
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 const (
@@ -36,6 +37,8 @@ type Verdict struct {
 	// Memory is to be kept if the rule goes ahead. Fence is then the most units that it may take, or nil.
 	Memory ledger.Memory
 	Fence  *int64
+	// GoesBack marks a run as of a moment before the remembered one. It sees too few rows to leave a memory.
+	GoesBack bool
 }
 
 // Holds reports whether the rule has to wait for an approval.
@@ -66,6 +69,7 @@ func Judge(ctx context.Context, tx pgx.Tx, q *plan.Query, routes []plan.Route, e
 		}
 	}
 	j.recall(memories)
+	j.GoesBack = j.Against != nil && q.AsOf.Before(j.Against.Memory.AsOf)
 	if err := j.weigh(ctx); err != nil {
 		return Verdict{}, err
 	}
@@ -138,7 +142,19 @@ func (j *judgement) weigh(ctx context.Context) error {
 		j.Fence = new(expected + j.Limit)
 	}
 	j.remember(found, rows)
-	return nil
+	return j.doubtHeld(ctx, found)
+}
+
+// doubtHeld leaves out of the memory the held units that would have tripped the brake, so that a release does not approve them.
+func (j *judgement) doubtHeld(ctx context.Context, found census) error {
+	if !j.armed() || j.Why != "" || found.heldSurprising-j.Against.Memory.Held <= j.Limit {
+		return nil
+	}
+	_, restored, err := j.Against.WorkSince(ctx, j.tx, nil)
+	if excess := found.heldSurprising - j.Against.Memory.Held - restored; excess > j.Limit {
+		j.Memory.Held, j.Memory.Margin = j.Memory.Held-excess, 0
+	}
+	return err
 }
 
 // settle counts closely, and takes away the units that are accounted for.
@@ -167,12 +183,19 @@ func (j *judgement) accountedFor(ctx context.Context, found census) (units int64
 	if last.Memory.Holds == nil || slices.ContainsFunc(last.Memory.Holds, func(name string) bool { return !slices.Contains(inForce, name) }) {
 		units += max(0, last.Memory.Held+min(last.Memory.Held, last.Memory.Margin)-found.held)
 	}
-	var deciders []string
-	for _, table := range j.q.Deciders() {
-		deciders = append(deciders, table.Display)
+	if j.q.KeepLast != nil { // each new row has pushed out one
+		err := j.q.EveryPart(ctx, j.tx, 1, func(scope plan.Scope) error {
+			var added int64
+			err := j.tx.QueryRow(ctx, "SELECT count(*) FROM "+j.q.OwnedIn(scope)+" AND "+j.q.YoungAt(last.Memory.AsOf), postgres.Once).Scan(&added)
+			units += added
+			return err
+		})
+		if err != nil {
+			return 0, err
+		}
 	}
 	// What other rules removed has passed their brakes, and each such row may have kept one unit.
-	removed, restored, err := last.WorkSince(ctx, j.tx, deciders)
+	removed, restored, err := last.WorkSince(ctx, j.tx, j.q.DeciderNames())
 	return units + removed + max(0, restored-max(0, found.held-last.Memory.Held)), err
 }
 
@@ -187,14 +210,9 @@ func (j *judgement) explain(rows int64) string {
 	if len(j.changes) > 0 {
 		return why + ": " + strings.Join(j.changes, ", and ")
 	}
-	var deciders []string
-	for _, table := range j.q.Deciders() {
-		deciders = append(deciders, table.Display)
-	}
-	slices.Sort(deciders)
 	cause := "ages or other values were changed, or old rows were added"
-	if len(deciders) > 0 {
-		cause = "rows of " + strings.Join(slices.Compact(deciders), " or ") + " that kept them have gone, or " + cause
+	if deciders := j.q.DeciderNames(); len(deciders) > 0 {
+		cause = "rows of " + strings.Join(deciders, " or ") + " that kept them have gone, or " + cause
 	}
 	if j.Against.Memory.Definition == nil {
 		return fmt.Sprintf("%s: since run %d, the rule has changed, or %s", why, j.Against.Run, cause)

@@ -3,6 +3,7 @@ package brake
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ebb/ebb/internal/engine/cond"
@@ -16,9 +17,9 @@ type census struct {
 	late, early int64
 	// accounted is how many late units can be explained.
 	accounted int64
-	// held counts the old units that holds keep.
-	held      int64
-	estimated bool
+	// held counts the old units that holds keep, and heldSurprising those of them that are late or early.
+	held, heldSurprising int64
+	estimated            bool
 }
 
 func (c census) surprising() int64 { return max(0, c.late-c.accounted) + c.early }
@@ -48,12 +49,24 @@ func (j *judgement) count(ctx context.Context, exact bool) (census, error) {
 		if err != nil {
 			return err
 		}
-		part.held, err = q.CountHeld(ctx, j.tx, scope)
+		if part.held, err = q.CountHeld(ctx, j.tx, scope); part.held > 0 && j.Against != nil {
+			scope.Where = fmt.Sprintf("(%s OR %s)", late, early)
+			part.heldSurprising, err = q.CountHeld(ctx, j.tx, scope)
+		}
+		all.heldSurprising += part.heldSurprising
 		all.due, all.late, all.early, all.held = all.due+part.due, all.late+part.late, all.early+part.early, all.held+part.held
 		return err
 	})
-	for _, n := range []*int64{&all.due, &all.late, &all.early, &all.held} {
+	for _, n := range []*int64{&all.due, &all.late, &all.early, &all.held, &all.heldSurprising} {
 		*n = int64(float64(*n) / share)
+	}
+	// Under other conditions, the rows that have just grown old may be other ones too. As many as last time are no surprise.
+	if j.picksOthers() {
+		var before float64
+		if last := j.Against.Memory; !last.First {
+			before = float64(last.Due) * max(1, float64(q.AsOf.Sub(last.AsOf))/float64(day))
+		}
+		all.early += max(0, all.due-all.late-all.early-usualTimes*int64(before))
 	}
 	return all, err
 }
@@ -90,4 +103,12 @@ func (j *judgement) shortened() bool {
 		return last[partKeep] != j.definition[partKeep] && gained > 0
 	}
 	return gained > calendarSlack || gained > 2*time.Hour && j.q.Keep.Period.Months == 0
+}
+
+// picksOthers reports whether the rule chooses its rows in another way than the remembered one did.
+func (j *judgement) picksOthers() bool {
+	return j.Against != nil && slices.ContainsFunc([]string{partAge, "where", "unless"}, func(part string) bool {
+		was, known := j.Against.Memory.Definition[part]
+		return known && was != j.definition[part]
+	})
 }

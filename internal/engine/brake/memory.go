@@ -30,6 +30,8 @@ const (
 	partAge  = "age"
 )
 
+const forever = "forever"
+
 func hashOf[Part any](part Part) string {
 	text, _ := json.Marshal(part) // the policy's own hash is made in the same way
 	return fmt.Sprintf("%.6x", sha256.Sum256(text))
@@ -53,7 +55,7 @@ func ownDefinition(r *plan.Rule) ledger.Definition {
 	keep := r.Keep.Period.String()
 	switch {
 	case r.Keep.Forever:
-		keep = "forever"
+		keep = forever
 	case r.Keep.PerRow != nil:
 		keep = "SQL " + hashOf(r.Keep)
 	}
@@ -81,6 +83,13 @@ func differences(before, now ledger.Definition) (changes []string) {
 // It picks none for a first backlog.
 func (j *judgement) recall(memories []ledger.Remembered) {
 	r := j.q.Rule
+	former := slices.IndexFunc(memories, func(m ledger.Remembered) bool { return m.Rule == r.Name && m.Memory.Redacts && !r.Redacts() })
+	if former >= 0 { // it has left all its rows so far
+		last := memories[former]
+		last.Memory.Definition, last.Memory.Cutoff, last.Memory.Surprises = ledger.Definition{partKeep: forever}, time.Time{}, nil
+		j.Against, j.changes = &last, []string{"its action went from redact to " + string(r.Action)}
+		return
+	}
 	memories = slices.DeleteFunc(memories, func(m ledger.Remembered) bool { return m.Memory.Redacts != r.Redacts() })
 	pick := func(fits func(ledger.Remembered) bool) bool {
 		i := slices.IndexFunc(memories, fits)
@@ -193,4 +202,13 @@ func (j *judgement) remember(found census, rows int64) {
 		i := slices.Index(m.Surprises, smallest)
 		m.Surprises = slices.Delete(m.Surprises, i, i+1)
 	}
+}
+
+// OfGuardians returns the memories that a rule's run leaves for those that keep whole tables forever, and so never run themselves.
+func OfGuardians(r *plan.Rule) (memories []ledger.Guardian) {
+	for _, guardian := range r.Guardians() {
+		memory := ledger.Memory{Definition: ledger.Definition{partKeep: forever}, AsOf: r.AsOf, Holds: []string{}}
+		memories = append(memories, ledger.Guardian{Table: guardian.Table().Display, Relation: guardian.Table().OID, Rule: guardian.Name, Memory: memory})
+	}
+	return memories
 }

@@ -1,12 +1,12 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/postgres"
@@ -129,22 +129,53 @@ func (l *Ledger) Approve(ctx context.Context, approvals []Approval, cause Cause)
 	})
 }
 
-// PassBrake records that the rule may go ahead, and uses up its approval. A limit, if there is one, goes to the fence.
-func (r RuleRun) PassBrake(ctx context.Context, table catalog.Relation, memory Memory, limit *int64, note string) error {
+// Guardian is the memory of a rule that keeps its rows forever.
+type Guardian struct {
+	Table    string `json:"table_name"`
+	Relation uint32 `json:"relation"`
+	Rule     string `json:"rule"`
+	Memory   Memory `json:"memory"`
+}
+
+// Passage is a rule's way past the brake.
+type Passage struct {
+	Table catalog.Relation
+	// Memory replaces the rule's unless it is nil. Guardians are only added.
+	Memory    *Memory
+	Guardians []Guardian
+	// Limit goes to the fence, and Note into the report.
+	Limit *int64
+	Note  string
+}
+
+// PassBrake records that the rule may go ahead, and uses up its approval.
+func (r RuleRun) PassBrake(ctx context.Context, p Passage) error {
 	return r.write(ctx, func(tx pgx.Tx) error {
-		tag, err := tx.Exec(ctx, `UPDATE ebb.rule_run SET brake_limit = $3 WHERE run = $1 AND rule = $2 AND status = 'running'`, r.Run, r.Rule, limit)
-		if err != nil || tag.RowsAffected() == 0 {
-			return cmp.Or(err, ErrStopped)
+		var batch pgx.Batch
+		batch.Queue(`UPDATE ebb.rule_run SET brake_limit = $3 WHERE run = $1 AND rule = $2 AND status = 'running'`, r.Run, r.Rule, p.Limit).
+			Exec(func(tag pgconn.CommandTag) error {
+				if tag.RowsAffected() == 0 {
+					return ErrStopped
+				}
+				return nil
+			})
+		batch.Queue(`DELETE FROM ebb.approval WHERE rule = $1`, r.Rule)
+		if p.Memory != nil {
+			batch.Queue(`
+				INSERT INTO ebb.brake (run, rule, table_name, relation, memory) VALUES ($1, $2, $3, $4::oid, $5)
+				ON CONFLICT (table_name, rule) DO UPDATE SET run = $1, relation = excluded.relation, memory = $5, passed_at = now(), held_at_limit = NULL`,
+				r.Run, r.Rule, p.Table.Display, p.Table.OID, p.Memory)
 		}
-		_, err = tx.Exec(ctx, `
-			WITH used AS (DELETE FROM ebb.approval WHERE rule = $2)
-			INSERT INTO ebb.brake (run, rule, table_name, relation, memory) VALUES ($1, $2, $3, $4::oid, $5)
-			ON CONFLICT (table_name, rule) DO UPDATE SET run = $1, relation = excluded.relation, memory = $5, passed_at = now(), held_at_limit = NULL`,
-			r.Run, r.Rule, table.Display, table.OID, memory)
-		if err != nil || note == "" {
+		if p.Guardians != nil {
+			batch.Queue(`
+				INSERT INTO ebb.brake (run, rule, table_name, relation, memory)
+				SELECT $1, rule, table_name, relation, memory FROM jsonb_to_recordset($2) AS given(rule text, table_name text, relation oid, memory jsonb)
+				ON CONFLICT DO NOTHING`, r.Run, p.Guardians)
+		}
+		if err := tx.SendBatch(ctx, &batch).Close(); err != nil || p.Note == "" {
 			return err
 		}
-		return r.NoteIn(ctx, tx, note)
+		return r.NoteIn(ctx, tx, p.Note)
 	})
 }
 

@@ -76,6 +76,7 @@ type Rule struct {
 	peers []*Rule
 	// neighbours are its peers, but for a redaction, which has none: there they are the table's redactions.
 	neighbours []*Rule
+	guardians  []*Rule
 	// unreadable means that the due rows cannot be counted: some are hidden from the role, or a hold is broken.
 	unreadable bool
 	keptBy     []*catalog.Table
@@ -213,9 +214,10 @@ func (b *binder) build(ctx context.Context, chosen []*policy.Rule, broken map[st
 		planned = append(planned, rule)
 	}
 	planned = InRunOrder(planned)
-	moves := movesOf(all)
+	moves, guardians := movesOf(all), guardiansAmong(all)
 	for _, rule := range planned {
 		rule.Planned, rule.named, rule.meanings, rule.moves = planned, b.named, b.meanings, moves
+		rule.guardians = guardians
 		rule.holdRules = b.holdRules
 	}
 	return planned, nil

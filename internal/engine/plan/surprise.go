@@ -57,8 +57,7 @@ func (q *Query) HoldNames() []string {
 	return names
 }
 
-// Deciders lists the tables in which a change can set one of the rule's old units free.
-func (q *Query) Deciders() (tables []*catalog.Table) {
+func (q *Query) deciders() (tables []*catalog.Table) {
 	for _, source := range q.Sources() {
 		tables = append(tables, source.Table)
 	}
@@ -68,11 +67,30 @@ func (q *Query) Deciders() (tables []*catalog.Table) {
 	return tables
 }
 
+// DeciderNames names the tables in which a change can set one of the rule's old units free.
+func (q *Query) DeciderNames() (names []string) {
+	for _, table := range q.deciders() {
+		names = append(names, table.Display)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Guardians lists the policy's rules that keep rows forever, on tables from which no rule removes any.
+func (r *Rule) Guardians() []*Rule { return r.guardians }
+
+func guardiansAmong(rules []*Rule) []*Rule {
+	return slices.DeleteFunc(slices.Clone(rules), func(r *Rule) bool {
+		// One with an age and no action is a draft that waits for its period.
+		return r.HasAge() && r.Action == "" || slices.ContainsFunc(r.neighbours, func(other *Rule) bool { return !other.Keep.Forever })
+	})
+}
+
 // FreedMeanwhile reports whether another rule of the run can set units free while this one works.
 func (q *Query) FreedMeanwhile() bool {
 	return slices.ContainsFunc(q.Planned, func(other *Rule) bool {
 		return other != q.Rule && !slices.Contains(q.Awaits(), other.Name) && !slices.Contains(other.Awaits(), q.Name) &&
-			slices.ContainsFunc(q.Deciders(), func(table *catalog.Table) bool { return other.Does(Removes, table) })
+			slices.ContainsFunc(q.deciders(), func(table *catalog.Table) bool { return other.Does(Removes, table) })
 	})
 }
 

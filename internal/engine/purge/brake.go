@@ -19,9 +19,12 @@ func (p Passes) passBrake(ctx context.Context, verdict brake.Verdict) (err error
 		}
 		return cmp.Or[error](err, ledger.Unfinished("the brake holds, so no row goes: "+verdict.Advice(p.Rule.Name)))
 	}
-	var note string
-	if verdict.Approval != nil {
-		note = "approved by " + verdict.Approval.By + ": " + verdict.Why
+	passage := ledger.Passage{Table: p.Rule.Table().Relation, Guardians: brake.OfGuardians(p.Rule), Limit: verdict.Fence}
+	if !verdict.GoesBack {
+		passage.Memory = &verdict.Memory
 	}
-	return p.Run.PassBrake(ctx, p.Rule.Table().Relation, verdict.Memory, verdict.Fence, note)
+	if verdict.Approval != nil {
+		passage.Note = "approved by " + verdict.Approval.By + ": " + verdict.Why
+	}
+	return p.Run.PassBrake(ctx, passage)
 }
