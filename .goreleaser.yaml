@@ -10,7 +10,7 @@ builds:
   - env: [CGO_ENABLED=0]
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64]
     flags: [-trimpath]
-    ldflags: ["-s -w -X github.com/ebb/ebb/internal/cli.released=v{{ .Version }}"]
+    ldflags: ["-s -w -X github.com/ebb/ebb/internal/version.released=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:

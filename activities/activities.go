@@ -48,12 +48,8 @@ type recentRule struct {
 }
 
 // New returns the activities for one database. The policy file is read again by each of them.
-func New(pool *pgxpool.Pool, policyFile string) *Activities {
-	return NewWithLeasePool(pool, pool, policyFile)
-}
-
-// NewWithLeasePool is New with a second pool, which only renews leases.
-func NewWithLeasePool(pool, leases *pgxpool.Pool, policyFile string) *Activities {
+// The second pool only renews leases.
+func New(pool, leases *pgxpool.Pool, policyFile string) *Activities {
 	a := &Activities{
 		pool: pool, ledger: ledger.New(pool), leases: ledger.New(leases),
 		policyFile: policyFile, policies: policyCache{file: policyFile}, recent: map[string]*recentRule{},
@@ -101,14 +97,6 @@ func (a *Activities) onRule(ctx context.Context, rule Rule, work func(context.Co
 	t := task{run: a.ledger.RuleRun(run.ID, rule.Name)}
 	err = withHeartbeat(ctx, new(a.leases.RuleRun(run.ID, rule.Name)), func(ctx context.Context) (err error) {
 		if t.policy, t.checkPolicy, err = a.policyOf(run); err != nil {
-			return err
-		}
-		// Applying a policy ends the runs of earlier ones, but a run of release 0.1 does not say which it has.
-		err = a.checkCurrent(ctx, t.policy)
-		if _, ok := errors.AsType[ledger.Superseded](err); ok {
-			return wrongWorker{ledger.ErrSuperseded}
-		}
-		if err != nil {
 			return err
 		}
 		t.policy = t.policy.Around(rule.Name)

@@ -19,7 +19,7 @@ import (
 type Begun struct {
 	Run   Run    `json:"run"`
 	Steps []Step `json:"steps"`
-	// AtOnce is how many rules may work at a time. It is 0, for no limit, in a run that release 0.1 began.
+	// AtOnce is how many rules may work at a time.
 	AtOnce int `json:"at_once,omitempty"`
 	// StartedBy is who the ledger says started the run.
 	StartedBy string `json:"started_by,omitempty"`
@@ -29,8 +29,7 @@ type Begun struct {
 
 // Step is what a workflow needs to know of a rule.
 type Step struct {
-	Rule string `json:"rule"`
-	// Action is the rule's. It is empty in a run that release 0.1 began.
+	Rule   string `json:"rule"`
 	Action string `json:"action,omitempty"`
 	// Branch is "" for an archive rule.
 	Branch string   `json:"branch,omitempty"`

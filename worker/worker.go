@@ -40,8 +40,9 @@ type Options struct {
 
 // Worker is a running worker.
 type Worker struct {
-	temporal     temporalworker.Worker
-	pool, leases *pgxpool.Pool
+	temporal       temporalworker.Worker
+	pool, leases   *pgxpool.Pool
+	stopCarryingOn func()
 }
 
 // Start connects to the database and starts polling for work.
@@ -66,20 +67,23 @@ func Start(ctx context.Context, c client.Client, options Options) (*Worker, erro
 		WorkerStopTimeout:            stopTimeout,
 		MaxHeartbeatThrottleInterval: time.Second, // activities space their heartbeats out by themselves
 		BackgroundActivityContext:    background,
-		Interceptors:                 []interceptor.WorkerInterceptor{&liveProgress{book: ledger.New(pool)}},
+		Interceptors:                 []interceptor.WorkerInterceptor{&versionMarker{}, &liveProgress{book: ledger.New(pool)}},
 	})
 	workflows.Register(w)
-	w.RegisterActivity(activities.NewWithLeasePool(pool, leases, options.PolicyFile))
+	w.RegisterActivity(activities.New(pool, leases, options.PolicyFile))
+	stopCarryingOn := carryOnOtherVersions(ctx, c, pool, cmp.Or(options.TaskQueue, job.DefaultTaskQueue))
 	if err := w.Start(); err != nil {
+		stopCarryingOn()
 		pool.Close()
 		leases.Close()
 		return nil, err
 	}
-	return &Worker{temporal: w, pool: pool, leases: leases}, nil
+	return &Worker{temporal: w, pool: pool, leases: leases, stopCarryingOn: stopCarryingOn}, nil
 }
 
 // Stop ends the worker. Its runs go on where they stopped as soon as another polls the queue.
 func (w *Worker) Stop() {
+	w.stopCarryingOn()
 	w.temporal.Stop()
 	w.pool.Close()
 	w.leases.Close()

@@ -46,9 +46,6 @@ func TestTheActionDecidesHowRowsGo(t *testing.T) {
 		{activities.Step{Action: "delete", Branch: "data"}, "Purge"},
 		{activities.Step{Action: "archive"}, "Write"},
 		{activities.Step{Action: "archive", Branch: "data"}, "Write"},
-		// Release 0.1 sent no action.
-		{activities.Step{Branch: "data"}, "Purge"},
-		{activities.Step{}, "Write"},
 	} {
 		called, err := runSteps(job.StatusCompleted, c.step)
 		require.NoError(t, err)

@@ -37,7 +37,7 @@ func newFake(steps ...activities.Step) *fake {
 	f.SetTestTimeout(time.Minute)
 	Register(f)
 	f.on("Begin", func() (activities.Begun, error) {
-		return activities.Begun{Run: activities.Run{ID: 7}, Steps: steps}, nil
+		return activities.Begun{Run: activities.Run{ID: 7}, Steps: steps, AtOnce: 6}, nil
 	})
 	f.opensWith(activities.Pass{Number: 1, Lanes: 1})
 	f.on("Purge", func(lane activities.Lane) (bool, error) {

@@ -30,7 +30,7 @@ const deleteBranch = "DeleteBranch"
 type part struct {
 	Run   activities.Run    `json:"run"`
 	Steps []activities.Step `json:"steps"`
-	// AtOnce bounds how many rules work at a time. A released run has 0, which is no bound.
+	// AtOnce bounds how many rules work at a time.
 	AtOnce int `json:"at_once,omitempty"`
 	// Done carries reports across a continue-as-new.
 	Done []job.RuleReport `json:"done,omitempty"`
@@ -41,7 +41,7 @@ type body func(workflow.Context, part) ([]job.RuleReport, error)
 // housekeep runs an ArchiveJob for each archive rule beside one DeleteJob.
 func housekeep(ctx workflow.Context, p part) ([]job.RuleReport, error) {
 	return inWaves(ctx, p, func(step activities.Step) child {
-		if actionOf(step) == policy.ActionArchive {
+		if policy.Action(step.Action) == policy.ActionArchive {
 			return child{job.ArchiveJob, "archive-" + step.Rule}
 		}
 		return child{job.DeleteJob, "delete"}

@@ -7,7 +7,7 @@ import (
 	"github.com/ebb/ebb/job"
 )
 
-// Register adds every workflow to a worker or a replayer.
+// Register adds every workflow to a worker.
 func Register(registry worker.WorkflowRegistry) {
 	registry.RegisterWorkflowWithOptions(asJob(housekeep), workflow.RegisterOptions{Name: job.Housekeeping})
 	registry.RegisterWorkflowWithOptions(asJob(archiveRules), workflow.RegisterOptions{Name: job.ArchiveJob})

@@ -43,7 +43,7 @@ func runInOrder(ctx workflow.Context, p part) ([]job.RuleReport, error) {
 		if err := p.unfoldTenants(ctx); err != nil || len(p.Steps) == 0 {
 			return p.Done, err
 		}
-		r := ruleRun{rule: activities.Rule{Run: p.Run, Name: p.Steps[0].Rule}, action: actionOf(p.Steps[0]), undo: p.Steps[0].Undo}
+		r := ruleRun{rule: activities.Rule{Run: p.Run, Name: p.Steps[0].Rule}, action: policy.Action(p.Steps[0].Action), undo: p.Steps[0].Undo}
 		err := r.remove(ctx)
 		if errors.Is(err, errHistoryFull) && ctx.Err() == nil {
 			// The ledger has the cursors, so the new execution opens the rule again and carries on.
@@ -64,7 +64,7 @@ func runInOrder(ctx workflow.Context, p part) ([]job.RuleReport, error) {
 // isOver reports whether what cut a rule short has ended the whole run. The ledger has then closed
 // the remaining rules too, so there is no need to open each of them.
 func isOver(ctx workflow.Context, run activities.Run, latest ...job.RuleReport) (over bool) {
-	if worst(latest) == job.StatusCompleted || workflow.GetVersion(ctx, "end-at-once", workflow.DefaultVersion, 1) == workflow.DefaultVersion {
+	if worst(latest) == job.StatusCompleted {
 		return false
 	}
 	err := execute(ctx, "see whether the run has ended", do.Over, run).Get(ctx, &over)

@@ -30,19 +30,15 @@ var (
 	startedByKey = temporal.NewSearchAttributeKeyKeyword(job.SearchStartedBy)
 )
 
-// story is what one run tells. A run that release 0.1 began tells nothing.
+// story is what one run tells.
 type story struct {
 	startedBy string
-	silent    bool
 	// skipped is a day that the schedule leaves out, which is no news for a webhook.
 	skipped bool
 }
 
 // beginStory follows Begin, whether or not that failed.
 func beginStory(ctx workflow.Context, request job.Request, begun activities.Begun) story {
-	if workflow.GetVersion(ctx, "story", workflow.DefaultVersion, 1) == workflow.DefaultVersion {
-		return story{silent: true}
-	}
 	s := story{startedBy: clip(cmp.Or(begun.StartedBy, request.StartedBy, activities.AnonymousStarter), maxKeyword), skipped: begun.Skipped}
 	if findAudience(ctx).Searchable {
 		_ = workflow.UpsertTypedSearchAttributes(ctx, ruleKey.ValueSet(searchable(rulesOf(begun.Steps))), startedByKey.ValueSet(s.startedBy)) // fails for an empty list of updates only
@@ -52,9 +48,6 @@ func beginStory(ctx workflow.Context, request job.Request, begun activities.Begu
 
 // end tells how the run ended, or why it has no report.
 func (s story) end(ctx workflow.Context, report job.Report, failure error) {
-	if s.silent {
-		return
-	}
 	notice, outcome := activities.NoticeOf(report, s.startedBy), report.Status
 	memo := map[string]any{"started_by": s.startedBy}
 	if failure != nil {

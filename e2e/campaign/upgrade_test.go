@@ -27,7 +27,7 @@ func (tr *trial) upgrade() {
 	}
 	tr.released.Store(false)
 	within(3*time.Minute, func() bool { return !open() })
-	tr.none("the run in flight did not outlast the upgrade", fmt.Sprintf(`
+	tr.none("the upgrade failed the run in flight", fmt.Sprintf(`
 		SELECT rule, status, reason FROM ebb.rule_run WHERE run = %d AND status NOT IN ('completed', 'unfinished')`, run))
 	tr.writePolicy()
 }

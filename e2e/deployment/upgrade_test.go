@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,12 +11,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/sdk/log"
-	"go.temporal.io/sdk/worker"
 
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
-	"github.com/ebb/ebb/workflows"
 )
 
 var write = flag.String("write", "", "write the fixtures of this release, such as v0.1, afresh from this build")
@@ -35,7 +31,7 @@ func TestFixtures(t *testing.T) {
 	require.NotEmpty(t, releases)
 	for _, dir := range releases {
 		parts := map[string]func(*testing.T, string){
-			"histories replay": replayHistories, "archive restores": restoreArchive, "half-done run is finished": finishRun,
+			"archive restores": restoreArchive, "half-done run is finished": finishRun,
 		}
 		if dir != firstRelease { // it had no erasures or receipts, and e2e/stores opens its stores
 			parts["holds, erasures and stores carry on"] = openLivedIn
@@ -46,16 +42,6 @@ func TestFixtures(t *testing.T) {
 				open(t, dir)
 			})
 		}
-	}
-}
-
-func replayHistories(t *testing.T, dir string) {
-	files, _ := filepath.Glob(filepath.Join(dir, "histories", "*.json"))
-	require.NotEmpty(t, files)
-	for _, file := range files {
-		replayer := worker.NewWorkflowReplayer()
-		workflows.Register(replayer)
-		require.NoError(t, replayer.ReplayWorkflowHistoryFromJSONFile(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), file), file)
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	messagescommand "github.com/ebb/ebb/internal/stores/messages/command"
 	stagecommand "github.com/ebb/ebb/internal/stores/stage/command"
 	"github.com/ebb/ebb/internal/telemetry"
+	"github.com/ebb/ebb/internal/version"
 )
 
 // commands has a method for each command.
@@ -29,7 +30,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	// The first signal asks for a clean end, and the second is not caught.
 	context.AfterFunc(ctx, stop)
 
-	a := commands{&app.App{Version: version(), Stdin: stdin, Stdout: stdout, Stderr: stderr, TemporalLog: slog.New(slog.DiscardHandler)}}
+	a := commands{&app.App{Version: version.String(), Stdin: stdin, Stdout: stdout, Stderr: stderr, TemporalLog: slog.New(slog.DiscardHandler)}}
 	a.Log = slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	defer a.Close()
 	var err error
@@ -62,7 +63,7 @@ func (a commands) rootCommand() *cobra.Command {
 				return err
 			}
 			a.Parsed = true
-			shutdown := telemetry.Setup(cmd.Context(), version(), a.Log)
+			shutdown := telemetry.Setup(cmd.Context(), version.String(), a.Log)
 			a.AtExit(func() { shutdown(context.Background()) })
 			return nil
 		},

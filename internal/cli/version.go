@@ -4,33 +4,20 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/cli/app"
+	"github.com/ebb/ebb/internal/version"
 )
-
-// released is set by the linker in a release's binaries.
-var released string
-
-func version() string {
-	if released != "" {
-		return released
-	}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
-}
 
 func (a commands) versionCommand() *cobra.Command {
 	return app.Command("version", "Print ebb's version, and that of its ledger", func(ctx context.Context) error {
 		result := struct {
 			Version string `json:"version"`
 			Ledger  int64  `json:"ledger"`
-		}{version(), dbschema.Ledger.Latest()}
+		}{version.String(), dbschema.Ledger.Latest()}
 		return app.Show(a.App, result, func(w io.Writer) { fmt.Fprintf(w, "ebb %s, ledger version %d\n", result.Version, result.Ledger) })
 	})
 }

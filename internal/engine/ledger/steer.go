@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -52,4 +53,10 @@ func (r RuleRun) endAfterWindow(ctx context.Context, tx pgx.Tx) error {
 		return err
 	}
 	return endRun(ctx, tx, r.Run, job.StatusUnfinished, string(errWindowClosed))
+}
+
+// WindowLeft is the time until the run's window closes, if it has one.
+func (l *Ledger) WindowLeft(ctx context.Context, run int64) (left time.Duration, limited bool, err error) {
+	err = l.pool.QueryRow(ctx, `SELECT coalesce(min(closes_at) - now(), '0'), count(closes_at) > 0 FROM ebb.rule_run WHERE run = $1`, run).Scan(&left, &limited)
+	return left, limited, err
 }
