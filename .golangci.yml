@@ -67,7 +67,7 @@ linters:
             - github.com/ebb/ebb/internal/engine/resolve
             - github.com/ebb/ebb/internal/engine/tie
         removing:
-          files: ["**/internal/engine/{brake,survey,purge,tableswitch,tenant}/*.go", "!$test"]
+          files: ["**/internal/engine/{attempt,brake,survey,purge,tableswitch,tenant}/*.go", "!$test"]
           list-mode: lax
           deny: *above
           allow:

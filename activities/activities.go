@@ -128,6 +128,12 @@ func (a *Activities) policyOf(run ledger.Run) (p *policy.Policy, check func() er
 	}, err
 }
 
+// whilePolicyIs returns a check that fails once the policy file means something else.
+func (a *Activities) whilePolicyIs(hash string) func() error {
+	_, check, _ := a.policyOf(ledger.Run{PolicyHash: hash}) // the check returns the same error
+	return check
+}
+
 // hasLedger reports whether the database has a ledger, and upgrades an older one.
 func (a *Activities) hasLedger(ctx context.Context) (bool, error) {
 	if a.ledgerSeen.Load() {

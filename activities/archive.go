@@ -5,68 +5,57 @@ import (
 	"errors"
 	"fmt"
 
-	"go.temporal.io/sdk/activity"
-
 	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/archive/storage"
 	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/stores"
-	"github.com/ebb/ebb/job"
 )
 
-// settleAttempts is how often a run tries an unreachable archive, before it leaves the work to the next run.
-const settleAttempts = 4
-
-// settleAndExpire is an ended run's last work on the archive. What it cannot do goes into the report.
-func (a *Activities) settleAndExpire(ctx context.Context, report *job.Report) error {
-	p, _ := stores.Load(a.policyFile)
-	consequence := "the archive may hold copies of rows that stayed, until a later run can "
-	err := a.settle(ctx, p, report)
-	if err == nil {
-		consequence, err = "segments past archive.keep stay for now: ", a.expire(ctx, p, report)
-	}
-	if err != nil && (ctx.Err() != nil || isTransient(err) && activity.GetInfo(ctx).Attempt < settleAttempts) {
-		return err
-	}
-	report.Notes = append(report.Notes, a.writeReceipts(ctx, true)...)
-	if err == nil {
-		return nil
-	}
-	report.Notes = append(report.Notes, consequence+message(err))
-	if report.Status == job.StatusCompleted {
-		report.Status = job.StatusUnfinished
-	}
-	return nil
+func (a *Activities) hasArchive(_ context.Context, r *endedRun) bool {
+	return r.policy != nil && r.policy.Archive.URL != ""
 }
 
-// settle settles what is left in the archive of p, which is nil if the policy cannot be read.
-func (a *Activities) settle(ctx context.Context, p *policy.Policy, report *job.Report) error {
-	if p == nil || p.Archive.URL == "" {
-		rules, err := a.ledger.UnsettledRules(ctx, report.Run)
+func (a *Activities) maySettle(ctx context.Context, r *endedRun) bool {
+	if a.hasArchive(ctx, r) {
+		return true
+	}
+	rules, err := a.ledger.UnsettledRules(ctx, r.ID)
+	return len(rules) > 0 || err != nil
+}
+
+// settle settles the segments that this run, or an abandoned one, left half done.
+func (a *Activities) settle(ctx context.Context, r *endedRun) error {
+	if !a.hasArchive(ctx, r) {
+		rules, err := a.ledger.UnsettledRules(ctx, r.ID)
 		if err == nil && len(rules) > 0 {
 			err = fmt.Errorf("settle the segments of rule %q, for which it needs a policy with their archive.url", rules[0])
 		}
 		return err
 	}
-	files, err := archive.OfPolicy(ctx, p, a.ledger)
+	files, err := archive.OfPolicy(ctx, r.policy, a.ledger)
 	if err == nil {
 		err = files.SettleLeft(ctx, "")
 	}
 	if errors.Is(err, storage.ErrStillThere) {
-		report.Notes = append(report.Notes, "later runs will try again to remove a stale file: "+message(err))
+		r.note("later runs will try again to remove a stale file: " + message(err))
 		return nil
 	}
 	return err
 }
 
+func (a *Activities) writeRunReceipts(ctx context.Context, r *endedRun) error {
+	r.note(a.writeReceipts(ctx, true)...)
+	return nil
+}
+
+// mayExpire wants an archive that has been settled.
+func (a *Activities) mayExpire(ctx context.Context, r *endedRun) bool {
+	return r.mayRemove() && a.hasArchive(ctx, r) && len(r.report.Rules) > 0 && !r.troubled
+}
+
 // expire removes the segments that are past their period.
-func (a *Activities) expire(ctx context.Context, p *policy.Policy, report *job.Report) error {
-	// Only the policy that the run began with may remove anything.
-	if p == nil || p.Hash != report.PolicyHash || p.Archive.URL == "" || report.Status == job.StatusCancelled || len(report.Rules) == 0 {
-		return nil
-	}
+func (a *Activities) expire(ctx context.Context, r *endedRun) error {
+	p, report := r.policy, r.report
 	err := a.checkCurrent(ctx, p)
 	if _, superseded := errors.AsType[ledger.Superseded](err); superseded {
 		return nil
@@ -78,11 +67,7 @@ func (a *Activities) expire(ctx context.Context, p *policy.Policy, report *job.R
 	if err != nil {
 		return err
 	}
-	run, err := a.ledger.Get(ctx, report.Run)
-	if err != nil {
-		return err
-	}
-	terms := upkeep.Terms{AsOf: report.AsOf, By: run.StartedBy, TaskQueue: run.TaskQueue}
+	terms := upkeep.Terms{AsOf: report.AsOf, Caller: a.callerAfter(ctx, r, "expiry")}
 	for _, rule := range report.Rules {
 		terms.Rules = append(terms.Rules, rule.Rule)
 	}
@@ -90,7 +75,7 @@ func (a *Activities) expire(ctx context.Context, p *policy.Policy, report *job.R
 		terms.Rules = append(terms.Rules, template.Rule)
 	}
 	expiry, err := files.Expire(ctx, terms)
-	report.Notes = append(report.Notes, expiry.Notes()...)
+	r.note(expiry.Notes()...)
 	if err != nil {
 		return err
 	}
@@ -98,7 +83,7 @@ func (a *Activities) expire(ctx context.Context, p *policy.Policy, report *job.R
 		return expiry.Faults[0]
 	}
 	if err := files.ExtendIndexes(ctx, report.Run, terms.Rules); err != nil {
-		report.Notes = append(report.Notes, "searches will be slower until a later run can write the index of segments: "+message(err))
+		r.note("searches will be slower until a later run can write the index of segments: " + message(err))
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/ebb/ebb/internal/archive/erase"
+	"github.com/ebb/ebb/internal/engine/attempt"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/ops/holds"
@@ -27,13 +28,35 @@ func (a *Activities) Erase(ctx context.Context, request job.EraseRequest) (job.E
 		if err := holds.FollowRules(ctx, a.pool, p); err != nil {
 			return none, err
 		}
-		if err := erase.Run(ctx, a.pool, p, request.Token, activity.GetInfo(ctx).TaskQueue); err != nil {
+		caller := a.caller(ctx)
+		caller.MayGoOn = a.whilePolicyIs(p.Hash)
+		if request.Window != "" {
+			if caller.Window, err = policy.ParseWindow(request.Window); err != nil {
+				return none, err
+			}
+		}
+		err = erase.Run(ctx, a.pool, p, request.Token, caller)
+		stopped, wasStopped := errors.AsType[ledger.Stopped](err)
+		if err != nil && !wasStopped {
 			return none, asWrongWorker(err)
 		}
 		a.writeReceipts(ctx, false)
 		entry, err := a.ledger.Erasure(ctx, request.Token)
+		if wasStopped && entry.FinishedAt == nil {
+			entry.Report.Status, entry.Report.Waits = stopped.Status, []string{stopped.Reason}
+		}
 		return entry.Report, err
 	})
+}
+
+// EndJob ends the run of a workflow's job, which an activity that was cut short has left open.
+func (a *Activities) EndJob(ctx context.Context, status job.Status, reason string) error {
+	return classify(ctx, withHeartbeat(ctx, nil, func(ctx context.Context) error {
+		if exists, err := a.hasLedger(ctx); err != nil || !exists {
+			return err
+		}
+		return a.ledger.EndExecution(ctx, activity.GetInfo(ctx).WorkflowExecution.RunID, status, reason)
+	}))
 }
 
 // policyForErasure makes sure that this worker has the request, and means the same tables as its caller.
@@ -62,43 +85,34 @@ func (a *Activities) policyForErasure(ctx context.Context, request job.EraseRequ
 	return p, a.checkCurrent(ctx, p)
 }
 
-// finishErasures has an ended run work on the open erasures. One that waits is a note in the report, and one that fails leaves the run unfinished.
-func (a *Activities) finishErasures(ctx context.Context, ref Run, report *job.Report) error {
-	p, _ := stores.Load(a.policyFile)
-	if p == nil || p.Hash != report.PolicyHash || report.Status == job.StatusCancelled {
-		return nil
+func (a *Activities) mayErase(ctx context.Context, r *endedRun) bool {
+	if !r.mayRemove() || len(r.policy.Subjects) > 0 {
+		return r.mayRemove()
 	}
-	fail := func(what string, err error) error {
-		if err == nil || ctx.Err() != nil || isTransient(err) && activity.GetInfo(ctx).Attempt < settleAttempts {
-			return err
-		}
-		report.Notes = append(report.Notes, what+message(err))
-		if report.Status == job.StatusCompleted {
-			report.Status = job.StatusUnfinished
-		}
-		return nil
-	}
-	run, err := a.findRun(ctx, ref)
+	open, err := a.ledger.OpenErasures(ctx)
+	return len(open) > 0 || err != nil
+}
+
+// finishErasures works on the open erasures. One that waits is a note in the report, and one that fails or is stopped leaves the run unfinished.
+func (a *Activities) finishErasures(ctx context.Context, r *endedRun) error {
+	open, err := erase.Due(ctx, a.pool, r.policy)
 	if err != nil {
 		return err
 	}
-	open, err := erase.Due(ctx, a.pool, p)
-	if err != nil {
-		return fail("the archive's list of erasures was not applied: ", err)
-	}
 	for _, entry := range open {
-		note, err := a.finishErasure(ctx, p, run, entry)
-		if err := fail(fmt.Sprintf("erasure %d is not finished: ", entry.ID), err); err != nil {
+		note, err := a.finishErasure(ctx, r, entry)
+		if err := r.noteFailure(ctx, fmt.Sprintf("erasure %d is not finished: ", entry.ID), err); err != nil {
 			return err
 		}
 		if note != "" {
-			report.Notes = append(report.Notes, fmt.Sprintf("erasure %d %s", entry.ID, note))
+			r.note(fmt.Sprintf("erasure %d %s", entry.ID, note))
 		}
 	}
 	return nil
 }
 
-func (a *Activities) finishErasure(ctx context.Context, p *policy.Policy, run ledger.Run, entry ledger.Erasure) (note string, err error) {
+func (a *Activities) finishErasure(ctx context.Context, run *endedRun, entry ledger.Erasure) (note string, err error) {
+	p := run.policy
 	if _, unknown := p.Subject(entry.Subject); unknown != nil {
 		return fmt.Sprintf("waits for a policy that has the subject %q", entry.Subject), nil //nolint:nilerr // another policy may have it
 	}
@@ -110,7 +124,11 @@ func (a *Activities) finishErasure(ctx context.Context, p *policy.Policy, run le
 		if _, err := a.policyForErasure(ctx, job.EraseRequest{Token: entry.Token, PolicyHash: p.Hash, SearchPath: run.SearchPath}); err != nil {
 			return "", err
 		}
-		if err := erase.Run(ctx, a.pool, p, entry.Token, run.TaskQueue); err != nil {
+		err := erase.Run(ctx, a.pool, p, entry.Token, a.callerAfter(ctx, run, entry.Token))
+		if errors.Is(err, attempt.ErrBusy) {
+			return "waits for another that is being worked on", nil
+		}
+		if err != nil {
 			return "", err
 		}
 		a.writeReceipts(ctx, false)

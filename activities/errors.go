@@ -3,10 +3,8 @@ package activities
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
@@ -73,12 +71,4 @@ func isTransient(err error) bool {
 }
 
 // message is an error's text for workflow history, which holds no row data.
-func message(err error) string {
-	server, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok {
-		return err.Error()
-	}
-	discreet := *server
-	discreet.Message = postgres.DiscreetMessage(server)
-	return strings.ReplaceAll(err.Error(), server.Error(), discreet.Error())
-}
+func message(err error) string { return postgres.DiscreetText(err) }

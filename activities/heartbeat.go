@@ -3,13 +3,13 @@ package activities
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"go.temporal.io/sdk/activity"
 
+	"github.com/ebb/ebb/internal/engine/attempt"
 	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/engine/pace"
-	"github.com/ebb/ebb/internal/metrics"
 	"github.com/ebb/ebb/job"
 )
 
@@ -18,11 +18,6 @@ const (
 	HeartbeatTimeout = 10 * time.Second
 	// HeartbeatInterval leaves room for a slow renewal and a slow server. Temporal Cloud bills each heartbeat.
 	HeartbeatInterval = 4 * time.Second
-	// renewInterval is also how soon an activity learns from the ledger that its rule has ended.
-	renewInterval = time.Second
-	// renewTimeout keeps a slow database from costing a heartbeat.
-	renewTimeout = HeartbeatTimeout / 3
-	pausePoll    = 250 * time.Millisecond
 )
 
 var errWorkerStopping = errors.New("the worker is stopping")
@@ -36,40 +31,31 @@ func perform[Result any](ctx context.Context, work func(context.Context) (Result
 	return result, classify(ctx, err)
 }
 
-// withHeartbeat heartbeats while work runs. With a rule, it also renews the lease, puts the progress
-// into the heartbeat, waits while the rule is paused, and stops the work once the rule has ended.
-func withHeartbeat(ctx context.Context, rule *ledger.RuleRun, work func(context.Context) error) error {
+// withHeartbeat heartbeats while work runs. With a rule, it also keeps the lease, and puts the progress into the heartbeat.
+func withHeartbeat(ctx context.Context, rule *ledger.RuleRun, work func(context.Context) error) (err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+	var progress atomic.Pointer[job.Progress]
+	progress.Store(&job.Progress{})
 	go func() {
-		beats, renewals := time.Tick(HeartbeatInterval), time.Tick(renewInterval)
-		var progress job.Progress
-		for {
+		for beats := time.Tick(HeartbeatInterval); ; {
 			select {
 			case <-ctx.Done():
 				return
 			case <-activity.GetWorkerStopChannel(ctx):
 				cancel(errWorkerStopping) // any instant is a safe one to stop at
 				return
-			case <-renewals:
-			}
-			if rule != nil && renew(ctx, *rule, &progress) {
-				cancel(ledger.ErrStopped)
-			}
-			select {
 			case <-beats:
 				if ctx.Err() == nil {
-					activity.RecordHeartbeat(ctx, progress)
+					activity.RecordHeartbeat(ctx, *progress.Load())
 				}
-			default:
 			}
 		}
 	}()
-	err := work(ctx)
-	for rule != nil && errors.Is(err, ledger.ErrPaused) {
-		if err = waitWhilePaused(ctx, *rule); err == nil {
-			err = work(ctx) // every activity is safe to repeat
-		}
+	if rule == nil {
+		err = work(ctx)
+	} else {
+		err = attempt.KeepLease(ctx, *rule, func(now job.Progress) { progress.Store(&now) }, work)
 	}
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -77,29 +63,13 @@ func withHeartbeat(ctx context.Context, rule *ledger.RuleRun, work func(context.
 	return err
 }
 
-func waitWhilePaused(ctx context.Context, rule ledger.RuleRun) error {
-	activity.GetLogger(ctx).Info("rule paused", "run", rule.Run, "rule", rule.Rule)
-	for counted := time.Now(); ; counted = time.Now() {
-		if err := pace.Sleep(ctx, pausePoll); err != nil {
-			return err
-		}
-		paused, err := rule.Paused(ctx)
-		metrics.Waited(ctx, rule.Rule, metrics.Paused, time.Since(counted))
-		if err != nil || !paused {
-			return err
-		}
+// caller is this activity's workflow, as the caller of a job.
+func (a *Activities) caller(ctx context.Context) attempt.Caller {
+	info := activity.GetInfo(ctx)
+	return attempt.Caller{
+		Origin: ledger.Origin{WorkflowID: info.WorkflowExecution.ID, Execution: info.WorkflowExecution.RunID, TaskQueue: info.TaskQueue},
+		Leases: a.leases,
+		// The workflow ends the run if no attempt is left.
+		WillRetry: func(err error) bool { return ctx.Err() != nil || isTransient(err) },
 	}
-}
-
-// renew reports whether the rule has ended. It ignores errors, which the work itself will meet too.
-func renew(ctx context.Context, rule ledger.RuleRun, progress *job.Progress) (ended bool) {
-	// Cancelling a statement costs its connection, so a renewal in flight is left to finish.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), renewTimeout)
-	defer cancel()
-	state, err := rule.Renew(ctx)
-	if err != nil {
-		return false
-	}
-	*progress = state.Progress()
-	return state.Status != job.StatusRunning && state.Status != job.StatusPending
 }

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 
-	"go.temporal.io/sdk/activity"
-
 	"github.com/ebb/ebb/internal/archive/restore"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
@@ -17,9 +15,15 @@ import (
 // Restore carries on with a restore from wherever the ledger says that it stopped.
 func (a *Activities) Restore(ctx context.Context, token string) error {
 	return classify(ctx, withHeartbeat(ctx, nil, func(ctx context.Context) error {
-		entry, err := a.ledger.EnterRestore(ctx, token)
+		if _, err := a.hasLedger(ctx); err != nil {
+			return err
+		}
+		entry, err := a.ledger.Restore(ctx, token)
 		if err != nil {
 			return unknownRestore(err)
+		}
+		if entry.Outcome.Status != job.StatusRunning {
+			return ledger.ErrStopped
 		}
 		var request restore.Request
 		if err := json.Unmarshal(entry.Request, &request); err != nil {
@@ -32,10 +36,9 @@ func (a *Activities) Restore(ctx context.Context, token string) error {
 		if p.Archive.URL != request.Archive {
 			return wrongWorker{policy.Position{}.Errorf("the worker's policy names another archive than the caller's: give both the same file")}
 		}
-		if err := a.ledger.ExpectRestoreReceipt(ctx, entry, ledger.CauseOf(entry.StartedBy, activity.GetInfo(ctx).TaskQueue, p)); err != nil {
-			return err
-		}
-		return restore.Run(ctx, a.pool, p, request, entry)
+		caller := a.caller(ctx)
+		caller.StartedBy = entry.StartedBy
+		return restore.Run(ctx, a.pool, p, request, token, caller)
 	}))
 }
 

@@ -120,27 +120,34 @@ func (a *Activities) stop(ctx context.Context, ending Ending) error {
 	return a.ledger.End(ctx, run.ID, ending.Status, ending.Reason)
 }
 
-// Finish ends a run, settles the segments that it or an abandoned run left half done, and reports.
-func (a *Activities) Finish(ctx context.Context, ending Ending) (report job.Report, err error) {
-	err = withHeartbeat(ctx, nil, func(ctx context.Context) (err error) {
+// Finished is the report on a run's rules, and the names of the follow-ups that are still to do.
+type Finished struct {
+	job.Report
+	FollowUps []string `json:"follow_ups,omitempty"`
+}
+
+// Finish ends a run in the ledger, and reports.
+func (a *Activities) Finish(ctx context.Context, ending Ending) (Finished, error) {
+	return perform(ctx, func(ctx context.Context) (finished Finished, err error) {
 		if err := a.stop(ctx, ending); err != nil {
-			return err
+			return finished, err
 		}
-		if report, err = a.ledger.Report(ctx, ending.Run.ID); err != nil {
-			return err
+		r, err := a.readEndedRun(ctx, ending.Run)
+		if err != nil {
+			return finished, err
 		}
-		if err := errors.Join(a.ledger.Tidy(ctx, report.Run), a.ledger.ForgetOldMoves(ctx)); err != nil {
-			activity.GetLogger(ctx).Warn("the ledger was not tidied", "run", report.Run, "error", err)
+		if err := errors.Join(a.ledger.Tidy(ctx, r.ID), a.ledger.ForgetOldMoves(ctx)); err != nil {
+			activity.GetLogger(ctx).Warn("the ledger was not tidied", "run", r.ID, "error", err)
 		}
-		if err := a.settleAndExpire(ctx, &report); err != nil {
-			return err
+		for _, f := range followUps {
+			if f.applies(a, ctx, r) {
+				finished.FollowUps = append(finished.FollowUps, f.name)
+			}
 		}
-		return a.finishErasures(ctx, ending.Run, &report)
+		announce(ctx, r.report)
+		finished.Report = withFewTenants(r.report)
+		return finished, nil
 	})
-	if err == nil {
-		announce(ctx, report)
-	}
-	return withFewTenants(report), classify(ctx, err)
 }
 
 // announce tells the log and the metrics how a run ended.

@@ -15,6 +15,8 @@ type EraseRequest struct {
 	// PolicyHash and SearchPath are the caller's, which the worker's must agree with.
 	PolicyHash string   `json:"policy_hash,omitempty"`
 	SearchPath []string `json:"search_path,omitempty"`
+	// Window, such as "1h", stops the erasure as unfinished after that long.
+	Window string `json:"window,omitempty"`
 }
 
 // UnmarshalJSON is strict.

@@ -117,8 +117,7 @@ func wholeRun(ctx workflow.Context, request job.Request, work body) (job.Report,
 		_, reason := outcomeOf(err)
 		ending.Reason += ": " + reason
 	}
-	var report job.Report
-	err = execute(lasting, "settle and report", do.Finish, ending).Get(lasting, &report)
+	report, err := finish(lasting, ending)
 	story.end(lasting, report, err)
 	if err != nil {
 		return report, cause(err)
@@ -127,6 +126,26 @@ func wholeRun(ctx workflow.Context, request job.Request, work body) (job.Report,
 		return report, temporal.NewCanceledError(report)
 	}
 	return report, failure(report)
+}
+
+// finish ends the run, and then takes each piece of the work that follows its rules.
+func finish(ctx workflow.Context, ending activities.Ending) (job.Report, error) {
+	var finished activities.Finished
+	if err := execute(ctx, "end the run and report", do.Finish, ending).Get(ctx, &finished); err != nil {
+		return job.Report{}, err
+	}
+	report, next := finished.Report, activities.FollowUp{Run: ending.Run}
+	for _, name := range finished.FollowUps {
+		var done activities.FollowedUp
+		next.Name = name
+		if err := execute(ctx, name, do.FollowUp, next).Get(ctx, &done); err != nil {
+			return report, err
+		}
+		report.Notes = append(report.Notes, done.Notes...)
+		report.Status = worst([]job.RuleReport{{Status: report.Status}, {Status: done.Status}})
+		next.Troubled = next.Troubled || done.Status != job.StatusCompleted
+	}
+	return report, nil
 }
 
 // offerProgress answers the progress query with the run's ID. The worker adds the counts from the

@@ -187,7 +187,10 @@ func TestUndoOfAMoveLosesNothing(t *testing.T) {
 		CREATE TRIGGER tidy AFTER DELETE ON cold.t EXECUTE FUNCTION tidy()`)
 	require.Contains(t, undo(t, p, 1, run).Rules[0].Reason, "a trigger removed other rows")
 	p.Exec(`DROP TRIGGER tidy ON cold.t;
-		INSERT INTO ebb.erasure (token, subject, ids, people, key, requested_by, requested_at, lease_until) VALUES (gen_random_uuid(), '', '', 1, '', '', now(), 'infinity')`)
+		WITH erasure AS (
+			INSERT INTO ebb.run (kind, job, workflow_id, execution, started_by, policy_hash, as_of) VALUES ('erasure', '', '', '', '', '', now()) RETURNING id)
+		INSERT INTO ebb.rule_run (run, rule, position, action, cutoff, status, lease_until, fences, tables, deleted)
+		SELECT id, '(erasure)', 0, 'erasure', now(), 'running', now() + '1h', '{1}', '{rows}', '{0}' FROM erasure`)
 	require.Contains(t, p.Ebb(3, "undo", "1", "--with-worker").Stdout, "an erasure is at work")
 	require.EqualValues(t, 11, p.Int(`SELECT count(code) + (SELECT count(*) FROM bystander) FROM cold.t`))
 }

@@ -32,7 +32,7 @@ func runClone(tr *trial, _ *rand.Rand, struck func()) {
 	said, err := load.CombinedOutput()
 	require.NoError(tr.t, err, "%s", said)
 	// This saves waiting for the copied leases to run out.
-	db.Exec(`UPDATE ebb.rule_run SET lease_until = now() WHERE status = 'running'; UPDATE ebb.erasure SET lease_until = NULL;
+	db.Exec(`UPDATE ebb.rule_run SET lease_until = now() WHERE status = 'running';
 		INSERT INTO orders (made) VALUES ('2019-01-01Z')`)
 
 	clone := tr.projectWith("EBB_DATABASE_URL="+db.URL, "EBB_TASK_QUEUE="+db.Name)

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -20,26 +21,39 @@ import (
 )
 
 func (a commands) archiveExpireCommand() *cobra.Command {
-	var rule, keep string
+	var rule, keep, window string
 	var dryRun bool
-	cmd := app.Command("expire", "Remove one rule's segments that are past a period", func(ctx context.Context) error { return a.expire(ctx, rule, keep, dryRun) })
+	cmd := app.Command("expire", "Remove one rule's segments that are past a period", func(ctx context.Context) error { return a.expire(ctx, rule, keep, window, dryRun) })
 	cmd.Long = "Remove one rule's segments that are past a period, whatever period they were written with.\n\n" +
 		"Without --keep, this also confirms the policy's period, so that later runs go by it where the segments had a longer one. " +
 		"The rule need not be in the policy. Holds and archive.grace still keep segments."
 	cmd.Flags().StringVar(&rule, "rule", "", "the rule whose segments expire")
 	cmd.Flags().StringVar(&keep, "keep", "", "the period, from a segment's newest age (default: the policy's archive.keep)")
+	cmd.Flags().StringVar(&window, "window", "", "stop cleanly after this long, such as 1h; the same command carries on")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show what would expire, and change nothing")
 	_ = cmd.MarkFlagRequired("rule") // the flag exists
 	return cmd
 }
 
-func (a commands) expire(ctx context.Context, rule, keep string, dryRun bool) error {
+func (a commands) expire(ctx context.Context, rule, keep, window string, dryRun bool) error {
 	keeper, p, err := a.readArchive(ctx)
 	if err != nil {
 		return err
 	}
 	written := cmp.Or(p.Rule(rule), p.Written(rule))
-	terms := upkeep.Terms{Rules: []string{rule}, Keep: p.Archive.KeepOf(written), Confirm: keep == "", DryRun: dryRun, By: app.Caller()}
+	terms := upkeep.Terms{Rules: []string{rule}, Keep: p.Archive.KeepOf(written), Confirm: keep == "", DryRun: dryRun}
+	terms.Caller.StartedBy, terms.Caller.TaskQueue = app.Caller(), a.Settings.TaskQueue
+	terms.Caller.MayGoOn = func() error {
+		if now, err := a.LoadPolicy(); err != nil || now.Hash != p.Hash {
+			return errors.New("the policy has changed since the expiry began: run again")
+		}
+		return nil
+	}
+	if window != "" {
+		if terms.Caller.Window, err = policy.ParseWindow(window); err != nil {
+			return app.BadCallf("--window: %v", err)
+		}
+	}
 	if keep != "" {
 		period, err := policy.ParsePeriod(keep)
 		if err != nil {
@@ -71,15 +85,19 @@ func (a commands) expire(ctx context.Context, rule, keep string, dryRun bool) er
 	if !dryRun {
 		a.writeReceipts(ctx, book, p)
 	}
-	if err != nil {
+	status := statusOf(expiry.Faults)
+	if stopped, ok := errors.AsType[ledger.Stopped](err); ok {
+		status = stopped.Status
+		a.Say("ebb: the expiry stopped: " + stopped.Reason)
+	} else if err != nil {
 		return err
 	}
 	return app.ShowOutcome(a.App, struct {
 		Status job.Status `json:"status"`
 		upkeep.Expiry
-	}{statusOf(expiry.Faults), expiry}, statusOf(expiry.Faults), func(w io.Writer) {
+	}{status, expiry}, status, func(w io.Writer) {
 		report.Expiry(w, expiry)
-		if len(expiry.Notes())+len(expiry.Faults) == 0 {
+		if len(expiry.Notes()) == 0 && status == job.StatusCompleted {
 			fmt.Fprintf(w, "no segment is past %s\n", terms.Keep)
 		}
 	})

@@ -54,7 +54,7 @@ func (a commands) demoErase(ctx context.Context, c app.Cluster) error {
 	if err != nil {
 		return err
 	}
-	deferred, err := a.runErasure(ctx, c, p, request, false)
+	deferred, err := a.runErasure(ctx, c, p, request, "", false)
 	if err != nil {
 		return err
 	}

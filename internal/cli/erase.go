@@ -20,7 +20,7 @@ import (
 )
 
 func (a commands) eraseCommand() *cobra.Command {
-	var file string
+	var file, window string
 	var dryRun, withWorker bool
 	cmd := &cobra.Command{
 		Use:   "erase SUBJECT ID...",
@@ -36,16 +36,20 @@ func (a commands) eraseCommand() *cobra.Command {
 			if err != nil {
 				return app.BadCall(err)
 			}
-			return a.erase(cmd.Context(), args[0], ids, dryRun, withWorker)
+			if _, err := policy.ParseWindow(window); err != nil && cmd.Flags().Changed("window") {
+				return app.BadCallf("--window: %v", err)
+			}
+			return a.erase(cmd.Context(), args[0], ids, window, dryRun, withWorker)
 		},
 	}
 	cmd.Flags().StringVar(&file, "from-file", "", "a file with one ID on each line, or - for standard input")
+	cmd.Flags().StringVar(&window, "window", "", "stop cleanly after this long, such as 1h; the same command or the next run carries on")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "count, and change nothing")
 	cmd.Flags().BoolVar(&withWorker, "with-worker", false, "serve the erasure in this process, also on a configured cluster")
 	return cmd
 }
 
-func (a commands) erase(ctx context.Context, subject string, ids []string, dryRun, withWorker bool) error {
+func (a commands) erase(ctx context.Context, subject string, ids []string, window string, dryRun, withWorker bool) error {
 	p, request, err := a.prepareErasure(ctx, subject, ids)
 	if err != nil {
 		return err
@@ -56,7 +60,7 @@ func (a commands) erase(ctx context.Context, subject string, ids []string, dryRu
 	} else {
 		var c app.Cluster
 		if c, err = a.Temporal(ctx); err == nil {
-			outcome, err = a.runErasure(ctx, c, p, request, withWorker || c.Local != nil)
+			outcome, err = a.runErasure(ctx, c, p, request, window, withWorker || c.Local != nil)
 		}
 		if err == nil {
 			a.writeReceipts(ctx, ledger.New(a.Pool), p)
@@ -88,12 +92,12 @@ func (a commands) prepareErasure(ctx context.Context, subject string, ids []stri
 }
 
 // runErasure records a request, or finds the equal one that is open, and follows its workflow.
-func (a commands) runErasure(ctx context.Context, c app.Cluster, p *policy.Policy, request *erase.Request, ownWorker bool) (none job.ErasureReport, err error) {
+func (a commands) runErasure(ctx context.Context, c app.Cluster, p *policy.Policy, request *erase.Request, window string, ownWorker bool) (none job.ErasureReport, err error) {
 	book, err := a.OpenLedger(ctx)
 	if err != nil {
 		return none, err
 	}
-	start, joined := job.EraseRequest{PolicyHash: p.Hash}, false
+	start, joined := job.EraseRequest{PolicyHash: p.Hash, Window: window}, false
 	if start.SearchPath, err = resolve.SearchPath(ctx, a.Pool); err != nil {
 		return none, err
 	}
@@ -107,13 +111,14 @@ func (a commands) runErasure(ctx context.Context, c app.Cluster, p *policy.Polic
 		a.Say("an erasure of these people is open already, so carrying on with it")
 	}
 	a.Say("started workflow " + a.Jobs(c).EraseID(start))
+	var result job.ErasureReport
 	var failure error
 	began := time.Now()
 	err = a.Follow(ctx, c, app.Work{
 		Waits: "the erasure waits", OwnWorker: ownWorker,
 		Leaving: "no longer following, but the erasure stays open: the same command or the next run finishes it",
 		Wait: func(ctx context.Context) error {
-			_, failure = a.Jobs(c).Erase(ctx, start)
+			result, failure = a.Jobs(c).Erase(ctx, start)
 			return nil
 		},
 		Refresh: func(ctx context.Context, progress *report.Progress) error {
@@ -126,6 +131,9 @@ func (a commands) runErasure(ctx context.Context, c app.Cluster, p *policy.Polic
 	})
 	if err != nil {
 		return none, err
+	}
+	if failure == nil {
+		return result, nil
 	}
 	entry, err := book.Erasure(context.WithoutCancel(ctx), start.Token)
 	if _, refused := errors.AsType[*starter.Refusal](failure); err == nil && failure != nil && (refused || entry.Report.Status != job.StatusFailed) {

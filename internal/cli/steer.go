@@ -37,7 +37,7 @@ func (a commands) steerCommand(verb, short string, act func(*ledger.Ledger, cont
 	return &cobra.Command{
 		Use:   verb + " [ID]",
 		Short: short,
-		Long:  short + ". Without an ID, it acts on every open run.",
+		Long:  short + ". Erasures, expiries and restores are runs too. Without an ID, it acts on every open run.",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
@@ -75,6 +75,10 @@ func openRuns(ctx context.Context, book *ledger.Ledger, names []string) ([]ledge
 	}
 	run, err := namedRun(ctx, book, names[0])
 	if err == nil && run.EndedAt != nil {
+		// Its rules have ended, but an expiry or an erasure may follow them.
+		if following, err := book.OpenJobsAfter(ctx, run.Run); err != nil || len(following) > 0 {
+			return following, err
+		}
 		err = app.BadCallf("run %d has already ended as %s", run.Run, run.Status)
 	}
 	return []ledger.Summary{run}, err
@@ -90,6 +94,9 @@ func (a commands) cancelWorkflows(ctx context.Context, runs []ledger.Summary, al
 	ctx, cancel := context.WithTimeout(ctx, app.DialTimeout)
 	defer cancel()
 	for i := 0; err == nil && i < len(runs); i++ {
+		if runs[i].Kind != ledger.KindRules {
+			continue // its workflow ends by itself, with a report
+		}
 		err = c.CancelWorkflow(ctx, runs[i].WorkflowID, runs[i].Execution)
 		if _, gone := errors.AsType[*serviceerror.NotFound](err); gone {
 			err = nil

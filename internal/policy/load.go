@@ -66,7 +66,7 @@ func (r Reader) policy(data []byte) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	policy.RulesAtOnce = rulesAtOnce
+	policy.Pace, policy.RulesAtOnce = pace, rulesAtOnce
 	nodes, err := ruleNodes(root)
 	if err != nil {
 		return nil, err

@@ -18,6 +18,8 @@ type Policy struct {
 	Hash string
 	// Edition stands for all that decides which rows go. Unlike Hash, it is the same on every machine.
 	Edition string `json:"-"`
+	// Pace is the one at the top of the file, which erasures and expiries keep.
+	Pace Pace `json:"-"`
 	// RulesAtOnce bounds how many rules work at a time.
 	RulesAtOnce int `json:"-"`
 	Archive     Archive

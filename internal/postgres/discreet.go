@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"cmp"
+	"errors"
 	"regexp"
 	"strings"
 
@@ -34,4 +35,15 @@ func raiserOf(server *pgconn.PgError) string {
 		return "a function"
 	}
 	return ""
+}
+
+// DiscreetText is an error's text, with DiscreetMessage in place of the server's message.
+func DiscreetText(err error) string {
+	server, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		return err.Error()
+	}
+	discreet := *server
+	discreet.Message = DiscreetMessage(server)
+	return strings.ReplaceAll(err.Error(), server.Error(), discreet.Error())
 }

@@ -3,39 +3,41 @@ package erase
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/secret"
 	"github.com/ebb/ebb/internal/archive/upkeep"
+	"github.com/ebb/ebb/internal/engine/attempt"
 	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
 )
 
 const (
 	// maxRounds lies far above the depth of any unit. More are needed only while the people gain new rows.
-	maxRounds  = 12
-	renewEvery = 3 * time.Second
-	pollEvery  = 200 * time.Millisecond
+	maxRounds = 12
+	pollEvery = 200 * time.Millisecond
 )
 
-// attempt is one go at a request, or a dry run.
-type attempt struct {
+// eraser is one go at a request, or a dry run.
+type eraser struct {
 	*subject
 	key secret.Key
-	// book is nil in a dry run on a database with no ledger, and shelf in a policy with no archive.
-	book   *ledger.Ledger
-	shelf  *shelf
-	entry  ledger.Erasure
-	dryRun bool
+	// book is nil in a dry run on a database with no ledger, and archive in a policy with no archive.
+	book    *ledger.Ledger
+	archive *archiveView
+	entry   ledger.Erasure
+	// attempt is nil in a dry run.
+	attempt *attempt.Attempt
+	dryRun  bool
 
 	// live is what the latest round left in the tables, and segments what is left of each segment, by its origin.
 	live, upkeep tally
@@ -58,7 +60,7 @@ func (t *tally) wait(text string, args ...any) {
 
 // DryRun says what the erasure would do, and changes nothing.
 func (r *Request) DryRun(ctx context.Context) (job.ErasureReport, error) {
-	a := &attempt{subject: r.subject, book: r.book, dryRun: true}
+	a := &eraser{subject: r.subject, book: r.book, dryRun: true}
 	err := a.openArchive(ctx)
 	if err == nil {
 		err = a.rounds(ctx)
@@ -69,58 +71,53 @@ func (r *Request) DryRun(ctx context.Context) (job.ErasureReport, error) {
 
 // Run carries on with a request that the ledger has, from wherever it stopped. It waits while another is at work.
 // The ledger has the report, which says what the request still waits for.
-func Run(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, token, taskQueue string) (err error) {
-	a := &attempt{subject: &subject{pool: pool, policy: p}, book: ledger.New(pool)}
-	if a.key, err = keyFromEnv(); err != nil {
+func Run(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, token string, caller attempt.Caller) error {
+	book := ledger.New(pool)
+	key, err := keyFromEnv()
+	if err != nil {
 		return err
 	}
-	if a.entry, err = a.book.Erasure(ctx, token); err != nil {
+	request, err := book.Erasure(ctx, token)
+	if err != nil {
 		return err
 	}
-	if a.entry.Key != a.key.Fingerprint() {
-		return wrongKey(a.key, a.entry.Key)
+	if request.Key != key.Fingerprint() {
+		return wrongKey(key, request.Key)
 	}
-	if a.Subject, err = p.Subject(a.entry.Subject); err != nil {
+	people, err := p.Subject(request.Subject)
+	if err != nil || request.FinishedAt != nil {
 		return err
 	}
-	if err := a.enter(ctx); err != nil || a.entry.FinishedAt != nil {
-		return err
-	}
-	a.entry.Cause = ledger.CauseOf(a.entry.RequestedBy, taskQueue, p)
-	renewing, stop := context.WithCancel(ctx)
-	defer stop()
-	entered := a.entry // the work changes a.entry
-	go func() {
-		for pace.Sleep(renewing, renewEvery) == nil {
-			_ = a.book.RenewErasure(context.WithoutCancel(renewing), entered) // the work meets the same error
-		}
-	}()
-	return a.end(ctx, withoutValues(a.work(ctx)))
-}
-
-func (a *attempt) enter(ctx context.Context) (err error) {
-	for token := a.entry.Token; ; {
-		if a.entry, err = a.book.EnterErasure(ctx, token); !errors.Is(err, ledger.ErrErasureBusy) {
+	caller.StartedBy = cmp.Or(caller.StartedBy, request.RequestedBy)
+	var waits []string
+	erasure := attempt.Job{Caller: caller, Kind: ledger.ErasureKind, Token: token, Pool: pool, Policy: p, Leaves: func() string { return strings.Join(waits, "; ") }}
+	return erasure.Do(ctx, func(ctx context.Context, at *attempt.Attempt) (err error) {
+		a := &eraser{subject: &subject{pool: pool, policy: p, Subject: people}, book: book, key: key, attempt: at}
+		if a.entry, err = book.EnterErasure(ctx, token, at.Lane); err != nil || a.entry.FinishedAt != nil {
 			return err
 		}
-		if err := pace.Sleep(ctx, pollEvery); err != nil {
+		a.entry.Cause = ledger.CauseOf(a.entry.RequestedBy, caller.TaskQueue, p)
+		if err := a.end(ctx, withoutValues(a.work(ctx))); err != nil {
 			return err
 		}
-	}
+		report, _ := a.outcome()
+		waits = report.Waits
+		return nil
+	})
 }
 
-func (a *attempt) openArchive(ctx context.Context) error {
+func (a *eraser) openArchive(ctx context.Context) error {
 	if a.policy.Archive.URL == "" {
 		return nil
 	}
 	keeper, err := upkeep.NewKeeper(ctx, a.pool, a.policy)
 	if err == nil {
-		a.shelf, err = newShelf(ctx, a.pool, keeper)
+		a.archive, err = newArchiveView(ctx, a.pool, keeper)
 	}
 	return err
 }
 
-func (a *attempt) work(ctx context.Context) (err error) {
+func (a *eraser) work(ctx context.Context) (err error) {
 	if a.ids, a.ring, err = decrypt(a.key, a.entry.ErasureRecord); err != nil {
 		return err
 	}
@@ -128,22 +125,22 @@ func (a *attempt) work(ctx context.Context) (err error) {
 		return err
 	}
 	// The archive learns of the request first, so that it outlasts the loss of this database.
-	if a.shelf != nil {
-		if err := a.shelf.CheckInStep(ctx, ""); err != nil {
+	if a.archive != nil {
+		if err := a.archive.CheckInStep(ctx, ""); err != nil {
 			return err
 		}
-		if err := a.shelf.ListErasure(ctx, a.entry.ErasureRecord); err != nil {
+		if err := a.archive.ListErasure(ctx, a.entry.ErasureRecord); err != nil {
 			return err
 		}
 	}
-	if err := a.rounds(ctx); err != nil || a.shelf == nil {
+	if err := a.rounds(ctx); err != nil || a.archive == nil {
 		return err
 	}
 	return a.tidyArchive(ctx)
 }
 
 // rounds goes through the tables and the archive until no erased row has brought a new key. Its children may be in either.
-func (a *attempt) rounds(ctx context.Context) (err error) {
+func (a *eraser) rounds(ctx context.Context) (err error) {
 	for range maxRounds {
 		known := a.ring.count()
 		bound, err := bind(ctx, a.pool, a.policy, a.Subject, a.ids, a.ring)
@@ -154,7 +151,7 @@ func (a *attempt) rounds(ctx context.Context) (err error) {
 		if err := a.crossTables(ctx); err != nil {
 			return err
 		}
-		if a.shelf != nil {
+		if a.archive != nil {
 			a.takeKeys()
 			if err := a.crossArchive(ctx); err != nil {
 				return err
@@ -169,7 +166,7 @@ func (a *attempt) rounds(ctx context.Context) (err error) {
 }
 
 // outcome puts the tallies together, with a line for each table of the subject.
-func (a *attempt) outcome() (report job.ErasureReport, matched format.RowSet) {
+func (a *eraser) outcome() (report job.ErasureReport, matched format.RowSet) {
 	report = job.ErasureReport{Subject: a.Name, IDs: len(a.ids), Status: job.StatusCompleted, Tables: []job.ErasedTable{}}
 	for _, at := range a.places {
 		table := report.Table(at.table.Display)
@@ -196,7 +193,7 @@ func (a *attempt) outcome() (report job.ErasureReport, matched format.RowSet) {
 }
 
 // end records how the attempt ended, and returns its failure. The archive's list has a request as finished before the ledger does.
-func (a *attempt) end(ctx context.Context, failure error) error {
+func (a *eraser) end(ctx context.Context, failure error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	now, err := a.book.Erasure(ctx, a.entry.Token)
@@ -209,31 +206,36 @@ func (a *attempt) end(ctx context.Context, failure error) error {
 		failure = a.finish(ctx, now.ErasureRecord)
 	}
 	switch {
-	case errors.Is(failure, context.Canceled):
-		report.Status, report.Waits, report.Unmatched = job.StatusPending, nil, nil
+	case attempt.Interrupted(failure):
+		return failure
 	case failure != nil:
 		report.Status, report.Waits, report.Unmatched = job.StatusFailed, []string{failure.Error()}, nil
 	}
 	return cmp.Or(failure, a.book.EndErasure(ctx, a.entry, report, matched))
 }
 
-func (a *attempt) finish(ctx context.Context, record ledger.ErasureRecord) error {
+func (a *eraser) finish(ctx context.Context, record ledger.ErasureRecord) error {
 	spellings := slices.Clone(a.ids)
 	for _, at := range a.places {
 		spellings = append(spellings, slices.Concat(at.values...)...)
 	}
-	if err := a.book.ForgetRestoreFilters(ctx, spellings); err != nil || a.shelf == nil {
+	if err := a.book.ForgetRestoreFilters(ctx, spellings); err != nil || a.archive == nil {
 		return err
 	}
 	if err := a.pool.QueryRow(ctx, `SELECT now()`).Scan(&record.FinishedAt); err != nil {
 		return err
 	}
-	return a.shelf.ListErasure(ctx, record)
+	return a.archive.ListErasure(ctx, record)
 }
 
-// progress makes what a transaction records.
-func (a *attempt) progress(done tally, keys parentKeys) ledger.ErasureProgress {
+// progress makes what a batch records.
+func (a *eraser) progress(done tally, keys parentKeys, fence attempt.Fence) ledger.ErasureProgress {
+	var deleted, redacted int64
+	for _, table := range done.Tables {
+		deleted, redacted = deleted+table.Live.Deleted+table.Archived.Deleted, redacted+table.Live.Redacted+table.Archived.Redacted
+	}
 	more := ledger.ErasureProgress{Tables: done.Tables, Segments: done.Segments, Matched: done.matched}
+	more.Fence = func(tx pgx.Tx) error { return fence(tx, deleted+redacted, deleted) }
 	if len(keys) > 0 {
 		more.ParentKeys = encrypt(a.key, a.entry.ErasureRecord, keys)
 	}

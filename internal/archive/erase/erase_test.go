@@ -13,6 +13,7 @@ import (
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/archive/secret"
 	"github.com/ebb/ebb/internal/archive/upkeep"
+	"github.com/ebb/ebb/internal/engine/attempt"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/testkit/archivetest"
@@ -56,7 +57,7 @@ func (s scene) try(ids ...string) (job.ErasureReport, error) {
 	require.NoError(s.t, err)
 	token, _, err := request.Record(ctx, book, "a test")
 	require.NoError(s.t, err)
-	failure := Run(ctx, s.Pool, s.policy, token, "")
+	failure := Run(ctx, s.Pool, s.policy, token, attempt.Caller{})
 	entry, err := book.Erasure(ctx, token)
 	require.NoError(s.t, err)
 	return entry.Report, failure
@@ -148,7 +149,7 @@ func TestSegmentThatTurnsUpLaterIsErasedFromAndNewRowsStay(t *testing.T) {
 	open, err := Due(t.Context(), s.Pool, s.policy)
 	require.NoError(t, err)
 	require.Len(t, open, 1)
-	require.NoError(t, Run(t.Context(), s.Pool, s.policy, open[0].Token, ""))
+	require.NoError(t, Run(t.Context(), s.Pool, s.policy, open[0].Token, attempt.Caller{}))
 	require.Equal(t, []string{"2|bob"}, s.archived())
 	require.EqualValues(t, 1, s.Int("SELECT count(*) FROM orders"))
 

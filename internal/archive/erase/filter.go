@@ -16,8 +16,8 @@ import (
 
 // Filter knows the archived rows that the unfinished erasures have yet to remove or change.
 type Filter struct {
-	shelf *shelf
-	open  []openRequest
+	archive *archiveView
+	open    []openRequest
 }
 
 type openRequest struct {
@@ -36,7 +36,7 @@ func NewFilter(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy) (f *Fi
 		return nil, err
 	}
 	f = &Filter{}
-	if f.shelf, err = newShelf(ctx, pool, keeper); err != nil {
+	if f.archive, err = newArchiveView(ctx, pool, keeper); err != nil {
 		return nil, err
 	}
 	for _, entry := range entries {
@@ -126,7 +126,7 @@ func (f *Filter) Forbidden(ctx context.Context, segment *search.Segment) ([]form
 }
 
 func (f *Filter) add(ctx context.Context, of *subject, segment *search.Segment, forbidden rowSets) error {
-	v, err := f.shelf.judge(ctx, of, segment)
+	v, err := f.archive.judge(ctx, of, segment)
 	defer v.close()
 	if err != nil {
 		return err

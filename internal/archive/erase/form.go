@@ -26,8 +26,8 @@ func (d doubt) Error() string { return string(d) }
 
 func doubtf(text string, args ...any) doubt { return doubt(fmt.Sprintf(text, args...)) }
 
-// shelf is an archive, with what has been learnt of its tables' names and columns today.
-type shelf struct {
+// archiveView is an archive, with what has been learnt of its tables' names and columns today.
+type archiveView struct {
 	*upkeep.Keeper
 	pool     *pgxpool.Pool
 	database string
@@ -42,9 +42,9 @@ type archivedName struct {
 	schema, name string
 }
 
-func newShelf(ctx context.Context, pool *pgxpool.Pool, keeper *upkeep.Keeper) (*shelf, error) {
+func newArchiveView(ctx context.Context, pool *pgxpool.Pool, keeper *upkeep.Keeper) (*archiveView, error) {
 	database, err := ledger.LastingIdentity(ctx, pool)
-	return &shelf{Keeper: keeper, pool: pool, database: database, today: map[archivedName][]uint32{}, columns: map[uint32][]upkeep.LiveColumn{}}, err
+	return &archiveView{Keeper: keeper, pool: pool, database: database, today: map[archivedName][]uint32{}, columns: map[uint32][]upkeep.LiveColumn{}}, err
 }
 
 // form is one of a segment's tables, seen as one of the subject's.
@@ -62,7 +62,7 @@ type form struct {
 }
 
 // formsOf finds a live table among a segment's, by its name or through a rename.
-func (s *shelf) formsOf(ctx context.Context, m *format.Manifest, live *catalog.Table) (forms []form, err error) {
+func (s *archiveView) formsOf(ctx context.Context, m *format.Manifest, live *catalog.Table) (forms []form, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.columns[live.OID] == nil {
@@ -97,7 +97,7 @@ func (s *shelf) formsOf(ctx context.Context, m *format.Manifest, live *catalog.T
 	return forms, nil
 }
 
-func (s *shelf) tablesToday(ctx context.Context, name archivedName) (oids []uint32, err error) {
+func (s *archiveView) tablesToday(ctx context.Context, name archivedName) (oids []uint32, err error) {
 	oids, known := s.today[name]
 	if known {
 		return oids, nil
@@ -185,7 +185,7 @@ func (f form) comparesAsText(name string) bool {
 }
 
 // evaluate has the server run a statement on some archived rows, a portion at a time.
-func (s *shelf) evaluate(ctx context.Context, f form, columns []string, rows format.RowSet, work func(tx pgx.Tx, from string, args []any, numbers []int) error) error {
+func (s *archiveView) evaluate(ctx context.Context, f form, columns []string, rows format.RowSet, work func(tx pgx.Tx, from string, args []any, numbers []int) error) error {
 	had, places := f.placesOf(columns)
 	err := s.InPortions(ctx, f.archived, places, had, rows, func(given *search.Given, numbers []int) error {
 		return postgres.Read(ctx, s.pool, search.QueryTimeout, func(tx pgx.Tx) error {

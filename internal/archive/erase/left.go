@@ -13,7 +13,7 @@ import (
 )
 
 // countLeft tallies the live rows that are still there, and what each waits for.
-func (a *attempt) countLeft(ctx context.Context, left map[*step]int64) error {
+func (a *eraser) countLeft(ctx context.Context, left map[*step]int64) error {
 	for _, each := range a.steps {
 		switch {
 		case left[each] == 0:
@@ -28,7 +28,7 @@ func (a *attempt) countLeft(ctx context.Context, left map[*step]int64) error {
 	return nil
 }
 
-func (a *attempt) explain(ctx context.Context, tx pgx.Tx, st *step, holds []ledger.HoldCondition) error {
+func (a *eraser) explain(ctx context.Context, tx pgx.Tx, st *step, holds []ledger.HoldCondition) error {
 	outlook, err := survey.Outlook(ctx, tx, st.plan, holds)
 	if err != nil {
 		return err
@@ -64,7 +64,7 @@ func (a *attempt) explain(ctx context.Context, tx pgx.Tx, st *step, holds []ledg
 	return err
 }
 
-func (a *attempt) nameHolds(ctx context.Context, tx pgx.Tx, st *step, holds []ledger.HoldCondition) error {
+func (a *eraser) nameHolds(ctx context.Context, tx pgx.Tx, st *step, holds []ledger.HoldCondition) error {
 	for _, hold := range st.plan.BoundBy(holds) {
 		held, err := st.plan.Under([]ledger.HoldCondition{hold}).CountHeld(ctx, tx, st.plan.Whole())
 		if err != nil {
@@ -78,7 +78,7 @@ func (a *attempt) nameHolds(ctx context.Context, tx pgx.Tx, st *step, holds []le
 }
 
 // foreseeKeys gives a dry run the keys that the removal would bring.
-func (a *attempt) foreseeKeys(ctx context.Context, tx pgx.Tx, q *plan.Query) error {
+func (a *eraser) foreseeKeys(ctx context.Context, tx pgx.Tx, q *plan.Query) error {
 	keys := parentKeys{}
 	for _, node := range q.Nodes {
 		if len(node.Children) == 0 {

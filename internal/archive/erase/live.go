@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/attempt"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/engine/plan"
@@ -22,14 +23,14 @@ import (
 )
 
 const (
-	// batchUnits is how many units one transaction takes on.
+	// batchUnits is the most units that one transaction takes on.
 	batchUnits = 500
 	// maxPasses bounds the tries at rows that are busy, or that other rows must free first.
 	maxPasses = 8
 )
 
 // crossTables does all that can be done in the live tables, and counts what is left.
-func (a *attempt) crossTables(ctx context.Context) (err error) {
+func (a *eraser) crossTables(ctx context.Context) (err error) {
 	if a.entry.ArchiveOnly {
 		return nil
 	}
@@ -57,7 +58,7 @@ func (a *attempt) crossTables(ctx context.Context) (err error) {
 }
 
 // noteRowsElsewhere waits for the rows that are outside their table for a while, and may come back.
-func (a *attempt) noteRowsElsewhere(ctx context.Context) error {
+func (a *eraser) noteRowsElsewhere(ctx context.Context) error {
 	for _, each := range a.working() {
 		for _, caution := range each.plan.Cautions() {
 			a.live.wait("%s", caution)
@@ -74,7 +75,7 @@ func (a *attempt) noteRowsElsewhere(ctx context.Context) error {
 }
 
 // noteMoved waits for the subject to list each table to which a rule has moved rows of one of its own.
-func (a *attempt) noteMoved(ctx context.Context) error {
+func (a *eraser) noteMoved(ctx context.Context) error {
 	tables := catalog.New(a.pool)
 	for _, rule := range a.policy.Rules {
 		for i := 0; rule.To != "" && i < len(a.steps); i++ {
@@ -103,7 +104,7 @@ func (s *subject) lists(table *catalog.Table) bool {
 }
 
 // passes works through the steps until that changes nothing more. It returns those that still have rows, each with their count.
-func (a *attempt) passes(ctx context.Context) (left map[*step]int64, err error) {
+func (a *eraser) passes(ctx context.Context) (left map[*step]int64, err error) {
 	steps := a.steps
 	// A move rule may take a row from a table that is still to come into one that is done.
 	moves := slices.ContainsFunc(a.policy.Rules, func(rule policy.Rule) bool { return rule.Action == policy.ActionMove })
@@ -139,8 +140,8 @@ func (a *attempt) passes(ctx context.Context) (left map[*step]int64, err error) 
 }
 
 // begin gives a transaction the values of every step, since one step's SQL may hold another's. It returns the
-// users' holds. A restore's only keeps rules from undoing the restore.
-func (a *attempt) begin(ctx context.Context, tx pgx.Tx, lock bool) (holds []ledger.HoldCondition, err error) {
+// users' holds. The hold that a restore places is left out: it is there to stop rules, not erasures.
+func (a *eraser) begin(ctx context.Context, tx pgx.Tx, lock bool) (holds []ledger.HoldCondition, err error) {
 	if lock {
 		holds, err = ledger.LockHolds(ctx, tx)
 	} else {
@@ -156,7 +157,7 @@ func (a *attempt) begin(ctx context.Context, tx pgx.Tx, lock bool) (holds []ledg
 	return slices.DeleteFunc(holds, func(hold ledger.HoldCondition) bool { return slices.Contains(restores, hold.Name) }), err
 }
 
-func (a *attempt) read(ctx context.Context, work func(pgx.Tx, []ledger.HoldCondition) error) error {
+func (a *eraser) read(ctx context.Context, work func(pgx.Tx, []ledger.HoldCondition) error) error {
 	return postgres.ReadWithRetries(ctx, a.pool, func(tx pgx.Tx) error {
 		holds, err := a.begin(ctx, tx, false)
 		if err != nil {
@@ -167,7 +168,7 @@ func (a *attempt) read(ctx context.Context, work func(pgx.Tx, []ledger.HoldCondi
 }
 
 // look counts a step's rows, notes whose they are, and finds those that are due.
-func (a *attempt) look(ctx context.Context, st *step) (count int64, due []plan.RowID, err error) {
+func (a *eraser) look(ctx context.Context, st *step) (count int64, due []plan.RowID, err error) {
 	err = a.read(ctx, func(tx pgx.Tx, holds []ledger.HoldCondition) (err error) {
 		var values []int
 		err = tx.QueryRow(ctx, fmt.Sprintf(`
@@ -192,9 +193,10 @@ func (a *attempt) look(ctx context.Context, st *step) (count int64, due []plan.R
 }
 
 // apply deletes or redacts some due rows. The keys of the removed parents commit with their removal.
-func (a *attempt) apply(ctx context.Context, st *step, due []plan.RowID) error {
+func (a *eraser) apply(ctx context.Context, st *step, due []plan.RowID) (err error) {
 	var keys parentKeys
-	errand := purge.Errand{
+	var fence attempt.Fence
+	remover := purge.Remover{
 		Pool: a.pool, Rule: st.plan,
 		Begin: func(tx pgx.Tx) ([]ledger.HoldCondition, error) {
 			keys = parentKeys{}
@@ -211,15 +213,18 @@ func (a *attempt) apply(ctx context.Context, st *step, due []plan.RowID) error {
 			}
 			// Were the commit to fail, the attempt would end, and the next reads the keys from the ledger.
 			a.ring.add(keys)
-			return a.entry.Record(ctx, tx, a.progress(done, keys))
+			return a.entry.Record(ctx, tx, a.progress(done, keys, fence))
 		},
 	}
 	if len(st.plan.Nodes) > 1 {
-		errand.Proof.Digest = func(slot int, alias string) string { return a.keysSQL(st.plan.Tables[slot], alias) }
-		errand.Proof.See = func(_ int, _ plan.RowID, found []byte) { keys.addJSON(found) }
+		remover.Proof.Digest = func(slot int, alias string) string { return a.keysSQL(st.plan.Tables[slot], alias) }
+		remover.Proof.See = func(_ int, _ plan.RowID, found []byte) { keys.addJSON(found) }
 	}
-	for roots := range slices.Chunk(due, batchUnits) {
-		err := errand.Do(ctx, roots)
+	for roots := range slices.Chunk(due, min(batchUnits, pace.MaxRows(a.policy.Pace, 1))) {
+		if fence, err = a.attempt.Batch(ctx); err != nil {
+			return err
+		}
+		err := remover.Do(ctx, roots)
 		if postgres.Code(err) != "" && errors.Is(st.plan.Fingerprint.Check(ctx, a.pool), catalog.ErrChanged) {
 			return catalog.ErrChanged
 		}

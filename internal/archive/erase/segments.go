@@ -25,21 +25,21 @@ import (
 const maxSegmentsAtOnce = 2
 
 // crossArchive works through each segment that may have rows of the people.
-func (a *attempt) crossArchive(ctx context.Context) (err error) {
+func (a *eraser) crossArchive(ctx context.Context) (err error) {
 	a.upkeep = tally{}
 	if !a.dryRun {
 		if err := a.settleOthers(ctx); err != nil {
 			return err
 		}
 	}
-	found, err := a.shelf.Survey(ctx)
+	found, err := a.archive.Survey(ctx)
 	if err != nil {
 		return err
 	}
 	a.noteUnread(found)
 	var holds upkeep.Holds
 	if a.book != nil {
-		if holds, err = a.shelf.Holds(ctx); err != nil {
+		if holds, err = a.archive.Holds(ctx); err != nil {
 			return err
 		}
 	}
@@ -54,7 +54,7 @@ func (a *attempt) crossArchive(ctx context.Context) (err error) {
 }
 
 // settleOthers brings the segments that runs have in hand, or have left, to their end. A run archives the other rows of such a segment anew.
-func (a *attempt) settleOthers(ctx context.Context) error {
+func (a *eraser) settleOthers(ctx context.Context) error {
 	for deadline := time.Now().Add(postgres.LockRetryLimit); ; {
 		unsettled, err := a.book.UnsettledBefore(ctx, a.entry.CrossedAt)
 		if err != nil {
@@ -63,13 +63,13 @@ func (a *attempt) settleOthers(ctx context.Context) error {
 		again, uploading := false, ""
 		for _, segment := range unsettled {
 			switch {
-			case !a.shelf.Expects(segment.Segment):
+			case !a.archive.Expects(segment.Segment):
 			case segment.InUpload:
 				uploading = segment.Rule
 			case segment.State != ledger.SegmentDiscarded:
-				again, err = true, a.shelf.Settle(ctx, segment.Name)
+				again, err = true, a.archive.Settle(ctx, segment.Name)
 			default:
-				if err = a.shelf.Clear(ctx, segment.Segment); errors.Is(err, storage.ErrStillThere) {
+				if err = a.archive.Clear(ctx, segment.Segment); errors.Is(err, storage.ErrStillThere) {
 					a.upkeep.wait("%v", err)
 					err = nil
 				}
@@ -94,7 +94,7 @@ func (a *attempt) settleOthers(ctx context.Context) error {
 }
 
 // noteUnread waits for the files that may have rows, and that belong to no segment which can be read.
-func (a *attempt) noteUnread(found *search.Inventory) {
+func (a *eraser) noteUnread(found *search.Inventory) {
 	for _, fault := range found.Faults {
 		a.upkeep.wait("%v", fault)
 	}
@@ -105,14 +105,14 @@ func (a *attempt) noteUnread(found *search.Inventory) {
 	}
 	for _, entry := range found.Entries {
 		note := fmt.Sprintf("the ledger also has segments in %s, which this policy does not name: erase with the policy that does", entry.Archive)
-		if !a.shelf.Expects(entry) && entry.HasRemovals() && !slices.Contains(a.upkeep.Notes, note) {
+		if !a.archive.Expects(entry) && entry.HasRemovals() && !slices.Contains(a.upkeep.Notes, note) {
 			a.upkeep.Notes = append(a.upkeep.Notes, note)
 		}
 	}
 }
 
 // visit keeps what is wrong with one segment from stopping the others.
-func (a *attempt) visit(ctx context.Context, segment *search.Segment, holds upkeep.Holds) error {
+func (a *eraser) visit(ctx context.Context, segment *search.Segment, holds upkeep.Holds) error {
 	if again, err := a.needsVisit(ctx, segment); !again || err != nil {
 		return err
 	}
@@ -130,20 +130,20 @@ func (a *attempt) visit(ctx context.Context, segment *search.Segment, holds upke
 }
 
 // needsVisit spares a segment a second round unless new keys could find rows in it.
-func (a *attempt) needsVisit(ctx context.Context, segment *search.Segment) (bool, error) {
+func (a *eraser) needsVisit(ctx context.Context, segment *search.Segment) (bool, error) {
 	if _, visited := a.segments.get(segment.Origin()); !visited {
 		return true, ctx.Err()
 	}
 	for _, l := range a.links {
-		if forms, err := a.shelf.formsApart(ctx, segment.Manifest, l); len(forms) > 0 || err != nil {
+		if forms, err := a.archive.formsWithoutParents(ctx, segment.Manifest, l); len(forms) > 0 || err != nil {
 			return true, err
 		}
 	}
 	return false, nil
 }
 
-func (a *attempt) eraseFrom(ctx context.Context, segment *search.Segment, holds upkeep.Holds, left *tally) error {
-	v, err := a.shelf.judge(ctx, a.subject, segment)
+func (a *eraser) eraseFrom(ctx context.Context, segment *search.Segment, holds upkeep.Holds, left *tally) error {
+	v, err := a.archive.judge(ctx, a.subject, segment)
 	defer v.close()
 	left.matched = v.matched
 	if err != nil {
@@ -178,10 +178,14 @@ func (a *attempt) eraseFrom(ctx context.Context, segment *search.Segment, holds 
 	if before, _ := a.segments.get(segment.Origin()); before.rewritten {
 		done.Segments = 0
 	}
+	fence, err := a.attempt.Batch(ctx)
+	if err != nil {
+		return err
+	}
 	x.Entry, left.rewritten = *segment.Entry, true
-	return a.shelf.Excise(ctx, x, func(change ledger.Excision) error {
+	return a.archive.Excise(ctx, x, func(change ledger.Excision) error {
 		change.CheckedHolds, change.Record = holds.IDs(), receipt.RecordOf(segment.Manifest)
-		err := a.book.Excise(ctx, a.entry, change, a.progress(done, keys))
+		err := a.book.Excise(ctx, a.entry, change, a.progress(done, keys, fence))
 		if err == nil {
 			a.ring.add(keys)
 		}
@@ -190,7 +194,7 @@ func (a *attempt) eraseFrom(ctx context.Context, segment *search.Segment, holds 
 }
 
 // tidyArchive removes what is left of the segments that were swapped out, and the indexes that have their bounds.
-func (a *attempt) tidyArchive(ctx context.Context) error {
+func (a *eraser) tidyArchive(ctx context.Context) error {
 	if err := a.settleOthers(ctx); err != nil {
 		return err
 	}
@@ -206,7 +210,7 @@ func (a *attempt) tidyArchive(ctx context.Context) error {
 	for _, entry := range entries {
 		rules = append(rules, entry.Rule)
 	}
-	if err = a.shelf.RebuildIndexes(ctx, rules...); errors.Is(err, storage.ErrStillThere) {
+	if err = a.archive.RebuildIndexes(ctx, rules...); errors.Is(err, storage.ErrStillThere) {
 		a.upkeep.wait("%v", err)
 		return nil
 	}

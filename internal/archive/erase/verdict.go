@@ -24,7 +24,7 @@ func (s rowSets) count() (n int64) {
 
 // verdict is what an erasure means for one segment.
 type verdict struct {
-	*shelf
+	*archiveView
 	subject *subject
 	segment *search.Segment
 	// contents is nil until the segment is known to have some of the people's rows.
@@ -55,9 +55,9 @@ type branch struct {
 }
 
 // judge finds the people's rows in a segment. The caller closes the verdict, also after an error.
-func (s *shelf) judge(ctx context.Context, of *subject, segment *search.Segment) (*verdict, error) {
+func (s *archiveView) judge(ctx context.Context, of *subject, segment *search.Segment) (*verdict, error) {
 	tables := len(segment.Tables)
-	v := &verdict{shelf: s, subject: of, segment: segment, wanted: make(rowSets, tables), retained: make(rowSets, tables)}
+	v := &verdict{archiveView: s, subject: of, segment: segment, wanted: make(rowSets, tables), retained: make(rowSets, tables)}
 	for _, table := range segment.Tables {
 		v.names = append(v.names, table.String())
 	}
@@ -123,7 +123,7 @@ func (v *verdict) findPeople(ctx context.Context, at *place) error {
 
 // findChildren looks for rows whose parents were erased elsewhere.
 func (v *verdict) findChildren(ctx context.Context, l *link) error {
-	forms, err := v.formsApart(ctx, v.segment.Manifest, l)
+	forms, err := v.formsWithoutParents(ctx, v.segment.Manifest, l)
 	if err != nil {
 		return err
 	}
@@ -142,9 +142,9 @@ func (v *verdict) findChildren(ctx context.Context, l *link) error {
 	return nil
 }
 
-// formsApart returns the link's table where a segment may have its rows without their parents. Elsewhere
+// formsWithoutParents returns the link's table where a segment may have its rows without their parents. Elsewhere
 // the parent in the segment decides, since another row may have had the same key.
-func (s *shelf) formsApart(ctx context.Context, m *format.Manifest, l *link) ([]form, error) {
+func (s *archiveView) formsWithoutParents(ctx context.Context, m *format.Manifest, l *link) ([]form, error) {
 	forms, err := s.formsOf(ctx, m, l.table)
 	if err != nil {
 		return nil, err

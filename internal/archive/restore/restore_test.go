@@ -7,6 +7,7 @@ import (
 
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/engine/attempt"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/testkit/archivetest"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
@@ -33,7 +34,7 @@ func TestRestoreInsertsOnlyWhatIsMissing(t *testing.T) {
 	entry, _, err := book.BeginRestore(ctx, []byte(`{"rule": "orders"}`), "test")
 	require.NoError(t, err)
 	for range 2 {
-		require.NoError(t, Run(ctx, db.Pool, p, request, entry))
+		require.NoError(t, Run(ctx, db.Pool, p, request, entry.Token, attempt.Caller{}))
 		require.Equal(t, []string{"same", "live", "gone"}, db.Texts(notes))
 	}
 }

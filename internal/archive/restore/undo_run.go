@@ -42,6 +42,8 @@ func PlanUndo(ctx context.Context, book *ledger.Ledger, request Request) (*Undo,
 		return nil, refuse("the ledger has no run %d: ebb runs lists them", request.Run)
 	case err != nil:
 		return nil, err
+	case run.Kind != ledger.KindRules:
+		return nil, refuse("run %d (%s) applied no rule, and cannot be undone", request.Run, run.Job)
 	case run.EndedAt == nil:
 		return nil, refuse("run %d has not ended: stop it with ebb cancel, and then undo it", request.Run)
 	}

@@ -8,14 +8,19 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/receipt"
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/archive/storage"
+	"github.com/ebb/ebb/internal/engine/attempt"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
 )
+
+var expiryKind = ledger.Kind{Name: "expiry", Job: "Expiry", Counts: "expired rows"}
 
 // Terms says which segments expire.
 type Terms struct {
@@ -28,8 +33,7 @@ type Terms struct {
 	// Confirm says that Keep is the policy's period, and that later runs may go by it too.
 	Confirm bool
 	DryRun  bool
-	// By and TaskQueue are for the receipt.
-	By, TaskQueue string
+	Caller  attempt.Caller
 }
 
 // dueSegment is a segment that is past its period and its grace.
@@ -47,6 +51,8 @@ type expiring struct {
 	now time.Time
 	// outdated means that a plan has found a ledger of an earlier release, which it must not upgrade.
 	outdated bool
+	// due has the segments that are still to be decided.
+	due []dueSegment
 	// batch joins the discards in one receipt.
 	batch string
 	// given has the periods that policies have given each rule.
@@ -54,13 +60,14 @@ type expiring struct {
 }
 
 // Expire removes the sealed segments whose newest age is past their period, unless their grace or a
-// hold keeps them. It removes only files that the ledger lists.
+// hold keeps them. It removes only files that the ledger lists. If any are due, it is a run that can be steered.
 func (r *Keeper) Expire(ctx context.Context, terms Terms) (Expiry, error) {
 	e := &expiring{Keeper: r, Terms: terms, batch: rand.Text(), result: Expiry{DryRun: terms.DryRun, Held: map[string]int{}, Doubted: map[string]int{}, Longer: map[string]int{}}}
 	err := e.run(ctx)
 	for _, expired := range e.result.Rules {
-		if err == nil && !terms.DryRun {
-			err = r.refreshIndex(ctx, expired.Rule)
+		// Also after a stop, since the index has the bounds of what is gone.
+		if !terms.DryRun {
+			err = cmp.Or(err, r.refreshIndex(ctx, expired.Rule))
 		}
 	}
 	return e.result, err
@@ -83,6 +90,24 @@ func (e *expiring) run(ctx context.Context) error {
 	if due = append(due, copies...); err != nil || len(due) == 0 {
 		return err
 	}
+	// A unit's earlier form is decided first, since its later forms stay for as long as it does.
+	slices.SortStableFunc(due, func(a, b dueSegment) int { return a.ReadAt.Compare(b.ReadAt) })
+	e.due = due
+	if e.DryRun {
+		return e.removeDue(ctx, nil)
+	}
+	return attempt.Job{Caller: e.Caller, Kind: expiryKind, Pool: e.pool, Policy: e.policy, Leaves: e.firstFault}.Do(ctx, e.removeDue)
+}
+
+func (e *expiring) firstFault() string {
+	if len(e.result.Faults) == 0 {
+		return ""
+	}
+	return e.result.Faults[0].Error()
+}
+
+// removeDue takes the due segments one at a time, so that no file goes after a pause but those of the segment in hand. A dry run has no attempt.
+func (e *expiring) removeDue(ctx context.Context, at *attempt.Attempt) error {
 	holds, err := e.readHolds(ctx, e.now)
 	if err != nil {
 		return err
@@ -91,21 +116,22 @@ func (e *expiring) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A unit's earlier form is decided first, since its later forms stay for as long as it does.
-	slices.SortStableFunc(due, func(a, b dueSegment) int { return a.ReadAt.Compare(b.ReadAt) })
-	var discarded []ledger.Segment
-	for _, s := range due {
-		goes, err := e.decide(ctx, s, holds, staying)
+	for ; len(e.due) > 0; e.due = e.due[1:] {
+		s := e.due[0]
+		goes, err := e.decide(ctx, at, s, holds, staying)
 		if err = e.noteFault(s.Entry.Files[0], err); err != nil {
-			return errors.Join(err, e.clear(ctx, discarded))
+			return err
 		}
-		if goes {
-			e.result.count(s)
-			discarded = append(discarded, *s.Entry)
-			staying = slices.DeleteFunc(staying, func(other *search.Segment) bool { return other.Segment == s.Entry.Name })
+		if !goes {
+			continue
+		}
+		e.result.count(s)
+		staying = slices.DeleteFunc(staying, func(other *search.Segment) bool { return other.Segment == s.Entry.Name })
+		if err := e.clear(ctx, *s.Entry); err != nil {
+			return err
 		}
 	}
-	return e.clear(ctx, discarded)
+	return nil
 }
 
 // periodOf returns the shortest period that a segment can have, or nil for one that stays. Recorded is the period that it was written with.
@@ -231,7 +257,7 @@ func (e *expiring) allIfRestored(ctx context.Context) ([]*search.Segment, error)
 }
 
 // decide discards a due segment in the ledger, unless something still needs it.
-func (e *expiring) decide(ctx context.Context, s dueSegment, holds []hold, staying []*search.Segment) (goes bool, err error) {
+func (e *expiring) decide(ctx context.Context, at *attempt.Attempt, s dueSegment, holds []hold, staying []*search.Segment) (goes bool, err error) {
 	var checked []int64
 	for _, h := range holds {
 		checked = append(checked, h.ID)
@@ -258,7 +284,15 @@ func (e *expiring) decide(ctx context.Context, s dueSegment, holds []hold, stayi
 	if e.DryRun {
 		return true, nil
 	}
-	newHold, err := e.Ledger.DiscardUnlessHeld(ctx, *s.Entry, checked, e.eventOf(s))
+	fence, err := at.Batch(ctx)
+	if err != nil {
+		return false, err
+	}
+	var rows int64
+	for _, table := range s.Tables {
+		rows += table.Rows
+	}
+	newHold, err := e.Ledger.DiscardUnlessHeld(ctx, *s.Entry, checked, e.eventOf(s), func(tx pgx.Tx) error { return fence(tx, rows, rows) })
 	if errors.Is(err, ledger.ErrSegmentMoved) {
 		return false, nil // another run was faster
 	}
@@ -275,32 +309,29 @@ func (e *expiring) eventOf(s dueSegment) ledger.Event {
 	if s.Undo {
 		record.Cutoff = s.keep.Before(e.now)
 	}
-	cause := ledger.Cause{By: e.By, Archive: e.policy.Archive.URL, TaskQueue: e.TaskQueue, PolicyHash: e.policy.Hash}
+	cause := ledger.Cause{By: e.Caller.StartedBy, Archive: e.policy.Archive.URL, TaskQueue: e.Caller.TaskQueue, PolicyHash: e.policy.Hash}
 	if e.result.Segments == 0 {
 		cause.PolicyText = e.policy.TextWithoutSecrets()
 	}
 	return ledger.Event{ID: ledger.RemovalID(s.Entry.Name), Batch: e.batch, Kind: ledger.EventExpiry, Cause: cause, Detail: ledger.EventDetail{Removed: &record}}
 }
 
-// clear removes discarded segments' files. The ledger keeps a segment until they are gone, so later runs try again.
-func (e *expiring) clear(ctx context.Context, discarded []ledger.Segment) error {
-	if e.DryRun || len(discarded) == 0 {
+// clear removes a discarded segment's files. The ledger keeps the segment until they are gone, so later runs try again.
+func (e *expiring) clear(ctx context.Context, segment ledger.Segment) error {
+	if e.DryRun {
 		return nil
 	}
-	// A standby that lacks the discards must find itself behind.
+	// A standby that lacks the discard must find itself behind.
 	if err := e.MarkOwned(ctx); err != nil {
 		return err
 	}
-	for _, segment := range discarded {
-		err := e.Clear(ctx, segment)
-		if err == nil {
-			err = e.Ledger.ForgetSegments(ctx, segment.Name)
-		}
-		if errors.Is(err, storage.ErrStillThere) {
-			e.result.StillThere = append(e.result.StillThere, err.Error())
-		} else if err != nil {
-			return err
-		}
+	err := e.Clear(ctx, segment)
+	if errors.Is(err, storage.ErrStillThere) {
+		e.result.StillThere = append(e.result.StillThere, err.Error())
+		return nil
 	}
-	return nil
+	if err != nil {
+		return err
+	}
+	return e.Ledger.ForgetSegments(ctx, segment.Name)
 }

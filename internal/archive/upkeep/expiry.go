@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/human"
 )
 
 // Expiry is what became of the segments that are past their period, or what would in a dry run.
@@ -65,7 +66,7 @@ func (e Expiry) Notes() (notes []string) {
 	if e.DryRun {
 		expired = "segments that would expire"
 	}
-	note(e.Segments, "%s: %d, with %d rows", expired, e.Segments, e.Rows)
+	note(e.Segments, "%s: %d, with %s", expired, e.Segments, human.Counted(e.Rows, "row"))
 	note(e.Waiting, "segments that stay until an earlier form of a unit in them expires: %d", e.Waiting)
 	for _, hold := range slices.Sorted(maps.Keys(e.Held)) {
 		note(e.Held[hold], "segments that hold %s keeps: %d", hold, e.Held[hold])

@@ -84,7 +84,7 @@ func (l *Ledger) Apply(ctx context.Context, queue string, p *policy.Policy, sear
 		if err := saveApplied(ctx, tx, queue, next); err != nil {
 			return err
 		}
-		rows, _ := tx.Query(ctx, `SELECT id FROM ebb.run WHERE ended_at IS NULL AND task_queue IN ($1, '') AND edition <> $2 ORDER BY id`, queue, next.Edition)
+		rows, _ := tx.Query(ctx, `SELECT id FROM ebb.run WHERE ended_at IS NULL AND task_queue IN ($1, '') AND edition <> $2 AND kind <> 'restore' ORDER BY id`, queue, next.Edition)
 		ended, err = pgx.CollectRows(rows, pgx.RowTo[int64])
 		for i := 0; err == nil && i < len(ended); i++ {
 			err = endRun(ctx, tx, ended[i], job.StatusUnfinished, string(ErrSuperseded))

@@ -43,17 +43,22 @@ type Erasure struct {
 	// Cause is for the receipt, and is set by the attempt. There is none without an archive.
 	Cause Cause
 
-	fence int64
+	// lane is the attempt's, and nil in a request that was only read.
+	lane *Lane
 }
 
 const erasureColumns = `token::text, subject, people, ids, parent_keys, key, requested_by, requested_at, finished_at, id, clean_before, crossed_at, archive_only,
-	coalesce(rests_until > now(), false), coalesce(finished_at, now()) - requested_at, matched, report, fence, coalesce(lease_until > now(), false)`
+	coalesce(rests_until > now(), false), coalesce(finished_at, now()) - requested_at, matched, report,
+	EXISTS (` + erasureAtWork + ` AND run.token = erasure.token::text)`
+
+const erasureAtWork = `SELECT FROM ebb.run JOIN ebb.rule_run r ON r.run = run.id
+	WHERE ` + openJob + ` AND run.kind = 'erasure' AND r.status = 'running' AND r.lease_until > now()`
 
 func scanErasure(row pgx.CollectableRow) (e Erasure, err error) {
 	var leased bool
 	r := &e.Report
 	err = row.Scan(&e.Token, &e.Subject, &e.People, &e.IDs, &e.ParentKeys, &e.Key, &e.RequestedBy, &e.RequestedAt, &e.FinishedAt,
-		&e.ID, &e.CleanBefore, &e.CrossedAt, &e.ArchiveOnly, &e.Resting, &e.Age, &e.Matched, r, &e.fence, &leased)
+		&e.ID, &e.CleanBefore, &e.CrossedAt, &e.ArchiveOnly, &e.Resting, &e.Age, &e.Matched, r, &leased)
 	r.Erasure, r.Subject, r.IDs, r.Tables = e.ID, e.Subject, e.People, append([]job.ErasedTable{}, r.Tables...)
 	switch {
 	case e.FinishedAt != nil:
@@ -104,32 +109,51 @@ func (l *Ledger) ErasureStates(ctx context.Context) ([]ErasureState, error) {
 }
 
 // restartRestores shuts out the attempts at the restores under way. The next ones see the erasures as they are then.
-const restartRestores = `UPDATE ebb.restore SET fence = fence + 1 WHERE status = 'running'`
+func restartRestores(ctx context.Context, tx pgx.Tx) error {
+	// An attempt that begins too late for the second statement waits for these locks.
+	if _, err := tx.Exec(ctx, `SELECT FROM ebb.restore WHERE status = 'running' ORDER BY id FOR NO KEY UPDATE`); err != nil {
+		return err
+	}
+	return fenceJobs(ctx, tx, `kind = $1`, RestoreKind.Name)
+}
 
 // AddErasure records a request as open, unless the ledger has it. With archiveIsClean, only the
 // segments that are read from now on can have the people.
 func (l *Ledger) AddErasure(ctx context.Context, r ErasureRecord, archiveIsClean bool) error {
-	_, err := l.exec(ctx, `
-		WITH restores AS (`+restartRestores+`)
+	return l.write(ctx, func(tx pgx.Tx) error {
+		if err := restartRestores(ctx, tx); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, `
 		INSERT INTO ebb.erasure (token, subject, people, ids, parent_keys, key, requested_by, requested_at, clean_before)
 		VALUES ($1, $2, $3, $4, coalesce($5::bytea[], '{}'), $6, $7, $8, CASE WHEN $9 THEN now() ELSE 'epoch' END) ON CONFLICT (token) DO NOTHING`,
-		r.Token, r.Subject, r.People, r.IDs, r.ParentKeys, r.Key, r.RequestedBy, r.RequestedAt, archiveIsClean)
-	return err
+			r.Token, r.Subject, r.People, r.IDs, r.ParentKeys, r.Key, r.RequestedBy, r.RequestedAt, archiveIsClean)
+		return err
+	})
 }
 
-const reopenSQL = `
-	UPDATE ebb.erasure SET archive_only = archive_only OR finished_at IS NOT NULL, finished_at = NULL, clean_before = 'epoch', rests_until = NULL, fence = fence + 1`
+// reopenErasures has some requests look through the whole archive again, and shuts out the attempts at them.
+func reopenErasures(ctx context.Context, tx pgx.Tx, which string, args ...any) error {
+	rows, _ := tx.Query(ctx, `
+		UPDATE ebb.erasure SET archive_only = archive_only OR finished_at IS NOT NULL, finished_at = NULL, clean_before = 'epoch', rests_until = NULL
+		WHERE `+which+` RETURNING token::text`, args...)
+	tokens, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil || len(tokens) == 0 {
+		return err
+	}
+	return fenceJobs(ctx, tx, `token = ANY($1)`, tokens)
+}
 
 // ReopenErasure has a request look through the whole archive again.
 func (l *Ledger) ReopenErasure(ctx context.Context, token string) error {
-	_, err := l.exec(ctx, reopenSQL+` WHERE token::text = $1`, token)
-	return err
+	return l.write(ctx, func(tx pgx.Tx) error { return reopenErasures(ctx, tx, `token::text = $1`, token) })
 }
 
 // ReopenErasuresAfter is ReopenErasure for each request that a segment which was read at this moment has escaped.
 func (l *Ledger) ReopenErasuresAfter(ctx context.Context, readAt time.Time) error {
-	_, err := l.exec(ctx, reopenSQL+` WHERE greatest(crossed_at, clean_before) >= $1`, readAt)
-	return err
+	return l.write(ctx, func(tx pgx.Tx) error {
+		return reopenErasures(ctx, tx, `greatest(crossed_at, clean_before) >= $1`, readAt)
+	})
 }
 
 // ErasedSince reports whether an erasure has worked on the live tables since a moment.

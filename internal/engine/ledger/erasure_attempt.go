@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -10,37 +9,20 @@ import (
 	"github.com/ebb/ebb/job"
 )
 
-// erasureLock orders the attempts that begin at one moment: "ebb_eras".
+// erasureLock keeps an erasure from beginning beside a transaction that has seen none at work: "ebb_eras".
 const erasureLock int64 = 0x6562625f65726173
 
-// ErrErasureBusy means that another request is being worked on. Two would discard each other's copies of a segment.
-var ErrErasureBusy = errors.New("another erasure is at work")
-
-// EnterErasure starts an attempt at a request, and shuts out every earlier one. It changes nothing of a finished one.
-func (l *Ledger) EnterErasure(ctx context.Context, token string) (e Erasure, err error) {
+// EnterErasure reads a request for the attempt that has this lane.
+func (l *Ledger) EnterErasure(ctx context.Context, token string, lane *Lane) (e Erasure, err error) {
 	err = l.write(ctx, func(tx pgx.Tx) (err error) {
 		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1)`, erasureLock); err != nil {
 			return err
 		}
-		var busy bool
-		if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM ebb.erasure WHERE lease_until > now() AND token::text <> $1)`, token).Scan(&busy); err != nil {
-			return err
-		}
-		if busy {
-			return ErrErasureBusy
-		}
-		e, err = oneErasure(tx.Query(ctx, `
-			UPDATE ebb.erasure SET fence = fence + 1, lease_until = CASE WHEN finished_at IS NULL THEN now() + $2 END
-			WHERE token::text = $1 RETURNING `+erasureColumns, token, leaseTerm))
+		e, err = oneErasure(tx.Query(ctx, `SELECT `+erasureColumns+` FROM ebb.erasure WHERE token::text = $1 FOR NO KEY UPDATE`, token))
 		return err
 	})
+	e.lane = lane
 	return e, err
-}
-
-// RenewErasure extends the attempt's lease.
-func (l *Ledger) RenewErasure(ctx context.Context, e Erasure) error {
-	_, err := l.exec(ctx, `UPDATE ebb.erasure SET lease_until = now() + $3 WHERE id = $1 AND fence = $2 AND lease_until IS NOT NULL`, e.ID, e.fence, leaseTerm)
-	return err
 }
 
 // ErasureProgress is what one transaction adds to a request.
@@ -49,15 +31,21 @@ type ErasureProgress struct {
 	Segments int
 	// Matched is a bitmap of IDs, and ParentKeys are encrypted. Both may be nil.
 	Matched, ParentKeys []byte
+	// Fence, if set, passes the fence with the batch's counts.
+	Fence func(pgx.Tx) error
 }
 
 // change passes the fence, and stores the report as edit leaves it.
 func (e Erasure) change(ctx context.Context, tx pgx.Tx, more ErasureProgress, edit func(*job.ErasureReport)) error {
 	var report job.ErasureReport
 	var matched []byte
-	err := tx.QueryRow(ctx, `SELECT report, matched FROM ebb.erasure WHERE id = $1 AND fence = $2 FOR NO KEY UPDATE`, e.ID, e.fence).Scan(&report, &matched)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return ErrFenced
+	err := tx.QueryRow(ctx, `SELECT report, matched FROM ebb.erasure WHERE id = $1 FOR NO KEY UPDATE`, e.ID).Scan(&report, &matched)
+	switch {
+	case err != nil:
+	case more.Fence != nil:
+		err = more.Fence(tx)
+	default:
+		err = e.lane.Pass(ctx, tx)
 	}
 	if err != nil {
 		return err
@@ -87,7 +75,10 @@ func (l *Ledger) CrossErasure(ctx context.Context, e Erasure) (at time.Time, err
 		if err := e.Record(ctx, tx, ErasureProgress{}); err != nil {
 			return err
 		}
-		return tx.QueryRow(ctx, `WITH restores AS (`+restartRestores+`) UPDATE ebb.erasure SET crossed_at = now() WHERE id = $1 RETURNING crossed_at`, e.ID).Scan(&at)
+		if err := restartRestores(ctx, tx); err != nil {
+			return err
+		}
+		return tx.QueryRow(ctx, `UPDATE ebb.erasure SET crossed_at = now() WHERE id = $1 RETURNING crossed_at`, e.ID).Scan(&at)
 	})
 	return at, err
 }
@@ -111,7 +102,7 @@ func (l *Ledger) EndErasure(ctx context.Context, e Erasure, outcome job.ErasureR
 			return err
 		}
 		_, err = tx.Exec(ctx, `
-			UPDATE ebb.erasure SET lease_until = NULL, finished_at = CASE WHEN $2::text = 'completed' THEN now() END,
+			UPDATE ebb.erasure SET finished_at = CASE WHEN $2::text = 'completed' THEN now() END,
 				rests_until = CASE WHEN $2::text = 'unfinished' THEN now() + interval '1 hour' END
 			WHERE id = $1`, e.ID, outcome.Status)
 		// One that waits is tried again and again, and gets no receipt for each try.
@@ -165,7 +156,7 @@ func (l *Ledger) Excise(ctx context.Context, e Erasure, x Excision, more Erasure
 		if err := e.Record(ctx, tx, more); err != nil {
 			return err
 		}
-		if _, err := tx.Exec(ctx, restartRestores); err != nil {
+		if err := restartRestores(ctx, tx); err != nil {
 			return err
 		}
 		x.Original.State, x.Copy.State = SegmentDiscarded, SegmentSealed

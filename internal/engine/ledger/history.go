@@ -43,6 +43,9 @@ type Summary struct {
 	Archived int64   `json:"archived"`
 	// Reason says why the run could not start.
 	Reason string `json:"reason,omitempty"`
+	// Kind is KindRules, or the name of another kind of job. Parent is the run of rules that such a job follows.
+	Kind   string `json:"kind"`
+	Parent int64  `json:"parent,omitempty"`
 }
 
 const summarySQL = `
@@ -50,7 +53,7 @@ const summarySQL = `
 			WHEN greatest(rules.lease_until, started_at + $1) < now() THEN 'stalled' ELSE status END,
 		started_by, policy_hash, workflow_id, execution, as_of, started_at, ended_at,
 		round(extract(epoch FROM coalesce(ended_at, greatest(rules.lease_until - $1, started_at)) - started_at), 3)::float8,
-		coalesce(rules.deleted, 0), coalesce(rules.archived, 0), coalesce(start_failure, '')
+		coalesce(rules.deleted, 0), coalesce(rules.archived, 0), coalesce(start_failure, ''), kind, coalesce(parent, 0)
 	FROM ebb.run, LATERAL (
 		SELECT bool_or(paused AND r.ended_at IS NULL) AS paused, max(lease_until) AS lease_until,
 			(sum(n) FILTER (WHERE action <> 'redact'))::bigint AS deleted, (sum(n) FILTER (WHERE action = 'archive'))::bigint AS archived
@@ -199,7 +202,7 @@ func (l *Ledger) HasRunOf(ctx context.Context, scheduleID, startedBy string) (fo
 
 // LastStartedBy returns someone's latest run, or the zero value.
 func (l *Ledger) LastStartedBy(ctx context.Context, who string) (Summary, error) {
-	found, err := l.summaries(ctx, `WHERE started_by = $2 ORDER BY id DESC LIMIT 1`, who)
+	found, err := l.summaries(ctx, `WHERE started_by = $2 AND kind = 'rules' ORDER BY id DESC LIMIT 1`, who)
 	if len(found) == 0 {
 		return Summary{}, err
 	}

@@ -196,7 +196,7 @@ func (l *Ledger) HoldRecords(ctx context.Context) ([]HoldRecord, error) {
 
 // DiscardUnlessHeld discards a sealed segment, unless a user's hold is in force that is not among
 // those which it was checked against. It returns that hold. The event commits with the discard.
-func (l *Ledger) DiscardUnlessHeld(ctx context.Context, segment Segment, checked []int64, expiry Event) (hold string, err error) {
+func (l *Ledger) DiscardUnlessHeld(ctx context.Context, segment Segment, checked []int64, expiry Event, fence func(pgx.Tx) error) (hold string, err error) {
 	err = l.write(ctx, func(tx pgx.Tx) (err error) {
 		if hold, err = lockAndFindNewHold(ctx, tx, checked); err != nil || hold != "" {
 			return err
@@ -205,7 +205,10 @@ func (l *Ledger) DiscardUnlessHeld(ctx context.Context, segment Segment, checked
 		if err := SaveSegment(ctx, tx, segment, SegmentSealed); err != nil {
 			return err
 		}
-		return addEvent(ctx, tx, expiry)
+		if err := addEvent(ctx, tx, expiry); err != nil {
+			return err
+		}
+		return fence(tx)
 	})
 	return hold, err
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 )
 
 // Segments lists the segments of some rules, or of all if there are none, without their Roots.
@@ -105,14 +106,20 @@ func (s Segment) MayBeReplaced() bool { return s.State == SegmentDiscarded && s.
 // may have replaced, if these are cleared or among the present ones, so that their files are adopted and not removed.
 // The erasures that a present one has escaped are opened again.
 func (l *Ledger) ForgetLost(ctx context.Context, lost, present []string) error {
-	_, err := l.exec(ctx, `
+	return l.write(ctx, func(tx pgx.Tx) error {
+		var oldest pgtype.Timestamptz
+		err := tx.QueryRow(ctx, `
 		WITH gone AS (
 			DELETE FROM ebb.segment WHERE name = ANY($1) OR state = 'discarded' AND checksum <> '' AND (cleared_at IS NOT NULL OR name = ANY($2))
 				AND rule IN (SELECT rule FROM ebb.segment WHERE name = ANY($1))
 			RETURNING name, read_at),
-		restores AS (DELETE FROM ebb.restore_segment WHERE segment IN (SELECT name FROM gone))`+reopenSQL+`
-		WHERE greatest(crossed_at, clean_before) >= (SELECT min(coalesce(read_at, '-infinity')) FROM gone WHERE name = ANY($2))`, lost, present)
-	return err
+		restores AS (DELETE FROM ebb.restore_segment WHERE segment IN (SELECT name FROM gone))
+		SELECT min(coalesce(read_at, '-infinity')) FROM gone WHERE name = ANY($2)`, lost, present).Scan(&oldest)
+		if err != nil {
+			return err
+		}
+		return reopenErasures(ctx, tx, `greatest(crossed_at, clean_before) >= $1`, oldest)
+	})
 }
 
 // Restored is the root rows that one restore put back from a segment.

@@ -152,6 +152,24 @@ func (l *Lane) ReportMore(ctx context.Context) error {
 	return err
 }
 
+// Pass passes the fence in a transaction that adds no counts.
+func (l *Lane) Pass(ctx context.Context, tx pgx.Tx) error {
+	_, err := l.Record(ctx, tx, Counts{Copied: true})
+	return err
+}
+
+// Owed is how long to wait until the work so far is paid for. It fails as the fence would, and so saves work that could not commit.
+func (l *Lane) Owed(ctx context.Context) (pause time.Duration, err error) {
+	err = l.pool.QueryRow(ctx, `
+		SELECT greatest(paced_until - clock_timestamp(), '0') FROM ebb.rule_run
+		WHERE run = $1 AND rule = $2 AND status = 'running' AND fences[$3] = $4 AND NOT paused AND coalesce(closes_at > clock_timestamp(), true)`,
+		l.Run, l.Rule, l.Number, l.fence).Scan(&pause)
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = l.refusal(ctx, l.pool)
+	}
+	return pause, err
+}
+
 // refusal says why the fence is shut.
 func (l *Lane) refusal(ctx context.Context, db postgres.Querier) error {
 	var running, latest, closed bool
@@ -164,7 +182,7 @@ func (l *Lane) refusal(ctx context.Context, db postgres.Querier) error {
 	case err != nil || !latest:
 		return ErrFenced
 	case closed:
-		return errWindowClosed
+		return ErrWindowClosed
 	}
 	return ErrPaused // or it was a moment ago
 }

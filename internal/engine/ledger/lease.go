@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgerrcode"
@@ -34,6 +35,14 @@ type RuleRun struct {
 // RuleRun returns the handle of one rule in one run.
 func (l *Ledger) RuleRun(run int64, rule string) RuleRun {
 	return RuleRun{Ledger: l, Run: run, Rule: rule}
+}
+
+// Label names the rule in metrics. All jobs of one kind share a label.
+func (r RuleRun) Label() string {
+	if kind, _, numbered := strings.Cut(r.Rule, " "); numbered && strings.HasPrefix(kind, "(") {
+		return kind + ")"
+	}
+	return r.Rule
 }
 
 // State reads the rule's state.
@@ -100,7 +109,7 @@ func (r RuleRun) tryAcquire(ctx context.Context, tx pgx.Tx) (holder int64, until
 // has, and the runs that stalled while they had no lease.
 func (l *Ledger) AbandonLost(ctx context.Context, run int64, known []string) error {
 	return l.write(ctx, func(tx pgx.Tx) error {
-		if err := abandon(ctx, tx, run, `rule <> ALL($2::text[])`, known); err != nil {
+		if err := abandon(ctx, tx, run, `rule <> ALL($2::text[]) AND NOT (paused AND starts_with(rule, '('))`, known); err != nil {
 			return err
 		}
 		return abandonBetweenRules(ctx, tx, run, known)

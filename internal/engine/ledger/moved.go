@@ -101,7 +101,7 @@ func KeepErasuresOut(ctx context.Context, tx pgx.Tx) error {
 		return err
 	}
 	var busy bool
-	if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM ebb.erasure WHERE lease_until > now())`).Scan(&busy); err != nil || !busy {
+	if err := tx.QueryRow(ctx, `SELECT EXISTS (`+erasureAtWork+`)`).Scan(&busy); err != nil || !busy {
 		return err
 	}
 	return Unfinished("an erasure is at work: run again when it has ended")

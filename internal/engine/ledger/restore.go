@@ -24,7 +24,8 @@ type Restore struct {
 	StartedBy string
 	Outcome   RestoreOutcome
 
-	fence int64
+	// lane is the attempt's, and nil in a restore that was only read.
+	lane *Lane
 }
 
 // RestoreOutcome is a restore's report, with the row data that workflow history must not have.
@@ -73,13 +74,13 @@ func (r Restore) holdReason() string {
 	return "restored from the archive of rule " + r.Outcome.Rule
 }
 
-const restoreColumns = `id, token::text, request, started_by, fence, outcome, status, reason, request->>'rule', coalesce((request->>'run')::bigint, 0),
+const restoreColumns = `id, token::text, request, started_by, outcome, status, reason, request->>'rule', coalesce((request->>'run')::bigint, 0),
 	EXISTS (SELECT FROM ebb.hold WHERE hold.restore = restore.id AND released_at IS NULL)`
 
 func scanRestore(row pgx.Row) (r Restore, err error) {
 	var held bool
 	o := &r.Outcome
-	err = row.Scan(&r.ID, &r.Token, &r.Request, &r.StartedBy, &r.fence, o, &o.Status, &o.Reason, &o.Rule, &o.Undoes, &held)
+	err = row.Scan(&r.ID, &r.Token, &r.Request, &r.StartedBy, o, &o.Status, &o.Reason, &o.Rule, &o.Undoes, &held)
 	o.Hold, o.Tables = "", append([]job.RestoredTable{}, o.Tables...)
 	if held {
 		o.Hold = r.HoldName()
@@ -108,38 +109,46 @@ func (l *Ledger) Restore(ctx context.Context, token string) (Restore, error) {
 	return scanRestore(l.pool.QueryRow(ctx, `SELECT `+restoreColumns+` FROM ebb.restore WHERE token::text = $1`, token))
 }
 
-// EnterRestore starts an attempt at a restore, and shuts out every earlier one.
-func (l *Ledger) EnterRestore(ctx context.Context, token string) (r Restore, err error) {
+// EnterRestore reads a restore for the attempt that has this lane.
+func (l *Ledger) EnterRestore(ctx context.Context, token string, lane *Lane) (r Restore, err error) {
 	err = l.write(ctx, func(tx pgx.Tx) (err error) {
-		r, err = scanRestore(tx.QueryRow(ctx, `UPDATE ebb.restore SET fence = fence + 1 WHERE token::text = $1 RETURNING `+restoreColumns, token))
+		r, err = scanRestore(tx.QueryRow(ctx, `SELECT `+restoreColumns+` FROM ebb.restore WHERE token::text = $1 FOR NO KEY UPDATE`, token))
 		return err
 	})
 	if err == nil && r.Outcome.Status != job.StatusRunning {
 		err = ErrStopped
 	}
+	r.lane = lane
 	return r, err
 }
 
-// EndRestore ends a restore, unless it has ended already, and drops its holds that protect nothing.
+// EndRestore ends a restore and its run, unless they have ended already, and drops its holds that protect nothing.
 func (l *Ledger) EndRestore(ctx context.Context, token string, status job.Status, reason string) (Restore, error) {
-	err := l.write(ctx, func(tx pgx.Tx) error {
-		var id int64
-		err := tx.QueryRow(ctx, `UPDATE ebb.restore SET status = $2, reason = $3, ended_at = now() WHERE token::text = $1 AND status = 'running' RETURNING id`,
-			token, status, reason).Scan(&id)
-		if err != nil {
-			return err
-		}
-		_, err = tx.Exec(ctx, `
-			WITH idle AS (DELETE FROM ebb.hold WHERE restore = $1 AND NOT EXISTS (SELECT FROM ebb.held_range WHERE held_range.hold = hold.id)),
-				told AS (UPDATE ebb.event SET detail = detail || jsonb_build_object('read', ARRAY(SELECT segment FROM ebb.restore_segment WHERE restore = $1))
-					WHERE restore = $1)
-			DELETE FROM ebb.restore_segment WHERE restore = $1 AND restored IS NULL`, id)
-		return err
-	})
-	if err != nil && !errors.Is(err, pgx.ErrNoRows) {
+	if err := l.write(ctx, func(tx pgx.Tx) error { return endRestore(ctx, tx, token, status, reason) }); err != nil {
 		return Restore{}, err
 	}
 	return l.Restore(ctx, token)
+}
+
+func endRestore(ctx context.Context, tx pgx.Tx, token string, status job.Status, reason string) error {
+	var id int64
+	err := tx.QueryRow(ctx, `UPDATE ebb.restore SET status = $2, reason = $3, ended_at = now() WHERE token::text = $1 AND status = 'running' RETURNING id`,
+		token, status, reason).Scan(&id)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(ctx, `
+		WITH idle AS (DELETE FROM ebb.hold WHERE restore = $1 AND NOT EXISTS (SELECT FROM ebb.held_range WHERE held_range.hold = hold.id)),
+			told AS (UPDATE ebb.event SET detail = detail || jsonb_build_object('read', ARRAY(SELECT segment FROM ebb.restore_segment WHERE restore = $1))
+				WHERE restore = $1)
+		DELETE FROM ebb.restore_segment WHERE restore = $1 AND restored IS NULL`, id)
+	if err != nil {
+		return err
+	}
+	return endJobs(ctx, tx, status, reason, `token = $1`, token)
 }
 
 // RestoreProgress is what a restore has done with one segment, as bitmaps of its root rows.
@@ -170,8 +179,9 @@ func (r Restore) Record(ctx context.Context, tx pgx.Tx, more RestoreOutcome, pro
 		return err
 	case now.Outcome.Status != job.StatusRunning:
 		return ErrStopped
-	case now.fence != r.fence:
-		return ErrFenced
+	}
+	if err := r.lane.Pass(ctx, tx); err != nil {
+		return err
 	}
 	now.Outcome.Add(more)
 	if _, err := tx.Exec(ctx, `UPDATE ebb.restore SET outcome = $2 WHERE id = $1`, r.ID, now.Outcome); err != nil || progress == nil {

@@ -166,16 +166,23 @@ func (l *Ledger) oneRun(ctx context.Context, sql string, args ...any) (Run, erro
 	return run, err
 }
 
-// OpenRuns lists the runs that have not ended, oldest first.
+// OpenRuns lists the runs of rules that have not ended, oldest first.
 func (l *Ledger) OpenRuns(ctx context.Context) ([]Run, error) {
-	rows, _ := l.pool.Query(ctx, `SELECT `+runColumns+` FROM ebb.run WHERE ended_at IS NULL ORDER BY id`)
+	rows, _ := l.pool.Query(ctx, `SELECT `+runColumns+` FROM ebb.run WHERE ended_at IS NULL AND kind = 'rules' ORDER BY id`)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Run])
 }
 
 // End ends a run. Each rule that is still open gets the status and the reason. Once End returns,
 // no further batch of the run commits.
 func (l *Ledger) End(ctx context.Context, run int64, status job.Status, reason string) error {
-	return l.write(ctx, func(tx pgx.Tx) error { return endRun(ctx, tx, run, status, reason) })
+	return l.write(ctx, func(tx pgx.Tx) error {
+		if status == job.StatusCancelled {
+			if err := cancelFamily(ctx, tx, run, reason); err != nil {
+				return err
+			}
+		}
+		return endRun(ctx, tx, run, status, reason)
+	})
 }
 
 func endRun(ctx context.Context, tx pgx.Tx, run int64, status job.Status, reason string) error {

@@ -40,7 +40,7 @@ const failedStartSQL = `SELECT id, started_at, started_by, start_failure, asked_
 // FailedStarts lists the failed starts since a run last began, newest first.
 func (l *Ledger) FailedStarts(ctx context.Context) ([]FailedStart, error) {
 	rows, _ := l.pool.Query(ctx, failedStartSQL+`
-		AND id > (SELECT coalesce(max(id), 0) FROM ebb.run WHERE start_failure IS NULL) ORDER BY id DESC LIMIT $1`, historyRuns)
+		AND id > (SELECT coalesce(max(id), 0) FROM ebb.run WHERE start_failure IS NULL AND kind = 'rules') ORDER BY id DESC LIMIT $1`, historyRuns)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[FailedStart])
 }
 
@@ -67,6 +67,6 @@ func (l *Ledger) IdleRules(ctx context.Context) ([]Idle, error) {
 	rows, _ := l.pool.Query(ctx, `
 		SELECT run, rule, CASE WHEN paused OR lease_until > now() AND waiting ~ '^(vacuuming|reindexing) ' THEN 0
 			ELSE greatest(0, round(extract(epoch FROM now() - greatest(started_at, progressed_at, paced_until)))) END::float8
-		FROM ebb.rule_run WHERE status = 'running'`)
+		FROM ebb.rule_run WHERE status = 'running' AND NOT starts_with(rule, '(')`)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Idle])
 }

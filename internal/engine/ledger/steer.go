@@ -13,7 +13,8 @@ import (
 // ErrPaused means that the fence is shut until the run is resumed. The work may then be repeated.
 var ErrPaused = errors.New("the run is paused")
 
-const errWindowClosed Unfinished = "the window closed: the next run carries on"
+// ErrWindowClosed ends a run that has used up its time.
+const ErrWindowClosed Unfinished = "the window closed: the next run carries on"
 
 const pausedText = "paused: ebb resume carries on"
 
@@ -52,7 +53,7 @@ func (r RuleRun) endAfterWindow(ctx context.Context, tx pgx.Tx) error {
 	if err != nil || !closed {
 		return err
 	}
-	return endRun(ctx, tx, r.Run, job.StatusUnfinished, string(errWindowClosed))
+	return endRun(ctx, tx, r.Run, job.StatusUnfinished, string(ErrWindowClosed))
 }
 
 // WindowLeft is the time until the run's window closes, if it has one.

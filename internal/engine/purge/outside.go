@@ -13,8 +13,8 @@ import (
 	"github.com/ebb/ebb/internal/postgres"
 )
 
-// Errand applies a rule to some rows outside any run, with the locks and the checks of a batch.
-type Errand struct {
+// Remover applies a rule to rows that the caller has chosen, with the locks and the checks of a batch.
+type Remover struct {
 	Pool *pgxpool.Pool
 	Rule *plan.Rule
 	// Begin opens each transaction, and returns the holds that count.
@@ -29,7 +29,7 @@ type Errand struct {
 }
 
 // Do works on those of the roots that are still due, and skips the busy ones.
-func (e *Errand) Do(ctx context.Context, roots []plan.RowID) error {
+func (e *Remover) Do(ctx context.Context, roots []plan.RowID) error {
 	timeout := BatchTimeout
 	if len(roots) == 1 {
 		timeout = AloneTimeout
@@ -55,7 +55,7 @@ func (e *Errand) Do(ctx context.Context, roots []plan.RowID) error {
 	}
 }
 
-func (e *Errand) transact(ctx context.Context, tx *postgres.Pipeline, roots []plan.RowID) error {
+func (e *Remover) transact(ctx context.Context, tx *postgres.Pipeline, roots []plan.RowID) error {
 	holds, err := e.Begin(tx)
 	if err != nil {
 		return err

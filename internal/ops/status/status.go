@@ -183,6 +183,14 @@ func (s *Status) readOpenRuns(ctx context.Context, book *ledger.Ledger) (map[str
 		if err != nil {
 			return nil, err
 		}
+		if run.Kind != ledger.KindRules {
+			note := fmt.Sprintf("the %s in run %d is %s", run.Kind, run.Run, run.Status)
+			if len(states) > 0 && states[0].Waiting != "" {
+				note += " (" + states[0].Waiting + ")"
+			}
+			s.Notes = append(s.Notes, note)
+			continue
+		}
 		for _, state := range states {
 			if state.Status == job.StatusRunning || state.Status == job.StatusPending && live[state.Rule] == nil {
 				live[state.Rule] = liveOf(run, state.Progress())
