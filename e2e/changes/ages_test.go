@@ -32,8 +32,9 @@ func formatted(layout string) func(time.Time) string {
 var (
 	unsetTimes = []string{"'-infinity'", "'0001-01-01 12:00Z'", "'1969-12-31 12:00Z'", "'1970-01-01 00:00Z'", "'1970-01-20 12:00Z'"}
 
+	// A restore converts a retyped time in the rule's zone, or else in UTC. So the rules and the migrations all use UTC.
 	instant   = &ageKind{"timestamptz", "", formatted(time.RFC3339), unsetTimes, "%s"}
-	localTime = &ageKind{"timestamp", "time_zone: Europe/Berlin", formatted(time.DateTime), unsetTimes, "%s AT TIME ZONE 'UTC'"}
+	localTime = &ageKind{"timestamp", "time_zone: UTC", formatted(time.DateTime), unsetTimes, "%s AT TIME ZONE 'UTC'"}
 	day       = &ageKind{"date", "time_zone: UTC", formatted(time.DateOnly), unsetTimes, "%s::timestamp AT TIME ZONE 'UTC'"}
 	seconds   = &ageKind{"bigint", "age_unit: s", func(at time.Time) string { return fmt.Sprint(at.Unix()) },
 		[]string{"0", "-1", "1"}, "to_timestamp(%s)"}
