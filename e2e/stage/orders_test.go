@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	stagecommand "github.com/ebb/ebb/internal/stores/stage/command"
+	"github.com/ebb/ebb/internal/cli/stagecommand"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 )
 

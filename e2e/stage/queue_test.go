@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/enums/v1"
 
-	stagecommand "github.com/ebb/ebb/internal/stores/stage/command"
+	"github.com/ebb/ebb/internal/cli/stagecommand"
 	"github.com/ebb/ebb/internal/stores/stage/queue"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/internal/testkit/pgtest"

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/dbschema"
+	"github.com/ebb/ebb/internal/cli/messagescommand"
 	"github.com/ebb/ebb/internal/stores"
-	messagescommand "github.com/ebb/ebb/internal/stores/messages/command"
 	"github.com/ebb/ebb/stores/calls"
 	"github.com/ebb/ebb/stores/messages"
 )

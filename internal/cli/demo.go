@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ebb/ebb/internal/cli/app"
+	"github.com/ebb/ebb/internal/cli/messagescommand"
 	"github.com/ebb/ebb/internal/cli/report"
-	messagescommand "github.com/ebb/ebb/internal/stores/messages/command"
-	stagecommand "github.com/ebb/ebb/internal/stores/stage/command"
+	"github.com/ebb/ebb/internal/cli/stagecommand"
 	"github.com/ebb/ebb/job"
 )
 

@@ -14,11 +14,11 @@ import (
 
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/cli/app"
+	"github.com/ebb/ebb/internal/cli/callscommand"
+	"github.com/ebb/ebb/internal/cli/messagescommand"
 	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/cli/stagecommand"
 	"github.com/ebb/ebb/internal/ops/doctor"
-	callscommand "github.com/ebb/ebb/internal/stores/calls/command"
-	messagescommand "github.com/ebb/ebb/internal/stores/messages/command"
-	stagecommand "github.com/ebb/ebb/internal/stores/stage/command"
 )
 
 func (a commands) doctorCommand() *cobra.Command {

@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ebb/ebb/internal/cli/app"
+	"github.com/ebb/ebb/internal/cli/callscommand"
 	"github.com/ebb/ebb/internal/cli/config"
-	callscommand "github.com/ebb/ebb/internal/stores/calls/command"
-	messagescommand "github.com/ebb/ebb/internal/stores/messages/command"
-	stagecommand "github.com/ebb/ebb/internal/stores/stage/command"
+	"github.com/ebb/ebb/internal/cli/messagescommand"
+	"github.com/ebb/ebb/internal/cli/stagecommand"
 	"github.com/ebb/ebb/internal/telemetry"
 	"github.com/ebb/ebb/internal/version"
 )

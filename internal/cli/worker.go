@@ -12,13 +12,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ebb/ebb/internal/cli/app"
+	"github.com/ebb/ebb/internal/cli/stagecommand"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/ops/schedule"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
-	stagecommand "github.com/ebb/ebb/internal/stores/stage/command"
 )
 
 // policyPoll is how soon a worker with a local Temporal applies changed schedules.

@@ -1,5 +1,5 @@
-// Package command is ebb stage, with its views, its demo and its doctor's checks.
-package command
+// Package stagecommand is ebb stage, with its views, its demo and its doctor's checks.
+package stagecommand
 
 import (
 	"context"

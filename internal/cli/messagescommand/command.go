@@ -1,5 +1,5 @@
-// Package command is ebb messages, with its views and its demo.
-package command
+// Package messagescommand is ebb messages, with its views and its demo.
+package messagescommand
 
 import (
 	"context"

@@ -1,5 +1,5 @@
-// Package command is ebb calls, with its views and its doctor's check.
-package command
+// Package callscommand is ebb calls, with its views and its doctor's check.
+package callscommand
 
 import (
 	"context"
