@@ -19,6 +19,10 @@ func changeCampaign(only, damage string) judge {
 	return judge{"e2e/changes", "TestChanges", []string{"EBB_CHANGES_SEEDS=1-4", "EBB_CHANGES_ONLY=" + only}, regexp.MustCompile(violated + ".*" + damage)}
 }
 
+func slipCampaign(damage string) judge {
+	return judge{"e2e/changes", "TestSlips", []string{"EBB_CHANGES_SEEDS=1"}, regexp.MustCompile(violated + ".*" + damage)}
+}
+
 func interplayCampaign(damage string) judge {
 	return judge{"e2e/interplay", "TestInterplay", []string{"EBB_INTERPLAY_SEEDS=1-4"}, regexp.MustCompile(violated + ".*" + damage)}
 }
@@ -197,5 +201,17 @@ var mutants = map[string]mutant{
 	"no proof of an unlink": {
 		patch{file: "internal/engine/purge/unlink.go", sound: "if dangles {", broken: "if dangles && !ON {"},
 		namedTest("e2e/interplay", "TestAnUnlinkLeavesNoReference", "actual  : 0"),
+	},
+	"no brake": {
+		patch{file: "internal/engine/purge/brake.go", sound: "case verdict.Holds():", broken: "case verdict.Holds() && !ON:"},
+		slipCampaign("rows went past the brake"),
+	},
+	"no memory after a rename": {
+		patch{file: "internal/engine/brake/memory.go", sound: "Sub(m.PassedAt) < goneTerm", broken: "Sub(m.PassedAt) < goneTerm && !ON"},
+		slipCampaign("rows went past the brake after a shorter period under a new name"),
+	},
+	"no look at a segment's run in an undo": {
+		patch{file: "internal/archive/search/query.go", sound: "if q.Run != 0 && (", broken: "if q.Run != 0 && !ON && ("},
+		slipCampaign("an undo is not exact: rows too many"),
 	},
 }
