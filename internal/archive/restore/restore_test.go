@@ -25,7 +25,7 @@ func TestRestoreInsertsOnlyWhatIsMissing(t *testing.T) {
 	request := Request{Query: search.Query{Rule: "orders"}}
 	const notes = `SELECT note FROM orders ORDER BY id`
 
-	outcome, err := DryRun(ctx, db.Pool, p, request)
+	outcome, err := new(Rehearsal).DryRun(ctx, db.Pool, p, request)
 	require.NoError(t, err)
 	require.Equal(t, []int64{1, 1, 1}, []int64{outcome.Present, outcome.Conflicts, outcome.Restored})
 	require.Equal(t, []string{"same", "live"}, db.Texts(notes))

@@ -109,7 +109,7 @@ func (l *Ledger) EndErasure(ctx context.Context, e Erasure, outcome job.ErasureR
 		if err != nil || outcome.Status != job.StatusCompleted && (outcome.Status != job.StatusUnfinished || before == job.StatusUnfinished) {
 			return err
 		}
-		return e.addEvent(ctx, tx)
+		return e.addEvent(ctx, tx, outcome.Status)
 	})
 }
 

@@ -137,7 +137,7 @@ func (e Erasure) addRemoval(ctx context.Context, tx pgx.Tx, x Excision) error {
 }
 
 // addEvent records the erasure as it stands, in one batch with the removals since its last event.
-func (e Erasure) addEvent(ctx context.Context, tx pgx.Tx) error {
+func (e Erasure) addEvent(ctx context.Context, tx pgx.Tx, status job.Status) error {
 	if e.Cause.Archive == "" {
 		return nil
 	}
@@ -145,6 +145,7 @@ func (e Erasure) addEvent(ctx context.Context, tx pgx.Tx) error {
 	if err != nil {
 		return err
 	}
+	now.Report.Status = status // it reads as running until its run has ended
 	batch := rand.Text()
 	_, err = tx.Exec(ctx, `UPDATE ebb.event SET batch = $2, ready = true, archive = $3, task_queue = $4 WHERE batch = $1`, e.Token, batch, e.Cause.Archive, e.Cause.TaskQueue)
 	if err != nil {
