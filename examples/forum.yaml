@@ -1,4 +1,4 @@
-# A forum, with a rule for each key in docs/rules.md; forum.sql has its tables.
+# A forum, with a rule for each key in docs/reference/rules.md; forum.sql has its tables.
 archive:
   url: archive
 

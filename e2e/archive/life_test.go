@@ -94,7 +94,7 @@ func TestALeanArchiveIsReadByPeopleAndByDuckDB(t *testing.T) {
 	p.Run(0)
 	require.NoDirExists(t, p.Path("archive", "_search"))
 
-	manual, err := os.ReadFile("../../docs/format.md")
+	manual, err := os.ReadFile("../../docs/reference/format.md")
 	require.NoError(t, err)
 	query := regexp.MustCompile("(?s)```sql\n(.*?)```").FindSubmatch(manual)[1]
 	rows := pgtest.DuckDB(t, strings.ReplaceAll(string(query), "'archive/", "'"+p.Path("archive")+"/"))

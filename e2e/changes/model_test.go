@@ -6,7 +6,7 @@ import (
 )
 
 // The model holds what the user means. It refers to tables and columns by pointer, so a rename
-// changes no verdict. It follows docs/policy.md and docs/rules.md, and shares no code with ebb.
+// changes no verdict. It follows docs/reference/policy.md and docs/reference/rules.md, and shares no code with ebb.
 
 type model struct {
 	tables []*table

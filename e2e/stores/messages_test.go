@@ -202,7 +202,7 @@ func TestLeasesStampsAndIDMap(t *testing.T) {
 func TestManualDrawsTheStateMachine(t *testing.T) {
 	t.Parallel()
 	s := newMessages(t, messagesPolicy)
-	manual, err := os.ReadFile("../../docs/messages.md")
+	manual, err := os.ReadFile("../../docs/reference/messages.md")
 	require.NoError(t, err)
 	var drawn []string
 	for _, arrow := range regexp.MustCompile(`(?m)^ +(\w+ --> \w+: \w+)$`).FindAllSubmatch(manual, -1) {

@@ -63,7 +63,7 @@ func TestSchemaMatchesTheParser(t *testing.T) {
 
 func TestManualNamesEveryKeyAndItsExamplesParse(t *testing.T) {
 	t.Setenv("SHARD", "1")
-	data, err := os.ReadFile("../../docs/policy.md")
+	data, err := os.ReadFile("../../docs/reference/policy.md")
 	require.NoError(t, err)
 	for _, key := range slices.Concat(policyKeys, archiveKeys, paceKeys, ruleKeys, childKeys) {
 		require.True(t, strings.Contains(string(data), "`"+key+"`"), key)

@@ -79,7 +79,7 @@ func TestPoolsAreFreeUntilTheModelListsSome(t *testing.T) {
 
 func TestManualNamesEveryKeyAndItsExamplesParse(t *testing.T) {
 	t.Parallel()
-	manual, err := os.ReadFile("../../../docs/stage.md")
+	manual, err := os.ReadFile("../../../docs/reference/stage.md")
 	require.NoError(t, err)
 	for _, key := range slices.Concat(modelKeys, typeKeys, poolKeys, sharedKeys, tableKeys, endpointKeys) {
 		require.True(t, strings.Contains(string(manual), "`"+key+"`"), key)
