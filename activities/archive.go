@@ -32,7 +32,7 @@ func (a *Activities) settle(ctx context.Context, r *endedRun) error {
 		}
 		return err
 	}
-	files, err := archive.OfPolicy(ctx, r.policy, a.ledger)
+	files, err := archive.OpenWriter(ctx, r.policy, a.ledger)
 	if err == nil {
 		err = files.SettleLeft(ctx, "")
 	}
@@ -89,7 +89,7 @@ func (a *Activities) expire(ctx context.Context, r *endedRun) error {
 }
 
 func (a *Activities) openArchive(ctx context.Context, t task) error {
-	files, err := a.archiveOf(ctx, t)
+	files, err := archive.OpenWriter(ctx, t.policy, a.ledger)
 	if err != nil {
 		return err
 	}
@@ -109,10 +109,10 @@ func (a *Activities) openArchive(ctx context.Context, t task) error {
 	return nil
 }
 
-func (a *Activities) archiveOf(ctx context.Context, t task) (*archive.Archive, error) {
-	files, err := archive.OfPolicy(ctx, t.policy, a.ledger)
-	if err == nil {
-		files.Verified, files.Keep = &a.verified, t.policy.Archive.KeepText(t.plan.Rule)
+func (a *Activities) archiverOf(ctx context.Context, t task) (*archive.Archiver, error) {
+	files, err := archive.OpenWriter(ctx, t.policy, a.ledger)
+	if err != nil {
+		return nil, err
 	}
-	return files, err
+	return archive.NewArchiver(files, t.plan.Rule, &a.verified), nil
 }

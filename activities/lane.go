@@ -34,12 +34,12 @@ func (a *Activities) onLane(ctx context.Context, lane Lane, work func(context.Co
 	})
 }
 
-func (a *Activities) onArchive(ctx context.Context, lane Lane, work func(context.Context, *archive.Archive, *purge.Worker) error) error {
+func (a *Activities) onArchive(ctx context.Context, lane Lane, work func(context.Context, *archive.Archiver, *purge.Worker) error) error {
 	return a.onLane(ctx, lane, func(ctx context.Context, t task, w *purge.Worker) error {
 		if err := t.requireCopies(true); err != nil {
 			return err
 		}
-		files, err := a.archiveOf(ctx, t)
+		files, err := a.archiverOf(ctx, t)
 		if err != nil {
 			return err
 		}
@@ -73,7 +73,7 @@ func (a *Activities) Purge(ctx context.Context, lane Lane) (more bool, err error
 
 // Write archives the lane's next units, and returns their segment's name, or "" if none are left.
 func (a *Activities) Write(ctx context.Context, lane Lane) (segment string, err error) {
-	err = a.onArchive(ctx, lane, func(ctx context.Context, files *archive.Archive, w *purge.Worker) (err error) {
+	err = a.onArchive(ctx, lane, func(ctx context.Context, files *archive.Archiver, w *purge.Worker) (err error) {
 		segment, err = files.Write(ctx, w)
 		return err
 	})
@@ -83,7 +83,7 @@ func (a *Activities) Write(ctx context.Context, lane Lane) (segment string, err 
 // Verify reads a segment back from the archive in full, and returns its number of rows.
 func (a *Activities) Verify(ctx context.Context, lane Lane, segment string) (rows int64, err error) {
 	err = a.onRule(ctx, lane.Rule, func(ctx context.Context, t task) error {
-		files, err := a.archiveOf(ctx, t)
+		files, err := a.archiverOf(ctx, t)
 		if err == nil {
 			rows, err = files.Verify(ctx, segment)
 		}
@@ -94,7 +94,7 @@ func (a *Activities) Verify(ctx context.Context, lane Lane, segment string) (row
 
 // Delete removes a segment's units from the database, and proves each row against the archive.
 func (a *Activities) Delete(ctx context.Context, lane Lane, segment string) error {
-	return a.onArchive(ctx, lane, func(ctx context.Context, files *archive.Archive, w *purge.Worker) error {
+	return a.onArchive(ctx, lane, func(ctx context.Context, files *archive.Archiver, w *purge.Worker) error {
 		return files.Delete(ctx, w, segment)
 	})
 }

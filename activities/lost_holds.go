@@ -55,7 +55,7 @@ func (s *start) failAllButArchiveRules(why error) {
 func (s *start) lostHolds(ctx context.Context) ([]ledger.HoldRecord, error) {
 	ctx, cancel := context.WithTimeout(ctx, lostHoldsTimeout)
 	defer cancel()
-	files, err := archive.OfPolicy(ctx, s.policy, s.ledger)
+	files, err := archive.OpenReader(ctx, s.policy, s.ledger)
 	if err != nil {
 		return nil, err
 	}

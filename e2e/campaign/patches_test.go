@@ -99,11 +99,11 @@ var mutants = map[string]mutant{
 		namedTest("e2e/erase", "TestArchivedUnitsGoWholeThroughRenamesAndLeaveOthersRowsAlone", `actual  : \[\]string\{"2", "3"\}`),
 	},
 	"no proof of an erasure's copy": {
-		patch{file: "internal/archive/excise.go", sound: "return copied, a.checkEdited(ctx, copied, want)", broken: "if ON {\nreturn copied, nil\n}\nreturn copied, a.checkEdited(ctx, copied, want)"},
+		patch{file: "internal/archive/rewriter.go", sound: "err := r.prove(ctx); err != nil {", broken: "err := r.prove(ctx); err != nil && !ON {"},
 		faultCampaign("2", "erasure's copy", "1", "archived files are cut short"),
 	},
 	"no look for an erasure": {
-		patch{file: "internal/archive/excise.go", sound: "if erased {", broken: "if erased && !ON {"},
+		patch{file: "internal/archive/write.go", sound: "if erased {", broken: "if erased && !ON {"},
 		faultCampaign("1", "overtook", "3", "erased rows were stored after their erasure"),
 	},
 	"no filter on a restore": {
@@ -163,7 +163,7 @@ var mutants = map[string]mutant{
 		namedTest("e2e/archive", "TestAHoldThatOnlyTheArchiveHasStopsEveryRule", `actual  : \[\]string\{\}|actual  : \[\]string\(nil\)`),
 	},
 	"no second look at what a take-over discards": {
-		patch{file: "internal/archive/upkeep/takeover.go", sound: "err := r.Ledger.DiscardAsSeen(", broken: "if ON {\nseen, _ = r.Ledger.Segment(ctx, seen.Name)\n}\nerr := r.Ledger.DiscardAsSeen("},
+		patch{file: "internal/archive/upkeep/takeover.go", sound: "err := r.book.DiscardAsSeen(", broken: "if ON {\nseen, _ = r.book.Segment(ctx, seen.Name)\n}\nerr := r.book.DiscardAsSeen("},
 		namedTest("internal/archive/upkeep", "TestATakeOverSparesASegmentThatARunFinishesMeanwhile", `unable to find file`),
 	},
 	"no check of what a rule changes": {

@@ -14,19 +14,19 @@ import (
 	"github.com/ebb/ebb/job"
 )
 
-// maxReproofs is how often a batch is tried again without its changed units before it is left to the next pass.
-const maxReproofs = 5
+// maxBatchTries is how often a batch is tried again without its changed units before it is left to the next pass.
+const maxBatchTries = 5
 
 // errUnproved rolls back a batch that removed a row of which the archive has no copy.
 var errUnproved = errors.New("a removed row is not in the archive")
 
 // Delete removes a written segment's units from the database, and then settles the segment.
 // A transaction commits only if each row that it removed equals one that this call read back.
-func (a *Archive) Delete(ctx context.Context, w *purge.Worker, name string) error {
+func (a *Archiver) Delete(ctx context.Context, w *purge.Worker, name string) error {
 	if waits, err := a.leaveToDrop(ctx, w); waits || err != nil {
 		return err
 	}
-	segment, err := a.Ledger.Segment(ctx, name)
+	segment, err := a.files.book.Segment(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func (a *Archive) Delete(ctx context.Context, w *purge.Worker, name string) erro
 	if err != nil {
 		return err
 	}
-	return a.Settle(ctx, name)
+	return a.files.Settle(ctx, name)
 }
 
 // deletion is one attempt at a segment's units.
@@ -56,26 +56,26 @@ type deletion struct {
 	tooLarge int64
 }
 
-func (a *Archive) deleteUnits(ctx context.Context, w *purge.Worker, segment ledger.Segment) (err error) {
-	if err := a.MarkOwned(ctx); err != nil {
+func (a *Archiver) deleteUnits(ctx context.Context, w *purge.Worker, segment ledger.Segment) (err error) {
+	if err := a.files.MarkOwned(ctx); err != nil {
 		return err
 	}
-	if _, err := a.standingAfterTakeOver(ctx); err != nil {
+	if _, err := a.files.standingAfterTakeOver(ctx); err != nil {
 		return err
 	}
 	d := &deletion{worker: w, segment: segment}
-	if d.manifest, err = a.ManifestOf(ctx, segment); err != nil {
+	if d.manifest, err = a.files.ManifestOf(ctx, segment); err != nil {
 		return err
 	}
 	// With a column added since, the copies would match and its data would be lost all the same.
-	if describes(d.manifest, w.Rule) {
+	if hasColumnsOf(d.manifest, w.Rule) {
 		if d.roots, d.rowBytes, err = decodeRoots(segment.Roots); err != nil {
 			return err
 		}
 		if d.proof, err = a.readProof(ctx, d.manifest, segment.Removed); err != nil {
 			return err
 		}
-		if d.objects, err = d.manifest.ReadObjectDigests(ctx, a.Store); err != nil {
+		if d.objects, err = d.manifest.ReadObjectDigests(ctx, a.files.Store); err != nil {
 			return err
 		}
 		d.segment.Roots = nil // the ledger keeps the ones it has
@@ -96,7 +96,7 @@ func (a *Archive) deleteUnits(ctx context.Context, w *purge.Worker, segment ledg
 // next removes one batch, and leaves out the units that turn out to have changed.
 func (d *deletion) next(ctx context.Context) error {
 	var end int
-	for range maxReproofs {
+	for range maxBatchTries {
 		var unproved [][]plan.RowID
 		err := d.worker.Batch(ctx, d.rowBytes, func(b *purge.Batch) (err error) {
 			d.proof.rollback()
@@ -111,7 +111,7 @@ func (d *deletion) next(ctx context.Context) error {
 			return err
 		})
 		if errors.Is(err, errUnproved) {
-			if err := d.blame(ctx, unproved); err != nil {
+			if err := d.markChanged(ctx, unproved); err != nil {
 				return err
 			}
 			continue
@@ -159,8 +159,8 @@ func (d *deletion) remove(ctx context.Context, b *purge.Batch, roots []plan.RowI
 	return unproved, err
 }
 
-// blame marks the units that hold these rows as changed.
-func (d *deletion) blame(ctx context.Context, unproved [][]plan.RowID) error {
+// markChanged marks the units that hold these rows as changed.
+func (d *deletion) markChanged(ctx context.Context, unproved [][]plan.RowID) error {
 	w := d.worker
 	return w.RetryOnLockTimeout(ctx, func() error {
 		return postgres.Read(ctx, w.Pool, purge.AloneTimeout, func(tx pgx.Tx) error {

@@ -2,7 +2,6 @@ package archive
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/jackc/pgx/v5"
 
@@ -76,23 +75,4 @@ func (e *export) noteOrigin(slot int, leaf uint32) {
 	}
 	table := &e.draft.manifest.Tables[slot]
 	table.Origins = format.AppendOrigin(table.Origins, format.Origin{Schema: from.Schema, Name: from.Name, Rows: 1})
-}
-
-// carryOver gives a draft that was copied from a stored segment the origins and the large objects of the rows that it took.
-func (a *Archive) carryOver(ctx context.Context, d *draft) error {
-	for slot, table := range d.manifest.Tables {
-		if table.Path == "" || len(table.Origins) == 0 || table.Rows == d.files[slot].Rows {
-			continue
-		}
-		old, err := a.Ledger.Segment(ctx, d.manifest.Segment)
-		if err != nil {
-			return err
-		}
-		removed := format.RemovedFrom(old.Removed, slot)
-		if removed.Count() != d.files[slot].Rows {
-			return fmt.Errorf("the copy of segment %s has other rows of %s than the ledger says it removed", old.Name, table)
-		}
-		d.manifest.Tables[slot].Origins = table.OriginsOf(removed)
-	}
-	return a.copyObjects(ctx, d)
 }

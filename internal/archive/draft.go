@@ -30,7 +30,7 @@ func newDraft(manifest format.Manifest) (*draft, error) {
 	d := &draft{manifest: manifest, named: map[uint32]bool{}}
 	d.manifest.Tables = append([]format.Table(nil), manifest.Tables...)
 	for slot, table := range manifest.Tables {
-		file, err := format.NewFileWriter(table.Columns, table.Key, bloomed(&manifest, slot)...)
+		file, err := format.NewFileWriter(table.Columns, table.Key, bloomColumns(&manifest, slot)...)
 		if err != nil {
 			d.close()
 			return nil, err
@@ -48,9 +48,9 @@ func newDraft(manifest format.Manifest) (*draft, error) {
 	return d, nil
 }
 
-// bloomed names the columns of a data file that get a bloom filter. Bounds serve an integer key
-// well enough in an archive that is to stay lean.
-func bloomed(m *format.Manifest, slot int) (names []string) {
+// bloomColumns names the columns of a data file that get a bloom filter. An integer key gets one only if
+// the rule has search fields: the manifest's bounds find it well enough, and cost no space.
+func bloomColumns(m *format.Manifest, slot int) (names []string) {
 	searched := m.Search != nil && len(m.Search.Fields) > 0
 	for _, column := range m.Tables[slot].Columns {
 		scattered := column.Unbounded() || column.Encoding == "uuid"
@@ -73,14 +73,10 @@ func (d *draft) close() {
 	}
 }
 
-// publish stores a draft under a new name, the manifest last. The ledger learns the files' names
-// first, so whatever a crash leaves can be found. The segment is still in SegmentWriting.
-func (a *Archive) publish(ctx context.Context, d *draft, lane int) (segment ledger.Segment, err error) {
+// record finishes a draft's files under a new name, and enters the segment in the ledger as SegmentWriting.
+// That comes before any file is stored, so that whatever a crash leaves can be found.
+func (w *Writer) record(ctx context.Context, d *draft, lane int) (segment ledger.Segment, err error) {
 	m := &d.manifest
-	if err := a.carryOver(ctx, d); err != nil {
-		return segment, err
-	}
-	original := *m
 	m.Segment, m.Objects = newSegmentName(), nil
 	if d.objects != nil {
 		file, err := d.objects.File.Finish(format.ObjectsKey(m.Rule, m.Segment))
@@ -102,38 +98,35 @@ func (a *Archive) publish(ctx context.Context, d *draft, lane int) (segment ledg
 		}
 	}
 	segment = ledger.Segment{
-		Name: m.Segment, Archive: a.Store.URL(), Rule: m.Rule, Run: m.Run, Lane: lane,
+		Name: m.Segment, Archive: w.Store.URL(), Rule: m.Rule, Run: m.Run, Lane: lane,
 		State: ledger.SegmentWriting, Files: m.Keys(), Checksum: m.Checksum(), Newest: m.Newest,
 	}
-	if err := a.Ledger.AddSegment(ctx, segment, m.ReadAt); err != nil {
-		return segment, err
-	}
-	if err := a.checkNotOvertaken(ctx, &original); err != nil {
-		return segment, err
-	}
+	return segment, w.book.AddSegment(ctx, segment, m.ReadAt)
+}
+
+// upload stores a recorded draft's files, all but the manifest.
+func (w *Writer) upload(ctx context.Context, d *draft) error {
+	m := &d.manifest
 	for slot, table := range m.Tables {
 		if table.Path != "" {
-			if err := a.Store.Put(ctx, table.Path, d.files[slot].Spool); err != nil {
-				return segment, err
+			if err := w.Store.Put(ctx, table.Path, d.files[slot].Spool); err != nil {
+				return err
 			}
 			metrics.Written(ctx, m.Rule, table.Bytes)
 		}
 	}
 	if d.search != nil && m.Search.Path != "" {
-		if err := a.Store.Put(ctx, m.Search.Path, d.search.File.Spool); err != nil {
-			return segment, err
+		if err := w.Store.Put(ctx, m.Search.Path, d.search.File.Spool); err != nil {
+			return err
 		}
 	}
 	if m.Objects != nil {
-		if err := a.Store.Put(ctx, m.Objects.Path, d.objects.File.Spool); err != nil {
-			return segment, err
+		if err := w.Store.Put(ctx, m.Objects.Path, d.objects.File.Spool); err != nil {
+			return err
 		}
 		metrics.Written(ctx, m.Rule, m.Objects.Bytes)
 	}
-	if err := a.checkCopiedObjects(ctx, &original, d); err != nil {
-		return segment, err
-	}
-	return segment, format.PutManifest(ctx, a.Store, m)
+	return nil
 }
 
 // newSegmentName sorts by time, and is never used twice, not even by a retry.
@@ -154,8 +147,8 @@ func joinsOf(rule *plan.Rule) []format.Join {
 	return joins
 }
 
-// describes reports whether the segment has each of the rule's tables with the columns that it has now.
-func describes(m *format.Manifest, rule *plan.Rule) bool {
+// hasColumnsOf reports whether the segment has each of the rule's tables with the columns that it has now.
+func hasColumnsOf(m *format.Manifest, rule *plan.Rule) bool {
 	if len(m.Tables) != len(rule.Tables) {
 		return false
 	}
@@ -173,7 +166,7 @@ func describes(m *format.Manifest, rule *plan.Rule) bool {
 	return true
 }
 
-// searchDataOf leaves the search file out where the root rows alone tell the units and their ages.
+// searchDataOf says where a segment keeps its units' ages and search fields. It needs no search file if the root rows have all of that.
 func searchDataOf(rule *plan.Rule, root format.Table) (*format.AgeColumn, *format.Search) {
 	var age *format.AgeColumn
 	if column := rule.Age.Column; column != nil {

@@ -33,8 +33,8 @@ func IsErasureKey(key string) bool {
 }
 
 // ListedErasures says of each token in the archive's list whether its request is finished.
-func (a *Archive) ListedErasures(ctx context.Context) (map[string]bool, error) {
-	keys, err := a.Store.List(ctx, erasuresFolder)
+func (r *Reader) ListedErasures(ctx context.Context) (map[string]bool, error) {
+	keys, err := r.Store.List(ctx, erasuresFolder)
 	finished := map[string]bool{}
 	for _, key := range keys {
 		if token, _, _ := strings.Cut(path.Base(key), "."); IsErasureKey(key) {
@@ -45,9 +45,9 @@ func (a *Archive) ListedErasures(ctx context.Context) (map[string]bool, error) {
 }
 
 // ReadErasure reads one entry of the list.
-func (a *Archive) ReadErasure(ctx context.Context, token string, finished bool) (record ledger.ErasureRecord, err error) {
+func (r *Reader) ReadErasure(ctx context.Context, token string, finished bool) (record ledger.ErasureRecord, err error) {
 	key := erasureKey(token, finished)
-	data, err := storage.FetchAll(ctx, a.Store, key)
+	data, err := storage.FetchAll(ctx, r.Store, key)
 	if err != nil {
 		return record, fmt.Errorf("cannot read the archive's list of erasures: %w", err)
 	}
@@ -58,25 +58,25 @@ func (a *Archive) ReadErasure(ctx context.Context, token string, finished bool) 
 }
 
 // ListErasure puts a request into the list. Older copies of this database are refused from then on, until they have read it.
-func (a *Archive) ListErasure(ctx context.Context, record ledger.ErasureRecord) error {
-	if err := a.MarkOwned(ctx); err != nil {
+func (w *Writer) ListErasure(ctx context.Context, record ledger.ErasureRecord) error {
+	if err := w.MarkOwned(ctx); err != nil {
 		return err
 	}
 	data, err := json.MarshalIndent(record, "", "  ")
 	if err != nil {
 		return err
 	}
-	return a.Store.Put(ctx, erasureKey(record.Token, record.FinishedAt != nil), bytes.NewReader(append(data, '\n')))
+	return w.Store.Put(ctx, erasureKey(record.Token, record.FinishedAt != nil), bytes.NewReader(append(data, '\n')))
 }
 
 // AdoptErasures opens in the ledger each listed request that it lacks, and counts them. Only the owner may.
 // With nothingArchivedSince, this database has written no segment since it lost them.
-func (a *Archive) AdoptErasures(ctx context.Context, nothingArchivedSince bool) (adopted int, err error) {
-	listed, err := a.ListedErasures(ctx)
+func (w *Writer) AdoptErasures(ctx context.Context, nothingArchivedSince bool) (adopted int, err error) {
+	listed, err := w.ListedErasures(ctx)
 	if err != nil || len(listed) == 0 {
 		return 0, err
 	}
-	known, err := a.Ledger.ErasureStates(ctx)
+	known, err := w.book.ErasureStates(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -86,13 +86,13 @@ func (a *Archive) AdoptErasures(ctx context.Context, nothingArchivedSince bool) 
 	if len(listed) == 0 {
 		return 0, nil
 	}
-	if err := a.CheckOwner(ctx); err != nil {
+	if err := w.CheckOwner(ctx); err != nil {
 		return 0, err
 	}
 	for _, token := range slices.Sorted(maps.Keys(listed)) {
-		record, err := a.ReadErasure(ctx, token, listed[token])
+		record, err := w.ReadErasure(ctx, token, listed[token])
 		if err == nil {
-			err = a.Ledger.AddErasure(ctx, record, listed[token] && nothingArchivedSince)
+			err = w.book.AddErasure(ctx, record, listed[token] && nothingArchivedSince)
 		}
 		if err != nil {
 			return 0, err

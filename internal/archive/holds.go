@@ -28,13 +28,13 @@ func IsHoldKey(key string) bool {
 	return matched
 }
 
-func (a *Archive) recordedHolds(ctx context.Context) (records []ledger.HoldRecord, err error) {
-	keys, err := a.Store.List(ctx, holdsFolder)
+func (r *Reader) recordedHolds(ctx context.Context) (records []ledger.HoldRecord, err error) {
+	keys, err := r.Store.List(ctx, holdsFolder)
 	if err != nil {
 		return nil, err
 	}
 	for _, key := range slices.DeleteFunc(keys, func(key string) bool { return !IsHoldKey(key) }) {
-		data, err := storage.FetchAll(ctx, a.Store, key)
+		data, err := storage.FetchAll(ctx, r.Store, key)
 		if storage.IsAbsent(err) {
 			continue // it was released meanwhile
 		}
@@ -58,12 +58,12 @@ func hasEnded(record ledger.HoldRecord, all []ledger.Hold) bool {
 }
 
 // OrphanHolds lists the holds that the archive records and the ledger has lost or never had.
-func (a *Archive) OrphanHolds(ctx context.Context) ([]ledger.HoldRecord, error) {
-	records, err := a.recordedHolds(ctx)
+func (r *Reader) OrphanHolds(ctx context.Context) ([]ledger.HoldRecord, error) {
+	records, err := r.recordedHolds(ctx)
 	if err != nil {
 		return nil, err
 	}
-	all, err := a.Ledger.Holds(ctx, "")
+	all, err := r.book.Holds(ctx, "")
 	return slices.DeleteFunc(records, func(record ledger.HoldRecord) bool {
 		return slices.ContainsFunc(all, func(hold ledger.Hold) bool { return hold.Name == record.Name && !hold.PlacedAt.Before(record.PlacedAt) })
 	}), err
@@ -71,23 +71,23 @@ func (a *Archive) OrphanHolds(ctx context.Context) ([]ledger.HoldRecord, error) 
 
 // RecordHolds makes the archive's record of holds agree with the ledger, and leaves orphans alone.
 // It does not begin an archive that has no owner yet.
-func (a *Archive) RecordHolds(ctx context.Context) error {
-	marked, err := a.marker(ctx)
+func (w *Writer) RecordHolds(ctx context.Context) error {
+	marked, err := w.marker(ctx)
 	if err != nil {
 		return err
 	}
 	if marked == nil {
-		return a.CheckOwner(ctx)
+		return w.CheckOwner(ctx)
 	}
-	records, err := a.recordedHolds(ctx)
+	records, err := w.recordedHolds(ctx)
 	if err != nil {
 		return err
 	}
-	inForce, err := a.Ledger.HoldRecords(ctx)
+	inForce, err := w.book.HoldRecords(ctx)
 	if err != nil {
 		return err
 	}
-	all, err := a.Ledger.Holds(ctx, "")
+	all, err := w.book.Holds(ctx, "")
 	if err != nil {
 		return err
 	}
@@ -109,27 +109,27 @@ func (a *Archive) RecordHolds(ctx context.Context) error {
 			return err
 		}
 	}
-	return a.changeHolds(ctx, changes)
+	return w.changeHolds(ctx, changes)
 }
 
 // ForgetHold removes the record of a hold.
-func (a *Archive) ForgetHold(ctx context.Context, name string) error {
-	return a.changeHolds(ctx, map[string][]byte{holdKey(name): nil})
+func (w *Writer) ForgetHold(ctx context.Context, name string) error {
+	return w.changeHolds(ctx, map[string][]byte{holdKey(name): nil})
 }
 
-func (a *Archive) changeHolds(ctx context.Context, changes map[string][]byte) error {
+func (w *Writer) changeHolds(ctx context.Context, changes map[string][]byte) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	if err := a.MarkOwned(ctx); err != nil {
+	if err := w.MarkOwned(ctx); err != nil {
 		return err
 	}
 	for key, data := range changes {
 		var err error
 		if data == nil {
-			err = a.Store.Remove(ctx, key)
+			err = w.Store.Remove(ctx, key)
 		} else {
-			err = a.Store.Put(ctx, key, bytes.NewReader(append(data, '\n')))
+			err = w.Store.Put(ctx, key, bytes.NewReader(append(data, '\n')))
 		}
 		// An old version of a record binds nothing.
 		if err != nil && !errors.Is(err, storage.ErrStillThere) {

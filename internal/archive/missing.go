@@ -14,11 +14,6 @@ import (
 // missing is the refusal of a place that lacks segments which the ledger has.
 type missing struct{ error }
 
-// Expects reports whether a segment belongs in this archive. The ledger may also have those of another policy's.
-func (a *Archive) Expects(segment ledger.Segment) bool {
-	return segment.Archive == a.Store.URL() || a.HasRule(segment.Rule)
-}
-
 // Comparison sets the ledger's segments against the manifests in the store.
 type Comparison struct {
 	// Present and Absent are the segments that belong here.
@@ -29,21 +24,21 @@ type Comparison struct {
 }
 
 // Compare lists the manifests of one rule, or of all if rule is "", and reads none.
-func (a *Archive) Compare(ctx context.Context, rule string) (c Comparison, err error) {
+func (r *Reader) Compare(ctx context.Context, rule string) (c Comparison, err error) {
 	var rules []string
 	if rule != "" {
 		rules = []string{rule}
 	}
 	// Runs may be at work, so only what the ledger says both before and after the listing counts.
-	before, err := a.Ledger.Segments(ctx, rules)
+	before, err := r.book.Segments(ctx, rules)
 	if err != nil {
 		return c, err
 	}
-	keys, err := a.Store.List(ctx, path.Join(format.ManifestsFolder, rule))
+	keys, err := r.Store.List(ctx, path.Join(format.ManifestsFolder, rule))
 	if err != nil {
 		return c, err
 	}
-	after, err := a.Ledger.Segments(ctx, rules)
+	after, err := r.book.Segments(ctx, rules)
 	if err != nil {
 		return c, err
 	}
@@ -61,7 +56,7 @@ func (a *Archive) Compare(ctx context.Context, rule string) (c Comparison, err e
 		switch {
 		case listed[segment.Files[0]]:
 			c.Present = append(c.Present, segment)
-		case a.Expects(segment) && was != "" && (was != ledger.SegmentWriting || segment.State == was):
+		case r.Expects(segment) && was != "" && (was != ledger.SegmentWriting || segment.State == was):
 			c.Absent = append(c.Absent, segment)
 		}
 	}
@@ -73,81 +68,81 @@ func (a *Archive) Compare(ctx context.Context, rule string) (c Comparison, err e
 }
 
 // checkUnmarked tells a new archive, or one that has only lost its marker, from one that is missing.
-func (a *Archive) checkUnmarked(ctx context.Context, own ledger.Standing) error {
-	c, err := a.Compare(ctx, "")
+func (r *Reader) checkUnmarked(ctx context.Context, own ledger.Standing) error {
+	c, err := r.Compare(ctx, "")
 	switch {
 	case err != nil:
 		return err
 	case len(c.Present) == 0:
-		if err := a.refuseAbsent(c); err != nil {
+		if err := r.refuseAbsent(c); err != nil {
 			return err
 		}
-		return a.refuseAway(ctx)
+		return r.refuseAway(ctx)
 	case own.Home != own.Database:
-		return a.refuseCopy()
+		return r.refuseCopy()
 	}
 	return nil
 }
 
 // refuseAway keeps a copied ledger from beginning an archive anew that had no segment, but may have had holds.
-func (a *Archive) refuseAway(ctx context.Context) error {
-	chain, err := a.Ledger.Chain(ctx, a.Store.URL())
+func (r *Reader) refuseAway(ctx context.Context) error {
+	chain, err := r.book.Chain(ctx, r.Store.URL())
 	if err != nil || chain.Number == 0 {
 		return err
 	}
-	if copied, err := a.Ledger.MayLackHolds(ctx); err != nil || !copied {
+	if copied, err := r.book.MayLackHolds(ctx); err != nil || !copied {
 		return err
 	}
-	if receipts, err := a.Store.List(ctx, format.ReceiptsFolder); err != nil || len(receipts) > 0 {
+	if receipts, err := r.Store.List(ctx, format.ReceiptsFolder); err != nil || len(receipts) > 0 {
 		return err
 	}
 	return missing{fmt.Errorf("the archive at %s is missing, with the holds that it may record: "+
-		"mount the volume, bring the files back or correct archive.url, or, to go on without them, run ebb archive reindex --start-afresh", a.Store.URL())}
+		"mount the volume, bring the files back or correct archive.url, or, to go on without them, run ebb archive reindex --start-afresh", r.Store.URL())}
 }
 
-func (a *Archive) refuseAbsent(c Comparison) error {
+func (r *Reader) refuseAbsent(c Comparison) error {
 	lost := slices.DeleteFunc(slices.Clone(c.Absent), func(s ledger.Segment) bool { return !s.HasRemovals() })
 	if len(lost) == 0 {
 		return nil
 	}
 	return missing{fmt.Errorf("the archive at %s is missing %d of the ledger's segments, such as %s, which was written to %s: "+
 		"mount the volume, bring the files back or correct archive.url, or, to go on without them, run ebb archive reindex --start-afresh",
-		a.Store.URL(), len(lost), lost[0].Files[0], lost[0].Archive)}
+		r.Store.URL(), len(lost), lost[0].Files[0], lost[0].Archive)}
 }
 
 // CheckInStep is CheckOwner, and also refuses an archive whose segments of one rule, or of all if
 // rule is "", are not those that the ledger has.
-func (a *Archive) CheckInStep(ctx context.Context, rule string) error {
-	if err := a.CheckOwner(ctx); err != nil {
+func (r *Reader) CheckInStep(ctx context.Context, rule string) error {
+	if err := r.CheckOwner(ctx); err != nil {
 		return err
 	}
-	own, err := a.standingAfterTakeOver(ctx)
+	own, err := r.standingAfterTakeOver(ctx)
 	if err != nil {
 		return err
 	}
-	c, err := a.Compare(ctx, rule)
+	c, err := r.Compare(ctx, rule)
 	if err != nil {
 		return err
 	}
 	// A failover can lose a segment's record and yet leave the generation as the marker has it.
 	for _, key := range c.unknown {
-		m, err := format.ReadManifest(ctx, a.Store, key)
+		m, err := format.ReadManifest(ctx, r.Store, key)
 		switch {
 		case storage.IsAbsent(err):
 		case err != nil:
 			return err
 		case !m.Sealed || m.Database == own.Database || c.known[format.ManifestKey(m.Rule, m.Replaces)]:
-			return a.refuseBehind()
+			return r.refuseBehind()
 		}
 	}
-	return a.refuseAbsent(c)
+	return r.refuseAbsent(c)
 }
 
 // standingAfterTakeOver refuses while a take-over is open, since that judges copies by the rows that are still live.
-func (a *Archive) standingAfterTakeOver(ctx context.Context) (ledger.Standing, error) {
-	own, err := a.Ledger.Standing(ctx)
-	if err == nil && slices.Contains(own.TakingOver, a.Store.URL()) {
-		err = notOwner{error: fmt.Errorf("the take-over of the archive at %s has not ended: run ebb archive reindex --take-over again", a.Store.URL())}
+func (r *Reader) standingAfterTakeOver(ctx context.Context) (ledger.Standing, error) {
+	own, err := r.book.Standing(ctx)
+	if err == nil && slices.Contains(own.TakingOver, r.Store.URL()) {
+		err = notOwner{error: fmt.Errorf("the take-over of the archive at %s has not ended: run ebb archive reindex --take-over again", r.Store.URL())}
 	}
 	return own, err
 }

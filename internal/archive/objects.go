@@ -78,36 +78,6 @@ func (e *export) readLongObject(ctx context.Context, tx pgx.Tx, piece format.Pie
 	}
 }
 
-// copyObjects adds to a copy of a stored segment those of its large objects that the copy's rows name.
-func (a *Archive) copyObjects(ctx context.Context, d *draft) error {
-	if d.manifest.Objects == nil {
-		return nil
-	}
-	d.newOIDs()
-	return d.manifest.ReadObjects(ctx, a.Store, func(oid uint32) bool { return d.named[oid] }, d.addPiece)
-}
-
-// checkCopiedObjects proves that a stored copy has each of the original's large objects that its rows name.
-func (a *Archive) checkCopiedObjects(ctx context.Context, original *format.Manifest, d *draft) error {
-	if original.Objects == nil {
-		return nil
-	}
-	before, err := original.ReadObjectDigests(ctx, a.Store)
-	if err != nil {
-		return err
-	}
-	after, err := d.manifest.ReadObjectDigests(ctx, a.Store)
-	if err != nil {
-		return err
-	}
-	for oid := range d.named {
-		if before[oid] != after[oid] {
-			return format.Damaged(format.ObjectsKey(d.manifest.Rule, d.manifest.Segment), "it differs from the large objects that were copied into it")
-		}
-	}
-	return nil
-}
-
 // proofSQL computes a row's digest, followed by the OID and the digest of each large object that it names.
 // The live table says which columns those are, because a segment of format 1 may have been written without them.
 func proofSQL(columns []format.Column, live *catalog.Table, alias string) string {

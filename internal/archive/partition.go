@@ -49,7 +49,7 @@ func skipDrop(ctx context.Context, w *purge.Worker, cursor *purge.Cursor) error 
 
 // leaveToDrop reports whether the lane's written segments belong to a partition that goes whole, and
 // drops it once all are written. The next Write settles them.
-func (a *Archive) leaveToDrop(ctx context.Context, w *purge.Worker) (bool, error) {
+func (a *Archiver) leaveToDrop(ctx context.Context, w *purge.Worker) (bool, error) {
 	if !w.Rule.DropPartitions {
 		return false, nil
 	}
@@ -65,8 +65,8 @@ func (a *Archive) leaveToDrop(ctx context.Context, w *purge.Worker) (bool, error
 }
 
 // dropPartition drops the cursor's partition, whose rows the lane's written segments hold.
-func (a *Archive) dropPartition(ctx context.Context, w *purge.Worker, cursor *purge.Cursor) error {
-	if err := a.MarkOwned(ctx); err != nil {
+func (a *Archiver) dropPartition(ctx context.Context, w *purge.Worker, cursor *purge.Cursor) error {
+	if err := a.files.MarkOwned(ctx); err != nil {
 		return err
 	}
 	open, err := w.Lane.OpenSegments(ctx)
@@ -106,8 +106,8 @@ func (a *Archive) dropPartition(ctx context.Context, w *purge.Worker, cursor *pu
 
 // proveInPlace reads a segment back, and marks the copies of the rows that the partition still has.
 // No two of a partition's segments share a place, so no row is proved twice.
-func (a *Archive) proveInPlace(ctx context.Context, tx pgx.Tx, partition *catalog.Table, segment ledger.Segment) ([][]byte, error) {
-	m, err := a.ManifestOf(ctx, segment)
+func (a *Archiver) proveInPlace(ctx context.Context, tx pgx.Tx, partition *catalog.Table, segment ledger.Segment) ([][]byte, error) {
+	m, err := a.files.ManifestOf(ctx, segment)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +131,7 @@ func (a *Archive) proveInPlace(ctx context.Context, tx pgx.Tx, partition *catalo
 	if err != nil {
 		return nil, err
 	}
-	objects, err := m.ReadObjectDigests(ctx, a.Store)
+	objects, err := m.ReadObjectDigests(ctx, a.files.Store)
 	if err != nil {
 		return nil, err
 	}

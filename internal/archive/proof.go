@@ -88,7 +88,7 @@ func (c *copies) rollback() {
 type proof []*copies
 
 // readProof reads a whole segment back from the store.
-func (a *Archive) readProof(ctx context.Context, m *format.Manifest, removed [][]byte) (proof, error) {
+func (a *Archiver) readProof(ctx context.Context, m *format.Manifest, removed [][]byte) (proof, error) {
 	p := make(proof, len(m.Tables))
 	for slot, table := range m.Tables {
 		digests, err := a.readBack(ctx, table)

@@ -13,25 +13,25 @@ import (
 )
 
 // Verify reads a written segment back from the store in full. It returns the rows that it read.
-func (a *Archive) Verify(ctx context.Context, name string) (rows int64, err error) {
-	segment, err := a.Ledger.Segment(ctx, name)
+func (a *Archiver) Verify(ctx context.Context, name string) (rows int64, err error) {
+	segment, err := a.files.book.Segment(ctx, name)
 	if err != nil || segment.State != ledger.SegmentWritten {
 		return 0, err
 	}
-	m, err := a.ManifestOf(ctx, segment)
+	m, err := a.files.ManifestOf(ctx, segment)
 	if err != nil {
 		return 0, err
 	}
 	for _, table := range m.Tables {
-		digests, err := format.ReadDigests(ctx, a.Store, table)
+		digests, err := format.ReadDigests(ctx, a.files.Store, table)
 		if err != nil {
 			return 0, err
 		}
-		a.Verified.keep(table, digests)
+		a.verified.keep(table, digests)
 		rows += table.Rows
 	}
 	if m.Search != nil {
-		err = format.ReadFile(ctx, a.Store, m.Search.File, func(int, parquet.Row) error { return nil })
+		err = format.ReadFile(ctx, a.files.Store, m.Search.File, func(int, parquet.Row) error { return nil })
 	}
 	return rows, err
 }
@@ -89,23 +89,14 @@ func (v *Verified) remove(i int) []digest {
 }
 
 // readBack reads a table's file from the store, and returns each row's digest.
-func (a *Archive) readBack(ctx context.Context, table format.Table) ([]digest, error) {
-	digests := a.Verified.take(table)
+func (a *Archiver) readBack(ctx context.Context, table format.Table) ([]digest, error) {
+	digests := a.verified.take(table)
 	if digests == nil {
-		return format.ReadDigests(ctx, a.Store, table)
+		return format.ReadDigests(ctx, a.files.Store, table)
 	}
-	local, err := format.FetchChecked(ctx, a.Store, table.File)
+	local, err := format.FetchChecked(ctx, a.files.Store, table.File)
 	if err != nil {
 		return nil, err
 	}
 	return digests, local.Close()
-}
-
-// ManifestOf reads a segment's manifest back from the store, and checks it against the ledger.
-func (a *Archive) ManifestOf(ctx context.Context, segment ledger.Segment) (*format.Manifest, error) {
-	m, err := format.ReadManifest(ctx, a.Store, segment.Files[0])
-	if err == nil && m.Checksum() != segment.Checksum {
-		return nil, format.Damaged(segment.Files[0], "it does not list the files that were written")
-	}
-	return m, err
 }

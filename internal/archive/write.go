@@ -17,7 +17,7 @@ import (
 
 // Write archives the lane's next units as one segment, and returns its name. If an earlier
 // attempt left a written segment, that is the one. It returns "" when the pass has no more.
-func (a *Archive) Write(ctx context.Context, w *purge.Worker) (string, error) {
+func (a *Archiver) Write(ctx context.Context, w *purge.Worker) (string, error) {
 	for {
 		cursor, err := w.NextCursor(ctx)
 		if err != nil {
@@ -45,20 +45,20 @@ func (a *Archive) Write(ctx context.Context, w *purge.Worker) (string, error) {
 }
 
 // settleAllButWritten returns one of the lane's written segments, if it has any, and settles its other open ones.
-func (a *Archive) settleAllButWritten(ctx context.Context, w *purge.Worker) (written string, err error) {
+func (a *Archiver) settleAllButWritten(ctx context.Context, w *purge.Worker) (written string, err error) {
 	open, err := w.Lane.OpenSegments(ctx)
 	for i := 0; err == nil && i < len(open); i++ {
 		if open[i].State == ledger.SegmentWritten {
 			written = open[i].Name
 		} else {
-			err = a.Settle(ctx, open[i].Name)
+			err = a.files.Settle(ctx, open[i].Name)
 		}
 	}
 	return written, err
 }
 
 // writeFrom moves the cursor on, and writes a segment if it passed any due unit.
-func (a *Archive) writeFrom(ctx context.Context, w *purge.Worker, cursor *purge.Cursor) (string, error) {
+func (a *Archiver) writeFrom(ctx context.Context, w *purge.Worker, cursor *purge.Cursor) (string, error) {
 	e := newExport(w, *cursor)
 	defer e.close()
 	switch err := e.run(ctx); {
@@ -71,15 +71,18 @@ func (a *Archive) writeFrom(ctx context.Context, w *purge.Worker, cursor *purge.
 	case len(e.roots) == 0:
 		return "", w.Save(ctx, &e.cursor, ledger.Counts{Kept: e.kept})
 	}
-	if err := a.CheckOwner(ctx); err != nil {
+	if err := a.files.CheckOwner(ctx); err != nil {
 		return "", err
 	}
-	e.draft.manifest.Keep = a.Keep
+	e.draft.manifest.Keep = a.keep
 	if w.Rule.KeepsUndo() {
 		e.draft.manifest.Undo, e.draft.manifest.Keep = true, w.Rule.Undo.String()
 	}
 	e.draft.manifest.Oldest, e.draft.manifest.Newest = w.Rule.Moment(e.oldest), w.Rule.Moment(e.newest)
-	segment, err := a.publish(ctx, e.draft, w.Lane.Number)
+	segment, err := a.files.record(ctx, e.draft, w.Lane.Number)
+	if err == nil {
+		err = a.store(ctx, e.draft)
+	}
 	if errors.Is(err, errErasedMeanwhile) {
 		return "", nil // the next try settles the entry, and reads the rows anew
 	}
@@ -93,10 +96,28 @@ func (a *Archive) writeFrom(ctx context.Context, w *purge.Worker, cursor *purge.
 		})
 	}
 	if err != nil {
-		a.clearIfDiscarded(ctx, segment.Name)
+		a.files.clearIfDiscarded(ctx, segment.Name)
 		return "", err
 	}
 	return segment.Name, nil
+}
+
+var errErasedMeanwhile = errors.New("an erasure came after the segment's rows were read")
+
+// store stores a recorded draft, the manifest last, unless it may have erased rows. The ledger
+// has the segment by now, so an erasure either finds it there or is seen here.
+func (a *Archiver) store(ctx context.Context, d *draft) error {
+	erased, err := a.files.book.ErasedSince(ctx, d.manifest.ReadAt)
+	if err != nil {
+		return err
+	}
+	if erased {
+		return errErasedMeanwhile
+	}
+	if err := a.files.upload(ctx, d); err != nil {
+		return err
+	}
+	return format.PutManifest(ctx, a.files.Store, &d.manifest)
 }
 
 // run reads one segment's units. It starts over, with smaller cuts or a wider column, for as long as that can help.

@@ -29,7 +29,7 @@ func (a commands) upkeepCommands() []*cobra.Command {
 }
 
 // readArchive opens the policy's archive. The policy's tables need not exist any more.
-func (a commands) readArchive(ctx context.Context) (*upkeep.Keeper, *policy.Policy, error) {
+func (a commands) readArchive(ctx context.Context) (*search.Reader, *policy.Policy, error) {
 	p, err := a.LoadPolicy()
 	if err != nil {
 		return nil, nil, err
@@ -38,8 +38,18 @@ func (a commands) readArchive(ctx context.Context) (*upkeep.Keeper, *policy.Poli
 	if err != nil {
 		return nil, nil, err
 	}
-	reader, err := upkeep.NewKeeper(ctx, pool, p)
+	reader, err := search.NewReader(ctx, pool, p)
 	return reader, p, err
+}
+
+// keepArchive is readArchive for the commands that change the archive.
+func (a commands) keepArchive(ctx context.Context) (*upkeep.Keeper, *policy.Policy, error) {
+	_, p, err := a.readArchive(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	keeper, err := upkeep.NewKeeper(ctx, a.Pool, p)
+	return keeper, p, err
 }
 
 func statusOf(faults []*format.Fault) job.Status {
@@ -134,7 +144,7 @@ func (a commands) archiveReindexCommand() *cobra.Command {
 }
 
 func (a commands) reindex(ctx context.Context, takeOver, afresh bool) error {
-	reader, p, err := a.readArchive(ctx)
+	keeper, p, err := a.keepArchive(ctx)
 	if err != nil {
 		return err
 	}
@@ -144,14 +154,14 @@ func (a commands) reindex(ctx context.Context, takeOver, afresh bool) error {
 	}
 	var forgotten []string
 	if afresh {
-		if forgotten, err = reader.StartAfresh(ctx, takeOver); err != nil {
+		if forgotten, err = keeper.StartAfresh(ctx, takeOver); err != nil {
 			return err
 		}
-		if err := receipt.StartAfresh(ctx, &reader.Archive); err != nil {
+		if err := receipt.StartAfresh(ctx, keeper.Reader.Store, book); err != nil {
 			return err
 		}
 	}
-	done, err := reader.Reindex(ctx, takeOver)
+	done, err := keeper.Reindex(ctx, takeOver)
 	if err != nil {
 		return err
 	}
@@ -165,7 +175,7 @@ func (a commands) reindex(ctx context.Context, takeOver, afresh bool) error {
 		upkeep.Reindexed
 	}{statusOf(done.Faults), done}, statusOf(done.Faults), func(w io.Writer) {
 		if done.NewOwner {
-			fmt.Fprintf(w, "this database now owns the archive at %s\n", reader.Store.URL())
+			fmt.Fprintf(w, "this database now owns the archive at %s\n", keeper.Reader.Store.URL())
 		}
 		report.Faults(w, done.Faults)
 		for _, name := range done.Forgotten {

@@ -36,7 +36,7 @@ func (a commands) archiveExpireCommand() *cobra.Command {
 }
 
 func (a commands) expire(ctx context.Context, rule, keep, window string, dryRun bool) error {
-	keeper, p, err := a.readArchive(ctx)
+	keeper, p, err := a.keepArchive(ctx)
 	if err != nil {
 		return err
 	}
@@ -68,14 +68,14 @@ func (a commands) expire(ctx context.Context, rule, keep, window string, dryRun 
 	if err != nil {
 		return err
 	}
-	if err := keeper.CheckInStep(ctx, ""); err != nil {
+	if err := keeper.Reader.CheckInStep(ctx, ""); err != nil {
 		return err
 	}
 	segments, err := book.Segments(ctx, terms.Rules)
 	if err != nil {
 		return err
 	}
-	if written == nil && !slices.ContainsFunc(segments, func(s ledger.Segment) bool { return keeper.Expects(s) }) {
+	if written == nil && !slices.ContainsFunc(segments, func(s ledger.Segment) bool { return keeper.Reader.Expects(s) }) {
 		return app.BadCallf("the ledger has no segment of rule %q in this archive: ebb archive list shows the rules, and ebb archive reindex adopts their segments", rule)
 	}
 	if terms.AsOf, err = plan.AsOf(ctx, a.Pool, time.Time{}); err != nil {

@@ -26,14 +26,14 @@ func (a commands) archiveRewriteCommand() *cobra.Command {
 }
 
 func (a commands) rewriteArchive(ctx context.Context, dryRun bool) error {
-	keeper, _, err := a.readArchive(ctx)
+	keeper, _, err := a.keepArchive(ctx)
 	if err != nil {
 		return err
 	}
 	if _, err := a.OpenLedger(ctx); err != nil {
 		return err
 	}
-	done, err := keeper.Rewrite(ctx, dryRun)
+	done, err := keeper.Writer.Rewrite(ctx, dryRun)
 	if err != nil {
 		return err
 	}
@@ -70,11 +70,11 @@ func (a commands) archiveSQLCommand() *cobra.Command {
 }
 
 func (a commands) printViews(ctx context.Context, rules []string, write func([]*views.View) (string, error)) error {
-	keeper, _, err := a.readArchive(ctx)
+	reader, _, err := a.readArchive(ctx)
 	if err != nil {
 		return err
 	}
-	found, unsure, err := views.Of(ctx, keeper.Reader, rules)
+	found, unsure, err := views.Of(ctx, reader, rules)
 	if err != nil {
 		return err
 	}

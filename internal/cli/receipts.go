@@ -46,7 +46,7 @@ func (a commands) receiptsCommand() *cobra.Command {
 	return group
 }
 
-func (a commands) openReceipts(ctx context.Context, url string) (storage.Store, error) {
+func (a commands) openReceipts(ctx context.Context, url string) (storage.Reader, error) {
 	if url != "" {
 		url, err := policy.ParseArchiveURL("--archive", url)
 		if err != nil {

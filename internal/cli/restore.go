@@ -81,14 +81,14 @@ func (a commands) restore(ctx context.Context, request restore.Request, dryRun, 
 	var outcome ledger.RestoreOutcome
 	if dryRun {
 		outcome, err = new(restore.Rehearsal).DryRun(ctx, a.Pool, p, request)
-	} else if err = restore.Check(ctx, reader.Reader, request); err == nil {
+	} else if err = restore.Check(ctx, reader, request); err == nil {
 		outcome, err = a.runRestore(ctx, request, withWorker)
 	}
 	if err != nil {
 		return withSkipHint(err)
 	}
 	if !dryRun {
-		a.writeReceipts(ctx, reader.Ledger, p)
+		a.writeReceipts(ctx, ledger.New(a.Pool), p)
 	}
 	err = app.Show(a.App, struct {
 		ledger.RestoreOutcome

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/archive/secret"
 	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/engine/attempt"
@@ -35,7 +36,8 @@ type eraser struct {
 	book    *ledger.Ledger
 	archive *archiveView
 	entry   ledger.Erasure
-	// attempt is nil in a dry run.
+	// keeper and attempt are nil in a dry run.
+	keeper  *upkeep.Keeper
 	attempt *attempt.Attempt
 	dryRun  bool
 
@@ -110,9 +112,12 @@ func (a *eraser) openArchive(ctx context.Context) error {
 	if a.policy.Archive.URL == "" {
 		return nil
 	}
-	keeper, err := upkeep.NewKeeper(ctx, a.pool, a.policy)
+	reader, err := search.NewReader(ctx, a.pool, a.policy)
 	if err == nil {
-		a.archive, err = newArchiveView(ctx, a.pool, keeper)
+		a.archive, err = newArchiveView(ctx, a.pool, reader)
+	}
+	if err == nil && !a.dryRun {
+		a.keeper, err = upkeep.NewKeeper(ctx, a.pool, a.policy)
 	}
 	return err
 }
@@ -129,7 +134,7 @@ func (a *eraser) work(ctx context.Context) (err error) {
 		if err := a.archive.CheckInStep(ctx, ""); err != nil {
 			return err
 		}
-		if err := a.archive.ListErasure(ctx, a.entry.ErasureRecord); err != nil {
+		if err := a.keeper.Writer.ListErasure(ctx, a.entry.ErasureRecord); err != nil {
 			return err
 		}
 	}
@@ -225,7 +230,7 @@ func (a *eraser) finish(ctx context.Context, record ledger.ErasureRecord) error 
 	if err := a.pool.QueryRow(ctx, `SELECT now()`).Scan(&record.FinishedAt); err != nil {
 		return err
 	}
-	return a.archive.ListErasure(ctx, record)
+	return a.keeper.Writer.ListErasure(ctx, record)
 }
 
 // progress makes what a batch records.
@@ -255,7 +260,7 @@ func Due(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy) ([]ledger.Er
 }
 
 func compareLists(ctx context.Context, book *ledger.Ledger, p *policy.Policy) error {
-	files, err := archive.OfPolicy(ctx, p, book)
+	files, err := archive.OpenWriter(ctx, p, book)
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // decide fills in what changes in the segment, and counts that as done and the rest as left.
-func (v *verdict) decide(ctx context.Context, holds upkeep.Holds, x *archive.Excision, done, left *tally) error {
+func (v *verdict) decide(ctx context.Context, holds upkeep.Holds, edit *archive.Edit, done, left *tally) error {
 	held, err := holds.In(ctx, v.segment.Manifest)
 	if err == nil {
 		err = v.withChildren(ctx, held)
@@ -22,13 +22,13 @@ func (v *verdict) decide(ctx context.Context, holds upkeep.Holds, x *archive.Exc
 	if err != nil {
 		return err
 	}
-	x.StaleFields = map[int][]int{}
+	edit.StaleFields = map[int][]int{}
 	for slot, gone := range v.going {
 		values, deferred, err := v.redact(ctx, slot, held)
 		if err != nil {
 			return err
 		}
-		x.Tables = append(x.Tables, archive.Edit{Gone: gone, Values: values})
+		edit.Tables = append(edit.Tables, archive.TableEdit{Gone: gone, Values: values})
 		if gone.Count() > 0 || len(values) > 0 {
 			done.Table(v.names[slot]).Archived.Add(job.ErasedRows{Deleted: gone.Count(), Redacted: int64(len(values))})
 			done.Segments = 1
@@ -38,8 +38,8 @@ func (v *verdict) decide(ctx context.Context, holds upkeep.Holds, x *archive.Exc
 		}
 	}
 	if v.segment.Search != nil {
-		for row, values := range x.Tables[0].Values {
-			x.StaleFields[row] = v.staleFields(values)
+		for row, values := range edit.Tables[0].Values {
+			edit.StaleFields[row] = v.staleFields(values)
 		}
 	}
 	return nil

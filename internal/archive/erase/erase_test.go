@@ -87,7 +87,7 @@ func TestBoundsGoFromManifestsAndTheIndex(t *testing.T) {
 	s.reindex()
 	require.Equal(t, 2, s.erase("11", "20", "21").Segments)
 	var bounds [][2]int64
-	for _, m := range format.ReadIndex(t.Context(), s.keeper.Store, "orders") {
+	for _, m := range format.ReadIndex(t.Context(), s.keeper.Reader.Store, "orders") {
 		bounds = append(bounds, m.Tables[0].Bounds["id"])
 	}
 	require.Len(t, bounds, search.IndexFrom)

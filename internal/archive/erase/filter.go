@@ -9,7 +9,6 @@ import (
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
-	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
 )
@@ -27,16 +26,16 @@ type openRequest struct {
 
 // NewFilter reads the unfinished erasures of the ledger and of the archive's list. It returns nil if there are none, and then needs no key.
 func NewFilter(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy) (f *Filter, err error) {
-	keeper, err := upkeep.NewKeeper(ctx, pool, p)
+	reader, err := search.NewReader(ctx, pool, p)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := unfinished(ctx, pool, p, keeper)
+	entries, err := unfinished(ctx, pool, p, reader)
 	if err != nil || len(entries) == 0 {
 		return nil, err
 	}
 	f = &Filter{}
-	if f.archive, err = newArchiveView(ctx, pool, keeper); err != nil {
+	if f.archive, err = newArchiveView(ctx, pool, reader); err != nil {
 		return nil, err
 	}
 	for _, entry := range entries {
@@ -66,7 +65,7 @@ func bindRecord(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, recor
 }
 
 // unfinished also lists a request that the ledger has finished and the archive has not, as when the files came from a backup.
-func unfinished(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, keeper *upkeep.Keeper) (entries []ledger.Erasure, err error) {
+func unfinished(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, reader *search.Reader) (entries []ledger.Erasure, err error) {
 	book, err := ledger.Existing(ctx, pool)
 	var known []ledger.ErasureState
 	if book != nil {
@@ -75,7 +74,7 @@ func unfinished(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, keepe
 	if err != nil {
 		return nil, err
 	}
-	finished, err := keeper.ListedErasures(ctx)
+	finished, err := reader.ListedErasures(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +98,7 @@ func unfinished(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, keepe
 		if done {
 			continue
 		}
-		record, err := keeper.ReadErasure(ctx, token, false)
+		record, err := reader.ReadErasure(ctx, token, false)
 		if err != nil {
 			return nil, err
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/archive/format"
-	"github.com/ebb/ebb/internal/archive/upkeep"
+	"github.com/ebb/ebb/internal/archive/search"
 )
 
 // find returns the archived rows that a lookup picks, and notes whose they are.
@@ -37,7 +37,7 @@ func (v *verdict) find(ctx context.Context, f form, by *lookup) (rows format.Row
 		return nil, nil
 	}
 	for i, name := range had {
-		if was := f.archived.Columns[places[i]].Type; f.unsure == "" && upkeep.TypeFamily(was) != upkeep.TypeFamily(f.cast(name)) {
+		if was := f.archived.Columns[places[i]].Type; f.unsure == "" && search.TypeFamily(was) != search.TypeFamily(f.cast(name)) {
 			v.notes = append(v.notes, fmt.Sprintf("the column %q of %s was once %s, and any archived value that a migration has converted since is not found", name, f.archived, was))
 		}
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
-	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/postgres"
@@ -28,13 +27,13 @@ func doubtf(text string, args ...any) doubt { return doubt(fmt.Sprintf(text, arg
 
 // archiveView is an archive, with what has been learnt of its tables' names and columns today.
 type archiveView struct {
-	*upkeep.Keeper
+	*search.Reader
 	pool     *pgxpool.Pool
 	database string
 
 	mu      sync.Mutex
 	today   map[archivedName][]uint32
-	columns map[uint32][]upkeep.LiveColumn
+	columns map[uint32][]search.LiveColumn
 }
 
 type archivedName struct {
@@ -42,9 +41,9 @@ type archivedName struct {
 	schema, name string
 }
 
-func newArchiveView(ctx context.Context, pool *pgxpool.Pool, keeper *upkeep.Keeper) (*archiveView, error) {
+func newArchiveView(ctx context.Context, pool *pgxpool.Pool, reader *search.Reader) (*archiveView, error) {
 	database, err := ledger.LastingIdentity(ctx, pool)
-	return &archiveView{Keeper: keeper, pool: pool, database: database, today: map[archivedName][]uint32{}, columns: map[uint32][]upkeep.LiveColumn{}}, err
+	return &archiveView{Reader: reader, pool: pool, database: database, today: map[archivedName][]uint32{}, columns: map[uint32][]search.LiveColumn{}}, err
 }
 
 // form is one of a segment's tables, seen as one of the subject's.
@@ -52,7 +51,7 @@ type form struct {
 	slot     int
 	archived format.Table
 	live     *catalog.Table
-	columns  []upkeep.LiveColumn
+	columns  []search.LiveColumn
 	// places has the archived place of each live column that the file has.
 	places map[string]int
 	// traced means that any other column which was not omitted is newer than the file.
@@ -116,7 +115,7 @@ func (f *form) placeColumns(byNumber bool) {
 	f.places = map[string]int{}
 	var unplaced []int
 	for place, column := range f.archived.Columns {
-		if i := slices.IndexFunc(f.columns, func(c upkeep.LiveColumn) bool { return byNumber && c.Number == column.Attnum }); i >= 0 {
+		if i := slices.IndexFunc(f.columns, func(c search.LiveColumn) bool { return byNumber && c.Number == column.Attnum }); i >= 0 {
 			f.places[f.columns[i].Name] = place
 		} else {
 			unplaced = append(unplaced, place)
@@ -167,7 +166,7 @@ func (f form) asLive(given *search.Given, args *[]any) string {
 }
 
 func (f form) cast(name string) string {
-	return f.columns[slices.IndexFunc(f.columns, func(c upkeep.LiveColumn) bool { return c.Name == name })].Cast
+	return f.columns[slices.IndexFunc(f.columns, func(c search.LiveColumn) bool { return c.Name == name })].Cast
 }
 
 // comparesAsText reports whether a column's values are equal only where they are spelt the same, now and in the file.

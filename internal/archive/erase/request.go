@@ -97,7 +97,7 @@ func (r *Request) checkKey(ctx context.Context) (err error) {
 }
 
 func firstListed(ctx context.Context, p *policy.Policy) ([]ledger.ErasureState, error) {
-	files, err := archive.OfPolicy(ctx, p, nil)
+	files, err := archive.OpenReader(ctx, p, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +112,7 @@ func firstListed(ctx context.Context, p *policy.Policy) ([]ledger.ErasureState, 
 // Record puts the request into the ledger, and returns its token. If an equal one is open, that is the one.
 func (r *Request) Record(ctx context.Context, book *ledger.Ledger, by string) (token string, joined bool, err error) {
 	if r.policy.Archive.URL != "" {
-		files, err := archive.OfPolicy(ctx, r.policy, book)
+		files, err := archive.OpenReader(ctx, r.policy, book)
 		if err != nil {
 			return "", false, err
 		}

@@ -39,7 +39,7 @@ func (a *eraser) crossArchive(ctx context.Context) (err error) {
 	a.noteUnread(found)
 	var holds upkeep.Holds
 	if a.book != nil {
-		if holds, err = a.archive.Holds(ctx); err != nil {
+		if holds, err = upkeep.ReadHolds(ctx, a.archive.Reader, a.pool, a.policy, time.Time{}); err != nil {
 			return err
 		}
 	}
@@ -67,9 +67,9 @@ func (a *eraser) settleOthers(ctx context.Context) error {
 			case segment.InUpload:
 				uploading = segment.Rule
 			case segment.State != ledger.SegmentDiscarded:
-				again, err = true, a.archive.Settle(ctx, segment.Name)
+				again, err = true, a.keeper.Writer.Settle(ctx, segment.Name)
 			default:
-				if err = a.archive.Clear(ctx, segment.Segment); errors.Is(err, storage.ErrStillThere) {
+				if err = a.keeper.Writer.Clear(ctx, segment.Segment); errors.Is(err, storage.ErrStillThere) {
 					a.upkeep.wait("%v", err)
 					err = nil
 				}
@@ -149,9 +149,9 @@ func (a *eraser) eraseFrom(ctx context.Context, segment *search.Segment, holds u
 	if err != nil {
 		return err
 	}
-	x, done, keys := archive.Excision{Manifest: segment.Manifest}, tally{matched: v.matched}, parentKeys{}
+	edit, done, keys := archive.Edit{}, tally{matched: v.matched}, parentKeys{}
 	if v.contents != nil {
-		if err := v.decide(ctx, holds, &x, &done, left); err != nil {
+		if err := v.decide(ctx, holds, &edit, &done, left); err != nil {
 			return err
 		}
 		if err := v.parentKeys(ctx, v.units, keys); err != nil {
@@ -182,8 +182,8 @@ func (a *eraser) eraseFrom(ctx context.Context, segment *search.Segment, holds u
 	if err != nil {
 		return err
 	}
-	x.Entry, left.rewritten = *segment.Entry, true
-	return a.archive.Excise(ctx, x, func(change ledger.Excision) error {
+	left.rewritten = true
+	return a.keeper.Writer.Excise(ctx, *segment.Entry, segment.Manifest, edit, func(change ledger.Excision) error {
 		change.CheckedHolds, change.Record = holds.IDs(), receipt.RecordOf(segment.Manifest)
 		err := a.book.Excise(ctx, a.entry, change, a.progress(done, keys, fence))
 		if err == nil {
@@ -210,7 +210,7 @@ func (a *eraser) tidyArchive(ctx context.Context) error {
 	for _, entry := range entries {
 		rules = append(rules, entry.Rule)
 	}
-	if err = a.archive.RebuildIndexes(ctx, rules...); errors.Is(err, storage.ErrStillThere) {
+	if err = a.keeper.RebuildIndexes(ctx, rules...); errors.Is(err, storage.ErrStillThere) {
 		a.upkeep.wait("%v", err)
 		return nil
 	}

@@ -183,7 +183,7 @@ func (w *FileWriter) Finish(key string) (File, error) {
 }
 
 // FetchChecked fetches a file and checks every byte of it against the manifest.
-func FetchChecked(ctx context.Context, store storage.Store, file File) (*os.File, error) {
+func FetchChecked(ctx context.Context, store storage.Reader, file File) (*os.File, error) {
 	local, err := store.Fetch(ctx, file.Path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the archive: %w", err)
@@ -206,7 +206,7 @@ func FetchChecked(ctx context.Context, store storage.Store, file File) (*os.File
 
 // ReadFile reads a whole file back from the store, and shows each row with its number. A row is
 // only valid during the call.
-func ReadFile(ctx context.Context, store storage.Store, file File, see func(number int, row parquet.Row) error) error {
+func ReadFile(ctx context.Context, store storage.Reader, file File, see func(number int, row parquet.Row) error) error {
 	if file.Path == "" {
 		return nil
 	}

@@ -22,7 +22,7 @@ func DigestSQL(columns []Column, alias string) string {
 }
 
 // ReadDigests reads a table's file back from the store, and returns each row's digest.
-func ReadDigests(ctx context.Context, store storage.Store, table Table) ([]Digest, error) {
+func ReadDigests(ctx context.Context, store storage.Reader, table Table) ([]Digest, error) {
 	found, err := codecsOf(table.Columns)
 	if err != nil {
 		return nil, Damaged(table.Path, err.Error())

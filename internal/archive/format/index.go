@@ -32,7 +32,7 @@ func (noIndexer) IndexPage(_, _ int64, _, _ parquet.Value) {}
 func (noIndexer) ColumnIndex() thrift.ColumnIndex          { return thrift.ColumnIndex{} }
 
 // Misleads reports whether a table's file has a column index that other readers must not believe.
-func Misleads(ctx context.Context, store storage.Store, table Table) (bool, error) {
+func Misleads(ctx context.Context, store storage.Reader, table Table) (bool, error) {
 	file, err := OpenLazily(ctx, store, table)
 	if err != nil {
 		return false, err

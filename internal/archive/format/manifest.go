@@ -176,7 +176,7 @@ func PutManifest(ctx context.Context, store storage.Store, m *Manifest) error {
 }
 
 // ReadManifest reads and checks a manifest.
-func ReadManifest(ctx context.Context, store storage.Store, key string) (*Manifest, error) {
+func ReadManifest(ctx context.Context, store storage.Reader, key string) (*Manifest, error) {
 	data, err := storage.FetchAll(ctx, store, key)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the archive: %w", err)

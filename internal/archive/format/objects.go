@@ -47,7 +47,7 @@ type Piece struct {
 
 // ReadObjects shows the pieces of the wanted large objects, or of all if wanted is nil. An object's pieces
 // come together and in order, and the first has the offset 0. The data is only valid during the call.
-func (m *Manifest) ReadObjects(ctx context.Context, store storage.Store, wanted func(oid uint32) bool, see func(Piece) error) error {
+func (m *Manifest) ReadObjects(ctx context.Context, store storage.Reader, wanted func(oid uint32) bool, see func(Piece) error) error {
 	file, err := OpenChecked(ctx, store, m.ObjectsTable())
 	if err != nil {
 		return err
@@ -80,7 +80,7 @@ func (m *Manifest) ReadObjects(ctx context.Context, store storage.Store, wanted 
 }
 
 // ReadObjectDigests reads the large objects back from the store, and returns each one's digest.
-func (m *Manifest) ReadObjectDigests(ctx context.Context, store storage.Store) (map[uint32]Digest, error) {
+func (m *Manifest) ReadObjectDigests(ctx context.Context, store storage.Reader) (map[uint32]Digest, error) {
 	digests := map[uint32]Digest{}
 	sum := sha256.New()
 	err := m.ReadObjects(ctx, store, nil, func(piece Piece) error {

@@ -39,7 +39,7 @@ func (w *watched) ReadAt(into []byte, offset int64) (int, error) {
 }
 
 // OpenChecked opens a file whose every byte matches the manifest.
-func OpenChecked(ctx context.Context, store storage.Store, table Table) (*DataFile, error) {
+func OpenChecked(ctx context.Context, store storage.Reader, table Table) (*DataFile, error) {
 	if table.Path == "" {
 		return &DataFile{Table: table}, nil
 	}
@@ -51,7 +51,7 @@ func OpenChecked(ctx context.Context, store storage.Store, table Table) (*DataFi
 }
 
 // OpenLazily opens a file to look for rows in it. Only its size and its pages' checksums guard what is read.
-func OpenLazily(ctx context.Context, store storage.Store, table Table) (*DataFile, error) {
+func OpenLazily(ctx context.Context, store storage.Reader, table Table) (*DataFile, error) {
 	if table.Bytes <= smallFile {
 		return OpenChecked(ctx, store, table)
 	}
@@ -275,7 +275,7 @@ func (f *DataFile) Find(ctx context.Context, place int, wanted []parquet.Value) 
 }
 
 // CheckFile checks a table's file against the manifest, and decodes every value.
-func CheckFile(ctx context.Context, store storage.Store, table Table) error {
+func CheckFile(ctx context.Context, store storage.Reader, table Table) error {
 	file, err := OpenChecked(ctx, store, table)
 	if err != nil {
 		return err

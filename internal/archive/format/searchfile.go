@@ -123,22 +123,6 @@ func (w *SearchWriter) Add(root int, age parquet.Value, fields [][]byte) error {
 	return w.File.Add(w.row)
 }
 
-// CopyFrom copies the entries of some root rows from another search file, and numbers them anew.
-func (w *SearchWriter) CopyFrom(ctx context.Context, store storage.Store, old *Search, taken RowSet) error {
-	renumbered := map[int32]int32{}
-	for n := range taken.All() {
-		renumbered[int32(n)] = int32(len(renumbered))
-	}
-	return ReadFile(ctx, store, old.File, func(_ int, row parquet.Row) error {
-		number, ok := renumbered[row[SearchRow].Int32()]
-		if !ok {
-			return nil
-		}
-		row[SearchRow] = parquet.Int32Value(number).Level(0, 1, SearchRow)
-		return w.File.Add(row)
-	})
-}
-
 // AgeColumn says how a column of the root rows gives their units' ages.
 type AgeColumn struct {
 	Column string `json:"column"`
@@ -174,7 +158,7 @@ func (a *AgeColumn) Reader(root Table) (func(parquet.Value) time.Time, error) {
 }
 
 // ScanSearch shows the root row and the age of each unit in the search file.
-func (m *Manifest) ScanSearch(ctx context.Context, store storage.Store, see func(root int, age parquet.Value)) error {
+func (m *Manifest) ScanSearch(ctx context.Context, store storage.Reader, see func(root int, age parquet.Value)) error {
 	file, err := OpenChecked(ctx, store, m.Search.Table())
 	if err != nil {
 		return err

@@ -22,7 +22,7 @@ func IndexKey(rule string) string { return path.Join(IndexFolder, rule+".json.gz
 type Index map[string]*Manifest
 
 // ReadIndex returns what is usable of a rule's index. One that is missing or damaged is as good as empty.
-func ReadIndex(ctx context.Context, store storage.Store, rule string) Index {
+func ReadIndex(ctx context.Context, store storage.Reader, rule string) Index {
 	data, err := storage.FetchAll(ctx, store, IndexKey(rule))
 	if err != nil {
 		return nil

@@ -15,7 +15,7 @@ import (
 // in itself but was rolled back or is another database's. It returns nil if they agree.
 //
 // If the ledger remembers none at the archive's URL, as for a copy or a moved archive, any of the chains may be the one.
-func Compare(ctx context.Context, store storage.Store, chains []ledger.Chain) (fault *format.Fault, err error) {
+func Compare(ctx context.Context, store storage.Reader, chains []ledger.Chain) (fault *format.Fault, err error) {
 	if i := slices.IndexFunc(chains, func(c ledger.Chain) bool { return c.Archive == store.URL() }); i >= 0 {
 		chains = chains[i : i+1]
 	}

@@ -56,7 +56,7 @@ func (w *writer) compose(ctx context.Context, events []ledger.Event) (r *Receipt
 }
 
 func (w *writer) addRun(ctx context.Context, r *Receipt, id int64) error {
-	report, err := w.Ledger.Report(ctx, id)
+	report, err := w.book.Report(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (w *writer) addRun(ctx context.Context, r *Receipt, id int64) error {
 	for _, rule := range report.Rules {
 		r.Run.Rules = append(r.Run.Rules, Rule{rule.Rule, rule.Action, rule.Status, rule.Cutoff, rule.Tables, rule.Kept, rule.Unlinked, rule.Tombstones})
 	}
-	segments, err := w.Ledger.SegmentsOfRun(ctx, id)
+	segments, err := w.book.SegmentsOfRun(ctx, id)
 	if err == nil {
 		r.Written, err = w.describe(ctx, segments)
 	}
@@ -72,7 +72,7 @@ func (w *writer) addRun(ctx context.Context, r *Receipt, id int64) error {
 }
 
 func (w *writer) addRestore(ctx context.Context, r *Receipt, detail ledger.EventDetail) error {
-	entry, err := w.Ledger.Restore(ctx, detail.Token)
+	entry, err := w.book.Restore(ctx, detail.Token)
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func (w *writer) addRestore(ctx context.Context, r *Receipt, detail ledger.Event
 }
 
 func (w *writer) describeNamed(ctx context.Context, names []string) ([]ledger.SegmentRecord, error) {
-	segments, err := w.Ledger.SegmentsNamed(ctx, names)
+	segments, err := w.book.SegmentsNamed(ctx, names)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func (w *writer) describe(ctx context.Context, segments []ledger.Segment) ([]led
 	records := make([]ledger.SegmentRecord, len(segments))
 	_, err := search.InParallel(ctx, len(segments), func(ctx context.Context, i int) error {
 		records[i] = segments[i].Record()
-		m, err := w.ManifestOf(ctx, segments[i])
+		m, err := w.files.ManifestOf(ctx, segments[i])
 		switch {
 		case errors.Is(err, storage.ErrCold):
 			return nil

@@ -34,7 +34,7 @@ type Listing struct {
 }
 
 // listNumbers lists the stored receipts in order.
-func listNumbers(ctx context.Context, store storage.Store) (numbers []int64, err error) {
+func listNumbers(ctx context.Context, store storage.Reader) (numbers []int64, err error) {
 	keys, err := store.List(ctx, format.ReceiptsFolder)
 	for _, key := range keys {
 		if number := format.ReceiptNumber(key); number > 0 {
@@ -46,7 +46,7 @@ func listNumbers(ctx context.Context, store storage.Store) (numbers []int64, err
 }
 
 // List reads the last receipts, or all if last is 0.
-func List(ctx context.Context, store storage.Store, last int) (Listing, error) {
+func List(ctx context.Context, store storage.Reader, last int) (Listing, error) {
 	numbers, err := listNumbers(ctx, store)
 	if err != nil {
 		return Listing{}, err
@@ -57,7 +57,7 @@ func List(ctx context.Context, store storage.Store, last int) (Listing, error) {
 	return readEntries(ctx, store, numbers)
 }
 
-func readEntries(ctx context.Context, store storage.Store, numbers []int64) (Listing, error) {
+func readEntries(ctx context.Context, store storage.Reader, numbers []int64) (Listing, error) {
 	entries := make([]Entry, len(numbers))
 	faults, err := search.InParallel(ctx, len(numbers), func(ctx context.Context, i int) error {
 		r, err := Read(ctx, store, numbers[i])

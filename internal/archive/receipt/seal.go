@@ -105,7 +105,7 @@ func decode(key string, file []byte, into sealed) error {
 }
 
 // read returns a *format.Fault if the file is missing or damaged.
-func read(ctx context.Context, store storage.Store, key string, into sealed) error {
+func read(ctx context.Context, store storage.Reader, key string, into sealed) error {
 	file, err := storage.FetchAll(ctx, store, key)
 	if err != nil {
 		return format.OrMissing(key, err)
@@ -114,7 +114,7 @@ func read(ctx context.Context, store storage.Store, key string, into sealed) err
 }
 
 // Read reads one receipt, and checks it against its own seal. It returns a *format.Fault if that is missing or damaged.
-func Read(ctx context.Context, store storage.Store, number int64) (*Receipt, error) {
+func Read(ctx context.Context, store storage.Reader, number int64) (*Receipt, error) {
 	key, r := format.ReceiptKey(number), &Receipt{}
 	err := read(ctx, store, key, r)
 	if err == nil && r.Number != number {
@@ -124,7 +124,7 @@ func Read(ctx context.Context, store storage.Store, number int64) (*Receipt, err
 }
 
 // readHead returns the zero head along with a fault.
-func readHead(ctx context.Context, store storage.Store) (h head, fault *format.Fault, err error) {
+func readHead(ctx context.Context, store storage.Reader) (h head, fault *format.Fault, err error) {
 	err = read(ctx, store, format.HeadKey, &h)
 	if err == nil && h.Newest < 1 {
 		err = format.Damaged(format.HeadKey, "it names no receipt")

@@ -32,7 +32,7 @@ type Verdict struct {
 }
 
 // Verify reads every receipt, and names each that is missing, edited, or not signed as it should be.
-func Verify(ctx context.Context, store storage.Store, trust Trust) (Verdict, error) {
+func Verify(ctx context.Context, store storage.Reader, trust Trust) (Verdict, error) {
 	// The head is written after its receipt and read before it, so a writer at work makes nothing seem missing.
 	newest, headFault, err := readHead(ctx, store)
 	if err != nil {

@@ -33,7 +33,8 @@ type Options struct {
 
 // writer writes the receipts that one archive lacks. Any number may be at work, and any may die at any instant.
 type writer struct {
-	*archive.Archive
+	files *archive.Writer
+	book  *ledger.Ledger
 	Options
 	// key is nil if there is no secret.
 	key ed25519.PrivateKey
@@ -45,14 +46,14 @@ func Write(ctx context.Context, book *ledger.Ledger, p *policy.Policy, options O
 	if p == nil || p.Archive.URL == "" {
 		return nil
 	}
-	w := &writer{Options: options}
+	w := &writer{book: book, Options: options}
 	if key, missing := secret.FromEnv(); missing == nil {
 		w.key = signingKey(key)
 	} else if !errors.Is(missing, secret.ErrMissing) {
 		err = missing
 	}
 	if err == nil {
-		w.Archive, err = archive.OfPolicy(ctx, p, book)
+		w.files, err = archive.OpenWriter(ctx, p, book)
 	}
 	if err == nil {
 		err = w.writeWithRetries(ctx)
@@ -76,11 +77,11 @@ func (w *writer) writeWithRetries(ctx context.Context) error {
 func (w *writer) writeAll(ctx context.Context) error {
 	for owned := false; ; owned = true {
 		// The chain is read first, so a proposal fails if the events have got their receipt since.
-		chain, err := w.Ledger.Chain(ctx, w.Store.URL())
+		chain, err := w.book.Chain(ctx, w.files.Store.URL())
 		if err != nil {
 			return err
 		}
-		events, err := w.Ledger.NextEvents(ctx, w.Store.URL(), w.TaskQueue)
+		events, err := w.book.NextEvents(ctx, w.files.Store.URL(), w.TaskQueue)
 		if err != nil || len(events) == 0 && !owned {
 			return err
 		}
@@ -89,7 +90,7 @@ func (w *writer) writeAll(ctx context.Context) error {
 				return err
 			}
 		}
-		newest, _, err := readHead(ctx, w.Store)
+		newest, _, err := readHead(ctx, w.files.Store)
 		switch {
 		case err != nil:
 		case len(events) > 0:
@@ -107,34 +108,34 @@ func (w *writer) writeAll(ctx context.Context) error {
 }
 
 func (w *writer) put(ctx context.Context, key string, file []byte) error {
-	return w.Store.Put(ctx, key, bytes.NewReader(file))
+	return w.files.Store.Put(ctx, key, bytes.NewReader(file))
 }
 
 // own refuses an archive that is another's or is missing, and locks older copies of this database out.
 func (w *writer) own(ctx context.Context, chain ledger.Chain) (may bool, err error) {
-	if err := w.CheckOwner(ctx); err != nil {
+	if err := w.files.CheckOwner(ctx); err != nil {
 		return false, err
 	}
-	if w.MarkerFault(ctx) != nil {
-		numbers, err := listNumbers(ctx, w.Store)
+	if w.files.MarkerFault(ctx) != nil {
+		numbers, err := listNumbers(ctx, w.files.Store)
 		switch {
 		case err != nil:
 			return false, err
 		case chain.Number > 0 && len(numbers) == 0:
 			return false, fmt.Errorf("the archive at %s is missing all %d of its receipts: mount the volume or bring the files back, "+
-				"or, to go on without them, run ebb archive reindex --start-afresh", w.Store.URL(), chain.Number)
+				"or, to go on without them, run ebb archive reindex --start-afresh", w.files.Store.URL(), chain.Number)
 		case !w.MayBegin:
 			return false, nil
 		}
 	}
-	err = w.MarkOwned(ctx)
+	err = w.files.MarkOwned(ctx)
 	return err == nil, err
 }
 
 // step proposes the next receipt, or stores the proposed one, or catches up with an archive that is ahead.
 func (w *writer) step(ctx context.Context, chain ledger.Chain, newest head, events []ledger.Event) error {
 	key := format.ReceiptKey(chain.Number + 1)
-	stored, err := storage.FetchAll(ctx, w.Store, key)
+	stored, err := storage.FetchAll(ctx, w.files.Store, key)
 	taken := err == nil
 	switch {
 	case err != nil && !storage.IsAbsent(err):
@@ -149,7 +150,7 @@ func (w *writer) step(ctx context.Context, chain ledger.Chain, newest head, even
 	if err := w.put(ctx, key, chain.NextReceipt); err != nil {
 		return err
 	}
-	if stored, err = storage.FetchAll(ctx, w.Store, key); err == nil && !bytes.Equal(stored, chain.NextReceipt) {
+	if stored, err = storage.FetchAll(ctx, w.files.Store, key); err == nil && !bytes.Equal(stored, chain.NextReceipt) {
 		err = format.Damaged(key, "it differs from what was written")
 	}
 	if err != nil {
@@ -174,7 +175,7 @@ func (w *writer) propose(ctx context.Context, chain ledger.Chain, events []ledge
 	if chain.NextHead, err = encode(&head{Newest: r.Number, NewestSHA256: r.SHA256}, w.key); err != nil {
 		return err
 	}
-	return w.Ledger.ProposeReceipt(ctx, chain, events)
+	return w.book.ProposeReceipt(ctx, chain, events)
 }
 
 // conclude follows the storing of the proposed receipt.
@@ -189,18 +190,18 @@ func (w *writer) conclude(ctx context.Context, chain ledger.Chain, newest head) 
 		}
 	}
 	chain.Number, chain.SHA256, chain.Signed, chain.Head = r.Number, r.SHA256, r.PublicKey != "", chain.NextHead
-	return w.Ledger.AdvanceChain(ctx, chain, r.events())
+	return w.book.AdvanceChain(ctx, chain, r.events())
 }
 
 // catchUp reads the receipts that the ledger does not know, as after a take-over, so that the chain goes on
 // from the newest and no event gets a second. It mends nothing: what is missing or damaged stays so, for Verify to name.
 func (w *writer) catchUp(ctx context.Context, chain ledger.Chain, newest head) error {
-	numbers, err := listNumbers(ctx, w.Store)
+	numbers, err := listNumbers(ctx, w.files.Store)
 	if err != nil {
 		return err
 	}
 	// The ledger learns of a receipt before the archive does, so this tells whether they are only another writer's.
-	now, err := w.Ledger.Chain(ctx, chain.Archive)
+	now, err := w.book.Chain(ctx, chain.Archive)
 	if err != nil || now.Number != chain.Number || !bytes.Equal(now.NextReceipt, chain.NextReceipt) {
 		return err
 	}
@@ -211,7 +212,7 @@ func (w *writer) catchUp(ctx context.Context, chain ledger.Chain, newest head) e
 		if number <= known {
 			continue
 		}
-		r, err := Read(ctx, w.Store, number)
+		r, err := Read(ctx, w.files.Store, number)
 		if _, faulty := errors.AsType[*format.Fault](err); err != nil && !faulty {
 			return err
 		}
@@ -226,14 +227,14 @@ func (w *writer) catchUp(ctx context.Context, chain ledger.Chain, newest head) e
 	if chain.Number == known {
 		return fmt.Errorf("%w: its listing lacks %s", storage.ErrUnavailable, format.ReceiptKey(known+1))
 	}
-	return w.Ledger.AdvanceChain(ctx, chain, events)
+	return w.book.AdvanceChain(ctx, chain, events)
 }
 
 // StartAfresh lets an archive that has lost all of its receipts begin a new chain.
-func StartAfresh(ctx context.Context, files *archive.Archive) error {
-	keys, err := files.Store.List(ctx, format.ReceiptsFolder)
+func StartAfresh(ctx context.Context, store storage.Reader, book *ledger.Ledger) error {
+	keys, err := store.List(ctx, format.ReceiptsFolder)
 	if err != nil || len(keys) > 0 {
 		return err
 	}
-	return files.Ledger.ForgetChain(ctx, files.Store.URL())
+	return book.ForgetChain(ctx, store.URL())
 }

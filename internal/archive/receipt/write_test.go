@@ -125,7 +125,7 @@ func TestAnOlderLedgerWritesOnlyAfterATakeOverAndRepeatsNothing(t *testing.T) {
 	w := f.writer(f.store, firstKey)
 	require.ErrorContains(t, w.writeAll(t.Context()), "is ahead of this ledger")
 	require.Len(t, f.holds(), 4)
-	_, err := w.TakeOwnership(t.Context(), true)
+	_, err := w.files.TakeOwnership(t.Context(), true)
 	require.NoError(t, err)
 	f.write(firstKey)
 	f.requireChain("a", "b", "c", "lost", "d")
@@ -162,7 +162,7 @@ func TestAMissingArchiveGetsNoReceiptUntilItStartsAfresh(t *testing.T) {
 	f.happen("b")
 	require.ErrorContains(t, f.writer(f.store, nil).writeAll(t.Context()), "--start-afresh")
 	require.NoDirExists(t, f.store.URL())
-	require.NoError(t, StartAfresh(t.Context(), w.Archive))
+	require.NoError(t, StartAfresh(t.Context(), w.files.Store, w.book))
 	f.write(nil)
 	f.requireChain("b")
 }

@@ -106,7 +106,7 @@ func (r *Reader) stillFaulty(ctx context.Context, faults []*format.Fault) ([]*fo
 	owns, err := r.ownsArchive(ctx)
 	var entries []ledger.Segment
 	if owns {
-		entries, err = r.Ledger.Segments(ctx, nil)
+		entries, err = r.book.Segments(ctx, nil)
 	}
 	needed, listed := map[string]bool{}, map[string]bool{}
 	for _, entry := range entries {

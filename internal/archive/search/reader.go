@@ -24,7 +24,8 @@ const openFiles = 8
 
 // Reader finds units in a policy's archive. It changes nothing, and needs no ledger.
 type Reader struct {
-	archive.Archive
+	*archive.Reader
+	book    *ledger.Ledger
 	pool    *pgxpool.Pool
 	policy  *policy.Policy
 	indexed bool
@@ -32,14 +33,16 @@ type Reader struct {
 
 // NewReader opens a policy's archive. If the policy has none, the error is a *policy.Error.
 func NewReader(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy) (*Reader, error) {
-	if p.Archive.URL == "" {
-		return nil, policy.Position{}.Errorf("%s names no archive: add archive: {url: …}", p.File)
-	}
-	opened, err := archive.OfPolicy(ctx, p, ledger.New(pool))
+	opened, err := archive.OpenReader(ctx, p, ledger.New(pool))
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{Archive: *opened, pool: pool, policy: p}, nil
+	return ReaderOf(opened, pool, p), nil
+}
+
+// ReaderOf is NewReader for an archive that is open already.
+func ReaderOf(files *archive.Reader, pool *pgxpool.Pool, p *policy.Policy) *Reader {
+	return &Reader{Reader: files, book: ledger.New(pool), pool: pool, policy: p}
 }
 
 // Segment is a segment as readers see it.
@@ -109,7 +112,7 @@ func (r *Reader) Survey(ctx context.Context, rules ...string) (*Inventory, error
 	// The ledger is read second: it learns of a file before the file is there.
 	owns, err := r.ownsArchive(ctx)
 	if owns {
-		s.Entries, err = r.Ledger.Segments(ctx, rules)
+		s.Entries, err = r.book.Segments(ctx, rules)
 	}
 	if err != nil {
 		return nil, err

@@ -21,21 +21,26 @@ var ErrCold = errors.New("in cold storage")
 // The error says which version, and until when if the store tells. A later Remove may succeed.
 var ErrStillThere = errors.New("still there")
 
-// Store is the place where an archive's files lie. Keys are relative and use slashes.
-type Store interface {
+// Reader reads the place where an archive's files lie. Keys are relative and use slashes.
+type Reader interface {
 	// URL names the store in the ledger and in messages.
 	URL() string
-	// Put stores a whole file or nothing. When it returns, the file survives a power cut.
-	Put(ctx context.Context, key string, content io.ReadSeeker) error
 	// Fetch returns a local file with all that the store has under the key, or fs.ErrNotExist.
 	Fetch(ctx context.Context, key string) (*os.File, error)
-	// Remove removes a file, if it is there, and whatever a Put that was cut off left of it.
-	// It removes every version of the file, or returns ErrStillThere.
-	Remove(ctx context.Context, key string) error
 	// Open returns a file for reading parts of it, or fs.ErrNotExist.
 	Open(ctx context.Context, key string) (file Ranges, size int64, err error)
 	// List returns the keys of all files below a folder, or of the whole store if that is "".
 	List(ctx context.Context, folder string) ([]string, error)
+}
+
+// Store also changes the files.
+type Store interface {
+	Reader
+	// Put stores a whole file or nothing. When it returns, the file survives a power cut.
+	Put(ctx context.Context, key string, content io.ReadSeeker) error
+	// Remove removes a file, if it is there, and whatever a Put that was cut off left of it.
+	// It removes every version of the file, or returns ErrStillThere.
+	Remove(ctx context.Context, key string) error
 }
 
 // Ranges reads parts of one file.
@@ -71,7 +76,7 @@ func NewSpool() (*os.File, error) {
 }
 
 // FetchAll returns the whole of a small file.
-func FetchAll(ctx context.Context, store Store, key string) ([]byte, error) {
+func FetchAll(ctx context.Context, store Reader, key string) ([]byte, error) {
 	file, err := store.Fetch(ctx, key)
 	if err != nil {
 		return nil, err

@@ -20,12 +20,6 @@ import (
 	"github.com/ebb/ebb/internal/postgres"
 )
 
-// One statement evaluates fields on at most this much of a segment.
-const (
-	backfillRows  = 10_000
-	backfillBytes = 8 << 20
-)
-
 // lacksFields reports whether a settled segment has no search data for one of its rule's fields.
 func (r *Keeper) lacksFields(s *search.Segment) bool {
 	rule := r.policy.Rule(s.Rule)
@@ -49,30 +43,30 @@ func (r *Keeper) addFields(ctx context.Context, s *search.Segment) error {
 	if m.Search.File, err = w.File.Finish(format.SearchKey(m.Rule, m.Segment)); err != nil {
 		return err
 	}
-	if err := r.Ledger.SetSegmentFiles(ctx, m.Segment, append(slices.Clone(s.Entry.Files), m.Search.Path)); err != nil {
+	if err := r.book.SetSegmentFiles(ctx, m.Segment, append(slices.Clone(s.Entry.Files), m.Search.Path)); err != nil {
 		return err
 	}
-	if err := r.Store.Put(ctx, m.Search.Path, w.File.Spool); err != nil {
+	if err := r.Writer.Store.Put(ctx, m.Search.Path, w.File.Spool); err != nil {
 		return err
 	}
-	if err := format.CheckFile(ctx, r.Store, m.Search.Table()); err != nil {
+	if err := format.CheckFile(ctx, r.Writer.Store, m.Search.Table()); err != nil {
 		return err
 	}
-	if err := format.PutManifest(ctx, r.Store, &m); err != nil {
+	if err := format.PutManifest(ctx, r.Writer.Store, &m); err != nil {
 		return err
 	}
 	for _, key := range s.Entry.Files {
 		if !slices.Contains(m.Keys(), key) {
 			// A locked version of old search data is only a spare copy.
-			if err := r.Store.Remove(ctx, key); err != nil && !errors.Is(err, storage.ErrStillThere) {
+			if err := r.Writer.Store.Remove(ctx, key); err != nil && !errors.Is(err, storage.ErrStillThere) {
 				return err
 			}
 		}
 	}
-	err = r.Ledger.SetSegmentFiles(ctx, m.Segment, m.Keys())
+	err = r.book.SetSegmentFiles(ctx, m.Segment, m.Keys())
 	if errors.Is(err, ledger.ErrSegmentMoved) {
 		// The segment has expired meanwhile, and must not come back.
-		return errors.Join(r.Store.Remove(ctx, m.Keys()[0]), r.Store.Remove(ctx, m.Search.Path))
+		return errors.Join(r.Writer.Store.Remove(ctx, m.Keys()[0]), r.Writer.Store.Remove(ctx, m.Search.Path))
 	}
 	return err
 }
@@ -85,11 +79,7 @@ type backfill struct {
 	// types are those of the given columns, and added selects NULL for each that the table has gained since.
 	types []string
 	added string
-
-	given   *search.Given
-	numbers []int
-	bytes   int
-	ages    map[int]parquet.Value
+	ages  map[int]parquet.Value
 }
 
 func (r *Keeper) evaluate(ctx context.Context, s *search.Segment, w *format.SearchWriter) error {
@@ -99,7 +89,7 @@ func (r *Keeper) evaluate(ctx context.Context, s *search.Segment, w *format.Sear
 	roots := format.AllRows(root.Rows)
 	if s.Search != nil {
 		roots = nil
-		err := s.ScanSearch(ctx, r.Store, func(n int, age parquet.Value) {
+		err := s.ScanSearch(ctx, r.Writer.Store, func(n int, age parquet.Value) {
 			roots.Add(n)
 			b.ages[n] = age
 		})
@@ -111,28 +101,8 @@ func (r *Keeper) evaluate(ctx context.Context, s *search.Segment, w *format.Sear
 	if err := postgres.Read(ctx, r.pool, search.QueryTimeout, func(tx pgx.Tx) error { return b.findColumns(ctx, tx, rule, root, columns) }); err != nil {
 		return err
 	}
-	file, err := format.OpenChecked(ctx, r.Store, root)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	b.given = search.NewGiven(columns)
 	places, _ := root.Places(columns...)
-	err = file.ScanText(ctx, places, roots, func(n int, texts [][]byte) error {
-		b.given.Add(texts, nil)
-		for _, text := range texts {
-			b.bytes += len(text)
-		}
-		b.numbers = append(b.numbers, n)
-		if len(b.numbers) < backfillRows && b.bytes < backfillBytes {
-			return nil
-		}
-		return b.flush(ctx)
-	})
-	if err != nil {
-		return err
-	}
-	return b.flush(ctx)
+	return r.Reader.InPortions(ctx, root, places, columns, roots, func(given *search.Given, numbers []int) error { return b.add(ctx, given, numbers) })
 }
 
 // mentioned leaves out the columns that some SQL cannot mean, but never all.
@@ -167,28 +137,24 @@ func (b *backfill) findColumns(ctx context.Context, tx pgx.Tx, rule *policy.Rule
 	return nil
 }
 
-func (b *backfill) flush(ctx context.Context) error {
-	if len(b.numbers) == 0 {
-		return nil
-	}
+// add evaluates the fields on some rows, and writes them under the rows' numbers.
+func (b *backfill) add(ctx context.Context, given *search.Given, numbers []int) error {
 	var args []any
-	from := fmt.Sprintf("(SELECT *%s FROM (%s) AS ebb_given) AS %s", b.added, b.given.Select(b.types, &args), b.alias)
-	err := postgres.Read(ctx, b.pool, search.QueryTimeout, func(tx pgx.Tx) error {
+	from := fmt.Sprintf("(SELECT *%s FROM (%s) AS ebb_given) AS %s", b.added, given.Select(b.types, &args), b.alias)
+	return postgres.Read(ctx, b.pool, search.QueryTimeout, func(tx pgx.Tx) error {
 		if err := b.writer.Search.FindTypes(ctx, tx, from, args...); err != nil {
 			return err
 		}
 		rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT ebb_n%s FROM %s ORDER BY 1", b.writer.Search.SelectSQL(), from), args...)
 		defer rows.Close()
 		for i := 0; rows.Next(); i++ {
-			if i == len(b.numbers) {
+			if i == len(numbers) {
 				return errors.New("a search field gives several values for one row: make it one")
 			}
-			if err := b.writer.Add(b.numbers[i], b.ages[b.numbers[i]], rows.RawValues()[1:]); err != nil {
+			if err := b.writer.Add(numbers[i], b.ages[numbers[i]], rows.RawValues()[1:]); err != nil {
 				return err
 			}
 		}
 		return rows.Err()
 	})
-	b.given, b.numbers, b.bytes = search.NewGiven(b.given.Columns), b.numbers[:0], 0
-	return err
 }

@@ -108,7 +108,7 @@ func (e *expiring) firstFault() string {
 
 // removeDue takes the due segments one at a time, so that no file goes after a pause but those of the segment in hand. A dry run has no attempt.
 func (e *expiring) removeDue(ctx context.Context, at *attempt.Attempt) error {
-	holds, err := e.readHolds(ctx, e.now)
+	holds, err := ReadHolds(ctx, e.Reader, e.pool, e.policy, e.now)
 	if err != nil {
 		return err
 	}
@@ -160,17 +160,17 @@ func (e *expiring) isPast(newest time.Time, keep *policy.Period) bool {
 	return keep != nil && newest.Before(keep.Before(e.AsOf))
 }
 
-func (e *expiring) isOwn(rule string) bool { return e.HasRule(rule) }
+func (e *expiring) isOwn(rule string) bool { return e.Reader.HasRule(rule) }
 
 // candidates lists the segments that may be due, by the ledger alone.
 func (e *expiring) candidates(ctx context.Context) ([]ledger.Sealed, error) {
-	sealed, err := e.Ledger.SealedSegments(ctx)
+	sealed, err := e.book.SealedSegments(ctx)
 	sealed = slices.DeleteFunc(sealed, func(s ledger.Sealed) bool { return format.IsUndoCopy(s.Files) })
 	if err == nil {
 		err = e.notePeriods(ctx, sealed)
 	}
 	return slices.DeleteFunc(sealed, func(s ledger.Sealed) bool {
-		if !e.Expects(s.Segment) {
+		if !e.Reader.Expects(s.Segment) {
 			return true
 		}
 		if s.Keep == nil && e.Keep == nil && !e.isOwn(s.Rule) {
@@ -186,14 +186,14 @@ func (e *expiring) findDue(ctx context.Context) (due []dueSegment, err error) {
 		return nil, err
 	}
 	if !e.outdated {
-		if err := e.CheckOwner(ctx); err != nil {
+		if err := e.Reader.CheckOwner(ctx); err != nil {
 			return nil, err
 		}
 	}
 	for _, s := range candidates {
-		m, err := e.ManifestOf(ctx, s.Segment)
+		m, err := e.Reader.ManifestOf(ctx, s.Segment)
 		if err == nil && s.Keep == nil && !e.DryRun && !e.isOwn(s.Rule) {
-			err = e.Ledger.NoteKeep(ctx, s.Name, m.Keep)
+			err = e.book.NoteKeep(ctx, s.Name, m.Keep)
 		}
 		if err != nil {
 			if err := e.noteFault(s.Files[0], err); err != nil {
@@ -245,11 +245,11 @@ func (e *expiring) noteFault(key string, err error) error {
 
 // allIfRestored spares an archive the reading of every manifest unless a restore may have given a unit two forms.
 func (e *expiring) allIfRestored(ctx context.Context) ([]*search.Segment, error) {
-	restored, err := e.Ledger.MayHaveRestored(ctx)
+	restored, err := e.book.MayHaveRestored(ctx)
 	if err != nil || !restored || e.outdated {
 		return nil, err
 	}
-	found, err := e.Survey(ctx)
+	found, err := e.Reader.Survey(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -257,11 +257,11 @@ func (e *expiring) allIfRestored(ctx context.Context) ([]*search.Segment, error)
 }
 
 // decide discards a due segment in the ledger, unless something still needs it.
-func (e *expiring) decide(ctx context.Context, at *attempt.Attempt, s dueSegment, holds []hold, staying []*search.Segment) (goes bool, err error) {
+func (e *expiring) decide(ctx context.Context, at *attempt.Attempt, s dueSegment, holds Holds, staying []*search.Segment) (goes bool, err error) {
 	var checked []int64
-	for _, h := range holds {
+	for _, h := range holds.all {
 		checked = append(checked, h.ID)
-		matches, err := e.matches(ctx, h, s.Manifest)
+		matches, err := holds.matches(ctx, h, s.Manifest)
 		why, doubted := errors.AsType[doubt](err)
 		switch {
 		case doubted:
@@ -274,7 +274,7 @@ func (e *expiring) decide(ctx context.Context, at *attempt.Attempt, s dueSegment
 			return false, nil
 		}
 	}
-	needed, err := e.HidesStale(ctx, s.Segment, staying, time.Time{})
+	needed, err := e.Reader.HidesStale(ctx, s.Segment, staying, time.Time{})
 	if needed {
 		e.result.Waiting++
 	}
@@ -292,7 +292,7 @@ func (e *expiring) decide(ctx context.Context, at *attempt.Attempt, s dueSegment
 	for _, table := range s.Tables {
 		rows += table.Rows
 	}
-	newHold, err := e.Ledger.DiscardUnlessHeld(ctx, *s.Entry, checked, e.eventOf(s), func(tx pgx.Tx) error { return fence(tx, rows, rows) })
+	newHold, err := e.book.DiscardUnlessHeld(ctx, *s.Entry, checked, e.eventOf(s), func(tx pgx.Tx) error { return fence(tx, rows, rows) })
 	if errors.Is(err, ledger.ErrSegmentMoved) {
 		return false, nil // another run was faster
 	}
@@ -322,10 +322,10 @@ func (e *expiring) clear(ctx context.Context, segment ledger.Segment) error {
 		return nil
 	}
 	// A standby that lacks the discard must find itself behind.
-	if err := e.MarkOwned(ctx); err != nil {
+	if err := e.Writer.MarkOwned(ctx); err != nil {
 		return err
 	}
-	err := e.Clear(ctx, segment)
+	err := e.Writer.Clear(ctx, segment)
 	if errors.Is(err, storage.ErrStillThere) {
 		e.result.StillThere = append(e.result.StillThere, err.Error())
 		return nil
@@ -333,5 +333,5 @@ func (e *expiring) clear(ctx context.Context, segment ledger.Segment) error {
 	if err != nil {
 		return err
 	}
-	return e.Ledger.ForgetSegments(ctx, segment.Name)
+	return e.book.ForgetSegments(ctx, segment.Name)
 }

@@ -2,14 +2,13 @@ package upkeep
 
 import (
 	"context"
-	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/reads"
@@ -26,49 +25,28 @@ func (d doubt) Error() string { return string(d) }
 type hold struct {
 	ledger.HoldRecord
 	// columns are those of its table. There are none if that cannot be found.
-	columns []LiveColumn
+	columns []search.LiveColumn
 	// doubt is set if it can be evaluated on no segment.
 	doubt doubt
 	// database is where it is evaluated.
 	database string
 }
 
-// LiveColumn is a column as archived values must be cast to stand in for it.
-type LiveColumn struct {
-	Number int
-	Name   string
-	// Cast is the type without its length, and with its collation.
-	Cast string
-}
-
-// liveColumns reads the columns of the table whose OID some SQL gives.
-func (r *Keeper) liveColumns(ctx context.Context, oidSQL, arg string) ([]LiveColumn, error) {
-	rows, _ := r.pool.Query(ctx, `
-		SELECT attnum::int, attname::text, format_type(atttypid, -1) || coalesce(' COLLATE ' || nullif(attcollation, 0)::regcollation::text, '')
-		FROM pg_attribute WHERE attrelid = `+oidSQL+` AND attnum > 0 AND NOT attisdropped ORDER BY attnum`, arg)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[LiveColumn])
-}
-
-// LiveColumns reads the columns of a table.
-func (r *Keeper) LiveColumns(ctx context.Context, table uint32) ([]LiveColumn, error) {
-	return r.liveColumns(ctx, "$1::text::oid", fmt.Sprint(table))
-}
-
-// readHolds lists the holds that are in force in the ledger or in the archive's own record.
-func (r *Keeper) readHolds(ctx context.Context, now time.Time) (holds []hold, err error) {
-	records, err := r.Ledger.HoldRecords(ctx)
+// inForce lists the holds that are in force in the ledger or in the archive's own record.
+func (hs Holds) inForce(ctx context.Context, now time.Time) (holds []hold, err error) {
+	records, err := ledger.New(hs.pool).HoldRecords(ctx)
 	if err != nil {
 		return nil, err
 	}
-	orphans, err := r.OrphanHolds(ctx)
+	orphans, err := hs.reader.OrphanHolds(ctx)
 	if err != nil {
 		return nil, err
 	}
-	conditions, err := ledger.HoldsIfAny(ctx, r.pool)
+	conditions, err := ledger.HoldsIfAny(ctx, hs.pool)
 	if err != nil {
 		return nil, err
 	}
-	database, err := ledger.LastingIdentity(ctx, r.pool)
+	database, err := ledger.LastingIdentity(ctx, hs.pool)
 	if err != nil {
 		return nil, err
 	}
@@ -77,13 +55,13 @@ func (r *Keeper) readHolds(ctx context.Context, now time.Time) (holds []hold, er
 			continue
 		}
 		h := hold{HoldRecord: record, database: database}
-		if h.columns, err = r.liveColumns(ctx, "to_regclass($1)", record.Table); err != nil {
+		if h.columns, err = hs.reader.LiveColumnsByName(ctx, record.Table); err != nil {
 			return nil, err
 		}
 		// A record in the archive is text from outside the database.
 		_, notSQL := policy.ParseFragment(record.Where, policy.Position{})
 		broken := slices.IndexFunc(conditions, func(c ledger.HoldCondition) bool { return c.Name == record.Name && c.Broken != "" })
-		readsOthers, err := r.readsOtherRows(ctx, record.Where)
+		readsOthers, err := hs.readsOtherRows(ctx, record.Where)
 		switch {
 		case err != nil:
 			return nil, err
@@ -102,11 +80,11 @@ func (r *Keeper) readHolds(ctx context.Context, now time.Time) (holds []hold, er
 }
 
 // readsOtherRows goes by the text, since the hold's table may be gone. A table that it names may be gone too.
-func (r *Keeper) readsOtherRows(ctx context.Context, sql string) (found bool, err error) {
+func (hs Holds) readsOtherRows(ctx context.Context, sql string) (found bool, err error) {
 	if named := reads.NamesTable(sql); named || !reads.MayReadOtherRows(sql) {
 		return named, nil
 	}
-	err = postgres.ReadWithRetries(ctx, r.pool, func(tx pgx.Tx) error {
+	err = postgres.ReadWithRetries(ctx, hs.pool, func(tx pgx.Tx) error {
 		read, err := reads.New(tx, catalog.New(tx)).OfText(ctx, sql, "")
 		found = len(read.Sources) > 0
 		return err
@@ -115,9 +93,9 @@ func (r *Keeper) readsOtherRows(ctx context.Context, sql string) (found bool, er
 }
 
 // matches reports whether a hold is true of any row of a segment. The error is a doubt if that cannot be known.
-func (r *Keeper) matches(ctx context.Context, h hold, m *format.Manifest) (bool, error) {
+func (hs Holds) matches(ctx context.Context, h hold, m *format.Manifest) (bool, error) {
 	for _, table := range m.Tables {
-		if rows, err := r.heldRows(ctx, h, m, table); rows.Count() > 0 || err != nil {
+		if rows, err := hs.heldRows(ctx, h, m, table); rows.Count() > 0 || err != nil {
 			return err == nil, err
 		}
 	}
@@ -125,36 +103,36 @@ func (r *Keeper) matches(ctx context.Context, h hold, m *format.Manifest) (bool,
 }
 
 // heldRows returns the rows of one archived table of which a hold is true, or a doubt.
-func (r *Keeper) heldRows(ctx context.Context, h hold, m *format.Manifest, table format.Table) (format.RowSet, error) {
+func (hs Holds) heldRows(ctx context.Context, h hold, m *format.Manifest, table format.Table) (format.RowSet, error) {
 	if table.Rows == 0 {
 		return nil, nil
 	}
-	present, err := r.presentName(ctx, h, m, table)
+	present, err := hs.presentName(ctx, h, m, table)
 	if err != nil {
 		return nil, err
 	}
-	if bound, err := r.binds(ctx, h, m, table, present); err != nil || !bound {
+	if bound, err := hs.binds(ctx, h, m, table, present); err != nil || !bound {
 		return nil, err
 	}
 	if h.doubt != "" {
 		return nil, h.doubt
 	}
-	return r.evaluateHold(ctx, h, table, present != nil)
+	return hs.evaluateHold(ctx, h, table, present != nil)
 }
 
 // presentName follows an archived table by its OID. It returns nil where that leads nowhere.
-func (r *Keeper) presentName(ctx context.Context, h hold, m *format.Manifest, table format.Table) (name *ledger.HeldTable, err error) {
+func (hs Holds) presentName(ctx context.Context, h hold, m *format.Manifest, table format.Table) (name *ledger.HeldTable, err error) {
 	if m.Database != h.database || table.OID == 0 {
 		return nil, nil
 	}
-	err = r.pool.QueryRow(ctx, `
+	err = hs.pool.QueryRow(ctx, `
 		SELECT (SELECT jsonb_build_object('schema', nspname, 'name', relname) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
 			WHERE c.oid = $1 AND relkind IN ('r', 'p'))`, table.OID).Scan(&name)
 	return name, err
 }
 
 // binds reports whether an archived table is the hold's, or may be that one under an earlier name.
-func (r *Keeper) binds(ctx context.Context, h hold, m *format.Manifest, table format.Table, present *ledger.HeldTable) (bool, error) {
+func (hs Holds) binds(ctx context.Context, h hold, m *format.Manifest, table format.Table, present *ledger.HeldTable) (bool, error) {
 	if len(h.columns) == 0 || slices.Contains(h.Binds, ledger.HeldTable{Schema: table.Schema, Name: table.Name}) {
 		return true, nil
 	}
@@ -162,10 +140,10 @@ func (r *Keeper) binds(ctx context.Context, h hold, m *format.Manifest, table fo
 		return slices.Contains(h.Binds, *present), nil
 	}
 	var nameGone bool
-	if err := r.pool.QueryRow(ctx, `SELECT to_regclass(format('%I.%I', $1::text, $2::text)) IS NULL`, table.Schema, table.Name).Scan(&nameGone); err != nil {
+	if err := hs.pool.QueryRow(ctx, `SELECT to_regclass(format('%I.%I', $1::text, $2::text)) IS NULL`, table.Schema, table.Name).Scan(&nameGone); err != nil {
 		return false, err
 	}
-	sameRule, err := r.ruleHasHad(ctx, m.Rule, h)
+	sameRule, err := hs.ruleHasHad(ctx, m.Rule, h)
 	var shared int
 	for _, column := range h.columns {
 		if _, ok := table.Places(column.Name); ok {
@@ -177,18 +155,15 @@ func (r *Keeper) binds(ctx context.Context, h hold, m *format.Manifest, table fo
 }
 
 // ruleHasHad reports whether a rule names one of a hold's tables, or has ever run on one.
-func (r *Keeper) ruleHasHad(ctx context.Context, name string, h hold) (bool, error) {
-	rule := r.policy.Rule(name)
+func (hs Holds) ruleHasHad(ctx context.Context, name string, h hold) (bool, error) {
+	rule := hs.policy.Rule(name)
 	for _, held := range h.Binds {
 		if rule != nil && rule.NamesTable(held.Schema, held.Name) {
 			return true, nil
 		}
-		if had, err := ledger.HadTable(ctx, r.pool, name, held.Schema, held.Name); had || err != nil {
+		if had, err := ledger.HadTable(ctx, hs.pool, name, held.Schema, held.Name); had || err != nil {
 			return had, err
 		}
 	}
 	return false, nil
 }
-
-// typeDetails are a type's schema, length and collation.
-var typeDetails = regexp.MustCompile(`^[^( ]*\.|\(.*?\)| COLLATE .*`)

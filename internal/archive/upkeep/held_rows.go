@@ -15,17 +15,17 @@ import (
 
 // presentColumns gives the archived columns that a hold may read their present names and types.
 // With byNumber, the archived table is still there, and its columns are followed through renames.
-func (r *Keeper) presentColumns(ctx context.Context, h hold, table format.Table, byNumber bool) (places []int, names, casts []string, err error) {
+func (hs Holds) presentColumns(ctx context.Context, h hold, table format.Table, byNumber bool) (places []int, names, casts []string, err error) {
 	live := h.columns
 	if byNumber {
-		if live, err = r.LiveColumns(ctx, table.OID); err != nil {
+		if live, err = hs.reader.LiveColumns(ctx, table.OID); err != nil {
 			return nil, nil, nil, err
 		}
 	}
 	found, all := map[string]int{}, []string{}
 	castOf, doubts := map[string]string{}, map[string]doubt{}
 	for place, column := range table.Columns {
-		i := slices.IndexFunc(live, func(c LiveColumn) bool {
+		i := slices.IndexFunc(live, func(c search.LiveColumn) bool {
 			if byNumber && column.Attnum != 0 {
 				return c.Number == column.Attnum
 			}
@@ -37,7 +37,7 @@ func (r *Keeper) presentColumns(ctx context.Context, h hold, table format.Table,
 		name := live[i].Name
 		found[name], castOf[name], all = place, live[i].Cast, append(all, name)
 		switch {
-		case TypeFamily(column.Type) != TypeFamily(live[i].Cast):
+		case search.TypeFamily(column.Type) != search.TypeFamily(live[i].Cast):
 			doubts[name] = doubt(fmt.Sprintf("the column %q was %s then, so its values may have been converted", name, column.Type))
 		case i > place+len(table.Omitted) && (!byNumber || column.Attnum == 0): // no migration moves a column to the right
 			doubts[name] = doubt(fmt.Sprintf("the name %q may have passed to another column", name))
@@ -56,28 +56,16 @@ func (r *Keeper) presentColumns(ctx context.Context, h hold, table format.Table,
 	return places, names, casts, nil
 }
 
-// TypeFamily is the same for types between which a migration has no cause to convert values.
-func TypeFamily(sqlType string) string {
-	switch bare := typeDetails.ReplaceAllString(sqlType, ""); bare {
-	case "smallint", "integer", "bigint", "numeric":
-		return "number"
-	case "character varying", "character", "bpchar":
-		return "text"
-	default:
-		return bare
-	}
-}
-
 // evaluateHold has PostgreSQL try a hold's condition on one table's archived rows.
-func (r *Keeper) evaluateHold(ctx context.Context, h hold, table format.Table, byNumber bool) (found format.RowSet, err error) {
-	places, names, casts, err := r.presentColumns(ctx, h, table, byNumber)
+func (hs Holds) evaluateHold(ctx context.Context, h hold, table format.Table, byNumber bool) (found format.RowSet, err error) {
+	places, names, casts, err := hs.presentColumns(ctx, h, table, byNumber)
 	if err != nil {
 		return nil, err
 	}
-	err = r.InPortions(ctx, table, places, names, format.AllRows(table.Rows), func(given *search.Given, numbers []int) error {
+	err = hs.reader.InPortions(ctx, table, places, names, format.AllRows(table.Rows), func(given *search.Given, numbers []int) error {
 		var args []any
 		sql := fmt.Sprintf("SELECT ebb_n FROM (%s) AS %s WHERE (%s\n)", given.Select(casts, &args), postgres.Ident(cmp.Or(h.Alias, table.Name)), h.Where)
-		return postgres.Read(ctx, r.pool, search.QueryTimeout, func(tx pgx.Tx) error {
+		return postgres.Read(ctx, hs.pool, search.QueryTimeout, func(tx pgx.Tx) error {
 			var i int
 			rows, _ := tx.Query(ctx, sql, args...)
 			_, err := pgx.ForEachRow(rows, []any{&i}, func() error {
@@ -92,34 +80,4 @@ func (r *Keeper) evaluateHold(ctx context.Context, h hold, table format.Table, b
 		return nil, doubt("their columns or values do not fit its condition: SQLSTATE " + code)
 	}
 	return found, err
-}
-
-// InPortions hands some rows of an archived table to work, as many at a time as one statement should take.
-func (r *Keeper) InPortions(ctx context.Context, table format.Table, places []int, names []string, rows format.RowSet,
-	work func(given *search.Given, numbers []int) error,
-) error {
-	file, err := format.OpenChecked(ctx, r.Store, table)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	given, size := search.NewGiven(names), 0
-	var numbers []int
-	err = file.ScanText(ctx, places, rows, func(n int, texts [][]byte) error {
-		given.Add(texts, nil)
-		numbers = append(numbers, n)
-		for _, text := range texts {
-			size += len(text)
-		}
-		if len(numbers) < backfillRows && size < backfillBytes {
-			return nil
-		}
-		err := work(given, numbers)
-		given, numbers, size = search.NewGiven(names), nil, 0
-		return err
-	})
-	if err != nil || len(numbers) == 0 {
-		return err
-	}
-	return work(given, numbers)
 }

@@ -5,13 +5,31 @@ import (
 	"errors"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
 	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/policy"
 )
 
-// Holds are the users' holds of one moment, as they bear on archived rows.
+// Holds are the users' holds of one moment, as they bear on archived rows. The zero value has none.
 type Holds struct {
-	keeper *Keeper
+	reader *search.Reader
+	pool   *pgxpool.Pool
+	policy *policy.Policy
 	all    []hold
+}
+
+// ReadHolds reads the holds that are in force at a moment, or now if that is zero.
+func ReadHolds(ctx context.Context, reader *search.Reader, pool *pgxpool.Pool, p *policy.Policy, at time.Time) (holds Holds, err error) {
+	if at.IsZero() {
+		if err := pool.QueryRow(ctx, `SELECT now()`).Scan(&at); err != nil {
+			return holds, err
+		}
+	}
+	holds = Holds{reader: reader, pool: pool, policy: p}
+	holds.all, err = holds.inForce(ctx, at)
+	return holds, err
 }
 
 // Held is the rows of a segment that one hold keeps.
@@ -23,30 +41,20 @@ type Held struct {
 	Rows []format.RowSet
 }
 
-// Holds reads the holds that are in force.
-func (r *Keeper) Holds(ctx context.Context) (Holds, error) {
-	var now time.Time
-	if err := r.pool.QueryRow(ctx, `SELECT now()`).Scan(&now); err != nil {
-		return Holds{}, err
-	}
-	all, err := r.readHolds(ctx, now)
-	return Holds{r, all}, err
-}
-
 // IDs lists the holds as the ledger numbers them.
-func (h Holds) IDs() (ids []int64) {
-	for _, each := range h.all {
+func (hs Holds) IDs() (ids []int64) {
+	for _, each := range hs.all {
 		ids = append(ids, each.ID)
 	}
 	return ids
 }
 
 // In lists the holds that keep rows of a segment.
-func (h Holds) In(ctx context.Context, m *format.Manifest) (found []Held, err error) {
-	for _, each := range h.all {
+func (hs Holds) In(ctx context.Context, m *format.Manifest) (found []Held, err error) {
+	for _, each := range hs.all {
 		held, count := Held{Hold: each.Name}, int64(0)
 		for _, table := range m.Tables {
-			rows, err := h.keeper.heldRows(ctx, each, m, table)
+			rows, err := hs.heldRows(ctx, each, m, table)
 			if why, doubted := errors.AsType[doubt](err); doubted {
 				held.Doubt, rows = string(why), format.AllRows(table.Rows)
 			} else if err != nil {

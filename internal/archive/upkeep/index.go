@@ -14,7 +14,7 @@ import (
 
 // ExtendIndexes adds a run's segments to the indexes of its rules.
 func (r *Keeper) ExtendIndexes(ctx context.Context, run int64, rules []string) error {
-	entries, err := r.Ledger.Segments(ctx, rules)
+	entries, err := r.book.Segments(ctx, rules)
 	if err != nil {
 		return err
 	}
@@ -23,7 +23,7 @@ func (r *Keeper) ExtendIndexes(ctx context.Context, run int64, rules []string) e
 			return err
 		}
 		// An erasure or an expiry may have removed the index meanwhile, and its old bounds must not come back.
-		same, err := r.Ledger.StillSealed(ctx, sealed)
+		same, err := r.book.StillSealed(ctx, sealed)
 		if err == nil && !same {
 			err = r.refreshIndex(ctx, rule)
 		}
@@ -37,28 +37,28 @@ func (r *Keeper) ExtendIndexes(ctx context.Context, run int64, rules []string) e
 // extendIndex writes the index whole once in IndexFrom segments, which packs it and makes up for an extension that was lost.
 // It does so too beside an erasure, since the index may then have segments that are gone.
 func (r *Keeper) extendIndex(ctx context.Context, run int64, rule string, sealed []ledger.Segment) error {
-	erasures, err := r.Ledger.ErasureStates(ctx)
+	erasures, err := r.book.ErasureStates(ctx)
 	if err != nil {
 		return err
 	}
 	erasing := slices.ContainsFunc(erasures, func(e ledger.ErasureState) bool { return !e.Finished })
 	fresh := slices.DeleteFunc(slices.Clone(sealed), func(s ledger.Segment) bool { return s.Run != run })
 	if erasing || len(sealed)%search.IndexFrom < len(fresh) {
-		return r.writeIndex(ctx, r.Indexed(), rule)
+		return r.writeIndex(ctx, r.Reader.Indexed(), rule)
 	}
 	if len(fresh) == 0 {
 		return nil
 	}
 	more := format.Index{}
 	for _, segment := range fresh {
-		if more[segment.Files[0]], err = r.ManifestOf(ctx, segment); err != nil {
+		if more[segment.Files[0]], err = r.Reader.ManifestOf(ctx, segment); err != nil {
 			return err
 		}
 	}
-	if err := r.CheckOwner(ctx); err != nil {
+	if err := r.Reader.CheckOwner(ctx); err != nil {
 		return err
 	}
-	if err := format.ExtendIndex(ctx, r.Store, rule, more); !storage.IsAbsent(err) {
+	if err := format.ExtendIndex(ctx, r.Writer.Store, rule, more); !storage.IsAbsent(err) {
 		return err
 	}
 	return r.writeIndex(ctx, r.Reader, rule)
@@ -66,7 +66,7 @@ func (r *Keeper) extendIndex(ctx context.Context, run int64, rule string, sealed
 
 // refreshIndex writes one rule's index anew. An old version that the store keeps does no harm here.
 func (r *Keeper) refreshIndex(ctx context.Context, rule string) error {
-	if err := r.Store.Remove(ctx, format.IndexKey(rule)); err != nil && !errors.Is(err, storage.ErrStillThere) {
+	if err := r.Writer.Store.Remove(ctx, format.IndexKey(rule)); err != nil && !errors.Is(err, storage.ErrStillThere) {
 		return err
 	}
 	return r.writeIndexes(ctx, rule)
@@ -76,7 +76,7 @@ func (r *Keeper) refreshIndex(ctx context.Context, rule string) error {
 // so the old ones go first, with all their versions. Of the given rules, it also removes those that a
 // listing no longer shows. It returns storage.ErrStillThere only if nothing else went wrong.
 func (r *Keeper) RebuildIndexes(ctx context.Context, rules ...string) error {
-	keys, err := r.Store.List(ctx, format.IndexFolder)
+	keys, err := r.Writer.Store.List(ctx, format.IndexFolder)
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (r *Keeper) RebuildIndexes(ctx context.Context, rules ...string) error {
 	}
 	var stillThere error
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
-		if err := r.Store.Remove(ctx, key); errors.Is(err, storage.ErrStillThere) {
+		if err := r.Writer.Store.Remove(ctx, key); errors.Is(err, storage.ErrStillThere) {
 			stillThere = err
 		} else if err != nil {
 			return err
@@ -95,7 +95,7 @@ func (r *Keeper) RebuildIndexes(ctx context.Context, rules ...string) error {
 }
 
 func (r *Keeper) writeIndexes(ctx context.Context, rules ...string) error {
-	entries, err := r.Ledger.Segments(ctx, rules)
+	entries, err := r.book.Segments(ctx, rules)
 	if err != nil {
 		return err
 	}
@@ -121,8 +121,8 @@ func (r *Keeper) writeIndex(ctx context.Context, source *search.Reader, rule str
 	if len(index) == found.FromIndex {
 		return nil
 	}
-	if err := r.CheckOwner(ctx); err != nil {
+	if err := r.Reader.CheckOwner(ctx); err != nil {
 		return err
 	}
-	return format.PutIndex(ctx, r.Store, rule, index)
+	return format.PutIndex(ctx, r.Writer.Store, rule, index)
 }

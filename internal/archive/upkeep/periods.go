@@ -26,12 +26,12 @@ func (e *expiring) notePeriods(ctx context.Context, sealed []ledger.Sealed) (err
 	switch {
 	case e.DryRun || len(today) == 0:
 	case e.Keep == nil:
-		err = e.Ledger.GivePeriods(ctx, today)
+		err = e.book.GivePeriods(ctx, today)
 	case e.Confirm:
-		err = e.Ledger.ConfirmPeriod(ctx, slices.Sorted(maps.Keys(today)), e.Keep.String())
+		err = e.book.ConfirmPeriod(ctx, slices.Sorted(maps.Keys(today)), e.Keep.String())
 	}
 	if err == nil {
-		e.given, err = e.Ledger.GivenPeriods(ctx)
+		e.given, err = e.book.GivenPeriods(ctx)
 	}
 	return err
 }

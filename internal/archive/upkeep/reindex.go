@@ -31,23 +31,23 @@ type Reindexed struct {
 // Reindex makes the ledger agree with the files, and builds the search data that the policy asks
 // for. Another ledger's archive is adopted only by a ledger with no segments, or with takeOver.
 func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, err error) {
-	if done.NewOwner, err = r.TakeOwnership(ctx, takeOver); err != nil {
+	if done.NewOwner, err = r.Writer.TakeOwnership(ctx, takeOver); err != nil {
 		return done, err
 	}
-	if done.Erasures, err = r.AdoptErasures(ctx, done.NewOwner); err != nil {
+	if done.Erasures, err = r.Writer.AdoptErasures(ctx, done.NewOwner); err != nil {
 		return done, err
 	}
-	own, err := r.Ledger.Standing(ctx)
+	own, err := r.book.Standing(ctx)
 	if err != nil {
 		return done, err
 	}
-	behind := slices.Contains(own.TakingOver, r.Store.URL())
+	behind := slices.Contains(own.TakingOver, r.Writer.Store.URL())
 	if behind {
 		if done.Forgotten, err = r.catchUp(ctx); err != nil {
 			return done, err
 		}
 	}
-	found, err := r.Survey(ctx)
+	found, err := r.Reader.Survey(ctx)
 	if err != nil {
 		return done, err
 	}
@@ -65,7 +65,7 @@ func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, er
 		return done, err
 	}
 	if len(done.Forgotten) > 0 {
-		if found, err = r.Survey(ctx); err != nil {
+		if found, err = r.Reader.Survey(ctx); err != nil {
 			return done, err
 		}
 	}
@@ -75,7 +75,7 @@ func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, er
 		}
 		// Files that turn up in an archive which was this ledger's all along have escaped its erasures. The first is the oldest.
 		if done.Adopted == 0 && !done.NewOwner {
-			if err := r.Ledger.ReopenErasuresAfter(ctx, s.ReadAt); err != nil {
+			if err := r.book.ReopenErasuresAfter(ctx, s.ReadAt); err != nil {
 				return done, err
 			}
 		}
@@ -88,11 +88,11 @@ func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, er
 	if err := note(search.InParallel(ctx, len(found.Segments), func(ctx context.Context, i int) error { return r.adopt(ctx, found.Segments[i], behind) })); err != nil {
 		return done, err
 	}
-	if err := r.Ledger.EndTakeOver(ctx, r.Store.URL()); err != nil {
+	if err := r.book.EndTakeOver(ctx, r.Writer.Store.URL()); err != nil {
 		return done, err
 	}
 	// Adoption may have replaced segments.
-	if found, err = r.Survey(ctx); err != nil {
+	if found, err = r.Reader.Survey(ctx); err != nil {
 		return done, err
 	}
 	done.Segments = len(found.Segments)
@@ -114,7 +114,7 @@ func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, er
 }
 
 func (r *Keeper) entryFor(s *search.Segment, state ledger.SegmentState) ledger.Segment {
-	return ledger.Segment{Name: s.Segment, Archive: r.Store.URL(), Rule: s.Rule, State: state, Files: s.Keys(), Checksum: s.Checksum(), Newest: s.Newest}
+	return ledger.Segment{Name: s.Segment, Archive: r.Writer.Store.URL(), Rule: s.Rule, State: state, Files: s.Keys(), Checksum: s.Checksum(), Newest: s.Newest}
 }
 
 // adopt gives the ledger a record of a segment. If the ledger is behind the archive, it has lost the
@@ -125,9 +125,9 @@ func (r *Keeper) adopt(ctx context.Context, s *search.Segment, behind bool) erro
 	}
 	entry := r.entryFor(s, ledger.SegmentSealed)
 	if s.Sealed && !behind {
-		return r.Ledger.AdoptSegment(ctx, entry)
+		return r.book.AdoptSegment(ctx, entry)
 	}
-	removed, certain, err := r.FindRemoved(ctx, s)
+	removed, certain, err := r.Reader.FindRemoved(ctx, s)
 	if err == nil && behind {
 		removed, certain, err = r.proveLive(ctx, s, removed)
 	}
@@ -135,33 +135,33 @@ func (r *Keeper) adopt(ctx context.Context, s *search.Segment, behind bool) erro
 		return err
 	}
 	if s.Sealed && allRemoved(s, removed) {
-		return r.Ledger.AdoptSegment(ctx, entry)
+		return r.book.AdoptSegment(ctx, entry)
 	}
 	// Without certainty the files stay as they are, and only readers pass over the units that are live.
 	entry.Removed = removed
 	if !certain {
-		return r.Ledger.AdoptSegment(ctx, entry)
+		return r.book.AdoptSegment(ctx, entry)
 	}
 	entry.State = ledger.SegmentClosed
-	if err := r.Ledger.AdoptSegment(ctx, entry); err != nil {
+	if err := r.book.AdoptSegment(ctx, entry); err != nil {
 		return err
 	}
-	return r.Settle(ctx, s.Segment)
+	return r.Writer.Settle(ctx, s.Segment)
 }
 
 // refresh brings the ledger's record of a segment up to date with its files.
 func (r *Keeper) refresh(ctx context.Context, s *search.Segment, behind bool) error {
-	if s.Entry.Archive != r.Store.URL() {
-		if err := r.Ledger.RelocateSegment(ctx, s.Segment, r.Store.URL()); err != nil {
+	if s.Entry.Archive != r.Writer.Store.URL() {
+		if err := r.book.RelocateSegment(ctx, s.Segment, r.Writer.Store.URL()); err != nil {
 			return err
 		}
 	}
 	switch {
 	case !behind:
 	case s.Entry.State != ledger.SegmentSealed:
-		return r.Settle(ctx, s.Segment) // the ledger's bitmaps committed with the removals, so they are right
+		return r.Writer.Settle(ctx, s.Segment) // the ledger's bitmaps committed with the removals, so they are right
 	case !slices.Equal(s.Entry.Files, s.Keys()):
-		return r.Ledger.SetSegmentFiles(ctx, s.Segment, s.Keys())
+		return r.book.SetSegmentFiles(ctx, s.Segment, s.Keys())
 	}
 	return nil
 }
@@ -173,7 +173,7 @@ func (r *Keeper) retire(ctx context.Context, old *search.Segment, found *search.
 			continue
 		}
 		for _, table := range s.Tables {
-			if err := format.CheckFile(ctx, r.Store, table); err != nil {
+			if err := format.CheckFile(ctx, r.Writer.Store, table); err != nil {
 				return err
 			}
 		}
@@ -182,8 +182,8 @@ func (r *Keeper) retire(ctx context.Context, old *search.Segment, found *search.
 		return r.discard(ctx, *old.Entry)
 	}
 	entry := r.entryFor(old, ledger.SegmentDiscarded)
-	if err := r.Ledger.AdoptSegment(ctx, entry); err != nil {
+	if err := r.book.AdoptSegment(ctx, entry); err != nil {
 		return err
 	}
-	return r.Settle(ctx, entry.Name)
+	return r.Writer.Settle(ctx, entry.Name)
 }

@@ -16,12 +16,12 @@ import (
 
 // StartAfresh has the ledger forget the segments that the policy's URL lacks, and names them. It touches no file.
 func (r *Keeper) StartAfresh(ctx context.Context, takeOver bool) (forgotten []string, err error) {
-	if r.MarkerFault(ctx) == nil && !takeOver {
-		if err := r.CheckOwner(ctx); err != nil {
+	if r.Reader.MarkerFault(ctx) == nil && !takeOver {
+		if err := r.Reader.CheckOwner(ctx); err != nil {
 			return nil, err
 		}
 	}
-	c, err := r.Compare(ctx, "")
+	c, err := r.Reader.Compare(ctx, "")
 	if err != nil {
 		return nil, err
 	}
@@ -30,11 +30,11 @@ func (r *Keeper) StartAfresh(ctx context.Context, takeOver bool) (forgotten []st
 		// Files that a failed write left in this archive are still the ledger's to clear.
 		if segment.HasRemovals() {
 			forgotten = append(forgotten, segment.Name)
-		} else if segment.Archive != r.Store.URL() {
+		} else if segment.Archive != r.Writer.Store.URL() {
 			names = append(names, segment.Name)
 		}
 	}
-	if err := r.Ledger.ForgetSegments(ctx, names...); err != nil {
+	if err := r.book.ForgetSegments(ctx, names...); err != nil {
 		return nil, err
 	}
 	return forgotten, r.forgetLost(ctx, forgotten)
@@ -45,7 +45,7 @@ func (r *Keeper) forgetLost(ctx context.Context, lost []string) error {
 	if len(lost) == 0 {
 		return nil
 	}
-	c, err := r.Compare(ctx, "")
+	c, err := r.Reader.Compare(ctx, "")
 	if err != nil {
 		return err
 	}
@@ -53,13 +53,13 @@ func (r *Keeper) forgetLost(ctx context.Context, lost []string) error {
 	for _, segment := range c.Present {
 		present = append(present, segment.Name)
 	}
-	return r.Ledger.ForgetLost(ctx, lost, present)
+	return r.book.ForgetLost(ctx, lost, present)
 }
 
 // catchUp corrects the records that the archive has moved on from, and names the segments that it has
 // lost without a replacement. What the ledger says of the other segments is true of this database.
 func (r *Keeper) catchUp(ctx context.Context) (forgotten []string, err error) {
-	c, err := r.Compare(ctx, "")
+	c, err := r.Reader.Compare(ctx, "")
 	if err != nil {
 		return nil, err
 	}
@@ -70,10 +70,10 @@ func (r *Keeper) catchUp(ctx context.Context) (forgotten []string, err error) {
 			unfinished = append(unfinished, segment.Name)
 		}
 	}
-	if err := r.Ledger.ForgetUnwritten(ctx, unfinished); err != nil {
+	if err := r.book.ForgetUnwritten(ctx, unfinished); err != nil {
 		return nil, err
 	}
-	found, err := r.Survey(ctx)
+	found, err := r.Reader.Survey(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -93,14 +93,14 @@ func (r *Keeper) catchUp(ctx context.Context) (forgotten []string, err error) {
 
 // discard removes a segment, unless a run has carried it on since its record was read: its files may be the only copy by now.
 func (r *Keeper) discard(ctx context.Context, seen ledger.Segment) error {
-	err := r.Ledger.DiscardAsSeen(ctx, seen, r.Store.URL())
+	err := r.book.DiscardAsSeen(ctx, seen, r.Writer.Store.URL())
 	if errors.Is(err, ledger.ErrSegmentMoved) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	return r.Settle(ctx, seen.Name)
+	return r.Writer.Settle(ctx, seen.Name)
 }
 
 func allRemoved(s *search.Segment, removed [][]byte) bool {
@@ -143,7 +143,7 @@ func (r *Keeper) findEqual(ctx context.Context, s *search.Segment, slot int, row
 	if slot == 0 {
 		age = s.Age
 	}
-	err = r.InPortions(ctx, table, places, columns, rows, func(given *search.Given, numbers []int) error {
+	err = r.Reader.InPortions(ctx, table, places, columns, rows, func(given *search.Given, numbers []int) error {
 		return postgres.RetryOnLockTimeout(ctx, func() error {
 			return postgres.Read(ctx, r.pool, search.QueryTimeout, func(tx pgx.Tx) error {
 				found, err := equalInTable(ctx, tx, table, given, age)

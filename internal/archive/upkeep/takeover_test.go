@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/dbschema"
+	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/storage"
 	"github.com/ebb/ebb/internal/engine/ledger"
@@ -45,18 +46,18 @@ func TestATakeOverSparesASegmentThatARunFinishesMeanwhile(t *testing.T) {
 	for _, m := range []*format.Manifest{finished, abandoned} {
 		require.NoError(t, os.Remove(filepath.Join(p.Archive.URL, format.ManifestKey(m.Rule, m.Segment))))
 	}
-	store := keeper.Store
-	keeper.Store = interrupted{store, sync.OnceFunc(func() {
+	store := keeper.Writer.Store
+	slow := interrupted{store, sync.OnceFunc(func() {
 		require.NoError(t, format.PutManifest(ctx, store, finished))
 		db.Exec(`UPDATE ebb.segment SET state = 'sealed' WHERE name = $1`, finished.Segment)
 	})}
-	_, err = keeper.Reindex(ctx, true)
+	_, err = keeperOf(archive.NewWriter(slow, p, keeper.book), db.Pool, p).Reindex(ctx, true)
 	require.NoError(t, err)
 	require.FileExists(t, filepath.Join(p.Archive.URL, finished.Tables[0].Path))
 	require.NoFileExists(t, filepath.Join(p.Archive.URL, abandoned.Tables[0].Path))
 
-	require.NoError(t, keeper.Ledger.ForgetUnwritten(ctx, []string{finished.Segment}))
+	require.NoError(t, keeper.book.ForgetUnwritten(ctx, []string{finished.Segment}))
 	stale := ledger.Segment{Name: finished.Segment, State: ledger.SegmentClosed, Files: finished.Keys()}
-	require.ErrorIs(t, keeper.Ledger.AdoptSegment(ctx, stale), ledger.ErrSegmentMoved)
+	require.ErrorIs(t, keeper.book.AdoptSegment(ctx, stale), ledger.ErrSegmentMoved)
 	require.Equal(t, []string{"sealed", "discarded"}, db.Texts(`SELECT state FROM ebb.segment ORDER BY name`))
 }

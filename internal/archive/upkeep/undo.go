@@ -15,12 +15,12 @@ func (e *expiring) findDueCopies(ctx context.Context) (due []dueSegment, err err
 	if e.Keep != nil || e.outdated {
 		return nil, nil
 	}
-	sealed, err := e.Ledger.SealedSegments(ctx)
+	sealed, err := e.book.SealedSegments(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, s := range slices.DeleteFunc(sealed, func(s ledger.Sealed) bool { return !format.IsUndoCopy(s.Files) || !e.Expects(s.Segment) }) {
-		m, err := e.ManifestOf(ctx, s.Segment)
+	for _, s := range slices.DeleteFunc(sealed, func(s ledger.Sealed) bool { return !format.IsUndoCopy(s.Files) || !e.Reader.Expects(s.Segment) }) {
+		m, err := e.Reader.ManifestOf(ctx, s.Segment)
 		if err != nil {
 			if err := e.noteFault(s.Files[0], err); err != nil {
 				return nil, err
@@ -38,5 +38,5 @@ func (e *expiring) findDueCopies(ctx context.Context) (due []dueSegment, err err
 	if len(due) == 0 {
 		return nil, nil
 	}
-	return due, e.CheckOwner(ctx)
+	return due, e.Reader.CheckOwner(ctx)
 }

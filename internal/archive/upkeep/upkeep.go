@@ -6,22 +6,30 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
 )
 
-// Keeper reads an archive, and may also change it.
+// Keeper looks after the segments that an archive has.
 type Keeper struct {
-	*search.Reader
+	Reader *search.Reader
+	Writer *archive.Writer
+	book   *ledger.Ledger
 	pool   *pgxpool.Pool
 	policy *policy.Policy
 }
 
 // NewKeeper opens a policy's archive. If the policy has none, the error is a *policy.Error.
 func NewKeeper(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy) (*Keeper, error) {
-	reader, err := search.NewReader(ctx, pool, p)
+	files, err := archive.OpenWriter(ctx, p, ledger.New(pool))
 	if err != nil {
 		return nil, err
 	}
-	return &Keeper{reader, pool, p}, nil
+	return keeperOf(files, pool, p), nil
+}
+
+func keeperOf(files *archive.Writer, pool *pgxpool.Pool, p *policy.Policy) *Keeper {
+	return &Keeper{Reader: search.ReaderOf(files.Reader, pool, p), Writer: files, book: ledger.New(pool), pool: pool, policy: p}
 }

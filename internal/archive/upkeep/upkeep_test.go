@@ -34,7 +34,7 @@ func TestHoldsKeepTheirRowsAndExpiryTakesTheOtherSegments(t *testing.T) {
 		hold, err := holds.Check(ctx, db.Pool, ledger.Hold{Name: name, Table: "orders", Where: where})
 		require.NoError(t, err)
 		require.NoError(t, hold.Place(ctx, db.Pool, nil, func(string) {}))
-		inForce, err := keeper.Holds(ctx)
+		inForce, err := ReadHolds(ctx, keeper.Reader, db.Pool, p, time.Time{})
 		require.NoError(t, err)
 		return inForce
 	}

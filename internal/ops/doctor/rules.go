@@ -91,7 +91,7 @@ func unwritableArchive(ctx context.Context, e *Exam) ([]Finding, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
 	defer cancel()
-	files, err := archive.OfPolicy(ctx, e.Policy, e.book)
+	files, err := archive.OpenWriter(ctx, e.Policy, e.book)
 	if err == nil && e.book != nil {
 		err = files.CheckInStep(ctx, "")
 	}

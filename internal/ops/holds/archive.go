@@ -25,7 +25,7 @@ func Record(ctx context.Context, book *ledger.Ledger, p *policy.Policy, say func
 	}
 	ctx, cancel := context.WithTimeout(ctx, archiveWait)
 	defer cancel()
-	files, err := archive.OfPolicy(ctx, p, book)
+	files, err := archive.OpenWriter(ctx, p, book)
 	if err == nil {
 		err = files.RecordHolds(ctx)
 	}
@@ -41,7 +41,7 @@ func ReleaseRecord(ctx context.Context, book *ledger.Ledger, p *policy.Policy, n
 	}
 	ctx, cancel := context.WithTimeout(ctx, archiveWait)
 	defer cancel()
-	files, err := archive.OfPolicy(ctx, p, book)
+	files, err := archive.OpenWriter(ctx, p, book)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func holdOf(r ledger.HoldRecord) ledger.Hold {
 
 // Reinstate places the holds that only the archive has again, so that they also protect live rows.
 func Reinstate(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, say func(string)) error {
-	files, err := archive.OfPolicy(ctx, p, ledger.New(pool))
+	files, err := archive.OpenWriter(ctx, p, ledger.New(pool))
 	if err != nil {
 		return err
 	}
