@@ -71,4 +71,4 @@ func isTransient(err error) bool {
 }
 
 // message is an error's text for workflow history, which holds no row data.
-func message(err error) string { return postgres.DiscreetText(err) }
+func message(err error) string { return postgres.Discreet(err).Error() }

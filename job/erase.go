@@ -2,31 +2,11 @@ package job
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 )
 
-// EraseJob erases people from the tables and the archive. It takes an EraseRequest, and returns an ErasureReport.
+// EraseJob erases people from the tables and the archive. It takes an Ticket, and returns an ErasureReport.
 const EraseJob = "EraseJob"
-
-// EraseRequest names an erasure that ebb erase has recorded in the ledger. The people's IDs stay there, encrypted.
-type EraseRequest struct {
-	Token string `json:"token"`
-	// PolicyHash and SearchPath are the caller's, which the worker's must agree with.
-	PolicyHash string   `json:"policy_hash,omitempty"`
-	SearchPath []string `json:"search_path,omitempty"`
-	// Window, such as "1h", stops the erasure as unfinished after that long.
-	Window string `json:"window,omitempty"`
-}
-
-// UnmarshalJSON is strict.
-func (r *EraseRequest) UnmarshalJSON(data []byte) error {
-	type lenient EraseRequest
-	if decodeStrictly(data, (*lenient)(r)) != nil || r.Token == "" {
-		return errors.New("an erasure needs a token from the ledger: start it with ebb erase")
-	}
-	return nil
-}
 
 // ErasureReport says what an erasure has done so far or, in a dry run, would do. It has no ID.
 type ErasureReport struct {

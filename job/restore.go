@@ -1,26 +1,7 @@
 package job
 
-import (
-	"errors"
-)
-
-// RestoreJob puts archived units back. It takes a RestoreRequest, and returns a RestoreReport.
+// RestoreJob puts archived units back. It takes a Ticket, and returns a RestoreReport.
 const RestoreJob = "RestoreJob"
-
-// RestoreRequest names a restore that ebb restore has recorded in the ledger. Its filters stay
-// there, since they are row data.
-type RestoreRequest struct {
-	Token string `json:"token"`
-}
-
-// UnmarshalJSON is strict.
-func (r *RestoreRequest) UnmarshalJSON(data []byte) error {
-	type lenient RestoreRequest
-	if decodeStrictly(data, (*lenient)(r)) != nil || r.Token == "" {
-		return errors.New("a restore needs a token from the ledger: start it with ebb restore")
-	}
-	return nil
-}
 
 // RestoreReport says what a restore did or, in a dry run, would do.
 type RestoreReport struct {

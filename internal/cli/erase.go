@@ -97,7 +97,7 @@ func (a commands) runErasure(ctx context.Context, c app.Cluster, p *policy.Polic
 	if err != nil {
 		return none, err
 	}
-	start, joined := job.EraseRequest{PolicyHash: p.Hash, Window: window}, false
+	start, joined := job.Ticket{PolicyHash: p.Hash, Window: window}, false
 	if start.SearchPath, err = resolve.SearchPath(ctx, a.Pool); err != nil {
 		return none, err
 	}

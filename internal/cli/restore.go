@@ -148,12 +148,12 @@ func (a commands) beginRestore(ctx context.Context, c app.Cluster, book *ledger.
 	if resumed {
 		a.Say(fmt.Sprintf("restore %d has not ended, so joined it", entry.ID))
 	} else {
-		a.Say("started workflow " + a.Jobs(c).RestoreID(job.RestoreRequest{Token: entry.Token}))
+		a.Say("started workflow " + a.Jobs(c).RestoreID(job.Ticket{Token: entry.Token}))
 	}
-	return a.followRestore(ctx, c, book, job.RestoreRequest{Token: entry.Token}, ownWorker)
+	return a.followRestore(ctx, c, book, job.Ticket{Token: entry.Token}, ownWorker)
 }
 
-func (a commands) followRestore(ctx context.Context, c app.Cluster, book *ledger.Ledger, request job.RestoreRequest, ownWorker bool) (none ledger.RestoreOutcome, _ error) {
+func (a commands) followRestore(ctx context.Context, c app.Cluster, book *ledger.Ledger, request job.Ticket, ownWorker bool) (none ledger.RestoreOutcome, _ error) {
 	jobs, began := a.Jobs(c), time.Now()
 	var failure error
 	work := app.Work{

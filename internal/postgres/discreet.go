@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"cmp"
-	"errors"
 	"regexp"
 	"strings"
 
@@ -10,40 +9,71 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-var quotedValue = regexp.MustCompile(`(?s)".*"`)
+// Discreet takes row data out of the text of each server's error that err wraps. Whatever goes to a log, a workflow's
+// history, the ledger or a webhook passes through it. The result still unwraps to err.
+func Discreet(err error) error {
+	if err == nil {
+		return nil
+	}
+	text := err.Error()
+	for _, server := range serverErrors(err) {
+		filtered := *server
+		filtered.Message = DiscreetMessage(server)
+		text = strings.ReplaceAll(text, server.Error(), filtered.Error())
+	}
+	return discreetError{text, err}
+}
 
-// DiscreetMessage is the server's message without what a function raised or a failed cast quotes, since either may be a row's data.
+type discreetError struct {
+	text  string
+	cause error
+}
+
+func (e discreetError) Error() string { return e.text }
+
+func (e discreetError) Unwrap() error { return e.cause }
+
+func serverErrors(err error) (found []*pgconn.PgError) {
+	switch err := err.(type) { //nolint:errorlint // errors.As stops at the first
+	case *pgconn.PgError:
+		return []*pgconn.PgError{err}
+	case interface{ Unwrap() error }:
+		return serverErrors(err.Unwrap())
+	case interface{ Unwrap() []error }:
+		for _, each := range err.Unwrap() {
+			found = append(found, serverErrors(each)...)
+		}
+	}
+	return found
+}
+
+// value matches the ways in which PostgreSQL's own messages show a bad value: in quotes, after a colon, or as a bare number.
+var value = regexp.MustCompile(`(?s)(: ).*|".*"|( )-?\d\S*`)
+
+// DiscreetMessage is the server's message without what a function raised or a failed cast shows, since either may be a row's data.
 func DiscreetMessage(server *pgconn.PgError) string {
-	if raiser := raiserOf(server); raiser != "" {
-		return raiser + " gave an error that may quote a row: read it in PostgreSQL's log"
+	if author := authorOf(server); author != "" {
+		return author + " gave an error that may quote a row: read it in PostgreSQL's log"
 	}
 	if pgerrcode.IsDataException(server.Code) {
-		return quotedValue.ReplaceAllString(server.Message, "(a row's value)")
+		return value.ReplaceAllString(server.Message, "${1}${2}(a row's value)")
 	}
 	return server.Message
 }
 
-// raiserOf names the code that chose an error's text, or returns "" if PostgreSQL did. The SQLSTATE
-// cannot tell, since a function may raise any.
-func raiserOf(server *pgconn.PgError) string {
+// authorOf names the function that had a say in an error's text, or returns "" if PostgreSQL alone chose it.
+// The SQLSTATE cannot tell, since a function may raise any.
+func authorOf(server *pgconn.PgError) string {
+	// The other lines of the context can quote a statement or a row.
+	innermost := functionLine.FindString(server.Where)
 	switch {
-	case server.Routine == "exec_stmt_raise", server.Routine == "exec_stmt_assert":
-		// The lines after the first can quote a statement or a row.
-		innermost, _, _ := strings.Cut(server.Where, "\n")
+	case server.Routine == "exec_stmt_raise", server.Routine == "exec_stmt_assert",
+		strings.HasPrefix(server.File, "plpy_"), server.File == "plperl.c", server.File == "pltcl.c":
 		return cmp.Or(innermost, "a function")
-	case strings.HasPrefix(server.File, "plpy_"), server.File == "plperl.c", server.File == "pltcl.c":
-		return "a function"
+	case pgerrcode.IsSyntaxErrororAccessRuleViolation(server.Code) && server.Code != pgerrcode.InsufficientPrivilege && strings.Contains(innermost, "EXECUTE"):
+		return innermost // a value in a statement that was built wrongly reads as a name
 	}
 	return ""
 }
 
-// DiscreetText is an error's text, with DiscreetMessage in place of the server's message.
-func DiscreetText(err error) string {
-	server, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok {
-		return err.Error()
-	}
-	discreet := *server
-	discreet.Message = DiscreetMessage(server)
-	return strings.ReplaceAll(err.Error(), server.Error(), discreet.Error())
-}
+var functionLine = regexp.MustCompile(`^PL/pgSQL function .*`)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -19,6 +18,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/attempt"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
 )
 
@@ -68,44 +68,7 @@ func (r *Request) DryRun(ctx context.Context) (job.ErasureReport, error) {
 		err = a.rounds(ctx)
 	}
 	report, _ := a.outcome()
-	return report, withoutValues(err)
-}
-
-// Run carries on with a request that the ledger has, from wherever it stopped. It waits while another is at work.
-// The ledger has the report, which says what the request still waits for.
-func Run(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, token string, caller attempt.Caller) error {
-	book := ledger.New(pool)
-	key, err := keyFromEnv()
-	if err != nil {
-		return err
-	}
-	request, err := book.Erasure(ctx, token)
-	if err != nil {
-		return err
-	}
-	if request.Key != key.Fingerprint() {
-		return wrongKey(key, request.Key)
-	}
-	people, err := p.Subject(request.Subject)
-	if err != nil || request.FinishedAt != nil {
-		return err
-	}
-	caller.StartedBy = cmp.Or(caller.StartedBy, request.RequestedBy)
-	var waits []string
-	erasure := attempt.Job{Caller: caller, Kind: ledger.ErasureKind, Token: token, Pool: pool, Policy: p, Leaves: func() string { return strings.Join(waits, "; ") }}
-	return erasure.Do(ctx, func(ctx context.Context, at *attempt.Attempt) (err error) {
-		a := &eraser{subject: &subject{pool: pool, policy: p, Subject: people}, book: book, key: key, attempt: at}
-		if a.entry, err = book.EnterErasure(ctx, token, at.Lane); err != nil || a.entry.FinishedAt != nil {
-			return err
-		}
-		a.entry.Cause = ledger.CauseOf(a.entry.RequestedBy, caller.TaskQueue, p)
-		if err := a.end(ctx, withoutValues(a.work(ctx))); err != nil {
-			return err
-		}
-		report, _ := a.outcome()
-		waits = report.Waits
-		return nil
-	})
+	return report, postgres.Discreet(err)
 }
 
 func (a *eraser) openArchive(ctx context.Context) error {

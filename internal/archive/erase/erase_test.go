@@ -57,7 +57,7 @@ func (s scene) try(ids ...string) (job.ErasureReport, error) {
 	require.NoError(s.t, err)
 	token, _, err := request.Record(ctx, book, "a test")
 	require.NoError(s.t, err)
-	failure := Run(ctx, s.Pool, s.policy, token, attempt.Caller{})
+	failure := Kind.Do(ctx, attempt.Job{Pool: s.Pool, Policy: s.policy, Token: token})
 	entry, err := book.Erasure(ctx, token)
 	require.NoError(s.t, err)
 	return entry.Report, failure
@@ -149,7 +149,7 @@ func TestSegmentThatTurnsUpLaterIsErasedFromAndNewRowsStay(t *testing.T) {
 	open, err := Due(t.Context(), s.Pool, s.policy)
 	require.NoError(t, err)
 	require.Len(t, open, 1)
-	require.NoError(t, Run(t.Context(), s.Pool, s.policy, open[0].Token, attempt.Caller{}))
+	require.NoError(t, Kind.Do(t.Context(), attempt.Job{Pool: s.Pool, Policy: s.policy, Token: open[0].Token}))
 	require.Equal(t, []string{"2|bob"}, s.archived())
 	require.EqualValues(t, 1, s.Int("SELECT count(*) FROM orders"))
 

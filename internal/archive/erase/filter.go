@@ -11,6 +11,7 @@ import (
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 // Filter knows the archived rows that the unfinished erasures have yet to remove or change.
@@ -41,7 +42,7 @@ func NewFilter(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy) (f *Fi
 	for _, entry := range entries {
 		bound, err := bindRecord(ctx, pool, p, entry.ErasureRecord)
 		if err != nil {
-			return nil, fmt.Errorf("an erasure is not finished, so a restore must know its people: %w", withoutValues(err))
+			return nil, fmt.Errorf("an erasure is not finished, so a restore must know its people: %w", postgres.Discreet(err))
 		}
 		f.open = append(f.open, openRequest{bound, entry})
 	}

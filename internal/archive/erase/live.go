@@ -229,7 +229,7 @@ func (a *eraser) apply(ctx context.Context, st *step, due []plan.RowID) (err err
 			return catalog.ErrChanged
 		}
 		if err != nil {
-			return fmt.Errorf("erase from %s: %w", st.table, withoutValues(err))
+			return fmt.Errorf("erase from %s: %w", st.table, postgres.Discreet(err))
 		}
 	}
 	return nil

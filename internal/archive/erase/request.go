@@ -7,19 +7,15 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/jackc/pgerrcode"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/archive/secret"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/internal/postgres"
 )
 
 // MaxIDs bounds one request, whose IDs travel with each of its transactions.
@@ -173,13 +169,4 @@ func decrypt(key secret.Key, record ledger.ErasureRecord) (ids []string, ring *k
 		return nil, nil, fmt.Errorf("the record of erasure %s cannot be read (%w): bring it back from a backup", record.Token, err)
 	}
 	return ids, ring, nil
-}
-
-// withoutValues replaces a server's message that could quote an ID or a row: one about a value, or from the user's own code.
-func withoutValues(err error) error {
-	server, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok || !pgerrcode.IsDataException(server.Code) && server.Where == "" && server.Routine != "exec_stmt_raise" || postgres.IsLockTimeout(err) || postgres.IsTransient(err) {
-		return err
-	}
-	return fmt.Errorf("a trigger, a function or a cast failed with SQLSTATE %s: the server's log has its message, which may name a person", server.Code)
 }

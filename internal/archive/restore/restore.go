@@ -16,7 +16,6 @@ import (
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
-	"github.com/ebb/ebb/internal/engine/attempt"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/engine/tenant"
@@ -71,23 +70,6 @@ type restorer struct {
 	// lastPass means that a unit which refers to a missing one can no longer wait for it.
 	lastPass            bool
 	restored, postponed atomic.Int64
-}
-
-// Run carries on with a restore that the ledger has recorded, from wherever it stopped.
-func Run(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, request Request, token string, caller attempt.Caller) error {
-	book := ledger.New(pool)
-	restore := attempt.Job{Caller: caller, Kind: ledger.RestoreKind, Token: token, Pool: pool, Policy: p}
-	return restore.Do(ctx, func(ctx context.Context, at *attempt.Attempt) error {
-		entry, err := book.EnterRestore(ctx, token, at.Lane)
-		if err != nil {
-			return err
-		}
-		if err := book.ExpectRestoreReceipt(ctx, entry, ledger.CauseOf(entry.StartedBy, caller.TaskQueue, p)); err != nil {
-			return err
-		}
-		r := &restorer{Request: request, pool: pool, policy: p, book: book, entry: &entry, rehearsal: &Rehearsal{}}
-		return r.run(ctx)
-	})
 }
 
 // DryRun rehearses a restore in transactions that it rolls back. It counts on what its earlier ones would have put back.

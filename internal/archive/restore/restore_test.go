@@ -34,7 +34,7 @@ func TestRestoreInsertsOnlyWhatIsMissing(t *testing.T) {
 	entry, _, err := book.BeginRestore(ctx, []byte(`{"rule": "orders"}`), "test")
 	require.NoError(t, err)
 	for range 2 {
-		require.NoError(t, Run(ctx, db.Pool, p, request, entry.Token, attempt.Caller{}))
+		require.NoError(t, Kind.Do(ctx, attempt.Job{Pool: db.Pool, Policy: p, Token: entry.Token}))
 		require.Equal(t, []string{"same", "live", "gone"}, db.Texts(notes))
 	}
 }

@@ -44,9 +44,9 @@ type Job struct {
 // ErrBusy means that another run has the lease which all jobs of the kind share. Only a job that follows a run gives up on that.
 var ErrBusy = errors.New("another run is at such work")
 
-// Do runs work as a run of the ledger, and ends the run with its outcome. Work must be safe to repeat, as it is
-// after a pause. If the run is ended from outside, the error is a ledger.Stopped.
-func (j Job) Do(ctx context.Context, work func(context.Context, *Attempt) error) error {
+// Do runs work as a run of the ledger, and ends the run with its outcome.
+// If the run is ended from outside, the error is a ledger.Stopped.
+func (j Job) Do(ctx context.Context, work Work) error {
 	book := ledger.New(j.Pool)
 	j.Execution = cmp.Or(j.Execution, rand.Text())
 	entry, err := book.BeginJob(ctx, j.Kind, j.Token, j.Origin, j.Policy)
@@ -97,7 +97,7 @@ func (j Job) end(ctx context.Context, entry ledger.RuleRun, failure error) error
 	case unfinished || errors.Is(failure, ErrBusy):
 		status, reason = job.StatusUnfinished, failure.Error()
 	default:
-		status, reason = job.StatusFailed, postgres.DiscreetText(failure)
+		status, reason = job.StatusFailed, postgres.Discreet(failure).Error()
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()

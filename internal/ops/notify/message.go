@@ -2,7 +2,6 @@ package notify
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -114,31 +113,14 @@ func Excerpt(report job.Report) *job.Report {
 	report.Templates = report.Templates[:min(len(report.Templates), maxRules)]
 	for i := range report.Rules {
 		rule := &report.Rules[i]
-		rule.Reason, rule.Notes = oneLine(withoutRowData(rule.Reason)), cleanNotes(rule.Notes)
+		rule.Reason, rule.Notes = oneLine(rule.Reason), cleanNotes(rule.Notes)
 	}
 	return &report
 }
 
 func cleanNotes(notes []string) (clean []string) {
 	for _, note := range notes[:min(len(notes), maxLines)] {
-		clean = append(clean, oneLine(withoutRowData(note)))
+		clean = append(clean, oneLine(note))
 	}
 	return clean
-}
-
-var (
-	serverMessage = regexp.MustCompile(`(?s)ERROR: .*\(SQLSTATE (\w{5})\)`)
-	// namesOnly has the errors that speak of connections, privileges, names, resources and locks.
-	namesOnly = regexp.MustCompile(`^(08|25|28|3D|3F|40|42501|42703|42P01|42883|53|55P03|57|58)`)
-)
-
-// withoutRowData leaves out the server's message where a failed cast or a trigger may have put a row's values into it.
-func withoutRowData(text string) string {
-	return serverMessage.ReplaceAllStringFunc(text, func(message string) string {
-		code := serverMessage.FindStringSubmatch(message)[1]
-		if namesOnly.MatchString(code) && strings.Count(message, "(SQLSTATE ") == 1 {
-			return message
-		}
-		return "PostgreSQL's error " + code + ", whose text may quote a row: see ebb runs or ebb status"
-	})
 }

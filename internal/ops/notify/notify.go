@@ -72,7 +72,7 @@ func (f Facts) outcomes(troubles ledger.Troubles) (items []item) {
 		}
 	}
 	if f.Failure != "" {
-		begin(policy.EventFailed, wholeRun, "A run failed: "+withoutRowData(f.Failure))
+		begin(policy.EventFailed, wholeRun, "A run failed: "+f.Failure)
 	}
 	if f.Report == nil {
 		return items
@@ -85,9 +85,9 @@ func (f Facts) outcomes(troubles ledger.Troubles) (items []item) {
 			end(policy.EventFailed, rule.Rule, "Rule "+rule.Rule+" has recovered.")
 			end(policy.EventUnfinished, rule.Rule, "Rule "+rule.Rule+" has recovered.")
 		case job.StatusFailed:
-			begin(policy.EventFailed, rule.Rule, "Rule "+rule.Rule+" failed: "+withoutRowData(rule.Reason))
+			begin(policy.EventFailed, rule.Rule, "Rule "+rule.Rule+" failed: "+rule.Reason)
 		default:
-			begin(policy.EventUnfinished, rule.Rule, "Rule "+rule.Rule+" is unfinished: "+withoutRowData(rule.Reason))
+			begin(policy.EventUnfinished, rule.Rule, "Rule "+rule.Rule+" is unfinished: "+rule.Reason)
 		}
 		for _, table := range rule.Tables {
 			rows += table.Deleted
@@ -95,7 +95,7 @@ func (f Facts) outcomes(troubles ledger.Troubles) (items []item) {
 	}
 	switch {
 	case f.Report.Status == job.StatusUnfinished && !slices.ContainsFunc(f.Report.Rules, isException):
-		begin(policy.EventUnfinished, wholeRun, "The run is unfinished: "+withoutRowData(strings.Join(f.Report.Notes, "; ")))
+		begin(policy.EventUnfinished, wholeRun, "The run is unfinished: "+strings.Join(f.Report.Notes, "; "))
 	case f.Report.Status == job.StatusCompleted:
 		end(policy.EventUnfinished, wholeRun, "Runs have recovered: they finish again.")
 		// No rule has this name, so the line is never taken for a repetition.
@@ -124,7 +124,7 @@ func whyBehind(rule status.Rule) string {
 	if rule.Cause == status.WrongAge {
 		return "its ages look wrong: ebb status says how" // the finding quotes ages
 	}
-	return withoutRowData(rule.Why)
+	return rule.Why
 }
 
 // HasNews reports whether any rule has fallen behind or caught up since webhooks were last told.

@@ -44,12 +44,3 @@ func TestARetrySaysTheSameAndALaterRunDoesNot(t *testing.T) {
 	}
 	require.Empty(t, Compose(ofRun("3", good), everything, troubles))
 }
-
-func TestOnlyServerMessagesThatCannotQuoteARowAreSent(t *testing.T) {
-	t.Parallel()
-	const denied = "ERROR: permission denied for table a (SQLSTATE 42501)"
-	require.Equal(t, denied, withoutRowData(denied))
-	for _, text := range []string{"ERROR: Alice\nis busy (SQLSTATE P0001)", "ERROR: Alice (SQLSTATE 22P02); " + denied} {
-		require.NotContains(t, withoutRowData(text), "Alice")
-	}
-}

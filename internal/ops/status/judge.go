@@ -52,7 +52,7 @@ func examineRules(ctx context.Context, pool *pgxpool.Pool, q Question) (rules []
 		if err := q.Broken[written.Name]; err != nil {
 			rules = append(rules, Rule{
 				Rule: written.Name, Template: written.Template, Table: written.Table.String(),
-				Uncounted: err.Error(), Cause: CannotRun, Why: "it cannot run: " + err.Error(),
+				Uncounted: postgres.Discreet(err).Error(), Cause: CannotRun, Why: "it cannot run: " + postgres.Discreet(err).Error(),
 			})
 		} else if written.AwaitsArchive != nil {
 			rules = append(rules, examineUnarchived(ctx, pool, written, q.AsOf)...)
@@ -67,18 +67,18 @@ func examineRules(ctx context.Context, pool *pgxpool.Pool, q Question) (rules []
 func examine(ctx context.Context, pool *pgxpool.Pool, planned *plan.Rule) Rule {
 	rule := Rule{Rule: planned.Name, Template: planned.Template, Table: planned.Table().Display}
 	if err := rule.measure(ctx, pool, planned); err != nil {
-		rule.Uncounted = err.Error()
+		rule.Uncounted = postgres.Discreet(err).Error()
 		rule.Cause, rule.Why = Uncounted, "its due rows cannot be counted: "+rule.Uncounted
 	}
 	if err := planned.Check(); err != nil {
-		rule.Cause, rule.Why = CannotRun, "it cannot run: "+err.Error()
+		rule.Cause, rule.Why = CannotRun, "it cannot run: "+postgres.Discreet(err).Error()
 	}
 	if rule.Cause != "" {
 		return rule
 	}
 	findings, err := survey.ExamineAges(ctx, pool, planned)
 	if err != nil {
-		rule.Cause, rule.Why = Uncounted, "its ages cannot be checked: "+err.Error()
+		rule.Cause, rule.Why = Uncounted, "its ages cannot be checked: "+postgres.Discreet(err).Error()
 	}
 	if stop := age.FirstStop(findings); stop != nil {
 		rule.Cause, rule.Why = WrongAge, stop.Cause+": "+stop.Remedy
@@ -88,12 +88,12 @@ func examine(ctx context.Context, pool *pgxpool.Pool, planned *plan.Rule) Rule {
 		if rule.Braked = verdict.Holds(); rule.Braked {
 			rule.Cause, rule.Why = Braked, "the brake holds: "+verdict.Advice(planned.Name)
 		} else if err != nil {
-			rule.Cause, rule.Why = Uncounted, "its brake cannot be checked: "+err.Error()
+			rule.Cause, rule.Why = Uncounted, "its brake cannot be checked: "+postgres.Discreet(err).Error()
 		}
 	}
 	if rule.Cause == "" {
 		if rule.nullsText, err = survey.WhyKeptByNulls(ctx, pool, planned); err != nil {
-			rule.Cause, rule.Why = Uncounted, "its NULLs cannot be counted: "+err.Error()
+			rule.Cause, rule.Why = Uncounted, "its NULLs cannot be counted: "+postgres.Discreet(err).Error()
 		}
 	}
 	return rule
@@ -164,7 +164,7 @@ func examineUnarchived(ctx context.Context, pool *pgxpool.Pool, written policy.R
 	})
 	switch {
 	case err != nil:
-		rule.Uncounted = err.Error()
+		rule.Uncounted = postgres.Discreet(err).Error()
 		rule.Cause, rule.Why = Uncounted, "the messages that wait for an archive cannot be counted: "+rule.Uncounted
 	case rule.Old == 0:
 		return nil

@@ -147,7 +147,7 @@ func (s *Status) readTroubles(ctx context.Context, book *ledger.Ledger, q Questi
 		return nil, err
 	}
 	if err := applied.Check(q.Policy); err != nil {
-		s.Notes = append(s.Notes, err.Error())
+		s.Notes = append(s.Notes, postgres.Discreet(err).Error())
 	}
 	failed, err := book.FailedStarts(ctx)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/ebb/ebb/job"
 )
 
-func TestARestoreIsEndedInTheLedgerHoweverItStops(t *testing.T) {
+func TestAJobIsEndedInTheLedgerHoweverItStops(t *testing.T) {
 	for want, c := range map[string]struct {
 		stopped       error
 		cancel, fails bool
@@ -22,16 +22,16 @@ func TestARestoreIsEndedInTheLedgerHoweverItStops(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			f := newFake()
-			f.on("Restore", func(string) error { return nil })
-			f.on("EndRestore", func(token string, status job.Status, reason string) (job.RestoreReport, error) {
-				f.record("%s %s: %s", token, status, reason)
-				return job.RestoreReport{Status: status}, nil
+			f.on("DoJob", func(job.Ticket) (activities.Outcome, error) { return activities.Outcome{}, nil })
+			f.on("EndJob", func(token string, outcome activities.Outcome) (job.RestoreReport, error) {
+				f.record("%s %s: %s", token, outcome.Status, outcome.Reason)
+				return job.RestoreReport{Status: outcome.Status}, nil
 			})
-			f.OnActivity("Restore", "token").After(time.Hour).Return(c.stopped)
+			f.OnActivity("DoJob", job.Ticket{Token: "token"}).After(time.Hour).Return(activities.Outcome{Status: job.StatusCompleted}, c.stopped)
 			if c.cancel {
 				f.RegisterDelayedCallback(f.CancelWorkflow, time.Minute)
 			}
-			f.ExecuteWorkflow(job.RestoreJob, job.RestoreRequest{Token: "token"})
+			f.ExecuteWorkflow(job.RestoreJob, job.Ticket{Token: "token"})
 			require.Equal(t, []string{"token " + want}, f.called(""))
 			require.Equal(t, c.fails, f.GetWorkflowError() != nil, f.GetWorkflowError())
 		})

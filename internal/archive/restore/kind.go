@@ -1,0 +1,47 @@
+package restore
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/ebb/ebb/internal/engine/attempt"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/job"
+)
+
+// Kind is a restore, or the undo of one rule's run.
+var Kind = attempt.Kind[job.RestoreReport]{Kind: ledger.RestoreKind, Doing: "put the units back", Open: open, End: end}
+
+func open(ctx context.Context, j *attempt.Job) (attempt.Work, error) {
+	book := ledger.New(j.Pool)
+	asked, err := book.Restore(ctx, j.Token)
+	if err != nil || asked.Outcome.Status != job.StatusRunning {
+		return nil, err
+	}
+	var request Request
+	if err := json.Unmarshal(asked.Request, &request); err != nil {
+		return nil, err
+	}
+	if j.Policy.Archive.URL != request.Archive {
+		return nil, policy.Position{}.Errorf("the worker's policy names another archive than the caller's: give both the same file")
+	}
+	j.StartedBy = asked.StartedBy
+	return func(ctx context.Context, at *attempt.Attempt) error {
+		entry, err := book.EnterRestore(ctx, j.Token, at.Lane)
+		if err != nil {
+			return err
+		}
+		if err := book.ExpectRestoreReceipt(ctx, entry, ledger.CauseOf(entry.StartedBy, j.TaskQueue, j.Policy)); err != nil {
+			return err
+		}
+		r := &restorer{Request: request, pool: j.Pool, policy: j.Policy, book: book, entry: &entry, rehearsal: &Rehearsal{}}
+		return r.run(ctx)
+	}, nil
+}
+
+// end ends a restore for good. After it, none of its rows commits.
+func end(ctx context.Context, book *ledger.Ledger, token string, status job.Status, reason string) (job.RestoreReport, error) {
+	entry, err := book.EndRestore(ctx, token, status, reason)
+	return entry.Outcome.RestoreReport, err
+}
