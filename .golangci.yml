@@ -45,7 +45,7 @@ linters:
             - github.com/ebb/ebb/internal/suggest
             - github.com/ebb/ebb/internal/yamlfile
         planning:
-          files: ["**/internal/engine/{age,point,cond,tie,reads,resolve,move,redact,plan,ledger,pace}/*.go", "!$test"]
+          files: ["**/internal/engine/{age,point,cond,reads,resolve,move,redact,plan,ledger,pace}/*.go", "!$test"]
           list-mode: lax
           deny: *above
           allow:
@@ -65,7 +65,6 @@ linters:
             - github.com/ebb/ebb/internal/engine/reads
             - github.com/ebb/ebb/internal/engine/redact
             - github.com/ebb/ebb/internal/engine/resolve
-            - github.com/ebb/ebb/internal/engine/tie
         removing:
           files: ["**/internal/engine/{attempt,brake,survey,purge,tableswitch,tenant}/*.go", "!$test"]
           list-mode: lax

@@ -109,7 +109,7 @@ func (j *judgement) armed() bool {
 
 // weigh counts as closely as the limit calls for.
 func (j *judgement) weigh(ctx context.Context) error {
-	rows, err := j.q.RowsBeside(ctx, j.tx, j.routes)
+	rows, err := rowsBeside(ctx, j.tx, j.q.Rule, j.routes)
 	if err != nil {
 		return err
 	}

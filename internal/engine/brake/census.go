@@ -3,11 +3,13 @@ package brake
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/ebb/ebb/internal/engine/cond"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 // census counts a rule's due units by the reason.
@@ -80,7 +82,7 @@ func (j *judgement) reasons() (late, early string) {
 		return "false", j.q.MatchedBy(j.forerunners)
 	}
 	last := j.Against.Memory
-	late, early = j.q.OldAt(last.AsOf, last.Cutoff), "false"
+	late, early = oldAt(j.q.Rule, last.AsOf, last.Cutoff), "false"
 	if j.shortened() && j.q.HasAge() {
 		early = cond.And(j.q.YoungAt(j.formerCutoff()), cond.Not(late))
 	}
@@ -111,4 +113,32 @@ func (j *judgement) picksOthers() bool {
 		was, known := j.Against.Memory.Definition[part]
 		return known && was != j.definition[part]
 	})
+}
+
+// oldAt is true for a candidate that was already old for a run with this moment and cutoff.
+func oldAt(r *plan.Rule, asOf, cutoff time.Time) string {
+	switch {
+	case !r.HasAge():
+		return "true"
+	case r.Keep.PerRow != nil:
+		return cond.And(r.OlderThan(cutoff), r.Ages.Outlived(asOf, r.Keep.PerRow.SQL))
+	}
+	return r.OlderThan(cutoff)
+}
+
+// rowsBeside estimates, from the server's statistics, the rows in the leaves that no route crosses.
+func rowsBeside(ctx context.Context, db postgres.Querier, r *plan.Rule, routes []plan.Route) (rows int64, err error) {
+	leaves := map[uint32]bool{}
+	for _, leaf := range r.Table().Leaves() {
+		leaves[leaf.OID] = true
+	}
+	for _, route := range routes {
+		delete(leaves, route.Leaf.OID)
+	}
+	if len(leaves) == 0 {
+		return 0, nil
+	}
+	err = db.QueryRow(ctx, `SELECT coalesce(sum(greatest(reltuples, pg_stat_get_live_tuples(oid))), 0)::bigint FROM pg_class WHERE oid = ANY($1)`,
+		slices.Collect(maps.Keys(leaves))).Scan(&rows)
+	return rows, err
 }

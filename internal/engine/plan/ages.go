@@ -1,11 +1,9 @@
 package plan
 
 import (
-	"cmp"
 	"context"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/ebb/ebb/internal/engine/age"
@@ -51,50 +49,4 @@ func (r *Rule) Moment(p point.Point) time.Time { return r.Ages.Moment(int64(p)) 
 // OwnedIn is "table WHERE condition" for the rows of a scope that the rule owns.
 func (r *Rule) OwnedIn(scope Scope) string {
 	return scope.From + " WHERE " + cond.OrTrue(cond.And(scope.Where, r.owned()))
-}
-
-// CountAgeless counts the rows that the rule owns and that have no age.
-func (r *Rule) CountAgeless(ctx context.Context, tx pgx.Tx) (all age.Ageless, err error) {
-	err = r.EachPart(ctx, tx, 1, func(scope Scope) error {
-		part, err := r.CountAgelessIn(ctx, tx, scope)
-		all = age.Ageless{Rows: all.Rows + part.Rows, Note: cmp.Or(all.Note, part.Note)}
-		return err
-	})
-	return all, err
-}
-
-// CountAgelessIn is CountAgeless for one scope.
-func (r *Rule) CountAgelessIn(ctx context.Context, tx pgx.Tx, scope Scope) (age.Ageless, error) {
-	return r.Ages.CountAgeless(ctx, tx, r.OwnedIn(scope), r.periodSQL())
-}
-
-// ExamineAges looks for a wrong age_unit and for unset ages, in a sample of the rule's rows.
-func (r *Rule) ExamineAges(ctx context.Context, tx pgx.Tx) (findings []age.Finding, err error) {
-	blocks, err := TableBlocks(ctx, tx, r.Table())
-	if err != nil {
-		return nil, err
-	}
-	err = r.EachPart(ctx, tx, SampleShare(blocks), func(scope Scope) error {
-		if age.FirstStop(findings) != nil {
-			return nil
-		}
-		more, err := r.Ages.Examine(ctx, tx, r.OwnedIn(scope))
-		if len(findings) == 0 || age.FirstStop(more) != nil {
-			findings = more
-		}
-		return err
-	})
-	return findings, err
-}
-
-// MisreadAges says why no row may go if the rule reads numbers as times that they cannot be, or returns "".
-func (r *Rule) MisreadAges(ctx context.Context, tx pgx.Tx) (why string, err error) {
-	if !r.Ages.IsNumber() {
-		return "", nil
-	}
-	findings, err := r.ExamineAges(ctx, tx)
-	if stop := age.FirstStop(findings); stop != nil {
-		why = stop.Cause + ", so no row goes: " + stop.Remedy
-	}
-	return why, err
 }

@@ -145,14 +145,14 @@ func checkPairs(pairs []policy.ColumnPair, own, source *catalog.Table) error {
 	return nil
 }
 
-func (r *Rule) addNode(table *catalog.Table, parent *Node, join catalog.Link) *Node {
-	slot := slices.Index(r.Tables, table)
+func (u *Unit) addNode(table *catalog.Table, parent *Node, join catalog.Link) *Node {
+	slot := slices.Index(u.Tables, table)
 	if slot < 0 {
-		slot = len(r.Tables)
-		r.Tables = append(r.Tables, table)
+		slot = len(u.Tables)
+		u.Tables = append(u.Tables, table)
 	}
-	node := &Node{Table: table, Parent: parent, Slot: slot, number: len(r.Nodes), link: join}
-	r.Nodes = append(r.Nodes, node)
+	node := &Node{Table: table, Parent: parent, Slot: slot, number: len(u.Nodes), link: join}
+	u.Nodes = append(u.Nodes, node)
 	if parent != nil {
 		parent.Children = append(parent.Children, node)
 	}

@@ -42,13 +42,13 @@ func (b *binder) bindCascade(ctx context.Context, rule *Rule) error {
 	return nil
 }
 
-func (r *Rule) whyNoCascade(node *Node, key catalog.ForeignKey, from *catalog.Table) string {
+func (u *Unit) whyNoCascade(node *Node, key catalog.ForeignKey, from *catalog.Table) string {
 	for above := node; above != nil; above = above.Parent {
 		if above.Table.Overlaps(from.OID) {
 			return "it leads back to a table on its own path"
 		}
 	}
-	if !key.Spans(from, node.Table) || slices.ContainsFunc(r.Tables, func(t *catalog.Table) bool { return t != from && t.Overlaps(from.OID) }) {
+	if !key.Spans(from, node.Table) || slices.ContainsFunc(u.Tables, func(t *catalog.Table) bool { return t != from && t.Overlaps(from.OID) }) {
 		return "it binds only some partitions or inheritors"
 	}
 	return ""
@@ -114,22 +114,22 @@ func (n *Node) unlinksBy(key catalog.ForeignKey) bool {
 }
 
 // Touched lists the nodes whose rows a batch removes or unlinks, the root first.
-func (r *Rule) Touched() []*Node { return slices.Concat(r.Nodes, r.unlinked) }
+func (u *Unit) Touched() []*Node { return slices.Concat(u.Nodes, u.unlinked) }
 
 // UnlinksOwnRows reports whether removing one unit can change a row of another.
-func (r *Rule) UnlinksOwnRows() bool {
-	return slices.ContainsFunc(r.unlinked, func(n *Node) bool { return OverlapsAny(r.Tables, n.Table.OID) })
+func (u *Unit) UnlinksOwnRows() bool {
+	return slices.ContainsFunc(u.unlinked, func(n *Node) bool { return OverlapsAny(u.Tables, n.Table.OID) })
 }
 
 // countUnlinked counts the rows that refer to the units of unitSets, and do not go with them.
-func (r *Rule) countUnlinked(scope Scope) string {
+func (u *Unit) countUnlinked(scope Scope) string {
 	var sql string
-	for _, node := range r.unlinked {
-		sql += " UNION " + r.placesOf(node, scope, "")
+	for _, node := range u.unlinked {
+		sql += " UNION " + u.placesOf(node, scope, "")
 	}
-	for _, node := range r.Nodes {
-		if slices.ContainsFunc(r.unlinked, func(u *Node) bool { return u.Table.Overlaps(node.Table.OID) }) {
-			sql += " EXCEPT " + r.placesOf(node, scope, "")
+	for _, node := range u.Nodes {
+		if slices.ContainsFunc(u.unlinked, func(u *Node) bool { return u.Table.Overlaps(node.Table.OID) }) {
+			sql += " EXCEPT " + u.placesOf(node, scope, "")
 		}
 	}
 	return fmt.Sprintf("(SELECT count(*) FROM (%s) AS ebb_rows)", sql[len(" UNION "):])
@@ -146,8 +146,8 @@ type UnlinkProof struct {
 }
 
 // UnlinkProofs has one for each such key of the scope's locked units.
-func (r *Rule) UnlinkProofs(scope Scope) (proofs []UnlinkProof) {
-	for _, node := range r.unlinked {
+func (u *Unit) UnlinkProofs(scope Scope) (proofs []UnlinkProof) {
+	for _, node := range u.unlinked {
 		setting, parent := fmt.Sprintf("'ebb.unlinked_%d'", node.number), node.Parent.Table
 		_, keys := node.JoinColumns()
 		var typed []string
@@ -157,7 +157,7 @@ func (r *Rule) UnlinkProofs(scope Scope) (proofs []UnlinkProof) {
 		proofs = append(proofs, UnlinkProof{
 			Table: node.Table,
 			Note: Statement{fmt.Sprintf("%s\nSELECT set_config(%s, coalesce(jsonb_agg(ebb_key), '[]')::text, true) IS NULL FROM (SELECT %s FROM %s WHERE (%[3]s) IS NOT NULL) AS ebb_key",
-				r.unitSets(scope, scope.Where), setting, postgres.Idents("", keys), setOf(node.Parent)), scope.args},
+				u.unitSets(scope, scope.Where), setting, postgres.Idents("", keys), setOf(node.Parent)), scope.args},
 			Dangles: fmt.Sprintf("SELECT EXISTS (SELECT FROM jsonb_to_recordset(current_setting(%s)::jsonb) AS ebb_key(%s) WHERE %s)", setting, strings.Join(typed, ", "),
 				cond.Exists(node.Table.SQL()+" AS ebb_other", cond.And(node.link.On("ebb_other", "ebb_key"),
 					cond.Not(cond.Exists(parent.SQL()+" AS ebb_parent", node.link.On("ebb_other", "ebb_parent"), true))), node.indexed())),

@@ -13,38 +13,38 @@ import (
 )
 
 // isOtherKey reports whether a range key says nothing of time.
-func (r *Rule) isOtherKey(column string) bool {
-	if column == "" || r.isAge(column) {
+func (p Partitions) isOtherKey(column string) bool {
+	if column == "" || p.rule.isAge(column) {
 		return false
 	}
-	_, isTime := age.OfPartitionKey(r.Table().Column(column))
+	_, isTime := age.OfPartitionKey(p.rule.Table().Column(column))
 	return !isTime
 }
 
 // Closed finds the partitions by such a key that the application has moved on from, since the key's sequence
 // has passed them and a later one has rows. The partitions below them count too.
-func (r *Rule) Closed(ctx context.Context, tx pgx.Tx) (map[uint32]bool, error) {
+func (p Partitions) Closed(ctx context.Context, tx pgx.Tx) (map[uint32]bool, error) {
 	closed := map[uint32]bool{}
-	for _, member := range r.Table().Members {
+	for _, member := range p.rule.Table().Members {
 		closed[member.OID] = closed[member.OID] || closed[member.Parent]
-		if closed[member.OID] || !r.isOtherKey(member.RangeKey) {
+		if closed[member.OID] || !p.isOtherKey(member.RangeKey) {
 			continue
 		}
-		drawn, err := r.lastDrawn(ctx, tx, member.RangeKey)
+		drawn, err := p.lastDrawn(ctx, tx, member.RangeKey)
 		if err != nil {
 			return nil, err
 		}
 		if drawn == nil {
 			continue
 		}
-		partitions, err := r.Table().LatestFirst(ctx, tx, member)
+		partitions, err := p.rule.Table().LatestFirst(ctx, tx, member)
 		if err != nil {
 			return nil, err
 		}
 		laterHasRows := false
 		err = eachLeaf(ctx, tx, partitions, func(partition catalog.Member) error {
 			if laterHasRows {
-				end, isNumber := new(big.Rat).SetString(r.Table().Spans(partition)[0].To)
+				end, isNumber := new(big.Rat).SetString(p.rule.Table().Spans(partition)[0].To)
 				closed[partition.OID] = isNumber && end.Cmp(big.NewRat(*drawn, 1)) <= 0
 				return nil
 			}
@@ -68,20 +68,20 @@ const lastDrawnSQL = `
 			WHERE (adrelid, adnum) = (attrelid, attnum) AND pg_get_expr(adbin, adrelid) = format('nextval(%L::regclass)', refobjid::regclass))`
 
 // lastDrawn returns a number that each new row's key will lie above, or nil if nothing promises one.
-func (r *Rule) lastDrawn(ctx context.Context, tx pgx.Tx, column string) (drawn *int64, err error) {
-	err = tx.QueryRow(ctx, lastDrawnSQL, r.Table().OID, column).Scan(&drawn)
+func (p Partitions) lastDrawn(ctx context.Context, tx pgx.Tx, column string) (drawn *int64, err error) {
+	err = tx.QueryRow(ctx, lastDrawnSQL, p.rule.Table().OID, column).Scan(&drawn)
 	return drawn, err
 }
 
 // whyOpen says why a partition that is neither expired nor closed may still be needed for new rows.
-func (r *Rule) whyOpen(partition catalog.Member) string {
-	spans := r.Table().Spans(partition)
+func (p Partitions) whyOpen(partition catalog.Member) string {
+	spans := p.rule.Table().Spans(partition)
 	switch {
 	case partition.Bound == "DEFAULT" && len(spans) == 0:
 		return "it is the default partition"
 	case len(spans) == 0:
 		return "it is not a range of one column"
-	case slices.ContainsFunc(spans, func(s catalog.Span) bool { return !r.isOtherKey(s.Column.Name) }):
+	case slices.ContainsFunc(spans, func(s catalog.Span) bool { return !p.isOtherKey(s.Column.Name) }):
 		return "its bound ends after the cutoff"
 	}
 	return "no later partition has rows, or its key has no sequence that has passed it (ascending, CACHE 1, NO CYCLE, and readable by this role)"

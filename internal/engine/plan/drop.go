@@ -19,11 +19,11 @@ func (q *Query) ChooseDrops(ctx context.Context, tx pgx.Tx, routes []Route) erro
 	if !q.DropPartitions {
 		return nil
 	}
-	expired, err := q.Expired(ctx, tx)
+	expired, err := q.Partitions().Expired(ctx, tx)
 	if err != nil {
 		return err
 	}
-	closed, err := q.Closed(ctx, tx)
+	closed, err := q.Partitions().Closed(ctx, tx)
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (q *Query) ChooseDrops(ctx context.Context, tx pgx.Tx, routes []Route) erro
 		if leaf := *q.Table().Member(route.Leaf.OID); expired[leaf.OID] || closed[leaf.OID] {
 			leaves, routeOf[leaf.OID] = append(leaves, leaf), &routes[i]
 		} else if leaf.Parent != 0 {
-			routes[i].Why += "; the partition stays, since " + q.whyOpen(leaf)
+			routes[i].Why += "; the partition stays, since " + q.Partitions().whyOpen(leaf)
 		}
 	}
 	return eachLeaf(ctx, tx, leaves, func(leaf catalog.Member) error {
@@ -87,7 +87,7 @@ func (q *Query) whyNotWhole(ctx context.Context, tx pgx.Tx, leaf catalog.Member,
 	if why, err := q.WhyNamed(leaf); why != "" || err != nil {
 		return why, err
 	}
-	if why, err := q.WhyNoDrop(ctx, tx, leaf); why != "" || err != nil {
+	if why, err := q.Partitions().WhyNoDrop(ctx, tx, leaf); why != "" || err != nil {
 		return why, err
 	}
 	if why := cmp.Or(q.WhyNotLocal(), q.WhyNotHidden()); why != "" {
@@ -144,8 +144,8 @@ func PartitionedIn(tables ...*catalog.Table) (oids []uint32) {
 }
 
 // WhyNoDrop says what forbids dropping a partition even when it is empty, or returns "".
-func (r *Rule) WhyNoDrop(ctx context.Context, db postgres.Querier, partition catalog.Member) (string, error) {
-	if parent := r.Table().Member(partition.Parent); !partition.Owned || !parent.Owned {
+func (p Partitions) WhyNoDrop(ctx context.Context, db postgres.Querier, partition catalog.Member) (string, error) {
+	if parent := p.rule.Table().Member(partition.Parent); !partition.Owned || !parent.Owned {
 		return "this role does not own it", nil
 	}
 	// A detach removes the partition's share of a foreign key to its table, and nothing else.

@@ -102,24 +102,24 @@ func (r *Rule) protection(row string, table *catalog.Table, all bool) string {
 }
 
 // AliasOf is the name under which statements know a node's row.
-func (r *Rule) AliasOf(node *Node) string {
-	if node == r.Root {
-		return r.Alias()
+func (u *Unit) AliasOf(node *Node) string {
+	if node == u.Root {
+		return u.Alias()
 	}
 	return fmt.Sprintf("ebb_%d", node.number)
 }
 
 // inUnit lifts a condition on a row of node to the candidate whose unit has such a row.
-func (r *Rule) inUnit(node *Node, condition string) string {
-	for ; node != r.Root; node = node.Parent {
-		row := r.AliasOf(node)
-		condition = cond.Exists(node.Table.SQL()+" AS "+row, cond.And(node.On(row, r.AliasOf(node.Parent)), condition), node.indexed())
+func (u *Unit) inUnit(node *Node, condition string) string {
+	for ; node != u.Root; node = node.Parent {
+		row := u.AliasOf(node)
+		condition = cond.Exists(node.Table.SQL()+" AS "+row, cond.And(node.On(row, u.AliasOf(node.Parent)), condition), node.indexed())
 	}
 	return cond.OrTrue(condition)
 }
 
-func (r *Rule) about(row string, table *catalog.Table, condition string) string {
-	return cond.About(row, table, r.Table().OID, r.Table().Name, condition)
+func (u *Unit) about(row string, table *catalog.Table, condition string) string {
+	return cond.About(row, table, u.Root.Table.OID, u.Root.Table.Name, condition)
 }
 
 // matches is true for the rows of table that the rule's where selects, or "" if all are.

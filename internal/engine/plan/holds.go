@@ -95,8 +95,8 @@ func ancestriesOf(node *Node, edges []edge) (found []ancestry) {
 }
 
 // tablesAbove lists the tables outside the rule's units whose held rows would keep one: as parents, or as rows to be unlinked.
-func (r *Rule) tablesAbove() (tables []*catalog.Table) {
-	for _, node := range r.Touched() {
+func (u *Unit) tablesAbove() (tables []*catalog.Table) {
+	for _, node := range u.Touched() {
 		if node.stays {
 			tables = append(tables, node.Table)
 		}

@@ -44,7 +44,7 @@ func (r *Rule) EachPart(ctx context.Context, tx pgx.Tx, share float64, count fun
 	if len(r.Table().Members) <= leavesAtOnce || r.HasTies() {
 		return count(r.Whole().Sampled(share))
 	}
-	leaves, err := r.OldLeaves(ctx, tx, r.Table())
+	leaves, err := r.Partitions().OldLeaves(ctx, tx, r.Table())
 	if err != nil {
 		return err
 	}
@@ -94,9 +94,9 @@ func (r *Rule) otherTables() []*catalog.Table {
 }
 
 // EveryPart is EachPart for all rows, however young.
-func (r *Rule) EveryPart(ctx context.Context, tx pgx.Tx, share float64, read func(Scope) error) error {
-	if len(r.Table().Members) <= leavesAtOnce {
-		return read(r.Whole().Sampled(share))
+func (u *Unit) EveryPart(ctx context.Context, tx pgx.Tx, share float64, read func(Scope) error) error {
+	if len(u.Root.Table.Members) <= leavesAtOnce {
+		return read(u.Whole().Sampled(share))
 	}
-	return eachLeaf(ctx, tx, r.Table().Leaves(), func(leaf catalog.Member) error { return read(r.InLeaf(leaf.Relation).Sampled(share)) })
+	return eachLeaf(ctx, tx, u.Root.Table.Leaves(), func(leaf catalog.Member) error { return read(u.InLeaf(leaf.Relation).Sampled(share)) })
 }

@@ -29,7 +29,7 @@ func TestRoutingARebuiltTableAsksForANewPlan(t *testing.T) {
 	rule := build(t, db, " [{name: a, table: events, age: at, keep: 1d, action: delete}]")[0]
 	db.Exec(`DROP TABLE events; CREATE TABLE events (id int, at timestamptz)`)
 	err := pgx.BeginFunc(t.Context(), db.Pool, func(tx pgx.Tx) error {
-		_, err := rule.Routes(t.Context(), tx)
+		_, err := rule.Router().Routes(t.Context(), tx)
 		return err
 	})
 	require.ErrorIs(t, err, catalog.ErrChanged)

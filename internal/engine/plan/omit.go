@@ -131,17 +131,17 @@ func (r *Rule) takeOmission(o omission, slot int) error {
 }
 
 // Omitted names the columns of one of the rule's tables that stay out of the archive.
-func (r *Rule) Omitted(slot int) []string {
-	if r.omitted == nil {
+func (u *Unit) Omitted(slot int) []string {
+	if u.omitted == nil {
 		return nil
 	}
-	return r.omitted[slot]
+	return u.omitted[slot]
 }
 
 // ArchivedColumns lists the other columns of the table.
-func (r *Rule) ArchivedColumns(slot int) []catalog.Column {
-	omitted := r.Omitted(slot)
-	return slices.DeleteFunc(slices.Clone(r.Tables[slot].Columns), func(c catalog.Column) bool { return slices.Contains(omitted, c.Name) })
+func (u *Unit) ArchivedColumns(slot int) []catalog.Column {
+	omitted := u.Omitted(slot)
+	return slices.DeleteFunc(slices.Clone(u.Tables[slot].Columns), func(c catalog.Column) bool { return slices.Contains(omitted, c.Name) })
 }
 
 func (r *Rule) useInArchive(slot int, column string) string {

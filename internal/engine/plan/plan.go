@@ -25,16 +25,12 @@ import (
 // Rule is a policy's rule, bound to tables and to one moment.
 type Rule struct {
 	*policy.Rule
+	Unit
 	// PolicyHash is that of the policy which has the rule.
 	PolicyHash string
 	AsOf       time.Time
 	// Cutoff is the moment before which a row is old. With a period for each row, it is the latest such moment.
 	Cutoff time.Time
-	Root   *Node
-	// Nodes starts with Root, and lists each parent before its children.
-	Nodes []*Node
-	// Tables lists each table of a unit once, the rule's own first.
-	Tables []*catalog.Table
 	// TombstoneTable is nil in a rule without tombstones.
 	TombstoneTable *catalog.Table
 	action         action
@@ -50,8 +46,6 @@ type Rule struct {
 	// Ages reads the age of a root row.
 	Ages age.Age
 
-	// unlinked are the nodes whose rows stay, and lose their reference.
-	unlinked []*Node
 	cautions []string
 	// reads has what each piece of its SQL reads, and studies the same for the holds.
 	reads   map[*policy.Fragment]reads.Reads
@@ -62,8 +56,7 @@ type Rule struct {
 	redactions, spares []*Rule
 	// readBy names a rule that would miss a hidden partition of this one's table, or is "".
 	readBy string
-	// omitted has, for each of Tables, the columns that stay out of the archive. omittedUnasked tells of those that the rule does not list.
-	omitted        [][]string
+	// omittedUnasked tells of the columns that stay out of the archive although the rule does not list them.
 	omittedUnasked []string
 	// above are the tables outside its units whose held rows would keep one.
 	above []*catalog.Table
@@ -97,52 +90,11 @@ type Rule struct {
 	ownership func() string
 }
 
-// Node is one place in a unit. A table that is reached by two paths has two nodes.
-type Node struct {
-	Table    *catalog.Table
-	Parent   *Node
-	Children []*Node
-	// Slot is the table's index in Rule.Tables.
-	Slot int
-	// Kind is the node's where as an archive records it, or nil if the join alone tells its rows.
-	Kind *resolve.Kind
-
-	number int
-	// link joins this node's rows to its parent's.
-	link catalog.Link
-	// filter, if set, picks those of the joined rows that belong to the parent.
-	filter *policy.Fragment
-	// unlinked are the nodes below this one that are not children, and stays marks such a node.
-	unlinked []*Node
-	stays    bool
-	// unlinks are the columns that change in the rows of such a node.
-	unlinks []string
-	// omit lists the columns that the policy leaves out of the archive here.
-	omit []policy.ColumnName
-	// protectors are the other rules that can keep a row of this node, and with it the unit.
-	protectors []*Rule
-	// outsiders are related rows that no unit of the rule has. Each keeps the unit that it is related to.
-	outsiders []relative
-	// insiders are related rows that can belong to another unit of the same rule.
-	insiders []relative
-	// ancestries are the ways up to rows outside the unit of which this node's rows are children.
-	ancestries []ancestry
-}
-
 // Table is the rule's own table.
 func (r *Rule) Table() *catalog.Table { return r.Root.Table }
 
 // Archives reports whether rows are archived before they go.
 func (r *Rule) Archives() bool { return r.Action == policy.ActionArchive }
-
-// TableNames lists Tables as reports show them.
-func (r *Rule) TableNames() []string {
-	names := make([]string, len(r.Tables))
-	for i, table := range r.Tables {
-		names[i] = table.Display
-	}
-	return names
-}
 
 // Build checks the whole policy against the database, and plans the chosen rules as of one moment.
 // A mistake in the policy is a *policy.Error.

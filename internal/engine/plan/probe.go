@@ -17,8 +17,8 @@ var ErrAgesTie = errors.New("more rows share one age than fit a batch")
 
 // Cut returns the start of a slice with at most limit candidates, and how many there can be in it.
 // It reads no further than it has to, so its cost does not depend on what earlier batches left behind.
-func (r *Rule) Cut(ctx context.Context, tx pgx.Tx, slice Slice, limit int) (Slice, int64, error) {
-	seen, err := r.probe(ctx, tx, slice, limit+1)
+func (rt Router) Cut(ctx context.Context, tx pgx.Tx, slice Slice, limit int) (Slice, int64, error) {
+	seen, err := rt.probe(ctx, tx, slice, limit+1)
 	switch {
 	case err != nil || seen.count <= int64(limit):
 		return slice, seen.count, err
@@ -34,17 +34,17 @@ type probed struct {
 	first, last point.Point
 }
 
-func (r *Rule) probe(ctx context.Context, tx pgx.Tx, slice Slice, limit int) (probed, error) {
+func (rt Router) probe(ctx context.Context, tx pgx.Tx, slice Slice, limit int) (probed, error) {
 	span := "min(ebb_point), max(ebb_point)"
 	if slice.Technique == Range {
-		span = r.Ages.Span("ebb_point")
+		span = rt.rule.Ages.Span("ebb_point")
 	}
 	var seen probed
-	walk := r.walk(slice, limit)
+	walk := rt.walk(slice, limit)
 	walk.SQL = fmt.Sprintf("SELECT count(*), %s FROM (%s) AS ebb_walk", span, walk.SQL)
 	into := []any{&seen.count, &seen.first, &seen.last}
 	if pipeline, ok := tx.(*postgres.Pipeline); ok && pipeline.Opening() {
-		err := openWithoutSorting(ctx, pipeline, walk, append(r.InSlice(slice).types, "bigint"), into)
+		err := openWithoutSorting(ctx, pipeline, walk, append(rt.rule.InSlice(slice).types, "bigint"), into)
 		return seen, err
 	}
 	err := withoutSorting(ctx, tx, walk, into...)
@@ -52,14 +52,14 @@ func (r *Rule) probe(ctx context.Context, tx pgx.Tx, slice Slice, limit int) (pr
 }
 
 // walk selects the points of a slice's first candidates, in order.
-func (r *Rule) walk(slice Slice, limit int) Statement {
-	scope := r.InSlice(slice)
-	point, order := r.Alias()+".ctid", "" // a scan by place is in order by itself
+func (rt Router) walk(slice Slice, limit int) Statement {
+	scope := rt.rule.InSlice(slice)
+	point, order := rt.rule.Alias()+".ctid", "" // a scan by place is in order by itself
 	if slice.Technique == Range {
-		point, order = r.Ages.SQL, " ORDER BY 1"
+		point, order = rt.rule.Ages.SQL, " ORDER BY 1"
 	}
 	return Statement{
-		fmt.Sprintf("SELECT %s AS ebb_point FROM %s WHERE %s%s LIMIT $%d", point, scope.From, r.Candidates(scope), order, len(scope.args)+1),
+		fmt.Sprintf("SELECT %s AS ebb_point FROM %s WHERE %s%s LIMIT $%d", point, scope.From, rt.rule.Candidates(scope), order, len(scope.args)+1),
 		append(scope.args, limit),
 	}
 }

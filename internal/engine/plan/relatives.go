@@ -102,8 +102,8 @@ func (n *Node) takes(table uint32, join catalog.Link) bool {
 
 // findChildrenOnOtherPaths handles a table that the rule reaches by two paths. The children that it has on the other
 // path tie its rows on this one too, even without a foreign key, or removing a row would orphan them.
-func (r *Rule) findChildrenOnOtherPaths(node *Node) {
-	for _, elsewhere := range r.Nodes[1:] {
+func (u *Unit) findChildrenOnOtherPaths(node *Node) {
+	for _, elsewhere := range u.Nodes[1:] {
 		known := func(o relative) bool {
 			return !o.isParent && o.table == elsewhere.Table && o.link.Equals(elsewhere.link) && (o.child == nil || o.child.filter == nil)
 		}
@@ -115,8 +115,8 @@ func (r *Rule) findChildrenOnOtherPaths(node *Node) {
 }
 
 // findSharedParents adds each way in which a child row can have a second parent in the same rule.
-func (r *Rule) findSharedParents(node *Node) {
-	for _, other := range r.Nodes[1:] {
+func (u *Unit) findSharedParents(node *Node) {
+	for _, other := range u.Nodes[1:] {
 		_, key := other.link.Columns()
 		if other.Table == node.Table && (other != node || !node.Parent.Table.UniqueBy(key)) {
 			node.insiders = append(node.insiders, other.parentage())
@@ -162,16 +162,16 @@ func (r *Rule) findPreservedParents(node *Node, all []*Rule) {
 
 // hasEdge reports whether this rule, too, joins table to the parent of another rule's node.
 // Such a parent goes with this rule's unit or keeps it.
-func (r *Rule) hasEdge(table *catalog.Table, foreign *Node) bool {
-	return slices.ContainsFunc(r.Nodes[1:], func(own *Node) bool {
+func (u *Unit) hasEdge(table *catalog.Table, foreign *Node) bool {
+	return slices.ContainsFunc(u.Nodes[1:], func(own *Node) bool {
 		return own.Table == table && own.Parent.Table.Contains(foreign.Parent.Table.OID) && own.link.Equals(foreign.link) &&
 			(own.filter == nil || own.filterSQL() == foreign.filterSQL())
 	})
 }
 
 // HasTies reports whether one unit can need another to go at the same time.
-func (r *Rule) HasTies() bool {
-	return slices.ContainsFunc(r.Nodes, func(n *Node) bool { return len(n.insiders) > 0 })
+func (u *Unit) HasTies() bool {
+	return slices.ContainsFunc(u.Nodes, func(n *Node) bool { return len(n.insiders) > 0 })
 }
 
 // IsLoneTable reports whether one DELETE or UPDATE, with no lock taken first, is safe.

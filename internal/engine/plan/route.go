@@ -35,15 +35,21 @@ type Route struct {
 	Oldest point.Point
 }
 
+// Router finds the way across a rule's leaves, and cuts it into slices.
+type Router struct{ rule *Rule }
+
+// Router returns the rule's router.
+func (r *Rule) Router() Router { return Router{r} }
+
 // Routes chooses a technique for each leaf that can hold a due row. It never chooses Drop.
-func (r *Rule) Routes(ctx context.Context, tx pgx.Tx) ([]Route, error) {
-	leaves, err := r.OldLeaves(ctx, tx, r.Table())
+func (rt Router) Routes(ctx context.Context, tx pgx.Tx) ([]Route, error) {
+	leaves, err := rt.rule.Partitions().OldLeaves(ctx, tx, rt.rule.Table())
 	if err != nil {
 		return nil, err
 	}
 	var routes []Route
 	err = eachLeaf(ctx, tx, leaves, func(leaf catalog.Member) error {
-		route, err := r.route(ctx, tx, leaf.Relation)
+		route, err := rt.route(ctx, tx, leaf.Relation)
 		routes = append(routes, route)
 		return err
 	})
@@ -59,7 +65,7 @@ func Blocks(ctx context.Context, db postgres.Querier, leaf catalog.Relation) (bl
 	return blocks, err
 }
 
-func (r *Rule) route(ctx context.Context, tx pgx.Tx, leaf catalog.Relation) (Route, error) {
+func (rt Router) route(ctx context.Context, tx pgx.Tx, leaf catalog.Relation) (Route, error) {
 	blocks, err := Blocks(ctx, tx, leaf)
 	if err != nil {
 		return Route{}, err
@@ -68,7 +74,7 @@ func (r *Rule) route(ctx context.Context, tx pgx.Tx, leaf catalog.Relation) (Rou
 	share := SampleShare(blocks)
 	var old, bytes int64
 	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), count(*) FILTER (WHERE %s), count(*) FILTER (WHERE %s), coalesce(pg_table_size(%d::oid), -1) FROM %s",
-		r.old(), r.Candidates(Scope{}), leaf.OID, r.InLeaf(leaf).Sampled(share).From), postgres.Once).Scan(&route.Rows, &old, &route.Candidates, &bytes)
+		rt.rule.old(), rt.rule.Candidates(Scope{}), leaf.OID, rt.rule.InLeaf(leaf).Sampled(share).From), postgres.Once).Scan(&route.Rows, &old, &route.Candidates, &bytes)
 	if err != nil {
 		return route, err
 	}
@@ -79,16 +85,16 @@ func (r *Rule) route(ctx context.Context, tx pgx.Tx, leaf catalog.Relation) (Rou
 	route.Rows, route.Candidates = int64(float64(route.Rows)/share), int64(float64(route.Candidates)/share)
 	route.RowBytes = bytes / max(1, route.Rows)
 
-	ages := Slice{Leaf: leaf, Technique: Range, From: point.First, To: r.ageLimit()}
-	index, err := r.fittingIndex(ctx, tx, ages)
+	ages := Slice{Leaf: leaf, Technique: Range, From: point.First, To: rt.rule.ageLimit()}
+	index, err := rt.fittingIndex(ctx, tx, ages)
 	if index == "" || err != nil {
 		route.Why = "no index gives the rule's rows in order of age"
-		if !r.HasAge() {
+		if !rt.rule.HasAge() {
 			route.Why = "no index finds the rows that its where picks"
 		}
 		return route, err
 	}
-	if r.narrows(leaf, index) || !r.HasAge() {
+	if rt.narrows(leaf, index) || !rt.rule.HasAge() {
 		oldShare = ownedShare
 	}
 	if oldShare >= sweepShare {
@@ -96,7 +102,7 @@ func (r *Rule) route(ctx context.Context, tx pgx.Tx, leaf catalog.Relation) (Rou
 		return route, nil
 	}
 	route.Slice, route.Why = ages, fmt.Sprintf("few rows are old, and index %s gives them in order", index)
-	seen, err := r.probe(ctx, tx, ages, countLimit)
+	seen, err := rt.probe(ctx, tx, ages, countLimit)
 	if seen.count < countLimit || seen.count > route.Candidates {
 		route.Candidates = seen.count
 	}
@@ -105,9 +111,9 @@ func (r *Rule) route(ctx context.Context, tx pgx.Tx, leaf catalog.Relation) (Rou
 }
 
 // narrows reports whether an index can skip the old rows that the rule does not own.
-func (r *Rule) narrows(leaf catalog.Relation, name string) bool {
-	return slices.ContainsFunc(r.Table().Indexes, func(index catalog.Index) bool {
-		return index.Table == leaf.OID && index.Name == name && (index.Partial || index.Columns[0] != "" && !r.isAge(index.Columns[0]))
+func (rt Router) narrows(leaf catalog.Relation, name string) bool {
+	return slices.ContainsFunc(rt.rule.Table().Indexes, func(index catalog.Index) bool {
+		return index.Table == leaf.OID && index.Name == name && (index.Partial || index.Columns[0] != "" && !rt.rule.isAge(index.Columns[0]))
 	})
 }
 
@@ -121,15 +127,15 @@ type explained struct {
 }
 
 // fittingIndex asks the planner, which knows best when a partial, composite or expression index serves.
-func (r *Rule) fittingIndex(ctx context.Context, tx pgx.Tx, ages Slice) (string, error) {
+func (rt Router) fittingIndex(ctx context.Context, tx pgx.Tx, ages Slice) (string, error) {
 	hasAge := func(index catalog.Index) bool {
-		return r.Age.Column == nil || slices.ContainsFunc(index.Columns, func(column string) bool { return column == "" || r.isAge(column) })
+		return rt.rule.Age.Column == nil || slices.ContainsFunc(index.Columns, func(column string) bool { return column == "" || rt.rule.isAge(column) })
 	}
-	if !slices.ContainsFunc(r.Table().Indexes, hasAge) {
+	if !slices.ContainsFunc(rt.rule.Table().Indexes, hasAge) {
 		return "", nil
 	}
 	var plans []struct{ Plan explained }
-	walk := r.walk(ages, 1)
+	walk := rt.walk(ages, 1)
 	if err := withoutSorting(ctx, tx, Statement{"EXPLAIN (FORMAT JSON) " + walk.SQL, walk.Args}, &plans); err != nil {
 		return "", err
 	}

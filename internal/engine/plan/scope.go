@@ -64,14 +64,14 @@ type Statement struct {
 }
 
 // Alias is the name under which statements and fragments know the rule's own table.
-func (r *Rule) Alias() string { return postgres.Ident(r.Table().Name) }
+func (u *Unit) Alias() string { return postgres.Ident(u.Root.Table.Name) }
 
 // Whole is the scope of the whole table.
-func (r *Rule) Whole() Scope { return Scope{From: resolve.Aliased(r.Table())} }
+func (u *Unit) Whole() Scope { return Scope{From: resolve.Aliased(u.Root.Table)} }
 
 // InLeaf is the scope of a whole leaf.
-func (r *Rule) InLeaf(leaf catalog.Relation) Scope {
-	return Scope{From: "ONLY " + leaf.SQL() + " AS " + r.Alias(), leaf: leaf.OID}
+func (u *Unit) InLeaf(leaf catalog.Relation) Scope {
+	return Scope{From: "ONLY " + leaf.SQL() + " AS " + u.Alias(), leaf: leaf.OID}
 }
 
 // Sampled narrows a scope to a share of its blocks, the same ones in each statement.
@@ -107,14 +107,14 @@ func (r *Rule) InSlice(slice Slice) Scope {
 }
 
 // AtRows is the scope of some rows, of which there must be at least one.
-func (r *Rule) AtRows(rows []RowID) Scope {
-	leaf := r.Table().Member(rows[0].Leaf)
+func (u *Unit) AtRows(rows []RowID) Scope {
+	leaf := u.Root.Table.Member(rows[0].Leaf)
 	if leaf == nil || slices.ContainsFunc(rows, func(row RowID) bool { return row.Leaf != leaf.OID }) {
-		return r.throughTable(rows)
+		return u.throughTable(rows)
 	}
-	scope := r.InLeaf(leaf.Relation)
+	scope := u.InLeaf(leaf.Relation)
 	_, places := split(rows)
-	scope.Where, scope.args, scope.byPlace = r.Alias()+".ctid = ANY($1::tid[])", []any{places}, true
+	scope.Where, scope.args, scope.byPlace = u.Alias()+".ctid = ANY($1::tid[])", []any{places}, true
 	return scope
 }
 
@@ -126,9 +126,9 @@ func (r *Rule) ToDelete(rows []RowID) Scope {
 	return r.AtRows(rows)
 }
 
-func (r *Rule) throughTable(rows []RowID) Scope {
-	scope := r.Whole()
-	scope.Where, scope.args = atRows(r.Alias(), rows)
+func (u *Unit) throughTable(rows []RowID) Scope {
+	scope := u.Whole()
+	scope.Where, scope.args = atRows(u.Alias(), rows)
 	scope.byPlace = true
 	return scope
 }

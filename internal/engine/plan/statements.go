@@ -48,18 +48,18 @@ func (q *Query) MustLock(node *Node) bool {
 }
 
 // LockChildren locks a node's rows under the scope's locked roots, and waits for busy ones.
-func (r *Rule) LockChildren(node *Node, scope Scope) Statement {
+func (u *Unit) LockChildren(node *Node, scope Scope) Statement {
 	return Statement{fmt.Sprintf("%s\nSELECT count(*) FROM (SELECT FROM %s FOR UPDATE OF %s) AS ebb_locked",
-		r.unitSets(scope, scope.Where), r.rowsOf(node, scope), r.AliasOf(node)), scope.args}
+		u.unitSets(scope, scope.Where), u.rowsOf(node, scope), u.AliasOf(node)), scope.args}
 }
 
 // TryLockChildren locks those of a node's rows under the scope's locked roots that are free, and
 // selects the roots that have a busy one.
-func (r *Rule) TryLockChildren(node *Node, scope Scope) Statement {
-	from, row := r.pathTo(node)
+func (u *Unit) TryLockChildren(node *Node, scope Scope) Statement {
+	from, row := u.pathTo(node)
 	return Statement{fmt.Sprintf(`%sSELECT DISTINCT ebb_roots.tableoid, ebb_roots.ctid FROM %s
 WHERE NOT EXISTS (SELECT FROM %s AS ebb_lock WHERE ebb_lock.ctid = %[4]s.ctid AND ebb_lock.tableoid = %[4]s.tableoid FOR UPDATE SKIP LOCKED)`,
-		r.rootRows(scope, scope.Where), from, node.Table.SQL(), row), scope.args}
+		u.rootRows(scope, scope.Where), from, node.Table.SQL(), row), scope.args}
 }
 
 // The kinds of row that Delete returns. Each has a kind, a table's slot, a count and, for
@@ -169,9 +169,9 @@ func (q *Query) Delete(scope Scope, digest Digest, order Order) Statement {
 func (r *Rule) writesRows() bool { return r.Tombstone != nil || r.Targets != nil }
 
 // selectGone selects a list from the rows that Delete removed from the table with this slot.
-func (r *Rule) selectGone(slot int, list, rest string) string {
+func (u *Unit) selectGone(slot int, list, rest string) string {
 	var selects []string
-	for _, node := range r.Nodes {
+	for _, node := range u.Nodes {
 		if node.Slot == slot {
 			selects = append(selects, fmt.Sprintf("SELECT %s FROM ebb_gone_%d%s", list, node.number, rest))
 		}
@@ -212,6 +212,6 @@ func (r *Rule) tombstoneStep() string {
 }
 
 // Present selects the rows that are still at the places of a scope from AtRows.
-func (r *Rule) Present(scope Scope) Statement {
-	return Statement{fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid FROM %s WHERE %s", r.Alias(), scope.From, scope.Where), scope.args}
+func (u *Unit) Present(scope Scope) Statement {
+	return Statement{fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid FROM %s WHERE %s", u.Alias(), scope.From, scope.Where), scope.args}
 }

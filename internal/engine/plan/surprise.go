@@ -1,31 +1,17 @@
 package plan
 
 import (
-	"context"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/cond"
-	"github.com/ebb/ebb/internal/postgres"
 )
 
 // This file writes the SQL by which the brake tells the passing of time from other reasons for a unit to be due.
 
 // Neighbours lists the policy's rules whose tables can share a row with this one's, and which redact if it does. It is one of them.
 func (r *Rule) Neighbours() []*Rule { return r.neighbours }
-
-// OldAt is true for a candidate that was already old for a run with this moment and cutoff.
-func (r *Rule) OldAt(asOf, cutoff time.Time) string {
-	switch {
-	case !r.HasAge():
-		return "true"
-	case r.Keep.PerRow != nil:
-		return cond.And(r.OlderThan(cutoff), r.Ages.Outlived(asOf, r.Keep.PerRow.SQL))
-	}
-	return r.OlderThan(cutoff)
-}
 
 // YoungAt is true for a candidate that would not be old under another cutoff.
 func (r *Rule) YoungAt(cutoff time.Time) string { return cond.Not(r.OlderThan(cutoff)) }
@@ -92,21 +78,4 @@ func (q *Query) FreedMeanwhile() bool {
 		return other != q.Rule && !slices.Contains(q.Awaits(), other.Name) && !slices.Contains(other.Awaits(), q.Name) &&
 			slices.ContainsFunc(q.deciders(), func(table *catalog.Table) bool { return other.Does(Removes, table) })
 	})
-}
-
-// RowsBeside estimates, from the server's statistics, the rows in the leaves that no route crosses.
-func (r *Rule) RowsBeside(ctx context.Context, db postgres.Querier, routes []Route) (rows int64, err error) {
-	leaves := map[uint32]bool{}
-	for _, leaf := range r.Table().Leaves() {
-		leaves[leaf.OID] = true
-	}
-	for _, route := range routes {
-		delete(leaves, route.Leaf.OID)
-	}
-	if len(leaves) == 0 {
-		return 0, nil
-	}
-	err = db.QueryRow(ctx, `SELECT coalesce(sum(greatest(reltuples, pg_stat_get_live_tuples(oid))), 0)::bigint FROM pg_class WHERE oid = ANY($1)`,
-		slices.Collect(maps.Keys(leaves))).Scan(&rows)
-	return rows, err
 }

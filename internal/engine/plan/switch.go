@@ -31,6 +31,6 @@ func (q *Query) DueShare(ctx context.Context, db postgres.Querier) (float64, err
 }
 
 // HasOutsiders reports whether rows that are in no unit can keep one.
-func (r *Rule) HasOutsiders() bool {
-	return slices.ContainsFunc(r.Nodes, func(n *Node) bool { return len(n.outsiders)+len(n.unlinked) > 0 })
+func (u *Unit) HasOutsiders() bool {
+	return slices.ContainsFunc(u.Nodes, func(n *Node) bool { return len(n.outsiders)+len(n.unlinked) > 0 })
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/cond"
-	"github.com/ebb/ebb/internal/engine/tie"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -35,7 +34,7 @@ func (q *Query) FollowTies(ctx context.Context, db postgres.Querier, units []Row
 		return Untied{Going: units}, nil
 	}
 	all, asked := slices.Clone(units), rowSet(units)
-	var ties []tie.Tie[RowID]
+	var ties []tie[RowID]
 	var refused []RowID
 	for step, fresh := 0, units; len(fresh) > 0 && step < maxTieLinks; step++ {
 		start := time.Now()
@@ -43,7 +42,7 @@ func (q *Query) FollowTies(ctx context.Context, db postgres.Querier, units []Row
 		if ties, err = q.ties(ctx, db, q.AtRows(fresh)); err != nil {
 			return Untied{}, err
 		}
-		wanted := tie.UnseenNeeds(ties, asked)
+		wanted := unseenNeeds(ties, asked)
 		fresh = nil
 		if len(wanted) > 0 {
 			if fresh, err = acquire(wanted); err != nil {
@@ -69,9 +68,9 @@ func (q *Query) FollowTies(ctx context.Context, db postgres.Querier, units []Row
 			return Untied{}, err
 		}
 	}
-	forGood := tie.Blocked(ties, rowSet(slices.Concat(all, busy)))
+	forGood := blockedUnits(ties, rowSet(slices.Concat(all, busy)))
 	return Untied{
-		Going: Without(all, tie.Blocked(ties, rowSet(all))),
+		Going: Without(all, blockedUnits(ties, rowSet(all))),
 		Tied:  int64(len(units) - len(Without(units, forGood))),
 	}, nil
 }
@@ -87,10 +86,10 @@ func (q *Query) AllBlocked(ctx context.Context, db postgres.Querier, scope Scope
 		return nil, err
 	}
 	var free []RowID
-	if needs := tie.UnseenNeeds(ties, map[RowID]bool{}); len(needs) > 0 {
+	if needs := unseenNeeds(ties, map[RowID]bool{}); len(needs) > 0 {
 		free, err = q.Find(q.AtRows(needs)).Rows(ctx, db)
 	}
-	return tie.Blocked(ties, rowSet(free)), err
+	return blockedUnits(ties, rowSet(free)), err
 }
 
 // DueBut is the WHERE clause of the scope's due rows without those that ties keep, and its parameters.
@@ -103,12 +102,12 @@ func (q *Query) DueBut(scope Scope, tied []RowID) (where string, args []any) {
 }
 
 // ties reads the ties of the scope's units.
-func (r *Rule) ties(ctx context.Context, db postgres.Querier, scope Scope) ([]tie.Tie[RowID], error) {
+func (u *Unit) ties(ctx context.Context, db postgres.Querier, scope Scope) ([]tie[RowID], error) {
 	var parts []string
-	for _, node := range r.Nodes {
-		from, row := r.pathTo(node)
+	for _, node := range u.Nodes {
+		from, row := u.pathTo(node)
 		for _, other := range node.insiders {
-			owners := r.ownersOf("ebb_other", other.table)
+			owners := u.ownersOf("ebb_other", other.table)
 			parts = append(parts, fmt.Sprintf(`SELECT ebb_roots.tableoid, ebb_roots.ctid, ebb_other.tableoid, ebb_other.ctid,
 	coalesce(ebb_owner.leaf, 0), coalesce(ebb_owner.place, '(0,0)')
 FROM %s CROSS JOIN %s LEFT JOIN LATERAL (%s) AS ebb_owner(leaf, place) ON true
@@ -116,23 +115,23 @@ WHERE NOT EXISTS (SELECT FROM (%[3]s) AS ebb_own(leaf, place) WHERE ebb_own.leaf
 				from, cond.Lateral(other.table.SQL(), "ebb_other", other.on("ebb_other", node, row), other.indexed()), owners))
 		}
 	}
-	rows, _ := db.Query(ctx, r.rootRows(scope, scope.Where)+strings.Join(parts, "\nUNION "), scope.args...)
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (t tie.Tie[RowID], err error) {
+	rows, _ := db.Query(ctx, u.rootRows(scope, scope.Where)+strings.Join(parts, "\nUNION "), scope.args...)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (t tie[RowID], err error) {
 		err = row.Scan(&t.Unit.Leaf, &t.Unit.Place, &t.Row.Leaf, &t.Row.Place, &t.Needs.Leaf, &t.Needs.Place)
 		return t, err
 	})
 }
 
 // ownersOf selects the leaf and place of each root row whose unit has the row under alias.
-func (r *Rule) ownersOf(alias string, table *catalog.Table) string {
+func (u *Unit) ownersOf(alias string, table *catalog.Table) string {
 	var parts []string
-	for _, node := range r.Nodes {
+	for _, node := range u.Nodes {
 		if !node.Table.Overlaps(table.OID) {
 			continue
 		}
 		row, of, where := alias, table, cond.Within(alias, table, node.Table.OID)
 		var from []string
-		for child := node; child != r.Root; child = child.Parent {
+		for child := node; child != u.Root; child = child.Parent {
 			parent := fmt.Sprintf("ebb_up_%d", child.Parent.number)
 			from = append(from, child.Parent.Table.SQL()+" AS "+parent)
 			row, of, where = parent, child.Parent.Table, cond.And(where, child.up(row, of, parent))
@@ -147,11 +146,11 @@ func (r *Rule) ownersOf(alias string, table *catalog.Table) string {
 }
 
 // Owners selects the root rows whose units have these rows of the table with this slot.
-func (r *Rule) Owners(slot int, rows []RowID) Statement {
-	table := r.Tables[slot]
+func (u *Unit) Owners(slot int, rows []RowID) Statement {
+	table := u.Tables[slot]
 	where, args := atRows("ebb_other", rows)
 	return Statement{fmt.Sprintf("SELECT ebb_owner.* FROM %s AS ebb_other, LATERAL (%s) AS ebb_owner(leaf, place) WHERE %s",
-		table.SQL(), r.ownersOf("ebb_other", table), where), args}
+		table.SQL(), u.ownersOf("ebb_other", table), where), args}
 }
 
 func rowSet(rows []RowID) map[RowID]bool {

@@ -1,140 +1,63 @@
 package plan
 
 import (
-	"fmt"
-	"slices"
-	"strings"
-
 	"github.com/ebb/ebb/internal/catalog"
-	"github.com/ebb/ebb/internal/engine/cond"
 	"github.com/ebb/ebb/internal/engine/resolve"
-	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/internal/policy"
 )
 
-// unitSets opens a WITH clause that holds the keys of the chosen root rows and of each node
-// below them that has children. Every part of the statement then sees the same units.
-func (r *Rule) unitSets(scope Scope, where string) string {
-	sets := []string{fmt.Sprintf("%s AS MATERIALIZED (SELECT %[2]s.tableoid AS ebb_leaf, %[2]s.ctid AS ebb_place%s FROM %s WHERE %s)",
-		setOf(r.Root), r.Alias(), r.keyList(r.Root), scope.From, where)}
-	for _, node := range r.Nodes[1:] {
-		if len(node.Children)+len(node.unlinked) > 0 {
-			sets = append(sets, fmt.Sprintf("%s AS MATERIALIZED (SELECT %s FROM %s)",
-				setOf(node), strings.TrimPrefix(r.keyList(node), ", "), r.rowsOf(node, scope)))
-		}
-	}
-	return "WITH " + strings.Join(sets, ",\n")
+// Unit is the shape of what goes together: a root row and its children. Its methods write the SQL that reaches
+// those rows, and know nothing of when they are due.
+type Unit struct {
+	Root *Node
+	// Nodes starts with Root, and lists each parent before its children.
+	Nodes []*Node
+	// Tables lists each table once, the root's first.
+	Tables []*catalog.Table
+
+	// unlinked are the nodes whose rows stay, and lose their reference.
+	unlinked []*Node
+	// omitted has, for each of Tables, the columns that stay out of the archive.
+	omitted [][]string
 }
 
-func setOf(node *Node) string { return fmt.Sprintf("ebb_keys_%d", node.number) }
+// Node is one place in a unit. A table that is reached by two paths has two nodes.
+type Node struct {
+	Table    *catalog.Table
+	Parent   *Node
+	Children []*Node
+	// Slot is the table's index in Unit.Tables.
+	Slot int
+	// Kind is the node's where as an archive records it, or nil if the join alone tells its rows.
+	Kind *resolve.Kind
 
-// keyList selects the columns that a node's children join to, after a leading comma.
-func (r *Rule) keyList(node *Node) string {
-	var keys []string
-	for _, child := range slices.Concat(node.Children, node.unlinked) {
-		_, parent := child.link.Columns()
-		keys = append(keys, parent...)
-	}
-	if len(keys) == 0 {
-		return ""
-	}
-	slices.Sort(keys)
-	return ", " + postgres.Idents(r.AliasOf(node), slices.Compact(keys))
+	number int
+	// link joins this node's rows to its parent's.
+	link catalog.Link
+	// filter, if set, picks those of the joined rows that belong to the parent.
+	filter *policy.Fragment
+	// unlinked are the nodes below this one that are not children, and stays marks such a node.
+	unlinked []*Node
+	stays    bool
+	// unlinks are the columns that change in the rows of such a node.
+	unlinks []string
+	// omit lists the columns that the policy leaves out of the archive here.
+	omit []policy.ColumnName
+	// protectors are the other rules that can keep a row of this node, and with it the unit.
+	protectors []*Rule
+	// outsiders are related rows that no unit of the rule has. Each keeps the unit that it is related to.
+	outsiders []relative
+	// insiders are related rows that can belong to another unit of the same rule.
+	insiders []relative
+	// ancestries are the ways up to rows outside the unit of which this node's rows are children.
+	ancestries []ancestry
 }
 
-// rowsOf is "table AS alias WHERE …" for a node's rows in the units of unitSets.
-func (r *Rule) rowsOf(node *Node, scope Scope) string {
-	row := r.AliasOf(node)
-	if node == r.Root {
-		where := fmt.Sprintf("(%[1]s.tableoid, %[1]s.ctid) IN (SELECT ebb_leaf, ebb_place FROM %s)", row, setOf(node))
-		if scope.byPlace || scope.leaf != 0 {
-			byPlace := fmt.Sprintf("%s.ctid = ANY(ARRAY(SELECT ebb_place FROM %s))", row, setOf(node))
-			where = byPlace + " AND (" + where + ") IS TRUE"
-			if scope.leaf != 0 {
-				where = byPlace
-			}
-		}
-		return scope.From + " WHERE " + where
+// TableNames lists Tables as reports show them.
+func (u *Unit) TableNames() []string {
+	names := make([]string, len(u.Tables))
+	for i, table := range u.Tables {
+		names[i] = table.Display
 	}
-	parents := setOf(node.Parent)
-	where := fmt.Sprintf("EXISTS (SELECT FROM %s WHERE %s)", parents, node.link.On(row, parents))
-	// An array makes a batch use the index, where a join would often read the whole child table.
-	if key := node.link[0]; scope.byPlace && len(node.link) == 1 && node.indexed() && node.scalarKey() {
-		where = fmt.Sprintf("%s %s ANY(ARRAY(SELECT %s FROM %s))", key.ChildSQL(row), key.Operator, postgres.Ident(key.Parent), parents)
-	}
-	return node.Table.SQL() + " AS " + row + " WHERE " + cond.And(where, node.nearFilter(row))
-}
-
-// scalarKey reports whether the parent's keys can be gathered into an array.
-func (n *Node) scalarKey() bool {
-	return !strings.HasSuffix(n.Parent.Table.Column(n.link[0].Parent).Type, "]")
-}
-
-// countOf counts one table's rows in the units of unitSets, each once. Only those rows of a child
-// node count that meet its filter, if it has one.
-func (r *Rule) countOf(slot int, scope Scope, filter func(*Node) string) string {
-	var parts []string
-	for _, node := range r.Nodes {
-		if node.Slot == slot {
-			parts = append(parts, r.placesOf(node, scope, filter(node)))
-		}
-	}
-	return "(SELECT count(*) FROM (" + strings.Join(parts, " UNION ") + ") AS ebb_rows)"
-}
-
-// placesOf selects the leaf and place of a node's rows in the units of unitSets. Below the root, they must meet a condition.
-func (r *Rule) placesOf(node *Node, scope Scope, condition string) string {
-	if node == r.Root {
-		return "SELECT ebb_leaf, ebb_place FROM " + setOf(node)
-	}
-	return fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid FROM %s", r.AliasOf(node), cond.And(r.rowsOf(node, scope), condition))
-}
-
-// Select reads one node's rows in the units of the scope's root rows, which must be due. Each row
-// starts with its leaf and its place, and goes on with what list makes of the row's alias.
-func (r *Rule) Select(node *Node, scope Scope, list func(alias string) string) Statement {
-	row := r.AliasOf(node)
-	columns := fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid, %s FROM ", row, list(row))
-	if node == r.Root {
-		return Statement{columns + scope.From + " WHERE " + scope.Where, scope.args}
-	}
-	return Statement{r.unitSets(scope, scope.Where) + "\n" + columns + r.rowsOf(node, scope), scope.args}
-}
-
-// pathTo joins rootRows to a node's rows, so that each row stands beside its root.
-// It returns the FROM clause and the alias of the node's row.
-func (r *Rule) pathTo(node *Node) (from, row string) {
-	if node == r.Root {
-		return "ebb_roots", "ebb_roots"
-	}
-	from, parent := r.pathTo(node.Parent)
-	row = r.AliasOf(node)
-	return from + " CROSS JOIN " + cond.Lateral(node.Table.SQL(), row, node.On(row, parent), node.indexed()), row
-}
-
-// rootRows opens a WITH clause that holds whole root rows for pathTo.
-func (r *Rule) rootRows(scope Scope, where string) string {
-	return fmt.Sprintf("WITH ebb_roots AS NOT MATERIALIZED (SELECT %[1]s.tableoid, %[1]s.ctid, %[1]s.* FROM %s WHERE %s)\n",
-		r.Alias(), scope.From, where)
-}
-
-// CompetesFor reports whether one row could be in a unit of this rule, and in another rule's as its node.
-func (r *Rule) CompetesFor(node *Node) bool {
-	if r.Redacts() || len(r.Nodes) == 1 && node.Parent == nil {
-		return false // the usual case, which a plan of many rules asks about for each pair
-	}
-	way := node.wayToRoot()
-	oneParent := !slices.ContainsFunc(way, func(step *Node) bool {
-		_, key := step.link.Columns()
-		return !step.Parent.Table.UniqueBy(key)
-	})
-	return slices.ContainsFunc(r.Nodes, func(own *Node) bool {
-		// A root row has one owner, and so has a row that only one root leads to.
-		return own.Table.Overlaps(node.Table.OID) && (!oneParent || !slices.EqualFunc(own.wayToRoot(), way, sameEdge))
-	})
-}
-
-// InDueUnit is true for the rows of a table that are in a unit whose root meets the condition due.
-func (r *Rule) InDueUnit(row string, table *catalog.Table, due string) string {
-	atOwner := fmt.Sprintf("%[1]s.ctid = ebb_owner.place AND %[1]s.tableoid = ebb_owner.leaf AND (%s) IS TRUE", r.Alias(), due)
-	return cond.Exists("("+r.ownersOf(row, table)+") AS ebb_owner(leaf, place)", cond.Exists(resolve.Aliased(r.Table()), atOwner, true), true)
+	return names
 }

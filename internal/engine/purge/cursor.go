@@ -115,7 +115,7 @@ type Cut struct {
 // Next cuts the slice that starts at the cursor, with at most this many candidates and short of stopAt.
 func (c Cursor) Next(ctx context.Context, tx pgx.Tx, rule *plan.Rule, units int, stopAt int64) (Cut, error) {
 	rest := c.rest(rule, units, stopAt)
-	slice, candidates, err := rule.Cut(ctx, tx, rest, units)
+	slice, candidates, err := rule.Router().Cut(ctx, tx, rest, units)
 	if rest.Technique == plan.Range && ctx.Err() == nil && postgres.IsStatementTimeout(err) {
 		return Cut{}, errSlowRange
 	}

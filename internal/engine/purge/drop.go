@@ -53,8 +53,8 @@ func (w *Worker) DropEmpty(ctx context.Context) error {
 	}
 	var expired, closed map[uint32]bool
 	err := w.Read(ctx, func(tx pgx.Tx) (err error) {
-		if expired, err = w.Rule.Expired(ctx, tx); err == nil {
-			closed, err = w.Rule.Closed(ctx, tx)
+		if expired, err = w.Rule.Partitions().Expired(ctx, tx); err == nil {
+			closed, err = w.Rule.Partitions().Closed(ctx, tx)
 		}
 		return err
 	})
@@ -156,7 +156,7 @@ func (w *Worker) prepareDrop(ctx context.Context, d dropping) (detachUndo, error
 		Parent: w.Rule.Table().Member(d.partition.Parent).Relation, Partition: d.partition.Relation, Bound: d.partition.Bound,
 	}}
 	err := w.Read(ctx, func(tx pgx.Tx) error {
-		if why, err := w.Rule.WhyNoDrop(ctx, tx, d.partition); err != nil || why != "" {
+		if why, err := w.Rule.Partitions().WhyNoDrop(ctx, tx, d.partition); err != nil || why != "" {
 			return errors.Join(err, notWhole(why))
 		}
 		q, err := w.Rule.UnderPresentHolds(ctx, tx)

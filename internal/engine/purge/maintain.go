@@ -59,7 +59,7 @@ func (w *Worker) maintain(ctx context.Context, table *catalog.Table, removed int
 	var rows float64
 	done := job.Maintenance{Table: table.Display}
 	err := w.Read(ctx, func(tx pgx.Tx) (err error) {
-		if leaves, err = w.Rule.OldLeaves(ctx, tx, table); err != nil {
+		if leaves, err = w.Rule.Partitions().OldLeaves(ctx, tx, table); err != nil {
 			return err
 		}
 		done.BytesBefore, rows, err = measure(ctx, tx, leaves)

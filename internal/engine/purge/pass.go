@@ -61,7 +61,7 @@ func (p Passes) Check(ctx context.Context) ([]plan.Route, error) {
 		if err := checkDue(ctx, tx, q); err != nil {
 			return err
 		}
-		if routes, err = q.Routes(ctx, tx); err == nil {
+		if routes, err = q.Router().Routes(ctx, tx); err == nil {
 			verdict, err = brake.Judge(ctx, tx, q, routes, true)
 		}
 		return err
@@ -74,7 +74,7 @@ func (p Passes) Check(ctx context.Context) ([]plan.Route, error) {
 
 // checkDue fails a rule that misreads its ages, whose action cannot work, or that has more due than its max_rows.
 func checkDue(ctx context.Context, tx pgx.Tx, q *plan.Query) error {
-	why, err := q.MisreadAges(ctx, tx)
+	why, err := q.AgeChecks().MisreadAges(ctx, tx)
 	if why != "" {
 		return errors.New(why)
 	}
@@ -100,7 +100,7 @@ func (p Passes) First(ctx context.Context, routes []plan.Route) error {
 	var notes []string
 	err := p.underHolds(ctx, func(tx pgx.Tx, q *plan.Query) (err error) {
 		notes = q.Notes()
-		ageless, err = q.CountAgeless(ctx, tx)
+		ageless, err = q.AgeChecks().CountAgeless(ctx, tx)
 		return err
 	})
 	if err != nil {
@@ -213,7 +213,7 @@ func Outcome(kept job.Kept) (job.Status, string) {
 func (p Passes) start(ctx context.Context, number int, kept job.Kept, routes []plan.Route) error {
 	err := p.underHolds(ctx, func(tx pgx.Tx, q *plan.Query) (err error) {
 		if routes == nil {
-			routes, err = q.Routes(ctx, tx)
+			routes, err = q.Router().Routes(ctx, tx)
 		}
 		if err != nil || number > 1 {
 			return err

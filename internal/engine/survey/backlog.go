@@ -118,7 +118,7 @@ func ExamineAges(ctx context.Context, pool *pgxpool.Pool, r *plan.Rule) (finding
 		return nil, nil
 	}
 	err = postgres.Read(ctx, pool, sampleTimeout, func(tx pgx.Tx) (err error) {
-		findings, err = r.ExamineAges(ctx, tx)
+		findings, err = r.AgeChecks().ExamineAges(ctx, tx)
 		return err
 	})
 	return findings, err

@@ -20,7 +20,7 @@ func BrakeOf(ctx context.Context, pool *pgxpool.Pool, r *plan.Rule, exact bool) 
 			if err != nil {
 				return err
 			}
-			routes, err := q.Routes(ctx, tx)
+			routes, err := q.Router().Routes(ctx, tx)
 			if err == nil {
 				verdict, err = brake.Judge(ctx, tx, q, routes, exact)
 			}

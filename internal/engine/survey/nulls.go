@@ -95,7 +95,7 @@ func (n nulls) growth(now int64, of func(job.Kept) int64) (from int64, growing b
 
 func (n nulls) inAge(ctx context.Context) (string, error) {
 	r := n.rule
-	kept, among, recent, err := n.count(ctx, r.Ageless(), r.YoungAt(n.recentSince()))
+	kept, among, recent, err := n.count(ctx, r.AgeChecks().Ageless(), r.YoungAt(n.recentSince()))
 	if err != nil || kept == 0 {
 		return "", err
 	}
@@ -133,7 +133,7 @@ func (n nulls) hasOtherTime() bool {
 }
 
 func (n nulls) inUnless(ctx context.Context) (string, error) {
-	undecided := n.rule.NullUnless()
+	undecided := n.rule.AgeChecks().NullUnless()
 	if undecided.Kept == "" {
 		return "", nil
 	}

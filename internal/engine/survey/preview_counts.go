@@ -24,7 +24,7 @@ func countPreview(ctx context.Context, tx pgx.Tx, r *plan.Rule, exact bool, prev
 	ahead := newForecast(now.Holds())
 	q := ahead.query(r)
 	preview.Warnings = append(q.Notes(), warnings(r)...)
-	routes, err := now.Routes(ctx, tx)
+	routes, err := now.Router().Routes(ctx, tx)
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func countPreview(ctx context.Context, tx pgx.Tx, r *plan.Rule, exact bool, prev
 	} else if err != nil {
 		return err
 	}
-	if why, err := r.MisreadAges(ctx, tx); err != nil {
+	if why, err := r.AgeChecks().MisreadAges(ctx, tx); err != nil {
 		return err
 	} else if why != "" {
 		preview.Obstacles = append(preview.Obstacles, why)
@@ -112,7 +112,7 @@ func previewCounts(ctx context.Context, tx pgx.Tx, q *plan.Query, scope plan.Sco
 		}
 		preview.Kept.Add(kept)
 	}
-	ageless, err := q.CountAgelessIn(ctx, tx, scope)
+	ageless, err := q.AgeChecks().CountAgelessIn(ctx, tx, scope)
 	if err != nil {
 		return err
 	}

@@ -42,7 +42,7 @@ func eachRoute(look func(context.Context, *Exam, pgx.Tx, *plan.Rule, plan.Route)
 			}
 			ctx := rule.In(ctx)
 			err = errors.Join(err, e.read(ctx, func(tx pgx.Tx) error {
-				routes, err := rule.Routes(ctx, tx)
+				routes, err := rule.Router().Routes(ctx, tx)
 				for i := 0; err == nil && i < len(routes); i++ {
 					var found []Finding
 					found, err = look(ctx, e, tx, rule, routes[i])

@@ -1,4 +1,4 @@
-package tie
+package plan
 
 import (
 	"maps"
@@ -19,20 +19,20 @@ func TestBlockedUnitsAgreeWithASlowModel(t *testing.T) {
 		for range 12 {
 			free[unit()] = true
 		}
-		var ties []Tie[int]
+		var ties []tie[int]
 		for range random.IntN(12) {
-			ties = append(ties, Tie[int]{Bond[int]{unit(), 100 + random.IntN(2)}, unit()})
+			ties = append(ties, tie[int]{bond[int]{unit(), 100 + random.IntN(2)}, unit()})
 		}
 
 		stays := map[int]bool{}
 		for range ties {
 			for _, bound := range ties {
-				taken := slices.ContainsFunc(ties, func(other Tie[int]) bool { return other.Bond == bound.Bond && free[other.Needs] && !stays[other.Needs] })
+				taken := slices.ContainsFunc(ties, func(other tie[int]) bool { return other.bond == bound.bond && free[other.Needs] && !stays[other.Needs] })
 				if !taken {
 					stays[bound.Unit] = true
 				}
 			}
 		}
-		require.ElementsMatch(t, slices.Collect(maps.Keys(stays)), Blocked(ties, free), "seed %d", seed)
+		require.ElementsMatch(t, slices.Collect(maps.Keys(stays)), blockedUnits(ties, free), "seed %d", seed)
 	}
 }
