@@ -177,7 +177,7 @@ func TestRetainedAndBusyRowsStayAndATriggersWordsAreNotRepeated(t *testing.T) {
 	s.Exec(`CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'not %', OLD.note; END $$;
 		CREATE TRIGGER tell AFTER DELETE ON orders FOR EACH ROW EXECUTE FUNCTION tell()`)
 	report, err := s.try("ada")
-	require.ErrorContains(t, err, "erase from public.orders: a trigger")
+	require.ErrorContains(t, err, "erase from public.orders: ERROR: PL/pgSQL function tell()")
 	require.Equal(t, job.StatusFailed, report.Status)
 	require.NotContains(t, fmt.Sprint(err, report), "ada")
 	require.Equal(t, []string{"1", "2", "4"}, s.Texts("SELECT id FROM orders ORDER BY 1"))

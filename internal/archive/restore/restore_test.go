@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -22,7 +23,7 @@ func TestRestoreInsertsOnlyWhatIsMissing(t *testing.T) {
 	db.Exec(`CREATE TABLE orders (id bigint PRIMARY KEY, note text, at timestamptz DEFAULT now())`)
 	db.Exec(`INSERT INTO orders VALUES (1, 'same'), (2, 'live')`)
 	archivetest.Write(t, p, 1, map[int64]string{1: "same", 2: "archived", 3: "gone"})
-	request := Request{Query: search.Query{Rule: "orders"}}
+	request := Request{Query: search.Query{Rule: "orders"}, Archive: p.Archive.URL}
 	const notes = `SELECT note FROM orders ORDER BY id`
 
 	outcome, err := new(Rehearsal).DryRun(ctx, db.Pool, p, request)
@@ -31,7 +32,9 @@ func TestRestoreInsertsOnlyWhatIsMissing(t *testing.T) {
 	require.Equal(t, []string{"same", "live"}, db.Texts(notes))
 
 	book := ledger.New(db.Pool)
-	entry, _, err := book.BeginRestore(ctx, []byte(`{"rule": "orders"}`), "test")
+	asked, err := json.Marshal(request)
+	require.NoError(t, err)
+	entry, _, err := book.BeginRestore(ctx, asked, "test")
 	require.NoError(t, err)
 	for range 2 {
 		require.NoError(t, Kind.Do(ctx, attempt.Job{Pool: db.Pool, Policy: p, Token: entry.Token}))

@@ -114,7 +114,7 @@ func TestBatchesReadOnlyTheirOwnRows(t *testing.T) {
 	}{
 		{events.Delete(events.InSlice(sliceOf(events.Rule, Range)), nil, ParentsFirst), []string{"events_at_idx"}},
 		{events.Delete(events.InSlice(sliceOf(events.Rule, Sweep)), nil, ParentsFirst), []string{"Tid Range Scan on events"}},
-		{events.walk(sliceOf(events.Rule, Range), 10), []string{"Scan using events_at_idx"}},
+		{events.Router().walk(sliceOf(events.Rule, Range), 10), []string{"Scan using events_at_idx"}},
 		{orders.Lock(orders.InSlice(sliceOf(orders.Rule, Sweep))), []string{"Tid Range Scan on orders", "items_order_id_idx", "refunds_order_id_idx"}},
 		{orders.Delete(orders.ToDelete(someRows(orders.Rule)), nil, ParentsFirst), []string{"Tid Scan on orders", "items_order_id_idx"}},
 	} {
