@@ -139,7 +139,7 @@ func (a *Activities) hasLedger(ctx context.Context) (bool, error) {
 	if a.ledgerSeen.Load() {
 		return true, nil
 	}
-	book, err := ledger.Existing(ctx, a.pool)
+	book, err := ledger.Upgraded(ctx, a.pool)
 	a.ledgerSeen.Store(book != nil)
 	return book != nil, err
 }

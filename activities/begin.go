@@ -62,7 +62,7 @@ type start struct {
 }
 
 func (s *start) begin(ctx context.Context) (Begun, error) {
-	for _, step := range []func(context.Context) error{s.checkWorker, s.readRequest, s.settleNames, s.planRules} {
+	for _, step := range []func(context.Context) error{s.checkWorker, s.readRequest, s.upgradeStores, s.settleNames, s.planRules} {
 		if err := step(ctx); err != nil {
 			return Begun{}, err
 		}
@@ -122,6 +122,11 @@ func (s *start) readRequest(ctx context.Context) (err error) {
 		s.chosen = slices.DeleteFunc(s.chosen, func(r *policy.Rule) bool { return !policy.Schedule{Rules: s.request.Rules}.Runs(r) })
 	}
 	return nil
+}
+
+// upgradeStores comes before the rules are planned, since a store's rules are written for its latest tables.
+func (s *start) upgradeStores(ctx context.Context) error {
+	return stores.Upgrade(ctx, s.pool, s.policy)
 }
 
 // settleNames picks the search path that counts for the run: the caller's, else the applied policy's, else this worker's.

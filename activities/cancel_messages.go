@@ -8,6 +8,7 @@ import (
 
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/stores"
 	"github.com/ebb/ebb/internal/stores/messages/admin"
 	"github.com/ebb/ebb/job"
 )
@@ -39,5 +40,5 @@ func (a *Activities) checkCancel(ctx context.Context, request job.CancelRequest)
 	if err := a.checkDatabase(ctx, request.Database); err != nil {
 		return err
 	}
-	return dbschema.Messages.RequireCurrent(ctx, a.pool)
+	return stores.Prepare(ctx, a.pool, dbschema.Messages)
 }

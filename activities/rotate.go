@@ -32,7 +32,7 @@ func (a *Activities) choosePairs(ctx context.Context, request job.RotateRequest)
 	if err != nil {
 		return nil, err
 	}
-	return pairs, dbschema.Calls.RequireCurrent(ctx, a.pool)
+	return pairs, stores.Prepare(ctx, a.pool, dbschema.Calls)
 }
 
 // Rotate rotates one pair if its turn has come. It reads the period afresh, since the job may have waited long.

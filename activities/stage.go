@@ -10,6 +10,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/ebb/ebb/dbschema"
+	"github.com/ebb/ebb/internal/stores"
 	"github.com/ebb/ebb/internal/stores/stage/queue"
 	"github.com/ebb/ebb/job"
 )
@@ -41,7 +42,7 @@ func (a *Activities) SurveyQueue(ctx context.Context, look StageLook) (work Stag
 		if err := a.checkDatabase(ctx, look.Queue.Database); err != nil {
 			return work, err
 		}
-		if err := dbschema.Stage.RequireCurrent(ctx, a.pool); err != nil {
+		if err := stores.Prepare(ctx, a.pool, dbschema.Stage); err != nil {
 			return work, err
 		}
 		if work.Sleep, err = a.queueAutomatic(ctx, look); err != nil {

@@ -98,7 +98,7 @@ func (s Set) Migrate(ctx context.Context, pool *pgxpool.Pool) error {
 		return s.apply(ctx, pool)
 	})
 	if err != nil {
-		return fmt.Errorf("set up schema %s: %w: grant what is missing, or have a DBA apply the output of ebb migrate --print", s.schema, err)
+		return fmt.Errorf("set up schema %s: %w: grant what is missing, or have a DBA apply the output of %s --print", s.schema, err, s.MigrateCommand())
 	}
 	return nil
 }

@@ -32,6 +32,6 @@ func ExampleSet_Migrate() {
 	check(dbschema.Calls.Migrate(ctx, pool))
 	fmt.Println(dbschema.Calls.RequireCurrent(ctx, pool))
 	// Output:
-	// the calls store's tables are missing or out of date: run ebb migrate --store calls
+	// the calls store is not installed: run ebb migrate --store calls
 	// <nil>
 }

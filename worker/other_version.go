@@ -30,7 +30,7 @@ func ownVersion() string {
 func carryOnOtherVersions(ctx context.Context, c client.Client, pool *pgxpool.Pool, taskQueue string) (stop func()) {
 	successor := runs.Successor{
 		Client: c, TaskQueue: taskQueue, Version: ownVersion(),
-		Ledger: func(ctx context.Context) (*ledger.Ledger, error) { return ledger.Existing(ctx, pool) },
+		Ledger: func(ctx context.Context) (*ledger.Ledger, error) { return ledger.Upgraded(ctx, pool) },
 	}
 	look := func(ctx context.Context, onlyStuck bool) {
 		limited, cancel := context.WithTimeout(ctx, otherVersionsPoll)

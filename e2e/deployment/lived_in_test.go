@@ -31,16 +31,22 @@ func writeLivedIn(t *testing.T, dir string) {
 	writeDump(t, p, dir)
 }
 
-func openLivedIn(t *testing.T, dir string) {
+func loadLivedIn(t *testing.T, dir string) *ebbtest.Project {
 	dir = filepath.Join(dir, livedIn)
-	original := pgtest.New(t)
-	original.Exec(shopSQL)
 	p := ebbtest.New(t, "", shopPolicy+storesPolicy+subjectsPolicy)
 	p.Setenv("EBB_KEY", fixtureKey)
 	require.NoError(t, os.CopyFS(p.Path("archive"), os.DirFS(filepath.Join(dir, "archive"))))
 	load(t, p.DB, strings.ReplaceAll(read(t, filepath.Join(dir, "database.sql")), fixtureDir, p.Dir))
-	migrateStores(t, p)
+	require.NoError(t, os.WriteFile(p.Path("stage.yaml"), []byte(read(t, "../../examples/stage/stage.yaml")), 0o600))
+	return p
+}
+
+func openLivedIn(t *testing.T, dir string) {
+	original := pgtest.New(t)
+	original.Exec(shopSQL)
+	p := loadLivedIn(t, dir)
 	p.Ebb(0, "receipts", "verify")
+	p.Ebb(0, "migrate")
 	require.Contains(t, p.Ebb(0, "erasures").Stdout, "order")
 
 	// As in an older backup, the erased order is back and only the archive has the request. It is too young for its rule.

@@ -159,7 +159,7 @@ func TestDoctorTellsAFirstBacklogFromBrokenHoldsAndAges(t *testing.T) {
 	require.Equal(t, status.WrongAge, statusOf(t, p, 1, "--check").Rules[1].Cause)
 }
 
-func TestCommandsThatReadUpgradeAReleasedLedgerIfTheyMay(t *testing.T) {
+func TestARoleThatMayNotUpgradeTheLedgerIsToldWhoMust(t *testing.T) {
 	t.Parallel()
 	p := ebbtest.New(t, events(0), eventsRule)
 	p.Setenv("TEMPORAL_ADDRESS", "")
@@ -169,7 +169,10 @@ func TestCommandsThatReadUpgradeAReleasedLedgerIfTheyMay(t *testing.T) {
 	_, url := p.Role(`GRANT USAGE ON SCHEMA ebb TO %s`, `GRANT ALL ON ALL TABLES IN SCHEMA ebb, public TO %s`)
 	require.Contains(t, p.Ebb(1, "status", "--database-url", url).Stderr, "ebb migrate --print")
 	require.Contains(t, diagnose(t, p, 1, "--database-url", url)["ledger"][0].Evidence, "at version 3")
+	require.Contains(t, p.Ebb(1, "run", "--database-url", url).Stderr, "ebb migrate --print")
+	require.Equal(t, doctor.Advice, diagnose(t, p, 0)["ledger"][0].Severity, "the owner's next run upgrades it")
 
+	p.Exec(p.Ebb(0, "migrate", "--print").Stdout)
 	p.Ebb(0, "status", "--check")
 	require.Equal(t, dbschema.Ledger.Latest(), p.Int(`SELECT max(version_id) FROM ebb.schema_version`))
 	p.Run(0, "--database-url", url)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/receipt"
 	"github.com/ebb/ebb/internal/archive/search"
@@ -34,11 +35,10 @@ func (a commands) readArchive(ctx context.Context) (*search.Reader, *policy.Poli
 	if err != nil {
 		return nil, nil, err
 	}
-	pool, err := a.Database(ctx)
-	if err != nil {
+	if err := a.Upgrade(ctx, dbschema.Ledger); err != nil {
 		return nil, nil, err
 	}
-	reader, err := search.NewReader(ctx, pool, p)
+	reader, err := search.NewReader(ctx, a.Pool, p)
 	return reader, p, err
 }
 

@@ -28,7 +28,7 @@ func (a commands) doctorCommand() *cobra.Command {
 		exam.OldSnapshot = *oldSnapshot.Length
 		return a.examine(ctx, &exam)
 	})
-	cmd.Long = "Find what will go wrong, and say how to put it right. It changes nothing in the database but for upgrading an older ledger, " +
+	cmd.Long = "Find what will go wrong, and say how to put it right. It changes nothing in the database, " +
 		"and writes and removes one small file in the archive.\n\nThe exit status is 1 if there is a problem, and 0 if there is at most advice."
 	cmd.Flags().StringVar(&exam.Role, "role", "", "check this role's grants instead of the connection's")
 	cmd.Flags().Int64Var(&exam.LargeRows, "large", 100_000, "the number of rows from which a table counts as large")
@@ -45,10 +45,10 @@ func (a commands) examine(ctx context.Context, exam *doctor.Exam) (err error) {
 	}
 	exam.Cluster = a.survey(ctx, exam.Policy)
 	findings, err := doctor.Examine(ctx, exam, slices.Concat(callscommand.Checks, messagescommand.Checks, stagecommand.Checks)...)
-	// A store that is not migrated explains its missing tables.
+	// A store that is not installed explains its missing tables.
 	if err != nil || slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Check == doctor.BrokenRule }) {
 		storeErr := a.CheckStores(ctx, exam.Policy)
-		if _, unmigrated := errors.AsType[dbschema.NotMigrated](storeErr); unmigrated || err != nil {
+		if _, missing := errors.AsType[dbschema.NotMigrated](storeErr); missing || err != nil {
 			return cmp.Or(storeErr, err)
 		}
 	}

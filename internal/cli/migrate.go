@@ -10,7 +10,8 @@ import (
 
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/cli/app"
-	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/internal/ops/migrate"
+	"github.com/ebb/ebb/internal/stores"
 )
 
 func (a commands) migrateCommand() *cobra.Command {
@@ -19,17 +20,18 @@ func (a commands) migrateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "migrate",
 		Short: "Create or upgrade the ledger, or a store's tables",
-		Long:  "Create or upgrade the ledger. Any command that needs it does the same, if its role may.",
-		Args:  cobra.NoArgs,
+		Long: "Create or upgrade the ledger, and upgrade those of the policy's stores that are installed. " +
+			"A command or a worker that writes to them does the same, if its role may.\n\nOnly --store installs a store.",
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !cmd.Flags().Changed("store") {
-				return a.migrate(cmd.Context(), dbschema.Ledger, printOnly)
+				return a.migrate(cmd.Context(), dbschema.Ledger, a.storesOfPolicy(), printOnly)
 			}
 			var known []string
 			for _, set := range dbschema.Stores() {
 				known = append(known, set.Name())
 				if set.Name() == store {
-					return a.migrate(cmd.Context(), set, printOnly)
+					return a.migrate(cmd.Context(), set, nil, printOnly)
 				}
 			}
 			return app.BadCallf("there is no store %q: name one of %s", store, strings.Join(known, ", "))
@@ -40,33 +42,36 @@ func (a commands) migrateCommand() *cobra.Command {
 	return cmd
 }
 
-type migration struct {
-	Schema string `json:"schema"`
-	From   int64  `json:"from"`
-	To     int64  `json:"to"`
-	SQL    string `json:"sql,omitempty"`
+// storesOfPolicy returns none where there is no sound policy, since the ledger needs none.
+func (a commands) storesOfPolicy() []dbschema.Set {
+	p, _ := a.LoadPolicy()
+	if p == nil {
+		return nil
+	}
+	return stores.Schemas(p)
 }
 
-func (a commands) migrate(ctx context.Context, set dbschema.Set, printOnly bool) error {
+func (a commands) migrate(ctx context.Context, set dbschema.Set, ifInstalled []dbschema.Set, printOnly bool) error {
 	pool, err := a.Database(ctx)
 	if err != nil {
 		return err
 	}
-	result := migration{Schema: set.Schema(), To: set.Latest()}
-	if result.From, err = set.Version(ctx, pool); err != nil {
+	result, err := migrate.Plan(ctx, pool, set, ifInstalled)
+	if err == nil && printOnly {
+		err = result.Script()
+	} else if err == nil {
+		err = result.Apply(ctx, pool)
+	}
+	if err != nil {
 		return err
 	}
-	if printOnly {
-		if result.SQL, err = set.Script(result.From); err != nil {
-			return err
+	return app.Show(a.App, result, func(w io.Writer) {
+		for _, step := range result.Steps() {
+			if printOnly {
+				fmt.Fprint(w, step.SQL)
+			} else {
+				fmt.Fprintf(w, "schema %s is at version %d\n", step.Schema, step.To)
+			}
 		}
-		return app.Show(a.App, result, func(w io.Writer) { fmt.Fprint(w, result.SQL) })
-	}
-	if err := postgres.RequirePrimary(ctx, pool); err != nil {
-		return err
-	}
-	if err := set.Migrate(ctx, pool); err != nil {
-		return err
-	}
-	return app.Show(a.App, result, func(w io.Writer) { fmt.Fprintf(w, "schema %s is at version %d\n", result.Schema, result.To) })
+	})
 }

@@ -62,7 +62,7 @@ func (a commands) rootCommand() *cobra.Command {
 			if err := cmd.ValidateFlagGroups(); err != nil {
 				return err
 			}
-			a.Parsed = true
+			a.Parsed, a.Writes = true, writes(cmd)
 			shutdown := telemetry.Setup(cmd.Context(), version.String(), a.Log)
 			a.AtExit(func() { shutdown(context.Background()) })
 			return nil

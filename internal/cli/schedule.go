@@ -34,7 +34,8 @@ func (a commands) scheduleCommand() *cobra.Command {
 // schedules returns the keeper of this database's schedules.
 func (a commands) schedules(ctx context.Context, c app.Cluster) (keeper schedule.Keeper, err error) {
 	keeper = schedule.Keeper{Client: c.ScheduleClient(), TaskQueue: a.Settings.TaskQueue}
-	if keeper.Ledger, err = a.LedgerIfAny(ctx); err != nil {
+	keeper.Ledger, err = a.LedgerIfAny(ctx)
+	if _, keeper.OlderLedger = errors.AsType[ledger.Outdated](err); err != nil && !keeper.OlderLedger {
 		return keeper, err
 	}
 	keeper.Database, err = ledger.LastingIdentity(ctx, a.Pool)

@@ -57,7 +57,7 @@ func (a commands) undo(ctx context.Context, request restore.Request, dryRun, wit
 	if err != nil {
 		return err
 	}
-	book, err := ledger.Existing(ctx, pool)
+	book, err := a.LedgerIfAny(ctx)
 	if err != nil {
 		return err
 	}

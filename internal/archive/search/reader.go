@@ -12,7 +12,6 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/engine/ledger"
@@ -82,11 +81,7 @@ type Inventory struct {
 // ownsArchive reports whether the database has a ledger, and that ledger owns the archive.
 // It fails if the ledger knows of an archive and the policy's URL has none.
 func (r *Reader) ownsArchive(ctx context.Context) (bool, error) {
-	version, err := dbschema.Ledger.Version(ctx, r.pool)
-	if err != nil || version == 0 {
-		return false, err
-	}
-	if err := dbschema.Ledger.Migrate(ctx, r.pool); err != nil {
+	if book, err := ledger.Existing(ctx, r.pool); book == nil {
 		return false, err
 	}
 	return r.IsOwner(ctx)

@@ -14,10 +14,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/cli/config"
 	"github.com/ebb/ebb/internal/cli/report"
-	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/tenant"
 	"github.com/ebb/ebb/internal/policy"
@@ -39,6 +37,8 @@ type App struct {
 	// TemporalLog is silent except in a worker, because elsewhere progress and the report tell of each failure.
 	TemporalLog *slog.Logger
 
+	// Writes is false for a command that only reads and for a dry run. Neither creates nor upgrades ebb's tables.
+	Writes bool
 	// Parsed is true once the call itself is known to be well-formed.
 	Parsed bool
 	// Printed is true once a result has gone to standard output.
@@ -75,18 +75,6 @@ func (a *App) Database(ctx context.Context) (*pgxpool.Pool, error) {
 	a.Pool = pool
 	a.AtExit(pool.Close)
 	return pool, nil
-}
-
-// OpenLedger returns the ledger, and creates or upgrades it first if need be.
-func (a *App) OpenLedger(ctx context.Context) (*ledger.Ledger, error) {
-	pool, err := a.Database(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := postgres.RequirePrimary(ctx, pool); err != nil {
-		return nil, err
-	}
-	return ledger.New(pool), dbschema.Ledger.Migrate(ctx, pool)
 }
 
 // Planned is a policy that has been checked against the database.
@@ -168,15 +156,6 @@ var Caller = func() string {
 		name += "@" + host
 	}
 	return name
-}
-
-// LedgerIfAny returns the ledger, or nil where there is none. It upgrades an older one, and creates none.
-func (a *App) LedgerIfAny(ctx context.Context) (*ledger.Ledger, error) {
-	pool, err := a.Database(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return ledger.Existing(ctx, pool)
 }
 
 // ShowOutcome is Show for a result whose status decides the exit status.

@@ -45,6 +45,7 @@ func (a *App) inDemo(ctx context.Context, policyText string, stay bool, play fun
 	if err := os.WriteFile(a.Settings.Policy, []byte(policyText), 0o640); err != nil {
 		return err
 	}
+	a.Writes = true
 	a.Say("starting PostgreSQL and Temporal")
 	server, err := local.StartPostgres(ctx, local.PostgresOptions{Say: a.Say})
 	if err != nil {

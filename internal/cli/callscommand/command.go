@@ -125,8 +125,10 @@ func unrotatedCalls(ctx context.Context, e *doctor.Exam) (findings []doctor.Find
 		findings = append(findings, doctor.Finding{Severity: severity, Subject: "the calls store", Summary: summary, Evidence: evidence, Remedy: remedy})
 	}
 	err := dbschema.Calls.RequireCurrent(ctx, e.Pool)
-	if _, ok := errors.AsType[dbschema.NotMigrated](err); ok {
-		add(doctor.Problem, "its tables are not up to date", err.Error())
+	if store, ok := errors.AsType[dbschema.NotMigrated](err); ok {
+		if store.Version == 0 { // another check tells of an older store
+			add(doctor.Problem, "its tables are missing", err.Error())
+		}
 		return findings, nil
 	}
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/engine/pace"
+	"github.com/ebb/ebb/internal/stores"
 	"github.com/ebb/ebb/internal/stores/stage"
 	"github.com/ebb/ebb/internal/stores/stage/queue"
 	"github.com/ebb/ebb/job"
@@ -43,7 +44,7 @@ func (a commands) startQueues(ctx context.Context, jobs *starter.Starter) error 
 	if err != nil {
 		return err
 	}
-	if err := dbschema.Stage.RequireCurrent(ctx, a.Pool); err != nil {
+	if err := stores.Prepare(ctx, a.Pool, dbschema.Stage); err != nil {
 		return err
 	}
 	lanes, err := queue.OpenLanes(ctx, a.Pool)

@@ -31,25 +31,33 @@ type Ledger struct {
 // New returns the ledger in the pool's database, which dbschema must have set up.
 func New(pool *pgxpool.Pool) *Ledger { return &Ledger{pool: pool} }
 
-// Existing returns the ledger, or nil if the database has none. It upgrades an older one, and creates none.
+// Existing returns the ledger, or nil if the database has none. It changes nothing, so an older ledger is Outdated.
 func Existing(ctx context.Context, pool *pgxpool.Pool) (*Ledger, error) {
 	version, err := dbschema.Ledger.Version(ctx, pool)
 	if err != nil || version == 0 {
 		return nil, err
 	}
-	if version == dbschema.Ledger.Latest() {
-		return New(pool), nil
-	}
-	if err := dbschema.Ledger.Migrate(ctx, pool); err != nil {
-		return nil, Outdated{fmt.Errorf("the ledger is at version %d, and this ebb could not upgrade it to version %d: %w", version, dbschema.Ledger.Latest(), err)}
+	if version < dbschema.Ledger.Latest() {
+		return nil, Outdated{Version: version}
 	}
 	return New(pool), nil
 }
 
-// Outdated is a ledger of an earlier release that this connection cannot upgrade.
-type Outdated struct{ error }
+// Upgraded is Existing for a caller that is about to write, and so upgrades an older ledger first.
+func Upgraded(ctx context.Context, pool *pgxpool.Pool) (*Ledger, error) {
+	if err := dbschema.Ledger.Upgrade(ctx, pool); err != nil {
+		return nil, err
+	}
+	return Existing(ctx, pool)
+}
 
-func (o Outdated) Unwrap() error { return o.error }
+// Outdated is a ledger of an earlier release.
+type Outdated struct{ Version int64 }
+
+func (o Outdated) Error() string {
+	return fmt.Sprintf("the ledger is still at version %d, of an earlier release, and a command that only reads does not upgrade it: "+
+		"run ebb migrate, or have a DBA apply the output of ebb migrate --print", o.Version)
+}
 
 // write runs one of the ledger's own transactions, whatever isolation the role would default to.
 func (l *Ledger) write(ctx context.Context, work func(pgx.Tx) error) error {

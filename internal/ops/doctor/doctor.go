@@ -60,10 +60,10 @@ type Exam struct {
 	LargeRows   int64
 	OldSnapshot time.Duration
 
-	// book is nil where there is no ledger yet.
+	// book is nil where there is no ledger yet, or only an older one.
 	book *ledger.Ledger
-	// outdated says why a ledger that is there cannot be read until it is upgraded.
-	outdated error
+	// olderLedger means that the ledger's holds can be read, but its runs cannot until it is upgraded.
+	olderLedger bool
 	// broken says why each rule that is missing from Rules no longer fits the database.
 	broken map[string]error
 	// blind means that the connection's role lacks grants, which explains other failures.
@@ -124,8 +124,8 @@ func (e *Exam) prepare(ctx context.Context) error {
 	}
 	var ledgerErr error
 	e.book, ledgerErr = ledger.Existing(ctx, e.Pool)
-	if _, outdated := errors.AsType[ledger.Outdated](ledgerErr); outdated {
-		e.outdated, ledgerErr = ledgerErr, nil
+	if _, e.olderLedger = errors.AsType[ledger.Outdated](ledgerErr); e.olderLedger {
+		ledgerErr = nil
 	}
 	e.Rules, e.broken, err = tenant.BuildEach(ctx, e.Pool, e.Policy, chosen, e.Now.UTC())
 	return cmp.Or(err, ledgerErr)
@@ -141,5 +141,3 @@ func query[Row any](ctx context.Context, db postgres.Querier, sql string, args .
 	rows, _ := db.Query(ctx, sql, args...)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Row])
 }
-
-func (e *Exam) ledgerIsOutdated() bool { return e.outdated != nil }

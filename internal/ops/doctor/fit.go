@@ -42,7 +42,7 @@ func brokenRules(_ context.Context, e *Exam) (findings []Finding, _ error) {
 }
 
 func doubtfulHolds(ctx context.Context, e *Exam) (findings []Finding, _ error) {
-	if e.book == nil {
+	if e.book == nil && !e.olderLedger {
 		return nil, nil
 	}
 	found, err := survey.ExamineHolds(ctx, e.Pool, e.Rules)

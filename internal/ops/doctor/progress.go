@@ -28,7 +28,7 @@ func backlog(ctx context.Context, e *Exam) (findings []Finding, _ error) {
 			runnable = append(runnable, rule)
 		}
 	}
-	if len(runnable) == 0 || e.ledgerIsOutdated() {
+	if len(runnable) == 0 || e.olderLedger {
 		return nil, nil
 	}
 	now, err := status.Read(ctx, e.Pool, status.Question{Policy: e.Policy, Rules: runnable, AsOf: e.Now})
@@ -78,7 +78,7 @@ func blockedFinding(rule status.Rule) Finding {
 }
 
 func missedRuns(ctx context.Context, e *Exam) (findings []Finding, _ error) {
-	if e.ledgerIsOutdated() {
+	if e.olderLedger {
 		return nil, nil
 	}
 	for _, s := range e.Policy.Timetable() {

@@ -14,7 +14,7 @@ import (
 )
 
 func init() {
-	checks = append(checks, Check{"ledger", outdatedLedger}, Check{"clock", wrongClock}, Check{"policy", stalePolicy},
+	checks = append(checks, Check{"clock", wrongClock}, Check{"policy", stalePolicy},
 		Check{"failed-start", failedStarts}, Check{"no-progress", stuckRules})
 }
 
@@ -25,16 +25,6 @@ func refusalFinding(err error, subject, summary string) ([]Finding, error) {
 	}
 	evidence, remedy := SplitRemedy(err.Error())
 	return []Finding{{Severity: Problem, Subject: subject, Summary: summary, Evidence: evidence, Remedy: remedy}}, nil
-}
-
-func outdatedLedger(_ context.Context, e *Exam) ([]Finding, error) {
-	if e.outdated == nil {
-		return nil, nil
-	}
-	return []Finding{{
-		Severity: Problem, Subject: "the ledger", Summary: "it must be upgraded before any run, and its runs were not examined",
-		Evidence: e.outdated.Error(), Remedy: "have its owner apply the output of: ebb migrate --print",
-	}}, nil
 }
 
 func wrongClock(ctx context.Context, e *Exam) ([]Finding, error) {

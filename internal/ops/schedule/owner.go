@@ -64,7 +64,7 @@ func (k Keeper) adopts(ctx context.Context, found *client.ScheduleDescription, s
 		return true, nil
 	}
 	if k.Ledger == nil {
-		return false, nil
+		return k.OlderLedger, nil // applying upgrades the ledger, and then decides
 	}
 	return k.Ledger.HasRunOf(ctx, state.ID, "schedule "+state.Name)
 }

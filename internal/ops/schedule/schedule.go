@@ -69,6 +69,8 @@ type Keeper struct {
 	Database string
 	// Ledger is nil where the database has none.
 	Ledger *ledger.Ledger
+	// OlderLedger means that the database has a ledger which cannot be read until it is upgraded.
+	OlderLedger bool
 	// TakeOver makes every schedule of the task queue this database's.
 	TakeOver bool
 }

@@ -1,4 +1,4 @@
-// Package status says whether housekeeping is keeping up. It changes nothing, but for upgrading an older ledger.
+// Package status says whether housekeeping is keeping up. It changes nothing.
 package status
 
 import (
