@@ -3,11 +3,8 @@ package worker
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgxpool"
-	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/workflow"
 
@@ -21,36 +18,25 @@ import (
 // otherVersionsPoll is how often a worker looks for what the last worker of another version has left.
 const otherVersionsPoll = 15 * time.Second
 
-// ownVersion has the ledger's too, since all builds from a checkout may go by one name.
+// ownVersion includes the ledger's version, since all builds from a checkout may have the same name.
 func ownVersion() string {
 	return fmt.Sprintf("%s, ledger %d", version.String(), dbschema.Ledger.Latest())
 }
 
-// carryOnOtherVersions takes over the work of other versions at once, and then whenever some of it is stuck, until stop is called.
-func carryOnOtherVersions(ctx context.Context, c client.Client, pool *pgxpool.Pool, taskQueue string) (stop func()) {
+// carryOnOtherVersions takes over the open work of other versions: all of it, or only what is stuck.
+func (w *Worker) carryOnOtherVersions(ctx context.Context, onlyStuck bool) {
 	successor := runs.Successor{
-		Client: c, TaskQueue: taskQueue, Version: ownVersion(),
-		Ledger: func(ctx context.Context) (*ledger.Ledger, error) { return ledger.Upgraded(ctx, pool) },
+		Client: w.client, TaskQueue: w.options.TaskQueue, Version: ownVersion(),
+		Ledger: func(ctx context.Context) (*ledger.Ledger, error) { return ledger.Upgraded(ctx, w.background) },
 	}
-	look := func(ctx context.Context, onlyStuck bool) {
-		limited, cancel := context.WithTimeout(ctx, otherVersionsPoll)
-		defer cancel()
-		if err := successor.CarryOn(limited, onlyStuck); err != nil && ctx.Err() == nil {
-			slog.Warn("could not look for runs that another version of ebb left open", "error", err)
-		}
-	}
-	look(ctx, false)
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for pace.Sleep(ctx, otherVersionsPoll) == nil {
-			look(ctx, true)
-		}
-	}()
-	return func() {
-		cancel()
-		<-stopped
+	limited, cancel := context.WithTimeout(ctx, otherVersionsPoll)
+	defer cancel()
+	w.warn(ctx, "could not look for runs that another version of ebb left open", successor.CarryOn(limited, onlyStuck))
+}
+
+func (w *Worker) watchOtherVersions(ctx context.Context) {
+	for pace.Sleep(ctx, otherVersionsPoll) == nil {
+		w.carryOnOtherVersions(ctx, true)
 	}
 }
 

@@ -4,6 +4,8 @@ package worker
 import (
 	"cmp"
 	"context"
+	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/ebb/ebb/activities"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/workflows"
@@ -32,59 +35,128 @@ type Options struct {
 	DatabaseURL string
 	// PolicyFile is read again as work goes on. A run stops, unfinished, if its meaning changes.
 	PolicyFile string
-	// Passing is for a worker that ends with the one run that it serves. It leaves scheduled runs to others.
+	// Passing is for a worker that ends with the one run that it serves. It leaves scheduled runs, the policy's edits,
+	// the gauges and the staging pools to others.
 	Passing bool
 	// LiveDetails may be nil. Without it, Temporal's Web UI shows a run's number and no counts.
 	LiveDetails *LiveDetails
+	// ApplySchedules does what ebb schedule apply does, at the start and after each edit of the policy.
+	// Set it only if no other worker on the task queue can have another policy.
+	ApplySchedules bool
+	// TakeOverSchedules is that command's --take-over.
+	TakeOverSchedules bool
+	// NoGauges saves counting the backlog for OpenTelemetry's global meter. It is still counted for a webhook that wants to hear of it.
+	NoGauges bool
+	// Logger gets the warnings. It defaults to slog.Default().
+	Logger *slog.Logger
+	// Say gets a line for each schedule that is applied, and each run that this ends. It defaults to Logger.Info.
+	Say func(string)
 }
 
 // Worker is a running worker.
 type Worker struct {
-	temporal       temporalworker.Worker
-	pool, leases   *pgxpool.Pool
-	stopCarryingOn func()
+	options  Options
+	client   client.Client
+	temporal temporalworker.Worker
+	// Activities use work. Leases and the background loops have connections of their own, so that neither waits behind it.
+	work, leases, background *pgxpool.Pool
+
+	loops     sync.WaitGroup
+	stopLoops context.CancelFunc
 }
 
-// Start connects to the database and starts polling for work.
+// Start connects to the database, creates or upgrades the ledger, upgrades the policy's stores, and starts polling for work.
+// The worker runs until Stop, whatever becomes of ctx.
 func Start(ctx context.Context, c client.Client, options Options) (*Worker, error) {
-	pool, err := postgres.Connect(ctx, options.DatabaseURL)
-	if err != nil {
+	options.TaskQueue = cmp.Or(options.TaskQueue, job.DefaultTaskQueue)
+	options.Logger = cmp.Or(options.Logger, slog.Default())
+	if options.Say == nil {
+		options.Say = func(line string) { options.Logger.Info(line) }
+	}
+	w := &Worker{options: options, client: c}
+	if err := w.start(ctx); err != nil {
+		w.disconnect()
 		return nil, err
 	}
-	leases, err := postgres.Beside(ctx, pool, leaseConnections)
-	if err != nil {
-		pool.Close()
-		return nil, err
+	return w, nil
+}
+
+func (w *Worker) start(ctx context.Context) (err error) {
+	if err := w.connect(ctx); err != nil {
+		return err
 	}
-	if options.LiveDetails != nil {
-		options.LiveDetails.book.Store(ledger.New(pool))
+	var adopted *policy.Policy
+	if !w.options.Passing {
+		// This comes before polling, so that a run that has been waiting does not find its policy superseded.
+		if adopted, err = w.prepare(ctx); err != nil {
+			return err
+		}
 	}
-	background := context.Background()
-	if options.Passing {
-		background = activities.Passing(background)
+	w.carryOnOtherVersions(ctx, false)
+	w.temporal = w.newTemporalWorker()
+	if err := w.temporal.Start(); err != nil {
+		return err
 	}
-	w := temporalworker.New(c, cmp.Or(options.TaskQueue, job.DefaultTaskQueue), temporalworker.Options{
+	ctx, w.stopLoops = context.WithCancel(context.WithoutCancel(ctx))
+	w.loops.Go(func() { w.watchOtherVersions(ctx) })
+	if !w.options.Passing {
+		w.loops.Go(func() { w.followPolicy(ctx, adopted) })
+		w.loops.Go(func() { w.watchBacklog(ctx) })
+		w.loops.Go(func() { w.tendQueues(ctx) })
+	}
+	return nil
+}
+
+func (w *Worker) connect(ctx context.Context) (err error) {
+	if w.work, err = postgres.Connect(ctx, w.options.DatabaseURL); err != nil {
+		return err
+	}
+	if w.leases, err = postgres.Beside(ctx, w.work, leaseConnections); err != nil {
+		return err
+	}
+	w.background, err = postgres.Beside(ctx, w.work, w.work.Config().MaxConns)
+	return err
+}
+
+func (w *Worker) newTemporalWorker() temporalworker.Worker {
+	book := ledger.New(w.work)
+	if w.options.LiveDetails != nil {
+		w.options.LiveDetails.book.Store(book)
+	}
+	activityContext := context.Background()
+	if w.options.Passing {
+		activityContext = activities.Passing(activityContext)
+	}
+	temporal := temporalworker.New(w.client, w.options.TaskQueue, temporalworker.Options{
 		WorkerStopTimeout:            stopTimeout,
 		MaxHeartbeatThrottleInterval: time.Second, // activities space their heartbeats out by themselves
-		BackgroundActivityContext:    background,
-		Interceptors:                 []interceptor.WorkerInterceptor{&versionMarker{}, &liveProgress{book: ledger.New(pool)}},
+		BackgroundActivityContext:    activityContext,
+		Interceptors:                 []interceptor.WorkerInterceptor{&versionMarker{}, &liveProgress{book: book}},
 	})
-	workflows.Register(w)
-	w.RegisterActivity(activities.New(pool, leases, options.PolicyFile))
-	stopCarryingOn := carryOnOtherVersions(ctx, c, pool, cmp.Or(options.TaskQueue, job.DefaultTaskQueue))
-	if err := w.Start(); err != nil {
-		stopCarryingOn()
-		pool.Close()
-		leases.Close()
-		return nil, err
-	}
-	return &Worker{temporal: w, pool: pool, leases: leases, stopCarryingOn: stopCarryingOn}, nil
+	workflows.Register(temporal)
+	temporal.RegisterActivity(activities.New(w.work, w.leases, w.options.PolicyFile))
+	return temporal
 }
 
 // Stop ends the worker. Its runs go on where they stopped as soon as another polls the queue.
 func (w *Worker) Stop() {
-	w.stopCarryingOn()
+	w.stopLoops()
+	w.loops.Wait()
 	w.temporal.Stop()
-	w.pool.Close()
-	w.leases.Close()
+	w.disconnect()
+}
+
+func (w *Worker) disconnect() {
+	for _, pool := range []*pgxpool.Pool{w.work, w.leases, w.background} {
+		if pool != nil {
+			pool.Close()
+		}
+	}
+}
+
+// warn logs the failure of a background loop, unless the worker's stop has caused it.
+func (w *Worker) warn(ctx context.Context, what string, err error) {
+	if err != nil && ctx.Err() == nil {
+		w.options.Logger.Warn(what, "error", err)
+	}
 }

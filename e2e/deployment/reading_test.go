@@ -74,7 +74,7 @@ func TestAPolicyIsCheckedAgainstTheHoldsOfAReleasedLedger(t *testing.T) {
 			p := open(t)
 			planned := p.Plan()
 			require.Empty(t, planned.ArchiveFault)
-			require.Equal(t, p.Int(`SELECT count(*) FROM orders WHERE id <= 200`)-1, planned.Rules[0].Due, "order 190 is held")
+			require.Equal(t, p.Int(`SELECT count(*) FROM orders WHERE id <= 200`)-1, planned.Rules[0].Tables[0].Due, "order 190 is held")
 			p.Ebb(0, "check")
 
 			p.Exec(`UPDATE ebb.hold SET condition = 'gone = 190'`)

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/enums/v1"
 
-	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/ops/runs"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 	"github.com/ebb/ebb/job"
@@ -53,7 +53,7 @@ func TestPauseStopsEvenTheBatchInFlight(t *testing.T) {
 			require.Zero(t, p.Int(dueEvents))
 			require.EqualValues(t, 500, result.Rules[0].Tables[0].Deleted)
 
-			log := ebbtest.Decode[report.RunLog](t, p.Ebb(0, "runs", "1", "--json"))
+			log := ebbtest.Decode[runs.Log](t, p.Ebb(0, "runs", "1", "--json"))
 			require.Equal(t, result.PolicyHash, log.PolicyHash)
 			require.Contains(t, log.StartedBy, "@")
 			require.Equal(t, action == "archive", len(log.Segments) > 0)

@@ -3,9 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -36,19 +34,13 @@ func (a commands) check(ctx context.Context, options checkOptions) error {
 	if options.github && a.JSON {
 		return app.BadCallf("--github and --json are two forms of output: choose one")
 	}
-	result := struct {
-		Status   string          `json:"status"`
-		Findings []check.Finding `json:"findings"`
-	}{"completed", []check.Finding{}}
-	var exit error
-	found, err := a.findDrift(ctx, options)
-	switch mistake, isMistake := errors.AsType[*policy.Error](err); {
-	case isMistake:
-		result.Status, result.Findings, exit = "refused", []check.Finding{check.Mistake(mistake)}, app.ExitBadCall
-	case err != nil:
+	result, err := check.ReportOf(a.findDrift(ctx, options))
+	if err != nil {
 		return a.explainByGrants(ctx, err)
-	case len(found) > 0:
-		result.Status, result.Findings, exit = "failed", found, app.ExitFailed
+	}
+	exit := app.ExitFor(result.Status)
+	if result.Status == check.Refused {
+		exit = app.ExitBadCall
 	}
 	printer := report.Findings
 	if options.github {
@@ -68,7 +60,7 @@ func (a commands) findDrift(ctx context.Context, options checkOptions) ([]check.
 		}
 		return nil, err
 	}
-	p, err := a.PlanEach(ctx, nil, time.Time{})
+	p, err := a.PlanEach(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -43,36 +41,18 @@ func (a commands) examine(ctx context.Context, exam *doctor.Exam) (err error) {
 	if exam.Pool, err = a.Database(ctx); err != nil {
 		return err
 	}
-	exam.Cluster = a.survey(ctx, exam.Policy)
-	findings, err := doctor.Examine(ctx, exam, slices.Concat(callscommand.Checks, messagescommand.Checks, stagecommand.Checks)...)
+	exam.Cluster = a.askTemporal(ctx, exam.Policy)
+	result, err := doctor.Examine(ctx, exam, slices.Concat(callscommand.Checks, messagescommand.Checks, stagecommand.Checks)...)
 	// A store that is not installed explains its missing tables.
-	if err != nil || slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Check == doctor.BrokenRule }) {
+	if err != nil || result.HasBrokenRule() {
 		storeErr := a.CheckStores(ctx, exam.Policy)
 		if _, missing := errors.AsType[dbschema.NotMigrated](storeErr); missing || err != nil {
 			return cmp.Or(storeErr, err)
 		}
 	}
-	err = app.Show(a.App, map[string][]doctor.Finding{"findings": findings}, func(w io.Writer) { printFindings(w, findings) })
-	if err == nil && len(findings) > 0 && findings[0].Severity == doctor.Problem {
+	err = app.Show(a.App, result, func(w io.Writer) { report.Doctor(w, result) })
+	if err == nil && result.HasProblem() {
 		return app.ExitFailed
 	}
 	return err
-}
-
-func printFindings(w io.Writer, findings []doctor.Finding) {
-	for _, f := range findings {
-		fmt.Fprintf(w, "%s: %s [%s]\n  %s\n", f.Severity, report.Printable(f.Subject+": "+f.Summary), f.Check, report.Printable(f.Evidence))
-		for step := range strings.SplitSeq(f.Remedy, "\n") {
-			fmt.Fprintf(w, "    %s\n", report.Printable(step))
-		}
-		fmt.Fprintln(w)
-	}
-	switch len(findings) {
-	case 0:
-		fmt.Fprintln(w, "no findings")
-	case 1:
-		fmt.Fprintln(w, "1 finding")
-	default:
-		fmt.Fprintln(w, len(findings), "findings")
-	}
 }

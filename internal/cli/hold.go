@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
@@ -72,27 +71,19 @@ func (a commands) addHold(ctx context.Context, hold ledger.Hold) error {
 		return err
 	}
 	p, _ := a.LoadPolicy() // a hold needs no policy
-	if err := checked.Place(ctx, pool, p, a.sayPrintable); err != nil {
-		return err
-	}
-	holds.Record(ctx, book, p, a.sayPrintable)
-	a.writeReceipts(ctx, book, p)
-	news := fmt.Sprintf("is in force on %s", checked.Target)
-	if checked.Matches != nil {
-		news += "; rows that match now: " + human.Count(*checked.Matches)
-	}
-	return a.showHold(ctx, book, hold.Name, news)
-}
-
-func (a commands) sayPrintable(line string) { a.Say(report.Printable(line)) }
-
-func (a commands) showHold(ctx context.Context, book *ledger.Ledger, name, news string) error {
-	named, err := book.Holds(ctx, name)
+	placed, err := checked.Add(ctx, pool, p, a.sayPrintable)
 	if err != nil {
 		return err
 	}
-	return app.Show(a.App, named[len(named)-1], func(w io.Writer) { fmt.Fprintln(w, report.Printable("hold "+name+" "+news)) })
+	a.writeReceipts(ctx, book, p)
+	news := fmt.Sprintf("hold %s is in force on %s", hold.Name, checked.Target)
+	if checked.Matches != nil {
+		news += "; rows that match now: " + human.Count(*checked.Matches)
+	}
+	return app.Show(a.App, placed, func(w io.Writer) { fmt.Fprintln(w, report.Printable(news)) })
 }
+
+func (a commands) sayPrintable(line string) { a.Say(report.Printable(line)) }
 
 func (a commands) releaseHold(ctx context.Context, name string) error {
 	book, err := a.OpenLedger(ctx)
@@ -100,28 +91,18 @@ func (a commands) releaseHold(ctx context.Context, name string) error {
 		return err
 	}
 	p, _ := a.LoadPolicy() // a hold needs no policy
-	already, err := holds.Release(ctx, book, name, app.Caller())
-	if errors.As(err, &holds.Refusal{}) || already {
-		record, dropErr := holds.ReleaseRecord(ctx, book, p, name, app.Caller())
-		if dropErr != nil {
-			a.sayPrintable("warning: the archive's record of holds could not be checked: " + dropErr.Error())
-		}
-		if record != nil {
-			a.writeReceipts(ctx, book, p)
-			return app.Show(a.App, record, func(w io.Writer) {
-				fmt.Fprintln(w, report.Printable("hold "+name+", which only the archive still had, is released"))
-			})
-		}
-	}
+	released, err := holds.Release(ctx, book, p, name, app.Caller(), a.sayPrintable)
 	if err != nil {
 		return err
 	}
-	holds.Record(ctx, book, p, a.sayPrintable)
 	a.writeReceipts(ctx, book, p)
-	if already {
-		return a.showHold(ctx, book, name, "was released already")
+	news := " is released"
+	if released.OnlyInArchive {
+		news = ", which only the archive still had, is released"
+	} else if released.Already {
+		news = " was released already"
 	}
-	return a.showHold(ctx, book, name, "is released")
+	return app.Show(a.App, released, func(w io.Writer) { fmt.Fprintln(w, report.Printable("hold "+name+news)) })
 }
 
 func (a commands) listHolds(ctx context.Context, all bool) error {
@@ -133,5 +114,5 @@ func (a commands) listHolds(ctx context.Context, all bool) error {
 	if err != nil {
 		return err
 	}
-	return app.Show(a.App, map[string][]ledger.Hold{"holds": listed}, func(w io.Writer) { report.Holds(w, listed) })
+	return app.Show(a.App, listed, func(w io.Writer) { report.Holds(w, listed.Holds) })
 }

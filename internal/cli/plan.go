@@ -13,9 +13,9 @@ import (
 
 	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
-	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/ops/doctor"
 	"github.com/ebb/ebb/internal/ops/dryrun"
+	"github.com/ebb/ebb/internal/ops/planning"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/stores"
@@ -55,24 +55,17 @@ func (a commands) showPlan(ctx context.Context, options planOptions) error {
 	if err != nil {
 		return err
 	}
-	p, err := a.PlanAhead(ctx, options.rules, options.asOf.Time)
+	p, err := a.Plan(ctx, planning.Request{Rules: options.rules, AsOf: options.asOf.Time, Ahead: true})
 	if err != nil {
 		return err
 	}
-	result, err := dryrun.Preview(ctx, a.Pool, p.Policy, p.Rules, p.AsOf, options.exact)
-	if err == nil && earlier != nil {
-		err = result.CompareWith(ctx, a.Pool, p.Rules, earlier, options.exact)
-	}
+	result, err := dryrun.Answer(ctx, a.Pool, dryrun.Question{Planned: p, TaskQueue: a.Settings.TaskQueue, Exact: options.exact, Earlier: earlier})
 	if err != nil {
 		return err
 	}
-	a.WarnOfBroken(app.Planned{Policy: p.Policy})
-	for name, cause := range p.Broken {
-		result.Fail(name, cause)
-	}
-	// A ledger that is missing or older has no applied policy, so only a refusal counts here.
-	if stale, ok := errors.AsType[ledger.Superseded](ledger.New(a.Pool).CheckCurrent(ctx, a.Settings.TaskQueue, p.Policy)); ok {
-		a.Say("warning: a run would be refused: " + stale.Error())
+	a.WarnOfBroken(planning.Planned{Policy: p.Policy}) // the result has the broken rules
+	if result.Superseded != "" {
+		a.Say("warning: a run would be refused: " + result.Superseded)
 	}
 	printer := report.Plan
 	if options.markdown {

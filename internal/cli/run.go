@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"io"
 
@@ -12,6 +11,8 @@ import (
 	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/ops/notify"
+	"github.com/ebb/ebb/internal/ops/runs"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
 )
@@ -71,11 +72,10 @@ func (a commands) recordFailedStart(ctx context.Context, request job.Request, ca
 	if a.Pool != nil || refused {
 		book, _ = a.LedgerIfAny(ctx)
 	}
-	a.tellOfFailedStart(ctx, book, cause)
+	if p, _ := a.LoadPolicy(); p != nil {
+		notify.TellOfFailedStart(ctx, book, p, a.facts(notify.Notice{Failure: cause.Error(), StartedBy: app.Caller()}), a.Say)
+	}
 	if book != nil {
-		_ = book.FailStart(ctx, ledger.Run{
-			Job: job.Housekeeping, Execution: "unstarted-" + rand.Text(), StartedBy: request.StartedBy,
-			PolicyHash: request.PolicyHash, TaskQueue: a.Settings.TaskQueue,
-		}, request.Rules, cause.Error())
+		_ = runs.RecordFailedStart(ctx, book, a.Settings.TaskQueue, request, cause)
 	}
 }

@@ -1,21 +1,15 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
-	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/engine/resolve"
-	"github.com/ebb/ebb/internal/human"
-	"github.com/ebb/ebb/internal/ops/doctor"
 	"github.com/ebb/ebb/internal/ops/schedule"
 	"github.com/ebb/ebb/internal/policy"
 )
@@ -31,52 +25,23 @@ func (a commands) scheduleCommand() *cobra.Command {
 	return cmd
 }
 
-// schedules returns the keeper of this database's schedules.
-func (a commands) schedules(ctx context.Context, c app.Cluster) (keeper schedule.Keeper, err error) {
-	keeper = schedule.Keeper{Client: c.ScheduleClient(), TaskQueue: a.Settings.TaskQueue}
-	keeper.Ledger, err = a.LedgerIfAny(ctx)
-	if _, keeper.OlderLedger = errors.AsType[ledger.Outdated](err); err != nil && !keeper.OlderLedger {
-		return keeper, err
+// schedules returns the keeper of this database's schedules. With an error, it can list them but not tell whose they are.
+func (a commands) schedules(ctx context.Context, c app.Cluster) (schedule.Keeper, error) {
+	keeper := schedule.Keeper{Client: c.ScheduleClient(), TaskQueue: a.Settings.TaskQueue}
+	pool, err := a.Database(ctx)
+	if err == nil {
+		err = keeper.Identify(ctx, pool)
 	}
-	keeper.Database, err = ledger.LastingIdentity(ctx, a.Pool)
 	return keeper, err
 }
 
-// applyPolicy makes the policy the current one, and then brings the schedules into step.
-func (a commands) applyPolicy(ctx context.Context, c app.Cluster, p *policy.Policy, takeOver bool) ([]schedule.State, error) {
-	keeper, err := a.schedules(ctx, c)
-	if err != nil {
-		return nil, err
-	}
-	// The default state folder goes by the database's address, so its schedules are those of whatever answers there.
-	keeper.TakeOver = takeOver || c.Local != nil && a.Settings.StateDir == ""
-	states, err := keeper.List(ctx, p)
-	if err != nil {
-		return nil, err
-	}
-	if err := schedule.CheckOwn(states); err != nil {
-		return nil, err
-	}
-	book, err := a.OpenLedger(ctx)
-	if err != nil {
-		return nil, err
-	}
-	searchPath, err := resolve.SearchPath(ctx, a.Pool)
-	if err != nil {
-		return nil, err
-	}
-	ended, err := book.Apply(ctx, a.Settings.TaskQueue, p, searchPath, keeper.Database)
-	if err != nil {
-		return nil, err
-	}
-	for _, run := range ended {
-		a.Say(fmt.Sprintf("ended run %d, which had an earlier policy; the next run carries on", run))
-	}
-	return keeper.Apply(ctx, states)
+// ownsAllSchedules is true of the default state folder. That goes by the database's address, so its schedules are those of whatever answers there.
+func (a commands) ownsAllSchedules(c app.Cluster) bool {
+	return c.Local != nil && a.Settings.StateDir == ""
 }
 
 func (a commands) applySchedules(ctx context.Context, takeOver bool) error {
-	p, err := a.PlanEach(ctx, nil, time.Time{})
+	p, err := a.PlanEach(ctx)
 	if err != nil {
 		return err
 	}
@@ -89,15 +54,16 @@ func (a commands) applySchedules(ctx context.Context, takeOver bool) error {
 	if err != nil {
 		return err
 	}
-	states, err := a.applyPolicy(ctx, c, p.Policy, takeOver)
+	keeper := schedule.Keeper{Client: c.ScheduleClient(), TaskQueue: a.Settings.TaskQueue, TakeOver: takeOver || a.ownsAllSchedules(c)}
+	applied, err := keeper.ApplyPolicy(ctx, a.Pool, p.Policy, a.Say)
 	if err != nil {
 		return err
 	}
 	served, err := a.Jobs(c).HasWorkers(ctx)
-	if err == nil && !served && len(states) > 0 {
+	if err == nil && !served && len(applied.Schedules) > 0 {
 		a.Say(fmt.Sprintf("no worker is polling task queue %q, so nothing will run: start ebb worker", a.Settings.TaskQueue))
 	}
-	return a.showSchedules(states)
+	return a.showSchedules(applied)
 }
 
 func (a commands) listSchedules(ctx context.Context) error {
@@ -117,40 +83,16 @@ func (a commands) listSchedules(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return a.showSchedules(states)
+	return a.showSchedules(schedule.Listing{Schedules: states})
 }
 
-func (a commands) showSchedules(states []schedule.State) error {
-	return app.Show(a.App, map[string][]schedule.State{"schedules": states}, func(w io.Writer) {
-		if len(states) == 0 {
-			fmt.Fprintln(w, "the policy has no schedules")
-			return
-		}
-		table := report.NewTable("schedule", "when", "next run", "last run", "state")
-		for _, s := range states {
-			var next, last string
-			if len(s.NextRuns) > 0 {
-				next = human.Moment(s.NextRuns[0])
-			}
-			if !s.LastRun.IsZero() {
-				last = human.Moment(s.LastRun)
-			}
-			state := cmp.Or(s.Change, string(s.Standing))
-			if s.Paused {
-				state += ", paused"
-			}
-			if s.Running {
-				state += ", running"
-			}
-			table.Add(s.Name, s.Cron+" "+s.TimeZone, next, last, state)
-		}
-		table.Print(w)
-	})
+func (a commands) showSchedules(listing schedule.Listing) error {
+	return app.Show(a.App, listing, func(w io.Writer) { report.Schedules(w, listing) })
 }
 
-// survey looks at the workers and the schedules.
-func (a commands) survey(ctx context.Context, p *policy.Policy) doctor.Cluster {
-	seen := doctor.Cluster{TaskQueue: a.Settings.TaskQueue}
+// askTemporal looks at the workers and the schedules.
+func (a commands) askTemporal(ctx context.Context, p *policy.Policy) schedule.Cluster {
+	seen := schedule.Cluster{TaskQueue: a.Settings.TaskQueue}
 	c, err := a.RunningTemporal(ctx)
 	seen.Absent = errors.Is(err, app.ErrNoLocalTemporal)
 	ctx, cancel := context.WithTimeout(ctx, 4*app.DialTimeout)

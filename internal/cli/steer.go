@@ -12,28 +12,22 @@ import (
 	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/human"
-	"github.com/ebb/ebb/job"
+	"github.com/ebb/ebb/internal/ops/runs"
 )
 
 func (a commands) pauseCommand() *cobra.Command {
-	return a.steerCommand("pause", "Pause a run; once this returns, no further row goes", (*ledger.Ledger).Pause, nil)
+	return a.steerCommand("pause", "Pause a run; once this returns, no further row goes", runs.Steering.Pause)
 }
 
 func (a commands) resumeCommand() *cobra.Command {
-	return a.steerCommand("resume", "Let a paused run carry on", (*ledger.Ledger).Resume, nil)
+	return a.steerCommand("resume", "Let a paused run carry on", runs.Steering.Resume)
 }
 
 func (a commands) cancelCommand() *cobra.Command {
-	return a.steerCommand("cancel", "End a run; once this returns, no further row goes",
-		func(book *ledger.Ledger, ctx context.Context, run int64) error {
-			return book.End(ctx, run, job.StatusCancelled, "the run was cancelled by "+app.Caller())
-		}, a.cancelWorkflows)
+	return a.steerCommand("cancel", "End a run; once this returns, no further row goes", runs.Steering.Cancel)
 }
 
-// steerCommand makes a command that acts on runs through the ledger, which needs neither Temporal
-// nor a worker. If there is more to do afterwards, then reports whether it found a run of its own.
-func (a commands) steerCommand(verb, short string, act func(*ledger.Ledger, context.Context, int64) error,
-	then func(ctx context.Context, runs []ledger.Summary, all bool) bool) *cobra.Command {
+func (a commands) steerCommand(verb, short string, act func(runs.Steering, context.Context) (runs.Listing, error)) *cobra.Command {
 	return &cobra.Command{
 		Use:   verb + " [ID]",
 		Short: short,
@@ -41,24 +35,20 @@ func (a commands) steerCommand(verb, short string, act func(*ledger.Ledger, cont
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			book, err := a.LedgerIfAny(ctx)
+			steering, err := a.steering(ctx, args)
 			if err != nil {
 				return err
 			}
-			runs, err := openRuns(ctx, book, args)
-			for i := 0; err == nil && i < len(runs); i++ {
-				if err = act(book, ctx, runs[i].Run); err == nil {
-					runs[i], err = book.Summary(ctx, runs[i].Run)
-				}
-			}
+			steered, err := act(steering, ctx)
 			if err != nil {
 				return err
 			}
-			if found := then != nil && then(ctx, runs, len(args) == 0); !found && len(runs) == 0 {
+			anyWaiting := verb == "cancel" && a.cancelWorkflows(ctx, steered.Runs, steering.Run == nil)
+			if !anyWaiting && len(steered.Runs) == 0 {
 				return app.BadCallf("no run is open, so there is nothing to %s", verb)
 			}
-			return showRuns(a, runs, func(w io.Writer) {
-				for _, run := range runs {
+			return app.Show(a.App, steered, func(w io.Writer) {
+				for _, run := range steered.Runs {
 					fmt.Fprintf(w, "run %d is %s, with %s removed\n", run.Run, run.Status, human.Counted(run.Deleted, "row"))
 				}
 			})
@@ -66,38 +56,33 @@ func (a commands) steerCommand(verb, short string, act func(*ledger.Ledger, cont
 	}
 }
 
-func openRuns(ctx context.Context, book *ledger.Ledger, names []string) ([]ledger.Summary, error) {
-	if len(names) == 0 {
-		if book == nil {
-			return []ledger.Summary{}, nil
+func (a commands) steering(ctx context.Context, args []string) (steering runs.Steering, err error) {
+	if len(args) > 0 {
+		id, err := parseRunID(args[0])
+		if err != nil {
+			return steering, err
 		}
-		return book.Unended(ctx)
+		steering.Run = &id
 	}
-	run, err := namedRun(ctx, book, names[0])
-	if err == nil && run.EndedAt != nil {
-		// Its rules have ended, but an expiry or an erasure may follow them.
-		if following, err := book.OpenJobsAfter(ctx, run.Run); err != nil || len(following) > 0 {
-			return following, err
-		}
-		err = app.BadCallf("run %d has already ended as %s", run.Run, run.Status)
-	}
-	return []ledger.Summary{run}, err
+	steering.By = app.Caller()
+	steering.Ledger, err = a.LedgerIfAny(ctx)
+	return steering, err
 }
 
 // cancelWorkflows has Temporal show the runs as cancelled; they would end without it. With all, it
 // also cancels jobs that still wait for a worker and so are not in the ledger, and reports whether there were any.
-func (a commands) cancelWorkflows(ctx context.Context, runs []ledger.Summary, all bool) (found bool) {
+func (a commands) cancelWorkflows(ctx context.Context, ended []ledger.Summary, all bool) (found bool) {
 	c, err := a.RunningTemporal(ctx)
 	if errors.Is(err, app.ErrNoLocalTemporal) {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, app.DialTimeout)
 	defer cancel()
-	for i := 0; err == nil && i < len(runs); i++ {
-		if runs[i].Kind != ledger.KindRules {
+	for i := 0; err == nil && i < len(ended); i++ {
+		if ended[i].Kind != ledger.KindRules {
 			continue // its workflow ends by itself, with a report
 		}
-		err = c.CancelWorkflow(ctx, runs[i].WorkflowID, runs[i].Execution)
+		err = c.CancelWorkflow(ctx, ended[i].WorkflowID, ended[i].Execution)
 		if _, gone := errors.AsType[*serviceerror.NotFound](err); gone {
 			err = nil
 		}

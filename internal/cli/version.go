@@ -12,12 +12,14 @@ import (
 	"github.com/ebb/ebb/internal/version"
 )
 
+type versions struct {
+	Version string `json:"version"`
+	Ledger  int64  `json:"ledger"`
+}
+
 func (a commands) versionCommand() *cobra.Command {
 	return app.Command("version", "Print ebb's version, and that of its ledger", func(ctx context.Context) error {
-		result := struct {
-			Version string `json:"version"`
-			Ledger  int64  `json:"ledger"`
-		}{version.String(), dbschema.Ledger.Latest()}
+		result := versions{Version: version.String(), Ledger: dbschema.Ledger.Latest()}
 		return app.Show(a.App, result, func(w io.Writer) { fmt.Fprintf(w, "ebb %s, ledger version %d\n", result.Version, result.Ledger) })
 	})
 }

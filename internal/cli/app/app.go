@@ -10,14 +10,13 @@ import (
 	"os"
 	"os/user"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/cli/config"
 	"github.com/ebb/ebb/internal/cli/report"
-	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/tenant"
+	"github.com/ebb/ebb/internal/ops/planning"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/stores"
@@ -77,65 +76,33 @@ func (a *App) Database(ctx context.Context) (*pgxpool.Pool, error) {
 	return pool, nil
 }
 
-// Planned is a policy that has been checked against the database.
-type Planned struct {
-	Policy *policy.Policy
-	AsOf   time.Time
-	Rules  []*plan.Rule
-	// Broken says why each rule that is missing from rules no longer fits the database.
-	Broken map[string]error
-}
-
-// Plan reads the policy and plans the named rules, or all. It changes nothing.
-func (a *App) Plan(ctx context.Context, names []string, asOf time.Time) (Planned, error) {
-	p, chosen, err := a.choose(ctx, names, asOf)
-	if err == nil {
-		p.Rules, p.Broken, err = tenant.Build(ctx, a.Pool, p.Policy, chosen, p.AsOf)
+// Plan reads the policy, checks its stores, and plans its rules.
+func (a *App) Plan(ctx context.Context, request planning.Request) (none planning.Planned, _ error) {
+	p, err := a.LoadWithTenants(ctx)
+	if err != nil {
+		return none, err
 	}
-	return p, err
-}
-
-// PlanAhead is Plan for a command that removes nothing, and so may look at a future moment.
-func (a *App) PlanAhead(ctx context.Context, names []string, asOf time.Time) (Planned, error) {
-	p, chosen, err := a.choose(ctx, names, time.Time{})
-	if !asOf.IsZero() {
-		p.AsOf = asOf.UTC().Truncate(time.Microsecond)
-	}
-	if err == nil {
-		p.Rules, p.Broken, err = tenant.Build(ctx, a.Pool, p.Policy, chosen, p.AsOf)
-	}
-	return p, err
-}
-
-// PlanEach is Plan for a command that goes on without the broken rules.
-func (a *App) PlanEach(ctx context.Context, names []string, asOf time.Time) (Planned, error) {
-	p, chosen, err := a.choose(ctx, names, asOf)
-	if err == nil {
-		p.Rules, p.Broken, err = tenant.BuildEach(ctx, a.Pool, p.Policy, chosen, p.AsOf)
-	}
-	return p, err
-}
-
-func (a *App) choose(ctx context.Context, names []string, asOf time.Time) (p Planned, chosen []*policy.Rule, err error) {
-	if p.Policy, err = a.LoadWithTenants(ctx); err != nil {
-		return p, nil, err
-	}
-	if chosen, err = p.Policy.Select(names); err != nil {
-		return p, nil, err
+	// A mistyped name needs no database to be told.
+	if _, err := p.Select(request.Rules); err != nil {
+		return none, err
 	}
 	pool, err := a.Database(ctx)
 	if err != nil {
-		return p, nil, err
+		return none, err
 	}
-	if err := a.CheckStores(ctx, p.Policy); err != nil {
-		return p, nil, err
+	if err := a.CheckStores(ctx, p); err != nil {
+		return none, err
 	}
-	p.AsOf, err = plan.AsOf(ctx, pool, asOf)
-	return p, chosen, err
+	return planning.Plan(ctx, pool, p, request)
+}
+
+// PlanEach plans all rules as of now, and goes on without the broken ones.
+func (a *App) PlanEach(ctx context.Context) (planning.Planned, error) {
+	return a.Plan(ctx, planning.Request{KeepGoing: true})
 }
 
 // WarnOfBroken names each rule that no longer fits the database, and each that matches no schema.
-func (a *App) WarnOfBroken(p Planned) {
+func (a *App) WarnOfBroken(p planning.Planned) {
 	for _, warning := range tenant.Unmatched(p.Policy) {
 		a.Say(report.Printable("warning: " + warning))
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/ebb/ebb/internal/cli/report"
-	"github.com/ebb/ebb/internal/ops/holds"
+	"github.com/ebb/ebb/internal/ops"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
@@ -24,11 +24,6 @@ const (
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
-// badCall is a mistake in the call, found before anything was touched.
-type badCall struct{ error }
-
-func (b badCall) Unwrap() error { return b.error }
-
 // BadCallf is BadCall for a new error.
 func BadCallf(format string, args ...any) error { return BadCall(fmt.Errorf(format, args...)) }
 
@@ -43,6 +38,12 @@ func ExitFor(status job.Status) error {
 	return ExitUnfinished
 }
 
+// failure is the JSON of a command that has no result.
+type failure struct {
+	Status string `json:"status"`
+	Error  string `json:"error"`
+}
+
 // Exit says what went wrong, and returns the exit status.
 func (a *App) Exit(err error) int {
 	if err == nil {
@@ -52,12 +53,11 @@ func (a *App) Exit(err error) int {
 		return int(status)
 	}
 	status, word := ExitFailed, string(job.StatusFailed)
-	_, isBadCall := errors.AsType[badCall](err)
+	_, isBadCall := errors.AsType[ops.Refusal](err)
 	_, isBadPolicy := errors.AsType[*policy.Error](err)
 	_, isRefusal := errors.AsType[*starter.Refusal](err)
-	_, isBadHold := errors.AsType[holds.Refusal](err)
 	switch {
-	case isBadCall || isBadHold || isBadPolicy || isRefusal || errors.Is(err, postgres.ErrBadURL):
+	case isBadCall || isBadPolicy || isRefusal || errors.Is(err, postgres.ErrBadURL):
 		status, word = ExitBadCall, "refused"
 	case errors.Is(err, context.Canceled):
 		status, word, err = ExitUnfinished, string(job.StatusCancelled), errors.New("interrupted")
@@ -71,13 +71,10 @@ func (a *App) Exit(err error) int {
 		a.Say("ebb: " + err.Error())
 	}
 	if a.JSON && !a.Printed {
-		_ = report.JSON(a.Stdout, struct {
-			Status string `json:"status"`
-			Error  string `json:"error"`
-		}{word, err.Error()})
+		_ = report.JSON(a.Stdout, failure{Status: word, Error: err.Error()})
 	}
 	return int(status)
 }
 
 // BadCall marks an error as a mistake in the call.
-func BadCall(err error) error { return badCall{err} }
+func BadCall(err error) error { return ops.Refusal{Cause: err} }

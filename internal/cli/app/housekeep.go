@@ -8,6 +8,7 @@ import (
 	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/resolve"
+	"github.com/ebb/ebb/internal/ops/planning"
 	"github.com/ebb/ebb/internal/ops/runs"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
@@ -17,11 +18,7 @@ import (
 // RequestRun checks all that can be checked before Temporal is asked.
 func (a *App) RequestRun(ctx context.Context, names []string, asOf time.Time, keepGoing bool) (job.Request, error) {
 	request := job.Request{Rules: names, AsOf: asOf, StartedBy: Caller(), KeepGoing: keepGoing}
-	planRules := a.Plan
-	if keepGoing {
-		planRules = a.PlanEach
-	}
-	p, err := planRules(ctx, names, asOf)
+	p, err := a.Plan(ctx, planning.Request{Rules: names, AsOf: asOf, KeepGoing: keepGoing})
 	if err != nil {
 		return request, err
 	}

@@ -38,7 +38,7 @@ func (a *App) Temporal(ctx context.Context) (Cluster, error) { return a.findTemp
 
 var ErrNoLocalTemporal = errors.New("no Temporal address is set, and no ebb worker is running a local one")
 
-// RunningTemporal is temporal for a command that only looks, and so starts no server.
+// RunningTemporal is Temporal for a command that only looks, and so starts no server.
 func (a *App) RunningTemporal(ctx context.Context) (Cluster, error) {
 	return a.findTemporal(ctx, false)
 }
@@ -133,7 +133,7 @@ func (a *App) stateDir(ctx context.Context) (string, error) {
 // StartWorker runs a worker in this process until the command ends. It leaves scheduled runs to ebb worker.
 func (a *App) StartWorker(ctx context.Context, c Cluster) error {
 	a.Measure(ctx)
-	return a.LaunchWorker(ctx, c, true)
+	return a.LaunchWorker(ctx, c, worker.Options{Passing: true})
 }
 
 // Measure starts collecting metrics, and returns the page that shows them.
@@ -143,12 +143,13 @@ func (a *App) Measure(ctx context.Context) http.Handler {
 	return page
 }
 
-func (a *App) LaunchWorker(ctx context.Context, c Cluster, passing bool) error {
+// LaunchWorker completes the options from the command's settings, and runs a worker until the command ends.
+func (a *App) LaunchWorker(ctx context.Context, c Cluster, options worker.Options) error {
 	// Otherwise the SDK reads and hashes the whole binary at each start, and panics if it may not.
 	temporalworker.SetBinaryChecksum("ebb " + a.Version)
-	w, err := worker.Start(ctx, c.Client, worker.Options{
-		TaskQueue: a.Settings.TaskQueue, DatabaseURL: a.Settings.DatabaseURL, PolicyFile: a.Settings.Policy, Passing: passing, LiveDetails: c.details,
-	})
+	options.TaskQueue, options.DatabaseURL, options.PolicyFile = a.Settings.TaskQueue, a.Settings.DatabaseURL, a.Settings.Policy
+	options.LiveDetails, options.Logger, options.Say = c.details, a.Log, a.Say
+	w, err := worker.Start(ctx, c.Client, options)
 	if err == nil {
 		a.AtExit(w.Stop)
 	}

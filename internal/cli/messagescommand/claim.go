@@ -31,7 +31,7 @@ func (a commands) claimCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return app.Show(a.App, map[string][]admin.Claimed{"messages": claimed}, func(w io.Writer) { printClaimed(w, claimed) })
+			return app.Show(a.App, admin.Claims{Messages: claimed}, func(w io.Writer) { printClaimed(w, claimed) })
 		})
 	cmd.Long = cmd.Short + ". --json has their payloads and attributes.\n\n" +
 		"End each with ebb messages complete ID --attempt N, or with fail. A lease that runs out counts as a crash."

@@ -39,7 +39,7 @@ func (a commands) listInterfaces(ctx context.Context, pool *pgxpool.Pool, _ []st
 	if err != nil {
 		return err
 	}
-	return app.Show(a.App, map[string][]admin.Interface{"interfaces": all}, func(w io.Writer) { printInterfaces(w, all) })
+	return app.Show(a.App, admin.InterfaceList{Interfaces: all}, func(w io.Writer) { printInterfaces(w, all) })
 }
 
 func (a commands) retryCommand() *cobra.Command {

@@ -90,7 +90,7 @@ func (a commands) messageStatsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return app.Show(a.App, map[string][]admin.Volume{"periods": volumes}, func(w io.Writer) { printMessageStats(w, volumes) })
+			return app.Show(a.App, admin.Volumes{Periods: volumes}, func(w io.Writer) { printMessageStats(w, volumes) })
 		})
 	cmd.Flags().StringVar(&period, "by", "day", "one of "+periods+", in UTC")
 	flags.addFlags(cmd, "steps that ended")

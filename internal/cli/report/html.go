@@ -16,29 +16,15 @@ import (
 //go:embed page.html
 var pageText string
 
-// History is the state of each rule and how it came about.
-type History struct {
-	Database string        `json:"database"`
-	AsOf     time.Time     `json:"as_of"`
-	Rules    []RuleHistory `json:"rules"`
-	// Runs are the latest, newest first.
-	Runs  []ledger.Summary `json:"runs"`
-	Notes []string         `json:"notes,omitempty"`
-	// NextRunsInDoubt means that Temporal does not have the schedules as the policy does, or no worker. A note says which.
-	NextRunsInDoubt bool `json:"next_runs_in_doubt,omitempty"`
-}
-
-// RuleHistory is one rule's part of a History.
-type RuleHistory struct {
-	status.Rule
-	Action string `json:"action"`
-	Keep   string `json:"keep"`
-	// Outcomes are oldest first.
-	Outcomes []ledger.Outcome `json:"outcomes"`
+// pageView is a history with the totals at the top of its page.
+type pageView struct {
+	status.History
+	Behind       int
+	Due, Removed int64
 }
 
 // HTML writes the history as one page that needs no other file and no script.
-func (h History) HTML(w io.Writer) error {
+func HTML(w io.Writer, h status.History) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
 		"count": human.Count, "size": human.Size, "seconds": human.Seconds, "due": dueText, "overdue": overdueText, "state": stateText, "live": liveText,
 		"moment": func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04") },
@@ -47,11 +33,7 @@ func (h History) HTML(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	view := struct {
-		History
-		Behind       int
-		Due, Removed int64
-	}{History: h}
+	view := pageView{History: h}
 	for _, rule := range h.Rules {
 		view.Due += rule.Due
 		if rule.Behind {

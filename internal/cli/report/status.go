@@ -10,6 +10,7 @@ import (
 
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/human"
+	"github.com/ebb/ebb/internal/ops/runs"
 	"github.com/ebb/ebb/internal/ops/status"
 	"github.com/ebb/ebb/job"
 )
@@ -84,33 +85,26 @@ func liveText(live status.Live) string {
 }
 
 // Runs prints the overview of runs.
-func Runs(w io.Writer, runs []ledger.Summary) {
-	if len(runs) == 0 {
+func Runs(w io.Writer, listing runs.Listing) {
+	if len(listing.Runs) == 0 {
 		fmt.Fprintln(w, "no run yet")
 		return
 	}
 	table := NewTable(">run", "job", "started", "by", ">time", ">deleted", ">archived", "status")
-	for _, run := range runs {
+	for _, run := range listing.Runs {
 		table.Add(strconv.FormatInt(run.Run, 10), run.Job, human.Moment(run.StartedAt), run.StartedBy,
 			human.Seconds(run.Seconds), human.Count(run.Deleted), human.Count(run.Archived), string(run.Status))
 	}
 	table.Print(w)
-	for _, run := range runs {
+	for _, run := range listing.Runs {
 		if run.Reason != "" {
 			fmt.Fprintf(w, "run %d could not start: %s\n", run.Run, Printable(run.Reason))
 		}
 	}
 }
 
-// RunLog is all that the ledger knows of one run.
-type RunLog struct {
-	ledger.Summary
-	Rules    []job.RuleReport     `json:"rules"`
-	Segments []ledger.SegmentNote `json:"segments"`
-}
-
-// Print shows who started the run, its cutoffs, its segments and its counts.
-func (l RunLog) Print(w io.Writer) {
+// RunLog prints who started the run, its cutoffs, its segments and its counts.
+func RunLog(w io.Writer, l runs.Log) {
 	line := func(label, text string) { fmt.Fprintf(w, "%-10s%s\n", label, Printable(text)) }
 	line("job", fmt.Sprintf("%s, workflow %s", l.Job, cmp.Or(l.WorkflowID, "none")))
 	line("started", human.Moment(l.StartedAt)+" by "+l.StartedBy)

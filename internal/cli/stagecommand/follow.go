@@ -23,13 +23,6 @@ const (
 	queueEndPatience = time.Second
 )
 
-func workflowOf(target string) string {
-	if target == "" {
-		return job.CompositionQueue
-	}
-	return job.PublicationQueue
-}
-
 // followActions has Temporal run actions that are queued, and waits for them and for all that they queue.
 func (a commands) followActions(ctx context.Context, call stageCall, ids []int64) (StageActions, error) {
 	if call.noWait {
@@ -148,7 +141,7 @@ func (f *actionFollower) wake(ctx context.Context) (err error) {
 		}
 	}
 	for _, action := range f.actions {
-		workflow, request := workflowOf(action.Target), job.StageQueue{Pool: action.Pool}
+		workflow, request := queue.WorkflowOf(action.Target), job.StageQueue{Pool: action.Pool}
 		if action.FinishedAt != nil || f.watched[workflow] {
 			continue
 		}

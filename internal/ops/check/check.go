@@ -19,6 +19,7 @@ import (
 	"github.com/ebb/ebb/internal/ops/draft"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/job"
 )
 
 // Kind names one of the checks.
@@ -46,9 +47,24 @@ func findingAt(at policy.Position, kind Kind, format string, args ...any) Findin
 	return Finding{Check: kind, File: at.File, Line: at.Line, Message: fmt.Sprintf(format, args...)}
 }
 
-// Mistake is the finding of a file that cannot be read.
-func Mistake(mistake *policy.Error) Finding {
-	return findingAt(mistake.At, BadPolicy, "%s", mistake.Message)
+// Refused is the status of a policy file that has a mistake.
+const Refused job.Status = "refused"
+
+// Report is the outcome of a check: completed, failed or refused.
+type Report struct {
+	Status   job.Status `json:"status"`
+	Findings []Finding  `json:"findings"`
+}
+
+// ReportOf sums up a check. A mistake in the file becomes a finding, and any other error is passed on.
+func ReportOf(found []Finding, err error) (Report, error) {
+	if mistake, ok := errors.AsType[*policy.Error](err); ok {
+		return Report{Status: Refused, Findings: []Finding{findingAt(mistake.At, BadPolicy, "%s", mistake.Message)}}, nil
+	}
+	if len(found) > 0 {
+		return Report{Status: job.StatusFailed, Findings: found}, err
+	}
+	return Report{Status: job.StatusCompleted, Findings: []Finding{}}, err
 }
 
 // Question is a policy, planned against a database.

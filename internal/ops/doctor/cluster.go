@@ -9,16 +9,6 @@ import (
 
 func init() { checks = append(checks, Check{"worker", noWorker}, Check{"schedule", straySchedules}) }
 
-// Cluster is what Temporal says of one task queue.
-type Cluster struct {
-	TaskQueue string
-	// Err says why the rest is unknown. Absent means that no cluster is configured and no local one runs.
-	Err       error
-	Absent    bool
-	Served    bool
-	Schedules []schedule.State
-}
-
 func noWorker(_ context.Context, e *Exam) ([]Finding, error) {
 	c := e.Cluster
 	finding := Finding{Severity: Problem, Subject: "task queue " + c.TaskQueue, Summary: "no worker serves it, so no job runs", Remedy: "ebb worker"}

@@ -15,6 +15,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/tenant"
+	"github.com/ebb/ebb/internal/ops/schedule"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -45,6 +46,19 @@ type Finding struct {
 	Remedy string `json:"remedy"`
 }
 
+// Report has the problems before the advice.
+type Report struct {
+	Findings []Finding `json:"findings"`
+}
+
+// HasProblem reports whether a finding is more than advice.
+func (r Report) HasProblem() bool { return len(r.Findings) > 0 && r.Findings[0].Severity == Problem }
+
+// HasBrokenRule reports whether a rule does not fit the database.
+func (r Report) HasBrokenRule() bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Check == BrokenRule })
+}
+
 // Exam is what the checks look at.
 type Exam struct {
 	Pool   *pgxpool.Pool
@@ -53,7 +67,7 @@ type Exam struct {
 	Rules []*plan.Rule
 	// Now is the database's clock.
 	Now     time.Time
-	Cluster Cluster
+	Cluster schedule.Cluster
 	// Role is the role whose grants count. Examine puts the connection's in place of "".
 	Role string
 	// LargeRows is the size from which a table matters, and OldSnapshot the age from which a snapshot does.
@@ -79,26 +93,26 @@ type Check struct {
 // checks is filled by the files that define them.
 var checks []Check
 
-// Examine runs its own checks and more, and returns the problems before the advice. A check that fails is a finding too.
-func Examine(ctx context.Context, e *Exam, more ...Check) ([]Finding, error) {
+// Examine runs its own checks and more. A check that fails is a finding too.
+func Examine(ctx context.Context, e *Exam, more ...Check) (Report, error) {
 	var current string
 	if err := e.Pool.QueryRow(ctx, `SELECT now(), current_user`).Scan(&e.Now, &current); err != nil {
-		return nil, err
+		return Report{}, err
 	}
 	e.Role = cmp.Or(e.Role, current)
 	findings, err := missingGrants(ctx, e)
 	if err != nil {
-		return nil, err
+		return Report{}, err
 	}
 	// Without its grants the role fails at much else, and saying so each time would bury the cause.
 	e.blind = len(findings) > 0 && e.Role == current
 	if err := e.prepare(ctx); err != nil && !e.blind {
-		return nil, err
+		return Report{}, err
 	}
 	for _, c := range slices.Concat(checks, more) {
 		found, err := c.Run(ctx, e)
 		if ctx.Err() != nil {
-			return nil, ctx.Err()
+			return Report{}, ctx.Err()
 		}
 		if err != nil && (!e.blind || postgres.Code(err) != pgerrcode.InsufficientPrivilege) {
 			found = append(found, Finding{
@@ -114,7 +128,7 @@ func Examine(ctx context.Context, e *Exam, more ...Check) ([]Finding, error) {
 		}
 	}
 	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
-	return findings, nil
+	return Report{Findings: findings}, nil
 }
 
 func (e *Exam) prepare(ctx context.Context) error {

@@ -3,6 +3,7 @@ package dryrun
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -12,9 +13,11 @@ import (
 
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/archive/upkeep"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/engine/tableswitch"
+	"github.com/ebb/ebb/internal/ops/planning"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
@@ -40,6 +43,37 @@ type Plan struct {
 	TemplateOf map[string]string `json:"template_of,omitempty"`
 	// Broken says why each tenant's rule that is missing from Rules would fail.
 	Broken map[string]string `json:"broken,omitempty"`
+	// Superseded says why a run would refuse the policy, if a later one has been applied.
+	Superseded string `json:"superseded,omitempty"`
+}
+
+// Question says what to preview.
+type Question struct {
+	planning.Planned
+	TaskQueue string
+	// Exact counts every row of a large table too.
+	Exact bool
+	// Earlier is a policy to compare with, or nil.
+	Earlier *policy.Policy
+}
+
+// Answer previews a run of the planned rules.
+func Answer(ctx context.Context, pool *pgxpool.Pool, q Question) (Plan, error) {
+	result, err := Preview(ctx, pool, q.Policy, q.Rules, q.AsOf, q.Exact)
+	if err == nil && q.Earlier != nil {
+		err = result.CompareWith(ctx, pool, q.Rules, q.Earlier, q.Exact)
+	}
+	if err != nil {
+		return result, err
+	}
+	for name, cause := range q.Broken {
+		result.Fail(name, cause)
+	}
+	// A ledger that is missing or older may have no applied policy, so only a refusal counts here.
+	if stale, ok := errors.AsType[ledger.Superseded](ledger.New(pool).CheckCurrent(ctx, q.TaskQueue, q.Policy)); ok {
+		result.Superseded = stale.Error()
+	}
+	return result, nil
 }
 
 // Fail records a rule that cannot be previewed.

@@ -34,8 +34,8 @@ func Record(ctx context.Context, book *ledger.Ledger, p *policy.Policy, say func
 	}
 }
 
-// ReleaseRecord releases a hold that only the archive of p has, and returns it. It returns nil if there is none.
-func ReleaseRecord(ctx context.Context, book *ledger.Ledger, p *policy.Policy, name, by string) (*ledger.Hold, error) {
+// releaseInArchive releases a hold that only the archive of p has, and returns it. It returns nil if there is none.
+func releaseInArchive(ctx context.Context, book *ledger.Ledger, p *policy.Policy, name, by string) (*ledger.Hold, error) {
 	if p == nil || p.Archive.URL == "" {
 		return nil, nil
 	}

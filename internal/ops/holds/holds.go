@@ -1,4 +1,4 @@
-// Package holds checks, places, releases and lists holds. A mistake in a request is a Refusal.
+// Package holds checks, places, releases and lists holds. A mistake in a request is an ops.Refusal.
 package holds
 
 import (
@@ -22,6 +22,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/engine/tenant"
 	"github.com/ebb/ebb/internal/human"
+	"github.com/ebb/ebb/internal/ops"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/suggest"
@@ -31,11 +32,6 @@ import (
 const holdTrial = 500 * time.Millisecond
 
 var restoreHoldName = regexp.MustCompile(`^restore-\d+$`)
-
-// Refusal is a mistake in a request, found before anything was changed.
-type Refusal struct{ error }
-
-func refuse(format string, args ...any) error { return Refusal{fmt.Errorf(format, args...)} }
 
 // Checked is a hold that fits the database.
 type Checked struct {
@@ -49,22 +45,22 @@ type Checked struct {
 // Check finds a hold's table, and has the server parse and try its condition. It changes nothing.
 func Check(ctx context.Context, pool *pgxpool.Pool, hold ledger.Hold) (c Checked, err error) {
 	if strings.TrimSpace(hold.Name) == "" || len(hold.Name) > 200 || restoreHoldName.MatchString(hold.Name) {
-		return c, refuse("%q cannot name a hold: use 1 to 200 characters, and leave restore-NUMBER to ebb restore", hold.Name)
+		return c, ops.Refusef("%q cannot name a hold: use 1 to 200 characters, and leave restore-NUMBER to ebb restore", hold.Name)
 	}
 	name, err := policy.ParseTableName(hold.Table, policy.Position{})
 	if err != nil {
-		return c, Refusal{err}
+		return c, ops.Refusal{Cause: err}
 	}
 	condition, err := policy.ParseFragment(hold.Where, policy.Position{})
 	if err != nil {
-		return c, Refusal{err}
+		return c, ops.Refusal{Cause: err}
 	}
 	now, err := plan.AsOf(ctx, pool, time.Time{})
 	if err != nil {
 		return c, err
 	}
 	if hold.Until != nil && !hold.Until.After(now) {
-		return c, refuse("--until %s has passed, so the hold would protect nothing: give a later moment, or none", human.Moment(*hold.Until))
+		return c, ops.Refusef("--until %s has passed, so the hold would protect nothing: give a later moment, or none", human.Moment(*hold.Until))
 	}
 	c.Hold = hold
 	c.Where = condition.SQL
@@ -85,9 +81,6 @@ func Check(ctx context.Context, pool *pgxpool.Pool, hold ledger.Hold) (c Checked
 	return c, err
 }
 
-// Unwrap returns the mistake.
-func (r Refusal) Unwrap() error { return r.error }
-
 // countMatches counts the matching rows if that is quick. A condition that fails on a row would stop every run.
 func countMatches(ctx context.Context, pool *pgxpool.Pool, table *catalog.Table, where string) (*int64, error) {
 	var matches int64
@@ -100,7 +93,7 @@ func countMatches(ctx context.Context, pool *pgxpool.Pool, table *catalog.Table,
 	case postgres.IsStatementTimeout(err) || postgres.IsLockTimeout(err):
 		return nil, nil
 	case postgres.Code(err) != "" && !postgres.IsTransient(err):
-		return nil, refuse("--where fails on %s: %v", table, err)
+		return nil, ops.Refusef("--where fails on %s: %v", table, err)
 	}
 	return nil, err
 }
@@ -110,7 +103,7 @@ func (c Checked) Place(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy
 	err := ledger.New(pool).AddHold(ctx, c.Target.Relation, c.Hold, c.meaning,
 		sync.OnceFunc(func() { say("waiting for the batches under way; the hold is not in force yet") }))
 	if errors.Is(err, ledger.ErrHoldExists) {
-		return refuse("another hold is named %q: choose another name, or release that one first", c.Name)
+		return ops.Refusef("another hold is named %q: choose another name, or release that one first", c.Name)
 	}
 	if err != nil {
 		return err
@@ -169,8 +162,8 @@ func FollowRules(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy) erro
 	return ledger.New(pool).RecordHoldRules(ctx, tenant.HoldRules(rules))
 }
 
-// Release releases a hold, and reports whether it had been released already.
-func Release(ctx context.Context, book *ledger.Ledger, name, by string) (already bool, err error) {
+// releaseInLedger releases a hold, and reports whether it had been released already.
+func releaseInLedger(ctx context.Context, book *ledger.Ledger, name, by string) (already bool, err error) {
 	if err := book.ReleaseHold(ctx, name, by); !errors.Is(err, ledger.ErrNoHold) {
 		return false, err
 	}
@@ -182,18 +175,23 @@ func Release(ctx context.Context, book *ledger.Ledger, name, by string) (already
 	if err != nil || slices.Contains(names, name) {
 		return err == nil, err
 	}
-	return false, refuse("there is no hold %q%s", name, cmp.Or(suggest.Hint(name, names), ": ebb hold list shows them"))
+	return false, ops.Refusef("there is no hold %q%s", name, cmp.Or(suggest.Hint(name, names), ": ebb hold list shows them"))
+}
+
+// Listing is the holds of one database.
+type Listing struct {
+	Holds []ledger.Hold `json:"holds"`
 }
 
 // List returns the holds, and marks those that no longer fit the database. It creates no ledger.
-func List(ctx context.Context, pool *pgxpool.Pool, withReleased bool) ([]ledger.Hold, error) {
+func List(ctx context.Context, pool *pgxpool.Pool, withReleased bool) (Listing, error) {
 	all := []ledger.Hold{}
 	book, err := ledger.Existing(ctx, pool)
 	if err == nil && book != nil {
 		all, err = book.Holds(ctx, "")
 	}
 	if err != nil {
-		return nil, err
+		return Listing{}, err
 	}
 	findings, err := survey.ExamineHolds(ctx, pool, nil)
 	for i, hold := range all {
@@ -202,5 +200,6 @@ func List(ctx context.Context, pool *pgxpool.Pool, withReleased bool) ([]ledger.
 			all[i].State, all[i].Broken = ledger.HoldBroken, findings[at].Cause+": "+findings[at].Remedy
 		}
 	}
-	return slices.DeleteFunc(all, func(hold ledger.Hold) bool { return !withReleased && hold.State == ledger.HoldReleased }), err
+	all = slices.DeleteFunc(all, func(hold ledger.Hold) bool { return !withReleased && hold.State == ledger.HoldReleased })
+	return Listing{Holds: all}, err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/survey"
+	"github.com/ebb/ebb/internal/ops/planning"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
@@ -105,6 +106,13 @@ type Question struct {
 	TaskQueue string
 	// Allow, if set, is how long a unit may be overdue, whatever the schedules and the last run say.
 	Allow *time.Duration
+	// ScheduleDoubts say why the next runs may not happen. They end the status's notes.
+	ScheduleDoubts []string
+}
+
+// QuestionOf asks about all the planned rules.
+func QuestionOf(p planning.Planned, taskQueue string) Question {
+	return Question{Policy: p.Policy, Rules: p.Rules, Broken: p.Broken, AsOf: p.AsOf, TaskQueue: taskQueue}
 }
 
 // Read counts each rule's backlog, and sets it against the ledger and the schedules.
@@ -134,6 +142,7 @@ func Read(ctx context.Context, pool *pgxpool.Pool, q Question) (Status, error) {
 		rule.Behind = rule.Cause != ""
 		status.Rules, status.Behind = append(status.Rules, rule), status.Behind || rule.Behind
 	}
+	status.Notes = append(status.Notes, q.ScheduleDoubts...)
 	return status, ctx.Err()
 }
 

@@ -38,3 +38,8 @@ func Claim(ctx context.Context, pool *pgxpool.Pool, wanted messages.Wanted) ([]C
 	}
 	return claimed, nil
 }
+
+// Claims is the messages that one call has leased.
+type Claims struct {
+	Messages []Claimed `json:"messages"`
+}

@@ -71,3 +71,8 @@ func Interfaces(ctx context.Context, pool *pgxpool.Pool) ([]Interface, error) {
 		FROM ebb_messages.interface ORDER BY name`)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Interface])
 }
+
+// InterfaceList is the whole register.
+type InterfaceList struct {
+	Interfaces []Interface `json:"interfaces"`
+}

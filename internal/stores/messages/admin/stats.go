@@ -45,3 +45,8 @@ func Stats(ctx context.Context, pool *pgxpool.Pool, period string, filter job.Me
 	})
 	return volumes, err
 }
+
+// Volumes has a line for each interface in each period.
+type Volumes struct {
+	Periods []Volume `json:"periods"`
+}

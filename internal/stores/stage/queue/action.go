@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/job"
 )
 
 // Kind is what an action does.
@@ -137,4 +138,12 @@ func (l Lane) AddIfBehind(ctx context.Context, db postgres.Querier) error {
 		_, err = l.Add(ctx, db, kind, Auto)
 	}
 	return err
+}
+
+// WorkflowOf names the workflow that serves a target's actions. Compositions have no target.
+func WorkflowOf(target string) string {
+	if target == "" {
+		return job.CompositionQueue
+	}
+	return job.PublicationQueue
 }

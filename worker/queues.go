@@ -1,11 +1,10 @@
-package stagecommand
+package worker
 
 import (
 	"context"
 	"time"
 
 	"github.com/ebb/ebb/dbschema"
-	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/stores"
 	"github.com/ebb/ebb/internal/stores/stage"
@@ -14,29 +13,28 @@ import (
 	"github.com/ebb/ebb/starter"
 )
 
-const tendInterval = 2 * time.Second
+// queuePoll is how soon a worker takes up an action that an application has queued.
+const queuePoll = 2 * time.Second
 
-// TendQueues gives a workflow to each queue that needs one: it has a sleep time, or an action that an
+// tendQueues gives a workflow to each staging queue that needs one: it has a sleep time, or an action that an
 // application queued, or Temporal has lost its state.
-func TendQueues(ctx context.Context, shared *app.App, c app.Cluster) {
-	a := commands{shared}
-	jobs := a.Jobs(c)
+func (w *Worker) tendQueues(ctx context.Context) {
 	for complaint := ""; ; {
-		switch err := a.startQueues(ctx, jobs); {
+		switch err := w.startQueues(ctx); {
 		case err == nil:
 			complaint = ""
 		case ctx.Err() == nil && err.Error() != complaint:
 			complaint = err.Error()
-			a.Log.Warn("the staging pools are held up", "cause", complaint)
+			w.options.Logger.Warn("the staging pools are held up", "cause", complaint)
 		}
-		if pace.Sleep(ctx, tendInterval) != nil {
+		if pace.Sleep(ctx, queuePoll) != nil {
 			return
 		}
 	}
 }
 
-func (a commands) startQueues(ctx context.Context, jobs *starter.Starter) error {
-	p, err := a.LoadPolicy()
+func (w *Worker) startQueues(ctx context.Context) error {
+	p, err := stores.Load(w.options.PolicyFile)
 	if err != nil || p.Store(stage.Store.Name) == nil {
 		return nil //nolint:nilerr // every job reports a faulty policy, and this one may not even have pools
 	}
@@ -44,19 +42,20 @@ func (a commands) startQueues(ctx context.Context, jobs *starter.Starter) error 
 	if err != nil {
 		return err
 	}
-	if err := stores.Prepare(ctx, a.Pool, dbschema.Stage); err != nil {
+	if err := stores.Prepare(ctx, w.background, dbschema.Stage); err != nil {
 		return err
 	}
-	lanes, err := queue.OpenLanes(ctx, a.Pool)
+	lanes, err := queue.OpenLanes(ctx, w.background)
 	if err != nil {
 		return err
 	}
+	jobs := starter.New(w.client, w.options.TaskQueue)
 	for _, lane := range lanes {
 		start := jobs.WakeQueue
 		if lane.Started {
 			start = jobs.StartQueue
 		}
-		if err := start(ctx, workflowOf(lane.Target), job.StageQueue{Pool: lane.Pool}); err != nil {
+		if err := start(ctx, queue.WorkflowOf(lane.Target), job.StageQueue{Pool: lane.Pool}); err != nil {
 			return err
 		}
 	}
