@@ -55,7 +55,7 @@ func TestCommandsThatReadNeverMigrate(t *testing.T) {
 				case slices.Contains(alwaysAnswering, line):
 					assert.Fail(t, line+" gave no answer", said.Stderr)
 				default:
-					assert.Regexp(t, `ebb migrate|check EBB_DATABASE_URL|the policy has no stores`, said.Stderr, line)
+					assert.Regexp(t, `ebb migrate|check EBB_DATABASE_URL|the policy has no (stores.calls|staging pools)`, said.Stderr, line)
 				}
 			}
 			require.Equal(t, before, dump(t, p.DB, "--schema-only"))
