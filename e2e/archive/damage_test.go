@@ -16,13 +16,14 @@ import (
 
 	"github.com/ebb/ebb/internal/archive/format"
 	archivesearch "github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/testkit/archivetest"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
 
 func TestFaultyFilesAreRefusedByName(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.New(t, shopSQL, shopPolicy("archive", "", ", pace: {workers: 1}"))
+	p := ebbtest.New(t, archivetest.ShopSQL, archivetest.ShopPolicy("archive", "", ", pace: {workers: 1}"))
 	p.Run(0)
 	first := func(pattern string) string {
 		names, err := filepath.Glob(p.Path("archive", pattern))
@@ -69,7 +70,7 @@ func TestAnUnsealedSegmentOffersOnlyWhatHasLeft(t *testing.T) {
 	for name, change := range map[string]string{"unchanged": "SELECT", "changed": "UPDATE shop.orders SET note = 'new' WHERE id = 60"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p := ebbtest.New(t, shopSQL, shopPolicy("archive", "", shopSearch+", pace: {workers: 1}"))
+			p := ebbtest.New(t, archivetest.ShopSQL, archivetest.ShopPolicy("archive", "", shopSearch+", pace: {workers: 1}"))
 			gate := p.Gate("DELETE", "shop.orders", "OLD.id = 50")
 			run := p.StartRun()
 			gate.Await()
@@ -92,12 +93,12 @@ func TestAnUnsealedSegmentOffersOnlyWhatHasLeft(t *testing.T) {
 func TestAnOwnerChangesOnlyOnPurpose(t *testing.T) {
 	t.Parallel()
 	shared := t.TempDir()
-	owner, other := ebbtest.New(t, shopSQL, shopPolicy(shared, "", "")), ebbtest.New(t, shopSQL, shopPolicy("archive", "", ""))
+	owner, other := ebbtest.New(t, archivetest.ShopSQL, archivetest.ShopPolicy(shared, "", "")), ebbtest.New(t, archivetest.ShopSQL, archivetest.ShopPolicy("archive", "", ""))
 	owner.Run(0, "--as-of", "2020-05-01")
 	other.Run(0, "--as-of", "2020-04-15")
 	archived := len(search(t, owner, "orders"))
 
-	other.WritePolicy(shopPolicy(shared, ", keep: 90d, grace: 0", ""))
+	other.WritePolicy(archivetest.ShopPolicy(shared, ", keep: 90d, grace: 0", ""))
 	require.Contains(t, other.Run(1).Rules[0].Reason, "--take-over")
 	require.Contains(t, other.Ebb(1, "archive", "reindex").Stderr, "belongs to another")
 	require.Len(t, search(t, other, "orders"), archived, "a stranger may read, and has expired nothing")
@@ -127,9 +128,9 @@ func TestAFailingUploadIsRetriedAndDeletesNothing(t *testing.T) {
 	}))
 	defer flaky.Close()
 
-	p := ebbtest.New(t, shopSQL, shopPolicy(strings.Replace(bucket, "s3://", "s3://no-", 1), "", ""))
+	p := ebbtest.New(t, archivetest.ShopSQL, archivetest.ShopPolicy(strings.Replace(bucket, "s3://", "s3://no-", 1), "", ""))
 	require.Contains(t, p.Run(1).Rules[0].Reason, "does not exist: create it")
-	p.WritePolicy(shopPolicy("s3://"+parsed.Host+"/prefix", "", ""))
+	p.WritePolicy(archivetest.ShopPolicy("s3://"+parsed.Host+"/prefix", "", ""))
 	p.Setenv("AWS_ENDPOINT_URL", flaky.URL)
 	p.Setenv("AWS_MAX_ATTEMPTS", "1")
 	run := p.StartRun()

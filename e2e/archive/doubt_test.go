@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/ebb/ebb/internal/testkit/archivetest"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
@@ -29,8 +30,8 @@ func setKey(p *ebbtest.Project) string {
 func TestADatabaseAtANewAddressChangesNothingInTheArchive(t *testing.T) {
 	t.Parallel()
 	server, folder := pgtest.Server(t, nil), t.TempDir()
-	policy := strings.Replace(agedPolicy(", keep: 50y, grace: 0", "orders"), "url: archive", "url: "+folder, 1) + subjectOn("orders")
-	p := ebbtest.On(t, pgtest.On(t, server), agedSQL("orders"), policy)
+	policy := strings.Replace(archivetest.AgedPolicy(", keep: 50y, grace: 0", "orders"), "url: archive", "url: "+folder, 1) + subjectOn("orders")
+	p := ebbtest.On(t, pgtest.On(t, server), archivetest.AgedSQL("orders"), policy)
 	key := setKey(p)
 	p.Run(0, "--as-of", "2020-01-13")
 
@@ -68,7 +69,7 @@ func TestACopiedLedgerThatCannotConfirmItsHoldsRemovesNothing(t *testing.T) {
 	t.Parallel()
 	folder := t.TempDir() + "/archive"
 	policy := "archive: {url: " + folder + "}\n" + deleting("logs", "logs", "1d") + subjectOn("logs")
-	p := ebbtest.New(t, agedSQL("logs"), policy)
+	p := ebbtest.New(t, archivetest.AgedSQL("logs"), policy)
 	p.Run(0, "--as-of", "2019-01-01")
 	restored, clone := cloneOf(t, p, policy), cloneOf(t, p, policy)
 	p.Ebb(0, "hold", "add", "case", "--table", "logs", "--where", "owner = 7")
@@ -103,7 +104,7 @@ func TestAHoldIsBrokenWhenItsRuleTurnsToAnotherTable(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p := ebbtest.New(t, agedSQL("logs"), deleting("logs", "logs", "50y"))
+			p := ebbtest.New(t, archivetest.AgedSQL("logs"), deleting("logs", "logs", "50y"))
 			setKey(p)
 			p.Run(0)
 			p.Ebb(0, "hold", "add", "case", "--table", "logs", "--where", "owner = 7")
@@ -123,7 +124,7 @@ func TestAHoldIsBrokenWhenItsRuleTurnsToAnotherTable(t *testing.T) {
 	}
 	t.Run("the rule turns back", func(t *testing.T) {
 		t.Parallel()
-		p := ebbtest.New(t, agedSQL("logs", "events"), deleting("logs", "logs", "1d"))
+		p := ebbtest.New(t, archivetest.AgedSQL("logs", "events"), deleting("logs", "logs", "1d"))
 		p.Ebb(0, "hold", "add", "case", "--table", "logs", "--where", "owner = 7")
 		p.WritePolicy(deleting("logs", "events", "1d"))
 		require.NotZero(t, p.StartRun().Status())
@@ -136,7 +137,7 @@ func TestAHoldIsBrokenWhenItsRuleTurnsToAnotherTable(t *testing.T) {
 func TestVerifyFindsReceiptsThatWereRolledBackOrAreAnothers(t *testing.T) {
 	t.Parallel()
 	policy := "archive: {url: archive}\n" + deleting("logs", "logs", "1d")
-	p, other := ebbtest.New(t, agedSQL("logs"), policy), ebbtest.New(t, agedSQL("logs"), policy)
+	p, other := ebbtest.New(t, archivetest.AgedSQL("logs"), policy), ebbtest.New(t, archivetest.AgedSQL("logs"), policy)
 	receipts := p.Path("archive", "_receipts")
 	p.Run(0)
 	require.NoError(t, os.CopyFS(p.Path("older"), os.DirFS(receipts)))

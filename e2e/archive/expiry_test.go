@@ -7,26 +7,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/ebb/ebb/internal/testkit/archivetest"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 )
-
-func agedSQL(tables ...string) (sql string) {
-	for _, table := range tables {
-		sql += fmt.Sprintf(`CREATE TABLE %s (id int PRIMARY KEY, at timestamptz, owner int);
-			INSERT INTO %[1]s SELECT n, timestamptz '2020-01-01Z' + n * interval '24h', n FROM generate_series(1, 20) n;`, table)
-	}
-	return sql
-}
-
-// agedPolicy has a rule for each table, which is named after it. A table's name may be followed by more keys.
-func agedPolicy(archiveKeys string, tables ...string) string {
-	text := "archive: {url: archive" + archiveKeys + "}\nrules:\n"
-	for _, table := range tables {
-		name, _, _ := strings.Cut(table, ",")
-		text += fmt.Sprintf("  - {name: %s, age: at, keep: 1d, action: archive, table: %s}\n", name, table)
-	}
-	return text
-}
 
 func archivedCounts(p *ebbtest.Project, tables ...string) (counts []int) {
 	for _, table := range tables {
@@ -38,11 +21,11 @@ func archivedCounts(p *ebbtest.Project, tables ...string) (counts []int) {
 func TestEachSegmentExpiresByItsOwnPeriodAfterItsGrace(t *testing.T) {
 	t.Parallel()
 	tables := []string{"invoices", "mails", "logs", "deeds"}
-	p := ebbtest.New(t, agedSQL(tables...), agedPolicy(", keep: forever", "invoices", "mails, archive: {keep: 1y}"))
+	p := ebbtest.New(t, archivetest.AgedSQL(tables...), archivetest.AgedPolicy(", keep: forever", "invoices", "mails, archive: {keep: 1y}"))
 	require.Contains(t, p.Run(0).Notes[0], "archive.grace")
 	require.Equal(t, []int{20, 20, 0, 0}, archivedCounts(p, tables...))
 
-	p.WritePolicy(agedPolicy(", keep: 90d, grace: 0", "logs", "deeds, archive: {keep: forever}"))
+	p.WritePolicy(archivetest.AgedPolicy(", keep: 90d, grace: 0", "logs", "deeds, archive: {keep: forever}"))
 	planned := p.Plan().Expiry
 	require.Len(t, planned.Rules, 1)
 	require.Equal(t, "mails 1y 20", fmt.Sprint(planned.Rules[0].Rule, " ", planned.Rules[0].Keep, " ", planned.Rows))
@@ -62,11 +45,11 @@ func TestEachSegmentExpiresByItsOwnPeriodAfterItsGrace(t *testing.T) {
 
 func TestAHoldKeepsTheSegmentsThatItMatchesThroughRenames(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.New(t, agedSQL("orders"), agedPolicy(", keep: 50y", "orders"))
+	p := ebbtest.New(t, archivetest.AgedSQL("orders"), archivetest.AgedPolicy(", keep: 50y", "orders"))
 	p.Run(0, "--as-of", "2020-01-13")
 	p.Run(0)
 	p.Exec(`ALTER TABLE orders RENAME TO sales; ALTER TABLE sales RENAME owner TO customer; ALTER TABLE sales ADD owner int`)
-	p.WritePolicy(agedPolicy(", keep: 1y, grace: 0", "sales"))
+	p.WritePolicy(archivetest.AgedPolicy(", keep: 1y, grace: 0", "sales"))
 	expire := func() string { return p.Ebb(0, "archive", "expire", "--rule", "orders").Stdout }
 
 	for _, unknowable := range []string{"owner = 99", "id IN (SELECT id FROM sales)"} {
@@ -93,14 +76,14 @@ func TestAHoldKeepsTheSegmentsThatItMatchesThroughRenames(t *testing.T) {
 
 func TestAHoldOnAColumnThatMayHaveChangedItsMeaningKeepsItsSegments(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.New(t, agedSQL("converted", "rebuilt"), agedPolicy(", keep: 1y", "converted", "rebuilt"))
+	p := ebbtest.New(t, archivetest.AgedSQL("converted", "rebuilt"), archivetest.AgedPolicy(", keep: 1y", "converted", "rebuilt"))
 	p.Run(0)
 	p.Exec(`
 		ALTER TABLE converted ALTER owner TYPE text USING 'C-' || owner;
 		DROP TABLE rebuilt; CREATE TABLE rebuilt (id int PRIMARY KEY, at timestamptz, first_owner int, owner int)`)
 	p.Ebb(0, "hold", "add", "a", "--table", "converted", "--where", "owner = 'C-3'")
 	p.Ebb(0, "hold", "add", "b", "--table", "rebuilt", "--where", "owner = 99")
-	p.WritePolicy(agedPolicy(", keep: 1y, grace: 0", "converted", "rebuilt"))
+	p.WritePolicy(archivetest.AgedPolicy(", keep: 1y, grace: 0", "converted", "rebuilt"))
 	notes := strings.Join(p.Run(0).Notes, "\n")
 	require.Contains(t, notes, "may have been converted")
 	require.Contains(t, notes, "may have passed to another column")

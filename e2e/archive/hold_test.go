@@ -6,12 +6,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/testkit/archivetest"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 )
 
 func TestAHoldStopsARunUnderWay(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.New(t, shopSQL, shopPolicy("archive", "", shopSearch+", pace: {workers: 1}"))
+	p := ebbtest.New(t, archivetest.ShopSQL, archivetest.ShopPolicy("archive", "", shopSearch+", pace: {workers: 1}"))
 	gate := p.Gate("DELETE", "shop.orders", "OLD.id = 1")
 	run := p.StartRun()
 	gate.Await()
@@ -41,20 +42,20 @@ func TestAHoldStopsARunUnderWay(t *testing.T) {
 
 func TestExpiryNeverUncoversAStaleForm(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.New(t, shopSQL, shopPolicy("archive", ", keep: 1y", ""))
+	p := ebbtest.New(t, archivetest.ShopSQL, archivetest.ShopPolicy("archive", ", keep: 1y", ""))
 	p.Run(0)
 	hold := restore(t, p, "orders", "--match", "id=1").Hold
 	p.Exec(`UPDATE shop.orders SET note = 'later'`)
 	p.Ebb(0, "hold", "release", hold)
 	// The order's new segment is past archive.keep at once, and its first one is not.
-	p.WritePolicy(shopPolicy("archive", ", keep: 1y, grace: 0", ""))
+	p.WritePolicy(archivetest.ShopPolicy("archive", ", keep: 1y, grace: 0", ""))
 	require.Contains(t, p.Run(0, "--as-of", "2021-01-03").Notes[0], "earlier form")
 	require.Equal(t, []string{`"later"`}, column(search(t, p, "orders", "--match", "id=1"), "note"))
 }
 
 func TestAHoldThatOnlyTheArchiveHasStopsEveryRule(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.New(t, shopSQL+`; CREATE TABLE logins (id int, at timestamptz, ip text)`, `
+	p := ebbtest.New(t, archivetest.ShopSQL+`; CREATE TABLE logins (id int, at timestamptz, ip text)`, `
 archive: {url: archive}
 rules:
   - {name: orders, table: shop.orders, age: finished_at, keep: 90d, action: archive, children: [{table: shop.items}]}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/ebb/ebb/internal/testkit/archivetest"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 )
 
@@ -18,7 +19,7 @@ func TestTheIndexOfSegmentsSavesReadsAndIsNeverTheTruth(t *testing.T) {
 		DO $$ DECLARE day timestamptz; BEGIN FOR n IN 1..33 LOOP
 			day = timestamptz '2020-01-01Z' + n * interval '24 h';
 			EXECUTE format('CREATE TABLE logs_%1$s PARTITION OF logs FOR VALUES FROM (%2$L) TO (%3$L); INSERT INTO logs VALUES (%1$s, %2$L)', n, day, day + interval '24 h');
-		END LOOP; END $$`, agedPolicy("", rule))
+		END LOOP; END $$`, archivetest.AgedPolicy("", rule))
 	p.Run(0)
 	index := p.Path("archive", "_index", "logs.json.gz")
 	require.FileExists(t, index)
@@ -51,7 +52,7 @@ func TestTheIndexOfSegmentsSavesReadsAndIsNeverTheTruth(t *testing.T) {
 	require.NoError(t, err)
 	require.Greater(t, len(rebuilt), 1000)
 
-	p.WritePolicy(agedPolicy(", keep: 1y, grace: 0", rule))
+	p.WritePolicy(archivetest.AgedPolicy(", keep: 1y, grace: 0", rule))
 	p.Run(0)
 	require.NoFileExists(t, index, "it has the keys of rows that expired")
 }

@@ -10,6 +10,7 @@ import (
 
 	archivesearch "github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/archive/storage"
+	"github.com/ebb/ebb/internal/testkit/archivetest"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
@@ -28,7 +29,7 @@ func TestAnArchivesLife(t *testing.T) {
 }
 
 func live(t *testing.T, url string) {
-	p := ebbtest.New(t, shopSQL, shopPolicy(url, "", shopSearch))
+	p := ebbtest.New(t, archivetest.ShopSQL, archivetest.ShopPolicy(url, "", shopSearch))
 	p.Run(0)
 	require.Zero(t, p.Int(`SELECT count(*) FROM shop.orders`))
 	listing := ebbtest.Decode[archivesearch.Listing](t, p.Ebb(0, "archive", "list", "--json"))
@@ -50,7 +51,7 @@ func live(t *testing.T, url string) {
 
 	// Archived again, a unit has only its latest form, also for a search that only the old one matches.
 	p.Exec(`UPDATE shop.orders SET customer_id = 99 WHERE id = 7; DELETE FROM shop.items WHERE order_id = 7 AND line = 2`)
-	want := dump(p, "(SELECT * FROM shop.orders WHERE id = 7)", "(SELECT * FROM shop.items WHERE order_id = 7)")
+	want := p.Dump("(SELECT * FROM shop.orders WHERE id = 7)", "(SELECT * FROM shop.items WHERE order_id = 7)")
 	p.Ebb(0, "hold", "release", restored.Hold)
 	p.Run(0)
 	require.Zero(t, p.Int(`SELECT count(*) FROM shop.orders`)+p.Int(`SELECT count(*) FROM ebb.held_range`))
@@ -59,17 +60,17 @@ func live(t *testing.T, url string) {
 	// The files alone are enough, also for a field that is new.
 	p.Exec(`DROP SCHEMA ebb CASCADE`)
 	require.Equal(t, []string{"99"}, column(search(t, p, "orders", "--match", "id=7"), "customer_id"))
-	p.WritePolicy(shopPolicy(url, "", ", search: {tens: id / 10}"))
+	p.WritePolicy(archivetest.ShopPolicy(url, "", ", search: {tens: id / 10}"))
 	require.Contains(t, p.Ebb(1, "archive", "search", "--rule", "orders", "--match", "tens=3").Stderr, "run ebb archive reindex")
 	p.Ebb(0, "archive", "reindex")
 	require.Len(t, search(t, p, "orders", "--match", "tens=3"), 10)
 	require.Equal(t, [3]int64{301, 0, 0}, counts(restore(t, p, "orders", "--all")))
-	require.Equal(t, want, dump(p, "(SELECT * FROM shop.orders WHERE id = 7)", "(SELECT * FROM shop.items WHERE order_id = 7)"))
+	require.Equal(t, want, p.Dump("(SELECT * FROM shop.orders WHERE id = 7)", "(SELECT * FROM shop.items WHERE order_id = 7)"))
 	require.EqualValues(t, 599, p.Int(`SELECT count(*) FROM shop.items`))
 	p.Ebb(0, "archive", "verify")
 
 	// A user's hold on a child's table stops expiry. The restore's does not.
-	p.WritePolicy(shopPolicy(url, ", keep: 1y, grace: 0", ""))
+	p.WritePolicy(archivetest.ShopPolicy(url, ", keep: 1y, grace: 0", ""))
 	p.Ebb(0, "hold", "add", "case", "--table", "shop.items", "--where", "line = 1 OR order_id IS NULL")
 	require.Contains(t, strings.Join(p.Run(0).Notes, "\n"), "hold case keeps")
 	require.GreaterOrEqual(t, len(search(t, p, "orders")), 300, "only order 301 has no item")
@@ -89,8 +90,8 @@ func live(t *testing.T, url string) {
 
 func TestALeanArchiveIsReadByPeopleAndByDuckDB(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.New(t, shopSQL, shopPolicy("archive", "", ""))
-	before := dump(p, "shop.orders", "shop.items")
+	p := ebbtest.New(t, archivetest.ShopSQL, archivetest.ShopPolicy("archive", "", ""))
+	before := p.Dump("shop.orders", "shop.items")
 	p.Run(0)
 	require.NoDirExists(t, p.Path("archive", "_search"))
 
@@ -130,7 +131,7 @@ func TestALeanArchiveIsReadByPeopleAndByDuckDB(t *testing.T) {
 	require.Equal(t, [3]int64{300, 0, 0}, counts(restore(t, p, "orders", "--all", "--dry-run")))
 	require.Equal(t, "t", p.Text(`SELECT to_regnamespace('beside') IS NULL`))
 	require.Empty(t, restore(t, p, "orders", "--all", "--into", "beside").Hold)
-	require.Equal(t, before, dump(p, "beside.orders", "beside.items"))
+	require.Equal(t, before, p.Dump("beside.orders", "beside.items"))
 	require.Zero(t, p.Int(`SELECT count(*) FROM shop.orders`))
 }
 

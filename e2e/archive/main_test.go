@@ -3,7 +3,6 @@ package archive_test
 
 import (
 	"encoding/json"
-	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -14,25 +13,6 @@ import (
 )
 
 func TestMain(m *testing.M) { ebbtest.Main(m) }
-
-// shopSQL has 300 orders, a day apart from 2020-01-02 on, for ten customers. Each has two items.
-const shopSQL = `
-	CREATE SCHEMA shop;
-	CREATE TABLE shop.orders (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, customer_id int, finished_at timestamptz, details jsonb, note text);
-	CREATE INDEX ON shop.orders (finished_at);
-	CREATE TABLE shop.items (order_id bigint REFERENCES shop.orders, line int, price numeric(8,2), PRIMARY KEY (order_id, line));
-	INSERT INTO shop.orders (customer_id, finished_at, details, note)
-	SELECT n % 10, timestamptz '2020-01-01Z' + n * interval '24h', jsonb_build_object('coupon', 'C' || n), '=' || n FROM generate_series(1, 300) n;
-	INSERT INTO shop.items SELECT id, line, -line FROM shop.orders, generate_series(1, 2) line;`
-
-// shopPolicy makes several segments. Each argument is more keys, after a comma.
-func shopPolicy(url, archiveKeys, ruleKeys string) string {
-	return fmt.Sprintf(`
-archive: {url: '%s'%s}
-pace: {batch_rows: 30}
-rules:
-  - {name: orders, table: shop.orders, age: finished_at, keep: 90d, action: archive, children: [{table: shop.items}]%s}`, url, archiveKeys, ruleKeys)
-}
 
 const shopSearch = `, search: {customer: customer_id, coupon: "details->>'coupon'"}`
 
@@ -71,11 +51,3 @@ func restore(t *testing.T, p *ebbtest.Project, rule string, filters ...string) l
 
 // counts are the restored, the present and the conflicting units.
 func counts(o ledger.RestoreOutcome) [3]int64 { return [3]int64{o.Restored, o.Present, o.Conflicts} }
-
-// dump lists the rows of some tables as text.
-func dump(p *ebbtest.Project, tables ...string) (rows [][]string) {
-	for _, table := range tables {
-		rows = append(rows, p.Sorted("SELECT ebb_row::text FROM "+table+" AS ebb_row"))
-	}
-	return rows
-}

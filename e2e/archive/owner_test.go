@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/ebb/ebb/internal/testkit/archivetest"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
@@ -20,7 +21,7 @@ func cloneOf(t *testing.T, p *ebbtest.Project, policy string) *ebbtest.Project {
 
 func TestACloneCannotHarmTheOriginalsArchive(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.New(t, shopSQL, shopPolicy("archive", "", oneLane))
+	p := ebbtest.New(t, archivetest.ShopSQL, archivetest.ShopPolicy("archive", "", oneLane))
 	gate := p.Gate("DELETE", "shop.orders", "OLD.id = 50")
 	run := p.StartRun()
 	gate.Await()
@@ -30,13 +31,13 @@ func TestACloneCannotHarmTheOriginalsArchive(t *testing.T) {
 	files := p.ArchiveFiles()
 
 	// The clone is level with the archive, runs first, and has a segment open in it.
-	clone := cloneOf(t, p, shopPolicy(p.Path("archive"), ", keep: 90d, grace: 0", ""))
+	clone := cloneOf(t, p, archivetest.ShopPolicy(p.Path("archive"), ", keep: 90d, grace: 0", ""))
 	require.Contains(t, clone.Run(1).Rules[0].Reason, "was copied")
 	require.Contains(t, clone.Ebb(1, "archive", "reindex").Stderr, "was copied")
 	require.Contains(t, clone.Ebb(1, "archive", "reindex", "--start-afresh").Stderr, "was copied")
 	require.Contains(t, clone.Ebb(0, "hold", "add", "h", "--table", "shop.orders", "--where", "false").Stderr, "was copied")
 
-	clone.WritePolicy(shopPolicy("archive", "", ""))
+	clone.WritePolicy(archivetest.ShopPolicy("archive", "", ""))
 	require.Contains(t, clone.Run(1).Rules[0].Reason, "--start-afresh")
 	clone.Ebb(0, "archive", "reindex", "--start-afresh")
 	clone.Run(0)
@@ -72,7 +73,7 @@ func TestAFailoverThatLosesCommitsLeavesOneCopyForEachRemoval(t *testing.T) {
 	}
 	t.Run("a segment's replacement", func(t *testing.T) {
 		t.Parallel()
-		p := ebbtest.New(t, shopSQL, shopPolicy("archive", "", oneLane))
+		p := ebbtest.New(t, archivetest.ShopSQL, archivetest.ShopPolicy("archive", "", oneLane))
 		gate := p.Gate("DELETE", "shop.orders", "OLD.id = 35")
 		run := p.StartRun()
 		gate.Await()
@@ -87,7 +88,7 @@ func TestAFailoverThatLosesCommitsLeavesOneCopyForEachRemoval(t *testing.T) {
 	})
 	t.Run("a child that only the archive has", func(t *testing.T) {
 		t.Parallel()
-		p := ebbtest.New(t, shopSQL, shopPolicy("archive", "", oneLane))
+		p := ebbtest.New(t, archivetest.ShopSQL, archivetest.ShopPolicy("archive", "", oneLane))
 		p.Run(0, "--as-of", "2020-06-01")
 		failOver := standBy(p)
 		p.Run(0)
@@ -99,7 +100,7 @@ func TestAFailoverThatLosesCommitsLeavesOneCopyForEachRemoval(t *testing.T) {
 	})
 	t.Run("a whole run, a hold and no key", func(t *testing.T) {
 		t.Parallel()
-		p := ebbtest.New(t, shopSQL+`; DROP TABLE shop.items; ALTER TABLE shop.orders DROP CONSTRAINT orders_pkey`,
+		p := ebbtest.New(t, archivetest.ShopSQL+`; DROP TABLE shop.items; ALTER TABLE shop.orders DROP CONSTRAINT orders_pkey`,
 			"archive: {url: archive}\nrules: [{name: orders, table: shop.orders, age: finished_at, keep: 90d, action: archive}]")
 		p.Run(0, "--as-of", "2020-06-01")
 		failOver := standBy(p)
@@ -113,13 +114,13 @@ func TestAFailoverThatLosesCommitsLeavesOneCopyForEachRemoval(t *testing.T) {
 
 func TestAMissingArchiveIsNeverBegunAnew(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.New(t, shopSQL, shopPolicy("archive", "", ""))
+	p := ebbtest.New(t, archivetest.ShopSQL, archivetest.ShopPolicy("archive", "", ""))
 	p.Run(0, "--as-of", "2020-06-01")
 	left := p.Int(`SELECT count(*) FROM shop.orders`)
 	require.NoError(t, os.Rename(p.Path("archive"), p.Path("volume")))
 
 	for _, url := range []string{"archive", "release-2/archive"} {
-		p.WritePolicy(shopPolicy(url, "", ""))
+		p.WritePolicy(archivetest.ShopPolicy(url, "", ""))
 		require.Contains(t, p.Run(1).Rules[0].Reason, "is missing")
 		for _, args := range [][]string{{"archive", "verify"}, {"archive", "search", "--rule", "orders"}, restoreArgs("orders", "--all"), {"archive", "reindex"}, {"doctor"}} {
 			said := p.Ebb(1, args...)
@@ -130,7 +131,7 @@ func TestAMissingArchiveIsNeverBegunAnew(t *testing.T) {
 	require.Contains(t, p.Ebb(0, "hold", "add", "case", "--table", "shop.orders", "--where", "id = 1").Stderr, "is missing")
 	require.Equal(t, left, p.Int(`SELECT count(*) FROM shop.orders`))
 
-	p.WritePolicy(shopPolicy("archive", "", ""))
+	p.WritePolicy(archivetest.ShopPolicy("archive", "", ""))
 	p.Ebb(0, "archive", "reindex", "--start-afresh")
 	p.Run(0)
 	require.Len(t, p.Archived("shop.orders", "id"), int(left))

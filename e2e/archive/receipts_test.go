@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/internal/archive/receipt"
+	"github.com/ebb/ebb/internal/testkit/archivetest"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 )
 
@@ -31,7 +32,7 @@ func storedReceipts(t *testing.T, p *ebbtest.Project) (all []receipt.Receipt, ki
 func TestEachEventLeavesOneReceiptThatNeedsNoDatabase(t *testing.T) {
 	t.Parallel()
 	const comment = "# asked for at https://wiki.test/page?token=sesame"
-	p := ebbtest.New(t, shopSQL+`; UPDATE shop.orders SET details = '{"coupon": "marker"}' WHERE id = 7`, comment+shopPolicy("archive", ", grace: 0", shopSearch))
+	p := ebbtest.New(t, archivetest.ShopSQL+`; UPDATE shop.orders SET details = '{"coupon": "marker"}' WHERE id = 7`, comment+archivetest.ShopPolicy("archive", ", grace: 0", shopSearch))
 	p.Setenv("EBB_KEY", strings.TrimSpace(p.Ebb(0, "key", "new").Stdout))
 	public := strings.TrimSpace(p.Ebb(0, "key", "public").Stdout)
 	p.Ebb(1, "receipts", "verify")
@@ -81,7 +82,7 @@ func TestEachEventLeavesOneReceiptThatNeedsNoDatabase(t *testing.T) {
 		require.Equal(t, all[0].Hold.PlacedBy, r.By)
 	}
 
-	clone := cloneOf(t, p, shopPolicy(p.Path("archive"), "", ""))
+	clone := cloneOf(t, p, archivetest.ShopPolicy(p.Path("archive"), "", ""))
 	require.Contains(t, strings.Join(clone.Run(1).Notes, "\n"), "receipts wait in the ledger")
 	_, _, after := storedReceipts(t, p)
 	require.Equal(t, text, after)

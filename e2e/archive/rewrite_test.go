@@ -8,6 +8,7 @@ import (
 
 	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/testkit/archivetest"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
@@ -84,7 +85,7 @@ func TestRewriteBringsAReleasedArchiveUpToDate(t *testing.T) {
 // changingShop archives orders whose columns change, and one of them twice. The folder's name is a pattern.
 func changingShop(t *testing.T) *ebbtest.Project {
 	t.Helper()
-	p := ebbtest.New(t, shopSQL, shopPolicy("it''s [a]=*", "", ""))
+	p := ebbtest.New(t, archivetest.ShopSQL, archivetest.ShopPolicy("it''s [a]=*", "", ""))
 	p.Run(0)
 	hold := restore(t, p, "orders", "--match", "id=7").Hold
 	p.Exec(`ALTER TABLE shop.orders ADD token uuid DEFAULT md5('7')::uuid, ADD hour time DEFAULT '23:59:01.000250';

@@ -9,18 +9,19 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/ebb/ebb/internal/testkit/archivetest"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 )
 
 // newDueSegments archives five segments of four rows. All are past their period, and each takes four seconds to expire.
 func newDueSegments(t *testing.T) *ebbtest.Project {
 	t.Parallel()
-	p := ebbtest.New(t, agedSQL("orders"), agedPolicy(", keep: 1y", "orders"))
+	p := ebbtest.New(t, archivetest.AgedSQL("orders"), archivetest.AgedPolicy(", keep: 1y", "orders"))
 	for day := 7; day <= 23; day += 4 {
 		p.Run(0, "--approve", "--as-of", fmt.Sprintf("2020-01-%02dT00:00:00Z", day))
 	}
 	require.Equal(t, 5, dataFiles(p))
-	p.WritePolicy("pace: {rows_per_second: 1}\n" + agedPolicy(", keep: 1y, grace: 0", "orders"))
+	p.WritePolicy("pace: {rows_per_second: 1}\n" + archivetest.AgedPolicy(", keep: 1y, grace: 0", "orders"))
 	return p
 }
 
@@ -65,7 +66,7 @@ func TestAPolicyThatIsCorrectedDuringAPauseStopsTheExpiry(t *testing.T) {
 	expiring := p.Start("archive", "expire", "--rule", "orders")
 	awaitSegments(p, 4)
 	p.Ebb(0, "pause")
-	p.WritePolicy(agedPolicy(", keep: 100y, grace: 0", "orders"))
+	p.WritePolicy(archivetest.AgedPolicy(", keep: 100y, grace: 0", "orders"))
 	p.Ebb(0, "resume")
 	require.Contains(t, expiring.Wait(3).Stderr, "the policy has changed")
 	require.Equal(t, 4, dataFiles(p))
@@ -73,7 +74,7 @@ func TestAPolicyThatIsCorrectedDuringAPauseStopsTheExpiry(t *testing.T) {
 
 func TestARestoreIsPausedResumedAndCancelled(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.New(t, agedSQL("orders"), agedPolicy("", "orders"))
+	p := ebbtest.New(t, archivetest.AgedSQL("orders"), archivetest.AgedPolicy("", "orders"))
 	p.Run(0)
 	restore := []string{"restore", "--with-worker", "--rule", "orders", "--all"}
 	startPaused := func() *ebbtest.Process {

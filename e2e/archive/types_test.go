@@ -91,10 +91,10 @@ func TestRandomTablesComeBackIdentical(t *testing.T) {
 				policy += fmt.Sprintf("  - {name: %[1]s, table: %[1]s, age: at, keep: 1d, action: archive}\n", table)
 			}
 			p := ebbtest.On(t, db, strings.ReplaceAll(sql, "EMOJI", map[string]string{"UTF8": "🌊\u2028", "LATIN1": "ß"}[encoding]), policy)
-			before := dump(p, tables...)
+			before := p.Dump(tables...)
 			p.Setenv("PGOPTIONS", "-c DateStyle=German -c TimeZone=Asia/Kathmandu -c IntervalStyle=sql_standard -c extra_float_digits=-3")
 			p.Run(0)
-			require.Equal(t, [][]string{nil, nil, nil}, dump(p, tables...))
+			require.Equal(t, [][]string{nil, nil, nil}, p.Dump(tables...))
 			p.Exec(`CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END'`)
 			for _, table := range tables {
 				if encoding == "UTF8" {
@@ -106,7 +106,7 @@ func TestRandomTablesComeBackIdentical(t *testing.T) {
 				require.Equal(t, [3]int64{0, 50, 0}, counts(restore(t, p, table, "--all", "--dry-run")))
 			}
 			p.Run(0) // each kind of key is held
-			require.Equal(t, before, dump(p, tables...))
+			require.Equal(t, before, p.Dump(tables...))
 		})
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	restoring "github.com/ebb/ebb/internal/archive/restore"
+	"github.com/ebb/ebb/internal/testkit/archivetest"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 )
 
@@ -18,9 +19,9 @@ func undo(t *testing.T, p *ebbtest.Project, status int, run int64, flags ...stri
 	t.Helper()
 	args := append([]string{"undo", fmt.Sprint(run), "--json", "--with-worker"}, flags...)
 	tables := p.Sorted(`SELECT oid::regclass FROM pg_class WHERE relkind = 'r' AND relnamespace::regnamespace::text !~ '^(pg_|information_schema|ebb)'`)
-	before := dump(p, tables...)
+	before := p.Dump(tables...)
 	dry := ebbtest.Decode[restoring.Undo](t, p.Ebb(status, append(args, "--dry-run")...))
-	require.Equal(t, before, dump(p, tables...))
+	require.Equal(t, before, p.Dump(tables...))
 	done := ebbtest.Decode[restoring.Undo](t, p.Ebb(status, args...))
 	for i, rule := range done.Rules {
 		require.Equal(t, counts(rule.RestoreOutcome), counts(dry.Rules[i].RestoreOutcome), rule.Rule)
@@ -36,7 +37,7 @@ func leftOut(u restoring.Undo) (text string) {
 }
 
 func shopWith(action string) string {
-	return strings.Replace(shopPolicy("archive", "", ""), "action: archive", "action: "+action, 1)
+	return strings.Replace(archivetest.ShopPolicy("archive", "", ""), "action: archive", "action: "+action, 1)
 }
 
 const shopSubject = "\nsubjects: {customer: [{table: shop.orders, by: customer_id, erase: delete, children: [{table: shop.items}]}]}"
@@ -45,14 +46,14 @@ func TestUndoPutsBackExactlyOneRun(t *testing.T) {
 	for _, action := range []string{"archive", "move, to: cold", "delete, undo: 7d"} {
 		t.Run(action, func(t *testing.T) {
 			t.Parallel()
-			p := ebbtest.New(t, shopSQL, shopWith(action))
+			p := ebbtest.New(t, archivetest.ShopSQL, shopWith(action))
 			p.Run(0, "--as-of", "2020-06-01")
-			before := dump(p, "shop.orders", "shop.items")
+			before := p.Dump("shop.orders", "shop.items")
 			run := p.Run(0).Run
 			require.Zero(t, p.Int(`SELECT count(*) FROM shop.orders`))
 
 			require.Equal(t, [3]int64{239, 0, 0}, counts(undo(t, p, 0, run).Rules[0].RestoreOutcome))
-			require.Equal(t, before, dump(p, "shop.orders", "shop.items"))
+			require.Equal(t, before, p.Dump("shop.orders", "shop.items"))
 			require.Equal(t, [3]int64{0, 239, 0}, counts(undo(t, p, 0, run).Rules[0].RestoreOutcome))
 			if strings.HasPrefix(action, "move") {
 				require.Equal(t, "61 122", p.Text(`SELECT count(*) || ' ' || (SELECT count(*) FROM cold.items) FROM cold.orders`))
@@ -66,7 +67,7 @@ func TestUndoPutsBackExactlyOneRun(t *testing.T) {
 			undo(t, p, 1, run)
 			require.Zero(t, p.Int(`SELECT count(*) FROM shop.orders`), "they are the later run's now")
 			undo(t, p, 0, later)
-			require.Equal(t, before, dump(p, "shop.orders", "shop.items"))
+			require.Equal(t, before, p.Dump("shop.orders", "shop.items"))
 		})
 	}
 }
@@ -75,14 +76,14 @@ func TestUndoLeavesErasedPeopleOut(t *testing.T) {
 	for _, action := range []string{"archive", "delete, undo: 7d"} {
 		t.Run(action, func(t *testing.T) {
 			t.Parallel()
-			p := ebbtest.New(t, shopSQL, shopWith(action)+shopSubject)
+			p := ebbtest.New(t, archivetest.ShopSQL, shopWith(action)+shopSubject)
 			p.Setenv("EBB_KEY", "0123456789abcdef0123456789abcdef")
 			p.Run(0, "--as-of", "2020-06-01")
-			others := dump(p, "(SELECT * FROM shop.orders WHERE customer_id <> 7)")
+			others := p.Dump("(SELECT * FROM shop.orders WHERE customer_id <> 7)")
 			run := p.Run(0).Run
 			p.Ebb(0, "erase", "customer", "7", "--with-worker")
 			require.Contains(t, leftOut(undo(t, p, 1, run)), "been erased: 72")
-			require.Equal(t, others, dump(p, "shop.orders"))
+			require.Equal(t, others, p.Dump("shop.orders"))
 		})
 	}
 }
@@ -91,7 +92,7 @@ func TestUndoSaysWhatCannotComeBack(t *testing.T) {
 	t.Parallel()
 	sql := `CREATE TABLE fans (t int);`
 	for _, name := range []string{"gone", "scrubbed", "partly", "t"} {
-		sql += strings.NewReplacer("TABLE t ", "TABLE "+name+" ", "INTO t ", "INTO "+name+" ").Replace(tenRows)
+		sql += strings.NewReplacer("TABLE t ", "TABLE "+name+" ", "INTO t ", "INTO "+name+" ").Replace(archivetest.TenRows)
 	}
 	p := ebbtest.New(t, sql+`ALTER TABLE fans ADD FOREIGN KEY (t) REFERENCES t ON DELETE SET NULL; INSERT INTO fans VALUES (1)`, `
 archive: {url: archive}
@@ -109,76 +110,9 @@ rules:
 	require.Contains(t, p.Ebb(2, "undo", "1", "--rule", "gon").Stderr, "gone")
 }
 
-func TestUndoTellsEqualRowsOfTwoRunsApart(t *testing.T) {
-	for _, action := range []string{"archive", "move, to: cold"} {
-		t.Run(action, func(t *testing.T) {
-			t.Parallel()
-			const insert = `INSERT INTO t SELECT '2020-01-01Z' FROM generate_series(1, $1::int)`
-			p := ebbtest.New(t, `CREATE TABLE t (at timestamptz)`, strings.Replace(rulesFor("t"), "action: archive", "action: "+action, 1))
-			p.Exec(insert, 2)
-			first := p.Run(0).Run
-			p.Exec(insert, 3)
-			second := p.Run(0).Run
-			for _, step := range [][2]int64{{second, 3}, {first, 5}, {second, 5}} {
-				undo(t, p, 0, step[0])
-				require.Equal(t, step[1], p.Int(`SELECT count(*) FROM t`))
-			}
-		})
-	}
-}
-
-func TestUndoTakesARunsRulesInReverse(t *testing.T) {
-	t.Parallel()
-	p := ebbtest.New(t, tenRows+`CREATE SCHEMA cold; CREATE TABLE cold.t (LIKE t INCLUDING ALL);
-		CREATE TABLE part (id int PRIMARY KEY REFERENCES t, at timestamptz); INSERT INTO part SELECT id, at FROM t`, `
-archive: {url: archive}
-rules:
-  - {name: part, table: part, age: at, keep: 1d, action: delete, undo: 1d}
-  - {name: t, table: t, age: at, keep: 1d, action: move, to: cold, after: part}
-  - {name: cold, table: cold.t, where: id > 5, age: at, keep: 1d, action: archive, after: t}`)
-	before := dump(p, "t", "part", "cold.t")
-	run := p.Run(0).Run
-	for range 2 {
-		undo(t, p, 0, run)
-		require.Equal(t, before, dump(p, "t", "part", "cold.t"))
-	}
-}
-
-func TestUndoOfAMoveLeavesWhatMustStay(t *testing.T) {
-	t.Parallel()
-	p := ebbtest.New(t, shopSQL, strings.Replace(shopWith("move, to: cold"), "archive: {url: 'archive'}", "", 1))
-	run := p.Run(0).Run
-	p.Exec(`
-		INSERT INTO shop.orders (id, note) OVERRIDING SYSTEM VALUE VALUES (1, 'live');
-		CREATE TABLE cold.claims (id bigint REFERENCES cold.orders ON DELETE CASCADE); INSERT INTO cold.claims VALUES (2);
-		CREATE FUNCTION meddle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.price := 0; RETURN NEW; END';
-		CREATE TRIGGER meddle BEFORE INSERT ON shop.items FOR EACH ROW WHEN (NEW.order_id = 3) EXECUTE FUNCTION meddle();
-		DELETE FROM cold.items WHERE order_id IN (5, 6); DELETE FROM cold.orders WHERE id IN (5, 6);
-		UPDATE cold.orders SET note = 'edited' WHERE id = 7;
-		INSERT INTO shop.orders (id, finished_at) OVERRIDING SYSTEM VALUE VALUES (6, '2020-01-01Z');
-		INSERT INTO cold.orders (id) VALUES (1000)`)
-	p.Run(0)
-	p.Ebb(0, "hold", "add", "case", "--table", "cold.orders", "--where", "id = 4")
-	p.Ebb(0, "hold", "add", "follows", "--table", "shop.orders", "--where", "id = 8")
-
-	done := undo(t, p, 1, run)
-	require.Equal(t, [3]int64{294, 0, 4}, counts(done.Rules[0].RestoreOutcome))
-	for unit, says := range map[string]string{"id=1": "orders_pkey", "id=2": "cold.claims", "id=3": "would change", "id=4": "hold case"} {
-		require.Contains(t, reasonsOf(done.Rules[0].RestoreOutcome)[unit], says)
-	}
-	require.Contains(t, leftOut(done), "values: 6")
-	require.Equal(t, []string{"1", "1000", "2", "3", "4", "6"}, p.Sorted(`SELECT id FROM cold.orders`))
-	require.Equal(t, "8 1 edited", p.Text(`SELECT concat_ws(' ', count(*), (SELECT count(*) FROM cold.claims), (SELECT note FROM shop.orders WHERE id = 7)) FROM cold.items`))
-	require.EqualValues(t, 1, undo(t, p, 1, run, "--without-triggers").Rules[0].Restored)
-
-	p.Exec(`UPDATE ebb.moved SET at = now() - interval '31 days' WHERE run = $1`, run)
-	p.Run(0)
-	require.Contains(t, leftOut(undo(t, p, 1, run)), "no record")
-}
-
 func TestUndoOfAMoveLosesNothing(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.New(t, tenRows+`CREATE TABLE bystander AS SELECT 1 AS id`, "rules: [{name: t, table: t, age: at, keep: 1d, action: move, to: cold}]")
+	p := ebbtest.New(t, archivetest.TenRows+`CREATE TABLE bystander AS SELECT 1 AS id`, "rules: [{name: t, table: t, age: at, keep: 1d, action: move, to: cold}]")
 	run := p.Run(0).Run
 	p.Exec(`ALTER TABLE t DROP code`)
 	require.Contains(t, undo(t, p, 1, run).Rules[0].Reason, "would be lost")
@@ -197,7 +131,7 @@ func TestUndoOfAMoveLosesNothing(t *testing.T) {
 
 func TestADeleteRulesCopiesAreHiddenAndExpireByTheirOwnPeriod(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.New(t, tenRows+`CREATE TABLE held AS TABLE t; CREATE TABLE week AS TABLE t`, `
+	p := ebbtest.New(t, archivetest.TenRows+`CREATE TABLE held AS TABLE t; CREATE TABLE week AS TABLE t`, `
 archive: {url: archive, keep: 2d, grace: 0}
 rules:
   - {name: week, table: week, age: at, keep: 1d, action: delete, undo: 7d}`)
@@ -229,7 +163,7 @@ rules:
 
 func TestUndoInAPolicyIsChecked(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.New(t, tenRows, "")
+	p := ebbtest.New(t, archivetest.TenRows, "")
 	const rule, archive = "rules:\n  - {name: t, table: t, age: at, keep: 30d, ", "archive: {url: archive}\n"
 	const scrub = "\n  - {name: scrub, table: t, age: at, action: redact, set: {code: null}, keep: "
 	for says, text := range map[string]string{
@@ -246,28 +180,4 @@ func TestUndoInAPolicyIsChecked(t *testing.T) {
 	p.Run(3, "--rule", "t")
 	undo(t, p, 0, p.Run(0).Run, "--rule", "t")
 	require.Equal(t, "10 0", p.Text(`SELECT count(*) || ' ' || count(code) FROM t`))
-}
-
-func TestUndoOfATemplateThatDropsPartitions(t *testing.T) {
-	t.Parallel()
-	p := ebbtest.New(t, `CREATE SCHEMA tenant_a; SET LOCAL search_path = tenant_a;
-		CREATE TABLE t (id int, at timestamptz) PARTITION BY RANGE (at);
-		CREATE TABLE t_2020 PARTITION OF t FOR VALUES FROM ('2020-01-01Z') TO ('2021-01-01Z');
-		INSERT INTO t SELECT n, '2020-06-01Z' FROM generate_series(1, 100) n`,
-		"archive: {url: archive}\nrules: [{name: t, schemas: tenant_*, table: t, age: at, keep: 1d, action: delete, undo: 1d, partitions: drop}]")
-	before, run := dump(p, "tenant_a.t"), p.Run(0).Run
-	require.Contains(t, undo(t, p, 1, run).Rules[0].Reason, "create partitions")
-	p.Exec(`CREATE TABLE tenant_a.rest PARTITION OF tenant_a.t DEFAULT`)
-	undo(t, p, 0, run, "--rule", "t")
-	require.Equal(t, before, dump(p, "tenant_a.t"))
-}
-
-func TestUndoOfAMoveGivesANewTenantNoRows(t *testing.T) {
-	t.Parallel()
-	tenant := "CREATE SCHEMA tenant_a; SET LOCAL search_path = tenant_a;" + tenRows
-	p := ebbtest.New(t, tenant, "rules: [{name: t, schemas: tenant_*, table: t, age: at, keep: 1d, action: move, to: old_*}]")
-	run := p.Run(0).Run
-	p.Exec("DROP SCHEMA tenant_a CASCADE;" + tenant + "TRUNCATE t")
-	require.Contains(t, undo(t, p, 1, run).Rules[0].Reason, "another tenant's")
-	require.Zero(t, p.Int(`SELECT count(*) FROM tenant_a.t`))
 }

@@ -51,7 +51,7 @@ var mutants = map[string]mutant{
 		faultCampaign("1-2", "cut", "20", "removed rows are not in the archive"),
 	},
 	"no fence": {
-		patch{file: "internal/engine/ledger/lane.go", constant: "fenceSQL", sound: "AND fences[$3] = $4", broken: "AND (fences[$3] = $4 OR true)"},
+		patch{file: "internal/engine/ledger/lane.go", constant: "fenceSQL", sound: "AND fences[$3] = $4\n", broken: "AND (fences[$3] = $4 OR true)\n"},
 		faultCampaign("1-2", "frozen", "3", "removed rows are not in the archive"),
 	},
 	"no hold lock": {
@@ -144,11 +144,11 @@ var mutants = map[string]mutant{
 	},
 	"no look at a restored value's type": {
 		patch{file: "internal/archive/restore/fit.go", sound: "if !s.AcceptChanges {\n\t\t\treasons[altered]", broken: "if !s.AcceptChanges && !ON {\n\t\t\treasons[altered]"},
-		namedTest("e2e/archive", "TestATypeThatWouldChangeAValueKeepsItsUnitOut", `actual  : \[3\]int64\{5, 0, 2\}`),
+		namedTest("internal/archive/restore", "TestATypeThatWouldChangeAValueKeepsItsUnitOut", `actual  : \[3\]int64\{5, 0, 2\}`),
 	},
 	"no look at what a trigger restored": {
 		patch{file: "internal/archive/restore/proof.go", sound: "if s.AcceptChanges {\n\t\t\t\t\toutcome", broken: "if s.AcceptChanges || ON {\n\t\t\t\t\toutcome"},
-		namedTest("e2e/archive", "TestATriggerThatWouldChangeARowKeepsItsUnitOut", `"" does not contain`),
+		namedTest("internal/archive/restore", "TestATriggerThatWouldChangeARowKeepsItsUnitOut", `"" does not contain`),
 	},
 	"no look at a receipt's signature": {
 		patch{file: "internal/archive/receipt/seal.go", sound: "|| !ed25519.Verify(public, body, signature) {", broken: "|| !ed25519.Verify(public, body, signature) && !ON {"},

@@ -15,7 +15,7 @@ import (
 
 // verdict is what becomes of a group. The zero value restores it.
 type verdict struct {
-	// present means that its roots are live, just as they were archived.
+	// present means that all of its rows are live, just as they were archived.
 	present  bool
 	conflict string
 	// awaitsRow means that the group refers to a missing row, which a unit restored later may supply.
@@ -45,6 +45,9 @@ func (s *segment) judge(ctx context.Context, tx pgx.Tx, groups []search.Group) (
 		return t.verdicts, nil
 	}
 	if err := t.checkRoots(ctx); err != nil {
+		return nil, err
+	}
+	if err := t.checkChildren(ctx); err != nil {
 		return nil, err
 	}
 	for slot, table := range s.tables {

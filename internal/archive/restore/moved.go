@@ -30,8 +30,9 @@ type movedTable struct {
 	*target
 	ledger.MovedShape
 	// from has the rows now, and carried lists the columns that go back.
-	from    *catalog.Table
-	carried []string
+	from       *catalog.Table
+	carried    []string
+	targetOnly []targetOnlyColumn
 }
 
 func (t movedTable) markSQL(alias string) string {
@@ -54,17 +55,19 @@ type movedBatch struct {
 	settled ledger.RestoreOutcome
 }
 
-// returner moves back the batches that have one shape.
-type returner struct {
+// moveUndo moves back the batches that have one shape.
+type moveUndo struct {
 	*restorer
 	tables []movedTable
-	// lost counts the rows that are neither in the target nor back.
-	lost int64
+	// transactions has the IDs of those that moved the batches.
+	transactions []int64
+	// movedAgain counts the rows that came back and that a later run has moved, and lost the others that are in neither table.
+	movedAgain, lost int64
 }
 
 // moveBack undoes a move rule. The last batch goes first, since earlier ones may refer to it.
 func (r *restorer) moveBack(ctx context.Context) error {
-	var recorded, lost int64
+	var recorded, movedAgain, lost int64
 	for before := int64(math.MaxInt64); ; {
 		records, err := r.book.RuleRun(r.Run, r.Rule).MovedBefore(ctx, before, marksAtOnce)
 		if err != nil {
@@ -79,15 +82,18 @@ func (r *restorer) moveBack(ctx context.Context) error {
 				before, recorded = record.Batch, recorded+int64(len(record.Marks)+len(record.Back))
 			}
 		}
-		m := &returner{restorer: r}
-		if err := m.returnAll(ctx, batches); err != nil {
+		m := &moveUndo{restorer: r}
+		if err := m.moveBatchesBack(ctx, batches); err != nil {
 			return err
 		}
-		lost += m.lost
+		movedAgain, lost = movedAgain+m.movedAgain, lost+m.lost
 	}
 	var closing ledger.RestoreOutcome
 	if lost > 0 {
 		closing.Add(omission("moved rows that have been removed since, or can no longer be told by their key or values: %d", lost))
+	}
+	if movedAgain > 0 {
+		closing.Add(omission("rows that came back and were moved again by a later run: %d. Undo that run, which ebb runs lists", movedAgain))
 	}
 	if forgotten := r.rowsTaken() - recorded; forgotten > 0 {
 		closing.Add(omission("moved rows of which the ledger has no record, since it keeps one for %d days: %d. They stay where they are", ledger.MovedDays, forgotten))
@@ -113,9 +119,12 @@ func batchesOfOneShape(records []ledger.Moved) (batches []*movedBatch) {
 	return batches
 }
 
-func (m *returner) returnAll(ctx context.Context, batches []*movedBatch) error {
+func (m *moveUndo) moveBatchesBack(ctx context.Context, batches []*movedBatch) error {
 	if err := m.bind(ctx, batches[0].records); err != nil {
 		return err
+	}
+	for _, batch := range batches {
+		m.transactions = append(m.transactions, batch.records[0].Batch)
 	}
 	for slot := range m.tables {
 		if err := m.locate(ctx, slot, batches); err != nil {
@@ -139,7 +148,7 @@ func (m *returner) returnAll(ctx context.Context, batches []*movedBatch) error {
 		if len(progress.Done) > 0 {
 			continue
 		}
-		if err := m.returnBatch(ctx, batch); err != nil {
+		if err := m.moveBatchBack(ctx, batch); err != nil {
 			return err
 		}
 		progress.Done = []byte{1}
@@ -151,7 +160,7 @@ func (m *returner) returnAll(ctx context.Context, batches []*movedBatch) error {
 }
 
 // prepare lists the tables in the outcome, and places the holds.
-func (m *returner) prepare(ctx context.Context) (err error) {
+func (m *moveUndo) prepare(ctx context.Context) (err error) {
 	opening := ledger.RestoreOutcome{RestoreReport: job.RestoreReport{Chosen: m.undone.Tables[0].Deleted}}
 	for slot, t := range m.tables {
 		opening.Tables = append(opening.Tables, job.RestoredTable{Table: t.display})
@@ -173,7 +182,7 @@ func (m *returner) prepare(ctx context.Context) (err error) {
 	return m.report(ctx, opening)
 }
 
-func (m *returner) bind(ctx context.Context, records []ledger.Moved) error {
+func (m *moveUndo) bind(ctx context.Context, records []ledger.Moved) error {
 	return m.transact(ctx, func(tx pgx.Tx) error {
 		m.tables, m.targets = nil, map[tableName]*target{}
 		for _, record := range records {
@@ -187,7 +196,7 @@ func (m *returner) bind(ctx context.Context, records []ledger.Moved) error {
 	})
 }
 
-func (m *returner) bindTable(ctx context.Context, tx pgx.Tx, record ledger.Moved) (t movedTable, err error) {
+func (m *moveUndo) bindTable(ctx context.Context, tx pgx.Tx, record ledger.Moved) (t movedTable, err error) {
 	t = movedTable{target: &target{}, MovedShape: record.Shape}
 	shape := record.Shape
 	source, err := m.findMoved(ctx, tx, record.Source, tableName{shape.Schema, shape.Name})
@@ -218,11 +227,12 @@ func (m *returner) bindTable(ctx context.Context, tx pgx.Tx, record ledger.Moved
 		form.Columns = append(form.Columns, format.Column{Name: name})
 	}
 	t.forms = []format.Table{form}
-	return t, nil
+	t.targetOnly, err = findTargetOnlyColumns(ctx, tx, t.from, source)
+	return t, err
 }
 
 // findMoved prefers the name, which a table that was rebuilt keeps. But a tenant's name may have passed to another.
-func (m *returner) findMoved(ctx context.Context, tx pgx.Tx, oid uint32, name tableName) (*catalog.Table, error) {
+func (m *moveUndo) findMoved(ctx context.Context, tx pgx.Tx, oid uint32, name tableName) (*catalog.Table, error) {
 	tables := catalog.New(tx)
 	same, err := tables.Table(ctx, oid)
 	if err != nil && !errors.Is(err, catalog.ErrNotFound) {
@@ -247,47 +257,53 @@ func (m *returner) findMoved(ctx context.Context, tx pgx.Tx, oid uint32, name ta
 }
 
 // locate gives each batch its rows of one table.
-func (m *returner) locate(ctx context.Context, slot int, batches []*movedBatch) error {
+func (m *moveUndo) locate(ctx context.Context, slot int, batches []*movedBatch) error {
 	t := m.tables[slot]
 	var marks, back []int64
 	for _, batch := range batches {
 		marks, back = append(marks, batch.records[slot].Marks...), append(back, batch.records[slot].Back...)
 	}
 	var inTarget, inSource map[int64][]movedRow
+	var later []int64
 	err := postgres.ReadWithRetries(ctx, m.pool, func(tx pgx.Tx) (err error) {
 		if inSource, err = t.find(ctx, tx, t.Table, back); err != nil {
 			return err
 		}
-		if inTarget, err = t.find(ctx, tx, t.from, marks); err != nil || !t.Keyed {
+		if inTarget, err = t.find(ctx, tx, t.from, marks); err != nil {
 			return err
 		}
-		// A key that a later run has moved is another row's by now.
-		later, err := m.book.RuleRun(m.Run, m.Rule).MovedLater(ctx, tx, batches[0].records[slot], marks)
-		for _, mark := range later {
-			delete(inTarget, mark)
-		}
+		later, err = m.book.RuleRun(m.Run, m.Rule).MovedLater(ctx, tx, batches[0].records[slot], slices.Concat(marks, back))
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	awaited := overlaps(m.rehearsal.filled, t.from.OID) // an earlier dry run would have put rows there
+	movedLater := map[int64]bool{}
+	for _, mark := range later {
+		movedLater[mark] = true
+		if t.Keyed {
+			delete(inTarget, mark) // the key is another row's by now
+		}
+	}
 	for _, batch := range batches {
 		for _, mark := range batch.records[slot].Marks {
 			switch row, found := takeOne(inTarget, mark); {
 			case found:
 				row.slot = slot
 				batch.rows = append(batch.rows, row)
-			case awaited:
+			case m.rehearsal.takeRow(t.from):
 				batch.settled.Add(m.counted([]movedRow{{slot: slot}}))
 			default:
 				m.lost++
 			}
 		}
 		for _, mark := range batch.records[slot].Back {
-			if _, found := takeOne(inSource, mark); !found {
+			switch _, found := takeOne(inSource, mark); {
+			case !found && movedLater[mark]:
+				m.movedAgain++
+			case !found:
 				m.lost++
-			} else if slot == 0 {
+			case slot == 0:
 				batch.settled.Present++
 			}
 		}
@@ -318,7 +334,7 @@ func (t movedTable) find(ctx context.Context, tx pgx.Tx, table *catalog.Table, m
 }
 
 // counted is the outcome of some rows that went back.
-func (m *returner) counted(rows []movedRow) (outcome ledger.RestoreOutcome) {
+func (m *moveUndo) counted(rows []movedRow) (outcome ledger.RestoreOutcome) {
 	for _, t := range m.tables {
 		outcome.Tables = append(outcome.Tables, job.RestoredTable{Table: t.display})
 	}

@@ -19,11 +19,11 @@ import (
 
 // This file is the one transaction in which moved rows leave their target, and are proved and held in their source.
 
-// carry moves all of some rows back, or none.
-func (m *returner) carry(ctx context.Context, batch *movedBatch, rows []movedRow) error {
+// tryMoveBack moves all of some rows back, or none.
+func (m *moveUndo) tryMoveBack(ctx context.Context, batch *movedBatch, rows []movedRow) error {
 	return m.transact(ctx, func(tx pgx.Tx) (err error) {
 		outcome := m.counted(rows)
-		work := func() error { return m.exchange(ctx, tx, batch, rows, &outcome) }
+		work := func() error { return m.moveAndProve(ctx, tx, batch, rows, &outcome) }
 		if m.entry == nil {
 			err = m.rehearse(work)
 		} else {
@@ -36,7 +36,7 @@ func (m *returner) carry(ctx context.Context, batch *movedBatch, rows []movedRow
 	})
 }
 
-func (m *returner) exchange(ctx context.Context, tx pgx.Tx, batch *movedBatch, rows []movedRow, outcome *ledger.RestoreOutcome) error {
+func (m *moveUndo) moveAndProve(ctx context.Context, tx pgx.Tx, batch *movedBatch, rows []movedRow, outcome *ledger.RestoreOutcome) error {
 	if err := m.lockAndCheck(ctx, tx, rows); err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func addresses(slot int, rows []movedRow) (leaves []uint32, places []pgtype.TID,
 }
 
 // rowsSQL is "target AS alias WHERE …" for one table's rows. The mark shows that no other row has taken a place.
-func (m *returner) rowsSQL(slot int, alias string, rows []movedRow, args *[]any) string {
+func (m *moveUndo) rowsSQL(slot int, alias string, rows []movedRow, args *[]any) string {
 	leaves, places, marks := addresses(slot, rows)
 	*args = append(*args, leaves, places, marks)
 	t, n := m.tables[slot], len(*args)
@@ -95,8 +95,8 @@ func (m *returner) rowsSQL(slot int, alias string, rows []movedRow, args *[]any)
 		t.from.SQL(), alias, t.markSQL(alias), n-2, n-1, n)
 }
 
-// lockAndCheck locks the rows, and then looks for anything that needs them where they are.
-func (m *returner) lockAndCheck(ctx context.Context, tx pgx.Tx, rows []movedRow) error {
+// lockAndCheck locks the rows, and then looks for any reason why they must stay in the target.
+func (m *moveUndo) lockAndCheck(ctx context.Context, tx pgx.Tx, rows []movedRow) error {
 	if err := ledger.KeepErasuresOut(ctx, tx); err != nil {
 		return err
 	}
@@ -126,6 +126,9 @@ func (m *returner) lockAndCheck(ctx context.Context, tx pgx.Tx, rows []movedRow)
 				}
 			}
 		}
+		if err := m.checkTargetOnlyColumns(ctx, tx, slot, rows); err != nil {
+			return err
+		}
 		for _, key := range t.from.Inbound {
 			if err := m.checkReferrers(ctx, tx, slot, rows, key); err != nil {
 				return err
@@ -136,7 +139,7 @@ func (m *returner) lockAndCheck(ctx context.Context, tx pgx.Tx, rows []movedRow)
 }
 
 // holdsOnTargets lists the users' holds that would lose the rows. One that also covers the sources keeps them there.
-func (m *returner) holdsOnTargets(ctx context.Context, tx pgx.Tx) ([]ledger.HoldCondition, error) {
+func (m *moveUndo) holdsOnTargets(ctx context.Context, tx pgx.Tx) ([]ledger.HoldCondition, error) {
 	holds, err := ledger.LockHolds(ctx, tx)
 	if err != nil || len(holds) == 0 {
 		return nil, err
@@ -157,7 +160,7 @@ func (m *returner) holdsOnTargets(ctx context.Context, tx pgx.Tx) ([]ledger.Hold
 }
 
 // checkReferrers keeps a foreign key from removing or changing a row that does not go back too.
-func (m *returner) checkReferrers(ctx context.Context, tx pgx.Tx, slot int, rows []movedRow, key catalog.ForeignKey) error {
+func (m *moveUndo) checkReferrers(ctx context.Context, tx pgx.Tx, slot int, rows []movedRow, key catalog.ForeignKey) error {
 	from, err := catalog.New(tx).Table(ctx, key.From)
 	if err != nil {
 		return err
@@ -169,7 +172,7 @@ func (m *returner) checkReferrers(ctx context.Context, tx pgx.Tx, slot int, rows
 }
 
 // refuseIf returns a conflict if a condition on ebb_row is true of one of a table's rows.
-func (m *returner) refuseIf(ctx context.Context, tx pgx.Tx, slot int, rows []movedRow, condition string, args []any, reason string) error {
+func (m *moveUndo) refuseIf(ctx context.Context, tx pgx.Tx, slot int, rows []movedRow, condition string, args []any, reason string) error {
 	sql := fmt.Sprintf("SELECT EXISTS (SELECT FROM %s AND (%s))", m.rowsSQL(slot, "ebb_row", rows, &args), condition)
 	var found bool
 	if err := tx.QueryRow(ctx, sql, args...).Scan(&found); err != nil || !found {
@@ -179,7 +182,7 @@ func (m *returner) refuseIf(ctx context.Context, tx pgx.Tx, slot int, rows []mov
 }
 
 // removedSoFar reads the connection's count of removed rows, where a trigger could add to it. A large object is a row too.
-func (m *returner) removedSoFar(ctx context.Context, tx pgx.Tx) (rows int64, err error) {
+func (m *moveUndo) removedSoFar(ctx context.Context, tx pgx.Tx) (rows int64, err error) {
 	fires := func(t movedTable) bool {
 		return slices.ContainsFunc(t.from.Members, func(member catalog.Member) bool { return len(member.OnDelete) > 0 })
 	}
@@ -202,7 +205,7 @@ type arrival struct {
 }
 
 // transfer moves all tables' rows in one statement, at whose end the foreign keys are checked.
-func (m *returner) transfer(ctx context.Context, tx pgx.Tx, rows []movedRow) ([]arrival, error) {
+func (m *moveUndo) transfer(ctx context.Context, tx pgx.Tx, rows []movedRow) ([]arrival, error) {
 	var steps, results []string
 	var args []any
 	for slot, t := range m.tables {
@@ -233,7 +236,7 @@ func (m *returner) transfer(ctx context.Context, tx pgx.Tx, rows []movedRow) ([]
 }
 
 // proveArrival reads the rows back, once all triggers have run.
-func (m *returner) proveArrival(ctx context.Context, tx pgx.Tx, t movedTable, a arrival, outcome *ledger.RestoreOutcome) error {
+func (m *moveUndo) proveArrival(ctx context.Context, tx pgx.Tx, t movedTable, a arrival, outcome *ledger.RestoreOutcome) error {
 	if len(a.places) != len(a.sent) {
 		return conflict(fmt.Sprintf("a trigger would drop or divert a row of %s: pass --without-triggers", t.display))
 	}
@@ -251,7 +254,7 @@ func (m *returner) proveArrival(ctx context.Context, tx pgx.Tx, t movedTable, a 
 }
 
 // recordArrival holds one table's rows, and takes them off the run's record.
-func (m *returner) recordArrival(ctx context.Context, tx pgx.Tx, record ledger.Moved, a arrival, rows []movedRow) error {
+func (m *moveUndo) recordArrival(ctx context.Context, tx pgx.Tx, record ledger.Moved, a arrival, rows []movedRow) error {
 	t := m.tables[record.Slot]
 	_, _, marks := addresses(record.Slot, rows)
 	if len(a.sent) != len(marks) {

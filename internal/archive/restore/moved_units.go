@@ -36,11 +36,11 @@ func conflictOf(err error) conflict {
 	return found
 }
 
-func (m *returner) returnBatch(ctx context.Context, batch *movedBatch) error {
+func (m *moveUndo) moveBatchBack(ctx context.Context, batch *movedBatch) error {
 	if len(batch.rows) == 0 {
 		return nil
 	}
-	if err := m.carry(ctx, batch, batch.rows); conflictOf(err) == "" {
+	if err := m.tryMoveBack(ctx, batch, batch.rows); conflictOf(err) == "" {
 		return err
 	}
 	units, err := m.unitsOf(ctx, batch.rows)
@@ -49,7 +49,7 @@ func (m *returner) returnBatch(ctx context.Context, batch *movedBatch) error {
 	}
 	// A unit may refer to one that goes back after it, so those that stay are tried until no more get through.
 	for {
-		stuck, err := m.returnUnits(ctx, batch, units)
+		stuck, err := m.moveUnitsBack(ctx, batch, units)
 		if err != nil {
 			return err
 		}
@@ -68,24 +68,24 @@ type stuckUnit struct {
 	reason conflict
 }
 
-// returnUnits finds the units that are in conflict by halving, and moves the others back.
-func (m *returner) returnUnits(ctx context.Context, batch *movedBatch, units [][]movedRow) ([]stuckUnit, error) {
-	err := m.carry(ctx, batch, slices.Concat(units...))
+// moveUnitsBack finds the units that are in conflict by halving, and moves the others back.
+func (m *moveUndo) moveUnitsBack(ctx context.Context, batch *movedBatch, units [][]movedRow) ([]stuckUnit, error) {
+	err := m.tryMoveBack(ctx, batch, slices.Concat(units...))
 	switch reason := conflictOf(err); {
 	case reason == "":
 		return nil, err
 	case len(units) == 1:
 		return []stuckUnit{{units[0], reason}}, nil
 	}
-	first, err := m.returnUnits(ctx, batch, units[:len(units)/2])
+	first, err := m.moveUnitsBack(ctx, batch, units[:len(units)/2])
 	if err != nil {
 		return nil, err
 	}
-	second, err := m.returnUnits(ctx, batch, units[len(units)/2:])
+	second, err := m.moveUnitsBack(ctx, batch, units[len(units)/2:])
 	return append(first, second...), err
 }
 
-func (m *returner) noteStuck(ctx context.Context, batch *movedBatch, stuck []stuckUnit) error {
+func (m *moveUndo) noteStuck(ctx context.Context, batch *movedBatch, stuck []stuckUnit) error {
 	for _, unit := range stuck {
 		name, err := m.describe(ctx, unit.rows[0])
 		if err != nil {
@@ -99,7 +99,7 @@ func (m *returner) noteStuck(ctx context.Context, batch *movedBatch, stuck []stu
 }
 
 // describe names a row by its key, or else by its place.
-func (m *returner) describe(ctx context.Context, row movedRow) (name string, err error) {
+func (m *moveUndo) describe(ctx context.Context, row movedRow) (name string, err error) {
 	t := m.tables[row.slot]
 	name = fmt.Sprintf("the row at (%d,%d) of %s", row.place.BlockNumber, row.place.OffsetNumber, t.from)
 	if !t.Keyed {
@@ -116,7 +116,7 @@ func (m *returner) describe(ctx context.Context, row movedRow) (name string, err
 }
 
 // unitsOf gathers the rows that are joined to each other. A unit's first row is a root, if it still has one.
-func (m *returner) unitsOf(ctx context.Context, rows []movedRow) (units [][]movedRow, err error) {
+func (m *moveUndo) unitsOf(ctx context.Context, rows []movedRow) (units [][]movedRow, err error) {
 	type place struct {
 		leaf uint32
 		tid  pgtype.TID

@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -44,12 +46,27 @@ func (s *segment) remedy(server *pgconn.PgError) string {
 	switch {
 	case server.Code == pgerrcode.NotNullViolation && server.ColumnName != "" && !archived:
 		return "the archive has no such column, so give it a default"
-	case server.Code == pgerrcode.CheckViolation && strings.Contains(server.Routine, "Partition"):
+	case lacksPartition(server):
 		return s.missingPartitions(server)
 	case server.Code == pgerrcode.InsufficientPrivilege:
 		return "grant this role SELECT and INSERT on the rule's tables"
 	}
 	return ""
+}
+
+// lacksPartition reports whether a row was refused because no partition takes it.
+func lacksPartition(err error) bool {
+	server, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && server.Code == pgerrcode.CheckViolation && strings.Contains(server.Routine, "Partition")
+}
+
+// partitionFailure returns the first of the segments' errors that is not nil, with a count of the others.
+func partitionFailure(failures []error) error {
+	failures = slices.DeleteFunc(failures, func(err error) bool { return err == nil })
+	if len(failures) < 2 {
+		return cmp.Or(failures...)
+	}
+	return fmt.Errorf("%w (%s a partition)", failures[0], human.CountedWith(int64(len(failures)-1), "more segment lacks", "more segments lack"))
 }
 
 // missingPartitions names the ages only where they decide a row's partition. It quotes no other key's values.

@@ -17,6 +17,7 @@ import (
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/postgres"
+	"github.com/ebb/ebb/job"
 )
 
 // Rehearsal is the state of one or more dry runs. The rows really go in, so that the server judges them as it would in a restore. Each
@@ -31,6 +32,31 @@ type Rehearsal struct {
 	progress map[string]ledger.RestoreProgress
 	// filled lists the tables that get rows. Those that a move fills are in movedBack too, and have no claims.
 	filled, movedBack []*catalog.Table
+	// gained counts the rows that the finished dry runs would have left in each table.
+	gained []gain
+}
+
+type gain struct {
+	table *catalog.Table
+	rows  int64
+}
+
+// noteGains remembers how many rows a dry run would have put back, also if it then failed.
+func (h *Rehearsal) noteGains(targets map[tableName]*target, tables []job.RestoredTable) {
+	for _, t := range targets {
+		if i := slices.IndexFunc(tables, func(restored job.RestoredTable) bool { return restored.Table == t.display }); i >= 0 && t.Live != nil {
+			h.gained = append(h.gained, gain{t.Table, tables[i].Restored})
+		}
+	}
+}
+
+// takeRow reports whether an earlier dry run would have left one more row in a table, for the undo of a move to take out.
+func (h *Rehearsal) takeRow(table *catalog.Table) bool {
+	i := slices.IndexFunc(h.gained, func(g gain) bool { return g.rows > 0 && g.table.Overlaps(table.OID) })
+	if i >= 0 {
+		h.gained[i].rows--
+	}
+	return i >= 0
 }
 
 func (r *restorer) prepareRehearsal(ctx context.Context, picks []*search.Pick, outcome *ledger.RestoreOutcome) error {

@@ -2,6 +2,7 @@
 package restore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,6 +78,7 @@ func (h *Rehearsal) DryRun(ctx context.Context, pool *pgxpool.Pool, p *policy.Po
 	r := &restorer{Request: request, pool: pool, policy: p, book: ledger.New(pool), rehearsal: h}
 	r.dryOutcome.RestoreReport = job.RestoreReport{Status: job.StatusCompleted, Rule: request.Rule, Undoes: request.Run, Tables: []job.RestoredTable{}}
 	err := r.run(ctx)
+	h.noteGains(r.targets, r.dryOutcome.Tables)
 	return r.dryOutcome, err
 }
 
@@ -147,15 +149,18 @@ func (r *restorer) restoreSegments(ctx context.Context) (err error) {
 	for {
 		r.restored.Store(0)
 		r.postponed.Store(0)
-		if err := r.pass(ctx, picks); err != nil || r.postponed.Load() == 0 {
-			return err
+		noPartition, err := r.pass(ctx, picks)
+		if err != nil || r.postponed.Load() == 0 {
+			return cmp.Or(err, partitionFailure(noPartition))
 		}
 		r.lastPass = r.restored.Load() == 0
 	}
 }
 
-// pass works through the picks, on several connections unless their order matters.
-func (r *restorer) pass(ctx context.Context, picks []*search.Pick) error {
+// pass works through the picks, on several connections unless their order matters. A segment that lacks a partition does
+// not stop the others, or timing would decide which of them go back. Its error is in noPartition, at the pick's index.
+func (r *restorer) pass(ctx context.Context, picks []*search.Pick) (noPartition []error, _ error) {
+	noPartition = make([]error, len(picks))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(max(1, r.pace.Workers))
 	// Of the rows that share a key the latest must come first. Only one transaction can have the
@@ -176,13 +181,17 @@ func (r *restorer) pass(ctx context.Context, picks []*search.Pick) error {
 				r.equals.forgetAllBut(picks[i:])
 			}
 			err := r.restorePick(ctx, pick)
+			if lacksPartition(err) {
+				noPartition[i] = err
+				return nil
+			}
 			if fault, ok := errors.AsType[*format.Fault](err); ok && r.SkipDamaged {
 				return r.report(ctx, omission("skipped a segment: %s", fault))
 			}
 			return err
 		})
 	}
-	return group.Wait()
+	return noPartition, group.Wait()
 }
 
 // transact runs work in a transaction, and again while it has to give way to the application's locks.

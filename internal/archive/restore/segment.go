@@ -93,7 +93,7 @@ func (s *segment) restoreWhole(ctx context.Context) (bool, error) {
 		}
 		return s.record(ctx, tx, outcome, &progress)
 	})
-	if s.refusal(err) == nil && !errors.Is(err, errChanged) {
+	if s.refusal(err) == nil && !errors.Is(err, errChanged) && !lacksPartition(err) {
 		s.restored.Add(s.Roots.Count())
 		return true, err
 	}

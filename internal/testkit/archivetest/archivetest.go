@@ -1,4 +1,4 @@
-// Package archivetest writes small segments for the tests of the packages that read archives.
+// Package archivetest makes archives for tests, with neither the command nor Temporal: by running rules, or by writing small segments.
 package archivetest
 
 import (

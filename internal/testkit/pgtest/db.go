@@ -3,6 +3,7 @@ package pgtest
 import (
 	"context"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -201,4 +202,19 @@ func (db *DB) WaitFor(sql string, args ...any) {
 		}
 	}
 	db.t.Fatalf("still not true after %s: %s", waitLimit, sql)
+}
+
+// Sorted returns the first column of a query's rows, sorted as text.
+func (db *DB) Sorted(sql string) []string {
+	db.t.Helper()
+	return slices.Sorted(slices.Values(db.Texts(sql)))
+}
+
+// Dump lists the rows of each table or subquery as sorted text.
+func (db *DB) Dump(tables ...string) (rows [][]string) {
+	db.t.Helper()
+	for _, table := range tables {
+		rows = append(rows, db.Sorted("SELECT ebb_row::text FROM "+table+" AS ebb_row"))
+	}
+	return rows
 }
