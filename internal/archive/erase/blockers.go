@@ -8,20 +8,6 @@ import (
 	"github.com/ebb/ebb/internal/archive/upkeep"
 )
 
-// withChildren adds to each hold's rows all that hangs on them.
-func (v *verdict) withChildren(ctx context.Context, holds []upkeep.Held) error {
-	for _, held := range holds {
-		for _, join := range v.segment.Joins {
-			children, err := v.contents.ChildrenOf(ctx, join, held.Rows[v.segment.SlotOf(join.Parent)])
-			if err != nil {
-				return err
-			}
-			rowSets(held.Rows).add(join.Table, children)
-		}
-	}
-	return nil
-}
-
 // heldAmong returns those of a table's rows that a hold keeps, and waits for it.
 func (v *verdict) heldAmong(holds []upkeep.Held, slot int, rows format.RowSet) (kept format.RowSet) {
 	for _, held := range holds {

@@ -13,8 +13,8 @@ import (
 // decide fills in what changes in the segment, and counts that as done and the rest as left.
 func (v *verdict) decide(ctx context.Context, holds upkeep.Holds, edit *archive.Edit, done, left *tally) error {
 	held, err := holds.In(ctx, v.segment.Manifest)
-	if err == nil {
-		err = v.withChildren(ctx, held)
+	for i := 0; err == nil && i < len(held); i++ {
+		err = v.contents.AddDescendants(ctx, held[i].Rows)
 	}
 	if err == nil {
 		err = v.heedBlockers(ctx, held)

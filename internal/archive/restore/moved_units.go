@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -121,15 +122,11 @@ func (m *moveUndo) unitsOf(ctx context.Context, rows []movedRow) (units [][]move
 		leaf uint32
 		tid  pgtype.TID
 	}
-	numbers, leader := map[place]int{}, make([]int, len(rows))
+	numbers := map[place]int{}
+	var joined search.DisjointSets
 	for n, row := range rows {
-		numbers[place{row.leaf, row.place}], leader[n] = n, n
-	}
-	find := func(n int) int {
-		for ; leader[n] != n; n = leader[n] {
-			leader[n] = leader[leader[n]]
-		}
-		return n
+		numbers[place{row.leaf, row.place}] = n
+		joined.Add()
 	}
 	err = m.transact(ctx, func(tx pgx.Tx) error {
 		for slot, t := range m.tables {
@@ -144,8 +141,7 @@ func (m *moveUndo) unitsOf(ctx context.Context, rows []movedRow) (units [][]move
 				pairs, _ := tx.Query(ctx, sql, args...)
 				var child, parent place
 				_, err := pgx.ForEachRow(pairs, []any{&child.leaf, &child.tid, &parent.leaf, &parent.tid}, func() error {
-					a, b := find(numbers[child]), find(numbers[parent])
-					leader[max(a, b)] = min(a, b)
+					joined.Join(numbers[child], numbers[parent])
 					return nil
 				})
 				if err != nil {
@@ -155,9 +151,10 @@ func (m *moveUndo) unitsOf(ctx context.Context, rows []movedRow) (units [][]move
 		}
 		return nil
 	})
-	byLeader := make([][]movedRow, len(rows))
+	byFirstRow := make([][]movedRow, len(rows))
 	for n, row := range rows {
-		byLeader[find(n)] = append(byLeader[find(n)], row)
+		first := joined.First(n)
+		byFirstRow[first] = append(byFirstRow[first], row)
 	}
-	return slices.DeleteFunc(byLeader, func(unit []movedRow) bool { return unit == nil }), err
+	return slices.DeleteFunc(byFirstRow, func(unit []movedRow) bool { return unit == nil }), err
 }

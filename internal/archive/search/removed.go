@@ -41,15 +41,15 @@ func (r *Reader) FindRemoved(ctx context.Context, s *Segment) (removed [][]byte,
 	if err != nil {
 		return nil, false, err
 	}
-	live, err := c.link(ctx, stayed)
+	live, err := c.walk(ctx, stayed)
 	if err != nil {
 		return nil, false, err
 	}
-	gone, err := c.link(ctx, roots.Without(stayed))
+	gone, err := c.walk(ctx, roots.Without(stayed))
 	if err != nil {
 		return nil, false, err
 	}
-	liveRows, goneRows := live.rowsOf(s.Manifest), gone.rowsOf(s.Manifest)
+	liveRows, goneRows := live.rows(), gone.rows()
 	for slot := range s.Tables {
 		removed = append(removed, s.offered(slot).Without(liveRows[slot]).With(goneRows[slot]))
 	}

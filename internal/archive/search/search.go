@@ -82,19 +82,19 @@ func (r *Reader) unitsOf(ctx context.Context, pick *Pick) (units []Unit, err err
 	if err := r.scanAges(ctx, pick.Segment, c.files[0], pick.Roots, func(n int, age time.Time) { ages[n] = age }); err != nil {
 		return nil, err
 	}
-	l, err := c.link(ctx, pick.Roots)
+	tree, err := c.walk(ctx, pick.Roots)
 	if err != nil {
 		return nil, err
 	}
 	values := make([][][][]byte, len(pick.Tables))
-	for slot, rows := range l.rowsOf(pick.Manifest) {
+	for slot, rows := range tree.rows() {
 		if values[slot], err = c.Read(ctx, slot, rows); err != nil {
 			return nil, err
 		}
 	}
 	for root := range pick.Roots.All() {
 		unit := Unit{Rule: pick.Rule, Segment: pick.Manifest.Segment, Age: ages[root], Root: Row{&pick.Tables[0], values[0][root]}}
-		for _, place := range l.below(pick.Manifest, root) {
+		for _, place := range tree.below(root) {
 			unit.Children = append(unit.Children, Row{&pick.Tables[place.Slot], values[place.Slot][place.Row]})
 		}
 		units = append(units, unit)
