@@ -23,7 +23,7 @@ var errUnproved = errors.New("a removed row is not in the archive")
 // Delete removes a written segment's units from the database, and then settles the segment.
 // A transaction commits only if each row that it removed equals one that this call read back.
 func (a *Archiver) Delete(ctx context.Context, w *purge.Worker, name string) error {
-	if waits, err := a.leaveToDrop(ctx, w); waits || err != nil {
+	if waits, err := a.deferToDrop(ctx, w); waits || err != nil {
 		return err
 	}
 	segment, err := a.files.book.Segment(ctx, name)
@@ -60,7 +60,7 @@ func (a *Archiver) deleteUnits(ctx context.Context, w *purge.Worker, segment led
 	if err := a.files.MarkOwned(ctx); err != nil {
 		return err
 	}
-	if _, err := a.files.standingAfterTakeOver(ctx); err != nil {
+	if _, err := a.files.standingUnlessTakingOver(ctx); err != nil {
 		return err
 	}
 	d := &deletion{worker: w, segment: segment}

@@ -69,7 +69,7 @@ func (r *Reader) OrphanHolds(ctx context.Context) ([]ledger.HoldRecord, error) {
 	}), err
 }
 
-// RecordHolds makes the archive's record of holds agree with the ledger, and leaves orphans alone.
+// RecordHolds makes the archive's record of holds agree with the ledger, and keeps the records that the ledger lacks.
 // It does not begin an archive that has no owner yet.
 func (w *Writer) RecordHolds(ctx context.Context) error {
 	marked, err := w.marker(ctx)
@@ -109,15 +109,15 @@ func (w *Writer) RecordHolds(ctx context.Context) error {
 			return err
 		}
 	}
-	return w.changeHolds(ctx, changes)
+	return w.storeHoldRecords(ctx, changes)
 }
 
 // ForgetHold removes the record of a hold.
 func (w *Writer) ForgetHold(ctx context.Context, name string) error {
-	return w.changeHolds(ctx, map[string][]byte{holdKey(name): nil})
+	return w.storeHoldRecords(ctx, map[string][]byte{holdKey(name): nil})
 }
 
-func (w *Writer) changeHolds(ctx context.Context, changes map[string][]byte) error {
+func (w *Writer) storeHoldRecords(ctx context.Context, changes map[string][]byte) error {
 	if len(changes) == 0 {
 		return nil
 	}

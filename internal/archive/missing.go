@@ -67,25 +67,26 @@ func (r *Reader) Compare(ctx context.Context, rule string) (c Comparison, err er
 	return c, nil
 }
 
-// checkUnmarked tells a new archive, or one that has only lost its marker, from one that is missing.
-func (r *Reader) checkUnmarked(ctx context.Context, own ledger.Standing) error {
+// checkWithoutMarker accepts a new archive, or one that has only lost its marker. It refuses one that is missing.
+func (r *Reader) checkWithoutMarker(ctx context.Context, own ledger.Standing) error {
 	c, err := r.Compare(ctx, "")
 	switch {
 	case err != nil:
 		return err
 	case len(c.Present) == 0:
-		if err := r.refuseAbsent(c); err != nil {
+		if err := r.refuseLostSegments(c); err != nil {
 			return err
 		}
-		return r.refuseAway(ctx)
+		return r.refuseLostHolds(ctx)
 	case own.Home != own.Database:
 		return r.refuseCopy()
 	}
 	return nil
 }
 
-// refuseAway keeps a copied ledger from beginning an archive anew that had no segment, but may have had holds.
-func (r *Reader) refuseAway(ctx context.Context) error {
+// refuseLostHolds refuses an empty folder where a copied ledger once wrote receipts. The archive that was there had
+// no segments, but it may record holds that were placed after the copy was made.
+func (r *Reader) refuseLostHolds(ctx context.Context) error {
 	chain, err := r.book.Chain(ctx, r.Store.URL())
 	if err != nil || chain.Number == 0 {
 		return err
@@ -100,7 +101,7 @@ func (r *Reader) refuseAway(ctx context.Context) error {
 		"mount the volume, bring the files back or correct archive.url, or, to go on without them, run ebb archive reindex --start-afresh", r.Store.URL())}
 }
 
-func (r *Reader) refuseAbsent(c Comparison) error {
+func (r *Reader) refuseLostSegments(c Comparison) error {
 	lost := slices.DeleteFunc(slices.Clone(c.Absent), func(s ledger.Segment) bool { return !s.HasRemovals() })
 	if len(lost) == 0 {
 		return nil
@@ -116,7 +117,7 @@ func (r *Reader) CheckInStep(ctx context.Context, rule string) error {
 	if err := r.CheckOwner(ctx); err != nil {
 		return err
 	}
-	own, err := r.standingAfterTakeOver(ctx)
+	own, err := r.standingUnlessTakingOver(ctx)
 	if err != nil {
 		return err
 	}
@@ -135,11 +136,11 @@ func (r *Reader) CheckInStep(ctx context.Context, rule string) error {
 			return r.refuseBehind()
 		}
 	}
-	return r.refuseAbsent(c)
+	return r.refuseLostSegments(c)
 }
 
-// standingAfterTakeOver refuses while a take-over is open, since that judges copies by the rows that are still live.
-func (r *Reader) standingAfterTakeOver(ctx context.Context) (ledger.Standing, error) {
+// standingUnlessTakingOver refuses while a take-over is open. That compares archived rows with live ones, so none may go meanwhile.
+func (r *Reader) standingUnlessTakingOver(ctx context.Context) (ledger.Standing, error) {
 	own, err := r.book.Standing(ctx)
 	if err == nil && slices.Contains(own.TakingOver, r.Store.URL()) {
 		err = notOwner{error: fmt.Errorf("the take-over of the archive at %s has not ended: run ebb archive reindex --take-over again", r.Store.URL())}

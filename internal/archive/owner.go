@@ -20,8 +20,8 @@ const OwnerKey = "_owner.json"
 // notOwner is the refusal of an archive whose marker does not name this ledger as it is.
 type notOwner struct {
 	error
-	// kin means that the owner is another state or copy of this ledger.
-	kin bool
+	// sameLedger means that the owner is a copy of this ledger, or this ledger at another time.
+	sameLedger bool
 	// former means that the marker names an identity which this ledger has already given up.
 	former bool
 	// elsewhere means that only the database's address is new.
@@ -43,19 +43,20 @@ func (r *Reader) CheckOwner(ctx context.Context) error {
 	return r.checkMarker(ctx, marked)
 }
 
-// checkMarker takes a marker that has been read. That is written after the ledger and read before it, so it never seems ahead of its own ledger.
+// checkMarker compares a marker, which may be nil, with the ledger. The marker is written after the ledger
+// and read before it, so a run that is at work cannot make it seem ahead.
 func (r *Reader) checkMarker(ctx context.Context, marked *ledger.Owner) error {
 	own, err := r.book.Standing(ctx)
 	if err != nil {
 		return err
 	}
 	if marked == nil {
-		return r.checkUnmarked(ctx, own)
+		return r.checkWithoutMarker(ctx, own)
 	}
 	switch {
 	case marked.Ledger != own.Ledger:
 		former := slices.Contains(own.FormerIDs, marked.Ledger)
-		return notOwner{kin: former, former: former, error: fmt.Errorf(
+		return notOwner{sameLedger: former, former: former, error: fmt.Errorf(
 			"the archive at %s belongs to another database's ledger (%s): give this database an archive.url of its own, "+
 				"or, if it has taken that one's place or lost its ledger, run ebb archive reindex --take-over", r.Store.URL(), marked.Ledger)}
 	case cmp.Or(marked.Database, own.Home) != own.Database: // a released marker names no database
@@ -63,7 +64,7 @@ func (r *Reader) checkMarker(ctx context.Context, marked *ledger.Owner) error {
 	case marked.Generation > own.Generation:
 		return r.refuseBehind()
 	case !own.Standby && !marked.Reach.Admits(own.Reach): // a standby can change nothing
-		return notOwner{kin: true, elsewhere: true, error: fmt.Errorf("the archive at %s knows its database as %s, so the one at %s may be a clone: "+
+		return notOwner{sameLedger: true, elsewhere: true, error: fmt.Errorf("the archive at %s knows its database as %s, so the one at %s may be a clone: "+
 			"if it is, give it an archive.url of its own; if it is the original, or has taken its place in a failover, run ebb archive reindex --take-over",
 			r.Store.URL(), marked.Reach.Latest(), own.Reach.Latest())}
 	}
@@ -71,13 +72,13 @@ func (r *Reader) checkMarker(ctx context.Context, marked *ledger.Owner) error {
 }
 
 func (r *Reader) refuseCopy() error {
-	return notOwner{kin: true, error: fmt.Errorf("the archive at %s belongs to another database, from which this one's ledger was copied: "+
+	return notOwner{sameLedger: true, error: fmt.Errorf("the archive at %s belongs to another database, from which this one's ledger was copied: "+
 		"give this one an empty archive.url of its own; or, if these files are its own copy, or it has taken the original's place, "+
 		"as after pg_upgrade or a restore, run ebb archive reindex --take-over", r.Store.URL())}
 }
 
 func (r *Reader) refuseBehind() error {
-	return notOwner{kin: true, error: fmt.Errorf("the archive at %s is ahead of this ledger, so this database is a copy, was restored, "+
+	return notOwner{sameLedger: true, error: fmt.Errorf("the archive at %s is ahead of this ledger, so this database is a copy, was restored, "+
 		"or lost its last commits in a failover: give it an archive.url of its own, or, if it has taken the original's place, "+
 		"run ebb archive reindex --take-over", r.Store.URL())}
 }
@@ -141,12 +142,12 @@ func (w *Writer) TakeOwnership(ctx context.Context, takeOver bool) (changed bool
 	entries, err := w.book.Segments(ctx, nil)
 	switch {
 	case err != nil:
-	case isForeign && !takeOver && (foreign.kin || len(entries) > 0):
+	case isForeign && !takeOver && (foreign.sameLedger || len(entries) > 0):
 		err = refusal
-	case takeOver && (foreign.kin || !isForeign && len(entries) > 0):
-		err = w.book.BeginTakeOver(ctx, w.Store.URL(), foreign.kin && !foreign.former)
+	case takeOver && (foreign.sameLedger || !isForeign && len(entries) > 0):
+		err = w.book.BeginTakeOver(ctx, w.Store.URL(), foreign.sameLedger && !foreign.former)
 	case isForeign:
-		err = w.forgetOwn(ctx, entries)
+		err = w.forgetSegments(ctx, entries)
 	}
 	if err != nil {
 		return false, err
@@ -157,8 +158,8 @@ func (w *Writer) TakeOwnership(ctx context.Context, takeOver bool) (changed bool
 	return isForeign, w.mark(ctx, marked)
 }
 
-// forgetOwn drops what the ledger knows of this archive, since a stranger has worked on it.
-func (w *Writer) forgetOwn(ctx context.Context, entries []ledger.Segment) error {
+// forgetSegments drops what the ledger knows of this archive, since another ledger has worked on it.
+func (w *Writer) forgetSegments(ctx context.Context, entries []ledger.Segment) error {
 	var stale []string
 	for _, entry := range entries {
 		if entry.Archive == w.Store.URL() {
@@ -168,7 +169,7 @@ func (w *Writer) forgetOwn(ctx context.Context, entries []ledger.Segment) error 
 	return w.book.ForgetSegments(ctx, stale...)
 }
 
-// IsOwner reports whether the ledger accounts for the archive, under whatever address. Any does for one that has no owner yet.
+// IsOwner reports whether the ledger accounts for the archive, even if the database's address has changed. It is true of an archive with no owner yet.
 func (r *Reader) IsOwner(ctx context.Context) (bool, error) {
 	err := r.CheckOwner(ctx)
 	if refusal, refused := errors.AsType[notOwner](err); refused {

@@ -41,15 +41,15 @@ func dropStateOf(cursor *purge.Cursor) dropState {
 	return noDrop // a written segment is then an earlier partition's, whose drop was refused
 }
 
-// skipDrop ends the stretch of a partition that gave no segment. It is dropped with the empty ones, after the last pass.
+// skipDrop ends the stretch of a partition that had no row to archive. It is dropped with the empty ones, after the last pass.
 func skipDrop(ctx context.Context, w *purge.Worker, cursor *purge.Cursor) error {
 	cursor.Done = true
 	return w.Save(ctx, cursor, ledger.Counts{})
 }
 
-// leaveToDrop reports whether the lane's written segments belong to a partition that goes whole, and
+// deferToDrop reports whether the lane's written segments belong to a partition that goes whole, and
 // drops it once all are written. The next Write settles them.
-func (a *Archiver) leaveToDrop(ctx context.Context, w *purge.Worker) (bool, error) {
+func (a *Archiver) deferToDrop(ctx context.Context, w *purge.Worker) (bool, error) {
 	if !w.Rule.DropPartitions {
 		return false, nil
 	}

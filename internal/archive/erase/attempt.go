@@ -116,12 +116,12 @@ func (a *eraser) rounds(ctx context.Context) (err error) {
 			return err
 		}
 		a.subject = bound
-		if err := a.crossTables(ctx); err != nil {
+		if err := a.eraseFromTables(ctx); err != nil {
 			return err
 		}
 		if a.archive != nil {
-			a.takeKeys()
-			if err := a.crossArchive(ctx); err != nil {
+			a.loadParentKeys()
+			if err := a.eraseFromArchive(ctx); err != nil {
 				return err
 			}
 		}

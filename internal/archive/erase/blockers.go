@@ -23,8 +23,8 @@ func (v *verdict) heldAmong(holds []upkeep.Held, slot int, rows format.RowSet) (
 	return kept
 }
 
-// heedBlockers leaves only the units that can go whole, and leave no row without its parent.
-func (v *verdict) heedBlockers(ctx context.Context, holds []upkeep.Held) error {
+// dropBlockedUnits keeps only the units that can go whole and leave no row without its parent.
+func (v *verdict) dropBlockedUnits(ctx context.Context, holds []upkeep.Held) error {
 	for {
 		var dropped int64
 		for _, unit := range v.units {
@@ -37,7 +37,7 @@ func (v *verdict) heedBlockers(ctx context.Context, holds []upkeep.Held) error {
 		if dropped == 0 {
 			return nil
 		}
-		if err := v.grow(ctx); err != nil {
+		if err := v.collectUnits(ctx); err != nil {
 			return err
 		}
 	}
@@ -76,7 +76,7 @@ func (v *verdict) stayingChildren(ctx context.Context, b *branch, join format.Jo
 		return v.unlisted(b, join, children), err
 	}
 	blocked, err := v.blocked(ctx, b.below[i], holds)
-	blocked = blocked.With(v.unlisted(b, join, b.below[i].passedOver))
+	blocked = blocked.With(v.unlisted(b, join, b.below[i].filteredOut))
 	key := b.archived.Key
 	if err != nil || len(key) > 0 && !slices.ContainsFunc(key, func(name string) bool { return !slices.Contains(join.ParentColumns, name) }) {
 		return blocked, err

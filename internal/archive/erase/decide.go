@@ -17,7 +17,7 @@ func (v *verdict) decide(ctx context.Context, holds upkeep.Holds, edit *archive.
 		err = v.contents.AddDescendants(ctx, held[i].Rows)
 	}
 	if err == nil {
-		err = v.heedBlockers(ctx, held)
+		err = v.dropBlockedUnits(ctx, held)
 	}
 	if err != nil {
 		return err

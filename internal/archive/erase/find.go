@@ -13,7 +13,7 @@ import (
 )
 
 // find returns the archived rows that a lookup picks, and notes whose they are.
-func (v *verdict) find(ctx context.Context, f form, by *lookup) (rows format.RowSet, err error) {
+func (v *verdict) find(ctx context.Context, f tableMatch, by *lookup) (rows format.RowSet, err error) {
 	if len(by.values) == 0 {
 		return nil, nil
 	}
@@ -21,7 +21,7 @@ func (v *verdict) find(ctx context.Context, f form, by *lookup) (rows format.Row
 	if by.columns != nil {
 		needed = by.columns
 	}
-	if err := f.checkTraced(needed); err != nil {
+	if err := f.checkNotRenamed(needed); err != nil {
 		return nil, err
 	}
 	had, places := f.placesOf(needed)
@@ -62,7 +62,7 @@ func (v *verdict) find(ctx context.Context, f form, by *lookup) (rows format.Row
 }
 
 // findByText reads only the compared columns, and no file at all where the manifest's bounds rule the values out.
-func (v *verdict) findByText(ctx context.Context, f form, by *lookup, places []int, see func(row, value int)) error {
+func (v *verdict) findByText(ctx context.Context, f tableMatch, by *lookup, places []int, see func(row, value int)) error {
 	bounds, bounded := f.archived.Bounds[f.archived.Columns[places[0]].Name]
 	keyer, wanted := format.NewKeyer(f.archived, places), map[string]int{}
 	texts := make([][]byte, len(places))
@@ -93,7 +93,7 @@ func (v *verdict) findByText(ctx context.Context, f form, by *lookup, places []i
 	})
 }
 
-func (v *verdict) findByServer(ctx context.Context, f form, by *lookup, columns []string, see func(row, value int)) error {
+func (v *verdict) findByServer(ctx context.Context, f tableMatch, by *lookup, columns []string, see func(row, value int)) error {
 	return v.evaluate(ctx, f, columns, format.AllRows(f.archived.Rows), func(tx pgx.Tx, from string, args []any, numbers []int) error {
 		if err := by.supply(ctx, tx); err != nil {
 			return err
@@ -113,12 +113,12 @@ func (v *verdict) findByServer(ctx context.Context, f form, by *lookup, columns 
 }
 
 // narrow returns those of a child's joined rows that its where picks.
-func (v *verdict) narrow(ctx context.Context, f form, l *link, joined format.RowSet) (rows format.RowSet, err error) {
+func (v *verdict) narrow(ctx context.Context, f tableMatch, l *link, joined format.RowSet) (rows format.RowSet, err error) {
 	if l.Where == nil || joined.Count() == 0 {
 		return joined, nil
 	}
 	needed := append(mentions(f.live, l.Where.SQL), l.columns...)
-	if err := f.checkTraced(needed); err != nil {
+	if err := f.checkNotRenamed(needed); err != nil {
 		return nil, err
 	}
 	err = v.evaluate(ctx, f, slices.Compact(slices.Sorted(slices.Values(needed))), joined, func(tx pgx.Tx, from string, args []any, numbers []int) error {

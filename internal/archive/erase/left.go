@@ -55,7 +55,7 @@ func (a *eraser) explain(ctx context.Context, tx pgx.Tx, st *step, holds []ledge
 		for _, table := range outlook.Tables {
 			a.live.Table(table.Table).Live.Add(st.counted(table.Due))
 		}
-		err = a.foreseeKeys(ctx, tx, st.plan.Under(holds))
+		err = a.addDryRunKeys(ctx, tx, st.plan.Under(holds))
 	} else if busy := outlook.Tables[0].Due; busy > 0 {
 		deferred += busy
 		a.live.wait("rows of %s were locked or changing at each try", st.table)
@@ -77,8 +77,8 @@ func (a *eraser) nameHolds(ctx context.Context, tx pgx.Tx, st *step, holds []led
 	return nil
 }
 
-// foreseeKeys gives a dry run the keys that the removal would bring.
-func (a *eraser) foreseeKeys(ctx context.Context, tx pgx.Tx, q *plan.Query) error {
+// addDryRunKeys gives a dry run the keys that the removal would bring.
+func (a *eraser) addDryRunKeys(ctx context.Context, tx pgx.Tx, q *plan.Query) error {
 	keys := parentKeys{}
 	for _, node := range q.Nodes {
 		if len(node.Children) == 0 {

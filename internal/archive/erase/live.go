@@ -29,8 +29,8 @@ const (
 	maxPasses = 8
 )
 
-// crossTables does all that can be done in the live tables, and counts what is left.
-func (a *eraser) crossTables(ctx context.Context) (err error) {
+// eraseFromTables does all that can be done in the live tables, and counts what is left.
+func (a *eraser) eraseFromTables(ctx context.Context) (err error) {
 	if a.entry.ArchiveOnly {
 		return nil
 	}

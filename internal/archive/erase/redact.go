@@ -19,7 +19,7 @@ import (
 
 // redaction is the people's rows in one archived table, whose columns are to change.
 type redaction struct {
-	form
+	tableMatch
 	place *place
 	rows  format.RowSet
 }
@@ -43,7 +43,7 @@ func (v *verdict) changes(ctx context.Context, r redaction, rows format.RowSet) 
 		read, due = r.place.Done.SQL, "("+r.place.Done.SQL+") IS NOT TRUE"
 	}
 	for _, assignment := range r.place.Set {
-		if err := r.checkTraced([]string{assignment.Column.Name}); err != nil {
+		if err := r.checkNotRenamed([]string{assignment.Column.Name}); err != nil {
 			return nil, err
 		}
 		place, archived := r.places[assignment.Column.Name]
@@ -68,7 +68,7 @@ func (v *verdict) changes(ctx context.Context, r redaction, rows format.RowSet) 
 	if len(places) == 0 || rows.Count() == 0 {
 		return values, nil
 	}
-	err := v.evaluate(ctx, r.form, mentions(r.live, read), rows, func(tx pgx.Tx, from string, args []any, numbers []int) error {
+	err := v.evaluate(ctx, r.tableMatch, mentions(r.live, read), rows, func(tx pgx.Tx, from string, args []any, numbers []int) error {
 		sql := fmt.Sprintf("SELECT ebb_n, %s FROM (SELECT ebb_n, %s FROM %s WHERE %s OFFSET 0) AS ebb_new", strings.Join(selected, ", "), strings.Join(assigned, ", "), from, due)
 		result, _ := tx.Query(ctx, sql, slices.Concat([]any{pgx.QueryResultFormats{pgtype.BinaryFormatCode}}, args)...)
 		var i int

@@ -21,7 +21,7 @@ import (
 // MaxIDs bounds one request, whose IDs travel with each of its transactions.
 const MaxIDs = 100_000
 
-// Request is a checked wish to erase some people.
+// Request is a checked request to erase some people.
 type Request struct {
 	pool    *pgxpool.Pool
 	policy  *policy.Policy

@@ -24,8 +24,8 @@ import (
 // maxSegmentsAtOnce bounds the memory: each segment in work keeps a row group of each of its files.
 const maxSegmentsAtOnce = 2
 
-// crossArchive works through each segment that may have rows of the people.
-func (a *eraser) crossArchive(ctx context.Context) (err error) {
+// eraseFromArchive works through each segment that may have rows of the people.
+func (a *eraser) eraseFromArchive(ctx context.Context) (err error) {
 	a.upkeep = tally{}
 	if !a.dryRun {
 		if err := a.settleOthers(ctx); err != nil {
@@ -36,7 +36,7 @@ func (a *eraser) crossArchive(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	a.noteUnread(found)
+	a.waitForUnreadable(found)
 	var holds upkeep.Holds
 	if a.book != nil {
 		if holds, err = upkeep.ReadHolds(ctx, a.archive.Reader, a.pool, a.policy, time.Time{}); err != nil {
@@ -93,8 +93,8 @@ func (a *eraser) settleOthers(ctx context.Context) error {
 	}
 }
 
-// noteUnread waits for the files that may have rows, and that belong to no segment which can be read.
-func (a *eraser) noteUnread(found *search.Inventory) {
+// waitForUnreadable waits for the files that may have rows, and that belong to no segment which can be read.
+func (a *eraser) waitForUnreadable(found *search.Inventory) {
 	for _, fault := range found.Faults {
 		a.upkeep.wait("%v", fault)
 	}
@@ -135,7 +135,7 @@ func (a *eraser) needsVisit(ctx context.Context, segment *search.Segment) (bool,
 		return true, ctx.Err()
 	}
 	for _, l := range a.links {
-		if forms, err := a.archive.formsWithoutParents(ctx, segment.Manifest, l); len(forms) > 0 || err != nil {
+		if matches, err := a.archive.orphanTables(ctx, segment.Manifest, l); len(matches) > 0 || err != nil {
 			return true, err
 		}
 	}

@@ -201,7 +201,7 @@ func (s *subject) planSteps(ctx context.Context) error {
 			return err
 		}
 	}
-	s.takeKeys()
+	s.loadParentKeys()
 	for _, l := range s.links {
 		if !l.enforced() && len(l.values) > 0 {
 			orphans := s.newStep(&l.lookup, l.Table, fmt.Sprintf("%s AND NOT EXISTS (SELECT FROM %s AS ebb_parent WHERE (%s) = (%s))",
@@ -236,8 +236,8 @@ func (s *subject) bindLinks(ctx context.Context, rule *plan.Rule, parent *plan.N
 	return links, nil
 }
 
-// takeKeys has each link look for the keys that are known by now.
-func (s *subject) takeKeys() {
+// loadParentKeys has each link look for the keys that are known by now.
+func (s *subject) loadParentKeys() {
 	for _, l := range s.links {
 		l.values = s.ring.of(l.keyName())
 	}

@@ -35,7 +35,7 @@ type verdict struct {
 	// units are the rows to delete, with all that hangs on them.
 	units      []*branch
 	redactions []redaction
-	// wanted rows are to be deleted. Once blockers are heeded, going has those that can be.
+	// wanted rows are to be deleted. going has those of them that no hold or other row keeps.
 	wanted, going, retained rowSets
 	// matched has the places of the IDs that were found.
 	matched      format.RowSet
@@ -44,14 +44,14 @@ type verdict struct {
 
 // branch is some rows of one table, and their children.
 type branch struct {
-	form
+	tableMatch
 	rows  format.RowSet
 	links []*link
 	// join leads here from the branch above.
 	join format.Join
-	// passedOver rows hang on the branch above too, but the child's where leaves them out.
-	passedOver format.RowSet
-	below      []*branch
+	// filteredOut rows hang on the branch above too, but the child's where leaves them out.
+	filteredOut format.RowSet
+	below       []*branch
 }
 
 // judge finds the people's rows in a segment. The caller closes the verdict, also after an error.
@@ -81,7 +81,7 @@ func (s *archiveView) judge(ctx context.Context, of *subject, segment *search.Se
 	for _, unit := range v.units {
 		unit.rows = unit.rows.Without(v.retained[unit.slot])
 	}
-	err = v.grow(ctx)
+	err = v.collectUnits(ctx)
 	v.wanted = v.going
 	return v, err
 }
@@ -93,11 +93,11 @@ func (v *verdict) close() {
 }
 
 func (v *verdict) findPeople(ctx context.Context, at *place) error {
-	forms, err := v.formsOf(ctx, v.segment.Manifest, at.table)
+	matches, err := v.matchTables(ctx, v.segment.Manifest, at.table)
 	if err != nil {
 		return err
 	}
-	for _, f := range forms {
+	for _, f := range matches {
 		if at.Erase == policy.EraseRetain {
 			f.unsure = "" // to keep rows is never wrong
 		}
@@ -111,7 +111,7 @@ func (v *verdict) findPeople(ctx context.Context, at *place) error {
 		v.names[f.slot] = f.live.Display
 		switch at.Erase {
 		case policy.EraseDelete:
-			v.units = append(v.units, &branch{form: f, rows: rows, links: at.children})
+			v.units = append(v.units, &branch{tableMatch: f, rows: rows, links: at.children})
 		case policy.EraseRedact:
 			v.redactions = append(v.redactions, redaction{f, at, rows})
 		case policy.EraseRetain:
@@ -123,11 +123,11 @@ func (v *verdict) findPeople(ctx context.Context, at *place) error {
 
 // findChildren looks for rows whose parents were erased elsewhere.
 func (v *verdict) findChildren(ctx context.Context, l *link) error {
-	forms, err := v.formsWithoutParents(ctx, v.segment.Manifest, l)
+	matches, err := v.orphanTables(ctx, v.segment.Manifest, l)
 	if err != nil {
 		return err
 	}
-	for _, f := range forms {
+	for _, f := range matches {
 		rows, err := v.find(ctx, f, &l.lookup)
 		if err == nil {
 			rows, err = v.narrow(ctx, f, l, rows)
@@ -136,29 +136,29 @@ func (v *verdict) findChildren(ctx context.Context, l *link) error {
 			return err
 		}
 		if rows.Count() > 0 {
-			v.units = append(v.units, &branch{form: f, rows: rows, links: l.children})
+			v.units = append(v.units, &branch{tableMatch: f, rows: rows, links: l.children})
 		}
 	}
 	return nil
 }
 
-// formsWithoutParents returns the link's table where a segment may have its rows without their parents. Elsewhere
-// the parent in the segment decides, since another row may have had the same key.
-func (s *archiveView) formsWithoutParents(ctx context.Context, m *format.Manifest, l *link) ([]form, error) {
-	forms, err := s.formsOf(ctx, m, l.table)
+// orphanTables returns the link's table if a segment may have its rows without their parents. Where the segment has the
+// parents too, the children are found through those and not by key, since another parent may have had the same key.
+func (s *archiveView) orphanTables(ctx context.Context, m *format.Manifest, l *link) ([]tableMatch, error) {
+	matches, err := s.matchTables(ctx, m, l.table)
 	if err != nil {
 		return nil, err
 	}
-	parents, err := s.formsOf(ctx, m, l.parent)
-	return slices.DeleteFunc(forms, func(child form) bool {
+	parents, err := s.matchTables(ctx, m, l.parent)
+	return slices.DeleteFunc(matches, func(child tableMatch) bool {
 		return child.slot > 0 && !slices.ContainsFunc(m.Joins, func(join format.Join) bool {
-			return join.Table == child.slot && !slices.ContainsFunc(parents, func(parent form) bool { return l.is(m, join, parent, child) })
+			return join.Table == child.slot && !slices.ContainsFunc(parents, func(parent tableMatch) bool { return l.is(m, join, parent, child) })
 		})
 	}), err
 }
 
 // is reports whether one of a segment's joins is this link between two of its tables.
-func (l *link) is(m *format.Manifest, join format.Join, parent, child form) bool {
+func (l *link) is(m *format.Manifest, join format.Join, parent, child tableMatch) bool {
 	if m.SlotOf(join.Parent) != parent.slot || join.Table != child.slot || len(join.Columns) != len(l.columns) {
 		return false
 	}
@@ -174,31 +174,31 @@ func (l *link) is(m *format.Manifest, join format.Join, parent, child form) bool
 	return true
 }
 
-// grow works out all that goes with the units' rows.
-func (v *verdict) grow(ctx context.Context) error {
+// collectUnits works out all that goes with the units' rows.
+func (v *verdict) collectUnits(ctx context.Context) error {
 	v.going = make(rowSets, len(v.segment.Tables))
 	for _, unit := range v.units {
-		if err := v.growBranch(ctx, unit); err != nil {
+		if err := v.collectBranch(ctx, unit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (v *verdict) growBranch(ctx context.Context, b *branch) error {
+func (v *verdict) collectBranch(ctx context.Context, b *branch) error {
 	v.going.add(b.slot, b.rows)
 	v.names[b.slot], b.below = b.live.Display, nil
 	for _, l := range b.links {
-		forms, err := v.formsOf(ctx, v.segment.Manifest, l.table)
+		matches, err := v.matchTables(ctx, v.segment.Manifest, l.table)
 		if err != nil {
 			return err
 		}
-		for _, f := range forms {
-			i := slices.IndexFunc(v.segment.Joins, func(join format.Join) bool { return l.is(v.segment.Manifest, join, b.form, f) })
+		for _, f := range matches {
+			i := slices.IndexFunc(v.segment.Joins, func(join format.Join) bool { return l.is(v.segment.Manifest, join, b.tableMatch, f) })
 			if i < 0 || f.unsure != "" {
 				continue
 			}
-			child := &branch{form: f, links: l.children, join: v.segment.Joins[i]}
+			child := &branch{tableMatch: f, links: l.children, join: v.segment.Joins[i]}
 			if child.rows, err = v.contents.ChildrenOf(ctx, child.join, b.rows); err != nil {
 				return err
 			}
@@ -206,8 +206,8 @@ func (v *verdict) growBranch(ctx context.Context, b *branch) error {
 			if child.rows, err = v.narrow(ctx, f, l, joined); err != nil {
 				return err
 			}
-			child.passedOver = joined.Without(child.rows)
-			if err := v.growBranch(ctx, child); err != nil {
+			child.filteredOut = joined.Without(child.rows)
+			if err := v.collectBranch(ctx, child); err != nil {
 				return err
 			}
 			b.below = append(b.below, child)

@@ -11,6 +11,7 @@ import (
 	thrift "github.com/parquet-go/parquet-go/format"
 
 	"github.com/ebb/ebb/internal/archive/storage"
+	"github.com/ebb/ebb/internal/human"
 )
 
 // smallFile is the size up to which checking a whole file costs no more than reading parts of it.
@@ -61,7 +62,7 @@ func OpenLazily(ctx context.Context, store storage.Reader, table Table) (*DataFi
 	}
 	if size != table.Bytes {
 		_ = source.Close()
-		return nil, Damaged(table.Path, fmt.Sprintf("it has %d bytes, not %d", size, table.Bytes))
+		return nil, Damaged(table.Path, fmt.Sprintf("it has %s, not %s", human.Counted(size, "byte"), human.Count(table.Bytes)))
 	}
 	return openParquet(table, source)
 }
@@ -96,7 +97,7 @@ func readFooter(table Table, source storage.Ranges) (f *DataFile, fields []parqu
 			rows += group.NumRows()
 		}
 		if rows != table.Rows || opened.NumRows() != table.Rows {
-			return fmt.Errorf("it has %d rows, not %d", rows, table.Rows)
+			return fmt.Errorf("it has %s, not %s", human.Counted(rows, "row"), human.Count(table.Rows))
 		}
 		return nil
 	})

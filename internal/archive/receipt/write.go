@@ -14,6 +14,7 @@ import (
 	"github.com/ebb/ebb/internal/archive/storage"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/pace"
+	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/policy"
 )
 
@@ -23,7 +24,7 @@ const (
 	pause    = time.Second
 )
 
-// Options say how far a writer's business goes.
+// Options say which receipts a writer takes, and whether it may begin an archive.
 type Options struct {
 	// TaskQueue also takes the receipts that were meant for this queue's archive under an earlier URL.
 	TaskQueue string
@@ -122,8 +123,8 @@ func (w *writer) own(ctx context.Context, chain ledger.Chain) (may bool, err err
 		case err != nil:
 			return false, err
 		case chain.Number > 0 && len(numbers) == 0:
-			return false, fmt.Errorf("the archive at %s is missing all %d of its receipts: mount the volume or bring the files back, "+
-				"or, to go on without them, run ebb archive reindex --start-afresh", w.files.Store.URL(), chain.Number)
+			return false, fmt.Errorf("the archive at %s is missing its %s: mount the volume or bring the files back, "+
+				"or, to go on without them, run ebb archive reindex --start-afresh", w.files.Store.URL(), human.Counted(chain.Number, "receipt"))
 		case !w.MayBegin:
 			return false, nil
 		}

@@ -15,8 +15,8 @@ import (
 	"github.com/ebb/ebb/internal/postgres"
 )
 
-// createBeside makes a plain table that takes every chosen row as it was archived, unless there is one.
-func (r *restorer) createBeside(ctx context.Context, t *target, name tableName, picks []*search.Pick) error {
+// createIntoTable makes a plain table that takes every chosen row as it was archived, unless there is one.
+func (r *restorer) createIntoTable(ctx context.Context, t *target, name tableName, picks []*search.Pick) error {
 	var schemaExists, tableExists bool
 	err := r.pool.QueryRow(ctx, `SELECT count(*) > 0, count(pg_class.oid) > 0
 		FROM pg_namespace LEFT JOIN pg_class ON relnamespace = pg_namespace.oid AND relname = $2::name WHERE nspname = $1::name`,
@@ -33,7 +33,7 @@ func (r *restorer) createBeside(ctx context.Context, t *target, name tableName, 
 		list = append(list, postgres.Ident(column.Name)+" "+sqlType)
 	}
 	table, index := postgres.Ident(name.schema, name.name), ""
-	if t.keyHolds(picks) {
+	if t.canHaveKey(picks) {
 		list = append(list, "PRIMARY KEY ("+postgres.Idents("", t.forms[0].Key)+")")
 	} else if root := picks[0]; r.targetOf(root.Tables[0]) == t && root.Age != nil {
 		// Rows without a key are looked for by their age.
@@ -50,8 +50,8 @@ func (r *restorer) createBeside(ctx context.Context, t *target, name tableName, 
 	})
 }
 
-// keyHolds reports whether the chosen rows of the table have one key, which none of them share.
-func (t *target) keyHolds(picks []*search.Pick) bool {
+// canHaveKey reports whether the chosen rows of the table have one key, which none of them share.
+func (t *target) canHaveKey(picks []*search.Pick) bool {
 	key := t.forms[0].Key
 	return len(key) > 0 && !slices.ContainsFunc(picks, func(p *search.Pick) bool { return p.KeyReused }) &&
 		!slices.ContainsFunc(t.forms, func(f format.Table) bool { return !slices.Equal(f.Key, key) || len(f.Origins) > 0 })

@@ -99,12 +99,12 @@ func refuseReusedName(archived format.Table, place int, live *catalog.Table) err
 	if slices.Index(live.ColumnNames(), column.Name) <= place {
 		return nil
 	}
-	standIn := live.Columns[place]
-	if standIn.Type != column.Type || slices.Contains(archived.ColumnNames(), standIn.Name) || slices.Contains(archived.Omitted, standIn.Name) {
+	inItsPlace := live.Columns[place]
+	if inItsPlace.Type != column.Type || slices.Contains(archived.ColumnNames(), inItsPlace.Name) || slices.Contains(archived.Omitted, inItsPlace.Name) {
 		return nil
 	}
 	return fmt.Errorf("%s has %[3]q where it had %[2]q, and the archive cannot tell which is the archived one: "+
-		"say so with --map %[2]s=%[3]s or --map %[2]s=%[2]s", live, column.Name, standIn.Name)
+		"say so with --map %[2]s=%[3]s or --map %[2]s=%[2]s", live, column.Name, inItsPlace.Name)
 }
 
 // refuseUnknownRename stops where a column is gone and a new one has its type or its place: if that

@@ -27,7 +27,7 @@ func (r *restorer) leaveOutErased(ctx context.Context, picks []*search.Pick, out
 	}
 	if left > 0 {
 		outcome.Chosen -= left
-		outcome.Add(omission("units that stay out until the erasure of their people is finished: %d", left))
+		outcome.Add(leftOutNote("units that stay out until the erasure of their people is finished: %d", left))
 	}
 	return slices.DeleteFunc(picks, func(pick *search.Pick) bool { return pick.Roots.Count() == 0 }), nil
 }

@@ -49,7 +49,7 @@ func (r *restorer) placeHolds(ctx context.Context, picks []*search.Pick) (err er
 	return nil
 }
 
-// hasRule compares only names, so in doubt it places a hold too many.
+// hasRule reports whether a rule may remove rows of the table. It compares only names, and says yes in doubt.
 func (t *target) hasRule(rule policy.Rule) bool {
 	return len(t.Ancestors) > 0 || slices.ContainsFunc(t.Members, func(m catalog.Member) bool { return m.Name == rule.Table.Name })
 }

@@ -14,8 +14,8 @@ type tableName struct{ schema, name string }
 
 func (t tableName) String() string { return policy.TableName{Schema: t.schema, Name: t.name}.String() }
 
-// spelt reports whether a user's text, with or without the schema, names the table.
-func (t tableName) spelt(text string) bool {
+// isNamedBy reports whether a user's text, with or without the schema, names the table.
+func (t tableName) isNamedBy(text string) bool {
 	name, err := policy.ParseTableName(text, policy.Position{})
 	return err == nil && name.MayMean(t.schema, t.name)
 }
@@ -25,14 +25,14 @@ type columnName struct {
 	name  string
 }
 
-// spelt reports whether a user's text, with or without the table, names the column.
-func (c columnName) spelt(text string) bool {
+// isNamedBy reports whether a user's text, with or without the table, names the column.
+func (c columnName) isNamedBy(text string) bool {
 	for i, r := range text {
-		if r == '.' && c.table.spelt(text[:i]) && (tableName{name: c.name}).spelt(text[i+1:]) {
+		if r == '.' && c.table.isNamedBy(text[:i]) && (tableName{name: c.name}).isNamedBy(text[i+1:]) {
 			return true
 		}
 	}
-	return tableName{name: c.name}.spelt(text)
+	return tableName{name: c.name}.isNamedBy(text)
 }
 
 // mapping is what --map says. A column that is mapped to "" is left out.
@@ -66,13 +66,13 @@ func parseMapping(entries []string, picks []*search.Pick) (mapping, error) {
 		}
 		var isTable, isColumn, twice bool
 		for table := range tables {
-			if table.spelt(old) {
+			if table.isNamedBy(old) {
 				_, seen := m.tables[table]
 				isTable, twice, m.tables[table] = true, twice || seen, tableName{cmp.Or(to.Schema, table.schema), to.Name}
 			}
 		}
 		for column := range columns {
-			if column.spelt(old) {
+			if column.isNamedBy(old) {
 				_, seen := m.columns[column]
 				isColumn, twice, m.columns[column] = true, twice || seen, to.Name
 			}

@@ -90,13 +90,13 @@ func (r *restorer) moveBack(ctx context.Context) error {
 	}
 	var closing ledger.RestoreOutcome
 	if lost > 0 {
-		closing.Add(omission("moved rows that have been removed since, or can no longer be told by their key or values: %d", lost))
+		closing.Add(leftOutNote("moved rows that have been removed since, or can no longer be told by their key or values: %d", lost))
 	}
 	if movedAgain > 0 {
-		closing.Add(omission("rows that came back and were moved again by a later run: %d. Undo that run, which ebb runs lists", movedAgain))
+		closing.Add(leftOutNote("rows that came back and were moved again by a later run: %d. Undo that run, which ebb runs lists", movedAgain))
 	}
 	if forgotten := r.rowsTaken() - recorded; forgotten > 0 {
-		closing.Add(omission("moved rows of which the ledger has no record, since it keeps one for %d days: %d. They stay where they are", ledger.MovedDays, forgotten))
+		closing.Add(leftOutNote("moved rows of which the ledger has no record, since it keeps one for %d days: %d. They stay where they are", ledger.MovedDays, forgotten))
 	}
 	return r.report(ctx, closing)
 }
@@ -231,7 +231,8 @@ func (m *moveUndo) bindTable(ctx context.Context, tx pgx.Tx, record ledger.Moved
 	return t, err
 }
 
-// findMoved prefers the name, which a table that was rebuilt keeps. But a tenant's name may have passed to another.
+// findMoved finds a source or a target by its name, which a rebuilt table keeps, or else by its OID. For a tenant
+// the OID comes first, since another tenant may have the schema's name by now.
 func (m *moveUndo) findMoved(ctx context.Context, tx pgx.Tx, oid uint32, name tableName) (*catalog.Table, error) {
 	tables := catalog.New(tx)
 	same, err := tables.Table(ctx, oid)

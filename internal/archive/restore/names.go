@@ -90,7 +90,7 @@ func (n *namer) follow(ctx context.Context, pick *search.Pick) (*search.Pick, er
 	}
 	today := pick.Renamed(forms)
 	if lives[0] != nil {
-		today.Tables[0].Key = todaysKey(today, lives[0])
+		today.Tables[0].Key = currentKey(today, lives[0])
 		return today, n.convertZones(today, lives)
 	}
 	return today, nil
@@ -122,12 +122,12 @@ func (n *namer) liveTable(ctx context.Context, pick *search.Pick, archived forma
 	return named, nil
 }
 
-// leftOut makes a name that no live column has, because it is longer than PostgreSQL allows.
+// leftOut is added to the name of a column that is not restored. No live column has such a name, since it is longer than PostgreSQL allows.
 const leftOut = " (left in the archive, since the table has no column for its values)"
 
-// todaysKey returns the columns by which a live row is one of the roots. A key that has been widened counts in
-// its new form, or not at all if the archive lacks a part of it, unless children still hang on the old one.
-func todaysKey(pick *search.Pick, live *catalog.Table) []string {
+// currentKey returns the columns by which a root is looked for among the live rows. If the primary key was widened, that is
+// the new key, or none if the archive lacks one of its columns. But the old key stays if children still join on it.
+func currentKey(pick *search.Pick, live *catalog.Table) []string {
 	root, key := pick.Tables[0], live.PrimaryKey()
 	if len(root.Key) == 0 || len(key) == 0 || live.UniqueBy(root.Key) {
 		return root.Key

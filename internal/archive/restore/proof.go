@@ -18,8 +18,8 @@ import (
 // errChanged rolls back a transaction whose tables do not hold what it inserted. segment.unfit has the rows.
 var errChanged = errors.New("the tables do not hold the archived values")
 
-// fixedTypes returns the types of those of a table's columns whose type's name says what it does with a
-// text. Only built-in types do: an enum, a domain or a composite can change under one name.
+// fixedTypes returns the columns that have a built-in type, with that type. Such a type always reads a text
+// in the same way, whereas an enum, a domain or a composite can change and keep its name.
 func fixedTypes(ctx context.Context, tx pgx.Tx, table uint32) (map[string]string, error) {
 	rows, _ := tx.Query(ctx, `
 		SELECT attname::text, `+postgres.TypeNameSQL("atttypid", "atttypmod")+` FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
@@ -39,7 +39,7 @@ const isFixed = `typnamespace = 'pg_catalog'::regnamespace AND typname !~ '^_?re
 // inserts have locked the tables, so types and triggers are read now. Where no trigger ran, a column with the
 // built-in type that it was archived from holds what was sent, and only the others are read back.
 func (s *segment) prove(ctx context.Context, tx pgx.Tx, rows []format.RowSet, outcome *ledger.RestoreOutcome) error {
-	triggers, err := s.insertHooks(ctx, tx)
+	triggers, err := s.insertTriggerNames(ctx, tx)
 	if err != nil {
 		return err
 	}

@@ -21,14 +21,14 @@ import (
 )
 
 // Rehearsal is the state of one or more dry runs. The rows really go in, so that the server judges them as it would in a restore. Each
-// transaction is then rolled back, so the rehearsal has to stand in for what the earlier ones would have left.
+// transaction is then rolled back, so the rehearsal remembers what the earlier ones would have left.
 type Rehearsal struct {
 	// writes is false where this connection may not insert.
 	writes bool
 	// claimed has the unique values that earlier units would have taken. keysReused adds the roots' primary keys to them.
 	claimed    map[search.Fingerprint]bool
 	keysReused bool
-	// progress stands in for the ledger's, by segment.
+	// progress has, by segment, what a restore would record in the ledger.
 	progress map[string]ledger.RestoreProgress
 	// filled lists the tables that get rows. Those that a move fills are in movedBack too, and have no claims.
 	filled, movedBack []*catalog.Table
@@ -99,7 +99,8 @@ func writeAndRollBack(ctx context.Context, pool *pgxpool.Pool, timeout time.Dura
 	return err
 }
 
-// rehearse runs a dry run's inserts, which must be the last statements of their transaction.
+// rehearse runs a dry run's inserts, which must be the last statements of their transaction. It ignores a missing
+// parent in a table that an earlier, rolled-back transaction would have filled.
 func (r *restorer) rehearse(insert func() error) error {
 	if !r.rehearsal.writes {
 		return nil
@@ -121,7 +122,7 @@ func overlaps(tables []*catalog.Table, oid uint32) bool {
 	return slices.ContainsFunc(tables, func(t *catalog.Table) bool { return t.Overlaps(oid) })
 }
 
-// claimOn stands for a value in some columns of a table.
+// claimOn hashes a value in some columns of a table.
 func claimOn(table uint32, columns []string, key string) search.Fingerprint {
 	return search.FingerprintOf(fmt.Appendf(nil, "%d %q %s", table, columns, key))
 }
@@ -148,8 +149,8 @@ func (s *segment) eachClaim(groups []search.Group, slot int, columns []string, s
 	}
 }
 
-// contested lists the unique indexes in which a unit of another segment could have the same value.
-func (s *segment) contested(t *target) []catalog.Index {
+// sharedUniqueIndexes lists the unique indexes in which a unit of another segment could have the same value.
+func (s *segment) sharedUniqueIndexes(t *target) []catalog.Index {
 	if s.entry != nil || t.Live == nil || t.hasInheritors() {
 		return nil
 	}
@@ -166,7 +167,7 @@ func (s *segment) remember(groups []search.Group) {
 	s.rehearsal.progress[s.Manifest.Segment] = s.progress
 	claim := func(_ int, value search.Fingerprint) { s.rehearsal.claimed[value] = true }
 	for slot, t := range s.tables {
-		for _, index := range s.contested(t) {
+		for _, index := range s.sharedUniqueIndexes(t) {
 			s.eachClaim(groups, slot, index.Columns, claim)
 		}
 		for i := 0; t.Live != nil && i < len(t.Inbound); i++ {
@@ -177,7 +178,7 @@ func (s *segment) remember(groups []search.Group) {
 
 func (t *conflictCheck) checkClaims() {
 	for slot, table := range t.tables {
-		for _, index := range t.contested(table) {
+		for _, index := range t.sharedUniqueIndexes(table) {
 			t.eachClaim(t.groups, slot, index.Columns, func(g int, value search.Fingerprint) {
 				if t.verdicts[g].open() && t.rehearsal.claimed[value] {
 					t.verdicts[g].conflict = fmt.Sprintf("another row of %s has its value in the unique index %s", table.display, index.Name)

@@ -117,7 +117,7 @@ func (r *restorer) restoreSegments(ctx context.Context) (err error) {
 	slices.Reverse(picks)
 	opening := ledger.RestoreOutcome{RestoreReport: job.RestoreReport{Chosen: selection.Units()}}
 	for _, fault := range selection.Skipped {
-		opening.Add(omission("skipped a segment: %s", fault))
+		opening.Add(leftOutNote("skipped a segment: %s", fault))
 	}
 	others, err := r.reader.OtherRules(ctx, r.Query)
 	if err != nil {
@@ -186,7 +186,7 @@ func (r *restorer) pass(ctx context.Context, picks []*search.Pick) (noPartition 
 				return nil
 			}
 			if fault, ok := errors.AsType[*format.Fault](err); ok && r.SkipDamaged {
-				return r.report(ctx, omission("skipped a segment: %s", fault))
+				return r.report(ctx, leftOutNote("skipped a segment: %s", fault))
 			}
 			return err
 		})
@@ -236,8 +236,8 @@ func note(text string, args ...any) ledger.RestoreOutcome {
 	return ledger.RestoreOutcome{RestoreReport: job.RestoreReport{Notes: []string{fmt.Sprintf(text, args...)}}}
 }
 
-// omission is like note, for something that was asked for and stays out.
-func omission(text string, args ...any) ledger.RestoreOutcome {
+// leftOutNote is like note, for something that was asked for and stays out. It makes the command fail.
+func leftOutNote(text string, args ...any) ledger.RestoreOutcome {
 	return ledger.RestoreOutcome{RestoreReport: job.RestoreReport{LeftOut: []string{fmt.Sprintf(text, args...)}}}
 }
 

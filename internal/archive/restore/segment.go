@@ -47,7 +47,7 @@ func (r *restorer) restorePick(ctx context.Context, pick *search.Pick) (err erro
 			return err
 		}
 	}
-	if err := s.passOverMovedOn(ctx, pick); err != nil {
+	if err := s.skipMovedBack(ctx, pick); err != nil {
 		return err
 	}
 	if pick.Roots.Without(s.progress.Done).Count() == 0 && !r.keyless(pick) {

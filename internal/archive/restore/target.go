@@ -67,7 +67,7 @@ func (r *restorer) findTargets(ctx context.Context, picks []*search.Pick, outcom
 			continue
 		}
 		to := r.destination(name, names[:i])
-		if err := r.createBeside(ctx, r.targets[name], to, picks); err != nil {
+		if err := r.createIntoTable(ctx, r.targets[name], to, picks); err != nil {
 			return fmt.Errorf("cannot create %s: %w", to, err)
 		}
 	}

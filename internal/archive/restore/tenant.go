@@ -27,7 +27,7 @@ func (r *restorer) leaveOutOtherTenants(ctx context.Context, picks []*search.Pic
 	if err != nil {
 		return nil, err
 	}
-	if err := r.refuseDisplaced(ctx, picks, mapped); err != nil {
+	if err := r.refuseMovedTables(ctx, picks, mapped); err != nil {
 		return nil, err
 	}
 	database, err := ledger.LastingIdentity(ctx, r.pool)
@@ -59,7 +59,7 @@ func (r *restorer) leaveOutOtherTenants(ctx context.Context, picks []*search.Pic
 	}
 	if units > 0 {
 		outcome.Chosen -= units
-		outcome.Add(omission("units that stay out because they are of an earlier schema named %s: %d. Restore them --into another schema, or with %s if the tenant is the same",
+		outcome.Add(leftOutNote("units that stay out because they are of an earlier schema named %s: %d. Restore them --into another schema, or with %s if the tenant is the same",
 			schema, units, strings.Join(options, " ")))
 	}
 	return own, nil
@@ -75,8 +75,8 @@ func schemaMadeAgain(ctx context.Context, db postgres.Querier, table format.Tabl
 	return again, err
 }
 
-// refuseDisplaced stops where a tenant's tables are in another schema now, and others have taken their names.
-func (r *restorer) refuseDisplaced(ctx context.Context, picks []*search.Pick, mapped mapping) error {
+// refuseMovedTables stops where a tenant's tables are in another schema now, and others have taken their names.
+func (r *restorer) refuseMovedTables(ctx context.Context, picks []*search.Pick, mapped mapping) error {
 	return r.transact(ctx, func(tx pgx.Tx) error {
 		database, err := ledger.LastingIdentity(ctx, tx)
 		if err != nil {
@@ -90,7 +90,7 @@ func (r *restorer) refuseDisplaced(ctx context.Context, picks []*search.Pick, ma
 					continue
 				}
 				seen[archived.OID] = true
-				original, err := displaced(ctx, tables, archived)
+				original, err := movedAway(ctx, tables, archived)
 				if err != nil {
 					return err
 				}
@@ -107,8 +107,8 @@ func (r *restorer) refuseDisplaced(ctx context.Context, picks []*search.Pick, ma
 	})
 }
 
-// displaced returns the table that was archived, if it has left its schema and another has its name there.
-func displaced(ctx context.Context, tables *catalog.Catalog, archived format.Table) (*catalog.Table, error) {
+// movedAway returns the table that was archived, if it has left its schema and another has its name there.
+func movedAway(ctx context.Context, tables *catalog.Catalog, archived format.Table) (*catalog.Table, error) {
 	original, err := tables.Table(ctx, archived.OID)
 	if err == nil {
 		_, err = tables.Find(ctx, archived.Schema, archived.Name)

@@ -23,8 +23,8 @@ func membersOf(tables []*target) (oids []uint32) {
 	return oids
 }
 
-// insertHooks names the triggers and rules that an insert sets off. One on any table can change the rows of another.
-func (s *segment) insertHooks(ctx context.Context, tx pgx.Tx) ([]string, error) {
+// insertTriggerNames names the triggers and rules that an insert sets off. One on any table can change the rows of another.
+func (s *segment) insertTriggerNames(ctx context.Context, tx pgx.Tx) ([]string, error) {
 	rows, _ := tx.Query(ctx, `SELECT tgname::text `+insertTriggers+`
 		UNION SELECT rulename::text FROM pg_rewrite WHERE ev_class = ANY($1::oid[]) AND ev_type = '3' AND ev_enabled <> 'D' ORDER BY 1`, membersOf(s.tables))
 	return pgx.CollectRows(rows, pgx.RowTo[string])

@@ -10,7 +10,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 )
 
-// This file has what an undo adds to a restore: it answers for all that a run took, and not only for what the archive has.
+// This file has what an undo adds to a restore: it reports on all that a run took, also on what the archive lacks.
 
 func (r *restorer) rowsTaken() (rows int64) {
 	for _, table := range r.undone.Tables {
@@ -19,23 +19,23 @@ func (r *restorer) rowsTaken() (rows int64) {
 	return rows
 }
 
-// noteLosses holds the run's segments against the run's own counts.
+// noteLosses reports the rows that the run counted as removed, and that its segments cannot give back.
 func (r *restorer) noteLosses(selection *search.Selection, outcome *ledger.RestoreOutcome) {
 	if r.Run == 0 {
 		return
 	}
 	if lost := r.rowsTaken() - selection.Rows; lost > 0 {
-		outcome.Add(omission("rows that have expired from the archive or been erased: %d", lost))
+		outcome.Add(leftOutNote("rows that have expired from the archive or been erased: %d", lost))
 	}
 	if selection.Stale > 0 {
-		outcome.Add(omission("units that came back and were removed again by a later run: %d. Undo that run, which has their latest form", selection.Stale))
+		outcome.Add(leftOutNote("units that came back and were removed again by a later run: %d. Undo that run, which has their latest form", selection.Stale))
 	}
 }
 
 // lostColumn tells of a column whose values do not come back. A restore does all it can without them, but an undo is not whole.
 func (r *restorer) lostColumn(text string, args ...any) ledger.RestoreOutcome {
 	if r.Run != 0 {
-		return omission(text, args...)
+		return leftOutNote(text, args...)
 	}
 	return note(text, args...)
 }
@@ -49,8 +49,9 @@ func (r *restorer) restoredBefore(ctx context.Context, pick *search.Pick) (roots
 	return roots, err
 }
 
-// passOverMovedOn keeps a repeated undo from filling a move's target again with rows that have gone on from there to their source.
-func (s *segment) passOverMovedOn(ctx context.Context, pick *search.Pick) error {
+// skipMovedBack serves a run that moved rows to a table and archived them from there. Its undo restores them to that table
+// and then moves them back to their source. A repeated undo must not restore them again.
+func (s *segment) skipMovedBack(ctx context.Context, pick *search.Pick) error {
 	r := s.restorer
 	if r.Run == 0 || r.Into != "" {
 		return nil

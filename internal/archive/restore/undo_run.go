@@ -85,14 +85,14 @@ func undoneRule(state ledger.RuleState, request Request, hasSegments bool) Undon
 	rule.RestoreReport = job.RestoreReport{Status: job.StatusCompleted, Rule: state.Rule, Undoes: request.Run, Tables: []job.RestoredTable{}}
 	switch action, rows := policy.Action(state.Action), state.Progress().Rows; {
 	case action == policy.ActionRedact:
-		rule.Add(omission("redacted rows, whose former values are nowhere: %d", rows))
+		rule.Add(leftOutNote("redacted rows, whose former values are nowhere: %d", rows))
 	case action == policy.ActionDelete && !hasSegments:
-		rule.Add(omission("deleted rows of which there is no copy, because the rule had no undo, or the copy has expired or been erased: %d", rows))
+		rule.Add(leftOutNote("deleted rows of which there is no copy, because the rule had no undo, or the copy has expired or been erased: %d", rows))
 	default:
 		rule.request = &request
 	}
 	if state.Unlinked > 0 {
-		rule.Add(omission("unlinked rows, which do not get their references back: %d", state.Unlinked))
+		rule.Add(leftOutNote("unlinked rows, which do not get their references back: %d", state.Unlinked))
 	}
 	if t := state.Tombstones; t != nil && t.Written > 0 {
 		rule.Add(note("tombstones that stay in %s: %d", t.Table, t.Written))
@@ -137,7 +137,8 @@ func (u *Undo) Perform(ctx context.Context, restore func(Request) (ledger.Restor
 	u.sumUp()
 }
 
-// take adds a try, which has found present what the earlier ones put back, and has judged their conflicts anew.
+// take adds the outcome of one try. A later try counts as present what the earlier ones restored, and meets their conflicts
+// again, so neither is counted twice.
 func (rule *UndoneRule) take(outcome ledger.RestoreOutcome) {
 	rule.Present, rule.Conflicts, rule.Examples = -min(rule.Restored, outcome.Present), 0, nil
 	rule.Status, rule.Reason = outcome.Status, outcome.Reason

@@ -60,7 +60,7 @@ func (r *Reader) Audit(ctx context.Context, progress func(rows, of int64)) (audi
 		return audit, err
 	}
 	audit.Segments, audit.Files = len(found.Segments), len(found.Segments)+len(tables)
-	audit.Faults, err = r.stillFaulty(ctx, slices.Concat(found.Faults, faults, found.Strays()))
+	audit.Faults, err = r.withoutPassingFaults(ctx, slices.Concat(found.Faults, faults, found.Strays()))
 	if fault := r.MarkerFault(ctx); fault != nil && (fault.Kind == format.FaultDamaged || audit.Segments > 0) {
 		audit.Faults = append(audit.Faults, fault)
 	}
@@ -94,8 +94,8 @@ func (s *Inventory) Strays() (strays []*format.Fault) {
 	return strays
 }
 
-// stillFaulty leaves out what only seemed wrong because a run was at work meanwhile.
-func (r *Reader) stillFaulty(ctx context.Context, faults []*format.Fault) ([]*format.Fault, error) {
+// withoutPassingFaults leaves out the files that only seemed missing or stray because a run was at work meanwhile.
+func (r *Reader) withoutPassingFaults(ctx context.Context, faults []*format.Fault) ([]*format.Fault, error) {
 	if len(faults) == 0 {
 		return []*format.Fault{}, nil
 	}

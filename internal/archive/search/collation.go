@@ -41,8 +41,8 @@ func (s spellings) collect(ctx context.Context, file *format.DataFile, place int
 	})
 }
 
-// unify has the server compare the texts, since only it knows the collation.
-func (r *Reader) unify(ctx context.Context, s spellings, collation string) error {
+// mergeSpellings has the server compare the texts, since only it knows the collation.
+func (r *Reader) mergeSpellings(ctx context.Context, s spellings, collation string) error {
 	return postgres.Read(ctx, r.pool, QueryTimeout, func(tx pgx.Tx) error {
 		rows, _ := tx.Query(ctx, `SELECT value, min(value COLLATE "C") OVER (PARTITION BY value COLLATE `+collation+`) FROM unnest($1::text[]) AS value`,
 			slices.Collect(maps.Keys(s)))
@@ -79,7 +79,7 @@ func (c *Contents) joinSpellings(ctx context.Context, join format.Join) ([]spell
 		if err := all[i].collect(ctx, c.files[join.Table], children[i]); err != nil {
 			return nil, err
 		}
-		if err := c.reader.unify(ctx, all[i], collation); err != nil {
+		if err := c.reader.mergeSpellings(ctx, all[i], collation); err != nil {
 			return nil, err
 		}
 	}

@@ -24,15 +24,15 @@ func (r *Reader) Load(ctx context.Context, pick *Pick) (*Contents, error) {
 		file, err := format.OpenChecked(ctx, r.Store, table)
 		if err != nil {
 			c.Close()
-			return nil, r.orMoved(ctx, pick.Segment, err)
+			return nil, r.explainMissing(ctx, pick.Segment, err)
 		}
 		c.files = append(c.files, file)
 	}
 	return c, nil
 }
 
-// orMoved tells a file that a run has just replaced or expired from one that is lost.
-func (r *Reader) orMoved(ctx context.Context, s *Segment, err error) error {
+// explainMissing tells a file that a run has just replaced or expired from one that is lost.
+func (r *Reader) explainMissing(ctx context.Context, s *Segment, err error) error {
 	if fault, ok := errors.AsType[*format.Fault](err); !ok || fault.Kind != format.FaultMissing || s.Entry == nil {
 		return err
 	}

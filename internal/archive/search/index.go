@@ -12,8 +12,8 @@ import (
 // IndexFrom is how many sealed segments a rule needs to have an index.
 const IndexFrom = 32
 
-// Indexed returns a reader that takes manifests from the rules' indexes, where the ledger vouches for
-// them. Nothing that restores, verifies or removes may use it.
+// Indexed returns a reader that takes manifests from the rules' indexes, where they agree with the
+// ledger. Nothing that restores, verifies or removes may use it.
 func (r *Reader) Indexed() *Reader {
 	indexed := *r
 	indexed.indexed = true

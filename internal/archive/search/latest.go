@@ -37,8 +37,8 @@ func (s *Segment) identity() []string {
 	return s.Tables[0].Key
 }
 
-// maySupersede reports whether a later segment could hold another form of one of s's units.
-func (s *Segment) maySupersede(later *Segment) bool {
+// mayHaveLaterForms reports whether a later segment could hold another form of one of s's units.
+func (s *Segment) mayHaveLaterForms(later *Segment) bool {
 	own, other := s.Tables[0], later.Tables[0]
 	if _, ok := s.placesIn(later, s.identity()); !ok || !s.sameTable(later) {
 		return false
@@ -90,7 +90,7 @@ func (r *Reader) dropStale(ctx context.Context, picks []*Pick, segments []*Segme
 		check = nil
 	}
 	for _, pick := range picks {
-		if check != nil && (len(check.candidates) >= keysAtOnce || !check.suits(pick)) {
+		if check != nil && (len(check.candidates) >= keysAtOnce || !check.canInclude(pick)) {
 			flush()
 		}
 		if err != nil {
@@ -112,7 +112,7 @@ func (r *Reader) dropStale(ctx context.Context, picks []*Pick, segments []*Segme
 	return faults, err
 }
 
-func (c *staleCheck) suits(pick *Pick) bool {
+func (c *staleCheck) canInclude(pick *Pick) bool {
 	a, b := c.first.Tables[0], pick.Tables[0]
 	return slices.Equal(c.identity, pick.identity()) && slices.Equal(a.Key, b.Key) && a.String() == b.String() && a.OID == b.OID && c.first.Database == pick.Database
 }
@@ -134,7 +134,7 @@ func (c *staleCheck) add(ctx context.Context, pick *Pick, segments []*Segment) (
 	}
 	place, overlapped := slices.Index(segments, pick.Segment), false
 	for i := place + 1; i < len(segments) && rows.Count() > 0; i++ {
-		if pick.maySupersede(segments[i]) {
+		if pick.mayHaveLaterForms(segments[i]) {
 			c.mustRead[i], overlapped = true, true
 		}
 	}
@@ -190,11 +190,11 @@ func (c *staleCheck) run(ctx context.Context, segments []*Segment) ([]*format.Fa
 	for i := 0; i < len(found) && err == nil; i++ {
 		if len(c.first.Tables[0].Key) == 0 {
 			for _, hit := range found[i] {
-				c.supersedeEqual(hit.chain, i, segments[i].ReadAt)
+				c.markStaleWithoutKey(hit.chain, i, segments[i].ReadAt)
 			}
 		} else if len(found[i]) > 0 {
 			var more []*format.Fault
-			more, err = c.supersedeByKey(ctx, found[i], i, segments[i])
+			more, err = c.markStaleByKey(ctx, found[i], i, segments[i])
 			faults = append(faults, more...)
 		}
 	}
@@ -204,7 +204,7 @@ func (c *staleCheck) run(ctx context.Context, segments []*Segment) ([]*format.Fa
 // hit is a row of a later segment, and the chain of candidates that have its identity.
 type hit struct{ row, chain int32 }
 
-func (c *staleCheck) supersedeByKey(ctx context.Context, hits []hit, place int, later *Segment) ([]*format.Fault, error) {
+func (c *staleCheck) markStaleByKey(ctx context.Context, hits []hit, place int, later *Segment) ([]*format.Fault, error) {
 	pairs := make([][]rowPair, len(c.picks))
 	for _, hit := range hits {
 		for chain := hit.chain; chain > 0; chain = c.candidates[chain-1].next {
@@ -217,7 +217,7 @@ func (c *staleCheck) supersedeByKey(ctx context.Context, hits []hit, place int, 
 		if len(pairs[i]) == 0 {
 			return nil
 		}
-		return c.settle(ctx, c.picks[i], later, pairs[i])
+		return c.compareSameKey(ctx, c.picks[i], later, pairs[i])
 	})
 }
 
@@ -251,8 +251,8 @@ func (c *staleCheck) findEqual(ctx context.Context, s *Segment) (hits []hit, err
 	return hits, err
 }
 
-// supersedeEqual marks the one candidate without a key that an equal row of a segment stands for.
-func (c *staleCheck) supersedeEqual(chain int32, place int, readAt time.Time) {
+// markStaleWithoutKey marks one candidate as stale for each equal row that was archived after the candidate came back.
+func (c *staleCheck) markStaleWithoutKey(chain int32, place int, readAt time.Time) {
 	for ; chain > 0; chain = c.candidates[chain-1].next {
 		s := c.candidates[chain-1]
 		pick := c.picks[s.pick]

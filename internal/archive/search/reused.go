@@ -12,16 +12,16 @@ import (
 // rowPair is a root row, and a row of a later segment that has its key.
 type rowPair struct{ own, later int }
 
-// traits are what tells a unit that was archived again from another that has its key.
-type traits struct {
+// rowIdentity tells a unit that was archived again from another that has its key.
+type rowIdentity struct {
 	key, values Fingerprint
 	age         time.Time
 	origin      string
 }
 
-// settle decides, for each pair, whether the later row is a later form of the pick's or a row of its own.
+// compareSameKey decides, for each pair, whether the later row is a later form of the pick's or a row of its own.
 // Only a row that came back can have a later form. In doubt both are offered.
-func (r *Reader) settle(ctx context.Context, pick *Pick, later *Segment, pairs []rowPair) error {
+func (r *Reader) compareSameKey(ctx context.Context, pick *Pick, later *Segment, pairs []rowPair) error {
 	restored, complete, err := r.restoredBefore(ctx, pick, later.ReadAt)
 	if err != nil {
 		return err
@@ -48,16 +48,16 @@ func (r *Reader) settle(ctx context.Context, pick *Pick, later *Segment, pairs [
 	}
 	// A key that has gained a column which the earlier rows lack may differ in just that.
 	wholeKey := keyColumns == len(later.Tables[0].Key)
-	ownTraits, err := r.traitsOf(ctx, pick.Segment, own)
+	ownRows, err := r.identitiesOf(ctx, pick.Segment, own)
 	if err != nil {
 		return err
 	}
-	laterTraits, err := r.traitsOf(ctx, later, other)
+	laterRows, err := r.identitiesOf(ctx, later, other)
 	if err != nil {
 		return err
 	}
 	for _, pair := range pairs {
-		a, b := ownTraits[pair.own], laterTraits[pair.later]
+		a, b := ownRows[pair.own], laterRows[pair.later]
 		sameAge := a.age.Equal(b.age)
 		// A released archive does not say which inheritor a row came from.
 		sameRow := a.key == b.key && (a.origin == b.origin || pick.Database == "")
@@ -98,19 +98,19 @@ type comparison struct {
 	key, values []int
 }
 
-func (r *Reader) traitsOf(ctx context.Context, s *Segment, side comparison) (map[int]traits, error) {
+func (r *Reader) identitiesOf(ctx context.Context, s *Segment, side comparison) (map[int]rowIdentity, error) {
 	root := s.Tables[0]
 	file, err := format.OpenLazily(ctx, r.Store, root)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	found, origins := map[int]traits{}, Origins(root)
+	found, origins := map[int]rowIdentity{}, Origins(root)
 	keys, values := format.NewKeyer(root, side.key), format.NewKeyer(root, side.values)
 	err = file.ScanText(ctx, slices.Concat(side.key, side.values), side.rows, func(n int, texts [][]byte) error {
 		key, _ := keys.Key(texts[:len(side.key)])
 		row, _ := values.Key(texts[len(side.key):])
-		found[n] = traits{key: FingerprintOf(key), values: FingerprintOf(row), origin: origins[n]}
+		found[n] = rowIdentity{key: FingerprintOf(key), values: FingerprintOf(row), origin: origins[n]}
 		return nil
 	})
 	if err != nil {

@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"github.com/ebb/ebb/internal/human"
 )
 
 // Variable is the environment variable that has the secret.
@@ -42,7 +44,7 @@ func Parse(text string) (Key, error) {
 	case text == "":
 		return Key{}, ErrMissing
 	case len(text) < Size:
-		return Key{}, fmt.Errorf("%s has %d bytes, and needs %d or more: make a key with ebb key new", Variable, len(text), Size)
+		return Key{}, fmt.Errorf("%s has %s, and needs %d or more: make a key with ebb key new", Variable, human.Counted(int64(len(text)), "byte"), Size)
 	}
 	return Key{&text}, nil
 }

@@ -112,7 +112,7 @@ func (e *expiring) removeDue(ctx context.Context, at *attempt.Attempt) error {
 	if err != nil {
 		return err
 	}
-	staying, err := e.allIfRestored(ctx)
+	staying, err := e.segmentsIfAnyRestored(ctx)
 	if err != nil {
 		return err
 	}
@@ -142,9 +142,9 @@ func (e *expiring) periodOf(name, recorded string) *policy.Period {
 		return e.Keep
 	case e.Keep != nil:
 		return nil
-	case e.isOwn(name) && (named || rule.Keep.Forever): // no run has a rule that keeps its rows forever
+	case e.inPolicy(name) && (named || rule.Keep.Forever): // no run has a rule that keeps its rows forever
 		return e.policy.Archive.KeepOf(rule)
-	case e.isOwn(name):
+	case e.inPolicy(name):
 		return nil
 	}
 	return parseKeep(recorded)
@@ -160,7 +160,7 @@ func (e *expiring) isPast(newest time.Time, keep *policy.Period) bool {
 	return keep != nil && newest.Before(keep.Before(e.AsOf))
 }
 
-func (e *expiring) isOwn(rule string) bool { return e.Reader.HasRule(rule) }
+func (e *expiring) inPolicy(rule string) bool { return e.Reader.HasRule(rule) }
 
 // candidates lists the segments that may be due, by the ledger alone.
 func (e *expiring) candidates(ctx context.Context) ([]ledger.Sealed, error) {
@@ -173,7 +173,7 @@ func (e *expiring) candidates(ctx context.Context) ([]ledger.Sealed, error) {
 		if !e.Reader.Expects(s.Segment) {
 			return true
 		}
-		if s.Keep == nil && e.Keep == nil && !e.isOwn(s.Rule) {
+		if s.Keep == nil && e.Keep == nil && !e.inPolicy(s.Rule) {
 			return false
 		}
 		return !e.isPast(s.Newest, e.periodOf(s.Rule, *cmp.Or(s.Keep, new(string))))
@@ -192,7 +192,7 @@ func (e *expiring) findDue(ctx context.Context) (due []dueSegment, err error) {
 	}
 	for _, s := range candidates {
 		m, err := e.Reader.ManifestOf(ctx, s.Segment)
-		if err == nil && s.Keep == nil && !e.DryRun && !e.isOwn(s.Rule) {
+		if err == nil && s.Keep == nil && !e.DryRun && !e.inPolicy(s.Rule) {
 			err = e.book.NoteKeep(ctx, s.Name, m.Keep)
 		}
 		if err != nil {
@@ -243,8 +243,8 @@ func (e *expiring) noteFault(key string, err error) error {
 	return err
 }
 
-// allIfRestored spares an archive the reading of every manifest unless a restore may have given a unit two forms.
-func (e *expiring) allIfRestored(ctx context.Context) ([]*search.Segment, error) {
+// segmentsIfAnyRestored reads every manifest, but only if a restore may have put a unit into two segments.
+func (e *expiring) segmentsIfAnyRestored(ctx context.Context) ([]*search.Segment, error) {
 	restored, err := e.book.MayHaveRestored(ctx)
 	if err != nil || !restored || e.outdated {
 		return nil, err

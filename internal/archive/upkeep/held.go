@@ -107,7 +107,7 @@ func (hs Holds) heldRows(ctx context.Context, h hold, m *format.Manifest, table 
 	if table.Rows == 0 {
 		return nil, nil
 	}
-	present, err := hs.presentName(ctx, h, m, table)
+	present, err := hs.currentName(ctx, h, m, table)
 	if err != nil {
 		return nil, err
 	}
@@ -120,8 +120,8 @@ func (hs Holds) heldRows(ctx context.Context, h hold, m *format.Manifest, table 
 	return hs.evaluateHold(ctx, h, table, present != nil)
 }
 
-// presentName follows an archived table by its OID. It returns nil where that leads nowhere.
-func (hs Holds) presentName(ctx context.Context, h hold, m *format.Manifest, table format.Table) (name *ledger.HeldTable, err error) {
+// currentName follows an archived table by its OID. It returns nil where that leads nowhere.
+func (hs Holds) currentName(ctx context.Context, h hold, m *format.Manifest, table format.Table) (name *ledger.HeldTable, err error) {
 	if m.Database != h.database || table.OID == 0 {
 		return nil, nil
 	}
@@ -143,7 +143,7 @@ func (hs Holds) binds(ctx context.Context, h hold, m *format.Manifest, table for
 	if err := hs.pool.QueryRow(ctx, `SELECT to_regclass(format('%I.%I', $1::text, $2::text)) IS NULL`, table.Schema, table.Name).Scan(&nameGone); err != nil {
 		return false, err
 	}
-	sameRule, err := hs.ruleHasHad(ctx, m.Rule, h)
+	sameRule, err := hs.ruleTouchesHeldTable(ctx, m.Rule, h)
 	var shared int
 	for _, column := range h.columns {
 		if _, ok := table.Places(column.Name); ok {
@@ -154,8 +154,8 @@ func (hs Holds) binds(ctx context.Context, h hold, m *format.Manifest, table for
 	return nameGone && (sameRule || alike) || sameRule && shared == len(table.Columns), err
 }
 
-// ruleHasHad reports whether a rule names one of a hold's tables, or has ever run on one.
-func (hs Holds) ruleHasHad(ctx context.Context, name string, h hold) (bool, error) {
+// ruleTouchesHeldTable reports whether a rule names one of a hold's tables, or has ever run on one.
+func (hs Holds) ruleTouchesHeldTable(ctx context.Context, name string, h hold) (bool, error) {
 	rule := hs.policy.Rule(name)
 	for _, held := range h.Binds {
 		if rule != nil && rule.NamesTable(held.Schema, held.Name) {

@@ -13,9 +13,9 @@ import (
 	"github.com/ebb/ebb/internal/postgres"
 )
 
-// presentColumns gives the archived columns that a hold may read their present names and types.
+// currentColumns gives the archived columns that a hold may read their present names and types.
 // With byNumber, the archived table is still there, and its columns are followed through renames.
-func (hs Holds) presentColumns(ctx context.Context, h hold, table format.Table, byNumber bool) (places []int, names, casts []string, err error) {
+func (hs Holds) currentColumns(ctx context.Context, h hold, table format.Table, byNumber bool) (places []int, names, casts []string, err error) {
 	live := h.columns
 	if byNumber {
 		if live, err = hs.reader.LiveColumns(ctx, table.OID); err != nil {
@@ -58,7 +58,7 @@ func (hs Holds) presentColumns(ctx context.Context, h hold, table format.Table, 
 
 // evaluateHold has PostgreSQL try a hold's condition on one table's archived rows.
 func (hs Holds) evaluateHold(ctx context.Context, h hold, table format.Table, byNumber bool) (found format.RowSet, err error) {
-	places, names, casts, err := hs.presentColumns(ctx, h, table, byNumber)
+	places, names, casts, err := hs.currentColumns(ctx, h, table, byNumber)
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ func (e *expiring) notePeriods(ctx context.Context, sealed []ledger.Sealed) (err
 	}
 	today := map[string]string{}
 	for _, s := range sealed {
-		if rule := e.policy.Rule(s.Rule); e.isOwn(s.Rule) && (e.Keep == nil || e.isNamed(s.Rule)) && e.policy.Archive.GivesPeriod(rule) {
+		if rule := e.policy.Rule(s.Rule); e.inPolicy(s.Rule) && (e.Keep == nil || e.isNamed(s.Rule)) && e.policy.Archive.GivesPeriod(rule) {
 			today[s.Rule] = e.policy.Archive.KeepText(rule)
 		}
 	}
@@ -51,10 +51,10 @@ func (e *expiring) longestPeriod(ctx context.Context, m *format.Manifest, keep *
 		}
 	}
 	// A segment from before its rule had any period goes by the first one that it is given.
-	if written != "" && (parseKeep(written) != nil || !e.isOwn(m.Rule)) {
+	if written != "" && (parseKeep(written) != nil || !e.inPolicy(m.Rule)) {
 		keep = e.longer(keep, parseKeep(written))
 	}
-	if e.isOwn(m.Rule) {
+	if e.inPolicy(m.Rule) {
 		return keep, nil
 	}
 	// The segment's rule may be one of today's under another name, and so may its table.

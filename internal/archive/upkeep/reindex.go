@@ -82,7 +82,7 @@ func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, er
 		done.Adopted++
 	}
 	// Copies go first, while the segments that count are still as the survey found them.
-	if err := note(search.InParallel(ctx, len(found.Replaced), func(ctx context.Context, i int) error { return r.retire(ctx, found.Replaced[i], found) })); err != nil {
+	if err := note(search.InParallel(ctx, len(found.Replaced), func(ctx context.Context, i int) error { return r.removeDuplicate(ctx, found.Replaced[i], found) })); err != nil {
 		return done, err
 	}
 	if err := note(search.InParallel(ctx, len(found.Segments), func(ctx context.Context, i int) error { return r.adopt(ctx, found.Segments[i], behind) })); err != nil {
@@ -166,8 +166,8 @@ func (r *Keeper) refresh(ctx context.Context, s *search.Segment, behind bool) er
 	return nil
 }
 
-// retire removes one of a segment and its replacement, if the one that counts reads back whole.
-func (r *Keeper) retire(ctx context.Context, old *search.Segment, found *search.Inventory) error {
+// removeDuplicate removes one of a segment and its replacement, if the one that counts reads back whole.
+func (r *Keeper) removeDuplicate(ctx context.Context, old *search.Segment, found *search.Inventory) error {
 	for _, s := range found.Segments {
 		if s.Origin() != old.Origin() {
 			continue

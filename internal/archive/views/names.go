@@ -21,7 +21,7 @@ func (v *View) nameColumns() {
 	layouts := v.layouts()
 	for i, p := range slices.Backward(v.parts) {
 		for _, column := range p.table.Columns {
-			name := p.lastingName(column, layouts)
+			name := p.unambiguousName(column, layouts)
 			// A column that was dropped may have left its name to one beside it.
 			for slices.Contains(v.parts[i].names, shown[name]) {
 				name += "\x00"
@@ -53,8 +53,8 @@ func (p part) sameTable(other part) bool {
 	return p.database == other.database && p.table.OID == other.table.OID
 }
 
-// lastingName is a column's archived name or, if another column has had that one too, its latest.
-func (p part) lastingName(column format.Column, layouts []part) string {
+// unambiguousName is a column's archived name or, if another column has had that one too, its latest.
+func (p part) unambiguousName(column format.Column, layouts []part) string {
 	latest, reused := "", false
 	for _, other := range layouts {
 		if column.Attnum == 0 || !p.sameTable(other) {
@@ -73,8 +73,8 @@ func (p part) lastingName(column format.Column, layouts []part) string {
 	return column.Name
 }
 
-// hasTwins reports whether two of the file's columns differ only in case.
-func (p part) hasTwins() bool {
+// hasNamesThatDifferInCase reports whether two of the file's columns differ only in case.
+func (p part) hasNamesThatDifferInCase() bool {
 	names := map[string]bool{}
 	for _, column := range p.table.Columns {
 		names[strings.ToLower(column.Name)] = true

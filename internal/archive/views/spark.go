@@ -24,7 +24,7 @@ func PySpark(views []*View) (string, error) {
 		return "", err
 	}
 	var program strings.Builder
-	if slices.ContainsFunc(views, func(v *View) bool { return slices.ContainsFunc(v.parts, part.hasTwins) }) {
+	if slices.ContainsFunc(views, func(v *View) bool { return slices.ContainsFunc(v.parts, part.hasNamesThatDifferInCase) }) {
 		program.WriteString("spark.conf.set(\"spark.sql.caseSensitive\", True)  # some columns differ only in case\n")
 	}
 	for _, v := range views {

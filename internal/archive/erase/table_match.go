@@ -25,7 +25,7 @@ func (d doubt) Error() string { return string(d) }
 
 func doubtf(text string, args ...any) doubt { return doubt(fmt.Sprintf(text, args...)) }
 
-// archiveView is an archive, with what has been learnt of its tables' names and columns today.
+// archiveView is an archive, with a cache of its tables' current names and columns.
 type archiveView struct {
 	*search.Reader
 	pool     *pgxpool.Pool
@@ -46,22 +46,22 @@ func newArchiveView(ctx context.Context, pool *pgxpool.Pool, reader *search.Read
 	return &archiveView{Reader: reader, pool: pool, database: database, today: map[archivedName][]uint32{}, columns: map[uint32][]search.LiveColumn{}}, err
 }
 
-// form is one of a segment's tables, seen as one of the subject's.
-type form struct {
+// tableMatch pairs a table of a segment with the live table of the subject that it is, or may be.
+type tableMatch struct {
 	slot     int
 	archived format.Table
 	live     *catalog.Table
 	columns  []search.LiveColumn
 	// places has the archived place of each live column that the file has.
 	places map[string]int
-	// traced means that any other column which was not omitted is newer than the file.
+	// traced means that no rename can have been missed, so a live column that the file lacks was omitted, or added later.
 	traced bool
 	// unsure says why it may be another table, or is "".
 	unsure doubt
 }
 
-// formsOf finds a live table among a segment's, by its name or through a rename.
-func (s *archiveView) formsOf(ctx context.Context, m *format.Manifest, live *catalog.Table) (forms []form, err error) {
+// matchTables finds a live table among a segment's, by its name or through a rename.
+func (s *archiveView) matchTables(ctx context.Context, m *format.Manifest, live *catalog.Table) (matches []tableMatch, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.columns[live.OID] == nil {
@@ -74,11 +74,11 @@ func (s *archiveView) formsOf(ctx context.Context, m *format.Manifest, live *cat
 		if m.Database == s.database {
 			name.oid = table.OID
 		}
-		oids, err := s.tablesToday(ctx, name)
+		oids, err := s.currentTables(ctx, name)
 		if err != nil {
 			return nil, err
 		}
-		f := form{slot: slot, archived: table, live: live, columns: s.columns[live.OID]}
+		f := tableMatch{slot: slot, archived: table, live: live, columns: s.columns[live.OID]}
 		f.placeColumns(name.oid == live.OID)
 		switch {
 		case table.Rows == 0:
@@ -91,12 +91,12 @@ func (s *archiveView) formsOf(ctx context.Context, m *format.Manifest, live *cat
 		default:
 			continue
 		}
-		forms = append(forms, f)
+		matches = append(matches, f)
 	}
-	return forms, nil
+	return matches, nil
 }
 
-func (s *archiveView) tablesToday(ctx context.Context, name archivedName) (oids []uint32, err error) {
+func (s *archiveView) currentTables(ctx context.Context, name archivedName) (oids []uint32, err error) {
 	oids, known := s.today[name]
 	if known {
 		return oids, nil
@@ -111,7 +111,7 @@ func (s *archiveView) tablesToday(ctx context.Context, name archivedName) (oids 
 }
 
 // placeColumns follows the columns by their numbers where those hold, and otherwise by their names.
-func (f *form) placeColumns(byNumber bool) {
+func (f *tableMatch) placeColumns(byNumber bool) {
 	f.places = map[string]int{}
 	var unplaced []int
 	for place, column := range f.archived.Columns {
@@ -131,7 +131,7 @@ func (f *form) placeColumns(byNumber bool) {
 }
 
 // placesOf returns the archived places of those of some live columns that the file has.
-func (f form) placesOf(names []string) (had []string, places []int) {
+func (f tableMatch) placesOf(names []string) (had []string, places []int) {
 	for _, name := range names {
 		if place, ok := f.places[name]; ok {
 			had, places = append(had, name), append(places, place)
@@ -140,8 +140,8 @@ func (f form) placesOf(names []string) (had []string, places []int) {
 	return had, places
 }
 
-// checkTraced doubts if one of some live columns is not in the file under its name, and might be there under another.
-func (f form) checkTraced(names []string) error {
+// checkNotRenamed returns a doubt if one of some live columns is not in the file under its name, and might be there under another.
+func (f tableMatch) checkNotRenamed(names []string) error {
 	for _, name := range names {
 		if _, ok := f.places[name]; !ok && !f.traced && f.unsure == "" && !slices.Contains(f.archived.Omitted, name) {
 			return doubtf("%s was archived without a column %q, and with one that it no longer has, which may be the same: give the column its old name for one run, or add the lost one again", f.archived, name)
@@ -151,7 +151,7 @@ func (f form) checkTraced(names []string) error {
 }
 
 // asLive is a FROM clause that shows archived rows as the live table would, with NULL in the columns that they lack.
-func (f form) asLive(given *search.Given, args *[]any) string {
+func (f tableMatch) asLive(given *search.Given, args *[]any) string {
 	var casts []string
 	var others string
 	for _, name := range given.Columns {
@@ -165,12 +165,12 @@ func (f form) asLive(given *search.Given, args *[]any) string {
 	return fmt.Sprintf("(SELECT *%s FROM (%s) AS ebb_given) AS %s", others, given.Select(casts, args), postgres.Ident(f.live.Name))
 }
 
-func (f form) cast(name string) string {
+func (f tableMatch) cast(name string) string {
 	return f.columns[slices.IndexFunc(f.columns, func(c search.LiveColumn) bool { return c.Name == name })].Cast
 }
 
 // comparesAsText reports whether a column's values are equal only where they are spelt the same, now and in the file.
-func (f form) comparesAsText(name string) bool {
+func (f tableMatch) comparesAsText(name string) bool {
 	archived := f.archived.Columns[f.places[name]]
 	switch f.live.Column(name).BaseType {
 	case pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID:
@@ -184,7 +184,7 @@ func (f form) comparesAsText(name string) bool {
 }
 
 // evaluate has the server run a statement on some archived rows, a portion at a time.
-func (s *archiveView) evaluate(ctx context.Context, f form, columns []string, rows format.RowSet, work func(tx pgx.Tx, from string, args []any, numbers []int) error) error {
+func (s *archiveView) evaluate(ctx context.Context, f tableMatch, columns []string, rows format.RowSet, work func(tx pgx.Tx, from string, args []any, numbers []int) error) error {
 	had, places := f.placesOf(columns)
 	err := s.InPortions(ctx, f.archived, places, had, rows, func(given *search.Given, numbers []int) error {
 		return postgres.Read(ctx, s.pool, search.QueryTimeout, func(tx pgx.Tx) error {
