@@ -129,7 +129,7 @@ linters:
             - github.com/ebb/ebb/internal/stores
             - github.com/ebb/ebb/internal/yamlfile
         ops:
-          files: ["**/internal/ops/*/*.go", "!$test"]
+          files: ["**/internal/ops/*.go", "**/internal/ops/*/*.go", "!$test"]
           list-mode: lax
           deny: [*module]
           allow:
@@ -143,7 +143,7 @@ linters:
             - github.com/ebb/ebb/internal/suggest
             - github.com/ebb/ebb/internal/archive
             - github.com/ebb/ebb/internal/engine/
-            - github.com/ebb/ebb/internal/ops/
+            - github.com/ebb/ebb/internal/ops
         activities:
           files: ["**/activities/*.go", "!$test"]
           list-mode: lax
@@ -175,6 +175,15 @@ linters:
             - github.com/ebb/ebb/job
             - github.com/ebb/ebb/internal/policy
             - github.com/ebb/ebb/internal/stores/calls
+        # Commands sit on top. No store, service or embedded worker reaches up to them.
+        below-the-commands:
+          files: ["!$test", "!**/internal/cli/**", "!**/internal/testkit/**", "!**/main.go"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/ebb/ebb/internal/cli
+              desc: only main imports the commands
+            - pkg: github.com/spf13/cobra
+              desc: commands belong under internal/cli
         product:
           files: ["!$test", "!**/internal/testkit/**"]
           list-mode: lax

@@ -69,7 +69,7 @@ func readDetails(book *ledger.Ledger, id int64) (string, error) {
 	if len(states) > maxDetailRows {
 		order := []job.Status{job.StatusRunning, job.StatusFailed, job.StatusUnfinished, job.StatusCancelled, job.StatusPending, job.StatusCompleted}
 		slices.SortStableFunc(states, func(a, b ledger.RuleState) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) })
-		fmt.Fprintf(&remarks, "- `ebb runs %d` has %d more rules.\n", id, len(states)-maxDetailRows)
+		fmt.Fprintf(&remarks, "- `ebb runs %d` has %s.\n", id, human.Counted(int64(len(states)-maxDetailRows), "more rule"))
 		states = states[:maxDetailRows]
 	}
 	for _, state := range states {

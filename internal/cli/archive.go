@@ -4,22 +4,18 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ebb/ebb/dbschema"
-	"github.com/ebb/ebb/internal/archive/format"
-	"github.com/ebb/ebb/internal/archive/receipt"
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
-	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/human"
-	"github.com/ebb/ebb/internal/ops/holds"
+	"github.com/ebb/ebb/internal/ops/archives"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
 )
@@ -52,13 +48,6 @@ func (a commands) keepArchive(ctx context.Context) (*upkeep.Keeper, *policy.Poli
 	return keeper, p, err
 }
 
-func statusOf(faults []*format.Fault) job.Status {
-	if len(faults) > 0 {
-		return job.StatusFailed
-	}
-	return job.StatusCompleted
-}
-
 func (a commands) archiveListCommand() *cobra.Command {
 	var chosen unitFilter
 	cmd := app.Command("list", "List the segments, from their manifests", func(ctx context.Context) error {
@@ -78,7 +67,7 @@ func (a commands) archiveListCommand() *cobra.Command {
 			return err
 		}
 		report.Faults(a.Stderr, listing.Faults)
-		return app.ExitFor(statusOf(listing.Faults))
+		return app.ExitFor(archives.StatusOf(listing.Faults))
 	})
 	chosen.addPeriodFlags(cmd)
 	return cmd
@@ -95,7 +84,7 @@ func (a commands) verifyArchive(ctx context.Context) error {
 	}
 	progress, state := report.NewProgress(a.Stderr), job.Progress{Rule: "verify", Status: job.StatusRunning}
 	var mu sync.Mutex
-	audit, err := reader.Audit(ctx, func(rows, of int64) {
+	audit, err := archives.Verify(ctx, reader, a.rememberedChains(ctx), func(rows, of int64) {
 		mu.Lock()
 		defer mu.Unlock()
 		state.Units, state.Rows, state.Expected = state.Units+rows, state.Rows+rows, of
@@ -105,26 +94,9 @@ func (a commands) verifyArchive(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Anyone may verify another database's archive, so only the receipts that this one wrote here count.
-	chains := slices.DeleteFunc(a.chainsAtHand(ctx), func(c ledger.Chain) bool { return c.Archive != reader.Store.URL() })
-	fault, err := receipt.Compare(ctx, reader.Store, chains)
-	if err != nil {
-		return err
-	}
-	ofSegments := len(audit.Faults)
-	if fault != nil {
-		audit.Faults = append(audit.Faults, fault)
-	}
-	status := statusOf(audit.Faults)
-	if status == job.StatusCompleted && len(audit.Cold) > 0 {
-		status = job.StatusUnfinished
-	}
-	return app.ShowOutcome(a.App, struct {
-		Status job.Status `json:"status"`
-		search.Audit
-	}{status, audit}, status, func(w io.Writer) {
-		report.Faults(w, audit.Faults[:ofSegments])
-		printReceiptFaults(w, audit.Faults[ofSegments:])
+	return app.ShowOutcome(a.App, audit, audit.Status, func(w io.Writer) {
+		report.Faults(w, audit.SegmentFaults())
+		printReceiptFaults(w, audit.Faults[len(audit.SegmentFaults()):])
 		for _, key := range audit.Cold {
 			fmt.Fprintln(w, report.Printable("archive file "+key+" is in cold storage, and was not read: bring it back to verify it"))
 		}
@@ -134,16 +106,16 @@ func (a commands) verifyArchive(ctx context.Context) error {
 }
 
 func (a commands) archiveReindexCommand() *cobra.Command {
-	var takeOver, afresh bool
-	cmd := app.Command("reindex", "Rebuild the ledger's view from the files, and build search data for new fields", func(ctx context.Context) error { return a.reindex(ctx, takeOver, afresh) })
+	var request archives.Reindexing
+	cmd := app.Command("reindex", "Rebuild the ledger's view from the files, and build search data for new fields", func(ctx context.Context) error { return a.reindex(ctx, request) })
 	cmd.Long = "Rebuild the ledger's view from the files, and build search data for new fields.\n\n" +
 		"A ledger that has no segments becomes the archive's owner. Any other needs --take-over for that."
-	cmd.Flags().BoolVar(&takeOver, "take-over", false, "make this database the archive's owner, also under a new address, and lock the present one out")
-	cmd.Flags().BoolVar(&afresh, "start-afresh", false, "forget the segments that archive.url lacks, and go on without them")
+	cmd.Flags().BoolVar(&request.TakeOver, "take-over", false, "make this database the archive's owner, also under a new address, and lock the present one out")
+	cmd.Flags().BoolVar(&request.Afresh, "start-afresh", false, "forget the segments that archive.url lacks, and go on without them")
 	return cmd
 }
 
-func (a commands) reindex(ctx context.Context, takeOver, afresh bool) error {
+func (a commands) reindex(ctx context.Context, request archives.Reindexing) error {
 	keeper, p, err := a.keepArchive(ctx)
 	if err != nil {
 		return err
@@ -152,28 +124,12 @@ func (a commands) reindex(ctx context.Context, takeOver, afresh bool) error {
 	if err != nil {
 		return err
 	}
-	var forgotten []string
-	if afresh {
-		if forgotten, err = keeper.StartAfresh(ctx, takeOver); err != nil {
-			return err
-		}
-		if err := receipt.StartAfresh(ctx, keeper.Reader.Store, book); err != nil {
-			return err
-		}
-	}
-	done, err := keeper.Reindex(ctx, takeOver)
+	done, err := archives.Reindex(ctx, a.Pool, p, keeper, request, a.sayPrintable)
 	if err != nil {
 		return err
 	}
-	done.Forgotten = append(forgotten, done.Forgotten...)
-	if err := holds.Reinstate(ctx, a.Pool, p, a.sayPrintable); err != nil {
-		return err
-	}
 	a.writeReceipts(ctx, book, p)
-	return app.ShowOutcome(a.App, struct {
-		Status job.Status `json:"status"`
-		upkeep.Reindexed
-	}{statusOf(done.Faults), done}, statusOf(done.Faults), func(w io.Writer) {
+	return app.ShowOutcome(a.App, done, done.Status, func(w io.Writer) {
 		if done.NewOwner {
 			fmt.Fprintf(w, "this database now owns the archive at %s\n", keeper.Reader.Store.URL())
 		}

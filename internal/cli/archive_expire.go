@@ -16,6 +16,7 @@ import (
 	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/ops/archives"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
 )
@@ -85,7 +86,7 @@ func (a commands) expire(ctx context.Context, rule, keep, window string, dryRun 
 	if !dryRun {
 		a.writeReceipts(ctx, book, p)
 	}
-	status := statusOf(expiry.Faults)
+	status := archives.StatusOf(expiry.Faults)
 	if stopped, ok := errors.AsType[ledger.Stopped](err); ok {
 		status = stopped.Status
 		a.Say("ebb: the expiry stopped: " + stopped.Reason)

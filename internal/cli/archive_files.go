@@ -13,6 +13,7 @@ import (
 	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/human"
+	"github.com/ebb/ebb/internal/ops/archives"
 	"github.com/ebb/ebb/job"
 )
 
@@ -40,7 +41,7 @@ func (a commands) rewriteArchive(ctx context.Context, dryRun bool) error {
 	return app.ShowOutcome(a.App, struct {
 		Status job.Status `json:"status"`
 		archive.Rewritten
-	}{statusOf(done.Faults), done}, statusOf(done.Faults), func(w io.Writer) {
+	}{archives.StatusOf(done.Faults), done}, archives.StatusOf(done.Faults), func(w io.Writer) {
 		report.Faults(w, done.Faults)
 		verb := "rewritten"
 		if dryRun {

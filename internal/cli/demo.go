@@ -41,11 +41,13 @@ func (a commands) demoShop(ctx context.Context, c app.Cluster) error {
 		return err
 	}
 	archive := filepath.Join(filepath.Dir(a.Settings.Policy), "archive")
-	return app.ShowOutcome(a.App, struct {
-		job.Report
-		Archive string `json:"archive"`
-	}{result, archive}, result.Status, func(w io.Writer) {
+	return app.ShowOutcome(a.App, shopDemoResult{Report: result, Archive: archive}, result.Status, func(w io.Writer) {
 		report.Run(w, result)
 		fmt.Fprintf(w, "the policy is %s, and the archive is in %s\n", a.Settings.Policy, archive)
 	})
+}
+
+type shopDemoResult struct {
+	job.Report
+	Archive string `json:"archive"`
 }

@@ -74,11 +74,16 @@ func (a commands) demoErase(ctx context.Context, c app.Cluster) error {
 		return err
 	}
 	finished := entries[0].Report
-	return app.ShowOutcome(a.App, map[string]job.ErasureReport{"under_hold": deferred, "after_release": finished}, finished.Status, func(w io.Writer) {
+	return app.ShowOutcome(a.App, eraseDemoResult{UnderHold: deferred, AfterRelease: finished}, finished.Status, func(w io.Writer) {
 		fmt.Fprintln(w, "under the hold:")
 		report.Erasure(w, deferred, false)
 		fmt.Fprintln(w, "\nafter its release and the next run:")
 		report.Erasure(w, finished, false)
 		fmt.Fprintf(w, "the policy is %s\n", a.Settings.Policy)
 	})
+}
+
+type eraseDemoResult struct {
+	UnderHold    job.ErasureReport `json:"under_hold"`
+	AfterRelease job.ErasureReport `json:"after_release"`
 }

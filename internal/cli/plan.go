@@ -96,7 +96,7 @@ func (a commands) earlierPolicy(file string) (*policy.Policy, error) {
 
 // explainByGrants adds the missing grants to the error of a command that only reads, if it was denied something.
 func (a commands) explainByGrants(ctx context.Context, err error) error {
-	// A mistake in a rule keeps the server's words and not its code.
+	// An error in a rule has the server's message but has lost its SQLSTATE, so the text is checked too.
 	denied := postgres.Code(err) == pgerrcode.InsufficientPrivilege || err != nil && strings.Contains(err.Error(), "permission denied")
 	if !denied || a.Pool == nil {
 		return err
@@ -118,7 +118,7 @@ type selection struct {
 }
 
 func (s *selection) addFlags(cmd *cobra.Command) {
-	// As a list, an empty --rule would vanish and mean all rules.
+	// A StringSlice would drop an empty --rule, which would then mean all rules.
 	cmd.Flags().StringArrayVar(&s.rules, "rule", nil, "only this rule; may be repeated")
 	cmd.Flags().Var(&s.asOf, "as-of", "count periods back from this earlier moment instead of now")
 }

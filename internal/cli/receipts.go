@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,8 +20,8 @@ import (
 	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/human"
+	"github.com/ebb/ebb/internal/ops/archives"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/job"
 )
 
 // receiptsWait is how long a command waits for an archive that is away, before it leaves its receipt to the next run.
@@ -73,7 +72,7 @@ func (a commands) listReceipts(ctx context.Context, url string, last int) error 
 	if err != nil {
 		return err
 	}
-	return app.ShowOutcome(a.App, listing, statusOf(listing.Faults), func(w io.Writer) {
+	return app.ShowOutcome(a.App, listing, archives.StatusOf(listing.Faults), func(w io.Writer) {
 		table := report.NewTable(">number", "when", "kind", "by", "what", "signed")
 		for _, e := range listing.Receipts {
 			table.Add(strconv.FormatInt(e.Number, 10), human.Moment(e.At), string(e.Kind), e.By, e.Summary, e.PublicKey[:min(8, len(e.PublicKey))])
@@ -105,23 +104,15 @@ func (a commands) verifyReceipts(ctx context.Context, url string, trust receipt.
 	if err != nil {
 		return err
 	}
-	verdict, err := receipt.Verify(ctx, store, trust)
+	var chains []ledger.Chain
+	if !alone {
+		chains = a.rememberedChains(ctx)
+	}
+	verdict, err := archives.VerifyReceipts(ctx, store, trust, chains)
 	if err != nil {
 		return err
 	}
-	if !alone {
-		fault, err := receipt.Compare(ctx, store, a.chainsAtHand(ctx))
-		if err != nil {
-			return err
-		}
-		if fault != nil && !slices.ContainsFunc(verdict.Faults, func(f *format.Fault) bool { return f.Path == fault.Path }) {
-			verdict.Faults = append(verdict.Faults, fault)
-		}
-	}
-	return app.ShowOutcome(a.App, struct {
-		Status job.Status `json:"status"`
-		receipt.Verdict
-	}{statusOf(verdict.Faults), verdict}, statusOf(verdict.Faults), func(w io.Writer) {
+	return app.ShowOutcome(a.App, verdict, verdict.Status, func(w io.Writer) {
 		printReceiptFaults(w, verdict.Faults)
 		if newest := verdict.Newest; newest != nil {
 			fmt.Fprintf(w, "newest: number %d, of %s, with the hash %s\n", newest.Number, human.Moment(newest.At), newest.SHA256)
@@ -133,8 +124,8 @@ func (a commands) verifyReceipts(ctx context.Context, url string, trust receipt.
 	})
 }
 
-// chainsAtHand reads what the database remembers, if one was named. Receipts can be verified without it.
-func (a commands) chainsAtHand(ctx context.Context) (chains []ledger.Chain) {
+// rememberedChains reads what the database remembers, if one was named. Receipts can be verified without it.
+func (a commands) rememberedChains(ctx context.Context) (chains []ledger.Chain) {
 	if a.Pool == nil && a.Settings.DatabaseURL+os.Getenv("PGHOST")+os.Getenv("PGDATABASE")+os.Getenv("PGSERVICE") == "" {
 		return nil
 	}
@@ -155,8 +146,8 @@ func printReceiptFaults(w io.Writer, faults []*format.Fault) {
 	}
 }
 
-// writeReceipts follows a command's change. That stands whether or not its receipt can be written now.
-// After a job it tries again what the worker could not, so that the caller hears why.
+// writeReceipts writes the receipts that are waiting. A failure is only a warning, since the change itself has committed.
+// After a job it retries those that the worker could not write, so that the user sees why.
 func (a commands) writeReceipts(ctx context.Context, book *ledger.Ledger, p *policy.Policy) {
 	bounded, cancel := context.WithTimeout(ctx, receiptsWait)
 	defer cancel()

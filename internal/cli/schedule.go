@@ -35,7 +35,8 @@ func (a commands) schedules(ctx context.Context, c app.Cluster) (schedule.Keeper
 	return keeper, err
 }
 
-// ownsAllSchedules is true of the default state folder. That goes by the database's address, so its schedules are those of whatever answers there.
+// ownsAllSchedules reports whether Temporal is the local one in the default state folder.
+// Each database address has such a folder, so all its schedules belong to the database that is now at that address.
 func (a commands) ownsAllSchedules(c app.Cluster) bool {
 	return c.Local != nil && a.Settings.StateDir == ""
 }

@@ -117,7 +117,7 @@ func (a commands) search(ctx context.Context, chosen unitFilter, asCSV bool, lim
 		return withSkipHint(err)
 	}
 	if total := selection.Units(); shown == limit && limit > 0 && total > shown {
-		a.Say(fmt.Sprintf("these are the first %s of %s units: --limit 0 shows all", human.Count(shown), human.Count(total)))
+		a.Say(fmt.Sprintf("these are the first %s of %s: --limit 0 shows all", human.Count(shown), human.Counted(total, "unit")))
 	}
 	if slices.ContainsFunc(selection.Picks, func(pick *search.Pick) bool { return pick.Unsure() }) {
 		a.Say("a segment was not sealed when its ledger was lost, so some of these rows may still be live: run ebb archive reindex")

@@ -83,7 +83,7 @@ func (a *App) Housekeep(ctx context.Context, c Cluster, request job.Request, own
 			return followed.refresh(ctx, entry.ID, progress)
 		},
 	}
-	// A joined run that others serve is theirs to cancel.
+	// An interrupt cancels only a run that this command started, or that no other worker can serve.
 	if ownWorker && (!run.Joined || c.Local != nil && !c.Local.Shared) {
 		work.Cancel = func(ctx context.Context, progress *report.Progress) error {
 			progress.PrintLine("cancelling the run: what it has removed stays removed, and the next run carries on (interrupt again to leave at once)")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/stores/messages/admin"
 	"github.com/ebb/ebb/job"
@@ -102,7 +103,7 @@ func showBulk[Result any](a commands, result Result, busy int64, text func(io.Wr
 	if err := app.Show(a.App, result, text); err != nil || busy == 0 {
 		return err
 	}
-	a.Say(fmt.Sprintf("%d more were locked by other transactions: run again", busy))
+	a.Say(human.CountedWith(busy, "more was", "more were") + " locked by other transactions: run again")
 	return app.ExitUnfinished
 }
 

@@ -13,7 +13,8 @@ import (
 // Checks are the message store's part of ebb doctor.
 var Checks = []doctor.Check{{Name: "control-period", Run: longDuplicateChecks}}
 
-// longDuplicateChecks compares them with the messages alone. History's long period hides the gap from the general check.
+// longDuplicateChecks finds transport IDs that are kept far longer than the messages.
+// The general check misses that, because it compares with the longest period, which is history's.
 func longDuplicateChecks(ctx context.Context, e *doctor.Exam) ([]doctor.Finding, error) {
 	rules := map[string]*plan.Rule{}
 	for _, rule := range e.Rules {
@@ -32,7 +33,7 @@ func longDuplicateChecks(ctx context.Context, e *doctor.Exam) ([]doctor.Finding,
 	}
 	findings := doctor.KeptFarLonger(duplicates, rules[settings.DeleteRule])
 	for i := range findings {
-		findings[i].Evidence += fmt.Sprintf("; it has about %s rows", human.Count(rows))
+		findings[i].Evidence += "; it has about " + human.Counted(rows, "row")
 		findings[i].Remedy = fmt.Sprintf("at %s:%d, lower keep_duplicates to the longest time after which a sender repeats a transport ID; history still knows message IDs",
 			duplicates.At.File, duplicates.At.Line)
 	}

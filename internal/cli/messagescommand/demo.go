@@ -20,6 +20,12 @@ import (
 	"github.com/ebb/ebb/stores/messages"
 )
 
+type demoResult struct {
+	job.Report
+	Messages admin.Status `json:"messages"`
+	Archive  string       `json:"archive"`
+}
+
 // Demo returns ebb demo messages.
 func Demo(a *app.App) *cobra.Command {
 	return a.DemoCommand("messages", "Play ten days of message traffic, and then its housekeeping", MessagesPolicy, commands{a}.demoMessages)
@@ -44,11 +50,7 @@ func (a commands) demoMessages(ctx context.Context, c app.Cluster) error {
 	if err != nil {
 		return err
 	}
-	return app.ShowOutcome(a.App, struct {
-		job.Report
-		Messages admin.Status `json:"messages"`
-		Archive  string       `json:"archive"`
-	}{result, status, p.Archive.URL}, result.Status, func(w io.Writer) {
+	return app.ShowOutcome(a.App, demoResult{Report: result, Messages: status, Archive: p.Archive.URL}, result.Status, func(w io.Writer) {
 		report.Run(w, result)
 		fmt.Fprintln(w, "\nwhat is left, as ebb messages status shows it:")
 		printMessageStatus(w, status)

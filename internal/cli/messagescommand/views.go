@@ -157,7 +157,7 @@ func printMessage(w io.Writer, m admin.Shown) {
 		line("audit", human.Moment(entry.WrittenAt)+" "+entry.Entry)
 	}
 	for _, version := range m.Versions {
-		line("version", fmt.Sprintf("%s %s, %s bytes", human.Moment(version.SavedAt), version.Step, human.Count(int64(len(version.Bytes())))))
+		line("version", fmt.Sprintf("%s %s, %s", human.Moment(version.SavedAt), version.Step, human.Counted(int64(len(version.Bytes())), "byte")))
 	}
 	if m.Text == nil {
 		fmt.Fprintln(w, "\nthe payload is not text: --raw prints it")

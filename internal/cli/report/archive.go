@@ -107,7 +107,7 @@ func NewUnitsCSV(w io.Writer, picks []*search.Pick) (*UnitsCSV, error) {
 		for _, table := range pick.Tables {
 			for _, name := range table.ColumnNames() {
 				if !slices.Contains(c.columns, name) {
-					c.columns, heading = append(c.columns, name), append(heading, inert(name))
+					c.columns, heading = append(c.columns, name), append(heading, escapeFormula(name))
 				}
 			}
 		}
@@ -119,11 +119,11 @@ func NewUnitsCSV(w io.Writer, picks []*search.Pick) (*UnitsCSV, error) {
 func (c *UnitsCSV) Add(unit search.Unit) error {
 	c.units++
 	for _, row := range append([]search.Row{unit.Root}, unit.Children...) {
-		line := append([]string{fmt.Sprint(c.units), inert(row.Table.String()), unit.Age.Format(time.RFC3339Nano)}, make([]string, len(c.columns))...)
+		line := append([]string{fmt.Sprint(c.units), escapeFormula(row.Table.String()), unit.Age.Format(time.RFC3339Nano)}, make([]string, len(c.columns))...)
 		for i, column := range row.Table.Columns {
 			cell := string(row.Values[i])
 			if !column.Number() || cell == "-Infinity" {
-				cell = inert(cell)
+				cell = escapeFormula(cell)
 			}
 			line[3+slices.Index(c.columns, column.Name)] = cell
 		}
@@ -140,8 +140,8 @@ func (c *UnitsCSV) Close() error {
 	return c.writer.Error()
 }
 
-// inert keeps a spreadsheet from running a cell as a formula.
-func inert(cell string) string {
+// escapeFormula keeps a spreadsheet from running a cell as a formula.
+func escapeFormula(cell string) string {
 	if cell != "" && strings.ContainsRune("=+-@\t\r", rune(cell[0])) {
 		return "'" + cell
 	}

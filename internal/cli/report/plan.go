@@ -132,7 +132,7 @@ func detailsOf(rule survey.Preview, readOnly bool) (details []detail) {
 	}
 	for i, route := range rule.Routes {
 		if i == maxRoutes {
-			line("technique", fmt.Sprintf("and %d more partitions", len(rule.Routes)-i))
+			line("technique", "and "+human.Counted(int64(len(rule.Routes)-i), "more partition"))
 			break
 		}
 		where := ""
@@ -152,7 +152,7 @@ func detailsOf(rule survey.Preview, readOnly bool) (details []detail) {
 		line("unlinks", human.CountedWith(rule.Unlinked, "row that stays", "rows that stay"))
 	}
 	if rule.Unowned > 0 {
-		line("no rule", human.Count(rule.Unowned)+" old rows match no rule, and stay")
+		line("no rule", human.CountedWith(rule.Unowned, "old row matches no rule, and stays", "old rows match no rule, and stay"))
 	}
 	for _, index := range rule.MissingIndexes {
 		line("missing index", index.Remedy)

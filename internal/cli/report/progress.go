@@ -79,7 +79,7 @@ func (p *Progress) Show(state job.Progress, now time.Time) {
 		return
 	}
 	since := now.Sub(rule.said)
-	// A reason's figures change all the time, and are no news.
+	// The numbers in a reason change all the time, so they alone print no new line.
 	reason := strings.Map(func(r rune) rune {
 		if unicode.IsDigit(r) {
 			return -1

@@ -36,7 +36,7 @@ func fold[Rule any](rules []Rule, templateOf func(Rule) string, sum func([]Rule)
 			exceptions := slices.DeleteFunc(slices.Clone(tenants[template]), func(rule Rule) bool { return !isException(rule) })
 			folded = append(folded, exceptions[:min(len(exceptions), maxExceptions)]...)
 			if more := len(exceptions) - maxExceptions; more > 0 {
-				notes = append(notes, fmt.Sprintf("%s: %s more schemas stand out, and --json lists all", template, human.Count(int64(more))))
+				notes = append(notes, fmt.Sprintf("%s: %s out, and --json lists all", template, human.CountedWith(int64(more), "more schema stands", "more schemas stand")))
 			}
 		}
 	}
@@ -44,7 +44,7 @@ func fold[Rule any](rules []Rule, templateOf func(Rule) string, sum func([]Rule)
 }
 
 func sumName(template string, schemas int) string {
-	return fmt.Sprintf("%s (%s schemas)", template, human.Count(int64(schemas)))
+	return fmt.Sprintf("%s (%s)", template, human.Counted(int64(schemas), "schema"))
 }
 
 func foldRun(report job.Report) job.Report {

@@ -80,8 +80,8 @@ type Exam struct {
 	olderLedger bool
 	// broken says why each rule that is missing from Rules no longer fits the database.
 	broken map[string]error
-	// blind means that the connection's role lacks grants, which explains other failures.
-	blind bool
+	// lacksGrants is true if the connection's own role is missing grants, which explains other failures.
+	lacksGrants bool
 }
 
 // Check looks for one kind of fault.
@@ -105,8 +105,8 @@ func Examine(ctx context.Context, e *Exam, more ...Check) (Report, error) {
 		return Report{}, err
 	}
 	// Without its grants the role fails at much else, and saying so each time would bury the cause.
-	e.blind = len(findings) > 0 && e.Role == current
-	if err := e.prepare(ctx); err != nil && !e.blind {
+	e.lacksGrants = len(findings) > 0 && e.Role == current
+	if err := e.prepare(ctx); err != nil && !e.lacksGrants {
 		return Report{}, err
 	}
 	for _, c := range slices.Concat(checks, more) {
@@ -114,7 +114,7 @@ func Examine(ctx context.Context, e *Exam, more ...Check) (Report, error) {
 		if ctx.Err() != nil {
 			return Report{}, ctx.Err()
 		}
-		if err != nil && (!e.blind || postgres.Code(err) != pgerrcode.InsufficientPrivilege) {
+		if err != nil && (!e.lacksGrants || postgres.Code(err) != pgerrcode.InsufficientPrivilege) {
 			found = append(found, Finding{
 				Severity: Problem, Subject: "ebb doctor", Summary: "a check could not be made",
 				Evidence: err.Error(), Remedy: "remove the cause, and run ebb doctor again",

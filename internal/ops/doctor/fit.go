@@ -30,7 +30,7 @@ func brokenRules(_ context.Context, e *Exam) (findings []Finding, _ error) {
 	}
 	for _, rule := range e.Policy.Rules {
 		err := e.broken[rule.Name]
-		if err == nil || e.blind && strings.Contains(err.Error(), "permission denied") {
+		if err == nil || e.lacksGrants && strings.Contains(err.Error(), "permission denied") {
 			continue
 		}
 		findings = append(findings, Finding{

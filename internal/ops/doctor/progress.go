@@ -132,8 +132,8 @@ func slowerThanIntake(ctx context.Context, e *Exam) (findings []Finding, _ error
 		}
 		findings = append(findings, Finding{
 			Severity: Problem, Subject: "rule " + rule.Name, Summary: "rows come due faster than runs remove them", Remedy: remedy,
-			Evidence: fmt.Sprintf("about %s units came due between runs %d and %d, and run %[3]d removed %[4]s: %[5]s",
-				human.Count(*last.Left+last.Units-*before.Left), before.Run, last.Run, human.Count(last.Units), last.Reason),
+			Evidence: fmt.Sprintf("about %s came due between runs %d and %d, and run %[3]d removed %[4]s: %[5]s",
+				human.Counted(*last.Left+last.Units-*before.Left, "unit"), before.Run, last.Run, human.Count(last.Units), last.Reason),
 		})
 	}
 	return findings, nil

@@ -67,7 +67,7 @@ func missingAgeIndex(_ context.Context, e *Exam, _ pgx.Tx, rule *plan.Rule, rout
 	}
 	return []Finding{{
 		Severity: Advice, Subject: route.Leaf.Display, Summary: "each run reads all of it, however little is due", Remedy: remedy,
-		Evidence: fmt.Sprintf("it has about %s rows, and no index gives those of rule %s in order of age", human.Count(route.Rows), rule.Name),
+		Evidence: fmt.Sprintf("it has about %s, and no index gives those of rule %s in order of age", human.Counted(route.Rows, "row"), rule.Name),
 	}}, nil
 }
 
@@ -151,7 +151,7 @@ func (n planNode) finding(rule *plan.Rule, table string, rows int64, columns []s
 	}
 	finding := Finding{
 		Severity: Advice, Subject: table, Summary: "each batch of rule " + rule.Name + " reads all of " + what,
-		Evidence: strings.TrimSpace(fmt.Sprintf("%s over about %s rows %s", n.Type, human.Count(rows), condition)),
+		Evidence: strings.TrimSpace(fmt.Sprintf("%s over about %s %s", n.Type, human.Counted(rows, "row"), condition)),
 		Remedy:   "write the subquery as EXISTS (SELECT FROM … WHERE column = …), and index that column",
 	}
 	columns = slices.DeleteFunc(columns, func(column string) bool { return !n.mentions(condition, column) })

@@ -62,7 +62,7 @@ func bloat(ctx context.Context, e *Exam) (findings []Finding, err error) {
 		for _, b := range bloated {
 			finding := Finding{
 				Severity: Advice, Subject: b.Name, Summary: "the table is mostly empty space, which new rows will reuse but the disk does not get back",
-				Evidence: fmt.Sprintf("it takes %s, and its %s rows need about %s", human.Size(b.Bytes), human.Count(b.Rows), human.Size(b.Needed)),
+				Evidence: fmt.Sprintf("it takes %s, and its %s about %s", human.Size(b.Bytes), human.CountedWith(b.Rows, "row needs", "rows need"), human.Size(b.Needed)),
 				Remedy:   fmt.Sprintf("VACUUM FULL %s; -- locks the table meanwhile, which pg_repack does not", b.Name),
 			}
 			if b.IsIndex {
@@ -144,7 +144,7 @@ func unruledTables(ctx context.Context, e *Exam) (findings []Finding, err error)
 			if t.Rows >= e.LargeRows && growing && !slices.ContainsFunc(t.Members, func(oid uint32) bool { return ruled[oid] }) {
 				findings = append(findings, Finding{
 					Severity: Advice, Subject: t.Name, Summary: "it is large and growing, and has no rule",
-					Evidence: fmt.Sprintf("it has about %s rows; the statistics count %s inserted and %s deleted", human.Count(t.Rows), human.Count(t.Inserted), human.Count(t.Deleted)),
+					Evidence: fmt.Sprintf("it has about %s; the statistics count %s inserted and %s deleted", human.Counted(t.Rows, "row"), human.Count(t.Inserted), human.Count(t.Deleted)),
 					Remedy:   "add its rule from ebb init --stdout, with a period, or with keep: forever if it is meant to grow",
 				})
 			}

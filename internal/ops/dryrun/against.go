@@ -78,7 +78,7 @@ func (p *Plan) CompareWith(ctx context.Context, pool *pgxpool.Pool, rules []*pla
 	return ctx.Err()
 }
 
-// compareExpiry can subtract, because of two periods the shorter expires all the segments that the longer does.
+// compareExpiry subtracts the counts. That is exact, since a shorter period expires every segment that a longer one does.
 func compareExpiry(before, after *upkeep.Expiry) []SegmentShift {
 	byRule := map[string]SegmentShift{}
 	for sign, expiry := range map[int]*upkeep.Expiry{-1: before, 1: after} {

@@ -28,8 +28,8 @@ import (
 	"github.com/ebb/ebb/internal/suggest"
 )
 
-// holdTrial is how long a new hold's condition is tried on its table. The hold must not wait for a full count.
-const holdTrial = 500 * time.Millisecond
+// countTimeout is how long a new hold's condition is tried on its table. The hold must not wait for a full count.
+const countTimeout = 500 * time.Millisecond
 
 var restoreHoldName = regexp.MustCompile(`^restore-\d+$`)
 
@@ -84,7 +84,7 @@ func Check(ctx context.Context, pool *pgxpool.Pool, hold ledger.Hold) (c Checked
 // countMatches counts the matching rows if that is quick. A condition that fails on a row would stop every run.
 func countMatches(ctx context.Context, pool *pgxpool.Pool, table *catalog.Table, where string) (*int64, error) {
 	var matches int64
-	err := postgres.Read(ctx, pool, holdTrial, func(tx pgx.Tx) error {
+	err := postgres.Read(ctx, pool, countTimeout, func(tx pgx.Tx) error {
 		return tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*) FROM %s AS %s WHERE (%s)", table.SQL(), postgres.Ident(table.Name), where)).Scan(&matches)
 	})
 	switch {
@@ -145,7 +145,8 @@ func (c Checked) Place(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy
 	return nil
 }
 
-// FollowRules has the holds note whether their rules have turned to other tables, for work that plans no rule itself.
+// FollowRules records which table each hold's rules are on now, so that a hold breaks if its rule has moved to another.
+// It is for work that plans no rule itself.
 func FollowRules(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy) error {
 	remembered, err := ledger.RulesOfHolds(ctx, pool)
 	if err != nil || len(remembered) == 0 {

@@ -36,7 +36,7 @@ type Body struct {
 	Report    *job.Report    `json:"report,omitempty"`
 }
 
-// Patience is how long the message is worth trying. Old good news would reset a dead man's switch.
+// Patience is how long the message is worth trying. A success that arrives late would make a monitor think that runs still succeed.
 func (m Message) Patience() time.Duration {
 	if slices.Equal(m.Body.Events, []policy.Event{policy.EventCompleted}) {
 		return time.Hour

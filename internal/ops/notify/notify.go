@@ -48,7 +48,7 @@ type item struct {
 
 // Compose returns a message for each webhook that has something to hear, and records in troubles what has been told.
 func Compose(f Facts, hooks []policy.Webhook, troubles ledger.Troubles) (messages []Message) {
-	items := slices.Concat(f.outcomes(troubles), f.arrears(troubles))
+	items := slices.Concat(f.outcomes(troubles), f.behindOrCaughtUp(troubles))
 	// Bad news comes first, since a long message is cut short.
 	order := []policy.Event{policy.EventFailed, policy.EventUnfinished, policy.EventBehind, Recovered, policy.EventCompleted}
 	slices.SortStableFunc(items, func(a, b item) int { return slices.Index(order, a.event) - slices.Index(order, b.event) })
@@ -106,8 +106,8 @@ func (f Facts) outcomes(troubles ledger.Troubles) (items []item) {
 
 func isException(rule job.RuleReport) bool { return rule.Status != job.StatusCompleted }
 
-// arrears tells of a rule once when it falls behind, and once when it has caught up.
-func (f Facts) arrears(troubles ledger.Troubles) (items []item) {
+// behindOrCaughtUp tells of a rule once when it falls behind, and once when it has caught up.
+func (f Facts) behindOrCaughtUp(troubles ledger.Troubles) (items []item) {
 	const topic = policy.EventBehind
 	for _, rule := range f.Standings {
 		switch {

@@ -139,7 +139,7 @@ func anyTime() client.ScheduleCalendarSpec {
 	}
 }
 
-// meaning spells all of a schedule that ebb decides, so that two can be compared.
+// meaning writes out each setting of a schedule that ebb decides, so that two schedules can be compared.
 func meaning(s client.Schedule) string {
 	action, ok := s.Action.(*client.ScheduleWorkflowAction)
 	if !ok || s.Spec == nil || s.Policy == nil {

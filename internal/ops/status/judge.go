@@ -105,6 +105,9 @@ func (r *Rule) BlockedText() string {
 	for _, blocker := range r.Blockers {
 		keys = append(keys, fmt.Sprintf("%d by %s through %s", blocker.Units, blocker.Table, blocker.Key))
 	}
+	if r.Old == 1 {
+		return fmt.Sprintf("its one old unit is kept by references (%s)", strings.Join(keys, ", "))
+	}
 	return fmt.Sprintf("most of its %d old units are kept by references (%s)", r.Old, strings.Join(keys, ", "))
 }
 

@@ -53,7 +53,7 @@ type BlockedQueue struct {
 // cause is a Blocker with its condition on a message. The first that matches counts.
 type cause struct{ name, when, why, remedy string }
 
-// causes leaves only the messages that are final, released and past their period.
+// causes are the reasons for which a message stays. One that matches none is final, released and past its period.
 func causes(p *policy.Policy, now time.Time) []cause {
 	all := []cause{
 		{"retrying", "retry_at IS NOT NULL", "in error, until its retry", "keep a consumer running, or ebb messages restart --errors"},

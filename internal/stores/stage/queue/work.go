@@ -97,7 +97,7 @@ func ReadPool(policyFile, name string) (*stage.Model, stage.Pool, error) {
 	return model, pool, err
 }
 
-// write runs a transaction again for as long as it meets locks: an action has nothing to skip to.
+// write retries a transaction for as long as it meets locks, since actions run in order and none can be skipped.
 func (t *task) write(ctx context.Context, timeout time.Duration, work func(pgx.Tx) error) error {
 	for {
 		if err := postgres.Write(ctx, t.db, timeout, work); !postgres.IsLockTimeout(err) {
