@@ -2,7 +2,6 @@ package archive_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -72,20 +71,4 @@ func TestAHoldKeepsTheSegmentsThatItMatchesThroughRenames(t *testing.T) {
 	p.Ebb(0, "hold", "release", "case")
 	expire()
 	require.Equal(t, []string{"_owner.json"}, ebbtest.WithoutReceipts(p.ArchiveFiles()))
-}
-
-func TestAHoldOnAColumnThatMayHaveChangedItsMeaningKeepsItsSegments(t *testing.T) {
-	t.Parallel()
-	p := ebbtest.New(t, archivetest.AgedSQL("converted", "rebuilt"), archivetest.AgedPolicy(", keep: 1y", "converted", "rebuilt"))
-	p.Run(0)
-	p.Exec(`
-		ALTER TABLE converted ALTER owner TYPE text USING 'C-' || owner;
-		DROP TABLE rebuilt; CREATE TABLE rebuilt (id int PRIMARY KEY, at timestamptz, first_owner int, owner int)`)
-	p.Ebb(0, "hold", "add", "a", "--table", "converted", "--where", "owner = 'C-3'")
-	p.Ebb(0, "hold", "add", "b", "--table", "rebuilt", "--where", "owner = 99")
-	p.WritePolicy(archivetest.AgedPolicy(", keep: 1y, grace: 0", "converted", "rebuilt"))
-	notes := strings.Join(p.Run(0).Notes, "\n")
-	require.Contains(t, notes, "may have been converted")
-	require.Contains(t, notes, "may have passed to another column")
-	require.Equal(t, []int{20, 20}, archivedCounts(p, "converted", "rebuilt"))
 }

@@ -62,3 +62,8 @@ print(arrow.dataset(glob.glob(%q)).to_table(filter=arrow.field('note') == '').nu
 		"500 1", "500", "67", "1", "c4ca4238-a0b9-2382-0dcc-509a6f75849b|12:00:01.000001|1.01|-1|1969-12-02|1969-12-31 23:01:00", "300|599|1", wantSeven,
 	}, strings.Split(strings.TrimSpace(string(out)), "\n"))
 }
+
+const docsPolicy = `
+archive: {url: archive}
+pace: {workers: 1}
+rules: [{name: docs, table: docs, age: at, keep: 1d, action: archive}]`

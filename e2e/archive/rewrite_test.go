@@ -2,12 +2,14 @@ package archive_test
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/storage"
 	"github.com/ebb/ebb/internal/testkit/archivetest"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
@@ -107,4 +109,19 @@ const (
 func TestViewsHaveEachUnitOnceInItsLatestForm(t *testing.T) {
 	t.Parallel()
 	require.Equal(t, []string{"300|599|1", wantSeven}, viewed(t, changingShop(t), shopTotals+";"+shopSeven))
+}
+
+// storedManifests reads the manifests in the project's folder "archive", the oldest first.
+func storedManifests(t *testing.T, p *ebbtest.Project) (store storage.Store, manifests []*format.Manifest) {
+	t.Helper()
+	store, err := storage.Open(t.Context(), p.Path("archive"))
+	require.NoError(t, err)
+	for _, key := range p.ArchiveFiles() {
+		if strings.HasPrefix(key, format.ManifestsFolder) {
+			m, err := format.ReadManifest(t.Context(), store, key)
+			require.NoError(t, err)
+			manifests = append(manifests, m)
+		}
+	}
+	return store, manifests
 }

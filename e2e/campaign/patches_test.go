@@ -96,7 +96,7 @@ var mutants = map[string]mutant{
 	},
 	"no wait for an unlisted archived child": {
 		patch{file: "internal/archive/erase/blockers.go", sound: "return v.unlisted(b, join, children), err", broken: "if v.unlisted(b, join, children); ON {\nreturn nil, err\n}\nreturn v.unlisted(b, join, children), err"},
-		namedTest("e2e/erase", "TestArchivedUnitsGoWholeThroughRenamesAndLeaveOthersRowsAlone", `actual  : \[\]string\{"2", "3"\}`),
+		namedTest("internal/archive/erase", "TestArchivedUnitsGoWholeThroughRenamesAndLeaveOthersRowsAlone", `actual  : \[\]string\{"2", "3"\}`),
 	},
 	"no proof of an erasure's copy": {
 		patch{file: "internal/archive/rewriter.go", sound: "err := r.prove(ctx); err != nil {", broken: "err := r.prove(ctx); err != nil && !ON {"},
@@ -136,7 +136,7 @@ var mutants = map[string]mutant{
 	},
 	"no doubt about a hold at an expiry": {
 		patch{file: "internal/archive/upkeep/expire.go", sound: "why, doubted := errors.AsType[doubt](err)", broken: "why, doubted := errors.AsType[doubt](err)\nif doubted && ON {\ncontinue\n}"},
-		namedTest("e2e/archive", "TestAHoldOnAColumnThatMayHaveChangedItsMeaningKeepsItsSegments", `expired segments: 2`),
+		namedTest("internal/archive/upkeep", "TestAHoldOnAColumnThatMayHaveChangedItsMeaningKeepsItsSegments", `expired segments: 2`),
 	},
 	"no grace": {
 		patch{file: "internal/archive/upkeep/expire.go", sound: "GracePeriod().Before(e.now)):", broken: "GracePeriod().Before(e.now)) && !ON:"},

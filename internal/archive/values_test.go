@@ -5,13 +5,15 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/storage"
-	"github.com/ebb/ebb/internal/testkit/ebbtest"
+	"github.com/ebb/ebb/internal/testkit/archivetest"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
 
@@ -21,7 +23,7 @@ pace: {workers: 1}
 rules: [{name: docs, table: docs, age: at, keep: 1d, action: archive}]`
 
 // storedManifests reads the manifests in the project's folder "archive", the oldest first.
-func storedManifests(t *testing.T, p *ebbtest.Project) (store storage.Store, manifests []*format.Manifest) {
+func storedManifests(t *testing.T, p *archivetest.Site) (store storage.Store, manifests []*format.Manifest) {
 	t.Helper()
 	store, err := storage.Open(t.Context(), p.Path("archive"))
 	require.NoError(t, err)
@@ -36,7 +38,7 @@ func storedManifests(t *testing.T, p *ebbtest.Project) (store storage.Store, man
 }
 
 // storedObjects lists each archived large object as its OID and the MD5 of its contents.
-func storedObjects(t *testing.T, p *ebbtest.Project) (objects []string) {
+func storedObjects(t *testing.T, p *archivetest.Site) (objects []string) {
 	t.Helper()
 	store, manifests := storedManifests(t, p)
 	for _, m := range manifests {
@@ -57,7 +59,7 @@ const liveObjects = `SELECT oid || ' ' || md5(lo_get(oid)) FROM pg_largeobject_m
 // The objects are empty, short, exactly one piece, and longer. Two rows share one, and two name none.
 func TestLargeObjectsAreArchivedAsTheyWereWhenTheirRowsWent(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.New(t, `
+	p := archivetest.New(t, `
 		CREATE DOMAIN document AS oid;
 		CREATE TABLE docs (id int, at timestamptz DEFAULT '2020-01-01Z', body document);
 		CREATE TABLE docs_eu () INHERITS (docs);
@@ -65,15 +67,9 @@ func TestLargeObjectsAreArchivedAsTheyWereWhenTheirRowsWent(t *testing.T) {
 			lo_from_bytea(900004, repeat('abc', 900000)::bytea), lo_from_bytea(900009, 'named by no row');
 		INSERT INTO docs (id, body) VALUES (1, 900001), (2, 900002), (3, 900003);
 		INSERT INTO docs_eu (id, body) VALUES (4, 900004), (5, 900003), (6, NULL), (7, 12345)`, docsPolicy)
-	// The gate stops the run between reading the rows and removing them.
-	p.Ebb(0, "migrate")
-	gate := p.Gate("INSERT", "ebb.segment", "true")
-	run := p.StartRun()
-	gate.Await()
-	p.Exec(`SELECT lo_put(900002, 0, 'final'), lo_put(900004, 2699999, 'z')`)
-	gate.Open()
-	run.Wait(0)
-	p.Run(0)
+	p.AfterWrite = sync.OnceFunc(func() { p.Exec(`SELECT lo_put(900002, 0, 'final'), lo_put(900004, 2699999, 'z')`) })
+	p.Run()
+	p.Run()
 
 	require.Zero(t, p.Int(`SELECT count(*) FROM docs`))
 	require.ElementsMatch(t, p.Texts(liveObjects+` WHERE oid <> 900009`), uniqueTexts(storedObjects(t, p)))
@@ -94,7 +90,7 @@ func TestLargeObjectsAreArchivedAsTheyWereWhenTheirRowsWent(t *testing.T) {
 		}
 	}
 	require.Equal(t, map[string]int64{"docs": 3, "docs_eu": 4}, origins)
-	p.Ebb(0, "archive", "verify")
+	requireNoFault(p)
 }
 
 func bareType(column format.Column) format.Column {
@@ -115,7 +111,7 @@ func uniqueTexts(texts []string) (unique []string) {
 // The trigger does what lo_manage does, and the partition goes whole.
 func TestLargeObjectsAreProvedUnderATriggerThatUnlinksThemAndInADroppedPartition(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.New(t, `
+	p := archivetest.New(t, `
 		CREATE TABLE docs (id int PRIMARY KEY, at timestamptz, body oid);
 		CREATE FUNCTION unlink() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN PERFORM lo_unlink(OLD.body); RETURN OLD; END$$;
 		CREATE TRIGGER unlink BEFORE DELETE ON docs FOR EACH ROW EXECUTE FUNCTION unlink();
@@ -128,23 +124,23 @@ rules:
   - {name: docs, table: docs, age: at, keep: 1d, action: archive}
   - {name: scans, table: scans, age: at, keep: 1d, action: archive, partitions: drop}`)
 	want := p.Texts(liveObjects)
-	p.Run(0)
+	p.Run()
 	require.Equal(t, "0 1 t", p.Text(`SELECT concat_ws(' ', count(*), (SELECT count(*) FROM pg_largeobject_metadata), to_regclass('scans_old') IS NULL) FROM docs`))
 	require.ElementsMatch(t, want, storedObjects(t, p))
 }
 
 func TestTextThatIsNotUTF8IsArchivedByteForByte(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.On(t, pgtest.NewWith(t, "ENCODING 'SQL_ASCII' LOCALE 'C'"), `
+	p := archivetest.On(t, pgtest.NewWith(t, "ENCODING 'SQL_ASCII' LOCALE 'C'"), `
 		CREATE TABLE docs (id int PRIMARY KEY, at timestamptz, note text, tags text[], name text);
 		INSERT INTO docs SELECT n, '2020-01-01Z', 'café', '{a}', 'é' FROM generate_series(1, 100) n;
 		UPDATE docs SET note = convert_from('\x636166e9', 'SQL_ASCII') WHERE id = 37;
 		UPDATE docs SET tags = ARRAY[note] WHERE id = 37`, docsPolicy)
-	p.Run(0)
+	p.Run()
 	require.Zero(t, p.Int(`SELECT count(*) FROM docs`))
-	p.Ebb(0, "archive", "verify")
+	requireNoFault(p)
 	require.Equal(t, []string{"36|636166C3A9|7B617D|é", "37|636166E9|7B636166E97D|é"},
-		pgtest.DuckDB(t, p.Ebb(0, "archive", "sql").Stdout+`SELECT id, hex(note), hex(tags), name FROM public.docs WHERE id IN (36, 37) ORDER BY id`))
+		pgtest.DuckDB(t, viewsOf(p)+`SELECT id, hex(note), hex(tags), name FROM public.docs WHERE id IN (36, 37) ORDER BY id`))
 	store, manifests := storedManifests(t, p)
 	require.Equal(t, 2, manifests[0].Format)
 
@@ -165,11 +161,25 @@ func TestTextThatIsNotUTF8IsArchivedByteForByte(t *testing.T) {
 
 func TestARowThatIsTooLargeIsRefusedByName(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.New(t, `
+	p := archivetest.New(t, `
 		CREATE TABLE docs (id int PRIMARY KEY, at timestamptz, title text, body text);
 		INSERT INTO docs VALUES (1, '2020-01-01Z', 'large', repeat(repeat('x', 1048576), 501))`, docsPolicy)
-	require.Contains(t, p.Run(1).Rules[0].Reason, `docs at ctid '(0,1)' has 501 MB, 501 of them in column "body", and the archive takes rows of up to 500 MB`)
+	_, err := p.TryRun(time.Time{})
+	require.ErrorContains(t, err, `docs at ctid '(0,1)' has 501 MB, 501 of them in column "body", and the archive takes rows of up to 500 MB`)
 	require.EqualValues(t, 1, p.Int(`SELECT count(*) FROM docs`))
 	files, _ := filepath.Glob(p.Path("archive", "public.docs", "*", "*"))
 	require.Empty(t, files)
+}
+
+func TestAViewKeepsColumnsApart(t *testing.T) {
+	t.Parallel()
+	p := archivetest.New(t, `CREATE TABLE t (id int PRIMARY KEY, at timestamptz DEFAULT '2020-01-01Z', "userId" int, userid int, price int);
+		INSERT INTO t VALUES (1, DEFAULT, 20, 30, 40)`, archivetest.RulesFor("t"))
+	p.Run()
+	p.Exec(`INSERT INTO t VALUES (2, DEFAULT, 21, 31, 41)`)
+	p.Run()
+	p.Exec(`ALTER TABLE t DROP "userId"; ALTER TABLE t RENAME price TO net; ALTER TABLE t ADD price int; INSERT INTO t VALUES (3, DEFAULT, 32, 42, 52)`)
+	p.Run()
+	require.Equal(t, []string{"1|20|30|40|NULL", "2|21|31|41|NULL", "3|NULL|32|42|52"},
+		pgtest.DuckDB(t, viewsOf(p)+`SELECT id, "userId_2", userid, net, price FROM public.t ORDER BY id`))
 }
