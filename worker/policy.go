@@ -69,13 +69,13 @@ func (w *Worker) adopt(ctx context.Context, p *policy.Policy) error {
 
 func (w *Worker) applySchedules(ctx context.Context, p *policy.Policy) error {
 	keeper := schedule.Keeper{Client: w.client.ScheduleClient(), TaskQueue: w.options.TaskQueue, TakeOver: w.options.TakeOverSchedules}
-	applied, err := keeper.ApplyPolicy(ctx, w.background, p, w.options.Say)
+	applied, err := keeper.ApplyPolicy(ctx, w.background, p, w.say)
 	for _, s := range applied.Schedules {
 		line := "schedule " + s.Name + " " + cmp.Or(s.Change, "is "+string(s.Standing))
 		if s.Standing != schedule.Unwanted && len(s.NextRuns) > 0 {
 			line += "; its next run is at " + human.Moment(s.NextRuns[0])
 		}
-		w.options.Say(line)
+		w.say(line)
 	}
 	return err
 }

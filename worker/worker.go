@@ -4,6 +4,8 @@ package worker
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"io"
 	"log/slog"
 	"sync"
 	"time"
@@ -49,8 +51,8 @@ type Options struct {
 	NoGauges bool
 	// Logger gets the warnings. It defaults to slog.Default().
 	Logger *slog.Logger
-	// Say gets a line for each schedule that is applied, and each run that this ends. It defaults to Logger.Info.
-	Say func(string)
+	// Output gets a line for each schedule that is applied, and each run that this ends. Without it they go to Logger.
+	Output io.Writer
 }
 
 // Worker is a running worker.
@@ -70,9 +72,6 @@ type Worker struct {
 func Start(ctx context.Context, c client.Client, options Options) (*Worker, error) {
 	options.TaskQueue = cmp.Or(options.TaskQueue, job.DefaultTaskQueue)
 	options.Logger = cmp.Or(options.Logger, slog.Default())
-	if options.Say == nil {
-		options.Say = func(line string) { options.Logger.Info(line) }
-	}
 	w := &Worker{options: options, client: c}
 	if err := w.start(ctx); err != nil {
 		w.disconnect()
@@ -159,4 +158,12 @@ func (w *Worker) warn(ctx context.Context, what string, err error) {
 	if err != nil && ctx.Err() == nil {
 		w.options.Logger.Warn(what, "error", err)
 	}
+}
+
+func (w *Worker) say(line string) {
+	if w.options.Output == nil {
+		w.options.Logger.Info(line)
+		return
+	}
+	fmt.Fprintln(w.options.Output, line)
 }

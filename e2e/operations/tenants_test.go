@@ -209,15 +209,19 @@ func TestEachTenantMovesUnlinksAndSwitchesInItsOwnSchema(t *testing.T) {
 
 func TestTheArchiveOfATenantThatHasGoneKeepsTheTemplatesPeriod(t *testing.T) {
 	p := newTenants(t, "")
-	keep := func(period string) {
-		p.WritePolicy("archive: {url: archive, grace: 0, keep: " + period + "}\nrules: [" + strings.Replace(tenantEvents, "delete", "archive", 1) + "}]")
+	keep := func(period, grace string) {
+		p.WritePolicy("archive: {url: archive, grace: " + grace + ", keep: " + period + "}\nrules: [" + strings.Replace(tenantEvents, "delete", "archive", 1) + "}]")
 	}
-	keep("5y")
+	keep("5y", "0")
 	p.Run(0)
 	p.Exec(`DROP SCHEMA tenant_bank CASCADE`)
 	p.Run(0)
 	require.Len(t, p.Archived("tenant_bank.events", "id"), 2)
-	keep("50d")
+	// A shorter period must be confirmed. The grace leaves the removal to the next run.
+	keep("50d", "1d")
+	p.Ebb(0, "archive", "expire", "--rule", "events")
+	require.Len(t, p.Archived("*.events", "id"), 6)
+	keep("50d", "0")
 	p.Run(0)
 	require.Empty(t, p.Archived("*.events", "id"))
 }

@@ -148,7 +148,7 @@ func (a *App) LaunchWorker(ctx context.Context, c Cluster, options worker.Option
 	// Otherwise the SDK reads and hashes the whole binary at each start, and panics if it may not.
 	temporalworker.SetBinaryChecksum("ebb " + a.Version)
 	options.TaskQueue, options.DatabaseURL, options.PolicyFile = a.Settings.TaskQueue, a.Settings.DatabaseURL, a.Settings.Policy
-	options.LiveDetails, options.Logger, options.Say = c.details, a.Log, a.Say
+	options.LiveDetails, options.Logger, options.Output = c.details, a.Log, a.Stderr
 	w, err := worker.Start(ctx, c.Client, options)
 	if err == nil {
 		a.AtExit(w.Stop)
