@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -18,7 +19,7 @@ func TestMutants(t *testing.T) {
 	dir := t.TempDir()
 	for name, m := range mutants {
 		t.Run(name, func(t *testing.T) {
-			folder, program := inRepository(t, m.folder), filepath.Join(dir, filepath.Base(m.folder)+".test")
+			folder, program := inRepository(t, m.folder), filepath.Join(dir, strings.ReplaceAll(m.folder, "/", "-")+".test")
 			if _, err := os.Stat(program); err != nil {
 				built, err := exec.CommandContext(t.Context(), "go", "test", "-c", "-tags=nocloud", "-overlay", overlay, "-vet=off", "-o", program, folder).CombinedOutput()
 				require.NoError(t, err, "%s", built)

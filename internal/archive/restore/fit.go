@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
@@ -65,7 +66,7 @@ const (
 
 // fitting finds the archived values that a type would not keep.
 type fitting struct {
-	*restorer
+	pool     *pgxpool.Pool
 	archived format.Column
 	live     catalog.Column
 	// limit is the number of rejected values at which it stops looking.
@@ -122,7 +123,7 @@ func (f *fitting) try(ctx context.Context, texts []pgtype.Text) error {
 }
 
 func (r *restorer) misfits(ctx context.Context, archived format.Column, live catalog.Column, all values, limit int) (*fitting, error) {
-	f := &fitting{restorer: r, archived: archived, live: live, limit: limit, found: map[pgtype.Text]misfit{}}
+	f := &fitting{pool: r.pool, archived: archived, live: live, limit: limit, found: map[pgtype.Text]misfit{}}
 	return f, f.try(ctx, slices.Collect(maps.Keys(all)))
 }
 

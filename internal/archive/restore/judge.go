@@ -50,6 +50,9 @@ func (s *segment) judge(ctx context.Context, tx pgx.Tx, groups []search.Group) (
 	if err := t.checkChildren(ctx); err != nil {
 		return nil, err
 	}
+	if err := t.checkObjects(ctx); err != nil {
+		return nil, err
+	}
 	for slot, table := range s.tables {
 		if table.Live == nil {
 			continue

@@ -3,6 +3,7 @@ package restore
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/ebb/ebb/internal/archive/format"
@@ -65,4 +66,41 @@ func (t *conflictCheck) findMissing(ctx context.Context, slot int, part part) (m
 		missing.Add(row)
 	}
 	return missing, err
+}
+
+// checkObjects turns a present group into a conflict if a large object that its rows name is gone or, unless that is accepted, has changed.
+func (t *conflictCheck) checkObjects(ctx context.Context) error {
+	if len(t.objects) == 0 {
+		return nil
+	}
+	var present []search.Group
+	groupOf := map[search.Place]int{}
+	for g, group := range t.groups {
+		if !t.verdicts[g].present {
+			continue
+		}
+		present = append(present, group)
+		for _, place := range group.Rows {
+			groupOf[place] = g
+		}
+	}
+	uses, err := t.objectUses(ctx, t.rowsOf(present))
+	if err != nil || len(uses) == 0 {
+		return err
+	}
+	live, err := liveDigests(ctx, t.tx, slices.Collect(maps.Keys(uses)))
+	if err != nil {
+		return err
+	}
+	for oid, users := range uses {
+		if digest, exists := live[oid]; exists && (t.AcceptChanges || digest == t.objects[oid]) {
+			continue
+		}
+		for _, use := range users {
+			t.verdicts[groupOf[use.Place]] = verdict{conflict: fmt.Sprintf(
+				"it is live, but the column %q of %s names a large object that is gone or has other contents: restore into another database to get it",
+				use.column, t.tables[use.Slot].display)}
+		}
+	}
+	return nil
 }

@@ -105,6 +105,11 @@ func TestARestoreBringsLargeObjectsBack(t *testing.T) {
 	require.Contains(t, reasonsOf(outcome)["id=4"], "a large object that has other contents")
 	require.Equal(t, before, p.Dump(documents))
 	require.Equal(t, "another", p.Text(`SELECT convert_from(lo_get(900004), 'UTF8')`))
+
+	p.Exec(`SELECT lo_unlink(900003)`)
+	again := p.restore(allOf("t"))
+	require.Equal(t, [3]int64{0, 4, 2}, unitCounts(again))
+	require.Contains(t, reasonsOf(again)["id=3"], "a large object that is gone")
 }
 
 func TestARestoreBringsBackTextThatIsNotUTF8(t *testing.T) {
