@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -34,6 +35,13 @@ func TestATypeThatWouldChangeAValueKeepsItsUnitOut(t *testing.T) {
 	p.Run()
 
 	require.Equal(t, [3]int64{2, 0, 5}, unitCounts(p.dryRun(allOf("t"))))
+	// A dry run that may not insert has no proof to go by, and must ask the types.
+	p.Exec(`ALTER DATABASE ` + p.Name + ` SET default_transaction_read_only = on`)
+	readOnly := p.dryRun(allOf("t"))
+	p.Exec(`BEGIN READ WRITE; ALTER DATABASE ` + p.Name + ` RESET default_transaction_read_only; COMMIT`)
+	require.Contains(t, strings.Join(readOnly.Notes, "\n"), "this connection may not insert")
+	require.Equal(t, [3]int64{2, 0, 5}, unitCounts(readOnly))
+
 	outcome := p.restore(allOf("t"))
 	for unit, column := range map[string]string{"id=1": "rate", "id=2": "code", "id=3": "s", "id=4": "size", "id=5": "seen"} {
 		require.Contains(t, reasonsOf(outcome)[unit], `the column "`+column+`"`)
