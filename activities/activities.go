@@ -184,7 +184,7 @@ func (a *Activities) planOf(ctx context.Context, p *policy.Policy, run ledger.Ru
 		}
 		return a.planOf(ctx, p, run, name)
 	}
-	if err := a.ledger.RecordMoves(ctx, planned[0].Moves()); err != nil {
+	if err := a.ledger.HoldBook.RecordMoves(ctx, planned[0].Moves()); err != nil {
 		return nil, err
 	}
 	if err := a.checkCascade(ctx, run, planned[0]); err != nil {

@@ -19,14 +19,14 @@ func (a *Activities) maySettle(ctx context.Context, r *endedRun) bool {
 	if a.hasArchive(ctx, r) {
 		return true
 	}
-	rules, err := a.ledger.UnsettledRules(ctx, r.ID)
+	rules, err := a.ledger.Inventory.UnsettledRules(ctx, r.ID)
 	return len(rules) > 0 || err != nil
 }
 
 // settle settles the segments that this run, or an abandoned one, left half done.
 func (a *Activities) settle(ctx context.Context, r *endedRun) error {
 	if !a.hasArchive(ctx, r) {
-		rules, err := a.ledger.UnsettledRules(ctx, r.ID)
+		rules, err := a.ledger.Inventory.UnsettledRules(ctx, r.ID)
 		if err == nil && len(rules) > 0 {
 			err = fmt.Errorf("settle the segments of rule %q, for which it needs a policy with their archive.url", rules[0])
 		}

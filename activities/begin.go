@@ -73,7 +73,7 @@ func (s *start) begin(ctx context.Context) (Begun, error) {
 	if err := dbschema.Ledger.Migrate(ctx, s.pool); err != nil {
 		return Begun{}, err
 	}
-	if err := s.ledger.RecordHoldRules(ctx, tenant.HoldRules(s.planned)); err != nil {
+	if err := s.ledger.HoldBook.RecordHoldRules(ctx, tenant.HoldRules(s.planned)); err != nil {
 		return Begun{}, err
 	}
 	if err := s.failUnderLostHolds(ctx); err != nil {
@@ -188,7 +188,7 @@ func (s *start) record(ctx context.Context) (begun Begun, err error) {
 		if err := s.ledger.Remember(ctx, tenant.Meanings(s.planned)); err != nil {
 			return Begun{}, err
 		}
-		if err := s.ledger.RecordMoves(ctx, tenant.Moves(s.planned)); err != nil {
+		if err := s.ledger.HoldBook.RecordMoves(ctx, tenant.Moves(s.planned)); err != nil {
 			return Begun{}, err
 		}
 	}

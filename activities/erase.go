@@ -18,7 +18,7 @@ func (a *Activities) mayErase(ctx context.Context, r *endedRun) bool {
 	if !r.mayRemove() || len(r.policy.Subjects) > 0 {
 		return r.mayRemove()
 	}
-	open, err := a.ledger.OpenErasures(ctx)
+	open, err := a.ledger.ErasureBook.OpenErasures(ctx)
 	return len(open) > 0 || err != nil
 }
 
@@ -59,7 +59,7 @@ func (a *Activities) finishErasure(ctx context.Context, run *endedRun, entry led
 			return "", err
 		}
 		a.writeReceipts(ctx, false)
-		if entry, err = a.ledger.Erasure(ctx, entry.Token); err != nil {
+		if entry, err = a.ledger.ErasureBook.Erasure(ctx, entry.Token); err != nil {
 			return "", err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -124,4 +125,38 @@ func storedManifests(t *testing.T, p *ebbtest.Project) (store storage.Store, man
 		}
 	}
 	return store, manifests
+}
+
+func TestARewriteIsPausedResumedAndCancelledAndKeepsThePace(t *testing.T) {
+	t.Parallel()
+	p := releasedArchive(t)
+	p.Ebb(0, "archive", "reindex", "--take-over")
+	// The first segment's rows use up minutes of this pace.
+	p.WritePolicy("pace: {rows_per_second: 1}\narchive: {url: archive}\nrules: [{name: never, table: orders, keep: forever}]")
+	rewriting := p.Start("archive", "rewrite")
+	p.WaitFor(`SELECT count(*) > 0 FROM ebb.rule_run WHERE action = 'rewrite' AND paced_until > now()`)
+	require.Regexp(t, `Rewrite .* paused`, p.Ebb(0, "pause").Stdout+p.Ebb(0, "runs").Stdout)
+	p.Ebb(0, "resume")
+	p.Ebb(0, "cancel")
+	require.Contains(t, rewriting.Wait(3).Stdout, "segments rewritten: 1")
+	require.Equal(t, 2, misleadingFiles(t, p))
+	require.Equal(t, []string{"reindex completed", "rewrite cancelled"}, p.Texts(`SELECT kind || ' ' || status FROM ebb.run ORDER BY id`))
+}
+
+func TestAReindexIsCancelledAndCarriesOn(t *testing.T) {
+	t.Parallel()
+	p := releasedArchive(t)
+	p.Ebb(0, "migrate")
+	gate := p.Gate("UPDATE", "ebb.ledger", "true")
+	reindexing := p.Start("archive", "reindex", "--take-over")
+	gate.Await()
+	p.Exec(`UPDATE ebb.rule_run SET paused = true`)
+	gate.Open()
+	time.Sleep(time.Second)
+	require.Regexp(t, `Reindex .* paused`, p.Ebb(0, "runs").Stdout)
+	p.Ebb(0, "cancel")
+	require.Contains(t, reindexing.Wait(3).Stdout, "the same command carries on")
+	require.Zero(t, p.Int(`SELECT count(*) FROM ebb.segment`))
+	p.Ebb(0, "archive", "reindex", "--take-over")
+	require.EqualValues(t, 2, p.Int(`SELECT count(*) FROM ebb.segment`))
 }

@@ -163,7 +163,7 @@ var mutants = map[string]mutant{
 		namedTest("e2e/archive", "TestAHoldThatOnlyTheArchiveHasStopsEveryRule", `actual  : \[\]string\{\}|actual  : \[\]string\(nil\)`),
 	},
 	"no second look at what a take-over discards": {
-		patch{file: "internal/archive/upkeep/takeover.go", sound: "err := r.book.DiscardAsSeen(", broken: "if ON {\nseen, _ = r.book.Segment(ctx, seen.Name)\n}\nerr := r.book.DiscardAsSeen("},
+		patch{file: "internal/archive/upkeep/takeover.go", sound: "err := r.book.Inventory.DiscardAsSeen(", broken: "if ON {\nseen, _ = r.book.Inventory.Segment(ctx, seen.Name)\n}\nerr := r.book.Inventory.DiscardAsSeen("},
 		namedTest("internal/archive/upkeep", "TestATakeOverSparesASegmentThatARunFinishesMeanwhile", `unable to find file`),
 	},
 	"no check of what a rule changes": {

@@ -26,7 +26,7 @@ func (a *Archiver) Delete(ctx context.Context, w *purge.Worker, name string) err
 	if waits, err := a.deferToDrop(ctx, w); waits || err != nil {
 		return err
 	}
-	segment, err := a.files.book.Segment(ctx, name)
+	segment, err := a.files.book.Inventory.Segment(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -151,7 +151,7 @@ func (d *deletion) remove(ctx context.Context, b *purge.Batch, roots []plan.RowI
 			}
 		},
 	})
-	for slot, deleted := range b.Counts.Deleted {
+	for slot, deleted := range b.Counts.Done {
 		if err == nil && deleted != proved[slot] {
 			err = errUnproved
 		}

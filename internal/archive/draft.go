@@ -101,7 +101,7 @@ func (w *Writer) record(ctx context.Context, d *draft, lane int) (segment ledger
 		Name: m.Segment, Archive: w.Store.URL(), Rule: m.Rule, Run: m.Run, Lane: lane,
 		State: ledger.SegmentWriting, Files: m.Keys(), Checksum: m.Checksum(), Newest: m.Newest,
 	}
-	return segment, w.book.AddSegment(ctx, segment, m.ReadAt)
+	return segment, w.book.Inventory.AddSegment(ctx, segment, m.ReadAt)
 }
 
 // upload stores a recorded draft's files, all but the manifest.

@@ -76,7 +76,7 @@ func (w *Writer) AdoptErasures(ctx context.Context, nothingArchivedSince bool) (
 	if err != nil || len(listed) == 0 {
 		return 0, err
 	}
-	known, err := w.book.ErasureStates(ctx)
+	known, err := w.book.ErasureBook.ErasureStates(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -92,7 +92,7 @@ func (w *Writer) AdoptErasures(ctx context.Context, nothingArchivedSince bool) (
 	for _, token := range slices.Sorted(maps.Keys(listed)) {
 		record, err := w.ReadErasure(ctx, token, listed[token])
 		if err == nil {
-			err = w.book.AddErasure(ctx, record, listed[token] && nothingArchivedSince)
+			err = w.book.ErasureBook.AddErasure(ctx, record, listed[token] && nothingArchivedSince)
 		}
 		if err != nil {
 			return 0, err

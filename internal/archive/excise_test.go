@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/parquet-go/parquet-go"
 	"github.com/stretchr/testify/require"
 
@@ -71,7 +72,7 @@ func excise(p *archivetest.Site, files *archive.Writer, edit archive.Edit, swap 
 	require.Len(p.T, found.Segments, 1)
 	if swap == nil {
 		swap = func(change ledger.Excision) error {
-			return ledger.New(p.Pool).SwapSegment(ctx, change.Original, change.Copy)
+			return ledger.New(p.Pool).Inventory.SwapSegment(ctx, change.Original, change.Copy, func(pgx.Tx) error { return nil })
 		}
 	}
 	return files.Excise(ctx, *found.Segments[0].Entry, found.Segments[0].Manifest, edit, swap)
@@ -143,7 +144,7 @@ func TestACopyStaysIfItsSwapCommittedAndThenReportedAnError(t *testing.T) {
 	p.Run()
 	lost := errors.New("the connection was lost")
 	require.ErrorIs(t, excise(p, writerOf(p, ""), withoutSecondPost, func(change ledger.Excision) error {
-		return errors.Join(ledger.New(p.Pool).SwapSegment(t.Context(), change.Original, change.Copy), lost)
+		return errors.Join(ledger.New(p.Pool).Inventory.SwapSegment(t.Context(), change.Original, change.Copy, func(pgx.Tx) error { return nil }), lost)
 	}), lost)
 	require.NoError(t, writerOf(p, "").SettleLeft(t.Context(), ""))
 	require.Equal(t, []string{"1", "3", "4", "5"}, p.Archived("public.posts", "id"))

@@ -63,7 +63,7 @@ func (r *Reader) OrphanHolds(ctx context.Context) ([]ledger.HoldRecord, error) {
 	if err != nil {
 		return nil, err
 	}
-	all, err := r.book.Holds(ctx, "")
+	all, err := r.book.HoldBook.Holds(ctx, "")
 	return slices.DeleteFunc(records, func(record ledger.HoldRecord) bool {
 		return slices.ContainsFunc(all, func(hold ledger.Hold) bool { return hold.Name == record.Name && !hold.PlacedAt.Before(record.PlacedAt) })
 	}), err
@@ -83,11 +83,11 @@ func (w *Writer) RecordHolds(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	inForce, err := w.book.HoldRecords(ctx)
+	inForce, err := w.book.HoldBook.HoldRecords(ctx)
 	if err != nil {
 		return err
 	}
-	all, err := w.book.Holds(ctx, "")
+	all, err := w.book.HoldBook.Holds(ctx, "")
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func (r *Reader) Compare(ctx context.Context, rule string) (c Comparison, err er
 		rules = []string{rule}
 	}
 	// Runs may be at work, so only what the ledger says both before and after the listing counts.
-	before, err := r.book.Segments(ctx, rules)
+	before, err := r.book.Inventory.Segments(ctx, rules)
 	if err != nil {
 		return c, err
 	}
@@ -38,7 +38,7 @@ func (r *Reader) Compare(ctx context.Context, rule string) (c Comparison, err er
 	if err != nil {
 		return c, err
 	}
-	after, err := r.book.Segments(ctx, rules)
+	after, err := r.book.Inventory.Segments(ctx, rules)
 	if err != nil {
 		return c, err
 	}
@@ -87,7 +87,7 @@ func (r *Reader) checkWithoutMarker(ctx context.Context, own ledger.Standing) er
 // refuseLostHolds refuses an empty folder where a copied ledger once wrote receipts. The archive that was there had
 // no segments, but it may record holds that were placed after the copy was made.
 func (r *Reader) refuseLostHolds(ctx context.Context) error {
-	chain, err := r.book.Chain(ctx, r.Store.URL())
+	chain, err := r.book.ReceiptBook.Chain(ctx, r.Store.URL())
 	if err != nil || chain.Number == 0 {
 		return err
 	}

@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/engine/attempt"
 	"github.com/ebb/ebb/internal/engine/ledger"
 )
 
@@ -22,12 +25,12 @@ type Rewritten struct {
 }
 
 // Rewrite replaces each sealed segment that has an outdated file with a proved copy. The original
-// counts until one transaction of the ledger swaps the two, so it is safe to stop at any point.
-func (w *Writer) Rewrite(ctx context.Context, dryRun bool) (done Rewritten, err error) {
+// counts until one transaction of the ledger swaps the two, so it is safe to stop at any point. A dry run has no attempt.
+func (w *Writer) Rewrite(ctx context.Context, at *attempt.Attempt) (done Rewritten, err error) {
 	if err := w.CheckOwner(ctx); err != nil {
 		return done, err
 	}
-	entries, err := w.book.Segments(ctx, nil)
+	entries, err := w.book.Inventory.Segments(ctx, nil)
 	if err != nil {
 		return done, err
 	}
@@ -39,7 +42,7 @@ func (w *Writer) Rewrite(ctx context.Context, dryRun bool) (done Rewritten, err 
 		}
 		return done, err
 	}
-	if !dryRun {
+	if at != nil {
 		if err := w.clearRewrites(ctx, entries); err != nil {
 			return done, err
 		}
@@ -50,7 +53,7 @@ func (w *Writer) Rewrite(ctx context.Context, dryRun bool) (done Rewritten, err 
 		case entry.State != ledger.SegmentSealed || entry.Removed != nil:
 			done.Unsettled++
 		default:
-			err := w.rewriteIfOutdated(ctx, entry, dryRun, &done)
+			err := w.rewriteIfOutdated(ctx, entry, at, &done)
 			if fault, ok := errors.AsType[*format.Fault](format.OrMissing(entry.Files[0], err)); ok {
 				done.Faults = append(done.Faults, fault)
 			} else if err != nil {
@@ -73,7 +76,7 @@ func (w *Writer) clearRewrites(ctx context.Context, entries []ledger.Segment) er
 	return nil
 }
 
-func (w *Writer) rewriteIfOutdated(ctx context.Context, entry ledger.Segment, dryRun bool, done *Rewritten) error {
+func (w *Writer) rewriteIfOutdated(ctx context.Context, entry ledger.Segment, at *attempt.Attempt, done *Rewritten) error {
 	m, err := w.ManifestOf(ctx, entry)
 	if err != nil {
 		return err
@@ -91,8 +94,8 @@ func (w *Writer) rewriteIfOutdated(ctx context.Context, entry ledger.Segment, dr
 		done.Current++
 		return nil
 	}
-	if !dryRun {
-		if err := w.replaceOutdated(ctx, entry, m); err != nil {
+	if at != nil {
+		if err := w.replaceOutdated(ctx, at, entry, m, rows); err != nil {
 			return err
 		}
 	}
@@ -102,12 +105,18 @@ func (w *Writer) rewriteIfOutdated(ctx context.Context, entry ledger.Segment, dr
 }
 
 // replaceOutdated copies a segment with no edit, since writing its files anew is all that it needs.
-func (w *Writer) replaceOutdated(ctx context.Context, entry ledger.Segment, m *format.Manifest) error {
+func (w *Writer) replaceOutdated(ctx context.Context, at *attempt.Attempt, entry ledger.Segment, m *format.Manifest, rows int64) error {
+	fence, err := at.Batch(ctx)
+	if err != nil {
+		return err
+	}
 	// A copy of this database still lists the original, and must be refused from now on.
 	if err := w.MarkOwned(ctx); err != nil {
 		return err
 	}
-	err := w.rewrite(ctx, m, Edit{}, rewriteLane, func(copied ledger.Segment) error { return w.book.SwapSegment(ctx, entry, copied) })
+	err = w.rewrite(ctx, m, Edit{}, rewriteLane, func(copied ledger.Segment) error {
+		return w.book.Inventory.SwapSegment(ctx, entry, copied, func(tx pgx.Tx) error { return fence(tx, rows, 0) })
+	})
 	if err != nil {
 		return err
 	}

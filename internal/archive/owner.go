@@ -139,7 +139,7 @@ func (w *Writer) TakeOwnership(ctx context.Context, takeOver bool) (changed bool
 	if refusal != nil && !isForeign {
 		return false, refusal
 	}
-	entries, err := w.book.Segments(ctx, nil)
+	entries, err := w.book.Inventory.Segments(ctx, nil)
 	switch {
 	case err != nil:
 	case isForeign && !takeOver && (foreign.sameLedger || len(entries) > 0):
@@ -166,7 +166,7 @@ func (w *Writer) forgetSegments(ctx context.Context, entries []ledger.Segment) e
 			stale = append(stale, entry.Name)
 		}
 	}
-	return w.book.ForgetSegments(ctx, stale...)
+	return w.book.Inventory.ForgetSegments(ctx, stale...)
 }
 
 // IsOwner reports whether the ledger accounts for the archive, even if the database's address has changed. It is true of an archive with no owner yet.

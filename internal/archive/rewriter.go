@@ -34,7 +34,7 @@ func (w *Writer) rewrite(ctx context.Context, original *format.Manifest, edit Ed
 	if err == nil {
 		err = swap(copied)
 	}
-	if err != nil && w.book.StopSegment(ctx, copied.Name) == nil {
+	if err != nil && w.book.Inventory.StopSegment(ctx, copied.Name) == nil {
 		w.clearIfDiscarded(ctx, copied.Name)
 	}
 	return err
@@ -93,7 +93,7 @@ func (r *rewriter) spoolRows(ctx context.Context, from format.Table, to *format.
 // store stores the manifest only after the proof, since a reader without the ledger prefers a copy to its original.
 func (r *rewriter) store(ctx context.Context, copied ledger.Segment) error {
 	// The ledger has the copy by now. So an erasure that replaces the original either finds the copy, or is seen here.
-	entry, err := r.files.book.Segment(ctx, r.original.Segment)
+	entry, err := r.files.book.Inventory.Segment(ctx, r.original.Segment)
 	if err != nil {
 		return err
 	}

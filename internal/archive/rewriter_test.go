@@ -70,10 +70,10 @@ func TestAWholeFileWithOtherRowsFailsTheProofAndGetsNoManifest(t *testing.T) {
 func TestNoCopyIsStoredOfASegmentThatWasReplacedMeanwhile(t *testing.T) {
 	ctx := t.Context()
 	files, original := storeNotes(t, "erased meanwhile")
-	entry, err := files.book.Segment(ctx, original.Segment)
+	entry, err := files.book.Inventory.Segment(ctx, original.Segment)
 	require.NoError(t, err)
 	entry.State = ledger.SegmentDiscarded
-	require.NoError(t, files.book.MoveSegments(ctx, ledger.Move{Segment: entry, From: ledger.SegmentSealed}))
+	require.NoError(t, files.book.Inventory.MoveSegments(ctx, ledger.Move{Segment: entry, From: ledger.SegmentSealed}))
 	err = files.rewrite(ctx, original, Edit{}, rewriteLane, func(ledger.Segment) error { return nil })
 	require.ErrorIs(t, err, ledger.ErrSegmentMoved)
 	keys, err := files.Store.List(ctx, "")

@@ -16,7 +16,7 @@ import (
 // SettleLeft settles this archive's segments that no running rule is working on: those of one rule,
 // or of all if rule is "". It returns storage.ErrStillThere only if nothing else went wrong.
 func (w *Writer) SettleLeft(ctx context.Context, rule string) error {
-	left, err := w.book.LeftSegments(ctx, rule)
+	left, err := w.book.Inventory.LeftSegments(ctx, rule)
 	left = slices.DeleteFunc(left, func(s ledger.Segment) bool { return !w.Expects(s) })
 	if err != nil || len(left) == 0 {
 		return err
@@ -72,11 +72,11 @@ func (w *Writer) settle(ctx context.Context, name string) error {
 	if err := w.CheckOwner(ctx); err != nil {
 		return err
 	}
-	if err := w.book.StopSegment(ctx, name); err != nil {
+	if err := w.book.Inventory.StopSegment(ctx, name); err != nil {
 		return err
 	}
 	for {
-		segment, err := w.book.Segment(ctx, name)
+		segment, err := w.book.Inventory.Segment(ctx, name)
 		switch {
 		case err != nil || segment.State == ledger.SegmentSealed:
 			return err
@@ -98,7 +98,7 @@ func (w *Writer) settledByOther(ctx context.Context, name string, err error) boo
 	if errors.Is(err, ledger.ErrSegmentMoved) {
 		return true
 	}
-	now, err := w.book.Segment(ctx, name)
+	now, err := w.book.Inventory.Segment(ctx, name)
 	return err == nil && now.State != ledger.SegmentClosed
 }
 
@@ -113,7 +113,7 @@ func (w *Writer) settleClosed(ctx context.Context, segment ledger.Segment) error
 		removed += format.RowSet(rows).Count()
 	}
 	if removed == 0 {
-		return w.book.MoveSegments(ctx, closedTo(segment, ledger.SegmentDiscarded))
+		return w.book.Inventory.MoveSegments(ctx, closedTo(segment, ledger.SegmentDiscarded))
 	}
 	m, err := w.ManifestOf(ctx, segment)
 	if err != nil {
@@ -121,7 +121,7 @@ func (w *Writer) settleClosed(ctx context.Context, segment ledger.Segment) error
 	}
 	m.Sealed = true
 	if m.Undo && m.RemovedAt.IsZero() {
-		if m.RemovedAt, err = w.book.SegmentChangedAt(ctx, segment.Name); err != nil {
+		if m.RemovedAt, err = w.book.Inventory.SegmentChangedAt(ctx, segment.Name); err != nil {
 			return err
 		}
 	}
@@ -133,7 +133,7 @@ func (w *Writer) settleClosed(ctx context.Context, segment ledger.Segment) error
 	if err := format.PutManifest(ctx, w.Store, m); err != nil {
 		return err
 	}
-	return w.book.MoveSegments(ctx, closedTo(segment, ledger.SegmentSealed))
+	return w.book.Inventory.MoveSegments(ctx, closedTo(segment, ledger.SegmentSealed))
 }
 
 // keepRemoved replaces a segment by a copy that has only the rows which left the database.
@@ -144,7 +144,7 @@ func (w *Writer) keepRemoved(ctx context.Context, segment ledger.Segment, m *for
 	}
 	return w.rewrite(ctx, m, edit, segment.Lane, func(copied ledger.Segment) error {
 		copied.State = ledger.SegmentSealed
-		return w.book.MoveSegments(ctx, closedTo(segment, ledger.SegmentDiscarded), ledger.Move{Segment: copied, From: ledger.SegmentWriting})
+		return w.book.Inventory.MoveSegments(ctx, closedTo(segment, ledger.SegmentDiscarded), ledger.Move{Segment: copied, From: ledger.SegmentWriting})
 	})
 }
 
@@ -162,7 +162,7 @@ func (w *Writer) Clear(ctx context.Context, segment ledger.Segment) error {
 	if stillThere != nil {
 		return stillThere
 	}
-	return w.book.MarkCleared(ctx, segment.Name)
+	return w.book.Inventory.MarkCleared(ctx, segment.Name)
 }
 
 // clearIfDiscarded tidies up after a failed write, whose files may have landed after a later
@@ -170,7 +170,7 @@ func (w *Writer) Clear(ctx context.Context, segment ledger.Segment) error {
 func (w *Writer) clearIfDiscarded(ctx context.Context, name string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	if segment, err := w.book.Segment(ctx, name); err == nil && segment.State == ledger.SegmentDiscarded {
+	if segment, err := w.book.Inventory.Segment(ctx, name); err == nil && segment.State == ledger.SegmentDiscarded {
 		_ = w.Clear(ctx, segment) // the next run clears it otherwise
 	}
 }

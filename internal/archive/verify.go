@@ -14,7 +14,7 @@ import (
 
 // Verify reads a written segment back from the store in full. It returns the rows that it read.
 func (a *Archiver) Verify(ctx context.Context, name string) (rows int64, err error) {
-	segment, err := a.files.book.Segment(ctx, name)
+	segment, err := a.files.book.Inventory.Segment(ctx, name)
 	if err != nil || segment.State != ledger.SegmentWritten {
 		return 0, err
 	}

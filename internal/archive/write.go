@@ -107,7 +107,7 @@ var errErasedMeanwhile = errors.New("an erasure came after the segment's rows we
 // store stores a recorded draft, the manifest last, unless it may have erased rows. The ledger
 // has the segment by now, so an erasure either finds it there or is seen here.
 func (a *Archiver) store(ctx context.Context, d *draft) error {
-	erased, err := a.files.book.ErasedSince(ctx, d.manifest.ReadAt)
+	erased, err := a.files.book.ErasureBook.ErasedSince(ctx, d.manifest.ReadAt)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,8 @@ import (
 	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
+	"github.com/ebb/ebb/internal/engine/attempt"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/ops/archives"
 	"github.com/ebb/ebb/internal/policy"
@@ -124,12 +126,13 @@ func (a commands) reindex(ctx context.Context, request archives.Reindexing) erro
 	if err != nil {
 		return err
 	}
-	done, err := archives.Reindex(ctx, a.Pool, p, keeper, request, a.sayPrintable)
+	done, err := archives.Reindex(ctx, a.jobUnder(p), keeper, request, a.sayPrintable)
 	if err != nil {
 		return err
 	}
 	a.writeReceipts(ctx, book, p)
 	return app.ShowOutcome(a.App, done, done.Status, func(w io.Writer) {
+		printStop(w, done.Reason)
 		if done.NewOwner {
 			fmt.Fprintf(w, "this database now owns the archive at %s\n", keeper.Reader.Store.URL())
 		}
@@ -145,4 +148,15 @@ func (a commands) reindex(ctx context.Context, request archives.Reindexing) erro
 		}
 		fmt.Fprintf(w, "segments: %d, new to the ledger: %d, given search data: %d\n", done.Segments, done.Adopted, done.Indexed)
 	})
+}
+
+// jobUnder is a job that this command does itself.
+func (a commands) jobUnder(p *policy.Policy) attempt.Job {
+	return attempt.Job{Caller: attempt.Caller{Origin: ledger.Origin{StartedBy: app.Caller(), TaskQueue: a.Settings.TaskQueue}}, Pool: a.Pool, Policy: p}
+}
+
+func printStop(w io.Writer, reason string) {
+	if reason != "" {
+		fmt.Fprintln(w, report.Printable("it stopped, and the same command carries on: "+reason))
+	}
 }

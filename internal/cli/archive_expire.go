@@ -72,7 +72,7 @@ func (a commands) expire(ctx context.Context, rule, keep, window string, dryRun 
 	if err := keeper.Reader.CheckInStep(ctx, ""); err != nil {
 		return err
 	}
-	segments, err := book.Segments(ctx, terms.Rules)
+	segments, err := book.Inventory.Segments(ctx, terms.Rules)
 	if err != nil {
 		return err
 	}

@@ -8,13 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/archive/views"
 	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/ops/archives"
-	"github.com/ebb/ebb/job"
 )
 
 func (a commands) archiveRewriteCommand() *cobra.Command {
@@ -27,21 +25,19 @@ func (a commands) archiveRewriteCommand() *cobra.Command {
 }
 
 func (a commands) rewriteArchive(ctx context.Context, dryRun bool) error {
-	keeper, _, err := a.keepArchive(ctx)
+	keeper, p, err := a.keepArchive(ctx)
 	if err != nil {
 		return err
 	}
 	if _, err := a.OpenLedger(ctx); err != nil {
 		return err
 	}
-	done, err := keeper.Writer.Rewrite(ctx, dryRun)
+	done, err := archives.Rewrite(ctx, a.jobUnder(p), keeper, dryRun)
 	if err != nil {
 		return err
 	}
-	return app.ShowOutcome(a.App, struct {
-		Status job.Status `json:"status"`
-		archive.Rewritten
-	}{archives.StatusOf(done.Faults), done}, archives.StatusOf(done.Faults), func(w io.Writer) {
+	return app.ShowOutcome(a.App, done, done.Status, func(w io.Writer) {
+		printStop(w, done.Reason)
 		report.Faults(w, done.Faults)
 		verb := "rewritten"
 		if dryRun {

@@ -59,7 +59,7 @@ func (a commands) demoErase(ctx context.Context, c app.Cluster) error {
 		return err
 	}
 	a.Say("releasing the hold, and then: ebb run")
-	if err := book.ReleaseHold(ctx, "dispute", app.Caller()); err != nil {
+	if err := book.HoldBook.ReleaseHold(ctx, "dispute", app.Caller()); err != nil {
 		return err
 	}
 	run, err := a.RequestRun(ctx, nil, time.Time{}, false)
@@ -69,7 +69,7 @@ func (a commands) demoErase(ctx context.Context, c app.Cluster) error {
 	if err != nil {
 		return err
 	}
-	entries, err := book.Erasures(ctx)
+	entries, err := book.ErasureBook.Erasures(ctx)
 	if err != nil {
 		return err
 	}

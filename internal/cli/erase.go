@@ -122,7 +122,7 @@ func (a commands) runErasure(ctx context.Context, c app.Cluster, p *policy.Polic
 			return nil
 		},
 		Refresh: func(ctx context.Context, progress *report.Progress) error {
-			entry, err := book.Erasure(ctx, start.Token)
+			entry, err := book.ErasureBook.Erasure(ctx, start.Token)
 			if err == nil {
 				progress.Show(report.ErasureProgress(entry.Report, time.Since(began)), time.Now())
 			}
@@ -135,7 +135,7 @@ func (a commands) runErasure(ctx context.Context, c app.Cluster, p *policy.Polic
 	if failure == nil {
 		return result, nil
 	}
-	entry, err := book.Erasure(context.WithoutCancel(ctx), start.Token)
+	entry, err := book.ErasureBook.Erasure(context.WithoutCancel(ctx), start.Token)
 	if _, refused := errors.AsType[*starter.Refusal](failure); err == nil && failure != nil && (refused || entry.Report.Status != job.StatusFailed) {
 		err = fmt.Errorf("%w; erasure %d stays open, and the same command or the next run carries on", failure, entry.ID)
 	}
@@ -147,7 +147,7 @@ func (a commands) erasuresCommand() *cobra.Command {
 		book, err := a.LedgerIfAny(ctx)
 		var entries []ledger.Erasure
 		if book != nil {
-			entries, err = book.Erasures(ctx)
+			entries, err = book.ErasureBook.Erasures(ctx)
 		}
 		if err != nil {
 			return err

@@ -141,7 +141,7 @@ func (a commands) beginRestore(ctx context.Context, c app.Cluster, book *ledger.
 	if err != nil {
 		return none, err
 	}
-	entry, resumed, err := book.BeginRestore(ctx, encoded, app.Caller())
+	entry, resumed, err := book.RestoreBook.BeginRestore(ctx, encoded, app.Caller())
 	if err != nil {
 		return none, err
 	}
@@ -164,7 +164,7 @@ func (a commands) followRestore(ctx context.Context, c app.Cluster, book *ledger
 			return nil
 		},
 		Refresh: func(ctx context.Context, progress *report.Progress) error {
-			entry, err := book.Restore(ctx, request.Token)
+			entry, err := book.RestoreBook.Restore(ctx, request.Token)
 			if err == nil {
 				progress.Show(restoreProgress(entry.Outcome, began), time.Now())
 			}
@@ -173,7 +173,7 @@ func (a commands) followRestore(ctx context.Context, c app.Cluster, book *ledger
 	}
 	if ownWorker {
 		work.Cancel = func(ctx context.Context, _ *report.Progress) error {
-			_, err := book.EndRestore(ctx, request.Token, job.StatusCancelled, "it was interrupted: the same command restores the rest")
+			_, err := book.RestoreBook.EndRestore(ctx, request.Token, job.StatusCancelled, "it was interrupted: the same command restores the rest")
 			if err == nil {
 				_ = c.CancelWorkflow(ctx, jobs.RestoreID(request), "") // the ledger stops it in any case
 			}
@@ -187,7 +187,7 @@ func (a commands) followRestore(ctx context.Context, c app.Cluster, book *ledger
 		return none, failure
 	}
 	// The ledger says more than the workflow's error: it also counts what was restored before that.
-	entry, err := book.Restore(context.WithoutCancel(ctx), request.Token)
+	entry, err := book.RestoreBook.Restore(context.WithoutCancel(ctx), request.Token)
 	if err == nil && entry.Outcome.Status == job.StatusRunning {
 		err = fmt.Errorf("the restore's workflow ended early (%w): the same command carries on", failure)
 	}

@@ -31,7 +31,7 @@ func (a commands) steerCommand(verb, short string, act func(runs.Steering, conte
 	return &cobra.Command{
 		Use:   verb + " [ID]",
 		Short: short,
-		Long:  short + ". Erasures, expiries and restores are runs too. Without an ID, it acts on every open run.",
+		Long:  short + ". Erasures, restores and the upkeep of the archive are runs too. Without an ID, it acts on every open run.",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()

@@ -164,7 +164,7 @@ func (a *eraser) outcome() (report job.ErasureReport, matched format.RowSet) {
 func (a *eraser) end(ctx context.Context, failure error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
-	now, err := a.book.Erasure(ctx, a.entry.Token)
+	now, err := a.book.ErasureBook.Erasure(ctx, a.entry.Token)
 	if err != nil {
 		return cmp.Or(failure, err)
 	}
@@ -179,7 +179,7 @@ func (a *eraser) end(ctx context.Context, failure error) error {
 	case failure != nil:
 		report.Status, report.Waits, report.Unmatched = job.StatusFailed, []string{failure.Error()}, nil
 	}
-	return cmp.Or(failure, a.book.EndErasure(ctx, a.entry, report, matched))
+	return cmp.Or(failure, a.book.ErasureBook.EndErasure(ctx, a.entry, report, matched))
 }
 
 func (a *eraser) finish(ctx context.Context, record ledger.ErasureRecord) error {
@@ -187,7 +187,7 @@ func (a *eraser) finish(ctx context.Context, record ledger.ErasureRecord) error 
 	for _, at := range a.places {
 		spellings = append(spellings, slices.Concat(at.values...)...)
 	}
-	if err := a.book.ForgetRestoreFilters(ctx, spellings); err != nil || a.archive == nil {
+	if err := a.book.RestoreBook.ForgetRestoreFilters(ctx, spellings); err != nil || a.archive == nil {
 		return err
 	}
 	if err := a.pool.QueryRow(ctx, `SELECT now()`).Scan(&record.FinishedAt); err != nil {
@@ -219,7 +219,7 @@ func Due(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy) ([]ledger.Er
 			return nil, err
 		}
 	}
-	return book.OpenErasures(ctx)
+	return book.ErasureBook.OpenErasures(ctx)
 }
 
 func compareLists(ctx context.Context, book *ledger.Ledger, p *policy.Policy) error {
@@ -231,7 +231,7 @@ func compareLists(ctx context.Context, book *ledger.Ledger, p *policy.Policy) er
 		return err
 	}
 	// The ledger is read first, since it is written second.
-	known, err := book.ErasureStates(ctx)
+	known, err := book.ErasureBook.ErasureStates(ctx)
 	if err != nil || len(known) == 0 {
 		return err
 	}
@@ -239,7 +239,7 @@ func compareLists(ctx context.Context, book *ledger.Ledger, p *policy.Policy) er
 	for i := 0; err == nil && i < len(known); i++ {
 		if _, unknown := p.Subject(known[i].Subject); unknown == nil && known[i].Finished && !finished[known[i].Token] {
 			if err = files.CheckOwner(ctx); err == nil {
-				err = book.ReopenErasure(ctx, known[i].Token)
+				err = book.ErasureBook.ReopenErasure(ctx, known[i].Token)
 			}
 		}
 	}

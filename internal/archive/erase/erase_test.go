@@ -58,7 +58,7 @@ func (s scene) try(ids ...string) (job.ErasureReport, error) {
 	token, _, err := request.Record(ctx, book, "a test")
 	require.NoError(s.t, err)
 	failure := Kind.Do(ctx, attempt.Job{Pool: s.Pool, Policy: s.policy, Token: token})
-	entry, err := book.Erasure(ctx, token)
+	entry, err := book.ErasureBook.Erasure(ctx, token)
 	require.NoError(s.t, err)
 	return entry.Report, failure
 }

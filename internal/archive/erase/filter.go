@@ -70,7 +70,7 @@ func unfinished(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, reade
 	book, err := ledger.Existing(ctx, pool)
 	var known []ledger.ErasureState
 	if book != nil {
-		known, err = book.ErasureStates(ctx)
+		known, err = book.ErasureBook.ErasureStates(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -86,7 +86,7 @@ func unfinished(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, reade
 		if _, unknown := p.Subject(state.Subject); state.Finished && (done || !listed && unknown != nil) {
 			continue
 		}
-		entry, err := book.Erasure(ctx, state.Token)
+		entry, err := book.ErasureBook.Erasure(ctx, state.Token)
 		if err != nil {
 			return nil, err
 		}

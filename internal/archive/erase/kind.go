@@ -16,7 +16,7 @@ var Kind = attempt.Kind[job.ErasureReport]{Kind: ledger.ErasureKind, Doing: "era
 
 func open(ctx context.Context, j *attempt.Job) (attempt.Work, error) {
 	book := ledger.New(j.Pool)
-	request, err := book.Erasure(ctx, j.Token)
+	request, err := book.ErasureBook.Erasure(ctx, j.Token)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func open(ctx context.Context, j *attempt.Job) (attempt.Work, error) {
 	j.StartedBy, j.Leaves = cmp.Or(j.StartedBy, request.RequestedBy), func() string { return strings.Join(waits, "; ") }
 	return func(ctx context.Context, at *attempt.Attempt) (err error) {
 		a := &eraser{subject: &subject{pool: j.Pool, policy: j.Policy, Subject: people}, book: book, key: key, attempt: at}
-		if a.entry, err = book.EnterErasure(ctx, j.Token, at.Lane); err != nil || a.entry.FinishedAt != nil {
+		if a.entry, err = book.ErasureBook.EnterErasure(ctx, j.Token, at.Lane); err != nil || a.entry.FinishedAt != nil {
 			return err
 		}
 		a.entry.Cause = ledger.CauseOf(a.entry.RequestedBy, j.TaskQueue, j.Policy)
@@ -50,7 +50,7 @@ func open(ctx context.Context, j *attempt.Job) (attempt.Work, error) {
 
 // reportOn leaves a request open however its work ended, since later runs carry it on.
 func reportOn(ctx context.Context, book *ledger.Ledger, token string, status job.Status, reason string) (job.ErasureReport, error) {
-	entry, err := book.Erasure(ctx, token)
+	entry, err := book.ErasureBook.Erasure(ctx, token)
 	if entry.FinishedAt == nil && (status == job.StatusUnfinished || status == job.StatusCancelled) {
 		entry.Report.Status, entry.Report.Waits = status, []string{reason}
 	}

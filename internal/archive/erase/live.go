@@ -51,7 +51,7 @@ func (a *eraser) eraseFromTables(ctx context.Context) (err error) {
 		return err
 	}
 	if !a.dryRun {
-		a.entry.CrossedAt, err = a.book.CrossErasure(ctx, a.entry)
+		a.entry.CrossedAt, err = a.book.ErasureBook.CrossErasure(ctx, a.entry)
 		return err
 	}
 	return nil
@@ -89,7 +89,7 @@ func (a *eraser) noteMoved(ctx context.Context) error {
 				a.live.wait("%s may have rows that rule %s has moved from %s: list it under the subject", target, rule.Name, from)
 			case !a.dryRun:
 				// No run may have recorded the move yet, and the holds on its source must cover these rows.
-				if err := a.book.RecordMoves(ctx, []ledger.MovedTable{{Source: from.Relation, Schema: rule.To}}); err != nil {
+				if err := a.book.HoldBook.RecordMoves(ctx, []ledger.MovedTable{{Source: from.Relation, Schema: rule.To}}); err != nil {
 					return err
 				}
 			}
@@ -153,7 +153,7 @@ func (a *eraser) begin(ctx context.Context, tx pgx.Tx, lock bool) (holds []ledge
 	if err != nil || len(holds) == 0 {
 		return nil, err
 	}
-	restores, err := a.book.RestoreHolds(ctx, tx)
+	restores, err := a.book.HoldBook.RestoreHolds(ctx, tx)
 	return slices.DeleteFunc(holds, func(hold ledger.HoldCondition) bool { return slices.Contains(restores, hold.Name) }), err
 }
 
@@ -208,7 +208,7 @@ func (a *eraser) apply(ctx context.Context, st *step, due []plan.RowID) (err err
 		},
 		Record: func(tx pgx.Tx, counts ledger.Counts) error {
 			done := tally{matched: a.live.matched}
-			for slot, count := range counts.Deleted {
+			for slot, count := range counts.Done {
 				done.Table(st.plan.Tables[slot].Display).Live.Add(st.counted(count))
 			}
 			// Were the commit to fail, the attempt would end, and the next reads the keys from the ledger.

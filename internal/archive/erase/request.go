@@ -77,7 +77,7 @@ func wrongKey(key secret.Key, wanted string) error {
 func (r *Request) checkKey(ctx context.Context) (err error) {
 	var known []ledger.ErasureState
 	if r.book != nil {
-		if known, err = r.book.ErasureStates(ctx); err != nil {
+		if known, err = r.book.ErasureBook.ErasureStates(ctx); err != nil {
 			return err
 		}
 	}
@@ -116,7 +116,7 @@ func (r *Request) Record(ctx context.Context, book *ledger.Ledger, by string) (t
 			return "", false, refusal("%v", err)
 		}
 	}
-	open, err := book.OpenErasures(ctx)
+	open, err := book.ErasureBook.OpenErasures(ctx)
 	if err != nil {
 		return "", false, err
 	}
@@ -130,7 +130,7 @@ func (r *Request) Record(ctx context.Context, book *ledger.Ledger, by string) (t
 		return "", false, err
 	}
 	record.IDs = encrypt(r.key, record, r.subject.ids)
-	return record.Token, false, book.AddErasure(ctx, record, false)
+	return record.Token, false, book.ErasureBook.AddErasure(ctx, record, false)
 }
 
 func newToken() string {

@@ -56,7 +56,7 @@ func (a *eraser) eraseFromArchive(ctx context.Context) (err error) {
 // settleOthers brings the segments that runs have in hand, or have left, to their end. A run archives the other rows of such a segment anew.
 func (a *eraser) settleOthers(ctx context.Context) error {
 	for deadline := time.Now().Add(postgres.LockRetryLimit); ; {
-		unsettled, err := a.book.UnsettledBefore(ctx, a.entry.CrossedAt)
+		unsettled, err := a.book.Inventory.UnsettledBefore(ctx, a.entry.CrossedAt)
 		if err != nil {
 			return err
 		}
@@ -185,7 +185,7 @@ func (a *eraser) eraseFrom(ctx context.Context, segment *search.Segment, holds u
 	left.rewritten = true
 	return a.keeper.Writer.Excise(ctx, *segment.Entry, segment.Manifest, edit, func(change ledger.Excision) error {
 		change.CheckedHolds, change.Record = holds.IDs(), receipt.RecordOf(segment.Manifest)
-		err := a.book.Excise(ctx, a.entry, change, a.progress(done, keys, fence))
+		err := a.book.ErasureBook.Excise(ctx, a.entry, change, a.progress(done, keys, fence))
 		if err == nil {
 			a.ring.add(keys)
 		}
@@ -198,11 +198,11 @@ func (a *eraser) tidyArchive(ctx context.Context) error {
 	if err := a.settleOthers(ctx); err != nil {
 		return err
 	}
-	now, err := a.book.Erasure(ctx, a.entry.Token)
+	now, err := a.book.ErasureBook.Erasure(ctx, a.entry.Token)
 	if err != nil || now.Report.Segments == 0 {
 		return err
 	}
-	entries, err := a.book.Segments(ctx, nil)
+	entries, err := a.book.Inventory.Segments(ctx, nil)
 	if err != nil {
 		return err
 	}

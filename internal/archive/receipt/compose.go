@@ -64,7 +64,7 @@ func (w *writer) addRun(ctx context.Context, r *Receipt, id int64) error {
 	for _, rule := range report.Rules {
 		r.Run.Rules = append(r.Run.Rules, Rule{rule.Rule, rule.Action, rule.Status, rule.Cutoff, rule.Tables, rule.Kept, rule.Unlinked, rule.Tombstones})
 	}
-	segments, err := w.book.SegmentsOfRun(ctx, id)
+	segments, err := w.book.Inventory.SegmentsOfRun(ctx, id)
 	if err == nil {
 		r.Written, err = w.describe(ctx, segments)
 	}
@@ -72,7 +72,7 @@ func (w *writer) addRun(ctx context.Context, r *Receipt, id int64) error {
 }
 
 func (w *writer) addRestore(ctx context.Context, r *Receipt, detail ledger.EventDetail) error {
-	entry, err := w.book.Restore(ctx, detail.Token)
+	entry, err := w.book.RestoreBook.Restore(ctx, detail.Token)
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func (w *writer) addRestore(ctx context.Context, r *Receipt, detail ledger.Event
 }
 
 func (w *writer) describeNamed(ctx context.Context, names []string) ([]ledger.SegmentRecord, error) {
-	segments, err := w.book.SegmentsNamed(ctx, names)
+	segments, err := w.book.Inventory.SegmentsNamed(ctx, names)
 	if err != nil {
 		return nil, err
 	}

@@ -53,7 +53,7 @@ func openFolder(t *testing.T, dir string) storage.Store {
 // happen records a hold of each name.
 func (f fixture) happen(names ...string) {
 	for _, name := range names {
-		require.NoError(f.t, f.book.AddEvent(f.t.Context(), ledger.Event{Kind: ledger.EventHold, Detail: ledger.EventDetail{Hold: &ledger.Hold{Name: name}}}))
+		require.NoError(f.t, f.book.ReceiptBook.AddEvent(f.t.Context(), ledger.Event{Kind: ledger.EventHold, Detail: ledger.EventDetail{Hold: &ledger.Hold{Name: name}}}))
 	}
 }
 

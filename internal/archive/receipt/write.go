@@ -78,11 +78,11 @@ func (w *writer) writeWithRetries(ctx context.Context) error {
 func (w *writer) writeAll(ctx context.Context) error {
 	for owned := false; ; owned = true {
 		// The chain is read first, so a proposal fails if the events have got their receipt since.
-		chain, err := w.book.Chain(ctx, w.files.Store.URL())
+		chain, err := w.book.ReceiptBook.Chain(ctx, w.files.Store.URL())
 		if err != nil {
 			return err
 		}
-		events, err := w.book.NextEvents(ctx, w.files.Store.URL(), w.TaskQueue)
+		events, err := w.book.ReceiptBook.NextEvents(ctx, w.files.Store.URL(), w.TaskQueue)
 		if err != nil || len(events) == 0 && !owned {
 			return err
 		}
@@ -176,7 +176,7 @@ func (w *writer) propose(ctx context.Context, chain ledger.Chain, events []ledge
 	if chain.NextHead, err = encode(&head{Newest: r.Number, NewestSHA256: r.SHA256}, w.key); err != nil {
 		return err
 	}
-	return w.book.ProposeReceipt(ctx, chain, events)
+	return w.book.ReceiptBook.ProposeReceipt(ctx, chain, events)
 }
 
 // conclude follows the storing of the proposed receipt.
@@ -191,7 +191,7 @@ func (w *writer) conclude(ctx context.Context, chain ledger.Chain, newest head) 
 		}
 	}
 	chain.Number, chain.SHA256, chain.Signed, chain.Head = r.Number, r.SHA256, r.PublicKey != "", chain.NextHead
-	return w.book.AdvanceChain(ctx, chain, r.events())
+	return w.book.ReceiptBook.AdvanceChain(ctx, chain, r.events())
 }
 
 // catchUp reads the receipts that the ledger does not know, as after a take-over, so that the chain goes on
@@ -202,7 +202,7 @@ func (w *writer) catchUp(ctx context.Context, chain ledger.Chain, newest head) e
 		return err
 	}
 	// The ledger learns of a receipt before the archive does, so this tells whether they are only another writer's.
-	now, err := w.book.Chain(ctx, chain.Archive)
+	now, err := w.book.ReceiptBook.Chain(ctx, chain.Archive)
 	if err != nil || now.Number != chain.Number || !bytes.Equal(now.NextReceipt, chain.NextReceipt) {
 		return err
 	}
@@ -228,7 +228,7 @@ func (w *writer) catchUp(ctx context.Context, chain ledger.Chain, newest head) e
 	if chain.Number == known {
 		return fmt.Errorf("%w: its listing lacks %s", storage.ErrUnavailable, format.ReceiptKey(known+1))
 	}
-	return w.book.AdvanceChain(ctx, chain, events)
+	return w.book.ReceiptBook.AdvanceChain(ctx, chain, events)
 }
 
 // StartAfresh lets an archive that has lost all of its receipts begin a new chain.
@@ -237,5 +237,5 @@ func StartAfresh(ctx context.Context, store storage.Reader, book *ledger.Ledger)
 	if err != nil || len(keys) > 0 {
 		return err
 	}
-	return book.ForgetChain(ctx, store.URL())
+	return book.ReceiptBook.ForgetChain(ctx, store.URL())
 }

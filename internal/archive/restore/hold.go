@@ -41,7 +41,7 @@ func (r *restorer) placeHolds(ctx context.Context, picks []*search.Pick) (err er
 				age = nil
 			}
 			t.hold = t.newHold(age)
-			if t.hold.id, err = r.book.HoldRestored(ctx, *r.entry, t.Relation, t.holdValue(postgres.Ident(t.Name))); err != nil {
+			if t.hold.id, err = r.book.HoldBook.HoldRestored(ctx, *r.entry, t.Relation, t.holdValue(postgres.Ident(t.Name))); err != nil {
 				return err
 			}
 		}

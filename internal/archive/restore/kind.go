@@ -15,7 +15,7 @@ var Kind = attempt.Kind[job.RestoreReport]{Kind: ledger.RestoreKind, Doing: "put
 
 func open(ctx context.Context, j *attempt.Job) (attempt.Work, error) {
 	book := ledger.New(j.Pool)
-	asked, err := book.Restore(ctx, j.Token)
+	asked, err := book.RestoreBook.Restore(ctx, j.Token)
 	if err != nil || asked.Outcome.Status != job.StatusRunning {
 		return nil, err
 	}
@@ -28,11 +28,11 @@ func open(ctx context.Context, j *attempt.Job) (attempt.Work, error) {
 	}
 	j.StartedBy = asked.StartedBy
 	return func(ctx context.Context, at *attempt.Attempt) error {
-		entry, err := book.EnterRestore(ctx, j.Token, at.Lane)
+		entry, err := book.RestoreBook.EnterRestore(ctx, j.Token, at.Lane)
 		if err != nil {
 			return err
 		}
-		if err := book.ExpectRestoreReceipt(ctx, entry, ledger.CauseOf(entry.StartedBy, j.TaskQueue, j.Policy)); err != nil {
+		if err := book.RestoreBook.ExpectRestoreReceipt(ctx, entry, ledger.CauseOf(entry.StartedBy, j.TaskQueue, j.Policy)); err != nil {
 			return err
 		}
 		r := &restorer{Request: request, pool: j.Pool, policy: j.Policy, book: book, entry: &entry, rehearsal: &Rehearsal{}}
@@ -42,6 +42,6 @@ func open(ctx context.Context, j *attempt.Job) (attempt.Work, error) {
 
 // end ends a restore for good. After it, none of its rows commits.
 func end(ctx context.Context, book *ledger.Ledger, token string, status job.Status, reason string) (job.RestoreReport, error) {
-	entry, err := book.EndRestore(ctx, token, status, reason)
+	entry, err := book.RestoreBook.EndRestore(ctx, token, status, reason)
 	return entry.Outcome.RestoreReport, err
 }

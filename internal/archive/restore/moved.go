@@ -138,7 +138,7 @@ func (m *moveUndo) moveBatchesBack(ctx context.Context, batches []*movedBatch) e
 		progress := ledger.RestoreProgress{Segment: fmt.Sprint("batch ", batch.records[0].Batch)}
 		if m.entry != nil {
 			var err error
-			if progress, err = m.book.RestoreProgress(ctx, *m.entry, progress.Segment); err != nil {
+			if progress, err = m.book.RestoreBook.RestoreProgress(ctx, *m.entry, progress.Segment); err != nil {
 				return err
 			}
 			if err := m.lag.Wait(ctx, m.pool, m.pace.MaxReplicaLag, func(string, time.Duration) {}); err != nil {
@@ -171,7 +171,7 @@ func (m *moveUndo) prepare(ctx context.Context) (err error) {
 			m.rehearsal.movedBack = append(m.rehearsal.movedBack, t.Table)
 		} else if slot == 0 || slices.ContainsFunc(m.policy.Rules, t.hasRule) {
 			t.hold = t.newHold(nil)
-			if t.hold.id, err = m.book.HoldRestored(ctx, *m.entry, t.Relation, t.holdValue(postgres.Ident(t.Table.Name))); err != nil {
+			if t.hold.id, err = m.book.HoldBook.HoldRestored(ctx, *m.entry, t.Relation, t.holdValue(postgres.Ident(t.Table.Name))); err != nil {
 				return err
 			}
 		}

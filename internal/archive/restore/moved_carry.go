@@ -144,7 +144,7 @@ func (m *moveUndo) holdsOnTargets(ctx context.Context, tx pgx.Tx) ([]ledger.Hold
 	if err != nil || len(holds) == 0 {
 		return nil, err
 	}
-	harmless, err := m.book.RestoreHolds(ctx, tx)
+	harmless, err := m.book.HoldBook.RestoreHolds(ctx, tx)
 	for _, hold := range holds {
 		if slices.ContainsFunc(m.tables, func(t movedTable) bool { return t.Overlaps(hold.Table) }) {
 			harmless = append(harmless, hold.Name)

@@ -34,7 +34,7 @@ func TestRestoreInsertsOnlyWhatIsMissing(t *testing.T) {
 	book := ledger.New(db.Pool)
 	asked, err := json.Marshal(request)
 	require.NoError(t, err)
-	entry, _, err := book.BeginRestore(ctx, asked, "test")
+	entry, _, err := book.RestoreBook.BeginRestore(ctx, asked, "test")
 	require.NoError(t, err)
 	for range 2 {
 		require.NoError(t, Kind.Do(ctx, attempt.Job{Pool: db.Pool, Policy: p, Token: entry.Token}))

@@ -40,7 +40,7 @@ type segment struct {
 func (r *restorer) restorePick(ctx context.Context, pick *search.Pick) (err error) {
 	s := &segment{restorer: r, unfit: map[search.Place]string{}, progress: r.rehearsal.progress[pick.Manifest.Segment]}
 	if r.entry != nil {
-		if s.progress, err = r.book.RestoreProgress(ctx, *r.entry, pick.Manifest.Segment); err != nil {
+		if s.progress, err = r.book.RestoreBook.RestoreProgress(ctx, *r.entry, pick.Manifest.Segment); err != nil {
 			return err
 		}
 		if err := r.lag.Wait(ctx, r.pool, r.pace.MaxReplicaLag, func(string, time.Duration) {}); err != nil {

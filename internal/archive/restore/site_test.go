@@ -50,13 +50,13 @@ func (s site) try(request Request) (ledger.RestoreOutcome, error) {
 	request.Archive = s.Policy.Archive.URL
 	encoded, err := json.Marshal(request)
 	require.NoError(s.T, err)
-	entry, _, err := book.BeginRestore(ctx, encoded, "a test")
+	entry, _, err := book.RestoreBook.BeginRestore(ctx, encoded, "a test")
 	require.NoError(s.T, err)
 	status, failure := job.StatusCompleted, Kind.Do(ctx, attempt.Job{Pool: pool, Policy: s.Policy, Token: entry.Token})
 	if failure != nil {
 		status = job.StatusFailed
 	}
-	entry, err = book.EndRestore(ctx, entry.Token, status, "")
+	entry, err = book.RestoreBook.EndRestore(ctx, entry.Token, status, "")
 	require.NoError(s.T, err)
 	return entry.Outcome, failure
 }

@@ -42,7 +42,7 @@ func (r *restorer) lostColumn(text string, args ...any) ledger.RestoreOutcome {
 
 // restoredBefore returns the roots of a segment that any restore has put back.
 func (r *restorer) restoredBefore(ctx context.Context, pick *search.Pick) (roots format.RowSet, err error) {
-	restores, err := r.book.RestoredFrom(ctx, pick.Manifest.Segment)
+	restores, err := r.book.RestoreBook.RestoredFrom(ctx, pick.Manifest.Segment)
 	for _, restore := range restores {
 		roots = roots.With(restore.Roots)
 	}
@@ -56,7 +56,7 @@ func (s *segment) skipMovedBack(ctx context.Context, pick *search.Pick) error {
 	if r.Run == 0 || r.Into != "" {
 		return nil
 	}
-	if moved, err := r.book.MovedBackFrom(ctx, r.Run, r.targetOf(pick.Tables[0]).OID); !moved || err != nil {
+	if moved, err := r.book.RestoreBook.MovedBackFrom(ctx, r.Run, r.targetOf(pick.Tables[0]).OID); !moved || err != nil {
 		return err
 	}
 	restored, err := r.restoredBefore(ctx, pick)

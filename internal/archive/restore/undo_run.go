@@ -51,7 +51,7 @@ func PlanUndo(ctx context.Context, book *ledger.Ledger, request Request) (*Undo,
 	if err != nil {
 		return nil, err
 	}
-	segments, err := book.SegmentsOfRun(ctx, request.Run)
+	segments, err := book.Inventory.SegmentsOfRun(ctx, request.Run)
 	if err != nil {
 		return nil, err
 	}

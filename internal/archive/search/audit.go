@@ -106,7 +106,7 @@ func (r *Reader) withoutPassingFaults(ctx context.Context, faults []*format.Faul
 	owns, err := r.ownsArchive(ctx)
 	var entries []ledger.Segment
 	if owns {
-		entries, err = r.book.Segments(ctx, nil)
+		entries, err = r.book.Inventory.Segments(ctx, nil)
 	}
 	needed, listed := map[string]bool{}, map[string]bool{}
 	for _, entry := range entries {

@@ -36,7 +36,7 @@ func (r *Reader) explainMissing(ctx context.Context, s *Segment, err error) erro
 	if fault, ok := errors.AsType[*format.Fault](err); !ok || fault.Kind != format.FaultMissing || s.Entry == nil {
 		return err
 	}
-	if now, unread := r.book.Segment(ctx, s.Segment); errors.Is(unread, ledger.ErrNoSegment) || now.State == ledger.SegmentDiscarded {
+	if now, unread := r.book.Inventory.Segment(ctx, s.Segment); errors.Is(unread, ledger.ErrNoSegment) || now.State == ledger.SegmentDiscarded {
 		return fmt.Errorf("segment %s: %w: run again", s.Segment, ledger.ErrSegmentMoved)
 	}
 	return err

@@ -122,7 +122,7 @@ func (c *staleCheck) add(ctx context.Context, pick *Pick, segments []*Segment) (
 	var restores []ledger.Restored
 	if len(root.Key) == 0 {
 		if pick.Entry != nil {
-			if restores, err = c.book.RestoredFrom(ctx, pick.Manifest.Segment); err != nil {
+			if restores, err = c.book.RestoreBook.RestoredFrom(ctx, pick.Manifest.Segment); err != nil {
 				return err
 			}
 		}

@@ -107,7 +107,7 @@ func (r *Reader) Survey(ctx context.Context, rules ...string) (*Inventory, error
 	// The ledger is read second: it learns of a file before the file is there.
 	owns, err := r.ownsArchive(ctx)
 	if owns {
-		s.Entries, err = r.book.Segments(ctx, rules)
+		s.Entries, err = r.book.Inventory.Segments(ctx, rules)
 	}
 	if err != nil {
 		return nil, err

@@ -77,7 +77,7 @@ func (r *Reader) restoredBefore(ctx context.Context, pick *Pick, moment time.Tim
 	if pick.Entry == nil {
 		return nil, false, nil
 	}
-	restores, err := r.book.RestoredFrom(ctx, pick.Manifest.Segment)
+	restores, err := r.book.RestoreBook.RestoredFrom(ctx, pick.Manifest.Segment)
 	if err != nil {
 		return nil, false, err
 	}
@@ -88,7 +88,7 @@ func (r *Reader) restoredBefore(ctx context.Context, pick *Pick, moment time.Tim
 		return restored, true, nil
 	}
 	// The segment was adopted, or written when restores by key left no record.
-	may, err := r.book.MayHaveRestored(ctx)
+	may, err := r.book.RestoreBook.MayHaveRestored(ctx)
 	return restored, !may, err
 }
 

@@ -43,7 +43,7 @@ func (r *Keeper) addFields(ctx context.Context, s *search.Segment) error {
 	if m.Search.File, err = w.File.Finish(format.SearchKey(m.Rule, m.Segment)); err != nil {
 		return err
 	}
-	if err := r.book.SetSegmentFiles(ctx, m.Segment, append(slices.Clone(s.Entry.Files), m.Search.Path)); err != nil {
+	if err := r.book.Inventory.SetSegmentFiles(ctx, m.Segment, append(slices.Clone(s.Entry.Files), m.Search.Path)); err != nil {
 		return err
 	}
 	if err := r.Writer.Store.Put(ctx, m.Search.Path, w.File.Spool); err != nil {
@@ -63,7 +63,7 @@ func (r *Keeper) addFields(ctx context.Context, s *search.Segment) error {
 			}
 		}
 	}
-	err = r.book.SetSegmentFiles(ctx, m.Segment, m.Keys())
+	err = r.book.Inventory.SetSegmentFiles(ctx, m.Segment, m.Keys())
 	if errors.Is(err, ledger.ErrSegmentMoved) {
 		// The segment has expired meanwhile, and must not come back.
 		return errors.Join(r.Writer.Store.Remove(ctx, m.Keys()[0]), r.Writer.Store.Remove(ctx, m.Search.Path))

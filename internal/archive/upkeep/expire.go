@@ -164,7 +164,7 @@ func (e *expiring) inPolicy(rule string) bool { return e.Reader.HasRule(rule) }
 
 // candidates lists the segments that may be due, by the ledger alone.
 func (e *expiring) candidates(ctx context.Context) ([]ledger.Sealed, error) {
-	sealed, err := e.book.SealedSegments(ctx)
+	sealed, err := e.book.Inventory.SealedSegments(ctx)
 	sealed = slices.DeleteFunc(sealed, func(s ledger.Sealed) bool { return format.IsUndoCopy(s.Files) })
 	if err == nil {
 		err = e.notePeriods(ctx, sealed)
@@ -193,7 +193,7 @@ func (e *expiring) findDue(ctx context.Context) (due []dueSegment, err error) {
 	for _, s := range candidates {
 		m, err := e.Reader.ManifestOf(ctx, s.Segment)
 		if err == nil && s.Keep == nil && !e.DryRun && !e.inPolicy(s.Rule) {
-			err = e.book.NoteKeep(ctx, s.Name, m.Keep)
+			err = e.book.Inventory.NoteKeep(ctx, s.Name, m.Keep)
 		}
 		if err != nil {
 			if err := e.noteFault(s.Files[0], err); err != nil {
@@ -245,7 +245,7 @@ func (e *expiring) noteFault(key string, err error) error {
 
 // segmentsIfAnyRestored reads every manifest, but only if a restore may have put a unit into two segments.
 func (e *expiring) segmentsIfAnyRestored(ctx context.Context) ([]*search.Segment, error) {
-	restored, err := e.book.MayHaveRestored(ctx)
+	restored, err := e.book.RestoreBook.MayHaveRestored(ctx)
 	if err != nil || !restored || e.outdated {
 		return nil, err
 	}
@@ -292,7 +292,7 @@ func (e *expiring) decide(ctx context.Context, at *attempt.Attempt, s dueSegment
 	for _, table := range s.Tables {
 		rows += table.Rows
 	}
-	newHold, err := e.book.DiscardUnlessHeld(ctx, *s.Entry, checked, e.eventOf(s), func(tx pgx.Tx) error { return fence(tx, rows, rows) })
+	newHold, err := e.book.Inventory.DiscardUnlessHeld(ctx, *s.Entry, checked, e.eventOf(s), func(tx pgx.Tx) error { return fence(tx, rows, rows) })
 	if errors.Is(err, ledger.ErrSegmentMoved) {
 		return false, nil // another run was faster
 	}
@@ -333,5 +333,5 @@ func (e *expiring) clear(ctx context.Context, segment ledger.Segment) error {
 	if err != nil {
 		return err
 	}
-	return e.book.ForgetSegments(ctx, segment.Name)
+	return e.book.Inventory.ForgetSegments(ctx, segment.Name)
 }

@@ -34,7 +34,7 @@ type hold struct {
 
 // inForce lists the holds that are in force in the ledger or in the archive's own record.
 func (hs Holds) inForce(ctx context.Context, now time.Time) (holds []hold, err error) {
-	records, err := ledger.New(hs.pool).HoldRecords(ctx)
+	records, err := ledger.New(hs.pool).HoldBook.HoldRecords(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ import (
 
 // ExtendIndexes adds a run's segments to the indexes of its rules.
 func (r *Keeper) ExtendIndexes(ctx context.Context, run int64, rules []string) error {
-	entries, err := r.book.Segments(ctx, rules)
+	entries, err := r.book.Inventory.Segments(ctx, rules)
 	if err != nil {
 		return err
 	}
@@ -23,7 +23,7 @@ func (r *Keeper) ExtendIndexes(ctx context.Context, run int64, rules []string) e
 			return err
 		}
 		// An erasure or an expiry may have removed the index meanwhile, and its old bounds must not come back.
-		same, err := r.book.StillSealed(ctx, sealed)
+		same, err := r.book.Inventory.StillSealed(ctx, sealed)
 		if err == nil && !same {
 			err = r.refreshIndex(ctx, rule)
 		}
@@ -37,7 +37,7 @@ func (r *Keeper) ExtendIndexes(ctx context.Context, run int64, rules []string) e
 // extendIndex writes the index whole once in IndexFrom segments, which packs it and makes up for an extension that was lost.
 // It does so too beside an erasure, since the index may then have segments that are gone.
 func (r *Keeper) extendIndex(ctx context.Context, run int64, rule string, sealed []ledger.Segment) error {
-	erasures, err := r.book.ErasureStates(ctx)
+	erasures, err := r.book.ErasureBook.ErasureStates(ctx)
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (r *Keeper) RebuildIndexes(ctx context.Context, rules ...string) error {
 }
 
 func (r *Keeper) writeIndexes(ctx context.Context, rules ...string) error {
-	entries, err := r.book.Segments(ctx, rules)
+	entries, err := r.book.Inventory.Segments(ctx, rules)
 	if err != nil {
 		return err
 	}

@@ -26,12 +26,12 @@ func (e *expiring) notePeriods(ctx context.Context, sealed []ledger.Sealed) (err
 	switch {
 	case e.DryRun || len(today) == 0:
 	case e.Keep == nil:
-		err = e.book.GivePeriods(ctx, today)
+		err = e.book.Inventory.GivePeriods(ctx, today)
 	case e.Confirm:
-		err = e.book.ConfirmPeriod(ctx, slices.Sorted(maps.Keys(today)), e.Keep.String())
+		err = e.book.Inventory.ConfirmPeriod(ctx, slices.Sorted(maps.Keys(today)), e.Keep.String())
 	}
 	if err == nil {
-		e.given, err = e.book.GivenPeriods(ctx)
+		e.given, err = e.book.Inventory.GivenPeriods(ctx)
 	}
 	return err
 }

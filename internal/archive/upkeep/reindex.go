@@ -75,17 +75,17 @@ func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, er
 		}
 		// Files that turn up in an archive which was this ledger's all along have escaped its erasures. The first is the oldest.
 		if done.Adopted == 0 && !done.NewOwner {
-			if err := r.book.ReopenErasuresAfter(ctx, s.ReadAt); err != nil {
+			if err := r.book.ErasureBook.ReopenErasuresAfter(ctx, s.ReadAt); err != nil {
 				return done, err
 			}
 		}
 		done.Adopted++
 	}
 	// Copies go first, while the segments that count are still as the survey found them.
-	if err := note(search.InParallel(ctx, len(found.Replaced), func(ctx context.Context, i int) error { return r.removeDuplicate(ctx, found.Replaced[i], found) })); err != nil {
+	if err := note(r.inTurns(ctx, len(found.Replaced), func(ctx context.Context, i int) error { return r.removeDuplicate(ctx, found.Replaced[i], found) })); err != nil {
 		return done, err
 	}
-	if err := note(search.InParallel(ctx, len(found.Segments), func(ctx context.Context, i int) error { return r.adopt(ctx, found.Segments[i], behind) })); err != nil {
+	if err := note(r.inTurns(ctx, len(found.Segments), func(ctx context.Context, i int) error { return r.adopt(ctx, found.Segments[i], behind) })); err != nil {
 		return done, err
 	}
 	if err := r.book.EndTakeOver(ctx, r.Writer.Store.URL()); err != nil {
@@ -102,7 +102,7 @@ func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, er
 		}
 	}
 	lacking := slices.DeleteFunc(found.Segments, func(s *search.Segment) bool { return !r.lacksFields(s) })
-	faults, err := search.InParallel(ctx, len(lacking), func(ctx context.Context, i int) error { return r.addFields(ctx, lacking[i]) })
+	faults, err := r.inTurns(ctx, len(lacking), func(ctx context.Context, i int) error { return r.addFields(ctx, lacking[i]) })
 	done.Indexed = len(lacking) - len(faults)
 	if err := note(faults, err); err != nil {
 		return done, err
@@ -111,6 +111,18 @@ func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, er
 		return done, err
 	}
 	return done, nil
+}
+
+// inTurns is search.InParallel, with a wait for the job's turn before each segment.
+func (r *Keeper) inTurns(ctx context.Context, count int, work func(context.Context, int) error) ([]*format.Fault, error) {
+	return search.InParallel(ctx, count, func(ctx context.Context, i int) error {
+		if r.Attempt != nil {
+			if err := r.Attempt.Turn(ctx); err != nil {
+				return err
+			}
+		}
+		return work(ctx, i)
+	})
 }
 
 func (r *Keeper) entryFor(s *search.Segment, state ledger.SegmentState) ledger.Segment {
@@ -125,7 +137,7 @@ func (r *Keeper) adopt(ctx context.Context, s *search.Segment, behind bool) erro
 	}
 	entry := r.entryFor(s, ledger.SegmentSealed)
 	if s.Sealed && !behind {
-		return r.book.AdoptSegment(ctx, entry)
+		return r.book.Inventory.AdoptSegment(ctx, entry)
 	}
 	removed, certain, err := r.Reader.FindRemoved(ctx, s)
 	if err == nil && behind {
@@ -135,15 +147,15 @@ func (r *Keeper) adopt(ctx context.Context, s *search.Segment, behind bool) erro
 		return err
 	}
 	if s.Sealed && allRemoved(s, removed) {
-		return r.book.AdoptSegment(ctx, entry)
+		return r.book.Inventory.AdoptSegment(ctx, entry)
 	}
 	// Without certainty the files stay as they are, and only readers pass over the units that are live.
 	entry.Removed = removed
 	if !certain {
-		return r.book.AdoptSegment(ctx, entry)
+		return r.book.Inventory.AdoptSegment(ctx, entry)
 	}
 	entry.State = ledger.SegmentClosed
-	if err := r.book.AdoptSegment(ctx, entry); err != nil {
+	if err := r.book.Inventory.AdoptSegment(ctx, entry); err != nil {
 		return err
 	}
 	return r.Writer.Settle(ctx, s.Segment)
@@ -152,7 +164,7 @@ func (r *Keeper) adopt(ctx context.Context, s *search.Segment, behind bool) erro
 // refresh brings the ledger's record of a segment up to date with its files.
 func (r *Keeper) refresh(ctx context.Context, s *search.Segment, behind bool) error {
 	if s.Entry.Archive != r.Writer.Store.URL() {
-		if err := r.book.RelocateSegment(ctx, s.Segment, r.Writer.Store.URL()); err != nil {
+		if err := r.book.Inventory.RelocateSegment(ctx, s.Segment, r.Writer.Store.URL()); err != nil {
 			return err
 		}
 	}
@@ -161,7 +173,7 @@ func (r *Keeper) refresh(ctx context.Context, s *search.Segment, behind bool) er
 	case s.Entry.State != ledger.SegmentSealed:
 		return r.Writer.Settle(ctx, s.Segment) // the ledger's bitmaps committed with the removals, so they are right
 	case !slices.Equal(s.Entry.Files, s.Keys()):
-		return r.book.SetSegmentFiles(ctx, s.Segment, s.Keys())
+		return r.book.Inventory.SetSegmentFiles(ctx, s.Segment, s.Keys())
 	}
 	return nil
 }
@@ -182,7 +194,7 @@ func (r *Keeper) removeDuplicate(ctx context.Context, old *search.Segment, found
 		return r.discard(ctx, *old.Entry)
 	}
 	entry := r.entryFor(old, ledger.SegmentDiscarded)
-	if err := r.book.AdoptSegment(ctx, entry); err != nil {
+	if err := r.book.Inventory.AdoptSegment(ctx, entry); err != nil {
 		return err
 	}
 	return r.Writer.Settle(ctx, entry.Name)

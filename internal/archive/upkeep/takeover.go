@@ -34,7 +34,7 @@ func (r *Keeper) StartAfresh(ctx context.Context, takeOver bool) (forgotten []st
 			names = append(names, segment.Name)
 		}
 	}
-	if err := r.book.ForgetSegments(ctx, names...); err != nil {
+	if err := r.book.Inventory.ForgetSegments(ctx, names...); err != nil {
 		return nil, err
 	}
 	return forgotten, r.forgetLost(ctx, forgotten)
@@ -53,7 +53,7 @@ func (r *Keeper) forgetLost(ctx context.Context, lost []string) error {
 	for _, segment := range c.Present {
 		present = append(present, segment.Name)
 	}
-	return r.book.ForgetLost(ctx, lost, present)
+	return r.book.Inventory.ForgetLost(ctx, lost, present)
 }
 
 // catchUp corrects the records that the archive has moved on from, and names the segments that it has
@@ -70,7 +70,7 @@ func (r *Keeper) catchUp(ctx context.Context) (forgotten []string, err error) {
 			unfinished = append(unfinished, segment.Name)
 		}
 	}
-	if err := r.book.ForgetUnwritten(ctx, unfinished); err != nil {
+	if err := r.book.Inventory.ForgetUnwritten(ctx, unfinished); err != nil {
 		return nil, err
 	}
 	found, err := r.Reader.Survey(ctx)
@@ -93,7 +93,7 @@ func (r *Keeper) catchUp(ctx context.Context) (forgotten []string, err error) {
 
 // discard removes a segment, unless a run has carried it on since its record was read: its files may be the only copy by now.
 func (r *Keeper) discard(ctx context.Context, seen ledger.Segment) error {
-	err := r.book.DiscardAsSeen(ctx, seen, r.Writer.Store.URL())
+	err := r.book.Inventory.DiscardAsSeen(ctx, seen, r.Writer.Store.URL())
 	if errors.Is(err, ledger.ErrSegmentMoved) {
 		return nil
 	}

@@ -56,8 +56,8 @@ func TestATakeOverSparesASegmentThatARunFinishesMeanwhile(t *testing.T) {
 	require.FileExists(t, filepath.Join(p.Archive.URL, finished.Tables[0].Path))
 	require.NoFileExists(t, filepath.Join(p.Archive.URL, abandoned.Tables[0].Path))
 
-	require.NoError(t, keeper.book.ForgetUnwritten(ctx, []string{finished.Segment}))
+	require.NoError(t, keeper.book.Inventory.ForgetUnwritten(ctx, []string{finished.Segment}))
 	stale := ledger.Segment{Name: finished.Segment, State: ledger.SegmentClosed, Files: finished.Keys()}
-	require.ErrorIs(t, keeper.book.AdoptSegment(ctx, stale), ledger.ErrSegmentMoved)
+	require.ErrorIs(t, keeper.book.Inventory.AdoptSegment(ctx, stale), ledger.ErrSegmentMoved)
 	require.Equal(t, []string{"sealed", "discarded"}, db.Texts(`SELECT state FROM ebb.segment ORDER BY name`))
 }

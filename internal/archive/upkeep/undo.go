@@ -15,7 +15,7 @@ func (e *expiring) findDueCopies(ctx context.Context) (due []dueSegment, err err
 	if e.Keep != nil || e.outdated {
 		return nil, nil
 	}
-	sealed, err := e.book.SealedSegments(ctx)
+	sealed, err := e.book.Inventory.SealedSegments(ctx)
 	if err != nil {
 		return nil, err
 	}

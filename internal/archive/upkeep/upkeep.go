@@ -8,6 +8,7 @@ import (
 
 	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/engine/attempt"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
 )
@@ -16,9 +17,11 @@ import (
 type Keeper struct {
 	Reader *search.Reader
 	Writer *archive.Writer
-	book   *ledger.Ledger
-	pool   *pgxpool.Pool
-	policy *policy.Policy
+	// Attempt, if set, lets a reindex be paused and cancelled.
+	Attempt *attempt.Attempt
+	book    *ledger.Ledger
+	pool    *pgxpool.Pool
+	policy  *policy.Policy
 }
 
 // NewKeeper opens a policy's archive. If the policy has none, the error is a *policy.Error.

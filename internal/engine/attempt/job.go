@@ -101,7 +101,7 @@ func (j Job) end(ctx context.Context, entry ledger.RuleRun, failure error) error
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
-	if err := entry.End(ctx, entry.Run, status, reason); err != nil || failure == nil {
+	if err := entry.Ledger().End(ctx, entry.Run, status, reason); err != nil || failure == nil {
 		return cmp.Or(failure, err)
 	}
 	state, err := entry.State(ctx)
@@ -138,6 +138,17 @@ func (a *Attempt) awaitTurn(ctx context.Context) error {
 	return nil
 }
 
+// Turn is for work that has no transaction to fence. It waits out a pause where it is, and returns an error once the job must stop.
+func (a *Attempt) Turn(ctx context.Context) error {
+	err := a.awaitTurn(ctx)
+	for errors.Is(err, ledger.ErrPaused) {
+		if err = waitWhilePaused(ctx, a.RuleRun); err == nil {
+			err = a.awaitTurn(ctx)
+		}
+	}
+	return err
+}
+
 // Fence ends a batch's transaction: it passes the fence, counts the removed rows, and charges the pace for all that were worked on.
 type Fence func(tx pgx.Tx, worked, removed int64) error
 
@@ -148,7 +159,7 @@ func (a *Attempt) Batch(ctx context.Context) (Fence, error) {
 	}
 	meter, err := pace.StartMeter(ctx, a.job.Pool, a.job.Policy.Pace)
 	return func(tx pgx.Tx, worked, removed int64) (err error) {
-		counts := ledger.Counts{Deleted: []int64{removed}, Copied: true}
+		counts := ledger.Counts{Done: []int64{removed}, Copied: true}
 		if counts.Cost, counts.Limit, err = meter.Cost(ctx, tx, worked); err == nil {
 			_, err = a.Record(ctx, tx, counts)
 		}

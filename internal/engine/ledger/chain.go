@@ -23,7 +23,7 @@ type Chain struct {
 }
 
 // Chain reads an archive's chain, which may be empty.
-func (l *Ledger) Chain(ctx context.Context, archive string) (Chain, error) {
+func (l ReceiptBook) Chain(ctx context.Context, archive string) (Chain, error) {
 	c := Chain{Archive: archive}
 	err := l.pool.QueryRow(ctx, `SELECT number, sha256, signed, head, next_receipt, next_head FROM ebb.chain WHERE archive = $1`, archive).
 		Scan(&c.Number, &c.SHA256, &c.Signed, &c.Head, &c.NextReceipt, &c.NextHead)
@@ -47,7 +47,7 @@ var errOvertaken = errors.New("another writer came first")
 
 // ProposeReceipt fixes the chain's next files, which tell of these events. It does nothing if another
 // writer has moved the chain on since it was read, or has taken the events for another archive.
-func (l *Ledger) ProposeReceipt(ctx context.Context, c Chain, events []Event) error {
+func (l ReceiptBook) ProposeReceipt(ctx context.Context, c Chain, events []Event) error {
 	err := l.write(ctx, func(tx pgx.Tx) error {
 		tag, err := tx.Exec(ctx, `
 			INSERT INTO ebb.chain (archive, next_receipt, next_head) VALUES ($1, $3, $4)
@@ -68,7 +68,7 @@ func (l *Ledger) ProposeReceipt(ctx context.Context, c Chain, events []Event) er
 }
 
 // AdvanceChain records a stored receipt as the newest, unless a later one is, and forgets the events that have theirs.
-func (l *Ledger) AdvanceChain(ctx context.Context, c Chain, events []string) error {
+func (l ReceiptBook) AdvanceChain(ctx context.Context, c Chain, events []string) error {
 	return l.write(ctx, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, `
 			INSERT INTO ebb.chain (archive, number, sha256, signed, head) VALUES ($1, $2, $3, $4, $5)
@@ -82,7 +82,7 @@ func (l *Ledger) AdvanceChain(ctx context.Context, c Chain, events []string) err
 }
 
 // ForgetChain has an archive's next receipt follow those that it has, whatever it once had.
-func (l *Ledger) ForgetChain(ctx context.Context, archive string) error {
+func (l ReceiptBook) ForgetChain(ctx context.Context, archive string) error {
 	_, err := l.exec(ctx, `DELETE FROM ebb.chain WHERE archive = $1`, archive)
 	return err
 }

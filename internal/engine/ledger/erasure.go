@@ -80,19 +80,19 @@ func oneErasure(rows pgx.Rows, _ error) (Erasure, error) {
 }
 
 // Erasures lists every request, oldest first.
-func (l *Ledger) Erasures(ctx context.Context) ([]Erasure, error) {
+func (l ErasureBook) Erasures(ctx context.Context) ([]Erasure, error) {
 	rows, _ := l.pool.Query(ctx, `SELECT `+erasureColumns+` FROM ebb.erasure ORDER BY requested_at, id`)
 	return pgx.CollectRows(rows, scanErasure)
 }
 
 // OpenErasures lists the requests that are not finished, oldest first.
-func (l *Ledger) OpenErasures(ctx context.Context) ([]Erasure, error) {
+func (l ErasureBook) OpenErasures(ctx context.Context) ([]Erasure, error) {
 	rows, _ := l.pool.Query(ctx, `SELECT `+erasureColumns+` FROM ebb.erasure WHERE finished_at IS NULL ORDER BY requested_at, id`)
 	return pgx.CollectRows(rows, scanErasure)
 }
 
 // Erasure reads one request, or returns ErrNoRun.
-func (l *Ledger) Erasure(ctx context.Context, token string) (Erasure, error) {
+func (l ErasureBook) Erasure(ctx context.Context, token string) (Erasure, error) {
 	return oneErasure(l.pool.Query(ctx, `SELECT `+erasureColumns+` FROM ebb.erasure WHERE token::text = $1`, token))
 }
 
@@ -103,7 +103,7 @@ type ErasureState struct {
 }
 
 // ErasureStates lists every request, without its IDs and keys.
-func (l *Ledger) ErasureStates(ctx context.Context) ([]ErasureState, error) {
+func (l ErasureBook) ErasureStates(ctx context.Context) ([]ErasureState, error) {
 	rows, _ := l.pool.Query(ctx, `SELECT token::text, subject, key, finished_at IS NOT NULL FROM ebb.erasure ORDER BY id`)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[ErasureState])
 }
@@ -119,7 +119,7 @@ func restartRestores(ctx context.Context, tx pgx.Tx) error {
 
 // AddErasure records a request as open, unless the ledger has it. With archiveIsClean, only the
 // segments that are read from now on can have the people.
-func (l *Ledger) AddErasure(ctx context.Context, r ErasureRecord, archiveIsClean bool) error {
+func (l ErasureBook) AddErasure(ctx context.Context, r ErasureRecord, archiveIsClean bool) error {
 	return l.write(ctx, func(tx pgx.Tx) error {
 		if err := restartRestores(ctx, tx); err != nil {
 			return err
@@ -145,19 +145,19 @@ func reopenErasures(ctx context.Context, tx pgx.Tx, which string, args ...any) e
 }
 
 // ReopenErasure has a request look through the whole archive again.
-func (l *Ledger) ReopenErasure(ctx context.Context, token string) error {
+func (l ErasureBook) ReopenErasure(ctx context.Context, token string) error {
 	return l.write(ctx, func(tx pgx.Tx) error { return reopenErasures(ctx, tx, `token::text = $1`, token) })
 }
 
 // ReopenErasuresAfter is ReopenErasure for each request that a segment which was read at this moment has escaped.
-func (l *Ledger) ReopenErasuresAfter(ctx context.Context, readAt time.Time) error {
+func (l ErasureBook) ReopenErasuresAfter(ctx context.Context, readAt time.Time) error {
 	return l.write(ctx, func(tx pgx.Tx) error {
 		return reopenErasures(ctx, tx, `greatest(crossed_at, clean_before) >= $1`, readAt)
 	})
 }
 
 // ErasedSince reports whether an erasure has worked on the live tables since a moment.
-func (l *Ledger) ErasedSince(ctx context.Context, moment time.Time) (erased bool, err error) {
+func (l ErasureBook) ErasedSince(ctx context.Context, moment time.Time) (erased bool, err error) {
 	err = l.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM ebb.erasure WHERE crossed_at >= $1)`, moment).Scan(&erased)
 	return erased, err
 }

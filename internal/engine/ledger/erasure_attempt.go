@@ -13,7 +13,7 @@ import (
 const erasureLock int64 = 0x6562625f65726173
 
 // EnterErasure reads a request for the attempt that has this lane.
-func (l *Ledger) EnterErasure(ctx context.Context, token string, lane *Lane) (e Erasure, err error) {
+func (l ErasureBook) EnterErasure(ctx context.Context, token string, lane *Lane) (e Erasure, err error) {
 	err = l.write(ctx, func(tx pgx.Tx) (err error) {
 		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1)`, erasureLock); err != nil {
 			return err
@@ -70,7 +70,7 @@ func (e Erasure) Record(ctx context.Context, tx pgx.Tx, more ErasureProgress) er
 }
 
 // CrossErasure records that the work on the live tables has ended. No segment that was read before is stored from now on.
-func (l *Ledger) CrossErasure(ctx context.Context, e Erasure) (at time.Time, err error) {
+func (l ErasureBook) CrossErasure(ctx context.Context, e Erasure) (at time.Time, err error) {
 	err = l.write(ctx, func(tx pgx.Tx) error {
 		if err := e.Record(ctx, tx, ErasureProgress{}); err != nil {
 			return err
@@ -84,7 +84,7 @@ func (l *Ledger) CrossErasure(ctx context.Context, e Erasure) (at time.Time, err
 }
 
 // EndErasure ends an attempt. The outcome has its status and words, and counts the rows that are still there.
-func (l *Ledger) EndErasure(ctx context.Context, e Erasure, outcome job.ErasureReport, matched []byte) error {
+func (l ErasureBook) EndErasure(ctx context.Context, e Erasure, outcome job.ErasureReport, matched []byte) error {
 	return l.write(ctx, func(tx pgx.Tx) error {
 		var before job.Status
 		err := e.change(ctx, tx, ErasureProgress{Tables: outcome.Tables, Matched: matched}, func(report *job.ErasureReport) {
@@ -122,7 +122,7 @@ type Unsettled struct {
 
 // UnsettledBefore lists such segments of those that may have been read before a moment. One that was
 // discarded in mid-upload is listed even if it was cleared, since its files may have landed later.
-func (l *Ledger) UnsettledBefore(ctx context.Context, moment time.Time) ([]Unsettled, error) {
+func (l Inventory) UnsettledBefore(ctx context.Context, moment time.Time) ([]Unsettled, error) {
 	rows, _ := l.pool.Query(ctx, `
 		SELECT name, archive, rule, state, files, state = 'writing' AND lane >= 0 AND EXISTS (
 			SELECT FROM ebb.rule_run r WHERE r.run = s.run AND r.rule = s.rule AND r.status = 'running' AND lease_until > now()) AS in_upload
@@ -144,7 +144,7 @@ type Excision struct {
 }
 
 // Excise makes the swap and records the progress, or returns ErrSegmentMoved if a hold is new.
-func (l *Ledger) Excise(ctx context.Context, e Erasure, x Excision, more ErasureProgress) error {
+func (l ErasureBook) Excise(ctx context.Context, e Erasure, x Excision, more ErasureProgress) error {
 	return l.write(ctx, func(tx pgx.Tx) error {
 		hold, err := lockAndFindNewHold(ctx, tx, x.CheckedHolds)
 		if err != nil {
@@ -195,7 +195,7 @@ func (x Excision) moveRestores(ctx context.Context, tx pgx.Tx) error {
 }
 
 // ForgetRestoreFilters takes the filters and the conflicts out of the records of the ended restores that name one of the values.
-func (l *Ledger) ForgetRestoreFilters(ctx context.Context, values []string) error {
+func (l RestoreBook) ForgetRestoreFilters(ctx context.Context, values []string) error {
 	_, err := l.exec(ctx, `
 		UPDATE ebb.restore SET request = request - 'match', outcome = outcome - 'conflict_examples'
 		WHERE status <> 'running' AND (jsonb_path_query_array(request, '$.match.*[*]') ?| $1 OR EXISTS (
@@ -205,7 +205,7 @@ func (l *Ledger) ForgetRestoreFilters(ctx context.Context, values []string) erro
 }
 
 // RestoreHolds names the holds that restores have placed.
-func (l *Ledger) RestoreHolds(ctx context.Context, tx pgx.Tx) (names []string, err error) {
+func (l HoldBook) RestoreHolds(ctx context.Context, tx pgx.Tx) (names []string, err error) {
 	err = tx.QueryRow(ctx, `SELECT ARRAY(SELECT DISTINCT name FROM ebb.hold WHERE restore IS NOT NULL AND released_at IS NULL)`).Scan(&names)
 	return names, err
 }

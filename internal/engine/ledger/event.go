@@ -104,7 +104,7 @@ func addEvent(ctx context.Context, tx pgx.Tx, e Event) error {
 }
 
 // AddEvent records an event that changes nothing else in the ledger, unless one with its ID is waiting.
-func (l *Ledger) AddEvent(ctx context.Context, e Event) error {
+func (l ReceiptBook) AddEvent(ctx context.Context, e Event) error {
 	return l.write(ctx, func(tx pgx.Tx) error { return addEvent(ctx, tx, e) })
 }
 
@@ -120,7 +120,7 @@ func addHoldEvent(ctx context.Context, tx pgx.Tx, kind EventKind, id int64) erro
 }
 
 // ExpectRestoreReceipt has a running restore get a receipt at its end, however that comes.
-func (l *Ledger) ExpectRestoreReceipt(ctx context.Context, r Restore, cause Cause) error {
+func (l RestoreBook) ExpectRestoreReceipt(ctx context.Context, r Restore, cause Cause) error {
 	return l.write(ctx, func(tx pgx.Tx) error {
 		if err := r.Record(ctx, tx, RestoreOutcome{}, nil); err != nil {
 			return err
@@ -156,7 +156,7 @@ func (e Erasure) addEvent(ctx context.Context, tx pgx.Tx, status job.Status) err
 
 // NextEvents returns the events of the oldest receipt that an archive lacks, or none.
 // A run's receipt waits until its segments are settled, but for a day at most.
-func (l *Ledger) NextEvents(ctx context.Context, archive, taskQueue string) ([]Event, error) {
+func (l ReceiptBook) NextEvents(ctx context.Context, archive, taskQueue string) ([]Event, error) {
 	rows, _ := l.pool.Query(ctx, `
 		WITH due AS (
 			SELECT e.id, batch, coalesce(run.ended_at, restore.ended_at, e.at) AS at
@@ -175,11 +175,11 @@ func (l *Ledger) NextEvents(ctx context.Context, archive, taskQueue string) ([]E
 }
 
 // SegmentsOfRun lists the segments that have rows which a run removed.
-func (l *Ledger) SegmentsOfRun(ctx context.Context, run int64) ([]Segment, error) {
+func (l Inventory) SegmentsOfRun(ctx context.Context, run int64) ([]Segment, error) {
 	return l.segmentsWhere(ctx, `run = $1 AND state IN ('written', 'closed', 'sealed')`, run)
 }
 
 // SegmentsNamed lists those of some segments that the ledger still has.
-func (l *Ledger) SegmentsNamed(ctx context.Context, names []string) ([]Segment, error) {
+func (l Inventory) SegmentsNamed(ctx context.Context, names []string) ([]Segment, error) {
 	return l.segmentsWhere(ctx, `name = ANY($1)`, names)
 }

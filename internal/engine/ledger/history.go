@@ -152,7 +152,7 @@ type SegmentNote struct {
 }
 
 // SegmentsOf lists the segments that a run wrote and did not discard.
-func (l *Ledger) SegmentsOf(ctx context.Context, run int64) ([]SegmentNote, error) {
+func (l Inventory) SegmentsOf(ctx context.Context, run int64) ([]SegmentNote, error) {
 	rows, _ := l.pool.Query(ctx, `SELECT name, rule, state, files FROM ebb.segment WHERE run = $1 AND state <> 'discarded' ORDER BY name`, run)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[SegmentNote])
 }
@@ -180,7 +180,7 @@ func (l *Ledger) Tidy(ctx context.Context, run int64) error {
 }
 
 // tryOnce is for what the next run can do as well, and so waits for no lock.
-func (l *Ledger) tryOnce(ctx context.Context, sql string, args ...any) error {
+func (l database) tryOnce(ctx context.Context, sql string, args ...any) error {
 	return postgres.Write(ctx, l.pool, statementTimeout, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, sql, args...)
 		return err

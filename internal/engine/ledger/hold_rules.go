@@ -63,7 +63,7 @@ func RulesOfHolds(ctx context.Context, db postgres.Querier) ([]HoldRules, error)
 }
 
 // RecordHoldRules stores what plans have found.
-func (l *Ledger) RecordHoldRules(ctx context.Context, found []HoldRules) error {
+func (l HoldBook) RecordHoldRules(ctx context.Context, found []HoldRules) error {
 	if len(found) == 0 {
 		return nil
 	}
@@ -79,7 +79,7 @@ func (l *Ledger) RecordHoldRules(ctx context.Context, found []HoldRules) error {
 }
 
 // IgnoreEarlierRules keeps a new hold from going by the runs before it, since today's policy is at hand.
-func (l *Ledger) IgnoreEarlierRules(ctx context.Context, name string) error {
+func (l HoldBook) IgnoreEarlierRules(ctx context.Context, name string) error {
 	_, err := l.exec(ctx, `UPDATE ebb.hold SET meaning = '{"rules": {}}' || meaning WHERE name = $1 AND released_at IS NULL`, name)
 	return err
 }

@@ -47,7 +47,7 @@ type Hold struct {
 }
 
 // Holds lists the holds of one name, or all if that is "", in the order in which they were placed.
-func (l *Ledger) Holds(ctx context.Context, name string) ([]Hold, error) {
+func (l HoldBook) Holds(ctx context.Context, name string) ([]Hold, error) {
 	rows, _ := l.pool.Query(ctx, `
 		SELECT name, format('%I.%I', coalesce(n.nspname, table_schema), coalesce(c.relname, table_name)), condition, reason,
 			CASE WHEN released_at IS NOT NULL THEN 'released' WHEN until <= now() THEN 'lapsed' ELSE 'in force' END,
@@ -60,7 +60,7 @@ func (l *Ledger) Holds(ctx context.Context, name string) ([]Hold, error) {
 
 // betweenBatches runs work while no transaction that removes rows is open. It waits for as long as
 // that takes, and calls waiting after each try that failed.
-func (l *Ledger) betweenBatches(ctx context.Context, waiting func(), work func(pgx.Tx) error) error {
+func (l HoldBook) betweenBatches(ctx context.Context, waiting func(), work func(pgx.Tx) error) error {
 	for {
 		err := postgres.Write(ctx, l.pool, statementTimeout, func(tx pgx.Tx) error {
 			// Only batches queue behind this wait, and a shorter one might never find a gap between them.
@@ -85,7 +85,7 @@ func (l *Ledger) betweenBatches(ctx context.Context, waiting func(), work func(p
 }
 
 // AddHold places a hold. Once it has returned, no matching row goes. Placing an equal hold again changes nothing.
-func (l *Ledger) AddHold(ctx context.Context, table catalog.Relation, hold Hold, meaning HoldMeaning, waiting func()) error {
+func (l HoldBook) AddHold(ctx context.Context, table catalog.Relation, hold Hold, meaning HoldMeaning, waiting func()) error {
 	return l.betweenBatches(ctx, waiting, func(tx pgx.Tx) error {
 		var equal bool
 		err := tx.QueryRow(ctx, `
@@ -118,7 +118,7 @@ func insertHold(ctx context.Context, tx pgx.Tx, table catalog.Relation, hold Hol
 }
 
 // ReleaseHold ends the holds of a name, and with them a restore that still counts on them.
-func (l *Ledger) ReleaseHold(ctx context.Context, name, by string) error {
+func (l HoldBook) ReleaseHold(ctx context.Context, name, by string) error {
 	var first int64
 	err := l.write(ctx, func(tx pgx.Tx) error {
 		err := tx.QueryRow(ctx, `
@@ -189,14 +189,14 @@ const holdRecordsSQL = `
 	ORDER BY id`
 
 // HoldRecords lists the users' holds that are in force.
-func (l *Ledger) HoldRecords(ctx context.Context) ([]HoldRecord, error) {
+func (l HoldBook) HoldRecords(ctx context.Context) ([]HoldRecord, error) {
 	rows, _ := l.pool.Query(ctx, holdRecordsSQL)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[HoldRecord])
 }
 
 // DiscardUnlessHeld discards a sealed segment, unless a user's hold is in force that is not among
 // those which it was checked against. It returns that hold. The event commits with the discard.
-func (l *Ledger) DiscardUnlessHeld(ctx context.Context, segment Segment, checked []int64, expiry Event, fence func(pgx.Tx) error) (hold string, err error) {
+func (l Inventory) DiscardUnlessHeld(ctx context.Context, segment Segment, checked []int64, expiry Event, fence func(pgx.Tx) error) (hold string, err error) {
 	err = l.write(ctx, func(tx pgx.Tx) (err error) {
 		if hold, err = lockAndFindNewHold(ctx, tx, checked); err != nil || hold != "" {
 			return err

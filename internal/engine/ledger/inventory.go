@@ -9,7 +9,7 @@ import (
 )
 
 // Segments lists the segments of some rules, or of all if there are none, without their Roots.
-func (l *Ledger) Segments(ctx context.Context, rules []string) ([]Segment, error) {
+func (l Inventory) Segments(ctx context.Context, rules []string) ([]Segment, error) {
 	return l.segmentsWhere(ctx, `coalesce(cardinality($1::text[]), 0) = 0 OR rule = ANY($1)`, rules)
 }
 
@@ -21,7 +21,7 @@ type Sealed struct {
 }
 
 // SealedSegments lists the sealed segments.
-func (l *Ledger) SealedSegments(ctx context.Context) ([]Sealed, error) {
+func (l Inventory) SealedSegments(ctx context.Context) ([]Sealed, error) {
 	// A plan also reads a released ledger, which lacks the column keep. The outer one then stands in.
 	rows, _ := l.pool.Query(ctx, `
 		SELECT sealed.* FROM (SELECT NULL::text AS keep) AS absent, LATERAL (
@@ -30,7 +30,7 @@ func (l *Ledger) SealedSegments(ctx context.Context) ([]Sealed, error) {
 }
 
 // StillSealed reports whether none of some sealed segments has been replaced or has expired.
-func (l *Ledger) StillSealed(ctx context.Context, segments []Segment) (all bool, err error) {
+func (l Inventory) StillSealed(ctx context.Context, segments []Segment) (all bool, err error) {
 	names := make([]string, len(segments))
 	for i, segment := range segments {
 		names[i] = segment.Name
@@ -40,12 +40,12 @@ func (l *Ledger) StillSealed(ctx context.Context, segments []Segment) (all bool,
 }
 
 // NoteKeep copies the period from a segment's manifest, so that later runs need not read that.
-func (l *Ledger) NoteKeep(ctx context.Context, name, keep string) error {
+func (l Inventory) NoteKeep(ctx context.Context, name, keep string) error {
 	_, err := l.exec(ctx, `UPDATE ebb.segment SET keep = $2 WHERE name = $1`, name, keep)
 	return err
 }
 
-func (l *Ledger) segmentsWhere(ctx context.Context, where string, args ...any) ([]Segment, error) {
+func (l Inventory) segmentsWhere(ctx context.Context, where string, args ...any) ([]Segment, error) {
 	rows, _ := l.pool.Query(ctx, `
 		SELECT name, archive, rule, run, lane, state, files, checksum, removed, newest FROM ebb.segment WHERE `+where+` ORDER BY name`, args...)
 	return pgx.CollectRows(rows, pgx.RowToStructByNameLax[Segment])
@@ -53,7 +53,7 @@ func (l *Ledger) segmentsWhere(ctx context.Context, where string, args ...any) (
 
 // AdoptSegment records a segment that was found in an archive. It returns ErrSegmentMoved if the ledger
 // has a record of it, since rows may have left under that one.
-func (l *Ledger) AdoptSegment(ctx context.Context, s Segment) error {
+func (l Inventory) AdoptSegment(ctx context.Context, s Segment) error {
 	return movedUnless(l.exec(ctx, `
 		INSERT INTO ebb.segment (name, archive, rule, run, lane, state, files, checksum, removed, newest)
 		VALUES ($1, $2, $3, 0, 0, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING`,
@@ -61,7 +61,7 @@ func (l *Ledger) AdoptSegment(ctx context.Context, s Segment) error {
 }
 
 // DiscardAsSeen discards a segment whose files lie in this archive. It returns ErrSegmentMoved if a run has carried it on since it was read.
-func (l *Ledger) DiscardAsSeen(ctx context.Context, s Segment, archive string) error {
+func (l Inventory) DiscardAsSeen(ctx context.Context, s Segment, archive string) error {
 	return movedUnless(l.exec(ctx, `
 		UPDATE ebb.segment SET state = 'discarded', archive = $4, changed_at = now()
 		WHERE name = $1 AND state = $2 AND removed IS NOT DISTINCT FROM $3::bytea[]`,
@@ -69,7 +69,7 @@ func (l *Ledger) DiscardAsSeen(ctx context.Context, s Segment, archive string) e
 }
 
 // ForgetUnwritten drops the records of those of some segments that are still being written.
-func (l *Ledger) ForgetUnwritten(ctx context.Context, names []string) error {
+func (l Inventory) ForgetUnwritten(ctx context.Context, names []string) error {
 	_, err := l.exec(ctx, `DELETE FROM ebb.segment WHERE name = ANY($1) AND state = 'writing'`, names)
 	return err
 }
@@ -82,18 +82,18 @@ func movedUnless(changed bool, err error) error {
 }
 
 // RelocateSegment records that a segment's files lie in this archive.
-func (l *Ledger) RelocateSegment(ctx context.Context, name, archive string) error {
+func (l Inventory) RelocateSegment(ctx context.Context, name, archive string) error {
 	_, err := l.exec(ctx, `UPDATE ebb.segment SET archive = $2 WHERE name = $1`, name, archive)
 	return err
 }
 
 // SetSegmentFiles replaces the list of files of a segment that is still sealed.
-func (l *Ledger) SetSegmentFiles(ctx context.Context, name string, files []string) error {
+func (l Inventory) SetSegmentFiles(ctx context.Context, name string, files []string) error {
 	return movedUnless(l.exec(ctx, `UPDATE ebb.segment SET files = $2 WHERE name = $1 AND state = 'sealed'`, name, files))
 }
 
 // ForgetSegments drops the records of segments, and touches no file.
-func (l *Ledger) ForgetSegments(ctx context.Context, names ...string) error {
+func (l Inventory) ForgetSegments(ctx context.Context, names ...string) error {
 	_, err := l.exec(ctx, `
 		WITH restores AS (DELETE FROM ebb.restore_segment WHERE segment = ANY($1)) DELETE FROM ebb.segment WHERE name = ANY($1)`, names)
 	return err
@@ -105,7 +105,7 @@ func (s Segment) MayBeReplaced() bool { return s.State == SegmentDiscarded && s.
 // ForgetLost is ForgetSegments for segments that the archive has lost. It also drops the records of those that they
 // may have replaced, if these are cleared or among the present ones, so that their files are adopted and not removed.
 // The erasures that a present one has escaped are opened again.
-func (l *Ledger) ForgetLost(ctx context.Context, lost, present []string) error {
+func (l Inventory) ForgetLost(ctx context.Context, lost, present []string) error {
 	return l.write(ctx, func(tx pgx.Tx) error {
 		var oldest pgtype.Timestamptz
 		err := tx.QueryRow(ctx, `
@@ -129,13 +129,13 @@ type Restored struct {
 }
 
 // RestoredFrom lists what has been put back from a segment, the earliest first.
-func (l *Ledger) RestoredFrom(ctx context.Context, segment string) ([]Restored, error) {
+func (l RestoreBook) RestoredFrom(ctx context.Context, segment string) ([]Restored, error) {
 	rows, _ := l.pool.Query(ctx, `SELECT restored, began_at FROM ebb.restore_segment WHERE segment = $1 AND restored IS NOT NULL ORDER BY began_at`, segment)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Restored])
 }
 
 // MayHaveRestored reports whether this ledger has seen a restore, or has adopted segments from one that may have.
-func (l *Ledger) MayHaveRestored(ctx context.Context) (may bool, err error) {
+func (l RestoreBook) MayHaveRestored(ctx context.Context) (may bool, err error) {
 	err = l.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM ebb.restore) OR EXISTS (SELECT FROM ebb.segment WHERE run = 0)`).Scan(&may)
 	return may, err
 }

@@ -57,7 +57,7 @@ func (s Stopped) Unwrap() error { return Unfinished(s.Reason) }
 // A new run ends the others of its token. It is paused if one of those is, or its parent.
 // BeginJob returns Stopped if the execution or its parent was cancelled, or is past its window.
 func (l *Ledger) BeginJob(ctx context.Context, kind Kind, token string, from Origin, p *policy.Policy) (entry RuleRun, err error) {
-	entry.Ledger = l
+	entry.database = l.database
 	err = l.write(ctx, func(tx pgx.Tx) error {
 		// Apply takes this lock too, and so do the changes that a new run must not miss.
 		if _, err := lockApplied(ctx, tx, from.TaskQueue); err != nil {

@@ -42,8 +42,8 @@ func (r RuleRun) Enter(ctx context.Context, number int) (*Lane, error) {
 
 // Counts is what one transaction adds to its rule's record.
 type Counts struct {
-	// Deleted has a count for each of the rule's tables, or is nil.
-	Deleted    []int64
+	// Done has, for each table, the rows that were removed or redacted.
+	Done       []int64
 	Tombstones int64
 	Unlinked   int64
 	Kept       job.Kept
@@ -99,9 +99,9 @@ func (l *Lane) ExplainRefusal(ctx context.Context, err error) error {
 
 func (l *Lane) fenceArgs(counts Counts) []any {
 	kept := counts.Kept
-	progressed := counts.Copied || kept.Total() > 0 || slices.ContainsFunc(counts.Deleted, func(n int64) bool { return n > 0 })
+	progressed := counts.Copied || kept.Total() > 0 || slices.ContainsFunc(counts.Done, func(n int64) bool { return n > 0 })
 	return []any{
-		l.Run, l.Rule, l.Number, l.fence, leaseTerm, counts.Deleted, counts.Tombstones,
+		l.Run, l.Rule, l.Number, l.fence, leaseTerm, counts.Done, counts.Tombstones,
 		kept.Held, kept.Referenced, kept.Unless, kept.Busy, kept.TooLarge, counts.Missed, counts.Cost, counts.Limit, progressed,
 		kept.Newest, kept.Rejected, counts.Unlinked,
 	}

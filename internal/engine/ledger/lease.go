@@ -27,14 +27,17 @@ func (u Unfinished) Error() string { return string(u) }
 
 // RuleRun is one rule in one run.
 type RuleRun struct {
-	*Ledger
+	database
 	Run  int64
 	Rule string
 }
 
+// Ledger is the one that the rule is in.
+func (r RuleRun) Ledger() *Ledger { return New(r.pool) }
+
 // RuleRun returns the handle of one rule in one run.
 func (l *Ledger) RuleRun(run int64, rule string) RuleRun {
-	return RuleRun{Ledger: l, Run: run, Rule: rule}
+	return RuleRun{database: l.database, Run: run, Rule: rule}
 }
 
 // Label names the rule in metrics. All jobs of one kind share a label.

@@ -45,7 +45,7 @@ func (f fixture) enter(rule RuleRun, number int) *Lane {
 
 // remove commits the removal of one order with two items.
 func (f fixture) remove(lane *Lane) error {
-	return lane.Commit(f.t.Context(), Counts{Deleted: []int64{1, 2}}, func(pgx.Tx) error { return nil })
+	return lane.Commit(f.t.Context(), Counts{Done: []int64{1, 2}}, func(pgx.Tx) error { return nil })
 }
 
 func (f fixture) counts() string {
@@ -146,9 +146,9 @@ func TestALaneKeepsItsStretchUntilItIsDone(t *testing.T) {
 func TestASegmentMovesOnlyFromTheStateThatWasSeen(t *testing.T) {
 	f := newFixture(t)
 	ctx, segment := t.Context(), Segment{Name: "s", Files: []string{"manifest"}, State: SegmentWritten}
-	require.NoError(t, f.AddSegment(ctx, segment, time.Now()))
-	require.NoError(t, f.StopSegment(ctx, "s"))
-	require.ErrorIs(t, f.MoveSegments(ctx, Move{segment, SegmentWriting}), ErrSegmentMoved)
+	require.NoError(t, f.Inventory.AddSegment(ctx, segment, time.Now()))
+	require.NoError(t, f.Inventory.StopSegment(ctx, "s"))
+	require.ErrorIs(t, f.Inventory.MoveSegments(ctx, Move{segment, SegmentWriting}), ErrSegmentMoved)
 	require.Equal(t, string(SegmentDiscarded), f.Text("SELECT state FROM ebb.segment"))
 }
 
@@ -162,7 +162,7 @@ func TestANewHoldWaitsForTheBatchUnderWay(t *testing.T) {
 
 	placed := make(chan error)
 	go func() {
-		placed <- f.AddHold(ctx, catalog.Relation{Schema: "public", Name: "orders"}, Hold{Name: "case", Where: "id = 1"}, HoldMeaning{}, func() {})
+		placed <- f.HoldBook.AddHold(ctx, catalog.Relation{Schema: "public", Name: "orders"}, Hold{Name: "case", Where: "id = 1"}, HoldMeaning{}, func() {})
 	}()
 	f.WaitFor("SELECT true FROM pg_locks l JOIN pg_database d ON d.oid = l.database WHERE datname = current_database() AND locktype = 'advisory' AND NOT granted")
 	require.NoError(t, batch.Commit(ctx))

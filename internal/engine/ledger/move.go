@@ -16,7 +16,7 @@ type MovedTable struct {
 }
 
 // RecordMoves has the holds on some tables cover those to which their rows are moved, from now on and whatever becomes of the rules.
-func (l *Ledger) RecordMoves(ctx context.Context, moves []MovedTable) error {
+func (l HoldBook) RecordMoves(ctx context.Context, moves []MovedTable) error {
 	if len(moves) == 0 {
 		return nil
 	}

@@ -84,7 +84,7 @@ func (r RuleRun) MoveBack(ctx context.Context, tx pgx.Tx, m Moved, marks []int64
 }
 
 // MovedBackFrom reports whether an undo of a run has taken rows out of a table.
-func (l *Ledger) MovedBackFrom(ctx context.Context, run int64, table uint32) (moved bool, err error) {
+func (l RestoreBook) MovedBackFrom(ctx context.Context, run int64, table uint32) (moved bool, err error) {
 	err = l.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM ebb.moved WHERE run = $1 AND target::oid = $2 AND back <> '{}')`, run, table).Scan(&moved)
 	return moved, err
 }

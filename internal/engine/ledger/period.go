@@ -17,7 +17,7 @@ type GivenPeriod struct {
 }
 
 // GivenPeriods lists the periods by rule.
-func (l *Ledger) GivenPeriods(ctx context.Context) (map[string][]GivenPeriod, error) {
+func (l Inventory) GivenPeriods(ctx context.Context) (map[string][]GivenPeriod, error) {
 	rows, _ := l.pool.Query(ctx, `SELECT rule, keep, given_at, confirmed_at FROM ebb.period`)
 	all, err := pgx.CollectRows(rows, pgx.RowToStructByPos[GivenPeriod])
 	byRule := map[string][]GivenPeriod{}
@@ -28,7 +28,7 @@ func (l *Ledger) GivenPeriods(ctx context.Context) (map[string][]GivenPeriod, er
 }
 
 // GivePeriods notes the period that each of some rules has now.
-func (l *Ledger) GivePeriods(ctx context.Context, keepOf map[string]string) error {
+func (l Inventory) GivePeriods(ctx context.Context, keepOf map[string]string) error {
 	_, err := l.exec(ctx, `
 		INSERT INTO ebb.period (rule, keep) SELECT key, value FROM jsonb_each_text($1::jsonb) ORDER BY key
 		ON CONFLICT (rule, keep) DO UPDATE SET given_at = now()`, keepOf)
@@ -36,7 +36,7 @@ func (l *Ledger) GivePeriods(ctx context.Context, keepOf map[string]string) erro
 }
 
 // ConfirmPeriod makes a period the only one that some rules' segments have had.
-func (l *Ledger) ConfirmPeriod(ctx context.Context, rules []string, keep string) error {
+func (l Inventory) ConfirmPeriod(ctx context.Context, rules []string, keep string) error {
 	_, err := l.exec(ctx, `
 		WITH others AS (DELETE FROM ebb.period WHERE rule = ANY($1) AND keep <> $2)
 		INSERT INTO ebb.period (rule, keep, confirmed_at) SELECT unnest($1::text[]), $2, now()

@@ -92,7 +92,7 @@ func scanRestore(row pgx.Row) (r Restore, err error) {
 }
 
 // BeginRestore records a restore. If an equal one has not ended, it returns that instead.
-func (l *Ledger) BeginRestore(ctx context.Context, request []byte, by string) (r Restore, resumed bool, err error) {
+func (l RestoreBook) BeginRestore(ctx context.Context, request []byte, by string) (r Restore, resumed bool, err error) {
 	err = l.write(ctx, func(tx pgx.Tx) (err error) {
 		r, err = scanRestore(tx.QueryRow(ctx, `SELECT `+restoreColumns+` FROM ebb.restore WHERE status = 'running' AND request = $1 ORDER BY id LIMIT 1`, request))
 		resumed = err == nil
@@ -105,12 +105,12 @@ func (l *Ledger) BeginRestore(ctx context.Context, request []byte, by string) (r
 }
 
 // Restore reads a restore, or returns ErrNoRun.
-func (l *Ledger) Restore(ctx context.Context, token string) (Restore, error) {
+func (l RestoreBook) Restore(ctx context.Context, token string) (Restore, error) {
 	return scanRestore(l.pool.QueryRow(ctx, `SELECT `+restoreColumns+` FROM ebb.restore WHERE token::text = $1`, token))
 }
 
 // EnterRestore reads a restore for the attempt that has this lane.
-func (l *Ledger) EnterRestore(ctx context.Context, token string, lane *Lane) (r Restore, err error) {
+func (l RestoreBook) EnterRestore(ctx context.Context, token string, lane *Lane) (r Restore, err error) {
 	err = l.write(ctx, func(tx pgx.Tx) (err error) {
 		r, err = scanRestore(tx.QueryRow(ctx, `SELECT `+restoreColumns+` FROM ebb.restore WHERE token::text = $1 FOR NO KEY UPDATE`, token))
 		return err
@@ -123,7 +123,7 @@ func (l *Ledger) EnterRestore(ctx context.Context, token string, lane *Lane) (r 
 }
 
 // EndRestore ends a restore and its run, unless they have ended already, and drops its holds that protect nothing.
-func (l *Ledger) EndRestore(ctx context.Context, token string, status job.Status, reason string) (Restore, error) {
+func (l RestoreBook) EndRestore(ctx context.Context, token string, status job.Status, reason string) (Restore, error) {
 	if err := l.write(ctx, func(tx pgx.Tx) error { return endRestore(ctx, tx, token, status, reason) }); err != nil {
 		return Restore{}, err
 	}
@@ -158,7 +158,7 @@ type RestoreProgress struct {
 }
 
 // RestoreProgress reads how far a restore has come with one segment.
-func (l *Ledger) RestoreProgress(ctx context.Context, r Restore, segment string) (RestoreProgress, error) {
+func (l RestoreBook) RestoreProgress(ctx context.Context, r Restore, segment string) (RestoreProgress, error) {
 	p := RestoreProgress{Segment: segment}
 	err := l.pool.QueryRow(ctx, `SELECT done, restored FROM ebb.restore_segment WHERE restore = $1 AND segment = $2`, r.ID, segment).Scan(&p.Done, &p.Restored)
 	if errors.Is(err, pgx.ErrNoRows) {
@@ -197,7 +197,7 @@ func (r Restore) Record(ctx context.Context, tx pgx.Tx, more RestoreOutcome, pro
 // HoldRestored places the restore's hold on a table, once, and returns its ID. It protects the rows
 // for which value, a bigint in SQL, lies in one of the hold's ranges. There are none yet: they commit
 // with the rows, and by then every batch that could see the rows has read the hold.
-func (l *Ledger) HoldRestored(ctx context.Context, r Restore, table catalog.Relation, value string) (id int64, err error) {
+func (l HoldBook) HoldRestored(ctx context.Context, r Restore, table catalog.Relation, value string) (id int64, err error) {
 	condition := func() string {
 		return fmt.Sprintf("(SELECT ebb_held.last FROM ebb.held_range AS ebb_held WHERE ebb_held.hold = %[1]d AND ebb_held.first <= %[2]s "+
 			"ORDER BY ebb_held.first DESC LIMIT 1) >= %[2]s", id, value)

@@ -70,7 +70,7 @@ func (s Segment) HasRemovals() bool {
 const segmentColumns = `name, archive, rule, run, lane, state, files, checksum, roots, tried, removed, newest`
 
 // Segment reads one segment.
-func (l *Ledger) Segment(ctx context.Context, name string) (Segment, error) {
+func (l Inventory) Segment(ctx context.Context, name string) (Segment, error) {
 	rows, _ := l.pool.Query(ctx, `SELECT `+segmentColumns+` FROM ebb.segment WHERE name = $1`, name)
 	segment, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[Segment])
 	if errors.Is(err, pgx.ErrNoRows) {
@@ -80,13 +80,13 @@ func (l *Ledger) Segment(ctx context.Context, name string) (Segment, error) {
 }
 
 // SegmentChangedAt is when a segment's record last changed. No row has left under it since.
-func (l *Ledger) SegmentChangedAt(ctx context.Context, name string) (at time.Time, err error) {
+func (l Inventory) SegmentChangedAt(ctx context.Context, name string) (at time.Time, err error) {
 	err = l.pool.QueryRow(ctx, `SELECT changed_at FROM ebb.segment WHERE name = $1`, name).Scan(&at)
 	return at.UTC(), err
 }
 
 // AddSegment records the names of a segment's files, before any of them is written.
-func (l *Ledger) AddSegment(ctx context.Context, s Segment, readAt time.Time) error {
+func (l Inventory) AddSegment(ctx context.Context, s Segment, readAt time.Time) error {
 	_, err := l.exec(ctx, `INSERT INTO ebb.segment (name, archive, rule, run, lane, state, files, newest, read_at) VALUES ($1, $2, $3, $4, $5, 'writing', $6, $7, $8)`,
 		s.Name, s.Archive, s.Rule, s.Run, s.Lane, s.Files, s.Newest, readAt)
 	return err
@@ -112,7 +112,7 @@ type Move struct {
 }
 
 // MoveSegments makes all of the moves or none.
-func (l *Ledger) MoveSegments(ctx context.Context, moves ...Move) error {
+func (l Inventory) MoveSegments(ctx context.Context, moves ...Move) error {
 	return l.write(ctx, func(tx pgx.Tx) error {
 		for _, move := range moves {
 			if err := SaveSegment(ctx, tx, move.Segment, move.From); err != nil {
@@ -125,7 +125,7 @@ func (l *Ledger) MoveSegments(ctx context.Context, moves ...Move) error {
 
 // StopSegment ends the work on a segment that is being written or deleted from. It leaves the
 // bitmaps alone, so a batch that commits just before it still counts.
-func (l *Ledger) StopSegment(ctx context.Context, name string) error {
+func (l Inventory) StopSegment(ctx context.Context, name string) error {
 	_, err := l.exec(ctx, `
 		UPDATE ebb.segment SET state = CASE state WHEN 'writing' THEN 'discarded' ELSE 'closed' END, changed_at = now()
 		WHERE name = $1 AND state IN ('writing', 'written')`, name)
@@ -133,7 +133,7 @@ func (l *Ledger) StopSegment(ctx context.Context, name string) error {
 }
 
 // MarkCleared records that a discarded segment's files are gone.
-func (l *Ledger) MarkCleared(ctx context.Context, name string) error {
+func (l Inventory) MarkCleared(ctx context.Context, name string) error {
 	_, err := l.exec(ctx, `UPDATE ebb.segment SET cleared_at = now() WHERE name = $1 AND state = 'discarded'`, name)
 	return err
 }
@@ -149,7 +149,7 @@ func (l *Lane) OpenSegments(ctx context.Context) ([]Segment, error) {
 // LeftSegments lists the unsettled segments that no running rule is working on: those of one
 // rule, or of all if rule is "". A discarded segment is listed for a week, since a frozen worker
 // may wake up and write its files after they were cleared.
-func (l *Ledger) LeftSegments(ctx context.Context, rule string) ([]Segment, error) {
+func (l Inventory) LeftSegments(ctx context.Context, rule string) ([]Segment, error) {
 	if _, err := l.exec(ctx, `DELETE FROM ebb.segment WHERE state = 'discarded' AND cleared_at > changed_at + interval '7 days'`); err != nil {
 		return nil, err
 	}
@@ -161,7 +161,7 @@ func (l *Ledger) LeftSegments(ctx context.Context, rule string) ([]Segment, erro
 }
 
 // UnsettledRules names the rules that still have a segment of this run to settle.
-func (l *Ledger) UnsettledRules(ctx context.Context, run int64) ([]string, error) {
+func (l Inventory) UnsettledRules(ctx context.Context, run int64) ([]string, error) {
 	rows, _ := l.pool.Query(ctx, `SELECT DISTINCT rule FROM ebb.segment WHERE run = $1 AND state <> 'sealed' AND cleared_at IS NULL ORDER BY 1`, run)
 	return pgx.CollectRows(rows, pgx.RowTo[string])
 }

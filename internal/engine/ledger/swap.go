@@ -9,7 +9,7 @@ import (
 
 // SwapSegment seals a copy that has all rows of a sealed segment in their order, and discards the
 // original. What restores have recorded of the original's rows then counts for the copy.
-func (l *Ledger) SwapSegment(ctx context.Context, original, replacement Segment) error {
+func (l Inventory) SwapSegment(ctx context.Context, original, replacement Segment, fence func(pgx.Tx) error) error {
 	original.State, replacement.State = SegmentDiscarded, SegmentSealed
 	return l.write(ctx, func(tx pgx.Tx) error {
 		var restoring bool
@@ -25,7 +25,9 @@ func (l *Ledger) SwapSegment(ctx context.Context, original, replacement Segment)
 		if err := SaveSegment(ctx, tx, replacement, SegmentWriting); err != nil {
 			return err
 		}
-		_, err := tx.Exec(ctx, `UPDATE ebb.restore_segment SET segment = $2 WHERE segment = $1`, original.Name, replacement.Name)
-		return err
+		if _, err := tx.Exec(ctx, `UPDATE ebb.restore_segment SET segment = $2 WHERE segment = $1`, original.Name, replacement.Name); err != nil {
+			return err
+		}
+		return fence(tx)
 	})
 }

@@ -121,15 +121,15 @@ func (w *Worker) queryUnder(ctx context.Context, tx pgx.Tx, holds []ledger.HoldC
 }
 
 func (b *Batch) units() int64 {
-	if len(b.Counts.Deleted) == 0 {
+	if len(b.Counts.Done) == 0 {
 		return 0
 	}
-	return b.Counts.Deleted[0]
+	return b.Counts.Done[0]
 }
 
 func (b *Batch) rows() (rows int64) {
 	rows = b.Counts.Unlinked
-	for _, n := range b.Counts.Deleted {
+	for _, n := range b.Counts.Done {
 		rows += n
 	}
 	return rows

@@ -100,7 +100,7 @@ func TestRoundTripsInABatch(t *testing.T) {
 		db := newTables(t)
 		if c.held != "" {
 			table := catalog.Relation{Schema: "public", Name: c.held}
-			require.NoError(t, ledger.New(db.Pool).AddHold(t.Context(), table, ledger.Hold{Name: "h", Where: "id = 2000"}, ledger.HoldMeaning{}, func() {}))
+			require.NoError(t, ledger.New(db.Pool).HoldBook.AddHold(t.Context(), table, ledger.Hold{Name: "h", Where: "id = 2000"}, ledger.HoldMeaning{}, func() {}))
 		}
 		var trips atomic.Int64
 		w := newWorker(t, db, 30, c.rule, &trips)
@@ -152,7 +152,7 @@ func TestAnEstimatedBatchStaysBoundedAndCountsWhatItKeeps(t *testing.T) {
 		if left < 55000 && !held {
 			require.GreaterOrEqual(t, cursor.density, float64(denseRows), "the next batch must be an estimated one")
 			table := catalog.Relation{Schema: "public", Name: "log"}
-			require.NoError(t, ledger.New(db.Pool).AddHold(t.Context(), table, ledger.Hold{Name: "h", Where: "id > 40000 AND id % 100 = 0"}, ledger.HoldMeaning{}, func() {}))
+			require.NoError(t, ledger.New(db.Pool).HoldBook.AddHold(t.Context(), table, ledger.Hold{Name: "h", Where: "id > 40000 AND id % 100 = 0"}, ledger.HoldMeaning{}, func() {}))
 			held = true
 		}
 		require.NoError(t, w.deleteNext(t.Context(), cursor))

@@ -15,7 +15,7 @@ func (p Passes) passBrake(ctx context.Context, verdict brake.Verdict) (err error
 		return nil // an earlier attempt got through, and has given the fence its limit
 	case verdict.Holds():
 		if last != nil && verdict.Units > verdict.Limit {
-			err = p.Run.HoldBrake(ctx, *last, verdict.Limit)
+			err = p.Run.Ledger().HoldBrake(ctx, *last, verdict.Limit)
 		}
 		return cmp.Or[error](err, ledger.Unfinished("the brake holds, so no row goes: "+verdict.Advice(p.Rule.Name)))
 	}

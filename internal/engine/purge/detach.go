@@ -225,7 +225,7 @@ func checkNoneHidden(ctx context.Context, db postgres.Querier, parents []uint32)
 
 // Unhide attaches the partitions that stopped rules, under any name, have left out of the tables which this one has or reads.
 func (p Passes) Unhide(ctx context.Context) error {
-	detaches, err := ledger.LeftUndos[detachment](ctx, p.Run.Ledger, ledger.UndoDetach, "")
+	detaches, err := ledger.LeftUndos[detachment](ctx, p.Run.Ledger(), ledger.UndoDetach, "")
 	if len(detaches) == 0 || err != nil {
 		return err
 	}

@@ -294,7 +294,7 @@ func (w *Worker) dropDetached(ctx context.Context, d dropping, undo detachUndo) 
 		if _, err := tx.Exec(ctx, "DROP TABLE "+d.partition.SQL()); err != nil {
 			return err
 		}
-		if _, err := w.Lane.Record(ctx, tx, ledger.Counts{Deleted: deleted}); err != nil {
+		if _, err := w.Lane.Record(ctx, tx, ledger.Counts{Done: deleted}); err != nil {
 			return err
 		}
 		if _, err := undo.Forget(ctx, tx); err != nil {

@@ -42,7 +42,7 @@ func (b *Batch) Remove(ctx context.Context, scope plan.Scope, proof Proof) (tied
 	if err != nil {
 		return 0, err
 	}
-	b.Counts.Deleted, b.Counts.Tombstones, b.Counts.Unlinked, b.moved = done.Rows, done.Tombstones, done.Unlinked, append(b.moved, done.Moved...)
+	b.Counts.Done, b.Counts.Tombstones, b.Counts.Unlinked, b.moved = done.Rows, done.Tombstones, done.Unlinked, append(b.moved, done.Moved...)
 	// An unlinked row has a new place, perhaps behind the cursor.
 	b.Counts.Missed = done.Unlinked > 0 && q.UnlinksOwnRows()
 	if q.HasTies() {

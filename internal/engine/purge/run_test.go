@@ -39,7 +39,7 @@ func (s site) hold(table, where string) {
 	s.t.Helper()
 	held, err := catalog.New(s.Pool).Find(s.t.Context(), "", table)
 	require.NoError(s.t, err)
-	require.NoError(s.t, ledger.New(s.Pool).AddHold(s.t.Context(), held.Relation, ledger.Hold{Name: table, Where: where}, ledger.HoldMeaning{}, func() {}))
+	require.NoError(s.t, ledger.New(s.Pool).HoldBook.AddHold(s.t.Context(), held.Relation, ledger.Hold{Name: table, Where: where}, ledger.HoldMeaning{}, func() {}))
 }
 
 func (s site) plan(rules string) (*policy.Policy, *plan.Rule, error) {

@@ -112,7 +112,7 @@ func (w *triggerWatch) sum(table uint32) (sum counter) {
 // removedUnplanned reports whether a table may have lost rows that the batch does not count.
 func (w *triggerWatch) removedUnplanned(table *catalog.Table) bool {
 	accounted := map[uint32]bool{}
-	for slot, deleted := range w.Counts.Deleted {
+	for slot, deleted := range w.Counts.Done {
 		if own := w.Query.Tables[slot].OID; !w.Query.Redacts() && w.sum(own).Deleted == deleted {
 			for _, c := range w.written[own] {
 				accounted[c.Leaf] = true

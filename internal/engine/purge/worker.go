@@ -104,7 +104,7 @@ func (w *Worker) cutBatch(ctx context.Context, rowBytes int64, cut, work func(*B
 			if w.Rule.Redacts() {
 				metrics.Redacted(ctx, w.Rule.Name, w.Rule.Table().Display, batch.units())
 			} else {
-				metrics.Removed(ctx, w.Rule.Name, w.Rule.Archives(), w.Rule.TableNames(), batch.Counts.Deleted)
+				metrics.Removed(ctx, w.Rule.Name, w.Rule.Archives(), w.Rule.TableNames(), batch.Counts.Done)
 			}
 			metrics.Waited(ctx, w.Rule.Name, metrics.Pace, pause)
 			return pace.Sleep(ctx, pause)

@@ -112,7 +112,7 @@ func (s *switcher) swapLocked(ctx context.Context, tx pgx.Tx, next *state, try i
 	if err := s.exchange(ctx, tx); err != nil {
 		return nil, err
 	}
-	if _, err := s.Lane.Record(ctx, tx, ledger.Counts{Deleted: deleted}); err != nil {
+	if _, err := s.Lane.Record(ctx, tx, ledger.Counts{Done: deleted}); err != nil {
 		return nil, err
 	}
 	next.Phase = PhaseDrop

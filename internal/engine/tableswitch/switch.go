@@ -229,7 +229,7 @@ func (s *switcher) abandon(ctx context.Context, why error) error {
 
 func (s *switcher) drop(ctx context.Context) error {
 	if s.state.Tables != nil {
-		if err := s.RetryOnLockTimeout(ctx, func() error { return dismantle(ctx, s.Pool, s.Lane.Ledger, s.undo(s.state)) }); err != nil {
+		if err := s.RetryOnLockTimeout(ctx, func() error { return dismantle(ctx, s.Pool, s.Lane.Ledger(), s.undo(s.state)) }); err != nil {
 			return err
 		}
 	}

@@ -56,7 +56,7 @@ func releaseInArchive(ctx context.Context, book *ledger.Ledger, p *policy.Policy
 	hold := holdOf(orphans[i])
 	hold.State = ledger.HoldReleased
 	// The event comes first, so that no hold ends without one. Its ID keeps a second try from adding another.
-	err = book.AddEvent(ctx, ledger.Event{
+	err = book.ReceiptBook.AddEvent(ctx, ledger.Event{
 		ID: fmt.Sprint("release/", hold.PlacedAt.UnixMicro()), Kind: ledger.EventRelease,
 		Cause: ledger.Cause{By: by, Archive: p.Archive.URL}, Detail: ledger.EventDetail{Hold: &hold},
 	})

@@ -51,7 +51,7 @@ func Release(ctx context.Context, book *ledger.Ledger, p *policy.Policy, name, b
 
 // latestNamed returns the last of the holds that have had a name.
 func latestNamed(ctx context.Context, book *ledger.Ledger, name string) (ledger.Hold, error) {
-	named, err := book.Holds(ctx, name)
+	named, err := book.HoldBook.Holds(ctx, name)
 	if err != nil {
 		return ledger.Hold{}, err
 	}

@@ -100,7 +100,7 @@ func countMatches(ctx context.Context, pool *pgxpool.Pool, table *catalog.Table,
 
 // Place puts the hold in force, and warns through say if it does not fit the rules of p, which may be nil.
 func (c Checked) Place(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, say func(string)) error {
-	err := ledger.New(pool).AddHold(ctx, c.Target.Relation, c.Hold, c.meaning,
+	err := ledger.New(pool).HoldBook.AddHold(ctx, c.Target.Relation, c.Hold, c.meaning,
 		sync.OnceFunc(func() { say("waiting for the batches under way; the hold is not in force yet") }))
 	if errors.Is(err, ledger.ErrHoldExists) {
 		return ops.Refusef("another hold is named %q: choose another name, or release that one first", c.Name)
@@ -110,17 +110,17 @@ func (c Checked) Place(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy
 	}
 	var rules []*plan.Rule
 	if p != nil { // a faulty policy must not fail the hold
-		if err := ledger.New(pool).IgnoreEarlierRules(ctx, c.Name); err != nil {
+		if err := ledger.New(pool).HoldBook.IgnoreEarlierRules(ctx, c.Name); err != nil {
 			return err
 		}
 		p = p.Only(c.Target.Schema)
 		chosen, _ := p.Select(nil)
 		rules, _, _ = tenant.BuildEach(ctx, pool, p, chosen, time.Now())
 	}
-	if err := ledger.New(pool).RecordHoldRules(ctx, tenant.HoldRules(rules)); err != nil {
+	if err := ledger.New(pool).HoldBook.RecordHoldRules(ctx, tenant.HoldRules(rules)); err != nil {
 		say("the hold is placed, and knows the rules on its table from the next run on: " + err.Error())
 	}
-	if err := ledger.New(pool).RecordMoves(ctx, tenant.Moves(rules)); err != nil {
+	if err := ledger.New(pool).HoldBook.RecordMoves(ctx, tenant.Moves(rules)); err != nil {
 		say("the hold is placed, and covers the rows that rules have moved from the next run on: " + err.Error())
 	}
 	for _, rule := range rules {
@@ -160,15 +160,15 @@ func FollowRules(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy) erro
 	if err != nil {
 		return err
 	}
-	return ledger.New(pool).RecordHoldRules(ctx, tenant.HoldRules(rules))
+	return ledger.New(pool).HoldBook.RecordHoldRules(ctx, tenant.HoldRules(rules))
 }
 
 // releaseInLedger releases a hold, and reports whether it had been released already.
 func releaseInLedger(ctx context.Context, book *ledger.Ledger, name, by string) (already bool, err error) {
-	if err := book.ReleaseHold(ctx, name, by); !errors.Is(err, ledger.ErrNoHold) {
+	if err := book.HoldBook.ReleaseHold(ctx, name, by); !errors.Is(err, ledger.ErrNoHold) {
 		return false, err
 	}
-	all, err := book.Holds(ctx, "")
+	all, err := book.HoldBook.Holds(ctx, "")
 	var names []string
 	for _, hold := range all {
 		names = append(names, hold.Name)
@@ -189,7 +189,7 @@ func List(ctx context.Context, pool *pgxpool.Pool, withReleased bool) (Listing, 
 	all := []ledger.Hold{}
 	book, err := ledger.Existing(ctx, pool)
 	if err == nil && book != nil {
-		all, err = book.Holds(ctx, "")
+		all, err = book.HoldBook.Holds(ctx, "")
 	}
 	if err != nil {
 		return Listing{}, err

@@ -50,7 +50,7 @@ func ReadLog(ctx context.Context, book *ledger.Ledger, id int64) (log Log, err e
 		return log, err
 	}
 	log.Rules = counts.Rules
-	log.Segments, err = book.SegmentsOf(ctx, id)
+	log.Segments, err = book.Inventory.SegmentsOf(ctx, id)
 	return log, err
 }
 

@@ -47,7 +47,7 @@ func (g *Gauges) ReadTroubles(ctx context.Context, pool *pgxpool.Pool, book *led
 	if holdsErr == nil {
 		g.brokenHolds.Store(int64(len(findings)))
 	}
-	erasures, erasuresErr := book.OpenErasures(ctx)
+	erasures, erasuresErr := book.ErasureBook.OpenErasures(ctx)
 	if erasuresErr == nil {
 		var oldest time.Duration
 		for _, erasure := range erasures {

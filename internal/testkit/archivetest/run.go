@@ -52,7 +52,7 @@ func (s *Site) TryRun(moment time.Time) (int64, error) {
 	}
 	run, err := book.Begin(ctx, ledger.Run{Job: job.Housekeeping, Execution: time.Now().String(), AsOf: moment, PolicyHash: p.Hash}, p, entries)
 	require.NoError(s.T, err)
-	require.NoError(s.T, book.RecordMoves(ctx, tenant.Moves(rules)))
+	require.NoError(s.T, book.HoldBook.RecordMoves(ctx, tenant.Moves(rules)))
 	for _, rule := range rules {
 		r := &ruleRun{site: s, policy: p.Around(rule.Name), rule: rule, asOf: moment, run: book.RuleRun(run.ID, rule.Name)}
 		if err := r.apply(rule.In(ctx)); err != nil {
@@ -144,7 +144,7 @@ func (r *ruleRun) currentPlan(ctx context.Context) *plan.Rule {
 	}
 	planned, _, err := tenant.Build(ctx, pool, r.policy, []*policy.Rule{r.policy.Rule(r.rule.Name)}, r.asOf)
 	require.NoError(t, err)
-	require.NoError(t, ledger.New(pool).RecordMoves(ctx, tenant.Moves(planned)))
+	require.NoError(t, ledger.New(pool).HoldBook.RecordMoves(ctx, tenant.Moves(planned)))
 	r.rule = planned[0]
 	return r.rule
 }

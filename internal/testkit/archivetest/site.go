@@ -83,7 +83,7 @@ func (s *Site) Approve(rule string, units int64) {
 // Release releases a hold.
 func (s *Site) Release(name string) {
 	s.T.Helper()
-	require.NoError(s.T, ledger.New(s.pool).ReleaseHold(s.T.Context(), name, "a test"))
+	require.NoError(s.T, ledger.New(s.pool).HoldBook.ReleaseHold(s.T.Context(), name, "a test"))
 }
 
 // Archived is Rows for the folder "archive".
