@@ -6,16 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
-	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/ops/archives"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
@@ -69,36 +65,22 @@ func (a commands) expire(ctx context.Context, rule, keep, window string, dryRun 
 	if err != nil {
 		return err
 	}
-	if err := keeper.Reader.CheckInStep(ctx, ""); err != nil {
+	if err := archives.CheckExpiry(ctx, book, keeper, rule, written != nil); err != nil {
 		return err
 	}
-	segments, err := book.Inventory.Segments(ctx, terms.Rules)
-	if err != nil {
-		return err
-	}
-	if written == nil && !slices.ContainsFunc(segments, func(s ledger.Segment) bool { return keeper.Reader.Expects(s) }) {
-		return app.BadCallf("the ledger has no segment of rule %q in this archive: ebb archive list shows the rules, and ebb archive reindex adopts their segments", rule)
-	}
-	if terms.AsOf, err = plan.AsOf(ctx, a.Pool, time.Time{}); err != nil {
-		return err
-	}
-	expiry, err := keeper.Expire(ctx, terms)
+	expiry, err := archives.Expire(ctx, a.Pool, keeper, terms)
 	if !dryRun {
 		a.writeReceipts(ctx, book, p)
 	}
-	status := archives.StatusOf(expiry.Faults)
-	if stopped, ok := errors.AsType[ledger.Stopped](err); ok {
-		status = stopped.Status
-		a.Say("ebb: the expiry stopped: " + stopped.Reason)
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
-	return app.ShowOutcome(a.App, struct {
-		Status job.Status `json:"status"`
-		upkeep.Expiry
-	}{status, expiry}, status, func(w io.Writer) {
-		report.Expiry(w, expiry)
-		if len(expiry.Notes()) == 0 && status == job.StatusCompleted {
+	if expiry.Stopped != "" {
+		a.Say("ebb: the expiry stopped: " + expiry.Stopped)
+	}
+	return app.ShowOutcome(a.App, expiry, expiry.Status, func(w io.Writer) {
+		report.Expiry(w, expiry.Expiry)
+		if len(expiry.Notes()) == 0 && expiry.Status == job.StatusCompleted {
 			fmt.Fprintf(w, "no segment is past %s\n", terms.Keep)
 		}
 	})

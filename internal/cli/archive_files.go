@@ -85,7 +85,5 @@ func (a commands) printViews(ctx context.Context, rules []string, write func([]*
 	if len(unsure) > 0 {
 		a.Say("these segments may hold rows that are still in the database, until ebb archive reindex settles them: " + strings.Join(unsure, ", "))
 	}
-	return app.Show(a.App, struct {
-		Script string `json:"script"`
-	}{text}, func(w io.Writer) { fmt.Fprint(w, text) })
+	return app.Show(a.App, archives.Views{Script: text}, func(w io.Writer) { fmt.Fprint(w, text) })
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/resolve"
+	"github.com/ebb/ebb/internal/ops/erasures"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/starter"
@@ -69,10 +70,7 @@ func (a commands) erase(ctx context.Context, subject string, ids []string, windo
 	if err != nil {
 		return err
 	}
-	return app.ShowOutcome(a.App, struct {
-		job.ErasureReport
-		DryRun bool `json:"dry_run,omitempty"`
-	}{outcome, dryRun}, outcome.Status, func(w io.Writer) { report.Erasure(w, outcome, dryRun) })
+	return app.ShowOutcome(a.App, erasures.Outcome{ErasureReport: outcome, DryRun: dryRun}, outcome.Status, func(w io.Writer) { report.Erasure(w, outcome, dryRun) })
 }
 
 func (a commands) prepareErasure(ctx context.Context, subject string, ids []string) (*policy.Policy, *erase.Request, error) {
@@ -145,19 +143,13 @@ func (a commands) runErasure(ctx context.Context, c app.Cluster, p *policy.Polic
 func (a commands) erasuresCommand() *cobra.Command {
 	return app.Command("erasures", "List the requests to erase people, and what each waits for", func(ctx context.Context) error {
 		book, err := a.LedgerIfAny(ctx)
-		var entries []ledger.Erasure
-		if book != nil {
-			entries, err = book.ErasureBook.Erasures(ctx)
-		}
 		if err != nil {
 			return err
 		}
-		listed := []report.ListedErasure{}
-		for _, e := range entries {
-			listed = append(listed, report.ListedErasure{
-				ErasureReport: e.Report, RequestedBy: e.RequestedBy, RequestedAt: e.RequestedAt, FinishedAt: e.FinishedAt, AgeSeconds: e.Age.Seconds(),
-			})
+		listing, err := erasures.List(ctx, book)
+		if err != nil {
+			return err
 		}
-		return app.Show(a.App, map[string][]report.ListedErasure{"erasures": listed}, func(w io.Writer) { report.Erasures(w, listed) })
+		return app.Show(a.App, listing, func(w io.Writer) { report.Erasures(w, listing.Erasures) })
 	})
 }

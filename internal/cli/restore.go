@@ -14,6 +14,7 @@ import (
 	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/ops/archives"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
 	"github.com/ebb/ebb/starter"
@@ -90,10 +91,7 @@ func (a commands) restore(ctx context.Context, request restore.Request, dryRun, 
 	if !dryRun {
 		a.writeReceipts(ctx, ledger.New(a.Pool), p)
 	}
-	err = app.Show(a.App, struct {
-		ledger.RestoreOutcome
-		DryRun bool `json:"dry_run,omitempty"`
-	}{outcome, dryRun}, func(w io.Writer) { report.Restore(w, outcome, dryRun) })
+	err = app.Show(a.App, archives.Restored{RestoreOutcome: outcome, DryRun: dryRun}, func(w io.Writer) { report.Restore(w, outcome, dryRun) })
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ebb/ebb/internal/human"
+	"github.com/ebb/ebb/internal/ops/erasures"
 	"github.com/ebb/ebb/job"
 )
 
@@ -56,18 +57,8 @@ func ErasureProgress(report job.ErasureReport, took time.Duration) job.Progress 
 	return progress
 }
 
-// ListedErasure is one request in a list.
-type ListedErasure struct {
-	job.ErasureReport
-	RequestedBy string     `json:"requested_by"`
-	RequestedAt time.Time  `json:"requested_at"`
-	FinishedAt  *time.Time `json:"finished_at,omitempty"`
-	// AgeSeconds runs from the request until it was finished, or until now.
-	AgeSeconds float64 `json:"age_seconds"`
-}
-
 // Erasures prints the requests, and then what each open one waits for.
-func Erasures(w io.Writer, listed []ListedErasure) {
+func Erasures(w io.Writer, listed []erasures.Listed) {
 	if len(listed) == 0 {
 		fmt.Fprintln(w, "this database has no record of an erasure; one that came from a backup takes over the archive's list with its next run")
 		return

@@ -3,8 +3,20 @@ package archives
 
 import (
 	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/job"
 )
+
+// Restored is what a restore did, or would do.
+type Restored struct {
+	ledger.RestoreOutcome
+	DryRun bool `json:"dry_run,omitempty"`
+}
+
+// Views is a script that gives another tool views of the archived rows.
+type Views struct {
+	Script string `json:"script"`
+}
 
 // StatusOf is the status of work that met these faults.
 func StatusOf(faults []*format.Fault) job.Status {
