@@ -75,9 +75,7 @@ func ruleNames(p *policy.Policy, wanted func(policy.Rule) bool) []string {
 func entryOf(rule *plan.Rule, window time.Duration) ledger.Entry {
 	entry := ledger.Entry{Rule: rule.Name, Action: string(rule.Action), Cutoff: rule.Cutoff, Lanes: rule.Pace.Workers, Tables: rule.TableNames(), Window: window}
 	entry.Template, entry.Schema = rule.Template, rule.TemplateSchema()
-	if rule.TombstoneTable != nil {
-		entry.TombstoneTable = rule.TombstoneTable.Display
-	}
+	entry.TombstoneTable = rule.TombstoneTables()
 	return entry
 }
 

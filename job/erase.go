@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// EraseJob erases people from the tables and the archive. It takes an Ticket, and returns an ErasureReport.
+// EraseJob erases people from the tables and the archive. It takes a Ticket, and returns an ErasureReport.
 const EraseJob = "EraseJob"
 
 // ErasureReport says what an erasure has done so far or, in a dry run, would do. It has no ID.
@@ -21,6 +21,8 @@ type ErasureReport struct {
 	Segments int `json:"segments"`
 	// Unmatched has the position, from 1, of each given ID that no live or archived row has.
 	Unmatched []int `json:"unmatched,omitempty"`
+	// Undecided has the position of each ID that has rows again, which are not recognised as the erased person's.
+	Undecided []int `json:"undecided,omitempty"`
 	// Waits says what keeps the erasure from finishing.
 	Waits []string `json:"waits,omitempty"`
 	Notes []string `json:"notes,omitempty"`

@@ -91,7 +91,7 @@ var mutants = map[string]mutant{
 		namedTest("e2e/erase", "TestHoldThatIsPlacedWhileASegmentIsCopiedKeepsItsRows", `(?s)actual  : 0.*exit status of \[erase`),
 	},
 	"no wait for an unlisted reference": {
-		patch{file: "internal/engine/plan/due.go", sound: "range node.outsiders {", broken: "range node.outsiders {\nif ON {\nbreak\n}"},
+		patch{file: "internal/engine/plan/due.go", sound: "range ahead.relativesOf(node) {", broken: "range ahead.relativesOf(node) {\nif ON {\nbreak\n}"},
 		namedTest("e2e/erase", deferring, `erase from public.customers: .*violates foreign key`),
 	},
 	"no wait for an unlisted archived child": {

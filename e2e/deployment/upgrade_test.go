@@ -89,8 +89,8 @@ func finishRun(t *testing.T, dir string) {
 		require.Equal(t, want, p.Archived("public."+table, c.columns))
 	}
 	require.Equal(t, []string{"events 200 0", "orders 199 398"},
-		p.Texts(`SELECT concat_ws(' ', rule, sum(deleted[1]), coalesce(sum(deleted[2]), 0)) FROM ebb.rule_run GROUP BY rule ORDER BY rule`))
-	require.Equal(t, []string{"unfinished", "completed"}, p.Texts("SELECT status FROM ebb.run ORDER BY id"))
+		p.Texts(`SELECT concat_ws(' ', rule, sum(deleted[1]), coalesce(sum(deleted[2]), 0)) FROM ebb.rule_run WHERE action <> 'reindex' GROUP BY rule ORDER BY rule`))
+	require.Equal(t, []string{"unfinished", "completed"}, p.Texts("SELECT status FROM ebb.run WHERE kind = 'rules' ORDER BY id"))
 
 	p.Ebb(0, "restore", "--with-worker", "--rule", "orders", "--all")
 	require.Equal(t, shopRows(original, "id > 200 OR line !~ '^event'"), shopRows(p.DB, "true"))

@@ -175,7 +175,7 @@ func (c comparison) counts(report job.Report) {
 		removed["public."+r.table.name]++
 	}
 	for _, counts := range done.Tables {
-		assert.Equal(c.t, removed[counts.Table], counts.Done, counts.Table)
+		assert.Equal(c.t, removed[counts.Table], counts.Deleted, counts.Table)
 		delete(removed, counts.Table)
 	}
 	assert.Empty(c.t, removed, "rows that the report lacks")

@@ -92,7 +92,7 @@ func (w *Writer) AdoptErasures(ctx context.Context, nothingArchivedSince bool) (
 	for _, token := range slices.Sorted(maps.Keys(listed)) {
 		record, err := w.ReadErasure(ctx, token, listed[token])
 		if err == nil {
-			err = w.book.ErasureBook.AddErasure(ctx, record, listed[token] && nothingArchivedSince)
+			err = w.book.ErasureBook.AdoptErasure(ctx, record, listed[token] && nothingArchivedSince)
 		}
 		if err != nil {
 			return 0, err

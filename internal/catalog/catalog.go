@@ -242,3 +242,9 @@ SELECT k.conname::text, k.conrelid, k.confrelid,
 FROM pg_constraint k
 WHERE k.contype = 'f' AND k.confrelid = ANY($1::oid[]) AND k.conparentid = 0
 ORDER BY k.conname, k.oid`
+
+// Schemas names all the schemas.
+func Schemas(ctx context.Context, db postgres.Querier) ([]string, error) {
+	rows, _ := db.Query(ctx, `SELECT nspname::text FROM pg_namespace ORDER BY nspname`)
+	return pgx.CollectRows(rows, pgx.RowTo[string])
+}

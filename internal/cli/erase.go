@@ -33,9 +33,9 @@ func (a commands) eraseCommand() *cobra.Command {
 			if len(args) == 0 {
 				return app.BadCallf("say whom to erase: a subject of the policy, and then IDs or --from-file")
 			}
-			ids, err := a.readIDs(args[1:], file)
+			ids, err := a.idsFor(args[0], args[1:], file)
 			if err != nil {
-				return app.BadCall(err)
+				return err
 			}
 			if _, err := policy.ParseWindow(window); err != nil && cmd.Flags().Changed("window") {
 				return app.BadCallf("--window: %v", err)
@@ -140,16 +140,17 @@ func (a commands) runErasure(ctx context.Context, c app.Cluster, p *policy.Polic
 	return entry.Report, err
 }
 
-func (a commands) erasuresCommand() *cobra.Command {
-	return app.Command("erasures", "List the requests to erase people, and what each waits for", func(ctx context.Context) error {
-		book, err := a.LedgerIfAny(ctx)
-		if err != nil {
-			return err
-		}
-		listing, err := erasures.List(ctx, book)
-		if err != nil {
-			return err
-		}
-		return app.Show(a.App, listing, func(w io.Writer) { report.Erasures(w, listing.Erasures) })
-	})
+func (a commands) idsFor(name string, ids []string, file string) ([]string, error) {
+	p, err := a.LoadPolicy()
+	if err != nil {
+		return nil, err
+	}
+	subject, err := p.Subject(name)
+	if err != nil {
+		return nil, err
+	}
+	if ids, err = a.readIDs(ids, file, subject); err != nil {
+		return nil, app.BadCall(err)
+	}
+	return ids, nil
 }

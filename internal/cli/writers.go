@@ -10,7 +10,7 @@ import (
 // writers are the commands that write to the database, and so may create or upgrade the tables that they need.
 var writers = []string{
 	"run", "worker", "schedule apply", "migrate", "approve", "pause", "resume", "cancel",
-	"archive reindex", "archive expire", "archive rewrite", "restore", "undo", "hold add", "hold release", "erase",
+	"archive reindex", "archive expire", "archive rewrite", "restore", "undo", "hold add", "hold release", "erase", "erasures dismiss",
 	"messages interface add", "messages interface retry", "messages interface remove",
 	"messages send", "messages claim", "messages complete", "messages fail", "messages restart", "messages edit",
 	"messages acknowledge", "messages cancel", "messages finalize", "messages refresh-adapters",

@@ -7,7 +7,7 @@ import (
 )
 
 var (
-	childKeys     = []string{"table", "join", "where", "children", "omit"}
+	childKeys     = []string{"table", "join", "where", "children", "omit", "tombstone"}
 	tombstoneKeys = []string{"table", "columns", "where"}
 )
 
@@ -45,6 +45,8 @@ func (r Reader) child(node *yamlfile.Node) (Child, error) {
 			child.Table, err = r.table(field)
 		case "join":
 			child.Join, err = r.columnPairs(field)
+		case "tombstone":
+			child.Tombstone, err = r.tombstone(field)
 		case "omit":
 			child.Omit, err = r.columns(field)
 		case "where":
@@ -101,4 +103,29 @@ func (r Reader) columnPairs(node *yamlfile.Node) ([]ColumnPair, error) {
 		pairs = append(pairs, ColumnPair{Own: own, Source: source})
 	}
 	return pairs, nil
+}
+
+// Tombstones lists the rule's own tombstone, and those of its children.
+func (r *Rule) Tombstones() []*Tombstone {
+	return tombstonesOf(Child{Tombstone: r.Tombstone, Children: r.Children})
+}
+
+func tombstonesOf(parent Child) (all []*Tombstone) {
+	if parent.Tombstone != nil {
+		all = append(all, parent.Tombstone)
+	}
+	for _, child := range parent.Children {
+		all = append(all, tombstonesOf(child)...)
+	}
+	return all
+}
+
+// in returns the tombstone for one tenant. It may be nil.
+func (t *Tombstone) in(schema string) *Tombstone {
+	if t == nil {
+		return nil
+	}
+	own := *t
+	own.Table = qualified(schema, t.Table)[0]
+	return &own
 }

@@ -111,6 +111,8 @@ type Rule struct {
 	Pace Pace
 	// AwaitsArchive is the period after which a store's rule would archive, where it keeps its rows for want of an archive.
 	AwaitsArchive *Period `json:"-"`
+	// Bystander marks a rule in an erasure's policy that owns no row, and only says which rows are children of which.
+	Bystander bool `json:"-"`
 	// NamedOnly keeps the rule out of each schedule that does not name it.
 	NamedOnly bool `json:"-"`
 	// Origin names the store whose settings made the rule. It is empty for a rule that the user wrote.
@@ -178,7 +180,8 @@ type Child struct {
 	Children []Child
 	Omit     []ColumnName `json:",omitzero"`
 	// Where, if set, picks the joined rows that belong to the parent.
-	Where *Fragment `json:",omitzero"`
+	Where     *Fragment  `json:",omitzero"`
+	Tombstone *Tombstone `json:",omitzero"`
 }
 
 // ColumnPair is one entry of a mapping between the columns of two tables.
@@ -188,7 +191,7 @@ type ColumnPair struct {
 	Source ColumnName
 }
 
-// Tombstone is a row that is written for each removed root row, in the same transaction.
+// Tombstone is a row that is written for each removed row of a table, in the same transaction.
 type Tombstone struct {
 	Table   TableName
 	Columns []ColumnPair

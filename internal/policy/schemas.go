@@ -121,8 +121,8 @@ func (p *Policy) checkInSchema(rule *Rule) error {
 		}
 	}
 	others := slices.Concat(rule.Unlink, rule.KeptBy)
-	if rule.Tombstone != nil {
-		others = append(others, rule.Tombstone.Table)
+	for _, tombstone := range rule.Tombstones() {
+		others = append(others, tombstone.Table)
 	}
 	for _, table := range others {
 		if table.Schema != rule.Tenant.Schema && p.IsTenant(table.Schema) {

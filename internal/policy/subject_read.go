@@ -8,8 +8,8 @@ import (
 )
 
 var (
-	appearanceKeys = []string{"table", "by", "erase", "children", "set", "done", "reason"}
-	eraseChoices   = []string{string(EraseDelete), string(EraseRedact), string(EraseRetain)}
+	appearanceKeys = []string{"table", "by", "erase", "children", "set", "done", "reason", "where", "cascade", "unlink", "tombstone", "schemas", "omit", "dropped_columns"}
+	eraseChoices   = []string{string(EraseDelete), string(EraseRedact), string(EraseRetain), string(EraseRemove)}
 )
 
 func (r Reader) subjects(node *yamlfile.Node, rules []Rule) (subjects []Subject, err error) {
@@ -40,7 +40,14 @@ func (r Reader) subjects(node *yamlfile.Node, rules []Rule) (subjects []Subject,
 			if err := cmp.Or(err, appearance.checkFindable(rules)); err != nil {
 				return nil, err
 			}
-			subject.Appearances = append(subject.Appearances, appearance)
+			if item.Get("by") == nil {
+				subject.Exempt = append(subject.Exempt, appearance)
+			} else {
+				subject.Appearances = append(subject.Appearances, appearance)
+			}
+		}
+		if subject.Appearances == nil {
+			return nil, entry.Errorf("no entry of subject %q says whose a row is: add by: COLUMN", entry.Name)
 		}
 		subjects = append(subjects, subject)
 	}
@@ -68,6 +75,24 @@ func (r Reader) appearance(node *yamlfile.Node) (a Appearance, err error) {
 			a.Done, err = r.done(field)
 		case "reason":
 			a.Reason, err = field.Text()
+		case "where":
+			a.Where, err = r.fragment(field)
+		case "cascade":
+			var word string
+			word, err = field.Choice([]string{"true", "false"})
+			a.Cascade = word == "true"
+		case "unlink":
+			a.Unlink, err = r.tables(field)
+		case "tombstone":
+			a.Tombstone, err = r.tombstone(field)
+		case "omit":
+			a.Omit, err = r.columns(field)
+		case "dropped_columns":
+			a.Dropped, err = r.droppedColumns(field)
+		case "schemas":
+			var template Rule
+			err = template.setSchemas(field)
+			a.Schemas, a.schemas = template.Schemas, template.schemas
 		}
 	}
 	if err != nil {
@@ -92,26 +117,33 @@ func (a *Appearance) check(node *yamlfile.Node) error {
 	switch {
 	case node.Get("table") == nil:
 		return node.Errorf("this entry has no table: add one")
-	case node.Get("by") == nil:
+	case node.Get("by") == nil && (a.Erase != EraseRetain || a.Where != nil || a.Children != nil):
 		return node.Errorf("the entry for %s does not say whose a row is: add by: COLUMN", a.Table)
 	case a.Erase == "":
-		return node.Errorf("the entry for %s does not say what erasing means there: add erase: delete, redact or retain", a.Table)
+		return node.Errorf("the entry for %s does not say what erasing means there: add erase: delete, redact, remove or retain", a.Table)
 	case a.Erase == EraseRedact && len(a.Set) == 0:
 		return node.Errorf("the entry for %s does not say what to change: add set: {COLUMN: null}", a.Table)
 	case a.Erase == EraseRetain && strings.TrimSpace(a.Reason) == "":
 		return node.Errorf("the entry for %s does not say why its rows stay: add a reason, which each report repeats", a.Table)
+	case a.Erase == EraseRemove && (a.ByColumn == nil || a.Children != nil):
+		return node.Get("erase").Errorf("remove takes the ID out of an array, and leaves the rest: give by the array's column, and the entry no children")
+	case a.Cascade && a.Erase != EraseDelete && a.Children == nil:
+		return node.Get("cascade").Errorf("these rows stay, so nothing cascades from them: list the children that go, or remove cascade")
+	}
+	for _, table := range append(tablesOf(a.Children), a.Table) {
+		if a.Schemas != nil && table.Schema != "" {
+			return table.At.Errorf("an entry with schemas finds its tables in each tenant's schema: write %s without %s", spell(table.Name), spell(table.Schema))
+		}
 	}
 	for _, own := range []struct {
 		key   string
 		erase Erase
-	}{{"children", EraseDelete}, {"set", EraseRedact}, {"done", EraseRedact}, {"reason", EraseRetain}} {
+	}{{"unlink", EraseDelete}, {"tombstone", EraseDelete}, {"set", EraseRedact}, {"done", EraseRedact}, {"dropped_columns", EraseRedact}, {"reason", EraseRetain}} {
 		if key := node.Get(own.key); key != nil && a.Erase != own.erase {
 			return key.Errorf("%s has no meaning here: remove it, or write erase: %s", own.key, own.erase)
 		}
 	}
-	return omissions(Child{Children: a.Children}, func(_ TableName, column ColumnName) error {
-		return column.At.Errorf("omit is for the children of an archive rule: remove it")
-	})
+	return nil
 }
 
 // checkFindable refuses a rule that would archive rows without the column that tells whose they are.
@@ -125,4 +157,24 @@ func (a *Appearance) checkFindable(rules []Rule) (err error) {
 		})
 	}
 	return err
+}
+
+func (r Reader) droppedColumns(node *yamlfile.Node) (map[string]bool, error) {
+	if !node.IsMapping() {
+		return nil, node.Errorf("dropped_columns says what becomes of each in the archive: write it like {phone: erase, total: keep}")
+	}
+	entries, err := node.Entries()
+	erased := map[string]bool{}
+	for _, entry := range entries {
+		column, err := r.keyColumn(entry)
+		if err != nil {
+			return nil, err
+		}
+		word, err := entry.Choice([]string{"erase", "keep"})
+		if err != nil {
+			return nil, err
+		}
+		erased[column.Name] = word == "erase"
+	}
+	return erased, err
 }

@@ -12,13 +12,17 @@ func TestMistakesInSubjectsAndOmitAreNamed(t *testing.T) {
 	for entry, cause := range map[string]string{
 		"":                                  "has 0 tables",
 		"{table: t, erase: delete}":         "add by: COLUMN",
-		"{table: t, by: id}":                "add erase: delete, redact or retain",
+		"{table: t, by: id}":                "add erase: delete, redact, remove or retain",
 		"{table: t, by: lower(mail)}":       `by "lower(mail)" is not a column name`,
 		"{table: t, by: id, erase: redact}": "add set:",
 		"{table: t, by: id, erase: retain}": "add a reason",
-		"{table: t, by: id, erase: delete, set: {a: null}}":                  "write erase: redact",
-		"{table: t, by: id, erase: delete, children: [{table: c, omit: a}]}": "omit is for the children of an archive rule",
-		"{table: t, by: secret, erase: delete}":                              "remove it from omit",
+		"{table: t, by: id, erase: delete, set: {a: null}}":                       "write erase: redact",
+		"{table: t, erase: retain, reason: r}":                                    "says whose a row is",
+		"{table: t, by: {sql: a || b}, erase: remove}":                            "give by the array's column",
+		"{table: t, by: id, erase: retain, reason: r, cascade: true}":             "nothing cascades",
+		"{table: a.t, by: id, erase: delete, schemas: a*}":                        "write t without a",
+		"{table: t, by: id, erase: redact, set: {a: null}, dropped_columns: [b]}": "{phone: erase, total: keep}",
+		"{table: t, by: secret, erase: delete}":                                   "remove it from omit",
 	} {
 		_, err := Parse("ebb.yaml", []byte(rules+"subjects: {person: ["+entry+"]}"))
 		require.ErrorContains(t, err, cause, entry)

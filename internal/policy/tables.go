@@ -21,13 +21,16 @@ func (r *Rule) AllSQL() []*Fragment {
 	return all
 }
 
-// ChildConditions lists the where of each child that has one.
+// ChildConditions lists the where of each child, and of each child's tombstone.
 func (r *Rule) ChildConditions() []*Fragment { return conditionsOf(r.Children) }
 
 func conditionsOf(children []Child) (conditions []*Fragment) {
 	for _, child := range children {
 		if child.Where != nil {
 			conditions = append(conditions, child.Where)
+		}
+		if child.Tombstone != nil && child.Tombstone.Where != nil {
+			conditions = append(conditions, child.Tombstone.Where)
 		}
 		conditions = append(conditions, conditionsOf(child.Children)...)
 	}

@@ -81,10 +81,7 @@ func (p *Policy) instantiate(rule Rule, schema string) Rule {
 	rule.Tenant = postgres.Tenant{Schema: schema, Pattern: p.tenantPattern}
 	rule.Table.Schema, rule.Children = schema, inSchema(rule.Children, schema)
 	rule.Unlink, rule.KeptBy = qualified(schema, rule.Unlink...), qualified(schema, rule.KeptBy...)
-	if rule.Tombstone != nil {
-		rule.Tombstone = new(*rule.Tombstone)
-		rule.Tombstone.Table = qualified(schema, rule.Tombstone.Table)[0]
-	}
+	rule.Tombstone = rule.Tombstone.in(schema)
 	return rule
 }
 
@@ -143,6 +140,7 @@ func inSchema(children []Child, schema string) []Child {
 	children = slices.Clone(children)
 	for i := range children {
 		children[i].Table.Schema, children[i].Children = schema, inSchema(children[i].Children, schema)
+		children[i].Tombstone = children[i].Tombstone.in(schema)
 	}
 	return children
 }

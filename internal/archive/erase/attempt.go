@@ -5,19 +5,20 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/archive/secret"
 	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/engine/attempt"
 	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
 )
@@ -44,12 +45,21 @@ type eraser struct {
 	// live is what the latest round left in the tables, and segments what is left of each segment, by its origin.
 	live, upkeep tally
 	segments     segmentTallies
+
+	// heldBack names the schemas of copies that are not to be touched yet.
+	heldBack []string
+	// refused has, by the name of their step, the rows that the database would not let go, and trouble is its first reason.
+	refused map[string][]plan.RowID
+	trouble error
+	// stalled means that the last pass found no row that was free to go, and rowsWait that some live rows are left.
+	stalled, rowsWait, changedRows bool
 }
 
 // tally counts what stays, and says why. In a dry run it also counts what would go.
 type tally struct {
 	job.ErasureReport
-	matched format.RowSet
+	// undecided are the people whose spent IDs have rows that may be someone else's.
+	matched, undecided format.RowSet
 	// rewritten keeps a segment from being counted again in a later round.
 	rewritten bool
 }
@@ -66,6 +76,9 @@ func (r *Request) DryRun(ctx context.Context) (job.ErasureReport, error) {
 	err := a.openArchive(ctx)
 	if err == nil {
 		err = a.rounds(ctx)
+	}
+	if err == nil {
+		err = a.waitForCopies(ctx)
 	}
 	report, _ := a.outcome()
 	return report, postgres.Discreet(err)
@@ -86,7 +99,8 @@ func (a *eraser) openArchive(ctx context.Context) error {
 }
 
 func (a *eraser) work(ctx context.Context) (err error) {
-	if a.ids, a.ring, err = decrypt(a.key, a.entry.ErasureRecord); err != nil {
+	a.refused = map[string][]plan.RowID{}
+	if a.people, err = peopleOf(a.key, a.entry); err != nil {
 		return err
 	}
 	if err := a.openArchive(ctx); err != nil {
@@ -101,31 +115,35 @@ func (a *eraser) work(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if err := a.rounds(ctx); err != nil || a.archive == nil {
+	if err := a.rounds(ctx); err != nil {
 		return err
 	}
-	return a.tidyArchive(ctx)
+	if a.archive != nil {
+		if err := a.tidyArchive(ctx); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(a.waitForCopies(ctx), a.trouble)
 }
 
 // rounds goes through the tables and the archive until no erased row has brought a new key. Its children may be in either.
 func (a *eraser) rounds(ctx context.Context) (err error) {
 	for range maxRounds {
-		known := a.ring.count()
-		bound, err := bind(ctx, a.pool, a.policy, a.Subject, a.ids, a.ring)
+		bound, err := bind(ctx, a.pool, a.policy, a.written, a.people)
 		if err != nil {
 			return err
 		}
 		a.subject = bound
+		known := a.ring.countFor(a.links)
 		if err := a.eraseFromTables(ctx); err != nil {
 			return err
 		}
 		if a.archive != nil {
-			a.loadParentKeys()
 			if err := a.eraseFromArchive(ctx); err != nil {
 				return err
 			}
 		}
-		if a.ring.count() == known {
+		if a.ring.countFor(a.links) == known {
 			return nil
 		}
 	}
@@ -141,18 +159,32 @@ func (a *eraser) outcome() (report job.ErasureReport, matched format.RowSet) {
 		table.Reason = cmp.Or(table.Reason, at.Reason)
 	}
 	for _, l := range a.links {
-		report.Table(l.table.Display)
+		if l.unlinks == nil {
+			report.Table(l.table.Display)
+		}
+	}
+	for _, entry := range a.Exempt {
+		report.Notes = append(report.Notes, fmt.Sprintf("%s is retained as it is: %s", entry.Table, entry.Reason))
 	}
 	matched = a.entry.Matched
+	var undecided format.RowSet
 	for _, t := range []tally{a.live, a.segments.sum(), a.upkeep} {
 		report.Add(t.Tables)
 		report.Segments += t.Segments
 		report.Waits, report.Notes, matched = append(report.Waits, t.Waits...), append(report.Notes, t.Notes...), matched.With(t.matched)
+		undecided = undecided.With(t.undecided)
 	}
 	for person := range a.ids {
 		if !matched.Has(person) {
 			report.Unmatched = append(report.Unmatched, person+1)
 		}
+		if undecided.Has(person) && !slices.Contains(a.entry.Dismissed, person+1) {
+			report.Undecided = append(report.Undecided, person+1)
+		}
+	}
+	if count := len(report.Undecided); count > 0 {
+		report.Waits = append(report.Waits, fmt.Sprintf("rows under %s are not recognised as the erased people's, and stay until someone decides: see ebb erasures review",
+			human.Counted(int64(count), "erased ID")))
 	}
 	if len(report.Waits) > 0 {
 		report.Status = job.StatusUnfinished
@@ -177,7 +209,7 @@ func (a *eraser) end(ctx context.Context, failure error) error {
 	case attempt.Interrupted(failure):
 		return failure
 	case failure != nil:
-		report.Status, report.Waits, report.Unmatched = job.StatusFailed, []string{failure.Error()}, nil
+		report.Status, report.Waits, report.Unmatched = job.StatusFailed, append([]string{failure.Error()}, report.Waits...), nil
 	}
 	return cmp.Or(failure, a.book.ErasureBook.EndErasure(ctx, a.entry, report, matched))
 }
@@ -187,7 +219,15 @@ func (a *eraser) finish(ctx context.Context, record ledger.ErasureRecord) error 
 	for _, at := range a.places {
 		spellings = append(spellings, slices.Concat(at.values...)...)
 	}
-	if err := a.book.RestoreBook.ForgetRestoreFilters(ctx, spellings); err != nil || a.archive == nil {
+	if err := a.book.RestoreBook.ForgetRestoreFilters(ctx, spellings); err != nil {
+		return err
+	}
+	// A number in a hold may as well be anything else's, and says nothing of the person.
+	names := slices.DeleteFunc(spellings, func(id string) bool { return !strings.ContainsFunc(id, unicode.IsLetter) && len(id) < 7 })
+	if err := a.book.HoldBook.ForgetEndedHolds(ctx, names); err != nil || a.archive == nil {
+		return err
+	}
+	if err := a.keeper.Writer.RecordHolds(ctx); err != nil {
 		return err
 	}
 	if err := a.pool.QueryRow(ctx, `SELECT now()`).Scan(&record.FinishedAt); err != nil {
@@ -208,40 +248,4 @@ func (a *eraser) progress(done tally, keys parentKeys, fence attempt.Fence) ledg
 		more.ParentKeys = encrypt(a.key, a.entry.ErasureRecord, keys)
 	}
 	return more
-}
-
-// Due lists the open requests that a run of the policy is to work on. It first opens those that only the
-// archive has, as after a restored backup, and those that the archive does not have as finished.
-func Due(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy) ([]ledger.Erasure, error) {
-	book := ledger.New(pool)
-	if len(p.Subjects) > 0 && p.Archive.URL != "" {
-		if err := compareLists(ctx, book, p); err != nil {
-			return nil, err
-		}
-	}
-	return book.ErasureBook.OpenErasures(ctx)
-}
-
-func compareLists(ctx context.Context, book *ledger.Ledger, p *policy.Policy) error {
-	files, err := archive.OpenWriter(ctx, p, book)
-	if err != nil {
-		return err
-	}
-	if _, err := files.AdoptErasures(ctx, false); err != nil {
-		return err
-	}
-	// The ledger is read first, since it is written second.
-	known, err := book.ErasureBook.ErasureStates(ctx)
-	if err != nil || len(known) == 0 {
-		return err
-	}
-	finished, err := files.ListedErasures(ctx)
-	for i := 0; err == nil && i < len(known); i++ {
-		if _, unknown := p.Subject(known[i].Subject); unknown == nil && known[i].Finished && !finished[known[i].Token] {
-			if err = files.CheckOwner(ctx); err == nil {
-				err = book.ErasureBook.ReopenErasure(ctx, known[i].Token)
-			}
-		}
-	}
-	return err
 }

@@ -50,6 +50,12 @@ func (v *verdict) blocked(ctx context.Context, b *branch, holds []upkeep.Held) (
 		v.wait("archived rows of %s are both retained and children of rows to delete: say one of the two in the subject", v.names[b.slot])
 	}
 	blocked := retained.With(v.heldAmong(holds, b.slot, b.rows))
+	for _, needed := range v.needed {
+		if rows := b.rows.Within(needed.rows); needed.slot == b.slot && rows.Count() > 0 {
+			v.wait("%s", needed.by.whyNeeded())
+			blocked = blocked.With(rows)
+		}
+	}
 	for _, join := range v.segment.Joins {
 		if v.segment.SlotOf(join.Parent) != b.slot {
 			continue

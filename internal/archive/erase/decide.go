@@ -30,18 +30,23 @@ func (v *verdict) decide(ctx context.Context, holds upkeep.Holds, edit *archive.
 		}
 		edit.Tables = append(edit.Tables, archive.TableEdit{Gone: gone, Values: values})
 		if gone.Count() > 0 || len(values) > 0 {
-			done.Table(v.names[slot]).Archived.Add(job.ErasedRows{Deleted: gone.Count(), Redacted: int64(len(values))})
+			done.Table(v.names[slot]).Archived.Add(job.ErasedRows{Deleted: gone.Count(), Redacted: values.rows().Within(v.staying[slot]).Count()})
 			done.Segments = 1
 		}
 		if count := deferred.With(v.wanted[slot].Without(gone)).Count(); count > 0 {
 			left.Table(v.names[slot]).Archived.Deferred += count
 		}
 	}
-	if v.segment.Search != nil {
-		for row, values := range edit.Tables[0].Values {
-			edit.StaleFields[row] = v.staleFields(values)
-		}
+	if v.segment.Search == nil {
+		return nil
 	}
+	for row, values := range edit.Tables[0].Values {
+		edit.StaleFields[row] = v.staleFields(values)
+	}
+	if err := v.clearBorrowedFields(ctx, held, edit); err != nil || len(edit.StaleFields) == 0 {
+		return err
+	}
+	done.Segments = 1
 	return nil
 }
 
@@ -64,7 +69,10 @@ func (v *verdict) redact(ctx context.Context, slot int, held []upkeep.Held) (all
 			}
 			if !deferred.Has(row) {
 				maps.Copy(values, all[row])
-				v.clearGenerated(slot, values)
+				if !r.place.unlinks {
+					v.clearGenerated(slot, values)
+					v.clearDerived(r, values)
+				}
 				all[row] = values
 			}
 		}

@@ -40,7 +40,7 @@ func NewFilter(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy) (f *Fi
 		return nil, err
 	}
 	for _, entry := range entries {
-		bound, err := bindRecord(ctx, pool, p, entry.ErasureRecord)
+		bound, err := bindEntry(ctx, pool, p, entry)
 		if err != nil {
 			return nil, fmt.Errorf("an erasure is not finished, so a restore must know its people: %w", postgres.Discreet(err))
 		}
@@ -49,8 +49,8 @@ func NewFilter(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy) (f *Fi
 	return f, nil
 }
 
-func bindRecord(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, record ledger.ErasureRecord) (*subject, error) {
-	source, err := p.Subject(record.Subject)
+func bindEntry(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, entry ledger.Erasure) (*subject, error) {
+	source, err := p.Subject(entry.Subject)
 	if err != nil {
 		return nil, err
 	}
@@ -58,11 +58,15 @@ func bindRecord(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, recor
 	if err != nil {
 		return nil, err
 	}
-	ids, ring, err := decrypt(key, record)
+	who, err := peopleOf(key, entry)
 	if err != nil {
 		return nil, err
 	}
-	return bind(ctx, pool, p, source, ids, ring)
+	s, err := bind(ctx, pool, p, source, who)
+	if err == nil {
+		s.loadParentKeys()
+	}
+	return s, err
 }
 
 // unfinished also lists a request that the ledger has finished and the archive has not, as when the files came from a backup.
@@ -126,7 +130,7 @@ func (f *Filter) Forbidden(ctx context.Context, segment *search.Segment) ([]form
 }
 
 func (f *Filter) add(ctx context.Context, of *subject, segment *search.Segment, forbidden rowSets) error {
-	v, err := f.archive.judge(ctx, of, segment)
+	v, err := f.archive.judge(ctx, of, segment, nil)
 	defer v.close()
 	if err != nil {
 		return err

@@ -10,11 +10,31 @@ import (
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/policy"
 )
 
-// find returns the archived rows that a lookup picks, and notes whose they are.
-func (v *verdict) find(ctx context.Context, f tableMatch, by *lookup) (rows format.RowSet, err error) {
-	if len(by.values) == 0 {
+// find returns the archived rows that a lookup and a condition, which may be nil, pick. It also says whose they are.
+func (v *verdict) find(ctx context.Context, f tableMatch, by *lookup, where *policy.Fragment) (rows, people format.RowSet, err error) {
+	var found [][2]int
+	rows, err = v.match(ctx, f, by, func(row, value int) {
+		if by.people != nil {
+			found = append(found, [2]int{row, value})
+		}
+	})
+	if err == nil {
+		rows, err = v.narrow(ctx, f, where, by.columns, rows)
+	}
+	for _, pair := range found {
+		for i := 0; rows.Has(pair[0]) && i < len(by.people[pair[1]]); i++ {
+			people.Add(by.people[pair[1]][i])
+		}
+	}
+	return rows, people, err
+}
+
+// match returns the archived rows that have one of a lookup's values, and tells which.
+func (v *verdict) match(ctx context.Context, f tableMatch, by *lookup, tell func(row, value int)) (rows format.RowSet, err error) {
+	if len(by.values) == 0 || f.unsure != "" && v.subject.isOthersTenant(f) {
 		return nil, nil
 	}
 	needed := mentions(f.live, by.compared())
@@ -43,11 +63,7 @@ func (v *verdict) find(ctx context.Context, f tableMatch, by *lookup) (rows form
 	}
 	see := func(row, value int) {
 		rows.Add(row)
-		if by.people != nil {
-			for _, person := range by.people[value] {
-				v.matched.Add(person)
-			}
-		}
+		tell(row, value)
 	}
 	folds := slices.ContainsFunc(by.types, func(sqlType string) bool { return format.Folding(sqlType) != nil })
 	if by.columns != nil && !folds && !slices.ContainsFunc(had, func(name string) bool { return !f.comparesAsText(name) }) {
@@ -95,7 +111,7 @@ func (v *verdict) findByText(ctx context.Context, f tableMatch, by *lookup, plac
 
 func (v *verdict) findByServer(ctx context.Context, f tableMatch, by *lookup, columns []string, see func(row, value int)) error {
 	return v.evaluate(ctx, f, columns, format.AllRows(f.archived.Rows), func(tx pgx.Tx, from string, args []any, numbers []int) error {
-		if err := by.supply(ctx, tx); err != nil {
+		if err := supply(ctx, tx, by); err != nil {
 			return err
 		}
 		// The planner takes both sides for small, and would compare each row with each value.
@@ -103,7 +119,7 @@ func (v *verdict) findByServer(ctx context.Context, f tableMatch, by *lookup, co
 			return err
 		}
 		var row, value int
-		rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT ebb_n, ebb_number - 1 FROM %s JOIN %s ON (%s) = (%s)", from, by.from(), by.compared(), by.typed()), args...)
+		rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT ebb_n, ebb_number - 1 FROM %s%s", from, by.join()), args...)
 		_, err := pgx.ForEachRow(rows, []any{&row, &value}, func() error {
 			see(numbers[row], value)
 			return nil
@@ -112,18 +128,18 @@ func (v *verdict) findByServer(ctx context.Context, f tableMatch, by *lookup, co
 	})
 }
 
-// narrow returns those of a child's joined rows that its where picks.
-func (v *verdict) narrow(ctx context.Context, f tableMatch, l *link, joined format.RowSet) (rows format.RowSet, err error) {
-	if l.Where == nil || joined.Count() == 0 {
+// narrow returns those of some rows, which were found by some columns, that a where picks.
+func (v *verdict) narrow(ctx context.Context, f tableMatch, where *policy.Fragment, columns []string, joined format.RowSet) (rows format.RowSet, err error) {
+	if where == nil || joined.Count() == 0 {
 		return joined, nil
 	}
-	needed := append(mentions(f.live, l.Where.SQL), l.columns...)
+	needed := append(mentions(f.live, where.SQL), columns...)
 	if err := f.checkNotRenamed(needed); err != nil {
 		return nil, err
 	}
 	err = v.evaluate(ctx, f, slices.Compact(slices.Sorted(slices.Values(needed))), joined, func(tx pgx.Tx, from string, args []any, numbers []int) error {
 		var i int
-		picked, _ := tx.Query(ctx, fmt.Sprintf("SELECT ebb_n FROM %s WHERE (%s)", from, l.Where.SQL), args...)
+		picked, _ := tx.Query(ctx, fmt.Sprintf("SELECT ebb_n FROM %s WHERE (%s)", from, where.SQL), args...)
 		_, err := pgx.ForEachRow(picked, []any{&i}, func() error {
 			rows.Add(numbers[i])
 			return nil
@@ -131,4 +147,13 @@ func (v *verdict) narrow(ctx context.Context, f tableMatch, l *link, joined form
 		return err
 	})
 	return rows, err
+}
+
+// isOthersTenant reports whether an archived table was that of a tenant which the request is not about.
+func (s *subject) isOthersTenant(f tableMatch) bool {
+	schema := f.archived.Schema
+	if schema == f.live.Schema || !s.policy.IsTenant(schema) {
+		return false
+	}
+	return !s.IsAbout(schema) || !slices.ContainsFunc(s.written.Appearances, func(entry policy.Appearance) bool { return entry.Matches(schema) })
 }

@@ -27,14 +27,14 @@ func open(ctx context.Context, j *attempt.Job) (attempt.Work, error) {
 	if request.Key != key.Fingerprint() {
 		return nil, wrongKey(key, request.Key)
 	}
-	people, err := j.Policy.Subject(request.Subject)
+	source, err := j.Policy.Subject(request.Subject)
 	if err != nil || request.FinishedAt != nil {
 		return nil, err
 	}
 	var waits []string
 	j.StartedBy, j.Leaves = cmp.Or(j.StartedBy, request.RequestedBy), func() string { return strings.Join(waits, "; ") }
 	return func(ctx context.Context, at *attempt.Attempt) (err error) {
-		a := &eraser{subject: &subject{pool: j.Pool, policy: j.Policy, Subject: people}, book: book, key: key, attempt: at}
+		a := &eraser{subject: &subject{pool: j.Pool, policy: j.Policy, Subject: source, written: source, people: newPeople(nil)}, book: book, key: key, attempt: at}
 		if a.entry, err = book.ErasureBook.EnterErasure(ctx, j.Token, at.Lane); err != nil || a.entry.FinishedAt != nil {
 			return err
 		}

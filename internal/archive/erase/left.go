@@ -6,62 +6,119 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ebb/ebb/internal/engine/cond"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
-	"github.com/ebb/ebb/internal/engine/survey"
+	"github.com/ebb/ebb/internal/engine/resolve"
+	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
 )
 
-// countLeft tallies the live rows that are still there, and what each waits for.
-func (a *eraser) countLeft(ctx context.Context, left map[*step]int64) error {
-	for _, each := range a.steps {
-		switch {
-		case left[each] == 0:
-		case each.retains():
-			a.live.Table(each.table.Display).Live.Retained += left[each]
-		default:
-			if err := a.read(ctx, func(tx pgx.Tx, holds []ledger.HoldCondition) error { return a.explain(ctx, tx, each, holds) }); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (a *eraser) explain(ctx context.Context, tx pgx.Tx, st *step, holds []ledger.HoldCondition) error {
-	outlook, err := survey.Outlook(ctx, tx, st.plan, holds)
-	if err != nil {
-		return err
-	}
-	if outlook.Kept.Held > 0 {
-		if err := a.nameHolds(ctx, tx, st, holds); err != nil {
+// countLeft tallies the live rows that are still there, and what each waits for. It returns the steps that have rows waiting.
+// In a dry run it also counts those that would go.
+func (a *eraser) countLeft(ctx context.Context) (waiting []*step, err error) {
+	before := a.live
+	err = a.read(ctx, func(tx pgx.Tx, holds []ledger.HoldCondition) (err error) {
+		a.live, waiting = before, nil // the transaction may be tried again
+		a.live.Tables, a.live.Waits = slices.Clone(before.Tables), slices.Clone(before.Waits)
+		o, err := a.foresee(ctx, tx, holds)
+		if err != nil {
 			return err
 		}
+		for _, st := range slices.Concat(a.stepsThat((*step).retains), o.steps) {
+			var deferred int64
+			switch {
+			case st.settled:
+			case st.retains():
+				deferred, err = a.countKept(ctx, tx, st)
+			default:
+				deferred, err = a.explain(ctx, tx, st, o, holds)
+			}
+			if err != nil {
+				return err
+			}
+			if deferred > 0 {
+				a.live.Table(st.table.Display).Live.Deferred += deferred
+				waiting = append(waiting, st)
+			}
+		}
+		if !a.dryRun {
+			return nil
+		}
+		keys, err := o.keys(ctx, tx, a.links)
+		a.ring.add(keys)
+		return err
+	})
+	return waiting, err
+}
+
+func (a *eraser) countKept(ctx context.Context, tx pgx.Tx, st *step) (deferred int64, err error) {
+	rows, err := plan.Count(ctx, tx, plan.Scope{From: resolve.Aliased(st.table)}, st.source.Where.SQL)
+	switch {
+	case rows == 0:
+	case st.neededBy == nil:
+		a.live.Table(st.table.Display).Live.Retained += rows
+	default:
+		a.live.wait("%s", st.neededBy.whyNeeded())
+		return rows, err
 	}
-	if outlook.Kept.Unless > 0 {
+	return 0, err
+}
+
+func (a *eraser) explain(ctx context.Context, tx pgx.Tx, st *step, o *outlook, holds []ledger.HoldCondition) (deferred int64, err error) {
+	q := o.together[st]
+	kept, due, err := q.CountKept(ctx, tx, q.Whole())
+	if err == nil && kept.Held > 0 {
+		err = a.nameHolds(ctx, tx, st, holds)
+	}
+	if err == nil && kept.Referenced > 0 {
+		err = a.nameReferrers(ctx, tx, st, q)
+	}
+	if err != nil {
+		return 0, err
+	}
+	if kept.Unless > 0 && slices.ContainsFunc(a.places, func(at *place) bool {
+		return at.Erase == policy.EraseRetain && plan.OverlapsAny(q.Tables, at.table.OID)
+	}) {
 		a.live.wait("rows of %s have children that the subject retains: take those out of the children", st.table)
 	}
-	for _, referrer := range outlook.ReferencedBy {
+	switch {
+	case due == 0:
+	case a.dryRun:
+		rows, err := o.count(ctx, tx, st)
+		for slot, count := range rows {
+			a.live.Table(q.Tables[slot].Display).Live.Add(st.counted(count))
+		}
+		return kept.Total(), err
+	case a.trouble != nil: // which is the reason
+	case a.stalled:
+		a.live.wait("rows of %s are in a ring of rows that refer to each other by keys which cannot be NULL: have one entry take the others as its children", st.table)
+	default:
+		a.live.wait("rows of %s were locked or changing at each try, or wait for rows that were", st.table)
+	}
+	return kept.Total() + due, nil
+}
+
+func (a *eraser) nameReferrers(ctx context.Context, tx pgx.Tx, st *step, q *plan.Query) error {
+	for _, reference := range q.Referenced {
+		keeps, err := exists(ctx, tx, st.table, cond.And(q.Candidates(plan.Scope{}, q.OwnGuards()...), reference.SQL))
+		if err != nil {
+			return err
+		}
 		remedy := ": remove them, or have the subject erase them"
-		if slices.ContainsFunc(a.live.Tables, func(t job.ErasedTable) bool { return t.Table == referrer.Table && t.Live.Deferred > 0 }) {
+		switch {
+		case !keeps:
+			continue
+		case slices.ContainsFunc(a.live.Tables, func(t job.ErasedTable) bool { return t.Table == reference.From.Display && t.Live.Deferred > 0 }):
 			remedy = " for now"
-		} else if slices.ContainsFunc(a.steps, func(other *step) bool { return other.retains() && other.table.Display == referrer.Table }) {
+		case slices.ContainsFunc(a.steps, func(other *step) bool {
+			return other.retains() && other.isEntry() && other.table.OID == reference.From.OID
+		}):
 			remedy = ": the subject retains them, so have it redact the rows that they refer to instead of deleting those"
 		}
-		a.live.wait("rows of %s refer to rows of %s and stay%s", referrer.Table, st.table, remedy)
+		a.live.wait("rows of %s refer to rows of %s and stay%s", reference.From, reference.To, remedy)
 	}
-	deferred := outlook.Kept.Total()
-	if a.dryRun {
-		for _, table := range outlook.Tables {
-			a.live.Table(table.Table).Live.Add(st.counted(table.Due))
-		}
-		err = a.addDryRunKeys(ctx, tx, st.plan.Under(holds))
-	} else if busy := outlook.Tables[0].Due; busy > 0 {
-		deferred += busy
-		a.live.wait("rows of %s were locked or changing at each try", st.table)
-	}
-	a.live.Table(st.table.Display).Live.Deferred += deferred
-	return err
+	return nil
 }
 
 func (a *eraser) nameHolds(ctx context.Context, tx pgx.Tx, st *step, holds []ledger.HoldCondition) error {
@@ -74,27 +131,5 @@ func (a *eraser) nameHolds(ctx context.Context, tx pgx.Tx, st *step, holds []led
 			a.live.wait("hold %s keeps rows of %s", hold.Name, st.table)
 		}
 	}
-	return nil
-}
-
-// addDryRunKeys gives a dry run the keys that the removal would bring.
-func (a *eraser) addDryRunKeys(ctx context.Context, tx pgx.Tx, q *plan.Query) error {
-	keys := parentKeys{}
-	for _, node := range q.Nodes {
-		if len(node.Children) == 0 {
-			continue
-		}
-		statement := q.Select(node, q.Unheld(), func(alias string) string { return a.keysSQL(node.Table, alias) })
-		var found []byte
-		rows, _ := tx.Query(ctx, statement.SQL, statement.Args...)
-		_, err := pgx.ForEachRow(rows, []any{nil, nil, &found}, func() error {
-			keys.addJSON(found)
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	a.ring.add(keys)
 	return nil
 }

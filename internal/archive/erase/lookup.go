@@ -1,17 +1,20 @@
 package erase
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/reads"
+	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -25,6 +28,8 @@ type lookup struct {
 	types   []string
 	values  [][]string
 	setting string
+	// inArray means that the one term is an array, any of whose elements may match.
+	inArray bool
 	// people has, for each value that is an ID, its places in the request.
 	people [][]int
 }
@@ -52,70 +57,97 @@ func (l *lookup) typed() string {
 func (l *lookup) compared() string { return strings.Join(l.terms, ", ") }
 
 func (l *lookup) where() string {
+	if l.inArray {
+		return fmt.Sprintf("%s && ARRAY(SELECT %s FROM %s)", l.compared(), l.typed(), l.from())
+	}
 	return fmt.Sprintf("(%s) IN (SELECT %s FROM %s)", l.compared(), l.typed(), l.from())
 }
 
-// supply gives a transaction the values.
-func (l *lookup) supply(ctx context.Context, tx pgx.Tx) error {
-	list, _ := json.Marshal(append([][]string{}, l.values...)) // strings always encode
-	_, err := tx.Exec(ctx, `SELECT set_config($1, $2, true) IS NULL`, l.setting, string(list))
+// join follows the table in a FROM clause, and puts each row beside the values that it has.
+func (l *lookup) join() string {
+	if l.inArray {
+		return fmt.Sprintf(" CROSS JOIN unnest(%s) AS ebb_element JOIN %s ON ebb_element = %s", l.compared(), l.from(), l.typed())
+	}
+	return fmt.Sprintf(" JOIN %s ON (%s) = (%s)", l.from(), l.compared(), l.typed())
+}
+
+// lengths finds the modifier of a type under which a cast would cut or round a value.
+var lengths = regexp.MustCompile(`\([\d,-]+\)`)
+
+// byColumns is a lookup with no values yet.
+func byColumns(table *catalog.Table, columns []string, setting string) lookup {
+	l := lookup{table: table, columns: columns, terms: columnTerms(table, columns), setting: setting}
+	for _, column := range columns {
+		sqlType := lengths.ReplaceAllString(table.Column(column).Type, "")
+		// With no length, these two names mean a length of one.
+		l.types = append(l.types, cmp.Or(map[string]string{"character": "bpchar", "bit": "varbit"}[sqlType], sqlType))
+	}
+	return l
+}
+
+// with is the lookup for other values.
+func (l *lookup) with(values [][]string) *lookup {
+	other := *l
+	other.values, other.people = values, nil
+	return &other
+}
+
+// renamed is the lookup under a setting of its own, so that one transaction can have both.
+func (l *lookup) renamed(suffix string) *lookup {
+	other := *l
+	other.setting += "_" + suffix
+	return &other
+}
+
+// only is the lookup for some of the people.
+func (l *lookup) only(people format.RowSet) *lookup {
+	some := l.with(nil)
+	for i, value := range l.values {
+		if wanted := slices.DeleteFunc(slices.Clone(l.people[i]), func(person int) bool { return !people.Has(person) }); len(wanted) > 0 {
+			some.values, some.people = append(some.values, value), append(some.people, wanted)
+		}
+	}
+	return some
+}
+
+// peopleIn returns those who have a live row that meets a condition.
+func (l *lookup) peopleIn(ctx context.Context, tx pgx.Tx, where string) (people format.RowSet, err error) {
+	found := l.compared()
+	if l.inArray {
+		found = "unnest(" + found + ")"
+	}
+	var values []int
+	err = tx.QueryRow(ctx, fmt.Sprintf(`
+		WITH ebb_found AS MATERIALIZED (SELECT %s FROM %s WHERE %s)
+		SELECT ARRAY(SELECT ebb_number - 1 FROM %s WHERE (%s) IN (TABLE ebb_found))`, found, resolve.Aliased(l.table), where, l.from(), l.typed())).Scan(&values)
+	for _, value := range values {
+		for _, person := range l.people[value] {
+			people.Add(person)
+		}
+	}
+	return people, err
+}
+
+// selectKeys reads some columns of the live rows that meet a condition, where none is NULL.
+func selectKeys(ctx context.Context, tx pgx.Tx, table *catalog.Table, columns []string, where, limit string) ([][]string, error) {
+	alias := postgres.Ident(table.Name)
+	rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT %s FROM %s WHERE (%s) AND num_nulls(%s) = 0 %s",
+		textsOf(alias, columns), resolve.Aliased(table), where, postgres.Idents(alias, columns), limit))
+	return pgx.CollectRows(rows, pgx.RowTo[[]string])
+}
+
+// supply gives a transaction the values of some lookups.
+func supply(ctx context.Context, tx pgx.Tx, lookups ...*lookup) error {
+	var settings, lists []string
+	for _, l := range lookups {
+		list, _ := json.Marshal(append([][]string{}, l.values...)) // strings always encode
+		settings, lists = append(settings, l.setting), append(lists, string(list))
+	}
+	_, err := tx.Exec(ctx, `SELECT count(set_config(name, list, true)) FROM unnest($1::text[], $2::text[]) AS given(name, list)`, settings, lists)
 	return err
 }
 
 // mentions lists the table's columns that some SQL may read.
 func mentions(table *catalog.Table, sql string) []string {
 	return reads.Mentioned(table.ColumnNames(), table.Name, sql)
-}
-
-// spell returns each ID as a type spells it, and the place of the first that does not fit, or -1.
-func (s *subject) spell(ctx context.Context, ids []string, loose, exact string) (spelt []string, misfit int, err error) {
-	var fits []bool
-	err = postgres.Read(ctx, s.pool, postgres.CatalogTimeout, func(tx pgx.Tx) error {
-		return tx.QueryRow(ctx, fmt.Sprintf(`
-			SELECT array_agg(concat(id::%[1]s) ORDER BY n), array_agg(id::%[2]s = id::%[1]s ORDER BY n) FROM unnest($1::text[]) WITH ORDINALITY AS given(id, n)`,
-			loose, exact), ids).Scan(&spelt, &fits)
-	})
-	if code := postgres.Code(err); !pgerrcode.IsDataException(code) && !pgerrcode.IsIntegrityConstraintViolation(code) {
-		return spelt, slices.Index(fits, false), err
-	}
-	half := len(ids) / 2
-	if half == 0 {
-		return nil, 0, nil
-	}
-	if _, misfit, err = s.spell(ctx, ids[:half], loose, exact); misfit >= 0 || err != nil {
-		return nil, misfit, err
-	}
-	_, misfit, err = s.spell(ctx, ids[half:], loose, exact)
-	return nil, half + misfit, err
-}
-
-// spellIDs gives each place its values. Where IDs are kept as text, it also looks for them as the
-// other places spell them, or a UUID in capitals would be found in one table and missed in the next.
-func (s *subject) spellIDs(ctx context.Context) error {
-	spellings := make([][]string, len(s.places))
-	for i, at := range s.places {
-		spelt, misfit, err := s.spell(ctx, s.ids, at.types[0], at.exactType)
-		if err != nil {
-			return err
-		}
-		if misfit >= 0 {
-			return at.At.Errorf("ID number %d is not a value of type %s, by which %s knows a %s: correct it", misfit+1, at.exactType, at.table, s.Name)
-		}
-		spellings[i] = spelt
-	}
-	for i, at := range s.places {
-		numbers := map[string]int{}
-		for j, other := range s.places {
-			if i != j && (!at.textual || other.textual) {
-				continue
-			}
-			for person, text := range spellings[j] {
-				if _, known := numbers[text]; !known {
-					numbers[text], at.values, at.people = len(at.values), append(at.values, []string{text}), append(at.people, nil)
-				}
-				at.people[numbers[text]] = append(at.people[numbers[text]], person)
-			}
-		}
-	}
-	return nil
 }

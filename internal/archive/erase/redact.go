@@ -13,7 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/ebb/ebb/internal/archive/format"
-	"github.com/ebb/ebb/internal/engine/reads"
+	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -61,14 +61,18 @@ func (v *verdict) changes(ctx context.Context, r redaction, rows format.RowSet) 
 		places, read = append(places, place), read+"; "+postgres.Ident(assignment.Column.Name)+"; "+value
 		assigned, selected = append(assigned, fmt.Sprintf("(%s)::%s AS %s", value, sqlType, postgres.Ident(column.Name))), append(selected, column.SelectSQL("ebb_new"))
 	}
-	if len(r.places) < len(r.archived.Columns) {
-		v.notes = append(v.notes, fmt.Sprintf("%s was archived with columns that it no longer has, which no redaction reaches", r.archived))
+	values, err := v.droppedValues(ctx, r, rows)
+	if err != nil || len(places) == 0 || rows.Count() == 0 {
+		return values, err
 	}
-	values := newValues{}
-	if len(places) == 0 || rows.Count() == 0 {
-		return values, nil
-	}
-	err := v.evaluate(ctx, r.tableMatch, mentions(r.live, read), rows, func(tx pgx.Tx, from string, args []any, numbers []int) error {
+	dropped := values
+	values = newValues{}
+	err = v.evaluate(ctx, r.tableMatch, mentions(r.live, read), rows, func(tx pgx.Tx, from string, args []any, numbers []int) error {
+		if r.place.inArray {
+			if err := supply(ctx, tx, &r.place.lookup); err != nil {
+				return err
+			}
+		}
 		sql := fmt.Sprintf("SELECT ebb_n, %s FROM (SELECT ebb_n, %s FROM %s WHERE %s OFFSET 0) AS ebb_new", strings.Join(selected, ", "), strings.Join(assigned, ", "), from, due)
 		result, _ := tx.Query(ctx, sql, slices.Concat([]any{pgx.QueryResultFormats{pgtype.BinaryFormatCode}}, args)...)
 		var i int
@@ -78,10 +82,62 @@ func (v *verdict) changes(ctx context.Context, r redaction, rows format.RowSet) 
 		})
 		return err
 	})
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = v.dropUnchanged(ctx, r.archived, places, values)
 	}
-	return values, v.dropUnchanged(ctx, r.archived, places, values)
+	for row, nulls := range dropped {
+		maps.Copy(nulls, values[row])
+		values[row] = nulls
+	}
+	return values, err
+}
+
+// droppedValues empties the columns that only the archive still has, as the entry says, and waits where it does not say.
+func (v *verdict) droppedValues(ctx context.Context, r redaction, rows format.RowSet) (newValues, error) {
+	values := newValues{}
+	for place, column := range r.archived.Columns {
+		erased, decided := r.place.Dropped[column.Name]
+		if r.place.unlinks || r.place.inArray || decided && !erased || column.Generated || v.holdsTogether(r.slot, place) || slices.Contains(slices.Collect(maps.Values(r.places)), place) {
+			continue
+		}
+		err := v.contents.Scan(ctx, r.slot, []int{place}, rows, func(row int, texts [][]byte) error {
+			switch {
+			case texts[0] == nil:
+			case !decided:
+				v.wait("archived rows of %s have the column %s, which the table has lost: give its entry dropped_columns: {%[2]s: erase} or {%[2]s: keep}", r.live, postgres.Ident(column.Name))
+			case values[row] == nil:
+				values[row] = map[int]parquet.Value{place: parquet.NullValue()}
+			default:
+				values[row][place] = parquet.NullValue()
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+// holdsTogether reports whether a column is one that a segment cannot do without: of the key, a join or the age.
+func (v *verdict) holdsTogether(slot, place int) bool {
+	table := v.segment.Tables[slot]
+	name := table.Columns[place].Name
+	return slot == 0 && v.segment.Age != nil && v.segment.Age.Column == name || slices.Contains(table.Key, name) || v.joins(slot, place)
+}
+
+// clearDerived empties the columns that a trigger makes of the redacted ones, and so changes in a live row.
+func (v *verdict) clearDerived(r redaction, values map[int]parquet.Value) {
+	had, places := r.placesOf(r.place.derived)
+	for i, place := range places {
+		switch _, isSet := values[place]; {
+		case isSet || v.holdsTogether(r.slot, place) || slices.Contains(impersonalTypes, r.live.Column(had[i]).BaseType):
+		case r.live.Column(had[i]).NotNull && search.TypeFamily(r.archived.Columns[place].Type) == search.TypeFamily("text"):
+			values[place] = parquet.ByteArrayValue([]byte{})
+		default:
+			values[place] = parquet.NullValue()
+		}
+	}
 }
 
 func (r redaction) encode(places []int, wires [][]byte) (map[int]parquet.Value, error) {
@@ -138,28 +194,10 @@ func (v *verdict) breaksUnit(slot int, values map[int]parquet.Value) bool {
 func (v *verdict) clearGenerated(slot int, values map[int]parquet.Value) {
 	table := v.segment.Tables[slot]
 	for place, column := range table.Columns {
-		isAge := slot == 0 && v.segment.Age != nil && v.segment.Age.Column == column.Name
-		if column.Generated && !isAge && !slices.Contains(table.Key, column.Name) && !v.joins(slot, place) {
+		if column.Generated && !v.holdsTogether(slot, place) {
 			values[place] = parquet.NullValue()
 		} else if _, isSet := values[place]; !isSet && strings.HasSuffix(column.Type, "tsvector") {
 			values[place] = parquet.ByteArrayValue([]byte{})
 		}
 	}
-}
-
-// staleFields lists the search fields that may be made of the values which a root row loses.
-func (v *verdict) staleFields(values map[int]parquet.Value) (fields []int) {
-	root := v.segment.Tables[0]
-	for i, field := range v.segment.Search.Fields {
-		read := reads.Mentioned(root.ColumnNames(), root.Name, field.SQL)
-		// A field that a reindex added may know a column by a later name.
-		stale := reads.NamesTable(field.SQL) || len(read) == 0
-		for place := range values {
-			stale = stale || slices.Contains(read, root.Columns[place].Name)
-		}
-		if stale {
-			fields = append(fields, i)
-		}
-	}
-	return fields
 }

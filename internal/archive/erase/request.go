@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -52,10 +51,10 @@ func Prepare(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, name str
 	if err := r.checkKey(ctx); err != nil {
 		return nil, err
 	}
-	if r.subject, err = bind(ctx, pool, p, source, ids, newKeyring()); err != nil {
+	if r.subject, err = bind(ctx, pool, p, source, newPeople(ids)); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(r.subject.obstacle(), r.subject.checkAgainstRules(ctx)); err != nil {
+	if err := cmp.Or(r.subject.checkTenant(), r.subject.obstacle(), r.subject.checkAgainstRules(ctx)); err != nil {
 		return nil, err
 	}
 	return r, r.subject.checkSpellings(ctx)
@@ -121,8 +120,16 @@ func (r *Request) Record(ctx context.Context, book *ledger.Ledger, by string) (t
 		return "", false, err
 	}
 	for _, e := range open {
-		if ids, _, err := decrypt(r.key, e.ErasureRecord); err == nil && e.Subject == r.subject.Name && !e.ArchiveOnly && slices.Equal(ids, r.subject.ids) {
-			return e.Token, true, nil
+		if e.Subject != r.subject.Name || e.ArchiveOnly || e.AgainAfter != nil {
+			continue
+		}
+		who, err := peopleOf(r.key, e)
+		if err != nil || !slices.Equal(who.ids, r.subject.ids) {
+			continue
+		}
+		// The open request would leave whoever has been given a spent ID, and this one asks for them.
+		if again, err := r.subject.hasNewRows(ctx, who.notes); err != nil || !again {
+			return e.Token, true, err
 		}
 	}
 	record := ledger.ErasureRecord{Token: newToken(), Subject: r.subject.Name, People: len(r.subject.ids), Key: r.key.Fingerprint(), RequestedBy: by}
@@ -130,43 +137,11 @@ func (r *Request) Record(ctx context.Context, book *ledger.Ledger, by string) (t
 		return "", false, err
 	}
 	record.IDs = encrypt(r.key, record, r.subject.ids)
-	return record.Token, false, book.ErasureBook.AddErasure(ctx, record, false)
+	return record.Token, false, book.ErasureBook.AddErasure(ctx, record)
 }
 
 func newToken() string {
 	var b [16]byte
 	_, _ = rand.Read(b[:]) // it never fails
 	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
-}
-
-// label ties what is encrypted to its request, so that no edit of a record can turn its IDs on another subject.
-func label(record ledger.ErasureRecord) string {
-	return "erasure " + record.Token + " " + record.Subject
-}
-
-func encrypt[Texts []string | parentKeys](key secret.Key, record ledger.ErasureRecord, texts Texts) []byte {
-	plain, _ := json.Marshal(texts) // strings always encode
-	return key.Encrypt(label(record), plain)
-}
-
-func decrypt(key secret.Key, record ledger.ErasureRecord) (ids []string, ring *keyring, err error) {
-	if record.Key != key.Fingerprint() {
-		return nil, nil, wrongKey(key, record.Key)
-	}
-	plain, err := key.Decrypt(label(record), record.IDs)
-	if err == nil {
-		err = json.Unmarshal(plain, &ids)
-	}
-	ring = newKeyring()
-	for i := 0; err == nil && i < len(record.ParentKeys); i++ {
-		var keys parentKeys
-		if plain, err = key.Decrypt(label(record), record.ParentKeys[i]); err == nil {
-			err = json.Unmarshal(plain, &keys)
-		}
-		ring.add(keys)
-	}
-	if err != nil {
-		return nil, nil, fmt.Errorf("the record of erasure %s cannot be read (%w): bring it back from a backup", record.Token, err)
-	}
-	return ids, ring, nil
 }

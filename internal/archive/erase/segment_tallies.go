@@ -36,6 +36,7 @@ func (s *segmentTallies) sum() (all tally) {
 		t := s.byOrigin[origin]
 		all.Add(t.Tables)
 		all.Segments, all.matched = all.Segments+t.Segments, all.matched.With(t.matched)
+		all.undecided = all.undecided.With(t.undecided)
 		for _, wait := range t.Waits {
 			waits[wait]++
 		}

@@ -1,14 +1,16 @@
 package erase
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/archive/format"
@@ -24,6 +26,12 @@ import (
 // maxSegmentsAtOnce bounds the memory: each segment in work keeps a row group of each of its files.
 const maxSegmentsAtOnce = 2
 
+// holding is the holds of one moment, and the people whose own live rows they keep.
+type holding struct {
+	upkeep.Holds
+	people format.RowSet
+}
+
 // eraseFromArchive works through each segment that may have rows of the people.
 func (a *eraser) eraseFromArchive(ctx context.Context) (err error) {
 	a.upkeep = tally{}
@@ -32,14 +40,20 @@ func (a *eraser) eraseFromArchive(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if err := a.loadUndisputedKeys(ctx); err != nil {
+		return err
+	}
 	found, err := a.archive.Survey(ctx)
 	if err != nil {
 		return err
 	}
 	a.waitForUnreadable(found)
-	var holds upkeep.Holds
+	var holds holding
 	if a.book != nil {
-		if holds, err = upkeep.ReadHolds(ctx, a.archive.Reader, a.pool, a.policy, time.Time{}); err != nil {
+		if holds.Holds, err = upkeep.ReadHolds(ctx, a.archive.Reader, a.pool, a.policy, time.Time{}); err != nil {
+			return err
+		}
+		if holds.people, err = a.heldPeople(ctx); err != nil {
 			return err
 		}
 	}
@@ -103,24 +117,16 @@ func (a *eraser) waitForUnreadable(found *search.Inventory) {
 			a.upkeep.wait("%v", stray)
 		}
 	}
-	for _, entry := range found.Entries {
-		note := fmt.Sprintf("the ledger also has segments in %s, which this policy does not name: erase with the policy that does", entry.Archive)
-		if !a.archive.Expects(entry) && entry.HasRemovals() && !slices.Contains(a.upkeep.Notes, note) {
-			a.upkeep.Notes = append(a.upkeep.Notes, note)
-		}
-	}
 }
 
 // visit keeps what is wrong with one segment from stopping the others.
-func (a *eraser) visit(ctx context.Context, segment *search.Segment, holds upkeep.Holds) error {
+func (a *eraser) visit(ctx context.Context, segment *search.Segment, holds holding) error {
 	if again, err := a.needsVisit(ctx, segment); !again || err != nil {
 		return err
 	}
 	var left tally
 	err := a.eraseFrom(ctx, segment, holds, &left)
-	_, doubted := errors.AsType[doubt](err)
-	_, faulty := errors.AsType[*format.Fault](err)
-	if doubted || faulty || errors.Is(err, storage.ErrCold) {
+	if cannotJudge(err) {
 		left.wait("%v", err)
 	} else if err != nil && !errors.Is(err, storage.ErrStillThere) { // tidyArchive names what is still there
 		return err
@@ -129,10 +135,19 @@ func (a *eraser) visit(ctx context.Context, segment *search.Segment, holds upkee
 	return nil
 }
 
+func cannotJudge(err error) bool {
+	_, doubted := errors.AsType[doubt](err)
+	_, faulty := errors.AsType[*format.Fault](err)
+	return doubted || faulty || errors.Is(err, storage.ErrCold)
+}
+
 // needsVisit spares a segment a second round unless new keys could find rows in it.
 func (a *eraser) needsVisit(ctx context.Context, segment *search.Segment) (bool, error) {
 	if _, visited := a.segments.get(segment.Origin()); !visited {
 		return true, ctx.Err()
+	}
+	if before, _ := a.segments.get(segment.Origin()); len(before.Waits) > 0 && len(a.references) > 0 {
+		return true, nil // the rows that needed its own may have been found since
 	}
 	for _, l := range a.links {
 		if matches, err := a.archive.orphanTables(ctx, segment.Manifest, l); len(matches) > 0 || err != nil {
@@ -142,19 +157,19 @@ func (a *eraser) needsVisit(ctx context.Context, segment *search.Segment) (bool,
 	return false, nil
 }
 
-func (a *eraser) eraseFrom(ctx context.Context, segment *search.Segment, holds upkeep.Holds, left *tally) error {
-	v, err := a.archive.judge(ctx, a.subject, segment)
+func (a *eraser) eraseFrom(ctx context.Context, segment *search.Segment, holds holding, left *tally) error {
+	v, err := a.archive.judge(ctx, a.subject, segment, holds.people)
 	defer v.close()
-	left.matched = v.matched
+	left.matched, left.undecided = v.matched, v.undecided
 	if err != nil {
 		return err
 	}
 	edit, done, keys := archive.Edit{}, tally{matched: v.matched}, parentKeys{}
 	if v.contents != nil {
-		if err := v.decide(ctx, holds, &edit, &done, left); err != nil {
+		if err := v.decide(ctx, holds.Holds, &edit, &done, left); err != nil {
 			return err
 		}
-		if err := v.parentKeys(ctx, v.units, keys); err != nil {
+		if err := cmp.Or(v.parentKeys(ctx, slices.Concat(v.units, v.kept), keys), v.objectsIn(ctx, edit, keys)); err != nil {
 			return err
 		}
 	}
@@ -163,10 +178,17 @@ func (a *eraser) eraseFrom(ctx context.Context, segment *search.Segment, holds u
 		if rows.Count() > 0 {
 			left.Table(v.names[slot]).Archived.Retained += rows.Count()
 		}
+		if v.deferred[slot].Count() > 0 {
+			left.Table(v.names[slot]).Archived.Deferred += v.deferred[slot].Count()
+		}
 	}
 	switch {
 	case done.Segments == 0:
-		return nil
+		// A parent that stays as it is may still have children elsewhere.
+		if keys = a.ring.add(keys); a.dryRun || len(keys) == 0 {
+			return nil
+		}
+		return a.book.ErasureBook.RecordErasure(ctx, a.entry, ledger.ErasureProgress{ParentKeys: encrypt(a.key, a.entry.ErasureRecord, keys)})
 	case a.dryRun:
 		left.Add(done.Tables)
 		left.Segments = done.Segments
@@ -182,10 +204,22 @@ func (a *eraser) eraseFrom(ctx context.Context, segment *search.Segment, holds u
 	if err != nil {
 		return err
 	}
+	tombstones, err := v.tombstones(ctx)
+	if err != nil {
+		return err
+	}
+	progress := a.progress(done, keys, func(tx pgx.Tx, worked, removed int64) error {
+		for _, statement := range tombstones {
+			if _, err := tx.Exec(ctx, statement.SQL, statement.Args...); err != nil {
+				return err
+			}
+		}
+		return fence(tx, worked, removed)
+	})
 	left.rewritten = true
 	return a.keeper.Writer.Excise(ctx, *segment.Entry, segment.Manifest, edit, func(change ledger.Excision) error {
 		change.CheckedHolds, change.Record = holds.IDs(), receipt.RecordOf(segment.Manifest)
-		err := a.book.ErasureBook.Excise(ctx, a.entry, change, a.progress(done, keys, fence))
+		err := a.book.ErasureBook.Excise(ctx, a.entry, change, progress)
 		if err == nil {
 			a.ring.add(keys)
 		}

@@ -1,17 +1,13 @@
 package erase
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/reads"
@@ -22,86 +18,283 @@ import (
 
 // subject is a policy's subject, bound to the tables as they are and to some people.
 type subject struct {
+	// Subject has an entry for each tenant, and written is as the file has it.
 	*policy.Subject
-	pool   *pgxpool.Pool
-	policy *policy.Policy
-	ids    []string
-	ring   *keyring
+	written *policy.Subject
+	pool    *pgxpool.Pool
+	policy  *policy.Policy
+	*people
+
 	places []*place
-	// links has every link of every place.
-	links []*link
-	// steps is the work on the live tables, in an order that their keys allow.
-	steps []*step
+	// links has every link of every place. references are the other foreign keys to the rows that are deleted.
+	links, references []*link
+	steps             []*step
 }
 
-// place is one table in which the people appear.
+// people is what a request knows of those whom it erases.
+type people struct {
+	ids   []string
+	ring  *keyring
+	notes *notes
+}
+
+func newPeople(ids []string) *people { return &people{ids: ids, ring: newKeyring(), notes: newNotes()} }
+
+// place is one table in which the people appear. Its lookup has all their IDs.
 type place struct {
 	*policy.Appearance
 	lookup
+	// name stands for the place from one attempt to the next.
+	name      string
 	exactType string
 	textual   bool
-	children  []*link
+	// folded has each ID as by spells it, where by only changes capitals or takes off spaces.
+	folded []string
+	// reads are the columns that say whether a row is a person's.
+	reads []string
+	// isAccount means that a person has at most one row here, which is as good as the person.
+	isAccount bool
+	// triggers are those that the erasure fires on the table, and derived the columns that they make of redacted ones.
+	triggers reads.Program
+	derived  []string
+	children []*link
+	// unlinks marks the stand-in for other people's rows, which only lose a reference.
+	unlinks bool
+
+	// unspent has the IDs that still stand for the people, or is nil if all do.
+	unspent *lookup
+	// chosen and hidden find rows by their primary key: those that wait since their ID was spent, and
+	// those that the erasure's own changes have taken from under the entry. They have no table if there is no key.
+	chosen, hidden lookup
 }
 
-// link leads from a parent's rows to their children. Its lookup finds them by the keys of erased parents.
-type link struct {
-	policy.Child
-	lookup
-	parent        *catalog.Table
-	parentColumns []string
-	children      []*link
+func (at *place) deletes() bool { return at.Erase == policy.EraseDelete }
+
+// matches is true for a row that has one of a lookup's IDs, and that the entry's where picks.
+func (at *place) matches(ids *lookup) string {
+	if at.Where == nil {
+		return ids.where()
+	}
+	return ids.where() + " AND (" + at.Where.SQL + ")"
 }
 
-// keyName stands for the parent's columns in a keyring.
-func (l *link) keyName() string { return l.parent.Display + " " + strings.Join(l.parentColumns, " ") }
-
-// enforced reports whether a foreign key keeps the live children from outlasting their parent.
-func (l *link) enforced() bool {
-	return slices.ContainsFunc(l.parent.Inbound, func(key catalog.ForeignKey) bool {
-		return key.From == l.table.OID && slices.Equal(key.FromColumns, l.columns) && slices.Equal(key.ToColumns, l.parentColumns)
-	})
+// theirs is true for a live row that belongs to the people of the request.
+func (at *place) theirs() string {
+	sql := at.matches(&at.lookup)
+	switch {
+	case at.unspent != nil && len(at.chosen.values) > 0:
+		sql += " AND (" + at.unspent.where() + " OR " + at.chosen.where() + ")"
+	case at.unspent != nil:
+		sql = at.matches(at.unspent)
+	}
+	return at.orHidden(sql)
 }
 
-// step is a rule that the engine plans for one lookup.
-type step struct {
-	*lookup
-	source policy.Rule
-	// plan is nil in a step that retains.
-	plan *plan.Rule
-	// place is nil in a step for children whose parents were in the archive.
-	place *place
+func (at *place) orHidden(sql string) string {
+	if len(at.hidden.values) == 0 {
+		return sql
+	}
+	return "(" + sql + " OR " + at.hidden.where() + ")"
 }
 
-func bind(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, source *policy.Subject, ids []string, ring *keyring) (*subject, error) {
-	s := &subject{Subject: source, pool: pool, policy: p, ids: ids, ring: ring}
-	err := postgres.ReadWithRetries(ctx, pool, func(tx pgx.Tx) error {
-		s.places = nil
-		tables := catalog.New(tx)
-		for i := range source.Appearances {
-			at, err := bindPlace(ctx, tx, tables, &source.Appearances[i])
+func bind(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, source *policy.Subject, who *people) (s *subject, err error) {
+	s = &subject{Subject: source, written: source, pool: pool, policy: p, people: who}
+	err = postgres.ReadWithRetries(ctx, pool, func(tx pgx.Tx) error {
+		if source.HasTenants() || p.Templates() != nil {
+			schemas, err := catalog.Schemas(ctx, tx)
 			if err != nil {
 				return err
 			}
-			at.setting, s.places = fmt.Sprint("ebb.ids_", i), append(s.places, at)
+			s.Subject, s.policy = source.ForSchemas(schemas), p.ForSchemas(schemas)
 		}
-		return nil
+		return s.bindPlaces(ctx, tx)
 	})
 	if err == nil {
 		err = s.planSteps(ctx)
 	}
-	if err == nil && len(ids) > 0 {
+	if err == nil {
+		err = s.bindLinks(ctx)
+	}
+	if err == nil && len(s.ids) > 0 {
 		err = s.spellIDs(ctx)
 	}
 	return s, err
 }
 
-// Check returns what keeps a subject from being erased in this database, or nil.
-func Check(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, source *policy.Subject) error {
-	s, err := bind(ctx, pool, p, source, nil, newKeyring())
+func (s *subject) bindPlaces(ctx context.Context, tx pgx.Tx) error {
+	for _, entry := range s.written.Appearances {
+		if entry.Schemas != nil && !slices.ContainsFunc(s.Appearances, func(made policy.Appearance) bool { return made.At == entry.At && made.Table.Name == entry.Table.Name }) {
+			return entry.At.Errorf("no schema of this database has the name that the entry's schemas or the request give: correct that")
+		}
+	}
+	s.places = nil
+	tables := catalog.New(tx)
+	for i, entry := range s.Appearances {
+		at := &place{Appearance: &entry}
+		at.setting = fmt.Sprint("ebb.ids_", i)
+		if err := at.bind(ctx, tx, tables); err != nil {
+			return err
+		}
+		if err := at.bindKeptChildren(ctx, tables); err != nil {
+			return err
+		}
+		s.places = append(s.places, at)
+	}
+	return nil
+}
+
+const idTypeSQL = `
+SELECT format_type(id.oid, -1), id.typcategory = 'S', id.oid <> given.oid
+FROM pg_type given JOIN pg_type id ON id.oid = CASE WHEN given.typcategory = 'A' THEN given.typelem ELSE given.oid END WHERE given.oid = $1`
+
+func (at *place) bind(ctx context.Context, tx pgx.Tx, tables *catalog.Catalog) (err error) {
+	if at.table, err = resolve.Table(ctx, tables, at.Table); err != nil {
+		return err
+	}
+	analyzer := reads.New(tx, tables)
+	typeOID, err := at.bindBy(ctx, tx, analyzer)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(s.obstacle(), s.checkAgainstRules(ctx))
+	at.types = make([]string, 1)
+	if err := tx.QueryRow(ctx, idTypeSQL, typeOID).Scan(&at.types[0], &at.textual, &at.inArray); err != nil {
+		return err
+	}
+	if at.exactType == "" || at.inArray {
+		at.exactType = at.types[0]
+	}
+	at.isAccount = !at.inArray && len(at.reads) == 1 && at.table.UniqueBy(at.reads)
+	at.name = fmt.Sprint(at.table, " ", at.compared(), " ", at.Erase)
+	if at.Where != nil {
+		if err := resolve.CheckCondition(ctx, tx, at.table, "where", *at.Where); err != nil {
+			return err
+		}
+		own, err := ownColumns(ctx, analyzer, at.table, "where", at.Where)
+		if err != nil {
+			return err
+		}
+		at.reads, at.name = append(at.reads, own...), at.name+" "+at.Where.SQL
+	}
+	for _, column := range at.Omit {
+		if _, err := resolve.Column(at.table, column); err != nil {
+			return err
+		}
+	}
+	if key := at.table.PrimaryKey(); key != nil {
+		at.chosen, at.hidden = byColumns(at.table, key, at.setting+"_chosen"), byColumns(at.table, key, at.setting+"_hidden")
+	}
+	return at.bindErase(ctx, analyzer)
+}
+
+func (at *place) bindBy(ctx context.Context, tx pgx.Tx, analyzer *reads.Analyzer) (typeOID uint32, err error) {
+	if at.ByColumn == nil {
+		at.terms = []string{"(" + at.ByExpression.SQL + ")"}
+		if at.reads, err = ownColumns(ctx, analyzer, at.table, "by", at.ByExpression); err != nil {
+			return 0, err
+		}
+		return resolve.TypeOf(ctx, tx, at.table, "by", *at.ByExpression)
+	}
+	column, err := resolve.Column(at.table, *at.ByColumn)
+	if err != nil {
+		return 0, err
+	}
+	at.columns, at.reads, at.exactType = []string{column.Name}, []string{column.Name}, column.Type
+	at.terms = columnTerms(at.table, at.columns)
+	return column.BaseType, nil
+}
+
+func ownColumns(ctx context.Context, analyzer *reads.Analyzer, table *catalog.Table, key string, sql *policy.Fragment) ([]string, error) {
+	read, err := analyzer.Of(ctx, table, table.Name, sql.SQL)
+	if err == nil && len(read.Sources) > 0 {
+		err = sql.At.Errorf("%s cannot read other rows, which may have left the database: list %s among the children of their table", key, table)
+	}
+	return slices.Clone(read.Own), err
+}
+
+// bindErase makes a redaction of the removal from an array, and reads the triggers.
+func (at *place) bindErase(ctx context.Context, analyzer *reads.Analyzer) (err error) {
+	if at.Erase == policy.EraseRemove {
+		if !at.inArray {
+			return at.ByColumn.At.Errorf("remove takes an ID out of an array, and %s is not one: write erase: redact, and set it to null", at.ByColumn.Name)
+		}
+		rest := fmt.Sprintf("ARRAY(SELECT ebb_each FROM unnest(%s) WITH ORDINALITY AS ebb_all(ebb_each, ebb_place) WHERE (ebb_each IN (SELECT %s FROM %s)) IS NOT TRUE ORDER BY ebb_place)",
+			at.compared(), at.typed(), at.from())
+		at.Erase, at.Set = policy.EraseRedact, []policy.Assignment{{Column: *at.ByColumn, Value: &policy.Fragment{SQL: rest, At: at.ByColumn.At}}}
+	}
+	switch at.Erase {
+	case policy.EraseDelete:
+		at.triggers, err = analyzer.TriggersOf(ctx, at.table, reads.OnDelete)
+	case policy.EraseRedact:
+		at.Done = at.doneInFull()
+		at.triggers, err = analyzer.TriggersOf(ctx, at.table, reads.OnUpdate)
+		at.derived = at.triggers.Derives(at.setColumns())
+	}
+	return err
+}
+
+func (at *place) setColumns() (names []string) {
+	for _, assignment := range at.Set {
+		names = append(names, assignment.Column.Name)
+	}
+	return names
+}
+
+// doneInFull adds to done that each column whose new value is certain has it. A row can meet done by chance, as by an empty address.
+func (at *place) doneInFull() *policy.Fragment {
+	if at.Done == nil {
+		return nil
+	}
+	full := policy.Fragment{SQL: "(" + at.Done.SQL + ")", At: at.Done.At}
+	uncertain := func(name policy.Name) bool {
+		return name.Use == policy.UseCall || at.table.Column(name.Last()) == nil || slices.Contains(at.setColumns(), name.Last())
+	}
+	for _, assignment := range at.Set {
+		column := at.table.Column(assignment.Column.Name)
+		switch {
+		case column == nil: // the plan refuses it
+		case assignment.Value == nil:
+			full.SQL += " AND " + postgres.Ident(column.Name) + " IS NOT DISTINCT FROM NULL"
+		case !slices.ContainsFunc(policy.NamesIn(assignment.Value.SQL), uncertain):
+			full.SQL += fmt.Sprintf(" AND %s::text IS NOT DISTINCT FROM (%s)::%s::text", postgres.Ident(column.Name), assignment.Value.SQL, column.Type)
+		}
+	}
+	return &full
+}
+
+// tables lists those of the entries, and of all that hangs on them.
+func (s *subject) tables() (tables []*catalog.Table) {
+	add := func(table *catalog.Table) {
+		if !slices.ContainsFunc(tables, func(known *catalog.Table) bool { return known.OID == table.OID }) {
+			tables = append(tables, table)
+		}
+	}
+	for _, at := range s.places {
+		add(at.table)
+	}
+	for _, l := range s.links {
+		add(l.table)
+	}
+	return tables
+}
+
+// lookups lists all whose values the steps' SQL may read.
+func (s *subject) lookups() (all []*lookup) {
+	for _, at := range s.places {
+		all = append(all, &at.lookup, at.unspent, &at.chosen, &at.hidden)
+	}
+	for _, l := range slices.Concat(s.links, s.references) {
+		all = append(all, &l.lookup, &l.live, &l.needed)
+	}
+	return slices.DeleteFunc(all, func(l *lookup) bool { return l == nil || len(l.values) == 0 })
+}
+
+func (s *subject) obstacle() error {
+	for _, each := range s.working() {
+		if err := each.plan.Check(); err != nil {
+			return each.source.At.Errorf("%v", err)
+		}
+	}
+	return nil
 }
 
 // checkAgainstRules refuses a subject whose redactions would change what a rule keeps rows by. Each tenant's rules are planned apart.
@@ -115,202 +308,16 @@ func (s *subject) checkAgainstRules(ctx context.Context) error {
 			}
 		}
 	}
+	bound := *s.Subject
+	bound.Appearances = nil
+	for _, at := range s.places {
+		bound.Appearances = append(bound.Appearances, *at.Appearance)
+	}
 	for _, schema := range slices.Compact(slices.Sorted(slices.Values(schemas))) {
 		ctx, part := s.policy.Apart(ctx, schema)
-		if err := plan.CheckSubject(ctx, s.pool, part, s.Subject); err != nil {
+		if err := plan.CheckSubject(ctx, s.pool, part, &bound); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// working lists the steps that change rows.
-func (s *subject) working() []*step { return slices.DeleteFunc(slices.Clone(s.steps), (*step).retains) }
-
-func (s *subject) obstacle() error {
-	for _, each := range s.working() {
-		if err := each.plan.Check(); err != nil {
-			return each.source.At.Errorf("%v", err)
-		}
-	}
-	return nil
-}
-
-func bindPlace(ctx context.Context, tx pgx.Tx, tables *catalog.Catalog, source *policy.Appearance) (at *place, err error) {
-	at = &place{Appearance: source}
-	if at.table, err = resolve.Table(ctx, tables, source.Table); err != nil {
-		return nil, err
-	}
-	var typeOID uint32
-	if source.ByColumn != nil {
-		column, err := resolve.Column(at.table, *source.ByColumn)
-		if err != nil {
-			return nil, err
-		}
-		at.columns, at.exactType, typeOID = []string{column.Name}, column.Type, column.BaseType
-		at.terms = columnTerms(at.table, at.columns)
-	} else {
-		read, err := reads.New(tx, tables).Of(ctx, at.table, at.table.Name, source.ByExpression.SQL)
-		if err != nil {
-			return nil, err
-		}
-		if len(read.Sources) > 0 {
-			return nil, source.ByExpression.At.Errorf("by cannot read other rows, which may have left the database: list %s among the children of their table", at.table)
-		}
-		if typeOID, err = resolve.TypeOf(ctx, tx, at.table, "by", *source.ByExpression); err != nil {
-			return nil, err
-		}
-		at.terms = []string{"(" + source.ByExpression.SQL + ")"}
-	}
-	at.types = make([]string, 1)
-	err = tx.QueryRow(ctx, `SELECT format_type(oid, -1), typcategory = 'S' FROM pg_type WHERE oid = $1`, typeOID).Scan(&at.types[0], &at.textual)
-	at.exactType = cmp.Or(at.exactType, at.types[0])
-	return at, err
-}
-
-func (s *subject) newStep(by *lookup, name policy.TableName, where string) *step {
-	return &step{lookup: by, source: policy.Rule{
-		Name: fmt.Sprintf("%s/%d", s.Name, len(s.steps)+1), Table: name, Action: policy.ActionDelete, Branch: policy.BranchData,
-		Where: &policy.Fragment{SQL: where, At: name.At}, Pace: policy.Pace{Workers: 1, BatchRows: batchUnits}, At: name.At,
-	}}
-}
-
-// planSteps plans one rule for each place. Only the plan tells how children hang on their parents, so those
-// that may have outlasted a parent in the archive are planned in a second go.
-func (s *subject) planSteps(ctx context.Context) error {
-	for _, at := range s.places {
-		next := s.newStep(&at.lookup, at.Table, at.where())
-		next.place, next.source.Children = at, at.Children
-		switch at.Erase {
-		case policy.EraseRedact:
-			next.source.Action, next.source.Set, next.source.Done = policy.ActionRedact, at.Set, at.Done
-		case policy.EraseRetain:
-			next.source.Action, next.source.Keep.Forever = "", true
-		}
-		s.steps = append(s.steps, next)
-	}
-	if err := s.buildPlans(ctx); err != nil {
-		return err
-	}
-	for _, each := range s.steps {
-		if each.place.Erase != policy.EraseDelete {
-			continue
-		}
-		var err error
-		if each.place.children, err = s.bindLinks(ctx, each.plan, each.plan.Root, each.place.Children); err != nil {
-			return err
-		}
-	}
-	s.loadParentKeys()
-	for _, l := range s.links {
-		if !l.enforced() && len(l.values) > 0 {
-			orphans := s.newStep(&l.lookup, l.Table, fmt.Sprintf("%s AND NOT EXISTS (SELECT FROM %s AS ebb_parent WHERE (%s) = (%s))",
-				l.where(), l.parent.SQL(), postgres.Idents("ebb_parent", l.parentColumns), l.compared()))
-			if l.Where != nil {
-				orphans.source.Where.SQL += " AND (" + l.Where.SQL + ")"
-			}
-			orphans.source.Children, s.steps = l.Children, append(s.steps, orphans)
-		}
-	}
-	return s.orderSteps(ctx)
-}
-
-func (s *subject) bindLinks(ctx context.Context, rule *plan.Rule, parent *plan.Node, children []policy.Child) (links []*link, err error) {
-	for i, node := range parent.Children {
-		l := &link{Child: children[i], parent: parent.Table}
-		if rule.FilterReadsOtherRows(node) {
-			return nil, l.Where.At.Errorf("in a subject, a child's where cannot read other rows, which may have left the database: use the child's own columns")
-		}
-		l.table, l.setting = node.Table, fmt.Sprint("ebb.keys_", len(s.links))
-		l.columns, l.parentColumns = node.JoinColumns()
-		live, err := search.NewLive(ctx, s.pool, l.parent)
-		if err != nil {
-			return nil, err
-		}
-		l.terms, l.types = columnTerms(l.table, l.columns), live.Types(l.parentColumns)
-		links, s.links = append(links, l), append(s.links, l)
-		if l.children, err = s.bindLinks(ctx, rule, node, l.Children); err != nil {
-			return nil, err
-		}
-	}
-	return links, nil
-}
-
-// loadParentKeys has each link look for the keys that are known by now.
-func (s *subject) loadParentKeys() {
-	for _, l := range s.links {
-		l.values = s.ring.of(l.keyName())
-	}
-}
-
-func (st *step) retains() bool { return st.source.Keep.Forever }
-
-// awaits reports whether another step must come first: it redacts, or removes rows that refer to this one's.
-func (st *step) awaits(other *step) bool {
-	if st == other || st.retains() || other.retains() || st.source.Redacts() {
-		return false
-	}
-	return other.source.Redacts() || slices.ContainsFunc(st.plan.Tables, func(table *catalog.Table) bool {
-		return slices.ContainsFunc(table.Inbound, func(key catalog.ForeignKey) bool {
-			return slices.ContainsFunc(other.plan.Tables, func(from *catalog.Table) bool { return from.Overlaps(key.From) })
-		})
-	})
-}
-
-// orderSteps keeps the policy's order where keys say nothing, or refer in a ring.
-func (s *subject) orderSteps(ctx context.Context) error {
-	if len(s.steps) > len(s.places) {
-		if err := s.buildPlans(ctx); err != nil {
-			return err
-		}
-	}
-	var ordered []*step
-	for left := slices.Clone(s.steps); len(left) > 0; {
-		i := max(0, slices.IndexFunc(left, func(st *step) bool { return !slices.ContainsFunc(left, st.awaits) }))
-		ordered = append(ordered, left[i])
-		left = slices.Delete(left, i, i+1)
-	}
-	if slices.Equal(ordered, s.steps) {
-		return nil
-	}
-	s.steps = ordered
-	return s.buildPlans(ctx)
-}
-
-// buildPlans makes a policy of the steps. Retained rows come first in it, and so belong to no step that deletes.
-// The user's rules follow and own nothing: a held row keeps the children that any of them gives it.
-func (s *subject) buildPlans(ctx context.Context) error {
-	made := &policy.Policy{File: s.policy.File, Erases: true}
-	for _, retained := range []bool{true, false} {
-		for _, each := range s.steps {
-			if each.retains() == retained {
-				made.Rules = append(made.Rules, each.source)
-			}
-		}
-	}
-	for _, rule := range s.policy.Rules {
-		if len(rule.Children) > 0 || rule.Cascade {
-			made.Rules = append(made.Rules, policy.Rule{
-				Name: rule.Name, Table: rule.Table, Action: policy.ActionDelete, Where: &policy.Fragment{SQL: "false"},
-				Children: rule.Children, Cascade: rule.Cascade, To: rule.To, Origin: rule.Origin, At: rule.At,
-			})
-		}
-	}
-	var chosen []*policy.Rule
-	working := s.working()
-	for _, each := range working {
-		chosen = append(chosen, made.Rule(each.source.Name))
-	}
-	now, err := plan.AsOf(ctx, s.pool, time.Time{})
-	if err != nil {
-		return err
-	}
-	planned, broken, err := plan.BuildEach(ctx, s.pool, made, chosen, now)
-	for _, each := range s.steps {
-		err = cmp.Or(err, broken[each.source.Name])
-	}
-	for i := 0; err == nil && i < len(working); i++ {
-		working[i].plan = planned[i]
-	}
-	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
@@ -33,13 +34,25 @@ type verdict struct {
 	names []string
 
 	// units are the rows to delete, with all that hangs on them.
-	units      []*branch
+	units []*branch
+	// kept are the redacted or retained rows that have children to delete.
+	kept       []*branch
 	redactions []redaction
 	// wanted rows are to be deleted. going has those of them that no hold or other row keeps.
 	wanted, going, retained rowSets
-	// matched has the places of the IDs that were found.
-	matched      format.RowSet
-	notes, waits []string
+	// staying rows are the people's, and are redacted or retained. deferred ones may be theirs, and are not to be touched yet.
+	staying, deferred rowSets
+	// needed rows are referred to by archived rows that stay.
+	needed []neededRows
+	// held are the people whose own live rows are under a hold, and matched and undecided those whose IDs were found.
+	held, matched, undecided format.RowSet
+	notes, waits             []string
+}
+
+type neededRows struct {
+	by   *link
+	slot int
+	rows format.RowSet
 }
 
 // branch is some rows of one table, and their children.
@@ -54,13 +67,21 @@ type branch struct {
 	below       []*branch
 }
 
-// judge finds the people's rows in a segment. The caller closes the verdict, also after an error.
-func (s *archiveView) judge(ctx context.Context, of *subject, segment *search.Segment) (*verdict, error) {
-	tables := len(segment.Tables)
-	v := &verdict{archiveView: s, subject: of, segment: segment, wanted: make(rowSets, tables), retained: make(rowSets, tables)}
+func (s *archiveView) newVerdict(of *subject, segment *search.Segment) *verdict {
+	v := &verdict{archiveView: s, subject: of, segment: segment}
+	for _, sets := range []*rowSets{&v.wanted, &v.going, &v.retained, &v.staying, &v.deferred} {
+		*sets = make(rowSets, len(segment.Tables))
+	}
 	for _, table := range segment.Tables {
 		v.names = append(v.names, table.String())
 	}
+	return v
+}
+
+// judge finds the people's rows in a segment. The caller closes the verdict, also after an error.
+func (s *archiveView) judge(ctx context.Context, of *subject, segment *search.Segment, held format.RowSet) (*verdict, error) {
+	v := s.newVerdict(of, segment)
+	v.held = held
 	for _, at := range of.places {
 		if err := v.findPeople(ctx, at); err != nil {
 			return v, err
@@ -71,19 +92,42 @@ func (s *archiveView) judge(ctx context.Context, of *subject, segment *search.Se
 			return v, err
 		}
 	}
-	if len(v.units)+len(v.redactions) == 0 {
-		return v, nil
+	borrowed, err := v.borrowedFields(ctx)
+	if err != nil || len(v.units)+len(v.redactions)+len(v.kept) == 0 && (borrowed == nil || v.retained.count() == 0) {
+		return v, err
 	}
-	var err error
 	if v.contents, err = s.Load(ctx, &search.Pick{Segment: segment}); err != nil {
 		return v, err
+	}
+	for _, parents := range v.kept {
+		if err := v.findBelow(ctx, parents); err != nil {
+			return v, err
+		}
+		v.units, parents.below = append(v.units, parents.below...), nil
 	}
 	for _, unit := range v.units {
 		unit.rows = unit.rows.Without(v.retained[unit.slot])
 	}
-	err = v.collectUnits(ctx)
+	if err := v.collectUnits(ctx); err != nil {
+		return v, err
+	}
 	v.wanted = v.going
-	return v, err
+	return v, v.findNeeded(ctx)
+}
+
+func (v *verdict) findNeeded(ctx context.Context) error {
+	for _, l := range v.subject.references {
+		matches, err := v.matchTables(ctx, v.segment.Manifest, l.parent)
+		for i := 0; err == nil && i < len(matches); i++ {
+			needed := neededRows{by: l, slot: matches[i].slot}
+			needed.rows, _, err = v.find(ctx, matches[i], &l.needed, nil)
+			v.needed = append(v.needed, needed)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (v *verdict) close() {
@@ -99,9 +143,24 @@ func (v *verdict) findPeople(ctx context.Context, at *place) error {
 	}
 	for _, f := range matches {
 		if at.Erase == policy.EraseRetain {
-			f.unsure = "" // to keep rows is never wrong
+			sure := f
+			if !v.subject.isOthersTenant(f) {
+				sure.unsure = "" // to keep rows is never wrong
+			}
+			rows, people, err := v.find(ctx, sure, &at.lookup, at.Where)
+			if err != nil {
+				return err
+			}
+			if rows.Count() == 0 {
+				continue
+			}
+			v.names[f.slot], v.matched = f.live.Display, v.matched.With(people)
+			v.retained.add(f.slot, rows)
+			if v.staying.add(f.slot, rows); at.children == nil {
+				continue
+			}
 		}
-		rows, err := v.find(ctx, f, &at.lookup)
+		rows, err := v.findTheirs(ctx, f, at)
 		if err != nil {
 			return err
 		}
@@ -109,16 +168,50 @@ func (v *verdict) findPeople(ctx context.Context, at *place) error {
 			continue
 		}
 		v.names[f.slot] = f.live.Display
-		switch at.Erase {
-		case policy.EraseDelete:
+		if at.deletes() {
 			v.units = append(v.units, &branch{tableMatch: f, rows: rows, links: at.children})
-		case policy.EraseRedact:
+			continue
+		}
+		if v.staying.add(f.slot, rows); at.Erase == policy.EraseRedact {
 			v.redactions = append(v.redactions, redaction{f, at, rows})
-		case policy.EraseRetain:
-			v.retained.add(f.slot, rows)
+		}
+		if at.children != nil {
+			v.kept = append(v.kept, &branch{tableMatch: f, rows: rows, links: at.children})
 		}
 	}
 	return nil
+}
+
+// findTheirs finds a place's rows by the IDs that were still the people's when the segment was read.
+func (v *verdict) findTheirs(ctx context.Context, f tableMatch, at *place) (format.RowSet, error) {
+	spent := v.subject.notes.spentIn(at, v.segment.ReadAt)
+	ids := &at.lookup
+	if aside := spent.With(v.held); aside.Count() > 0 {
+		ids = at.only(v.subject.everyone().Without(aside))
+	}
+	rows, people, err := v.find(ctx, f, ids, at.Where)
+	if v.matched = v.matched.With(people); err != nil || ids == &at.lookup {
+		return rows, err
+	}
+	held, people, err := v.find(ctx, f, at.only(v.held.Without(spent)), at.Where)
+	if err != nil {
+		return nil, err
+	}
+	if v.matched = v.matched.With(people); held.Count() > 0 && at.Erase != policy.EraseRetain {
+		v.names[f.slot] = f.live.Display
+		v.deferred.add(f.slot, held)
+		v.wait("a hold keeps a person's own row, and so their archived rows of %s", f.live)
+	}
+	later, people, err := v.find(ctx, f, at.only(spent), at.Where)
+	if err != nil || later.Count() == 0 {
+		return rows.Without(held), err
+	}
+	if n := v.subject.notes; n.again && at.Erase != policy.EraseRetain {
+		v.undecided = v.undecided.With(people.Within(n.spentBefore(n.AgainAfter.Add(time.Microsecond))))
+	}
+	// Rows that were still waiting in their table may have been archived since.
+	waited, _, err := v.find(ctx, f, at.chosen.with(v.subject.ring.of(waitingKeys+at.name)), nil)
+	return rows.With(later.Within(waited)).Without(held), err
 }
 
 // findChildren looks for rows whose parents were erased elsewhere.
@@ -128,26 +221,55 @@ func (v *verdict) findChildren(ctx context.Context, l *link) error {
 		return err
 	}
 	for _, f := range matches {
-		rows, err := v.find(ctx, f, &l.lookup)
-		if err == nil {
-			rows, err = v.narrow(ctx, f, l, rows)
-		}
+		rows, _, err := v.find(ctx, f, v.subject.keysAsOf(l, v.segment.ReadAt), l.Where)
 		if err != nil {
 			return err
 		}
-		if rows.Count() > 0 {
+		disputed, _, err := v.find(ctx, f, &l.disputed, l.Where)
+		if err != nil {
+			return err
+		}
+		if disputed.Count() > 0 && l.unlinks == nil {
+			v.deferred.add(f.slot, disputed)
+			v.wait("archived %s: they stay until their segment expires", l.whyDisputed())
+		}
+		switch {
+		case rows.Count() == 0:
+		case l.unlinks != nil:
+			v.redactions = append(v.redactions, redaction{f, l.unlinking(), rows})
+		default:
 			v.units = append(v.units, &branch{tableMatch: f, rows: rows, links: l.children})
 		}
 	}
 	return nil
 }
 
+// keysAsOf leaves out the keys that are IDs, and that were spent by some moment.
+func (s *subject) keysAsOf(l *link, moment time.Time) *lookup {
+	spent := s.notes.spentIn(l.of, moment)
+	if !l.hasID() || spent.Count() == 0 {
+		return &l.lookup
+	}
+	ids := newKeyring()
+	ids.add(parentKeys{"": l.of.only(spent).values})
+	return l.with(slices.DeleteFunc(slices.Clone(l.values), func(key []string) bool { return ids.has("", key...) }))
+}
+
+// unlinking is the redaction that does to archived rows what the foreign key does to live ones.
+func (l *link) unlinking() *place {
+	at := &place{Appearance: &policy.Appearance{Erase: policy.EraseRedact}, unlinks: true}
+	for _, column := range l.unlinks {
+		at.Set = append(at.Set, policy.Assignment{Column: policy.ColumnName{Name: column}})
+	}
+	return at
+}
+
 // orphanTables returns the link's table if a segment may have its rows without their parents. Where the segment has the
 // parents too, the children are found through those and not by key, since another parent may have had the same key.
 func (s *archiveView) orphanTables(ctx context.Context, m *format.Manifest, l *link) ([]tableMatch, error) {
 	matches, err := s.matchTables(ctx, m, l.table)
-	if err != nil {
-		return nil, err
+	if err != nil || l.unlinks != nil {
+		return matches, err
 	}
 	parents, err := s.matchTables(ctx, m, l.parent)
 	return slices.DeleteFunc(matches, func(child tableMatch) bool {
@@ -187,6 +309,15 @@ func (v *verdict) collectUnits(ctx context.Context) error {
 
 func (v *verdict) collectBranch(ctx context.Context, b *branch) error {
 	v.going.add(b.slot, b.rows)
+	err := v.findBelow(ctx, b)
+	for i := 0; err == nil && i < len(b.below); i++ {
+		err = v.collectBranch(ctx, b.below[i])
+	}
+	return err
+}
+
+// findBelow finds the children that a branch's rows have in the segment.
+func (v *verdict) findBelow(ctx context.Context, b *branch) error {
 	v.names[b.slot], b.below = b.live.Display, nil
 	for _, l := range b.links {
 		matches, err := v.matchTables(ctx, v.segment.Manifest, l.table)
@@ -195,22 +326,18 @@ func (v *verdict) collectBranch(ctx context.Context, b *branch) error {
 		}
 		for _, f := range matches {
 			i := slices.IndexFunc(v.segment.Joins, func(join format.Join) bool { return l.is(v.segment.Manifest, join, b.tableMatch, f) })
-			if i < 0 || f.unsure != "" {
+			if i < 0 || f.unsure != "" || l.unlinks != nil {
 				continue
 			}
 			child := &branch{tableMatch: f, links: l.children, join: v.segment.Joins[i]}
-			if child.rows, err = v.contents.ChildrenOf(ctx, child.join, b.rows); err != nil {
+			joined, err := v.contents.ChildrenOf(ctx, child.join, b.rows)
+			if err != nil {
 				return err
 			}
-			joined := child.rows
-			if child.rows, err = v.narrow(ctx, f, l, joined); err != nil {
+			if child.rows, err = v.narrow(ctx, f, l.Where, l.columns, joined); err != nil {
 				return err
 			}
-			child.filteredOut = joined.Without(child.rows)
-			if err := v.collectBranch(ctx, child); err != nil {
-				return err
-			}
-			b.below = append(b.below, child)
+			child.filteredOut, b.below = joined.Without(child.rows), append(b.below, child)
 		}
 	}
 	return nil
@@ -220,34 +347,4 @@ func (v *verdict) wait(text string, args ...any) {
 	if text = fmt.Sprintf(text, args...); !slices.Contains(v.waits, text) {
 		v.waits = append(v.waits, text)
 	}
-}
-
-// parentKeys reads the keys by which other rows may hang on those that go.
-func (v *verdict) parentKeys(ctx context.Context, branches []*branch, keys parentKeys) error {
-	for _, b := range branches {
-		for _, l := range b.links {
-			_, places := b.placesOf(l.parentColumns)
-			if len(places) < len(l.parentColumns) {
-				continue
-			}
-			err := v.contents.Scan(ctx, b.slot, places, b.rows, func(_ int, texts [][]byte) error {
-				var key []string
-				for _, text := range texts {
-					if text == nil {
-						return nil
-					}
-					key = append(key, string(text))
-				}
-				keys[l.keyName()] = append(keys[l.keyName()], key)
-				return nil
-			})
-			if err != nil {
-				return err
-			}
-		}
-		if err := v.parentKeys(ctx, b.below, keys); err != nil {
-			return err
-		}
-	}
-	return nil
 }

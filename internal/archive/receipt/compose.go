@@ -41,7 +41,7 @@ func (w *writer) compose(ctx context.Context, events []ledger.Event) (r *Receipt
 		err = w.addRestore(ctx, r, last.Detail)
 	case ledger.EventHold, ledger.EventRelease:
 		h := last.Detail.Hold
-		r.Hold = &Hold{h.Name, h.Table, h.Where, h.Reason, h.Until, h.PlacedBy, h.PlacedAt.UTC()}
+		r.Hold = &Hold{Name: h.Name, Table: h.Table, Until: h.Until, PlacedBy: h.PlacedBy, PlacedAt: h.PlacedAt.UTC()}
 	case ledger.EventApproval:
 		r.Approvals = last.Detail.Approvals
 	case ledger.EventErasure:

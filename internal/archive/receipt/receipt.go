@@ -64,8 +64,9 @@ type Rule struct {
 
 // Hold is a hold that was placed or released.
 type Hold struct {
-	Name     string     `json:"name"`
-	Table    string     `json:"table"`
+	Name  string `json:"name"`
+	Table string `json:"table"`
+	// Where and Reason can name a person, and are only in the receipts of earlier releases.
 	Where    string     `json:"where,omitempty"`
 	Reason   string     `json:"reason,omitempty"`
 	Until    *time.Time `json:"until,omitempty"`

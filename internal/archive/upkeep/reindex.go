@@ -34,6 +34,11 @@ func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, er
 	if done.NewOwner, err = r.Writer.TakeOwnership(ctx, takeOver); err != nil {
 		return done, err
 	}
+	if takeOver {
+		if err := r.book.ErasureBook.DoubtErasedTables(ctx); err != nil {
+			return done, err
+		}
+	}
 	if done.Erasures, err = r.Writer.AdoptErasures(ctx, done.NewOwner); err != nil {
 		return done, err
 	}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -33,6 +34,13 @@ type Erasure struct {
 	CleanBefore, CrossedAt time.Time
 	// ArchiveOnly means that it was finished, and then older segments turned up.
 	ArchiveOnly bool
+	// AgainAfter, if set, is when the request was last known to be done in the tables, which may since have come back from a backup.
+	AgainAfter  *time.Time
+	WasFinished bool
+	// Dismissed has the places, from 1, of the IDs that someone has said are other people's now.
+	Dismissed []int
+	// Notes are encrypted.
+	Notes []byte
 	// Resting means that scheduled runs leave it alone for now.
 	Resting bool
 	// Age is the time from the request until it was finished, or until now, by the database's clock.
@@ -48,6 +56,7 @@ type Erasure struct {
 }
 
 const erasureColumns = `token::text, subject, people, ids, parent_keys, key, requested_by, requested_at, finished_at, id, clean_before, crossed_at, archive_only,
+	again_after, was_finished, dismissed, notes,
 	coalesce(rests_until > now(), false), coalesce(finished_at, now()) - requested_at, matched, report,
 	EXISTS (` + erasureAtWork + ` AND run.token = erasure.token::text)`
 
@@ -58,7 +67,7 @@ func scanErasure(row pgx.CollectableRow) (e Erasure, err error) {
 	var leased bool
 	r := &e.Report
 	err = row.Scan(&e.Token, &e.Subject, &e.People, &e.IDs, &e.ParentKeys, &e.Key, &e.RequestedBy, &e.RequestedAt, &e.FinishedAt,
-		&e.ID, &e.CleanBefore, &e.CrossedAt, &e.ArchiveOnly, &e.Resting, &e.Age, &e.Matched, r, &leased)
+		&e.ID, &e.CleanBefore, &e.CrossedAt, &e.ArchiveOnly, &e.AgainAfter, &e.WasFinished, &e.Dismissed, &e.Notes, &e.Resting, &e.Age, &e.Matched, r, &leased)
 	r.Erasure, r.Subject, r.IDs, r.Tables = e.ID, e.Subject, e.People, append([]job.ErasedTable{}, r.Tables...)
 	switch {
 	case e.FinishedAt != nil:
@@ -117,19 +126,28 @@ func restartRestores(ctx context.Context, tx pgx.Tx) error {
 	return fenceJobs(ctx, tx, `kind = $1`, RestoreKind.Name)
 }
 
-// AddErasure records a request as open, unless the ledger has it. With archiveIsClean, only the
+// AddErasure records a new request.
+func (l ErasureBook) AddErasure(ctx context.Context, r ErasureRecord) error {
+	return l.write(ctx, func(tx pgx.Tx) error { return addErasure(ctx, tx, r, nil, false) })
+}
+
+// AdoptErasure opens a request that the archive lists, unless the ledger has it. With archiveIsClean, only the
 // segments that are read from now on can have the people.
-func (l ErasureBook) AddErasure(ctx context.Context, r ErasureRecord, archiveIsClean bool) error {
+func (l ErasureBook) AdoptErasure(ctx context.Context, r ErasureRecord, archiveIsClean bool) error {
 	return l.write(ctx, func(tx pgx.Tx) error {
-		if err := restartRestores(ctx, tx); err != nil {
-			return err
-		}
-		_, err := tx.Exec(ctx, `
-		INSERT INTO ebb.erasure (token, subject, people, ids, parent_keys, key, requested_by, requested_at, clean_before)
-		VALUES ($1, $2, $3, $4, coalesce($5::bytea[], '{}'), $6, $7, $8, CASE WHEN $9 THEN now() ELSE 'epoch' END) ON CONFLICT (token) DO NOTHING`,
-			r.Token, r.Subject, r.People, r.IDs, r.ParentKeys, r.Key, r.RequestedBy, r.RequestedAt, archiveIsClean)
-		return err
+		return addErasure(ctx, tx, r, cmp.Or(r.FinishedAt, &r.RequestedAt), archiveIsClean)
 	})
+}
+
+func addErasure(ctx context.Context, tx pgx.Tx, r ErasureRecord, againAfter *time.Time, archiveIsClean bool) error {
+	if err := restartRestores(ctx, tx); err != nil {
+		return err
+	}
+	_, err := tx.Exec(ctx, `
+		INSERT INTO ebb.erasure (token, subject, people, ids, parent_keys, key, requested_by, requested_at, clean_before, again_after, was_finished)
+		VALUES ($1, $2, $3, $4, coalesce($5::bytea[], '{}'), $6, $7, $8, CASE WHEN $9 THEN now() ELSE 'epoch' END, $10, $11) ON CONFLICT (token) DO NOTHING`,
+		r.Token, r.Subject, r.People, r.IDs, r.ParentKeys, r.Key, r.RequestedBy, r.RequestedAt, archiveIsClean, againAfter, r.FinishedAt != nil)
+	return err
 }
 
 // reopenErasures has some requests look through the whole archive again, and shuts out the attempts at them.

@@ -29,8 +29,8 @@ func (l ErasureBook) EnterErasure(ctx context.Context, token string, lane *Lane)
 type ErasureProgress struct {
 	Tables   []job.ErasedTable
 	Segments int
-	// Matched is a bitmap of IDs, and ParentKeys are encrypted. Both may be nil.
-	Matched, ParentKeys []byte
+	// Matched is a bitmap of IDs. ParentKeys are added, and Notes replace the request's. Each may be nil.
+	Matched, ParentKeys, Notes []byte
 	// Fence, if set, passes the fence with the batch's counts.
 	Fence func(pgx.Tx) error
 }
@@ -58,15 +58,20 @@ func (e Erasure) change(ctx context.Context, tx pgx.Tx, more ErasureProgress, ed
 		matched[i] |= octet
 	}
 	_, err = tx.Exec(ctx, `
-		UPDATE ebb.erasure SET report = $2, matched = coalesce($3::bytea, ''),
+		UPDATE ebb.erasure SET report = $2, matched = coalesce($3::bytea, ''), notes = coalesce($5, notes),
 			parent_keys = CASE WHEN $4::bytea IS NULL THEN parent_keys ELSE array_append(parent_keys, $4) END
-		WHERE id = $1`, e.ID, report, matched, more.ParentKeys)
+		WHERE id = $1`, e.ID, report, matched, more.ParentKeys, more.Notes)
 	return err
 }
 
 // Record passes the fence, and adds the progress in the transaction that made it.
 func (e Erasure) Record(ctx context.Context, tx pgx.Tx, more ErasureProgress) error {
 	return e.change(ctx, tx, more, func(*job.ErasureReport) {})
+}
+
+// RecordErasure is Record in a transaction of its own.
+func (l ErasureBook) RecordErasure(ctx context.Context, e Erasure, more ErasureProgress) error {
+	return l.write(ctx, func(tx pgx.Tx) error { return e.Record(ctx, tx, more) })
 }
 
 // CrossErasure records that the work on the live tables has ended. No segment that was read before is stored from now on.
@@ -90,6 +95,7 @@ func (l ErasureBook) EndErasure(ctx context.Context, e Erasure, outcome job.Eras
 		err := e.change(ctx, tx, ErasureProgress{Tables: outcome.Tables, Matched: matched}, func(report *job.ErasureReport) {
 			before = report.Status
 			report.Status, report.Waits, report.Notes, report.Unmatched = outcome.Status, outcome.Waits, outcome.Notes, outcome.Unmatched
+			report.Undecided = outcome.Undecided
 			for i := range report.Tables {
 				t := &report.Tables[i]
 				t.Live.Deferred, t.Archived.Deferred, t.Archived.Retained = 0, 0, 0
@@ -102,7 +108,7 @@ func (l ErasureBook) EndErasure(ctx context.Context, e Erasure, outcome job.Eras
 			return err
 		}
 		_, err = tx.Exec(ctx, `
-			UPDATE ebb.erasure SET finished_at = CASE WHEN $2::text = 'completed' THEN now() END,
+			UPDATE ebb.erasure SET finished_at = CASE WHEN $2::text = 'completed' THEN now() END, again_after = CASE WHEN $2::text <> 'completed' THEN again_after END,
 				rests_until = CASE WHEN $2::text = 'unfinished' THEN now() + interval '1 hour' END
 			WHERE id = $1`, e.ID, outcome.Status)
 		// One that waits is tried again and again, and gets no receipt for each try.

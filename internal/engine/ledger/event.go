@@ -108,13 +108,13 @@ func (l ReceiptBook) AddEvent(ctx context.Context, e Event) error {
 	return l.write(ctx, func(tx pgx.Tx) error { return addEvent(ctx, tx, e) })
 }
 
-// addHoldEvent records that a hold was placed or released in this transaction.
+// addHoldEvent records that a hold was placed or released in this transaction. Its condition and reason may name a person, and stay out.
 func addHoldEvent(ctx context.Context, tx pgx.Tx, kind EventKind, id int64) error {
 	_, err := tx.Exec(ctx, `
 		INSERT INTO ebb.event (kind, caused_by, detail)
 		SELECT $1, coalesce(released_by, placed_by), jsonb_build_object('hold', jsonb_build_object(
-			'name', name, 'table', format('%I.%I', table_schema, table_name), 'where', CASE WHEN restore IS NULL THEN condition END,
-			'reason', CASE WHEN restore IS NULL THEN reason END, 'until', until, 'placed_by', placed_by, 'placed_at', placed_at, 'restore', restore))
+			'name', name, 'table', format('%I.%I', table_schema, table_name),
+			'until', until, 'placed_by', placed_by, 'placed_at', placed_at, 'restore', restore))
 		FROM ebb.hold WHERE id = $2`, kind, id)
 	return err
 }

@@ -64,12 +64,18 @@ func HasMoved(ctx context.Context, db postgres.Querier, table *catalog.Table, sc
 	if table.Schema == schema {
 		return false, nil
 	}
-	err = db.QueryRow(ctx, `
-		SELECT EXISTS (SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-			WHERE nspname = 'ebb' AND relname = 'move' AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'))`).Scan(&moved)
+	moved, err = mayRead(ctx, db, "move")
 	if moved {
 		err = db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM ebb.move WHERE target_schema = $1 AND (source = $2::oid OR (source_schema, source_name) = ($3, $4)))`,
 			schema, table.OID, table.Schema, table.Name).Scan(&moved)
 	}
 	return moved, err
+}
+
+// mayRead reports whether the ledger has a table, and this role may read it.
+func mayRead(ctx context.Context, db postgres.Querier, table string) (may bool, err error) {
+	err = db.QueryRow(ctx, `
+		SELECT EXISTS (SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+			WHERE nspname = 'ebb' AND relname = $1 AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'))`, table).Scan(&may)
+	return may, err
 }

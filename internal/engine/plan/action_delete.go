@@ -38,16 +38,17 @@ func (deleting) writes(r *Rule) (writes []Write) {
 	if r.DropPartitions {
 		writes = append(writes, Write{Effect: Hides, Table: r.Table()})
 	}
-	if r.TombstoneTable != nil {
-		writes = append(writes, Write{Effect: Adds, Table: r.TombstoneTable})
+	for _, t := range r.Tombstones {
+		writes = append(writes, Write{Effect: Adds, Table: t.Into})
 	}
 	return writes
 }
 
 func (deleting) copies(r *Rule) (copies []columnCopy) {
-	for i := 0; r.Tombstone != nil && i < len(r.Tombstone.Columns); i++ {
-		pair := r.Tombstone.Columns[i]
-		copies = append(copies, columnCopy{r.Table(), []string{pair.Source.Name}, r.TombstoneTable, pair.Own.Name})
+	for _, t := range r.Tombstones {
+		for _, pair := range t.Columns {
+			copies = append(copies, columnCopy{t.Of, []string{pair.Source.Name}, t.Into, pair.Own.Name})
+		}
 	}
 	return copies
 }
@@ -98,7 +99,7 @@ func (deleting) remove(ctx context.Context, tx pgx.Tx, q *Query, scope Scope, ho
 		case kindMeant:
 			meant[row.slot] = row.count
 		case kindTombstones:
-			done.Tombstones = row.count
+			done.Tombstones += row.count
 		case kindUnlinked:
 			done.Unlinked = row.count
 		case kindProof:

@@ -109,7 +109,7 @@ func (b *binder) bindUnit(ctx context.Context, rule *Rule) (err error) {
 	if err := b.bindChildren(ctx, rule, rule.Root, rule.Children); err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context, *Rule) error{b.bindCascade, b.bindUnlinks, b.bindTombstone} {
+	for _, step := range []func(context.Context, *Rule) error{b.bindCascade, b.bindUnlinks, b.bindTombstones} {
 		if err := step(ctx, rule); err != nil {
 			return err
 		}
@@ -170,12 +170,12 @@ func (b *binder) bindChildren(ctx context.Context, rule *Rule, parent *Node, chi
 				return child.Table.At.Errorf("%s and %s share rows: name the same one of the two throughout the rule", table, other)
 			}
 		}
-		join, err := findLink(child, table, parent.Table)
+		join, err := FindLink(child, table, parent.Table)
 		if err != nil {
 			return err
 		}
 		node := rule.addNode(table, parent, join)
-		node.omit, node.filter = child.Omit, child.Where
+		node.omit, node.filter, node.tombstone = child.Omit, child.Where, child.Tombstone
 		if err := b.bindChildren(ctx, rule, node, child.Children); err != nil {
 			return err
 		}
@@ -183,7 +183,8 @@ func (b *binder) bindChildren(ctx context.Context, rule *Rule, parent *Node, chi
 	return nil
 }
 
-func findLink(child policy.Child, table, parent *catalog.Table) (catalog.Link, error) {
+// FindLink joins a child to its parent, by its join or else by the only foreign key.
+func FindLink(child policy.Child, table, parent *catalog.Table) (catalog.Link, error) {
 	var keys []catalog.Link
 	for _, key := range parent.Inbound {
 		if candidate := key.Link(); table.Overlaps(key.From) && !slices.ContainsFunc(keys, candidate.Equals) {
@@ -210,21 +211,6 @@ func findLink(child policy.Child, table, parent *catalog.Table) (catalog.Link, e
 	return join, checkPairs(child.Join, table, parent)
 }
 
-func (b *binder) bindTombstone(ctx context.Context, rule *Rule) (err error) {
-	if rule.Tombstone == nil {
-		return nil
-	}
-	if rule.TombstoneTable, err = b.table(ctx, rule.Tombstone.Table); err != nil {
-		return err
-	}
-	for _, table := range rule.Tables {
-		if table.Overlaps(rule.TombstoneTable.OID) {
-			return rule.Tombstone.Table.At.Errorf("the rule removes rows from %s: put its tombstones in another table", table)
-		}
-	}
-	return checkPairs(rule.Tombstone.Columns, rule.TombstoneTable, rule.Table())
-}
-
 func (b *binder) checkFragments(ctx context.Context, rule *Rule) error {
 	for _, field := range rule.Search {
 		if _, err := resolve.TypeOf(ctx, b.tx, rule.Table(), "search field "+field.Name, field.Value); err != nil {
@@ -236,8 +222,11 @@ func (b *binder) checkFragments(ctx context.Context, rule *Rule) error {
 			return err
 		}
 	}
-	if rule.Tombstone != nil && rule.Tombstone.Where != nil {
-		if err := resolve.CheckCondition(ctx, b.tx, rule.Table(), "the tombstone's where", *rule.Tombstone.Where); err != nil {
+	for _, t := range rule.Tombstones {
+		if t.Where == nil {
+			continue
+		}
+		if err := resolve.CheckCondition(ctx, b.tx, t.Of, "the tombstone's where", *t.Where); err != nil {
 			return err
 		}
 	}

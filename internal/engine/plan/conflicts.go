@@ -19,7 +19,8 @@ import (
 
 // reconcile settles what one rule may do beside the others. A mistake in the policy goes into the rule's conflict.
 func (b *binder) reconcile(ctx context.Context, rule *Rule) error {
-	if !rule.Does(Changes, nil) && !rule.Does(Hides, nil) {
+	// An erasure chooses the rows of all its entries before it changes any.
+	if b.policy.Erases || !rule.Does(Changes, nil) && !rule.Does(Hides, nil) {
 		return nil
 	}
 	readings, err := b.allReadings(ctx)

@@ -49,6 +49,9 @@ type Ahead struct {
 	Remains func(row string, table *catalog.Table) string
 	// Redactions will have changed all their rows.
 	Redactions []*Rule
+	// Refers, if set, is the condition that a row still refers to another by some of its columns. Ties then count as
+	// references, so Remains must know which of the rule's own rows go.
+	Refers func(row string, table *catalog.Table, columns []string) string
 }
 
 func (a Ahead) remains(row string, table *catalog.Table) string {
@@ -56,6 +59,21 @@ func (a Ahead) remains(row string, table *catalog.Table) string {
 		return ""
 	}
 	return a.Remains(row, table)
+}
+
+func (a Ahead) relativesOf(node *Node) []relative {
+	if a.Refers == nil {
+		return node.outsiders
+	}
+	return slices.Concat(node.outsiders, node.insiders)
+}
+
+func (a Ahead) refers(row string, other relative) string {
+	if a.Refers == nil || other.isParent {
+		return ""
+	}
+	columns, _ := other.link.Columns()
+	return a.Refers(row, other.table, columns)
 }
 
 // Under returns the rule's SQL under these holds. Under a broken one, nothing is due.
@@ -84,8 +102,8 @@ func (r *Rule) UnderAhead(holds []ledger.HoldCondition, ahead Ahead) *Query {
 			guard := other.protection(row, node.Table, other.keepsAllFrom(r))
 			q.protected = append(q.protected, r.inUnit(node, cond.And(guard, ahead.remains(row, node.Table))))
 		}
-		for _, other := range node.outsiders {
-			where := cond.And(other.on("ebb_other", node, row), ahead.remains("ebb_other", other.table))
+		for _, other := range ahead.relativesOf(node) {
+			where := cond.And(other.on("ebb_other", node, row), ahead.remains("ebb_other", other.table), ahead.refers("ebb_other", other))
 			related := cond.Exists(other.table.SQL()+" AS ebb_other", where, other.indexed())
 			q.Referenced = append(q.Referenced, Reference{r.keeper(node, other, false), r.inUnit(node, related)})
 		}

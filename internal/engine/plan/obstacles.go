@@ -29,9 +29,11 @@ func (q *Query) Notes() []string {
 }
 
 // Cautions name what the rule leaves alone although it can run, each with its remedy.
-func (r *Rule) Cautions() []string {
-	cautions := slices.Clone(r.cautions)
-	for _, table := range r.Tables {
+func (r *Rule) Cautions() []string { return slices.Concat(r.cautions, r.Detaching()) }
+
+// Detaching tells of the partitions whose rows are in none of the unit's tables for now.
+func (u *Unit) Detaching() (cautions []string) {
+	for _, table := range u.Tables {
 		for _, pending := range table.Detaching {
 			cautions = append(cautions, fmt.Sprintf("partition %s is half detached, and its rows stay unless ebb itself began that: "+
 				"run ALTER TABLE %s DETACH PARTITION %[1]s FINALIZE, and then drop it or attach it again", pending.Partition, pending.Parent))

@@ -27,3 +27,14 @@ func (q *Query) CountHeld(ctx context.Context, tx pgx.Tx, scope Scope) (int64, e
 	}
 	return Count(ctx, tx, scope, cond.And(q.Candidates(scope), "("+cond.AnyOf(q.held)+")"))
 }
+
+// ChildrenInPolicy has a node for each way in which some rule of the policy makes a table's rows children.
+func (r *Rule) ChildrenInPolicy() (nodes []*Node) {
+	for _, e := range r.edges {
+		nodes = append(nodes, e.node)
+	}
+	return nodes
+}
+
+// Unlinked lists the nodes below this one whose rows stay, and lose their reference.
+func (n *Node) Unlinked() []*Node { return n.unlinked }

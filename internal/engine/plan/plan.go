@@ -31,9 +31,9 @@ type Rule struct {
 	AsOf       time.Time
 	// Cutoff is the moment before which a row is old. With a period for each row, it is the latest such moment.
 	Cutoff time.Time
-	// TombstoneTable is nil in a rule without tombstones.
-	TombstoneTable *catalog.Table
-	action         action
+	// Tombstones has the rule's own first, and then its children's.
+	Tombstones []Tombstone
+	action     action
 	// Targets has, in a move rule, one for each of Tables.
 	Targets move.Targets
 	// Writes says what the rule's action does to tables.
@@ -60,7 +60,7 @@ type Rule struct {
 	omittedUnasked []string
 	// above are the tables outside its units whose held rows would keep one.
 	above []*catalog.Table
-	// stakes and edges are set in a rule that fires triggers.
+	// stakes are set in a rule that fires triggers.
 	stakes []Stake
 	edges  []edge
 	// position is the rule's place in the file.

@@ -9,6 +9,7 @@ import (
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/reads"
 	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 // This file lists what the rules and the subjects of a policy read, and what for.
@@ -68,6 +69,9 @@ func (b *binder) analyse(ctx context.Context, rule *Rule) (err error) {
 	}
 	for _, node := range rule.Nodes {
 		add(node.Table, node.filter)
+	}
+	for _, t := range rule.Tombstones {
+		add(t.Of, t.Where)
 	}
 	for _, read := range rule.reads {
 		for _, oid := range read.Relations {
@@ -242,6 +246,7 @@ func (b *binder) findIfAny(ctx context.Context, name policy.TableName, rule *pol
 
 // subjectsReadings passes over the tables that are not there, which the check of the subject itself reports.
 func (b *binder) subjectsReadings(ctx context.Context, subject *policy.Subject) (found []reading, err error) {
+	subject = subject.ForSchemas([]string{postgres.TenantOf(ctx).Schema})
 	for i := range subject.Appearances {
 		entry := &subject.Appearances[i]
 		table, err := b.findIfAny(ctx, entry.Table, nil)
@@ -256,6 +261,9 @@ func (b *binder) subjectsReadings(ctx context.Context, subject *policy.Subject) 
 			read.Own = []string{entry.ByColumn.Name}
 		} else if read, err = b.analyzer.Of(ctx, table, table.Name, entry.ByExpression.SQL); err != nil {
 			return nil, err
+		}
+		if entry.Where != nil {
+			read.Own = append(slices.Clip(read.Own), reads.Mentioned(table.ColumnNames(), table.Name, entry.Where.SQL)...)
 		}
 		children, err := b.childrensReadings(ctx, x, table, entry.Children)
 		if err != nil {
@@ -275,7 +283,7 @@ func (b *binder) childrensReadings(ctx context.Context, x reading, parent *catal
 		if table == nil {
 			continue
 		}
-		join, _ := findLink(child, table, parent)
+		join, _ := FindLink(child, table, parent)
 		own, parents := join.Columns()
 		if child.Where != nil {
 			own = append(own, reads.Mentioned(table.ColumnNames(), table.Name, child.Where.SQL)...)

@@ -69,7 +69,11 @@ func (b *binder) relate(ctx context.Context, rule *Rule, all []*Rule) error {
 			rule.findProtectors(node, all)
 		}
 		rule.findPreservedParents(node, all)
+		if b.policy.Erases {
+			b.findUnlistedChildren(rule, node)
+		}
 	}
+	rule.edges = b.edges
 	rule.above = rule.tablesAbove()
 	return nil
 }
@@ -93,6 +97,29 @@ func (b *binder) findReferrers(ctx context.Context, rule *Rule, node *Node) erro
 		}
 	}
 	return nil
+}
+
+// findUnlistedChildren keeps an erasure from a row that has children which only a rule names. With no foreign key
+// they would be left behind, and nothing would tell whose they are.
+func (b *binder) findUnlistedChildren(rule *Rule, node *Node) {
+	for _, e := range b.edges {
+		child := e.node.Table
+		related := func(other *Node) bool { return other.Table.Overlaps(child.OID) }
+		known := func(other relative) bool {
+			return !other.isParent && other.table.Overlaps(child.OID) && other.link.Equals(e.node.link)
+		}
+		if !e.node.Parent.Table.Overlaps(node.Table.OID) || slices.ContainsFunc(slices.Concat(node.Children, node.unlinked), related) ||
+			slices.ContainsFunc(slices.Concat(node.outsiders, node.insiders), known) ||
+			slices.ContainsFunc(b.rules, func(entry *Rule) bool { return !entry.Bystander && related(entry.Root) }) {
+			continue
+		}
+		unlisted := relative{table: child, link: e.node.link, target: e.node.Parent.Table.OID, child: e.node}
+		if OverlapsAny(rule.Tables, child.OID) {
+			node.insiders = append(node.insiders, unlisted)
+		} else {
+			node.outsiders = append(node.outsiders, unlisted)
+		}
+	}
 }
 
 // takes reports whether all the rows of a table that a link joins to the node are among its children.

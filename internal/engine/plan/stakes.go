@@ -46,7 +46,6 @@ func (b *binder) findStakes(ctx context.Context, rule *Rule) error {
 	if !counts {
 		rule.obstacle("triggers run in the rule's transactions, and with track_counts off ebb cannot see what they change: turn track_counts on")
 	}
-	rule.edges = b.edges
 	for slot, table := range rule.Tables {
 		if rule.Action.Preserves() || rule.KeepsUndo() {
 			rule.stakes = append(rule.stakes, Stake{Table: table, Stay: true, Copied: true, Why: fmt.Sprintf("that this rule is to %s", rule.copyVerb())})

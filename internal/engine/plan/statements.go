@@ -154,9 +154,9 @@ func (q *Query) Delete(scope Scope, digest Digest, order Order) Statement {
 			results = append(results, fmt.Sprintf("SELECT %d, %d, 1::bigint, ebb_leaf, ebb_place, ebb_digest FROM %s", kindProof, node.Slot, gone))
 		}
 	}
-	if q.Tombstone != nil {
-		steps = append(steps, q.tombstoneStep())
-		results = append(results, countRow(kindTombstones, 0, "(SELECT count(*) FROM ebb_tombstones)"))
+	for _, t := range q.Tombstones {
+		steps = append(steps, q.tombstoneStep(t))
+		results = append(results, countRow(kindTombstones, 0, "(SELECT count(*) FROM ebb_tombstones"+t.suffix+")"))
 	}
 	for slot := range q.Targets {
 		steps = append(steps, q.moveStep(slot))
@@ -166,7 +166,7 @@ func (q *Query) Delete(scope Scope, digest Digest, order Order) Statement {
 }
 
 // writesRows reports whether the statement that removes rows also inserts some.
-func (r *Rule) writesRows() bool { return r.Tombstone != nil || r.Targets != nil }
+func (r *Rule) writesRows() bool { return r.Tombstones != nil || r.Targets != nil }
 
 // selectGone selects a list from the rows that Delete removed from the table with this slot.
 func (u *Unit) selectGone(slot int, list, rest string) string {
@@ -181,34 +181,6 @@ func (u *Unit) selectGone(slot int, list, rest string) string {
 
 func countRow(kind, slot int, count string) string {
 	return fmt.Sprintf("SELECT %d, %d, %s, NULL::oid, NULL::tid, NULL::bytea", kind, slot, count)
-}
-
-// tombstoneSources adds the columns that tombstones copy to a RETURNING list of the rule's own table.
-func (r *Rule) tombstoneSources(node *Node) string {
-	var list string
-	if r.Tombstone != nil && node.Slot == 0 {
-		for i, pair := range r.Tombstone.Columns {
-			list += fmt.Sprintf(", %s.%s AS ebb_source_%d", r.AliasOf(node), postgres.Ident(pair.Source.Name), i)
-		}
-		if where := r.Tombstone.Where; where != nil {
-			list += ", " + r.about(r.AliasOf(node), node.Table, where.SQL) + " AS ebb_leaves_one"
-		}
-	}
-	return list
-}
-
-// tombstoneStep leaves a tombstone that is already there alone: failing would stall the rule for good.
-func (r *Rule) tombstoneStep() string {
-	var targets, sources []string
-	for i, pair := range r.Tombstone.Columns {
-		targets, sources = append(targets, pair.Own.Name), append(sources, fmt.Sprintf("ebb_source_%d", i))
-	}
-	var where string
-	if r.Tombstone.Where != nil {
-		where = " WHERE ebb_leaves_one"
-	}
-	return fmt.Sprintf("ebb_tombstones AS (INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE %s ON CONFLICT DO NOTHING RETURNING 1)",
-		r.TombstoneTable.SQL(), postgres.Idents("", targets), r.selectGone(0, strings.Join(sources, ", "), where))
 }
 
 // Present selects the rows that are still at the places of a scope from AtRows.

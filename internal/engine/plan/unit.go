@@ -40,7 +40,8 @@ type Node struct {
 	unlinked []*Node
 	stays    bool
 	// unlinks are the columns that change in the rows of such a node.
-	unlinks []string
+	unlinks   []string
+	tombstone *policy.Tombstone
 	// omit lists the columns that the policy leaves out of the archive here.
 	omit []policy.ColumnName
 	// protectors are the other rules that can keep a row of this node, and with it the unit.

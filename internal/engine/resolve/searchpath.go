@@ -38,8 +38,8 @@ func (n *bareNames) addRule(rule *policy.Rule) {
 	for _, table := range slices.Concat(rule.NamedTables(), rule.Unlink) {
 		n.addTable(table)
 	}
-	if rule.Tombstone != nil {
-		n.addTable(rule.Tombstone.Table)
+	for _, tombstone := range rule.Tombstones() {
+		n.addTable(tombstone.Table)
 	}
 	for _, fragment := range rule.AllSQL() {
 		n.addSQL(fragment.SQL)
@@ -75,8 +75,10 @@ func CheckNames(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, other
 		names.addRule(&p.Rules[i])
 	}
 	for _, subject := range p.Subjects {
-		for _, at := range subject.Appearances {
-			names.addRule(&policy.Rule{Table: at.Table, Children: at.Children, Where: at.ByExpression, Set: at.Set, Done: at.Done})
+		for _, at := range subject.ForSchemas(nil).Appearances {
+			for _, rule := range at.AsRules() {
+				names.addRule(&rule)
+			}
 		}
 	}
 	var name, here, there string

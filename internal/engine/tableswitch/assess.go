@@ -76,7 +76,7 @@ func whyUnsafe(ctx context.Context, tx pgx.Tx, q *plan.Query, run int64) (string
 		return "rows of other tables can keep its units", nil
 	case len(missing) > 0:
 		return fmt.Sprintf("%s has no index on the columns that join it to its parent", missing[0].Table), nil
-	case q.Tombstone != nil && q.Origin == "":
+	case q.Tombstones != nil && q.Origin == "":
 		return "its tombstones must be written as the rows go", nil
 	}
 	return q.WhyNotLocal(), nil

@@ -204,6 +204,6 @@ func (s *switcher) writeTombstones(ctx context.Context, tx pgx.Tx, at []point.Po
 		targets, sources = append(targets, pair.Own.Name), append(sources, pair.Source.Name)
 	}
 	tag, err := tx.Exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM ONLY %s WHERE ctid = ANY($1::tid[]) ON CONFLICT DO NOTHING",
-		s.Rule.TombstoneTable.SQL(), postgres.Idents("", targets), postgres.Idents("", sources), s.Rule.Table().SQL()), at)
+		s.Rule.Tombstones[0].Into.SQL(), postgres.Idents("", targets), postgres.Idents("", sources), s.Rule.Table().SQL()), at)
 	return tag.RowsAffected(), err
 }

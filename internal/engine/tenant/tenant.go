@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/policy"
@@ -25,8 +25,7 @@ func Expand(ctx context.Context, db postgres.Querier, p *policy.Policy) (*policy
 	if p.Templates() == nil {
 		return p, nil
 	}
-	rows, _ := db.Query(ctx, `SELECT nspname::text FROM pg_namespace ORDER BY nspname`)
-	schemas, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	schemas, err := catalog.Schemas(ctx, db)
 	return p.ForSchemas(schemas), err
 }
 

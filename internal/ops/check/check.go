@@ -15,7 +15,6 @@ import (
 	"github.com/ebb/ebb/internal/archive/erase"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/plan"
-	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/ops/draft"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
@@ -84,11 +83,7 @@ func Examine(ctx context.Context, pool *pgxpool.Pool, q Question) (findings []Fi
 	}
 	err = postgres.ReadWithRetries(ctx, pool, func(tx pgx.Tx) error {
 		tables := catalog.New(tx)
-		unlisted, err := q.unlistedReferrers(ctx, tables)
-		if err != nil {
-			return err
-		}
-		findings = slices.Concat(q.brokenRules(), q.doubtfulRules(), subjects, unlisted)
+		findings = slices.Concat(q.brokenRules(), q.doubtfulRules(), subjects)
 		slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Line, b.Line) })
 		if !q.Complete {
 			return nil
@@ -141,7 +136,7 @@ func (q Question) doubtfulRules() (findings []Finding) {
 
 func (q Question) brokenSubjects(ctx context.Context, pool *pgxpool.Pool) (findings []Finding, _ error) {
 	for i, subject := range q.Policy.Subjects {
-		err := erase.Check(ctx, pool, q.Policy, &q.Policy.Subjects[i])
+		gaps, err := erase.Check(ctx, pool, q.Policy, &q.Policy.Subjects[i])
 		mistake, isMistake := errors.AsType[*policy.Error](err)
 		if err != nil && !isMistake {
 			return nil, err
@@ -149,20 +144,8 @@ func (q Question) brokenSubjects(ctx context.Context, pool *pgxpool.Pool) (findi
 		if isMistake && !plan.IsGrant(mistake.Message) {
 			findings = append(findings, findingAt(cmp.Or(mistake.At, subject.At), Subject, "no %s can be erased: %s", subject.Name, mistake.Message))
 		}
-	}
-	return findings, nil
-}
-
-func (q Question) unlistedReferrers(ctx context.Context, tables *catalog.Catalog) (findings []Finding, _ error) {
-	for _, subject := range q.Policy.Subjects {
-		referrers, err := resolve.UnlistedReferrers(ctx, tables, &subject)
-		if err != nil {
-			return nil, err
-		}
-		for _, referrer := range referrers {
-			findings = append(findings, findingAt(subject.At, Subject,
-				"%s (%s) refers to %s, and subject %s does not list it: add it, and say what erasing means there",
-				referrer.From, strings.Join(referrer.Key.FromColumns, ", "), referrer.To, subject.Name))
+		for _, gap := range gaps {
+			findings = append(findings, findingAt(subject.At, Subject, "%v", gap))
 		}
 	}
 	return findings, nil

@@ -25,7 +25,11 @@ func missingGrants(ctx context.Context, e *Exam) (findings []Finding, err error)
 			return err
 		}
 		n := &needs{tx: tx, catalog: catalog.New(tx), role: e.Role}
-		if err := n.forSubjects(ctx, e.Policy.Subjects); err != nil {
+		schemas, err := catalog.Schemas(ctx, tx)
+		if err != nil {
+			return err
+		}
+		if err := n.forSubjects(ctx, schemas, e.Policy.Subjects); err != nil {
 			return err
 		}
 		grants, err := n.missing(ctx, e.Policy)

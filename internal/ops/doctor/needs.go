@@ -66,8 +66,8 @@ func (n *needs) forRule(ctx context.Context, rule policy.Rule) error {
 		}
 		n.add(unlinked.OID, "SELECT", "UPDATE")
 	}
-	if rule.Tombstone != nil {
-		if err := n.forTombstone(ctx, rule.Tombstone.Table); err != nil {
+	for _, tombstone := range rule.Tombstones() {
+		if err := n.forTombstone(ctx, tombstone.Table); err != nil {
 			return err
 		}
 	}
@@ -189,19 +189,16 @@ func (n *needs) forLedger(ctx context.Context) (grants []string, err error) {
 	return grants, n.forSQL(ctx, conditions)
 }
 
-// forSubjects asks for what a rule would need that does the same to each of their tables.
-func (n *needs) forSubjects(ctx context.Context, subjects []policy.Subject) error {
+// forSubjects asks for what the rules would need that do the same to each of their tables.
+func (n *needs) forSubjects(ctx context.Context, schemas []string, subjects []policy.Subject) error {
 	for _, subject := range subjects {
-		for _, at := range subject.Appearances {
-			rule := policy.Rule{Table: at.Table, Action: policy.ActionDelete, Children: at.Children, Set: at.Set, Done: at.Done}
-			rule.Keep.Forever = at.Erase == policy.EraseRetain
-			if at.Erase == policy.EraseRedact {
-				rule.Action = policy.ActionRedact
-			}
-			// The check for broken subjects tells of a table that is gone.
-			err := n.forRule(ctx, rule)
-			if _, broken := errors.AsType[*policy.Error](err); err != nil && !broken {
-				return err
+		for _, at := range subject.ForSchemas(schemas).Appearances {
+			for _, rule := range at.AsRules() {
+				// The check for broken subjects tells of a table that is gone.
+				err := n.forRule(ctx, rule)
+				if _, broken := errors.AsType[*policy.Error](err); err != nil && !broken {
+					return err
+				}
 			}
 		}
 	}

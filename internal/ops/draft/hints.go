@@ -1,12 +1,9 @@
 package draft
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/ebb/ebb/internal/catalog"
 )
 
 // This file writes the keys that only the user can decide on. They are comments, ready to have their # taken off.
@@ -78,45 +75,4 @@ func (w *draftWriter) redaction(t *sizedTable) {
 	}
 	w.comment(2, "To keep the rows, and clear what looks like personal data:")
 	w.comment(2, "- {%s, keep: 30d, action: redact, set: {%s}}", strings.Join(keys, ", "), strings.Join(set, ", "))
-}
-
-// subjects drafts where each kind of person appears, as far as foreign keys show it.
-func (w *draftWriter) subjects(tables []*sizedTable) {
-	persons := slices.DeleteFunc(slices.Clone(tables), func(t *sizedTable) bool {
-		return t.kind != people || t.tenancy != nil || len(t.PrimaryKey()) != 1
-	})
-	if len(persons) == 0 {
-		return
-	}
-	w.comment(0, "For ebb erase. This follows foreign keys only: check each line, and add the tables that have none.")
-	w.comment(0, "subjects:")
-	w.names = map[string]bool{}
-	for _, t := range persons {
-		w.comment(0, "  %s:", scalar(w.label(cmp.Or(strings.TrimSuffix(t.Name, "s"), t.Name))))
-		for _, ref := range slices.Concat(t.children, t.referrers) {
-			if ref.from.tenancy == nil && slices.Equal(ref.key.ToColumns, t.PrimaryKey()) {
-				w.comment(0, "    - {table: %s, by: %s, erase: %s}", ref.from.written(), joinColumns(ref.key.FromColumns), erasureOf(ref))
-			}
-		}
-		w.comment(0, "    - {table: %s, by: %s, erase: delete}", t.written(), joinColumns(t.PrimaryKey()))
-	}
-}
-
-// erasureOf deletes only rows that can be nobody else's.
-func erasureOf(ref reference) string {
-	switch {
-	case bookNames.MatchString(snakeCase(ref.from.Name)):
-		return "retain, reason: bookkeeping"
-	case !isRequired(ref) && !ref.key.Cascades():
-		return "redact, set: {" + joinColumns(ref.key.FromColumns) + ": null}"
-	case ref.from.kind == accounts || ref.from.persons > 1 && !ref.key.Cascades():
-		return "retain, reason: shared with others"
-	}
-	return "delete"
-}
-
-func isRequired(ref reference) bool {
-	return !slices.ContainsFunc(ref.key.FromColumns, func(name string) bool {
-		return !cmp.Or(ref.from.Column(name), &catalog.Column{}).NotNull
-	})
 }

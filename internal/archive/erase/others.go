@@ -1,0 +1,266 @@
+package erase
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/reads"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// This file keeps an erasure from harming other people's archived rows.
+
+// loadParentKeys has each link look for the keys that are known by now.
+func (s *subject) loadParentKeys() {
+	for _, l := range s.links {
+		l.values, l.disputed.values = s.ring.of(l.keyName()), nil
+	}
+}
+
+// loadUndisputedKeys is loadParentKeys without the keys that someone else's parent has had too. Children that lie apart from both could be either's.
+func (a *eraser) loadUndisputedKeys(ctx context.Context) error {
+	a.loadParentKeys()
+	if a.archive == nil || a.ring.countFor(a.links) == 0 {
+		return nil
+	}
+	found, err := a.archive.Survey(ctx)
+	if err != nil {
+		return err
+	}
+	for _, l := range a.links {
+		disputed, err := a.findDisputed(ctx, l, found.Segments)
+		if err != nil {
+			return err
+		}
+		if l.disputed.values = disputed.of(""); len(l.disputed.values) == 0 {
+			continue
+		}
+		l.values = slices.DeleteFunc(slices.Clone(l.values), func(key []string) bool { return disputed.has("", key...) })
+		if l.enforced() {
+			continue
+		}
+		err = a.read(ctx, func(tx pgx.Tx, _ []ledger.HoldCondition) error {
+			if err := supply(ctx, tx, &l.disputed); err != nil {
+				return err
+			}
+			has, err := exists(ctx, tx, l.table, l.orphans(&l.disputed))
+			if has {
+				a.live.wait("%s: give them a parent or remove them by hand", l.whyDisputed())
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hasID reports whether the link's key is the person's ID. Rows that have it are then judged by when they were archived, as an entry's are.
+func (l *link) hasID() bool {
+	return l.parent.OID == l.of.table.OID && slices.Equal(l.parentColumns, l.of.columns) && l.of.Where == nil
+}
+
+func (l *link) whyDisputed() string {
+	return fmt.Sprintf("rows of %s hang on a key that an erased row of %s shared with someone else's, so they could be either's", l.table, l.parent)
+}
+
+func (a *eraser) findDisputed(ctx context.Context, l *link, segments []*search.Segment) (*keyring, error) {
+	disputed, apart := newKeyring(), !l.enforced()
+	if len(l.values) == 0 || l.hasID() {
+		return disputed, nil
+	}
+	for i := 0; !apart && i < len(segments); i++ {
+		matches, err := a.archive.orphanTables(ctx, segments[i].Manifest, l)
+		if err != nil {
+			return nil, err
+		}
+		apart = len(matches) > 0
+	}
+	if !apart {
+		return disputed, nil
+	}
+	parents := l.needed.with(l.values)
+	err := a.eachOthersRow(ctx, segments, parents, func(v *verdict, f tableMatch) format.RowSet { return v.wanted[f.slot].With(v.staying[f.slot]) }, func(key []string) {
+		disputed.add(parentKeys{"": {key}})
+	})
+	if err != nil || l.parentStays {
+		return disputed, err
+	}
+	return disputed, a.read(ctx, func(tx pgx.Tx, _ []ledger.HoldCondition) error {
+		parents, where := parents.renamed("parents"), ""
+		for _, st := range a.deleting() {
+			if plan.OverlapsAny(st.plan.Tables, l.parent.OID) {
+				where += " AND NOT " + st.plan.InDueUnit(postgres.Ident(l.parent.Name), l.parent, st.source.Where.SQL)
+			}
+		}
+		if err := supply(ctx, tx, parents); err != nil {
+			return err
+		}
+		keys, err := selectKeys(ctx, tx, l.parent, l.parentColumns, parents.where()+where, "")
+		disputed.add(parentKeys{"": keys})
+		return err
+	})
+}
+
+// eachOthersRow calls see with the value by which a lookup finds each archived row that is not among the people's own.
+// It passes over a segment that cannot be judged, which the work on the archive reports.
+func (a *eraser) eachOthersRow(ctx context.Context, segments []*search.Segment, by *lookup, own func(*verdict, tableMatch) format.RowSet, see func([]string)) error {
+	for _, segment := range segments {
+		if err := a.eachOthersRowIn(ctx, segment, by, own, see); err != nil && !cannotJudge(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *eraser) eachOthersRowIn(ctx context.Context, segment *search.Segment, by *lookup, own func(*verdict, tableMatch) format.RowSet, see func([]string)) error {
+	matches, err := a.archive.matchTables(ctx, segment.Manifest, by.table)
+	if err != nil {
+		return err
+	}
+	for _, f := range matches {
+		values := map[int]int{}
+		finder := a.archive.newVerdict(a.subject, segment)
+		if _, err := finder.match(ctx, f, by, func(row, value int) { values[row] = value }); err != nil {
+			return err
+		}
+		if len(values) == 0 {
+			continue
+		}
+		v, err := a.judgeWithoutHolds(ctx, segment)
+		v.close()
+		if err != nil {
+			return err
+		}
+		theirs := own(v, f)
+		for row, value := range values {
+			if !theirs.Has(row) {
+				see(by.values[value])
+			}
+		}
+	}
+	return nil
+}
+
+func (a *eraser) judgeWithoutHolds(ctx context.Context, segment *search.Segment) (*verdict, error) {
+	v, err := a.archive.judge(ctx, a.subject, segment, nil)
+	if err == nil && v.contents != nil {
+		err = v.dropBlockedUnits(ctx, nil)
+	}
+	return v, err
+}
+
+func (l *link) whyNeeded() string {
+	return fmt.Sprintf("archived rows of %s refer to rows of %s by %s, and could not be restored without them: have the subject erase or unlink those too, or wait until they expire",
+		l.table, l.parent, strings.Join(l.columns, ", "))
+}
+
+// isAnswered reports whether an entry takes every row that refers by this key to a person's own row.
+func (s *subject) isAnswered(reference *link) bool {
+	has := func(table *catalog.Table, columns []string) bool {
+		return slices.ContainsFunc(s.places, func(at *place) bool {
+			return at.table.Contains(table.OID) && slices.Equal(at.columns, columns) && at.Where == nil
+		})
+	}
+	return has(reference.table, reference.columns) && has(reference.parent, reference.parentColumns)
+}
+
+// findNeeded finds the rows that have to stay, as they would for a live row, because an archived one refers to them and stays.
+func (a *eraser) findNeeded(ctx context.Context) error {
+	references := slices.DeleteFunc(slices.Clone(a.references), a.isAnswered)
+	if a.archive == nil || len(references) == 0 {
+		return nil
+	}
+	found, err := a.archive.Survey(ctx)
+	if err != nil {
+		return err
+	}
+	archived := false
+	for _, segment := range found.Segments {
+		for i := 0; !archived && i < len(references); i++ {
+			matches, err := a.archive.matchTables(ctx, segment.Manifest, references[i].table)
+			if err != nil {
+				return err
+			}
+			archived = len(matches) > 0
+		}
+	}
+	// A row that has to stay needs what it refers to in turn, by any key.
+	for more := archived; more; references = a.references {
+		going, err := a.keysThatGo(ctx, found.Segments, references)
+		if err != nil {
+			return err
+		}
+		more = false
+		for _, l := range references {
+			needed := newKeyring()
+			needed.add(parentKeys{"": l.needed.values})
+			err := a.eachOthersRow(ctx, found.Segments, l.with(going[l.keyName()]), l.leaving, func(key []string) { needed.add(parentKeys{"": {key}}) })
+			if err != nil {
+				return err
+			}
+			more, l.needed.values = more || len(needed.of("")) > len(l.needed.values), needed.of("")
+		}
+		if err := a.planSteps(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// leaving returns the archived rows that will not refer by this key once the erasure is done, or that it retains as they are.
+func (l *link) leaving(v *verdict, f tableMatch) format.RowSet {
+	rows := v.going[f.slot].With(v.retained[f.slot])
+	for _, r := range v.redactions {
+		if r.slot == f.slot && reads.Share(r.place.setColumns(), l.columns) != "" {
+			rows = rows.With(r.rows)
+		}
+	}
+	return rows
+}
+
+// keysThatGo reads the keys of the live and archived rows that are to be deleted.
+func (a *eraser) keysThatGo(ctx context.Context, segments []*search.Segment, references []*link) (keys parentKeys, err error) {
+	err = a.read(ctx, func(tx pgx.Tx, holds []ledger.HoldCondition) error {
+		o, err := a.foresee(ctx, tx, holds)
+		if err == nil {
+			keys, err = o.keys(ctx, tx, references)
+		}
+		return err
+	})
+	for i := 0; (err == nil || cannotJudge(err)) && i < len(segments); i++ {
+		err = a.addKeysThatGo(ctx, segments[i], references, keys)
+	}
+	if cannotJudge(err) {
+		err = nil
+	}
+	return newKeyring().add(keys), err
+}
+
+func (a *eraser) addKeysThatGo(ctx context.Context, segment *search.Segment, references []*link, keys parentKeys) error {
+	v, err := a.judgeWithoutHolds(ctx, segment)
+	defer v.close()
+	if err != nil || v.contents == nil {
+		return err
+	}
+	for _, l := range references {
+		matches, err := v.matchTables(ctx, segment.Manifest, l.parent)
+		for i := 0; err == nil && i < len(matches); i++ {
+			err = v.keysFor(ctx, l, matches[i], v.going[matches[i].slot], keys)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
