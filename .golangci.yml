@@ -159,6 +159,7 @@ linters:
             - github.com/ebb/ebb/internal/suggest
             - github.com/ebb/ebb/internal/archive
             - github.com/ebb/ebb/internal/engine/
+            - github.com/ebb/ebb/internal/ops/holds
             - github.com/ebb/ebb/internal/ops/notify
             - github.com/ebb/ebb/internal/ops/schedule
             - github.com/ebb/ebb/internal/ops/status

@@ -42,6 +42,7 @@ type FollowUp struct {
 	Name string `json:"name"`
 	// Troubled means that an earlier piece did not complete.
 	Troubled bool `json:"troubled,omitempty"`
+	Last     bool `json:"last,omitempty"`
 }
 
 // FollowedUp is what one piece adds to the run's report.
@@ -114,6 +115,9 @@ func (a *Activities) FollowUp(ctx context.Context, asked FollowUp) (FollowedUp, 
 		r.troubled = asked.Troubled
 		if f := followUps[i]; err == nil && f.applies(a, ctx, r) {
 			err = r.noteFailure(ctx, f.consequence, f.do(a, ctx, r))
+		}
+		if err == nil && asked.Last {
+			err = a.ledger.EndFollowing(ctx, r.ID)
 		}
 		if r.outcome.Status != job.StatusCompleted {
 			activity.GetLogger(ctx).Warn("could not "+asked.Name, "run", r.ID, "notes", r.outcome.Notes)

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"go.temporal.io/sdk/activity"
-
 	"github.com/ebb/ebb/internal/archive/erase"
 	"github.com/ebb/ebb/internal/engine/attempt"
 	"github.com/ebb/ebb/internal/engine/ledger"
@@ -46,8 +44,15 @@ func (a *Activities) finishErasure(ctx context.Context, run *endedRun, entry led
 		return fmt.Sprintf("waits for a policy that has the subject %q", entry.Subject), nil //nolint:nilerr // another policy may have it
 	}
 	// A retry of this activity may find the lease of its own last attempt.
-	if entry.Report.Status == job.StatusRunning && activity.GetInfo(ctx).Attempt == 1 {
+	switch other, err := a.ledger.OpenJob(ctx, ledger.ErasureKind, run.Execution+"/"+entry.Token); {
+	case err != nil:
+		return "", err
+	case other != nil && other.Status == ledger.StatusPaused:
+		return fmt.Sprintf("waits for run %d, an erasure that is paused: run ebb resume or ebb cancel", other.Run), nil
+	case other != nil && entry.Report.Status == job.StatusRunning:
 		return "is being worked on", nil
+	case other != nil:
+		return "waits for another that is being worked on", nil
 	}
 	if !entry.Resting || !strings.HasPrefix(run.StartedBy, "schedule ") {
 		ticket := job.Ticket{Token: entry.Token, PolicyHash: p.Hash, SearchPath: run.SearchPath}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ebb/ebb/internal/archive/erase"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/purge"
 	"github.com/ebb/ebb/internal/engine/tableswitch"
@@ -60,10 +61,26 @@ func (a *Activities) Open(ctx context.Context, rule Rule) (pass Pass, err error)
 		if err := a.passes(t).First(ctx, routes); err != nil {
 			return err
 		}
+		if t.plan.Asks() {
+			return a.ask(ctx, t)
+		}
 		pass, err = presentPass(ctx, t)
 		return err
 	})
 	return pass, err
+}
+
+// ask is all the work of an erase rule. The erasures follow the run's rules.
+func (a *Activities) ask(ctx context.Context, t task) error {
+	lane, err := t.run.Enter(ctx, 1)
+	if err != nil {
+		return err
+	}
+	p, _, err := a.policyOf(ledger.Run{PolicyHash: t.policy.Hash})
+	if err != nil {
+		return err
+	}
+	return erase.AskFor(ctx, a.pool, p, t.plan, lane)
 }
 
 // tidy undoes the changes to tables that stopped rules left half done: one rule's, or all if rule is "".

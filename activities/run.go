@@ -142,6 +142,11 @@ func (a *Activities) Finish(ctx context.Context, ending Ending) (Finished, error
 				finished.FollowUps = append(finished.FollowUps, f.name)
 			}
 		}
+		if finished.FollowUps == nil {
+			if err := a.ledger.EndFollowing(ctx, r.ID); err != nil {
+				return finished, err
+			}
+		}
 		announce(ctx, r.report)
 		finished.Report = withFewTenants(r.report)
 		return finished, nil

@@ -63,10 +63,12 @@ type TableReport struct {
 	Moved    int64  `json:"moved,omitempty"`
 	// Redacted rows are still there, and are not counted as deleted.
 	Redacted int64 `json:"redacted,omitempty"`
+	// Requested counts the people whose erasure a rule has asked for.
+	Requested int64 `json:"requested,omitempty"`
 }
 
-// Done counts the rows that the rule has removed or redacted.
-func (t TableReport) Done() int64 { return t.Deleted + t.Redacted }
+// Done counts the rows that the rule has removed, redacted or asked to erase.
+func (t TableReport) Done() int64 { return t.Deleted + t.Redacted + t.Requested }
 
 // Tombstones counts the rows that a rule wrote in place of those it removed.
 type Tombstones struct {

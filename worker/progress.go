@@ -39,6 +39,11 @@ func (q *progressQuery) HandleQuery(asked workflow.Context, query *interceptor.H
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
 	defer cancel()
+	if progress.Run == 0 { // an erasure's or a restore's workflow does not know its run
+		if run, err := q.book.Find(ctx, workflow.GetInfo(asked).WorkflowExecution.RunID); err == nil {
+			progress.Run = run.ID
+		}
+	}
 	states, err := q.book.States(ctx, progress.Run)
 	if err != nil {
 		return nil, fmt.Errorf("read the ledger: %w", err)

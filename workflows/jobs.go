@@ -135,9 +135,9 @@ func finish(ctx workflow.Context, ending activities.Ending) (job.Report, error) 
 		return job.Report{}, err
 	}
 	report, next := finished.Report, activities.FollowUp{Run: ending.Run}
-	for _, name := range finished.FollowUps {
+	for i, name := range finished.FollowUps {
 		var done activities.FollowedUp
-		next.Name = name
+		next.Name, next.Last = name, i == len(finished.FollowUps)-1
 		if err := execute(ctx, name, do.FollowUp, next).Get(ctx, &done); err != nil {
 			return report, err
 		}

@@ -13,6 +13,9 @@ import (
 // jobOf makes the workflow of one kind of job. The work's progress is in the ledger, and the job is ended there however it stops.
 func jobOf(kind activities.Kind) func(workflow.Context, job.Ticket) (json.RawMessage, error) {
 	return func(ctx workflow.Context, ticket job.Ticket) (report json.RawMessage, err error) {
+		if err := offerProgress(ctx, &activities.Run{}); err != nil {
+			return nil, err
+		}
 		var outcome activities.Outcome
 		stopped := execute(ctx, kind.Doing, do.DoJob, ticket).Get(ctx, &outcome)
 		switch {

@@ -99,3 +99,15 @@ func TestARestoreIsPausedResumedAndCancelled(t *testing.T) {
 	require.EqualValues(t, 20, p.Int(`SELECT count(*) FROM orders`))
 	require.Equal(t, []string{"completed", "cancelled", "completed"}, p.Texts(`SELECT status FROM ebb.run ORDER BY id`))
 }
+
+func TestNoSegmentExpiresUnderAnOpenRestore(t *testing.T) {
+	p := newDueSegments(t)
+	p.WritePolicy(archivetest.AgedPolicy(", keep: 1y, grace: 0", "orders"))
+	gate := p.Gate("INSERT", "orders", "true")
+	restoring := p.Start("restore", "--with-worker", "--rule", "orders", "--all")
+	gate.Await()
+	require.Contains(t, p.Ebb(0, "archive", "expire", "--rule", "orders").Stdout, "until a restore of their rule has ended or is cancelled: 5")
+	gate.Open()
+	restoring.Wait(0)
+	require.EqualValues(t, 20, p.Int(`SELECT count(*) FROM orders`))
+}

@@ -20,7 +20,7 @@ func (e *export) describe(ctx context.Context, tx pgx.Tx) (err error) {
 	if m.Database, err = ledger.LastingIdentity(ctx, tx); err != nil {
 		return err
 	}
-	m.TimeZone = e.worker.Rule.Rule.Age.TimeZone
+	m.TimeZone = e.worker.Rule.Age.TimeZone
 	if err := e.describeSchemas(ctx, tx); err != nil {
 		return err
 	}

@@ -108,6 +108,9 @@ func (a commands) runErasure(ctx context.Context, c app.Cluster, p *policy.Polic
 	if joined {
 		a.Say("an erasure of these people is open already, so carrying on with it")
 	}
+	if other, err := book.OpenJob(ctx, ledger.ErasureKind, ""); err == nil && other != nil && other.Status == ledger.StatusPaused {
+		a.Say(fmt.Sprintf("one erasure works at a time, and run %d is paused: this waits for ebb resume or ebb cancel", other.Run))
+	}
 	a.Say("started workflow " + a.Jobs(c).EraseID(start))
 	var result job.ErasureReport
 	var failure error

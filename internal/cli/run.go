@@ -70,7 +70,10 @@ func (a commands) recordFailedStart(ctx context.Context, request job.Request, ca
 	}
 	var book *ledger.Ledger
 	if a.Pool != nil || refused {
-		book, _ = a.LedgerIfAny(ctx)
+		// A run that was refused must not upgrade the ledger, and so lock the running workers out.
+		if pool, err := a.Database(ctx); err == nil {
+			book, _ = ledger.Existing(ctx, pool)
+		}
 	}
 	if p, _ := a.LoadPolicy(); p != nil {
 		notify.TellOfFailedStart(ctx, book, p, a.facts(notify.Notice{Failure: cause.Error(), StartedBy: app.Caller()}), a.Say)

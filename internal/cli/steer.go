@@ -13,6 +13,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/internal/ops/runs"
+	"github.com/ebb/ebb/job"
 )
 
 func (a commands) pauseCommand() *cobra.Command {
@@ -49,7 +50,14 @@ func (a commands) steerCommand(verb, short string, act func(runs.Steering, conte
 			}
 			return app.Show(a.App, steered, func(w io.Writer) {
 				for _, run := range steered.Runs {
-					fmt.Fprintf(w, "run %d is %s, with %s removed\n", run.Run, run.Status, human.Counted(run.Deleted, "row"))
+					switch {
+					case run.Kind == ledger.KindRules && run.EndedAt != nil && run.Status != job.StatusCancelled:
+						fmt.Fprintf(w, "the rules of run %d have ended, and this applies to the expiry and the erasures that follow them\n", run.Run)
+					case run.Kind == ledger.KindRules || run.Deleted > 0:
+						fmt.Fprintf(w, "run %d is %s, with %s removed\n", run.Run, run.Status, human.Counted(run.Deleted, "row"))
+					default:
+						fmt.Fprintf(w, "run %d (%s) is %s\n", run.Run, run.Kind, run.Status)
+					}
 				}
 			})
 		},

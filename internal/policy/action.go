@@ -11,6 +11,7 @@ const (
 	ActionArchive Action = "archive"
 	ActionMove    Action = "move"
 	ActionRedact  Action = "redact"
+	ActionErase   Action = "erase"
 )
 
 // actionTraits is all that the policy knows of an action.
@@ -18,6 +19,8 @@ type actionTraits struct {
 	action Action
 	// inSegments means that the archive job does it, preserves that its rows live on elsewhere, and inPlace that they stay in their table.
 	inSegments, preserves, inPlace bool
+	// asks means that it only asks for work which another job does.
+	asks bool
 	// keys are those that no other action takes. Without the first, a rule is refused with the words in lacks, if there are any.
 	keys  []string
 	lacks string
@@ -28,6 +31,7 @@ var allActions = []actionTraits{
 	{action: ActionArchive, inSegments: true, preserves: true},
 	{action: ActionMove, preserves: true, keys: []string{"to"}, lacks: "where its rows go: add to: SCHEMA"},
 	{action: ActionRedact, inPlace: true, keys: []string{"set", "done"}, lacks: "what to change: add set: {COLUMN: null}"},
+	{action: ActionErase, asks: true, keys: []string{"subject"}, lacks: "whom its rows stand for: add subject: NAME"},
 }
 
 // removalKeys say how rows go, so a rule that keeps its rows has no use for them.
@@ -59,6 +63,9 @@ func (a Action) Preserves() bool { return a.traits().preserves }
 // Redacts reports whether the rule changes columns and keeps the rows. Such a rule owns none.
 func (r *Rule) Redacts() bool { return r.Action.traits().inPlace }
 
+// Asks reports whether the rule only asks for its due rows' people to be erased.
+func (r *Rule) Asks() bool { return r.Action.traits().asks }
+
 // checkActionKeys looks for a key that the rule's action lacks, or has no use for.
 func checkActionKeys(rule *Rule, node *yamlfile.Node) error {
 	for _, other := range allActions {
@@ -71,13 +78,15 @@ func checkActionKeys(rule *Rule, node *yamlfile.Node) error {
 	switch own := rule.Action.traits(); {
 	case own.lacks != "" && node.Get(own.keys[0]) == nil:
 		return node.Errorf("rule %q does not say %s", rule.Name, own.lacks)
-	case !own.inPlace:
+	case !own.inPlace && !own.asks:
 		return nil
-	case rule.Keep.Forever:
+	case rule.Keep.Forever && own.inPlace:
 		return node.Get("keep").Errorf("a %s rule owns no rows, so it cannot keep them forever: give it a period, or remove the action", rule.Action)
 	}
 	for _, name := range removalKeys {
-		if key := node.Get(name); key != nil {
+		if key := node.Get(name); key != nil && rule.Asks() {
+			return key.Errorf("%s has no meaning here, since the subject says what goes: remove it", name)
+		} else if key != nil {
 			return key.Errorf("%s is about removing rows, and a %s rule keeps them: remove it", name, rule.Action)
 		}
 	}

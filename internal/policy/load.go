@@ -91,6 +91,9 @@ func (r Reader) policy(data []byte) (*Policy, error) {
 	if policy.Subjects, err = r.subjects(root.Get("subjects"), policy.Rules); err != nil {
 		return nil, err
 	}
+	if err := policy.findEntries(); err != nil {
+		return nil, err
+	}
 	if node := root.Get("schedules"); node != nil {
 		if policy.Schedules, err = r.schedules(node, policy); err != nil {
 			return nil, err

@@ -97,6 +97,9 @@ type Rule struct {
 	// Set is what a redact rule writes, and Done says which rows it has finished.
 	Set  []Assignment `json:",omitzero"`
 	Done *Fragment    `json:",omitzero"`
+	// Subject names the kind of person that an erase rule's rows stand for, and Entry is that subject's for the rule's table.
+	Subject string      `json:",omitzero"`
+	Entry   *Appearance `json:"-"`
 	// NoBrake lets the rule take any number of rows that are due for another reason than their age.
 	NoBrake bool `json:",omitzero"`
 	// Undo is how long a delete rule keeps a copy of what it removed. Zero: it keeps none.

@@ -13,7 +13,7 @@ var (
 	ruleKeys = []string{
 		"name", "table", "age", "age_unit", "time_zone", "keep", "action", "where", "unless", "children",
 		"branch", "after", "max_rows", "tombstone", "search", "partitions", "switch", "maintain", "pace",
-		"schemas", "unset_ages", "kept_by", "archive", "cascade", "unlink", "keep_last", "age_epoch", "age_shift", "to", "set", "done", "omit", "brake", "undo",
+		"schemas", "unset_ages", "kept_by", "archive", "cascade", "unlink", "keep_last", "age_epoch", "age_shift", "to", "set", "done", "omit", "brake", "undo", "subject",
 	}
 	actions          = actionNames()
 	branches         = []string{string(BranchControl), string(BranchData)}
@@ -46,6 +46,8 @@ func (r Reader) setRuleKey(rule *Rule, node *yamlfile.Node) (err error) {
 		if rule.Name, err = node.Text(); err == nil {
 			err = checkLabel("rule", rule.Name, node)
 		}
+	case "subject":
+		rule.Subject, err = node.Text()
 	case "table":
 		rule.Table, err = r.table(node)
 	case "age":
@@ -140,7 +142,7 @@ func checkRule(rule *Rule, node *yamlfile.Node) error {
 	case !rule.Keep.Forever && node.Get("age") == nil && rule.Where == nil:
 		return missing("age and no where, so every row would be due", "one of them")
 	case !rule.Keep.Forever && rule.Action == "":
-		return missing("action", "action: delete, archive, move or redact")
+		return missing("action", "action: delete, archive, move, redact or erase")
 	case node.Get("age_unit") != nil && rule.Age.TimeZone != "":
 		return node.Get("time_zone").Errorf("age_unit is for an integer age and time_zone for a timestamp or date: remove one")
 	case rule.Search != nil && rule.Action != ActionArchive:

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -161,4 +162,45 @@ func (p *Policy) Subject(name string) (*Subject, error) {
 		hint = ": the subjects are " + strings.Join(names, ", ")
 	}
 	return nil, Position{File: p.File}.Errorf("unknown subject %q%s", name, hint)
+}
+
+// findEntries gives each erase rule the entry by which its subject finds people in the rule's table.
+func (p *Policy) findEntries() error {
+	for i := range p.Rules {
+		rule := &p.Rules[i]
+		if !rule.Asks() {
+			continue
+		}
+		subject, err := p.Subject(rule.Subject)
+		if mistake, ok := errors.AsType[*Error](err); ok {
+			return rule.At.Errorf("%s", mistake.Message)
+		}
+		var entries []*Appearance
+		for j := range subject.Appearances {
+			entry := &subject.Appearances[j]
+			if entry.Table.Name == rule.Table.Name && (entry.Schemas != nil || entry.Table.Schema == rule.Table.Schema && rule.Schemas == nil) {
+				entries = append(entries, entry)
+			}
+		}
+		// Of several entries, as for a user and for whoever invited them, the person's own is the one that deletes the row.
+		if deleting := slices.DeleteFunc(slices.Clone(entries), func(a *Appearance) bool { return a.Erase != EraseDelete }); len(deleting) > 0 {
+			entries = deleting
+		}
+		switch {
+		case len(entries) != 1 || entries[0].Where != nil:
+			return rule.At.Errorf("subject %q must say whose each row of %s is: give it one entry for that table, spelt the same, with the rule's schemas and no where", rule.Subject, rule.Table)
+		case entries[0].Erase != EraseDelete && entries[0].Erase != EraseRedact:
+			return rule.At.Errorf("subject %q leaves the rows of %s as they are, so they would be due in every run: have it delete or redact them", rule.Subject, rule.Table)
+		}
+		rule.Entry = entries[0]
+	}
+	return nil
+}
+
+// SubjectName is the name under which an erase rule asks. A tenant's IDs are that tenant's alone.
+func (r *Rule) SubjectName(schema string) string {
+	if r.Entry.Schemas == nil || strings.HasSuffix(r.Subject, "."+AllTenants) || strings.HasSuffix(r.Subject, "."+schema) {
+		return r.Subject
+	}
+	return r.Subject + "." + schema
 }

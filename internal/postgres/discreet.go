@@ -3,6 +3,7 @@ package postgres
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgerrcode"
@@ -58,8 +59,19 @@ func DiscreetMessage(server *pgconn.PgError) string {
 	if pgerrcode.IsDataException(server.Code) {
 		return value.ReplaceAllString(server.Message, "${1}${2}(a row's value)")
 	}
+	// A name that is not in the statement's text may come from a row, as in a cast to regclass.
+	if slices.Contains(unknownNames, server.Code) && server.Position == 0 && server.InternalPosition == 0 {
+		return quoted.ReplaceAllString(server.Message, "(a name, which may be a row's value)")
+	}
 	return server.Message
 }
+
+var (
+	quoted       = regexp.MustCompile(`(?s)".*"`)
+	unknownNames = []string{
+		pgerrcode.UndefinedTable, pgerrcode.UndefinedObject, pgerrcode.UndefinedFunction, pgerrcode.InvalidName, pgerrcode.SyntaxError, pgerrcode.InvalidSchemaName,
+	}
+)
 
 // authorOf names the function that had a say in an error's text, or returns "" if PostgreSQL alone chose it.
 // The SQLSTATE cannot tell, since a function may raise any.

@@ -24,6 +24,9 @@ func TestNoServerErrorShowsARowsValue(t *testing.T) {
 		"SELECT make_date(n::int, 2, 30) FROM t": "date field value out of range: (a row's value)",
 		"SELECT raises(name) FROM t":             "function raises(text) line 1 at RAISE gave an error",
 		"SELECT builds(name) FROM t":             "function builds(text) line 1 at EXECUTE gave an error",
+		"SELECT name::regclass FROM t":           "relation (a name, which may be a row's value) does not exist",
+		"SELECT current_setting(name) FROM t":    "parameter (a name,",
+		"TABLE nowhere":                          `relation "nowhere" does not exist`,
 		"UPDATE t SET n = -n":                    `violates check constraint "t_n_check"`,
 		"SELECT nope FROM t":                     `column "nope" does not exist`,
 	} {

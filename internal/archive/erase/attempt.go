@@ -46,6 +46,8 @@ type eraser struct {
 	live, upkeep tally
 	segments     segmentTallies
 
+	// spared tells of the people whom a rule asked for, and who were no longer due.
+	spared string
 	// heldBack names the schemas of copies that are not to be touched yet.
 	heldBack []string
 	// refused has, by the name of their step, the rows that the database would not let go, and trouble is its first reason.
@@ -100,6 +102,9 @@ func (a *eraser) openArchive(ctx context.Context) error {
 
 func (a *eraser) work(ctx context.Context) (err error) {
 	a.refused = map[string][]plan.RowID{}
+	if err := a.judgeAgain(ctx); err != nil || a.entry.People == 0 {
+		return err
+	}
 	if a.people, err = peopleOf(a.key, a.entry); err != nil {
 		return err
 	}
@@ -162,6 +167,9 @@ func (a *eraser) outcome() (report job.ErasureReport, matched format.RowSet) {
 		if l.unlinks == nil {
 			report.Table(l.table.Display)
 		}
+	}
+	if a.spared != "" {
+		report.Notes = append(report.Notes, a.spared)
 	}
 	for _, entry := range a.Exempt {
 		report.Notes = append(report.Notes, fmt.Sprintf("%s is retained as it is: %s", entry.Table, entry.Reason))

@@ -11,7 +11,6 @@ import (
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
-	"github.com/ebb/ebb/job"
 )
 
 // countLeft tallies the live rows that are still there, and what each waits for. It returns the steps that have rows waiting.
@@ -32,7 +31,7 @@ func (a *eraser) countLeft(ctx context.Context) (waiting []*step, err error) {
 			case st.retains():
 				deferred, err = a.countKept(ctx, tx, st)
 			default:
-				deferred, err = a.explain(ctx, tx, st, o, holds)
+				deferred, err = a.explain(ctx, tx, st, o, holds, waiting)
 			}
 			if err != nil {
 				return err
@@ -65,14 +64,14 @@ func (a *eraser) countKept(ctx context.Context, tx pgx.Tx, st *step) (deferred i
 	return 0, err
 }
 
-func (a *eraser) explain(ctx context.Context, tx pgx.Tx, st *step, o *outlook, holds []ledger.HoldCondition) (deferred int64, err error) {
+func (a *eraser) explain(ctx context.Context, tx pgx.Tx, st *step, o *outlook, holds []ledger.HoldCondition, waiting []*step) (deferred int64, err error) {
 	q := o.together[st]
 	kept, due, err := q.CountKept(ctx, tx, q.Whole())
 	if err == nil && kept.Held > 0 {
 		err = a.nameHolds(ctx, tx, st, holds)
 	}
 	if err == nil && kept.Referenced > 0 {
-		err = a.nameReferrers(ctx, tx, st, q)
+		err = a.nameReferrers(ctx, tx, st, q, waiting)
 	}
 	if err != nil {
 		return 0, err
@@ -99,7 +98,7 @@ func (a *eraser) explain(ctx context.Context, tx pgx.Tx, st *step, o *outlook, h
 	return kept.Total() + due, nil
 }
 
-func (a *eraser) nameReferrers(ctx context.Context, tx pgx.Tx, st *step, q *plan.Query) error {
+func (a *eraser) nameReferrers(ctx context.Context, tx pgx.Tx, st *step, q *plan.Query, waiting []*step) error {
 	for _, reference := range q.Referenced {
 		keeps, err := exists(ctx, tx, st.table, cond.And(q.Candidates(plan.Scope{}, q.OwnGuards()...), reference.SQL))
 		if err != nil {
@@ -109,10 +108,12 @@ func (a *eraser) nameReferrers(ctx context.Context, tx pgx.Tx, st *step, q *plan
 		switch {
 		case !keeps:
 			continue
-		case slices.ContainsFunc(a.live.Tables, func(t job.ErasedTable) bool { return t.Table == reference.From.Display && t.Live.Deferred > 0 }):
+		case slices.ContainsFunc(waiting, func(other *step) bool {
+			return other.table.Overlaps(reference.From.OID) || other.plan != nil && plan.OverlapsAny(other.plan.Tables, reference.From.OID)
+		}):
 			remedy = " for now"
 		case slices.ContainsFunc(a.steps, func(other *step) bool {
-			return other.retains() && other.isEntry() && other.table.OID == reference.From.OID
+			return other.retains() && other.isEntry() && other.table.Overlaps(reference.From.OID)
 		}):
 			remedy = ": the subject retains them, so have it redact the rows that they refer to instead of deleting those"
 		}

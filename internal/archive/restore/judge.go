@@ -150,7 +150,7 @@ func (t *conflictCheck) findEquals(ctx context.Context, table *search.Live, root
 		return nil, nil, err
 	}
 	isLive := func(i, root int) bool { return counts[i] >= t.ranks[root] }
-	if t.Query.Run != 0 && t.Into == "" {
+	if t.Run != 0 && t.Into == "" {
 		// An equal row that the run left, or that another run took, is none of those that this run took.
 		restored, err := t.restoredBefore(ctx, t.Pick)
 		if err != nil {

@@ -96,7 +96,7 @@ func (r *restorer) moveBack(ctx context.Context) error {
 		closing.Add(leftOutNote("rows that came back and were moved again by a later run: %d. Undo that run, which ebb runs lists", movedAgain))
 	}
 	if forgotten := r.rowsTaken() - recorded; forgotten > 0 {
-		closing.Add(leftOutNote("moved rows of which the ledger has no record, since it keeps one for %d days: %d. They stay where they are", ledger.MovedDays, forgotten))
+		closing.Add(leftOutNote("moved rows of which the ledger has no record, since it keeps one for %d days, and releases before undo kept none: %d. They stay where they are", ledger.MovedDays, forgotten))
 	}
 	return r.report(ctx, closing)
 }

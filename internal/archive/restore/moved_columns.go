@@ -33,7 +33,7 @@ func findTargetOnlyColumns(ctx context.Context, tx pgx.Tx, target, source *catal
 // the value is the column's default, or if the row's xmin shows that nothing has written to it since, as with a DEFAULT now().
 func (m *moveUndo) checkTargetOnlyColumns(ctx context.Context, tx pgx.Tx, slot int, rows []movedRow) error {
 	t, transactions := m.tables[slot], m.transactions
-	if slices.ContainsFunc(t.MovedShape.Columns, func(name string) bool { return t.from.Column(name) == nil }) {
+	if slices.ContainsFunc(t.Columns, func(name string) bool { return t.from.Column(name) == nil }) {
 		transactions = nil // a moved column may have been renamed in the target, which leaves xmin as it is
 	}
 	for _, column := range t.targetOnly {

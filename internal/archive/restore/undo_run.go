@@ -86,6 +86,8 @@ func undoneRule(state ledger.RuleState, request Request, hasSegments bool) Undon
 	switch action, rows := policy.Action(state.Action), state.Progress().Rows; {
 	case action == policy.ActionRedact:
 		rule.Add(leftOutNote("redacted rows, whose former values are nowhere: %d", rows))
+	case action == policy.ActionErase:
+		rule.Add(leftOutNote("people whose erasure it asked for, which cannot be undone: %d", rows))
 	case action == policy.ActionDelete && !hasSegments:
 		rule.Add(leftOutNote("deleted rows of which there is no copy, because the rule had no undo, or the copy has expired or been erased: %d", rows))
 	default:
@@ -118,7 +120,7 @@ func (u *Undo) Perform(ctx context.Context, restore func(Request) (ledger.Restor
 			if last, tried := seen[i]; rule.request == nil || tried && (u.DryRun || rule.Conflicts == 0 || last == total) {
 				continue
 			}
-			if ctx.Err() != nil {
+			if ctx.Err() != nil || slices.ContainsFunc(u.Rules, func(other UndoneRule) bool { return other.Status == job.StatusCancelled }) {
 				rule.Status, rule.Reason = job.StatusCancelled, "it was interrupted: the same command puts back the rest"
 				continue
 			}

@@ -40,6 +40,9 @@ func (r *Keeper) addFields(ctx context.Context, s *search.Segment) error {
 	if err := r.evaluate(ctx, s, w); err != nil {
 		return err
 	}
+	if err := r.awaitTurn(ctx); err != nil {
+		return err
+	}
 	if m.Search.File, err = w.File.Finish(format.SearchKey(m.Rule, m.Segment)); err != nil {
 		return err
 	}

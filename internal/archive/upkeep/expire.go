@@ -296,6 +296,10 @@ func (e *expiring) decide(ctx context.Context, at *attempt.Attempt, s dueSegment
 	if errors.Is(err, ledger.ErrSegmentMoved) {
 		return false, nil // another run was faster
 	}
+	if errors.Is(err, ledger.ErrBeingRestored) {
+		e.result.Restoring++
+		return false, nil
+	}
 	if newHold != "" {
 		e.result.Doubted[newHold+" was placed meanwhile"]++
 	}

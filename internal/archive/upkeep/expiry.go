@@ -25,6 +25,8 @@ type Expiry struct {
 	Doubted map[string]int `json:"doubted,omitempty"`
 	// Waiting segments go with an earlier one, which has a stale form of one of their units.
 	Waiting int `json:"waiting"`
+	// Restoring counts the segments that an open restore or undo may need.
+	Restoring int `json:"restoring,omitempty"`
 	// Cold has what the store said of each segment that had to be read and is in cold storage.
 	Cold []string `json:"cold,omitempty"`
 	// StillThere has what the store said of each expired segment whose files it would not let go.
@@ -78,6 +80,7 @@ func (e Expiry) Notes() (notes []string) {
 		note(e.Longer[rule], "segments of rule %s that stay because a longer period could apply to them too: %d "+
 			"(if the shorter one is meant, run ebb archive expire --rule %[1]s)", rule, e.Longer[rule])
 	}
+	note(e.Restoring, "segments that stay until a restore of their rule has ended or is cancelled: %d", e.Restoring)
 	note(e.InGrace, "segments that stay until archive.grace has passed since they were written: %d", e.InGrace)
 	if len(e.Cold) > 0 {
 		note(len(e.Cold), "segments that stay because they must be read first: %d (%s)", len(e.Cold), e.Cold[0])

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
@@ -107,8 +108,15 @@ func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, er
 		}
 	}
 	lacking := slices.DeleteFunc(found.Segments, func(s *search.Segment) bool { return !r.lacksFields(s) })
-	faults, err := r.inTurns(ctx, len(lacking), func(ctx context.Context, i int) error { return r.addFields(ctx, lacking[i]) })
-	done.Indexed = len(lacking) - len(faults)
+	var indexed atomic.Int64
+	faults, err := r.inTurns(ctx, len(lacking), func(ctx context.Context, i int) error {
+		err := r.addFields(ctx, lacking[i])
+		if err == nil {
+			indexed.Add(1)
+		}
+		return err
+	})
+	done.Indexed = int(indexed.Load())
 	if err := note(faults, err); err != nil {
 		return done, err
 	}
@@ -121,13 +129,18 @@ func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, er
 // inTurns is search.InParallel, with a wait for the job's turn before each segment.
 func (r *Keeper) inTurns(ctx context.Context, count int, work func(context.Context, int) error) ([]*format.Fault, error) {
 	return search.InParallel(ctx, count, func(ctx context.Context, i int) error {
-		if r.Attempt != nil {
-			if err := r.Attempt.Turn(ctx); err != nil {
-				return err
-			}
+		if err := r.awaitTurn(ctx); err != nil {
+			return err
 		}
 		return work(ctx, i)
 	})
+}
+
+func (r *Keeper) awaitTurn(ctx context.Context) error {
+	if r.Attempt == nil {
+		return nil
+	}
+	return r.Attempt.Turn(ctx)
 }
 
 func (r *Keeper) entryFor(s *search.Segment, state ledger.SegmentState) ledger.Segment {

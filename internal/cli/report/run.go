@@ -31,6 +31,9 @@ func countColumnsOf(report job.Report) []countColumn {
 	if has(policy.ActionRedact) {
 		columns = append(columns, countColumn{"redacted", func(t job.TableReport) int64 { return t.Redacted }})
 	}
+	if has(policy.ActionErase) {
+		columns = append(columns, countColumn{"to erase", func(t job.TableReport) int64 { return t.Requested }})
+	}
 	return columns
 }
 

@@ -56,7 +56,7 @@ const summarySQL = `
 		coalesce(rules.deleted, 0), coalesce(rules.archived, 0), coalesce(start_failure, ''), kind, coalesce(parent, 0)
 	FROM ebb.run, LATERAL (
 		SELECT bool_or(paused AND r.ended_at IS NULL) AS paused, max(lease_until) AS lease_until,
-			(sum(n) FILTER (WHERE action <> 'redact'))::bigint AS deleted, (sum(n) FILTER (WHERE action = 'archive'))::bigint AS archived
+			(sum(n) FILTER (WHERE action NOT IN ('redact', 'erase')))::bigint AS deleted, (sum(n) FILTER (WHERE action = 'archive'))::bigint AS archived
 		FROM ebb.rule_run r, unnest(deleted) n WHERE r.run = id) rules `
 
 func (l *Ledger) summaries(ctx context.Context, which string, args ...any) ([]Summary, error) {

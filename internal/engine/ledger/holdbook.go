@@ -201,6 +201,17 @@ func (l Inventory) DiscardUnlessHeld(ctx context.Context, segment Segment, check
 		if hold, err = lockAndFindNewHold(ctx, tx, checked); err != nil || hold != "" {
 			return err
 		}
+		// An undo's restores begin one after another, so each keeps all of that run's segments.
+		var restoring bool
+		err = tx.QueryRow(ctx, `
+			SELECT EXISTS (SELECT FROM ebb.restore, ebb.segment s WHERE status = 'running' AND s.name = $1
+				AND (request->>'rule' = s.rule OR request->>'run' = s.run::text))`, segment.Name).Scan(&restoring)
+		if err != nil {
+			return err
+		}
+		if restoring {
+			return ErrBeingRestored
+		}
 		segment.State = SegmentDiscarded
 		if err := SaveSegment(ctx, tx, segment, SegmentSealed); err != nil {
 			return err
@@ -222,3 +233,6 @@ func lockAndFindNewHold(ctx context.Context, tx pgx.Tx, checked []int64) (hold s
 		SELECT coalesce(min(name), '') FROM ebb.hold WHERE restore IS NULL AND `+inForce+` AND id <> ALL(coalesce($1::bigint[], '{}'))`, checked).Scan(&hold)
 	return hold, err
 }
+
+// ErrBeingRestored keeps a segment from expiring while a restore may have chosen it.
+var ErrBeingRestored = errors.New("a restore of the segment's rule is open")

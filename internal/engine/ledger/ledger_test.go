@@ -171,3 +171,33 @@ func TestANewHoldWaitsForTheBatchUnderWay(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, holds, 1)
 }
+
+func TestARunIsSteeredBetweenItsRulesAndItsFollowUps(t *testing.T) {
+	f := newFixture(t)
+	ctx, run := t.Context(), f.begin("a").Run
+	follow := func(name string) (RuleRun, error) {
+		return f.BeginJob(ctx, Kind{Name: name}, "", Origin{Execution: name, Parent: run}, &policy.Policy{})
+	}
+	between := func() int {
+		runs, err := f.Between(ctx)
+		require.NoError(t, err)
+		return len(runs)
+	}
+	require.Zero(t, between())
+	require.NoError(t, f.End(ctx, run, job.StatusCompleted, ""))
+	require.Equal(t, 1, between())
+
+	require.NoError(t, f.Pause(ctx, run))
+	expiry, err := follow("expiry")
+	require.NoError(t, err)
+	require.Zero(t, between())
+	require.Equal(t, "t", f.Text("SELECT concat(paused) FROM ebb.rule_run WHERE run = $1", expiry.Run))
+	require.NoError(t, f.Resume(ctx, expiry.Run))
+	require.Zero(t, f.Int("SELECT count(*) FROM ebb.rule_run WHERE paused"))
+
+	require.NoError(t, f.End(ctx, expiry.Run, job.StatusCompleted, ""))
+	require.Equal(t, 1, between())
+	require.NoError(t, f.End(ctx, run, job.StatusCancelled, "enough"))
+	_, err = follow("erasure")
+	require.Equal(t, Stopped{job.StatusCancelled, "the run was cancelled"}, err)
+}

@@ -65,6 +65,8 @@ func scanState(row pgx.CollectableRow) (RuleState, error) {
 			table.Archived = table.Deleted // an archive rule commits no removal that it has not proved
 		case policy.ActionMove:
 			table.Moved = table.Deleted
+		case policy.ActionErase:
+			table.Deleted, table.Requested = 0, table.Deleted
 		case policy.ActionRedact:
 			table.Deleted, table.Redacted = 0, table.Deleted
 		}

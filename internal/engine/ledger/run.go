@@ -66,8 +66,8 @@ func (l *Ledger) Begin(ctx context.Context, run Run, p *policy.Policy, rules []E
 			return err
 		}
 		err := tx.QueryRow(ctx, `
-			INSERT INTO ebb.run (job, workflow_id, execution, started_by, policy_hash, as_of, task_queue, edition, search_path)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+			INSERT INTO ebb.run (job, workflow_id, execution, started_by, policy_hash, as_of, task_queue, edition, search_path, following)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, true)
 			ON CONFLICT (execution) DO NOTHING RETURNING id`,
 			run.Job, run.WorkflowID, run.Execution, run.StartedBy, run.PolicyHash, run.AsOf, run.TaskQueue, p.Edition, run.SearchPath).Scan(&run.ID)
 		if errors.Is(err, pgx.ErrNoRows) {

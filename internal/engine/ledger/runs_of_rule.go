@@ -20,7 +20,7 @@ func (l *Ledger) LatestOf(ctx context.Context, rule string, limit int) ([]Summar
 		) AS s(run, job, status, started_by, policy_hash, workflow_id, execution, as_of, started_at, ended_at, seconds, deleted, archived, reason, kind, parent), LATERAL (
 			SELECT (array_agg(r.status ORDER BY array_position('{running,pending,failed,cancelled,unfinished}'::text[], r.status)))[1] AS status,
 				bool_or(r.status = 'running') AS open, round(extract(epoch FROM max(r.ended_at) - min(r.started_at)), 3)::float8 AS seconds,
-				sum(n) FILTER (WHERE action <> 'redact')::bigint AS deleted, sum(n) FILTER (WHERE action = 'archive')::bigint AS archived
+				sum(n) FILTER (WHERE action NOT IN ('redact', 'erase'))::bigint AS deleted, sum(n) FILTER (WHERE action = 'archive')::bigint AS archived
 			FROM ebb.rule_run r, unnest(r.deleted) n WHERE r.run = s.run AND $2 IN (rule, template)) own
 		ORDER BY s.run DESC`, leaseTerm, rule, limit)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Summary])

@@ -44,6 +44,7 @@ func addTenant(sum *job.TemplateReport, rule job.RuleReport) {
 		sum.Tables[i].Archived += table.Archived
 		sum.Tables[i].Moved += table.Moved
 		sum.Tables[i].Redacted += table.Redacted
+		sum.Tables[i].Requested += table.Requested
 	}
 	if rule.Tombstones != nil {
 		if sum.Tombstones == nil {

@@ -44,6 +44,8 @@ func actionOf(rule *policy.Rule) action {
 	switch rule.Action {
 	case policy.ActionMove:
 		return moving{}
+	case policy.ActionErase:
+		return &asking{}
 	case policy.ActionRedact:
 		return &redacting{}
 	}
@@ -65,6 +67,8 @@ type Done struct {
 	// Rows counts, for each of the rule's tables, those that were removed or changed.
 	Rows                 []int64
 	Tombstones, Unlinked int64
+	// People has the IDs of those whose erasure is to be asked for.
+	People []string
 	// Moved tells an undo where rows have gone.
 	Moved []ledger.Moved
 }

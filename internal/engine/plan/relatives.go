@@ -57,8 +57,8 @@ func (r *Rule) findPeers(all []*Rule) {
 // relate finds, for each node, all that can keep a unit in place.
 func (b *binder) relate(ctx context.Context, rule *Rule, all []*Rule) error {
 	for _, node := range rule.Touched() {
-		if node.ancestries = ancestriesOf(node, b.edges); node.stays || rule.Redacts() {
-			continue // only a hold protects a row that stays
+		if node.ancestries = ancestriesOf(node, b.edges); node.stays || rule.Redacts() || rule.Asks() {
+			continue // only a hold protects a row that stays, and a subject sees to its own references
 		}
 		if err := b.findReferrers(ctx, rule, node); err != nil {
 			return err

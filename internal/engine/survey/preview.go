@@ -127,7 +127,7 @@ func (p *Preview) scale(factor float64) {
 }
 
 func warnings(r *plan.Rule) (warnings []string) {
-	if r.Redacts() {
+	if r.Redacts() || r.Asks() {
 		return nil
 	}
 	for _, table := range r.Tables {

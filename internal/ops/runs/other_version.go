@@ -62,9 +62,12 @@ func (s Successor) carryOn(ctx context.Context, old *common.WorkflowExecution, o
 		return err
 	}
 	// The listing lags, and a workflow gets its memo only as it begins.
-	now, err := s.Client.DescribeWorkflowExecution(ctx, old.GetWorkflowId(), old.GetRunId())
-	info := now.GetWorkflowExecutionInfo()
-	if err != nil || info.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING || s.isOwn(info.GetMemo()) {
+	described, err := s.Client.DescribeWorkflow(ctx, old.GetWorkflowId(), old.GetRunId())
+	if err != nil {
+		return err
+	}
+	now := described.RawResponse
+	if info := now.GetWorkflowExecutionInfo(); info.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING || s.isOwn(info.GetMemo()) {
 		return err
 	}
 	book, run, err := s.findRun(ctx, old.GetRunId())

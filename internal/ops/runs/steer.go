@@ -1,7 +1,9 @@
 package runs
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/ops"
@@ -47,7 +49,17 @@ func (s Steering) chosen(ctx context.Context) ([]ledger.Summary, error) {
 		if s.Ledger == nil {
 			return []ledger.Summary{}, nil
 		}
-		return s.Ledger.Unended(ctx)
+		// In this order, a run that goes from its rules to a follow-up, or from one to the next, is in at least one answer.
+		for range 2 {
+			if open, err := s.Ledger.Unended(ctx); err != nil || len(open) > 0 {
+				between, also := s.Ledger.Between(ctx)
+				return append(open, between...), cmp.Or(err, also)
+			}
+			if between, err := s.Ledger.Between(ctx); err != nil || len(between) > 0 {
+				return between, err
+			}
+		}
+		return []ledger.Summary{}, nil
 	}
 	run, err := find(ctx, s.Ledger, *s.Run)
 	if err != nil || run.EndedAt == nil {
@@ -56,6 +68,10 @@ func (s Steering) chosen(ctx context.Context) ([]ledger.Summary, error) {
 	// Its rules have ended, but an expiry or an erasure may follow them.
 	if following, err := s.Ledger.OpenJobsAfter(ctx, run.Run); err != nil || len(following) > 0 {
 		return following, err
+	}
+	between, err := s.Ledger.Between(ctx)
+	if err != nil || slices.ContainsFunc(between, func(other ledger.Summary) bool { return other.Run == run.Run }) {
+		return []ledger.Summary{run}, err
 	}
 	return nil, ops.Refusef("run %d has already ended as %s", run.Run, run.Status)
 }
