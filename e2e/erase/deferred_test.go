@@ -62,7 +62,7 @@ func TestHoldsAndReferencesDeferTheirPartUntilALaterRun(t *testing.T) {
 	p.Exec(`CREATE TABLE reviews (order_id int REFERENCES orders ON DELETE CASCADE); INSERT INTO reviews VALUES (42)`)
 	p.Ebb(0, "hold", "add", "gifts", "--table", "items", "--where", "order_id IN (12, 48) AND line = 2")
 	p.Ebb(0, "hold", "add", "audit", "--table", "invoices", "--where", "id IN (18, 54)")
-	require.Contains(t, p.Ebb(0, "doctor").Stdout, "public.reviews refers to public.orders and is not listed")
+	require.Contains(t, p.Ebb(0, "doctor").Stdout, "public.reviews (order_id) refers to public.orders")
 
 	report := erase(t, p, 3)
 	for _, wait := range []string{

@@ -22,8 +22,9 @@ import (
 func killAtEachStep(t *testing.T, p *ebbtest.Project) (printed string) {
 	for i, step := range [][3]string{
 		{"UPDATE", "ebb.ledger", "true"},
-		{"UPDATE", "invoices", "true"},
+		{"UPDATE", "ebb.erasure", "NEW.notes IS NOT NULL"},
 		{"DELETE", "orders", "true"},
+		{"UPDATE", "invoices", "true"},
 		{"UPDATE", "ebb.erasure", "NEW.crossed_at > OLD.crossed_at"},
 		{"INSERT", "ebb.segment", "true"},
 		{"UPDATE", "ebb.segment", "NEW.state = 'sealed'"},

@@ -32,7 +32,7 @@ func TestSchemaMatchesTheParser(t *testing.T) {
 
 	for mapping, keys := range map[*schema][]string{
 		&root: policyKeys, defs["archive"]: archiveKeys, defs["pace"]: paceKeys, defs["rule"]: ruleKeys,
-		defs["child"]: childKeys, rule["tombstone"]: tombstoneKeys, defs["ageExpression"]: ageKeys, defs["keepPerRow"]: keepKeys,
+		defs["child"]: childKeys, defs["tombstone"]: tombstoneKeys, defs["ageExpression"]: ageKeys, defs["keepPerRow"]: keepKeys,
 		rule["archive"]: ruleArchiveKeys, defs["switch"]: switchKeys, rule["keep_last"]: keepLastKeys, defs["schedule"]: scheduleKeys,
 		defs["appearance"]: appearanceKeys, defs["webhook"]: notifyKeys,
 	} {
