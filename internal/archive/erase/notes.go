@@ -131,10 +131,9 @@ func peopleOf(key secret.Key, entry ledger.Erasure) (*people, error) {
 			return nil, err
 		}
 		if i < who.notes.StaleKeys {
-			// Those numbers may have been given out again. Only an unfinished request still needs its deleted parents'.
-			maps.DeleteFunc(keys, func(name string, _ [][]string) bool {
-				return name != marks && (entry.WasFinished || strings.HasPrefix(name, "#"))
-			})
+			// Those numbers may have been given out again. The keys of deleted parents stay, since a child may be back without its parent.
+			maps.DeleteFunc(keys, func(name string, _ [][]string) bool { return name != marks && strings.HasPrefix(name, "#") })
+			who.stale.add(keys)
 		}
 		who.ring.add(keys)
 	}

@@ -41,10 +41,12 @@ func (a *eraser) loadUndisputedKeys(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if l.disputed.values = disputed.of(""); len(l.disputed.values) == 0 {
+		if l.disputed.values = slices.Clone(disputed.of("")); len(l.disputed.values) == 0 {
 			continue
 		}
 		l.values = slices.DeleteFunc(slices.Clone(l.values), func(key []string) bool { return disputed.has("", key...) })
+		// A key from before a backup came back has been given out again, and its children are its new row's.
+		l.disputed.values = slices.DeleteFunc(l.disputed.values, func(key []string) bool { return a.stale.has(l.keyName(), key...) })
 		if l.enforced() {
 			continue
 		}

@@ -33,12 +33,15 @@ type subject struct {
 
 // people is what a request knows of those whom it erases.
 type people struct {
-	ids   []string
-	ring  *keyring
-	notes *notes
+	ids []string
+	// stale has those of the ring's keys that are from before a backup came back.
+	ring, stale *keyring
+	notes       *notes
 }
 
-func newPeople(ids []string) *people { return &people{ids: ids, ring: newKeyring(), notes: newNotes()} }
+func newPeople(ids []string) *people {
+	return &people{ids: ids, ring: newKeyring(), stale: newKeyring(), notes: newNotes()}
+}
 
 // place is one table in which the people appear. Its lookup has all their IDs.
 type place struct {
