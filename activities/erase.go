@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ebb/ebb/internal/archive/erase"
 	"github.com/ebb/ebb/internal/engine/attempt"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/job"
 )
 
@@ -17,11 +19,15 @@ func (a *Activities) mayErase(ctx context.Context, r *endedRun) bool {
 		return r.mayRemove()
 	}
 	open, err := a.ledger.ErasureBook.OpenErasures(ctx)
-	return len(open) > 0 || err != nil
+	asked, askedErr := a.ledger.ErasureBook.HasOpenRequests(ctx)
+	return len(open) > 0 || asked || err != nil || askedErr != nil
 }
 
 // finishErasures works on the open erasures. One that waits is a note in the report, and one that fails or is stopped leaves the run unfinished.
 func (a *Activities) finishErasures(ctx context.Context, r *endedRun) error {
+	if err := r.noteFailure(ctx, "the requests to erase people were not taken up: ", a.takeUpRequests(ctx, r)); err != nil {
+		return err
+	}
 	open, err := erase.Due(ctx, a.pool, r.policy)
 	if err != nil {
 		return err
@@ -36,6 +42,22 @@ func (a *Activities) finishErasures(ctx context.Context, r *endedRun) error {
 		}
 	}
 	return nil
+}
+
+// takeUpRequests begins the requests that are due. One that is blocked is a note in the report.
+func (a *Activities) takeUpRequests(ctx context.Context, r *endedRun) error {
+	intake := erase.Intake{Pool: a.pool, Policy: r.policy}
+	if err := errors.Join(intake.TakeUp(ctx), intake.Begin(ctx)); err != nil {
+		return err
+	}
+	requests, err := a.ledger.ErasureBook.RequestStates(ctx, true)
+	requests = slices.DeleteFunc(requests, func(request ledger.RequestState) bool {
+		return request.State != ledger.RequestBlocked || request.Erasure != 0
+	})
+	if len(requests) > 0 {
+		r.note(fmt.Sprintf("%s to erase people cannot go on, as ebb erasures shows; the first: %s", human.Counted(int64(len(requests)), "request"), requests[0].Detail))
+	}
+	return err
 }
 
 func (a *Activities) finishErasure(ctx context.Context, run *endedRun, entry ledger.Erasure) (note string, err error) {

@@ -38,7 +38,7 @@ type Options struct {
 	// PolicyFile is read again as work goes on. A run stops, unfinished, if its meaning changes.
 	PolicyFile string
 	// Passing is for a worker that ends with the one run that it serves. It leaves scheduled runs, the policy's edits,
-	// the gauges and the staging pools to others.
+	// the gauges, the staging pools and the polling for requests to others.
 	Passing bool
 	// LiveDetails may be nil. Without it, Temporal's Web UI shows a run's number and no counts.
 	LiveDetails *LiveDetails
@@ -102,6 +102,8 @@ func (w *Worker) start(ctx context.Context) (err error) {
 		w.loops.Go(func() { w.followPolicy(ctx, adopted) })
 		w.loops.Go(func() { w.watchBacklog(ctx) })
 		w.loops.Go(func() { w.tendQueues(ctx) })
+		w.loops.Go(func() { w.takeUpRequests(ctx) })
+		w.loops.Go(func() { w.serveRequests(ctx) })
 	}
 	return nil
 }

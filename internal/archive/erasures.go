@@ -1,9 +1,9 @@
 package archive
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -28,7 +28,9 @@ func erasureKey(token string, finished bool) string {
 }
 
 // IsErasureKey reports whether a file is in the list of erasures.
-func IsErasureKey(key string) bool {
+func IsErasureKey(key string) bool { return isErasureRecord(key) || isRequestKey(key) }
+
+func isErasureRecord(key string) bool {
 	return path.Dir(key) == erasuresFolder && (strings.HasSuffix(key, requestedSuffix) || strings.HasSuffix(key, finishedSuffix))
 }
 
@@ -37,7 +39,7 @@ func (r *Reader) ListedErasures(ctx context.Context) (map[string]bool, error) {
 	keys, err := r.Store.List(ctx, erasuresFolder)
 	finished := map[string]bool{}
 	for _, key := range keys {
-		if token, _, _ := strings.Cut(path.Base(key), "."); IsErasureKey(key) {
+		if token := tokenOf(key); isErasureRecord(key) {
 			finished[token] = finished[token] || strings.HasSuffix(key, finishedSuffix)
 		}
 	}
@@ -62,16 +64,32 @@ func (w *Writer) ListErasure(ctx context.Context, record ledger.ErasureRecord) e
 	if err := w.MarkOwned(ctx); err != nil {
 		return err
 	}
-	data, err := json.MarshalIndent(record, "", "  ")
-	if err != nil {
+	if err := w.putListed(ctx, erasureKey(record.Token, record.FinishedAt != nil), record); err != nil || record.FinishedAt == nil || len(record.Requests) == 0 {
 		return err
 	}
-	return w.Store.Put(ctx, erasureKey(record.Token, record.FinishedAt != nil), bytes.NewReader(append(data, '\n')))
+	// The erasure's record now stands for its requests. One that had no time to wait may never have been listed.
+	keys, err := w.requestKeys(ctx)
+	tokens := record.RequestTokens()
+	for _, key := range keys {
+		if err == nil && slices.Contains(tokens, tokenOf(key)) {
+			if err = w.Store.Remove(ctx, key); errors.Is(err, storage.ErrStillThere) {
+				err = nil
+			}
+		}
+	}
+	return err
 }
 
 // AdoptErasures opens in the ledger each listed request that it lacks, and counts them. Only the owner may.
 // With nothingArchivedSince, this database has written no segment since it lost them.
 func (w *Writer) AdoptErasures(ctx context.Context, nothingArchivedSince bool) (adopted int, err error) {
+	if adopted, err = w.adoptErasures(ctx, nothingArchivedSince); err != nil {
+		return 0, err
+	}
+	return adopted, w.adoptRequests(ctx)
+}
+
+func (w *Writer) adoptErasures(ctx context.Context, nothingArchivedSince bool) (adopted int, err error) {
 	listed, err := w.ListedErasures(ctx)
 	if err != nil || len(listed) == 0 {
 		return 0, err

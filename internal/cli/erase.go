@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -20,9 +21,18 @@ import (
 	"github.com/ebb/ebb/starter"
 )
 
+// maxReference is the most characters of a reference, as in ebb.request_erasure.
+const maxReference = 200
+
+type eraseOptions struct {
+	window, reference  string
+	notBefore          time.Time
+	dryRun, withWorker bool
+}
+
 func (a commands) eraseCommand() *cobra.Command {
-	var file, window string
-	var dryRun, withWorker bool
+	var file, notBefore string
+	var options eraseOptions
 	cmd := &cobra.Command{
 		Use:   "erase SUBJECT ID...",
 		Short: "Erase people from the tables and the archive",
@@ -37,23 +47,74 @@ func (a commands) eraseCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if _, err := policy.ParseWindow(window); err != nil && cmd.Flags().Changed("window") {
+			if _, err := policy.ParseWindow(options.window); err != nil && cmd.Flags().Changed("window") {
 				return app.BadCallf("--window: %v", err)
 			}
-			return a.erase(cmd.Context(), args[0], ids, window, dryRun, withWorker)
+			if utf8.RuneCountInString(options.reference) > maxReference {
+				return app.BadCallf("--reference has more than %d characters: give a short one, such as a ticket's number", maxReference)
+			}
+			if cmd.Flags().Changed("not-before") {
+				if options.notBefore, err = parseNotBefore(notBefore); err != nil {
+					return err
+				}
+			}
+			return a.erase(cmd.Context(), args[0], ids, options)
 		},
 	}
 	cmd.Flags().StringVar(&file, "from-file", "", "a file with one ID on each line, or - for standard input")
-	cmd.Flags().StringVar(&window, "window", "", "stop cleanly after this long, such as 1h; the same command or the next run carries on")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "count, and change nothing")
-	cmd.Flags().BoolVar(&withWorker, "with-worker", false, "serve the erasure in this process, also on a configured cluster")
+	cmd.Flags().StringVar(&options.window, "window", "", "stop cleanly after this long, such as 1h; the same command or the next run carries on")
+	cmd.Flags().StringVar(&options.reference, "reference", "", "your name for the request, such as a ticket's number; receipts keep it for good")
+	cmd.Flags().StringVar(&notBefore, "not-before", "", "only record the request, for a worker or a run to begin after this period, date or time, such as 14d")
+	cmd.Flags().BoolVar(&options.dryRun, "dry-run", false, "count, and change nothing")
+	cmd.Flags().BoolVar(&options.withWorker, "with-worker", false, "serve the erasure in this process, also on a configured cluster")
 	return cmd
 }
 
-func (a commands) erase(ctx context.Context, subject string, ids []string, window string, dryRun, withWorker bool) error {
+// parseNotBefore refuses a time that has passed, since a slip in the year would erase at once.
+func parseNotBefore(text string) (time.Time, error) {
+	var period app.PeriodFlag
+	if period.Set(text) == nil && *period.Length > 0 {
+		return time.Now().Add(*period.Length), nil
+	}
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		moment, err := time.Parse(layout, text)
+		switch {
+		case err != nil:
+		case moment.Before(time.Now()):
+			return moment, app.BadCallf("--not-before has passed: give a later time, or leave it out to erase now")
+		default:
+			return moment, nil
+		}
+	}
+	return time.Time{}, app.BadCallf("--not-before takes a period such as 14d, a date in UTC such as 2031-05-01, or a time such as 2031-05-01T09:00:00+02:00")
+}
+
+func (a commands) scheduleErasure(ctx context.Context, p *policy.Policy, request *erase.Request, notBefore time.Time) error {
+	book, err := a.OpenLedger(ctx)
+	if err != nil {
+		return err
+	}
+	token, err := request.Schedule(ctx, book, app.Caller(), notBefore)
+	if err != nil {
+		return err
+	}
+	scheduled, err := erasures.Named(ctx, book, token)
+	if err != nil {
+		return err
+	}
+	a.Say("a worker or a run begins it when it is due; until then, ebb erasures cancel withdraws it")
+	return a.showRequests(ctx, p, scheduled)
+}
+
+func (a commands) erase(ctx context.Context, subject string, ids []string, options eraseOptions) error {
 	p, request, err := a.prepareErasure(ctx, subject, ids)
 	if err != nil {
 		return err
+	}
+	request.Reference = options.reference
+	dryRun := options.dryRun
+	if !dryRun && !options.notBefore.IsZero() {
+		return a.scheduleErasure(ctx, p, request, options.notBefore)
 	}
 	var outcome job.ErasureReport
 	if dryRun {
@@ -61,7 +122,7 @@ func (a commands) erase(ctx context.Context, subject string, ids []string, windo
 	} else {
 		var c app.Cluster
 		if c, err = a.Temporal(ctx); err == nil {
-			outcome, err = a.runErasure(ctx, c, p, request, window, withWorker || c.Local != nil)
+			outcome, err = a.runErasure(ctx, c, p, request, options.window, options.withWorker || c.Local != nil)
 		}
 		if err == nil {
 			a.writeReceipts(ctx, ledger.New(a.Pool), p)

@@ -24,6 +24,9 @@ func open(ctx context.Context, j *attempt.Job) (attempt.Work, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := book.ErasureBook.RefuseReplacedKey(ctx, key.Fingerprint()); err != nil {
+		return nil, err
+	}
 	if request.Key != key.Fingerprint() {
 		return nil, wrongKey(key, request.Key)
 	}

@@ -22,6 +22,9 @@ const MaxIDs = 100_000
 
 // Request is a checked request to erase some people.
 type Request struct {
+	// Reference, if set, is kept in plain with the request and in its receipts.
+	Reference string
+
 	pool    *pgxpool.Pool
 	policy  *policy.Policy
 	key     secret.Key
@@ -42,13 +45,10 @@ func Prepare(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, name str
 		return nil, refusal("%d IDs are too many for one request: give up to %d at a time", len(ids), MaxIDs)
 	}
 	r = &Request{pool: pool, policy: p}
-	if r.key, err = keyFromEnv(); err != nil {
-		return nil, err
-	}
 	if r.book, err = ledger.Existing(ctx, pool); err != nil {
 		return nil, err
 	}
-	if err := r.checkKey(ctx); err != nil {
+	if r.key, err = currentKey(ctx, r.book, p); err != nil {
 		return nil, err
 	}
 	if r.subject, err = bind(ctx, pool, p, source, newPeople(ids)); err != nil {
@@ -56,6 +56,9 @@ func Prepare(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, name str
 	}
 	if err := cmp.Or(r.subject.checkTenant(), r.subject.obstacle(), r.subject.checkAgainstRules(ctx)); err != nil {
 		return nil, err
+	}
+	if len(ids) == 0 {
+		return r, nil
 	}
 	return r, r.subject.checkSpellings(ctx)
 }
@@ -69,58 +72,61 @@ func keyFromEnv() (secret.Key, error) {
 }
 
 func wrongKey(key secret.Key, wanted string) error {
-	return refusal("%s has the fingerprint %s, and the erasures so far were recorded under %s: set it to that key", secret.Variable, key.Fingerprint(), wanted)
+	return refusal("%s has the fingerprint %s, and the erasures so far were recorded under %s: set it to that key; "+
+		"or, if the key was changed and an older backup has come back, run ebb key rotate again with both keys", secret.Variable, key.Fingerprint(), wanted)
 }
 
-// checkKey wants one key for all requests, or a run could not do them all again.
-func (r *Request) checkKey(ctx context.Context) (err error) {
-	var known []ledger.ErasureState
-	if r.book != nil {
-		if known, err = r.book.ErasureBook.ErasureStates(ctx); err != nil {
-			return err
+// currentKey reads the key, and wants it to be that of all requests, or a run could not do them all again. The book may be nil.
+func currentKey(ctx context.Context, book *ledger.Ledger, p *policy.Policy) (key secret.Key, err error) {
+	if key, err = keyFromEnv(); err != nil {
+		return key, err
+	}
+	var inUse []string
+	if book != nil {
+		if err = book.ErasureBook.RefuseReplacedKey(ctx, key.Fingerprint()); err == nil {
+			inUse, err = book.ErasureBook.KeysInUse(ctx)
 		}
 	}
-	if len(known) == 0 && r.policy.Archive.URL != "" {
-		if known, err = firstListed(ctx, r.policy); err != nil {
-			return err
+	if err == nil && len(inUse) == 0 && p.Archive.URL != "" {
+		var files *archive.Reader
+		if files, err = archive.OpenReader(ctx, p, nil); err == nil {
+			inUse, err = files.ListedKeys(ctx)
 		}
 	}
-	if len(known) > 0 && known[0].Key != r.key.Fingerprint() {
-		return wrongKey(r.key, known[0].Key)
+	for _, other := range inUse {
+		if other != key.Fingerprint() {
+			return key, wrongKey(key, other)
+		}
+	}
+	return key, err
+}
+
+func (r *Request) checkOwner(ctx context.Context, book *ledger.Ledger) error {
+	if r.policy.Archive.URL == "" {
+		return nil
+	}
+	files, err := archive.OpenReader(ctx, r.policy, book)
+	if err != nil {
+		return err
+	}
+	if err := files.CheckOwner(ctx); archive.IsRefusal(err) {
+		return refusal("%v", err)
 	}
 	return nil
 }
 
-func firstListed(ctx context.Context, p *policy.Policy) ([]ledger.ErasureState, error) {
-	files, err := archive.OpenReader(ctx, p, nil)
-	if err != nil {
-		return nil, err
-	}
-	listed, err := files.ListedErasures(ctx)
-	for token, finished := range listed {
-		record, err := files.ReadErasure(ctx, token, finished)
-		return []ledger.ErasureState{{Key: record.Key}}, err
-	}
-	return nil, err
-}
-
-// Record puts the request into the ledger, and returns its token. If an equal one is open, that is the one.
+// Record puts the request into the ledger as an erasure, and returns its token. If an equal one is open, that is the one.
 func (r *Request) Record(ctx context.Context, book *ledger.Ledger, by string) (token string, joined bool, err error) {
-	if r.policy.Archive.URL != "" {
-		files, err := archive.OpenReader(ctx, r.policy, book)
-		if err != nil {
-			return "", false, err
-		}
-		if err := files.CheckOwner(ctx); archive.IsRefusal(err) {
-			return "", false, refusal("%v", err)
-		}
+	if err := r.checkOwner(ctx, book); err != nil {
+		return "", false, err
 	}
 	open, err := book.ErasureBook.OpenErasures(ctx)
 	if err != nil {
 		return "", false, err
 	}
 	for _, e := range open {
-		if e.Subject != r.subject.Name || e.ArchiveOnly || e.AgainAfter != nil {
+		known := r.Reference == "" || slices.ContainsFunc(e.Requests, func(t ledger.Terms) bool { return t.Reference == r.Reference })
+		if e.Subject != r.subject.Name || e.ArchiveOnly || e.AgainAfter != nil || !known {
 			continue
 		}
 		who, err := peopleOf(r.key, e)
@@ -135,6 +141,9 @@ func (r *Request) Record(ctx context.Context, book *ledger.Ledger, by string) (t
 	record := ledger.ErasureRecord{Token: newToken(), Subject: r.subject.Name, People: len(r.subject.ids), Key: r.key.Fingerprint(), RequestedBy: by}
 	if err := r.pool.QueryRow(ctx, `SELECT now()`).Scan(&record.RequestedAt); err != nil {
 		return "", false, err
+	}
+	if r.Reference != "" {
+		record.Requests = []ledger.Terms{{Token: newToken(), People: record.People, Reference: r.Reference, RequestedBy: by, RequestedAt: record.RequestedAt}}
 	}
 	record.IDs = encrypt(r.key, record, r.subject.ids)
 	return record.Token, false, book.ErasureBook.AddErasure(ctx, record)

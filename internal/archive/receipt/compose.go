@@ -44,9 +44,11 @@ func (w *writer) compose(ctx context.Context, events []ledger.Event) (r *Receipt
 		r.Hold = &Hold{Name: h.Name, Table: h.Table, Until: h.Until, PlacedBy: h.PlacedBy, PlacedAt: h.PlacedAt.UTC()}
 	case ledger.EventApproval:
 		r.Approvals = last.Detail.Approvals
+	case ledger.EventKey:
+		r.KeyChange = last.Detail.KeyChange
 	case ledger.EventErasure:
 		e := last.Detail.Erasure
-		r.Erasure = &Erasure{last.Detail.Token, e.Erasure, e.Subject, e.IDs, e.Status, e.Tables}
+		r.Erasure = &Erasure{last.Detail.Token, e.Erasure, e.Subject, e.IDs, e.IDs - len(e.Unmatched), len(e.Unmatched), e.Status, e.Tables, last.Detail.Requests}
 		for _, segment := range r.Removed {
 			delete(written, segment.Segment) // a copy that was itself replaced
 		}

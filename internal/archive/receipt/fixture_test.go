@@ -58,7 +58,7 @@ func (f fixture) happen(names ...string) {
 }
 
 func (f fixture) writer(store storage.Store, key ed25519.PrivateKey) *writer {
-	return &writer{archive.NewWriter(store, nil, f.book), f.book, Options{MayBegin: true}, key}
+	return &writer{archive.NewWriter(store, nil, f.book), f.book, Options{MayBegin: true}, key, ""}
 }
 
 // write records some holds, and writes all that waits.

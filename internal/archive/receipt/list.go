@@ -25,6 +25,10 @@ type Entry struct {
 	SHA256    string           `json:"sha256"`
 	Previous  string           `json:"previous,omitempty"`
 	PublicKey string           `json:"public_key,omitempty"`
+	// Erasure is the token of the erasure that it tells of.
+	Erasure string `json:"-"`
+	// replacedKey is the old public key of a change that both keys have signed.
+	replacedKey string
 }
 
 // Listing is the receipts that agree with their own seals, oldest first, and the faults of the others.
@@ -62,11 +66,22 @@ func readEntries(ctx context.Context, store storage.Reader, numbers []int64) (Li
 	faults, err := search.InParallel(ctx, len(numbers), func(ctx context.Context, i int) error {
 		r, err := Read(ctx, store, numbers[i])
 		if err == nil {
-			entries[i] = Entry{r.Number, format.ReceiptKey(r.Number), r.Kind, r.At, r.By, r.summary(), r.SHA256, r.Previous, r.PublicKey}
+			entries[i] = r.entry()
 		}
 		return err
 	})
 	return Listing{slices.DeleteFunc(entries, func(e Entry) bool { return e.Number == 0 }), append([]*format.Fault{}, faults...)}, err
+}
+
+func (r *Receipt) entry() Entry {
+	e := Entry{Number: r.Number, Path: format.ReceiptKey(r.Number), Kind: r.Kind, At: r.At, By: r.By, Summary: r.summary(), SHA256: r.SHA256, Previous: r.Previous, PublicKey: r.PublicKey}
+	if r.Erasure != nil {
+		e.Erasure = r.Erasure.Request
+	}
+	if r.signedByBoth() {
+		e.replacedKey = r.KeyChange.OldPublicKey
+	}
+	return e
 }
 
 func (r *Receipt) summary() string {
@@ -83,6 +98,8 @@ func (r *Receipt) summary() string {
 			text += ", " + human.Count(redacted) + " redacted"
 		}
 		return text
+	case r.KeyChange != nil:
+		return "key " + r.KeyChange.OldKey + " replaced by " + r.KeyChange.NewKey
 	case r.Hold != nil:
 		return r.Hold.Name + " on " + r.Hold.Table
 	case r.Approvals != nil:

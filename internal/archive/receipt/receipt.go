@@ -21,10 +21,11 @@ type Receipt struct {
 	At    time.Time        `json:"at"`
 	By    string           `json:"by"`
 
-	Run     *Run     `json:"run,omitempty"`
-	Hold    *Hold    `json:"hold,omitempty"`
-	Restore *Restore `json:"restore,omitempty"`
-	Erasure *Erasure `json:"erasure,omitempty"`
+	Run       *Run              `json:"run,omitempty"`
+	Hold      *Hold             `json:"hold,omitempty"`
+	Restore   *Restore          `json:"restore,omitempty"`
+	Erasure   *Erasure          `json:"erasure,omitempty"`
+	KeyChange *ledger.KeyChange `json:"key_change,omitempty"`
 	// Approvals let rules past the brake.
 	Approvals []ledger.Approval `json:"approvals,omitempty"`
 
@@ -88,12 +89,17 @@ type Restore struct {
 // Erasure is what an erasure has done since it was requested.
 type Erasure struct {
 	// Request is its token in the archive's list of erasures.
-	Request string            `json:"request"`
-	ID      int64             `json:"id"`
-	Subject string            `json:"subject"`
-	People  int               `json:"people"`
-	Status  job.Status        `json:"status"`
-	Tables  []job.ErasedTable `json:"tables"`
+	Request string `json:"request"`
+	ID      int64  `json:"id"`
+	Subject string `json:"subject"`
+	People  int    `json:"people"`
+	// Matched counts the IDs that some row had, and Unmatched the others. The receipts of earlier releases have neither.
+	Matched   int               `json:"matched"`
+	Unmatched int               `json:"unmatched"`
+	Status    job.Status        `json:"status"`
+	Tables    []job.ErasedTable `json:"tables"`
+	// Requests has the reference and the times of each request that it serves.
+	Requests []ledger.Terms `json:"requests,omitempty"`
 }
 
 // events lists the IDs of the events that the receipt tells of.

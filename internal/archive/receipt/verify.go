@@ -58,7 +58,8 @@ func Verify(ctx context.Context, store storage.Reader, trust Trust) (Verdict, er
 	}
 	v.findGaps(numbers, newest)
 	v.checkLinks(listing.Receipts, newest)
-	v.checkSigners(listing.Receipts, newest, trust.PublicKeys)
+	v.checkSigners(listing.Receipts, newest, trustAcrossChanges(listing.Receipts, trust.PublicKeys))
+	v.checkKeyChanges(listing.Receipts)
 	for _, hash := range trust.Includes {
 		if !slices.ContainsFunc(listing.Receipts, func(e Entry) bool { return e.SHA256 == hash }) {
 			v.Faults = append(v.Faults, &format.Fault{Path: format.ReceiptsFolder, Kind: format.FaultMissing, Detail: "no receipt has the hash " + hash})

@@ -38,7 +38,8 @@ type writer struct {
 	book  *ledger.Ledger
 	Options
 	// key is nil if there is no secret.
-	key ed25519.PrivateKey
+	key         ed25519.PrivateKey
+	fingerprint string
 }
 
 // Write gives each event that waits in the ledger its receipt in the archive of p, which may be nil or have none.
@@ -49,7 +50,7 @@ func Write(ctx context.Context, book *ledger.Ledger, p *policy.Policy, options O
 	}
 	w := &writer{book: book, Options: options}
 	if key, missing := secret.FromEnv(); missing == nil {
-		w.key = signingKey(key)
+		w.key, w.fingerprint = signingKey(key), key.Fingerprint()
 	} else if !errors.Is(missing, secret.ErrMissing) {
 		err = missing
 	}
@@ -165,6 +166,13 @@ func (w *writer) propose(ctx context.Context, chain ledger.Chain, events []ledge
 	if chain.Signed && w.key == nil {
 		return fmt.Errorf("the archive's receipts are signed, and %s is not set here", secret.Variable)
 	}
+	if w.key == nil && events[0].Kind == ledger.EventKey {
+		return fmt.Errorf("the receipt of a change of keys must be signed, and %s is not set here", secret.Variable)
+	}
+	// The events were read before this, so a replaced key never signs the change or what follows it.
+	if err := w.book.ErasureBook.RefuseReplacedKey(ctx, w.fingerprint); err != nil {
+		return err
+	}
 	r, err := w.compose(ctx, events)
 	if err != nil {
 		return err
@@ -220,6 +228,11 @@ func (w *writer) catchUp(ctx context.Context, chain ledger.Chain, newest head) e
 		chain.Number, chain.SHA256 = number, r.SHA256
 		if err == nil {
 			chain.Signed, events = chain.Signed || r.PublicKey != "", append(events, r.events()...)
+		}
+		if err == nil && r.signedByBoth() {
+			if err := w.book.ErasureBook.FinishKeyChange(ctx, *r.KeyChange); err != nil {
+				return err
+			}
 		}
 	}
 	if newest.Newest > chain.Number {

@@ -22,6 +22,8 @@ type ErasureRecord struct {
 	Key         string    `json:"key"`
 	RequestedBy string    `json:"requested_by"`
 	RequestedAt time.Time `json:"requested_at"`
+	// Requests are those that it serves, in the order of its IDs. A command that gave no reference leaves none.
+	Requests []Terms `json:"requests,omitempty"`
 	// FinishedAt is nil while the request is open.
 	FinishedAt *time.Time `json:"finished_at,omitempty"`
 }
@@ -56,7 +58,7 @@ type Erasure struct {
 }
 
 const erasureColumns = `token::text, subject, people, ids, parent_keys, key, requested_by, requested_at, finished_at, id, clean_before, crossed_at, archive_only,
-	again_after, was_finished, dismissed, notes,
+	again_after, was_finished, dismissed, notes, requests,
 	coalesce(rests_until > now(), false), coalesce(finished_at, now()) - requested_at, matched, report,
 	EXISTS (` + erasureAtWork + ` AND run.token = erasure.token::text)`
 
@@ -67,7 +69,7 @@ func scanErasure(row pgx.CollectableRow) (e Erasure, err error) {
 	var leased bool
 	r := &e.Report
 	err = row.Scan(&e.Token, &e.Subject, &e.People, &e.IDs, &e.ParentKeys, &e.Key, &e.RequestedBy, &e.RequestedAt, &e.FinishedAt,
-		&e.ID, &e.CleanBefore, &e.CrossedAt, &e.ArchiveOnly, &e.AgainAfter, &e.WasFinished, &e.Dismissed, &e.Notes, &e.Resting, &e.Age, &e.Matched, r, &leased)
+		&e.ID, &e.CleanBefore, &e.CrossedAt, &e.ArchiveOnly, &e.AgainAfter, &e.WasFinished, &e.Dismissed, &e.Notes, &e.Requests, &e.Resting, &e.Age, &e.Matched, r, &leased)
 	r.Erasure, r.Subject, r.IDs, r.Tables = e.ID, e.Subject, e.People, append([]job.ErasedTable{}, r.Tables...)
 	switch {
 	case e.FinishedAt != nil:
@@ -128,7 +130,7 @@ func restartRestores(ctx context.Context, tx pgx.Tx) error {
 
 // AddErasure records a new request.
 func (l ErasureBook) AddErasure(ctx context.Context, r ErasureRecord) error {
-	return l.write(ctx, func(tx pgx.Tx) error { return addErasure(ctx, tx, r, nil, false) })
+	return l.writeUnderKey(ctx, r.Key, func(tx pgx.Tx) error { return addErasure(ctx, tx, r, nil, false) })
 }
 
 // AdoptErasure opens a request that the archive lists, unless the ledger has it. With archiveIsClean, only the
@@ -144,10 +146,13 @@ func addErasure(ctx context.Context, tx pgx.Tx, r ErasureRecord, againAfter *tim
 		return err
 	}
 	_, err := tx.Exec(ctx, `
-		INSERT INTO ebb.erasure (token, subject, people, ids, parent_keys, key, requested_by, requested_at, clean_before, again_after, was_finished)
-		VALUES ($1, $2, $3, $4, coalesce($5::bytea[], '{}'), $6, $7, $8, CASE WHEN $9 THEN now() ELSE 'epoch' END, $10, $11) ON CONFLICT (token) DO NOTHING`,
-		r.Token, r.Subject, r.People, r.IDs, r.ParentKeys, r.Key, r.RequestedBy, r.RequestedAt, archiveIsClean, againAfter, r.FinishedAt != nil)
-	return err
+		INSERT INTO ebb.erasure (token, subject, people, ids, parent_keys, key, requested_by, requested_at, clean_before, again_after, was_finished, requests)
+		VALUES ($1, $2, $3, $4, coalesce($5::bytea[], '{}'), $6, $7, $8, CASE WHEN $9 THEN now() ELSE 'epoch' END, $10, $11, $12) ON CONFLICT (token) DO NOTHING`,
+		r.Token, r.Subject, r.People, r.IDs, r.ParentKeys, r.Key, r.RequestedBy, r.RequestedAt, archiveIsClean, againAfter, r.FinishedAt != nil, append([]Terms{}, r.Requests...))
+	if err != nil || len(r.Requests) == 0 {
+		return err
+	}
+	return linkRequests(ctx, tx, r.Token)
 }
 
 // reopenErasures has some requests look through the whole archive again, and shuts out the attempts at them.

@@ -23,6 +23,7 @@ const (
 	EventExpiry   EventKind = "expiry"
 	EventErasure  EventKind = "erasure"
 	EventApproval EventKind = "approval"
+	EventKey      EventKind = "key"
 )
 
 // Cause says who brings an event about, and under which policy.
@@ -56,6 +57,9 @@ type EventDetail struct {
 	Hold      *Hold              `json:"hold,omitempty"`
 	Erasure   *job.ErasureReport `json:"erasure,omitempty"`
 	Approvals []Approval         `json:"approvals,omitempty"`
+	KeyChange *KeyChange         `json:"key_change,omitempty"`
+	// Requests are those that an erasure serves.
+	Requests []Terms `json:"requests,omitempty"`
 	// Token is a restore's or an erasure's, and Read names the segments that a restore worked on.
 	Token string   `json:"token,omitempty"`
 	Read  []string `json:"read,omitempty"`
@@ -151,7 +155,7 @@ func (e Erasure) addEvent(ctx context.Context, tx pgx.Tx, status job.Status) err
 	if err != nil {
 		return err
 	}
-	return addEvent(ctx, tx, Event{Batch: batch, Kind: EventErasure, Cause: e.Cause, Detail: EventDetail{Token: e.Token, Erasure: &now.Report}})
+	return addEvent(ctx, tx, Event{Batch: batch, Kind: EventErasure, Cause: e.Cause, Detail: EventDetail{Token: e.Token, Erasure: &now.Report, Requests: now.Requests}})
 }
 
 // NextEvents returns the events of the oldest receipt that an archive lacks, or none.

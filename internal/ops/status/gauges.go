@@ -48,8 +48,12 @@ func (g *Gauges) ReadTroubles(ctx context.Context, pool *pgxpool.Pool, book *led
 		g.brokenHolds.Store(int64(len(findings)))
 	}
 	erasures, erasuresErr := book.ErasureBook.OpenErasures(ctx)
-	if erasuresErr == nil {
+	requests, requestsErr := book.ErasureBook.RequestStates(ctx, true)
+	if erasuresErr = errors.Join(erasuresErr, requestsErr); erasuresErr == nil {
 		var oldest time.Duration
+		for _, request := range requests {
+			oldest = max(oldest, time.Since(request.DueAt()))
+		}
 		for _, erasure := range erasures {
 			oldest = max(oldest, erasure.Age)
 		}

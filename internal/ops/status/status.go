@@ -142,6 +142,9 @@ func Read(ctx context.Context, pool *pgxpool.Pool, q Question) (Status, error) {
 		rule.Behind = rule.Cause != ""
 		status.Rules, status.Behind = append(status.Rules, rule), status.Behind || rule.Behind
 	}
+	if err := status.readRequests(ctx, book); err != nil {
+		return status, err
+	}
 	status.Notes = append(status.Notes, q.ScheduleDoubts...)
 	return status, ctx.Err()
 }
