@@ -12,6 +12,9 @@ import (
 func (l *Lane) AskToErase(ctx context.Context, r ErasureRecord, kept job.Kept) error {
 	return l.write(ctx, func(tx pgx.Tx) error {
 		if r.People > 0 {
+			if err := lockKey(ctx, tx, r.Key); err != nil {
+				return err
+			}
 			if err := addErasure(ctx, tx, r, nil, false); err != nil {
 				return err
 			}

@@ -52,14 +52,19 @@ func refuseReplacedKey(ctx context.Context, db postgres.Querier, key string) err
 // writeUnderKey is write for a transaction that stores something encrypted, which a change of the key must not miss.
 func (l ErasureBook) writeUnderKey(ctx context.Context, key string, work func(pgx.Tx) error) error {
 	return l.write(ctx, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock_shared($1)`, keyLock); err != nil {
-			return err
-		}
-		if err := refuseReplacedKey(ctx, tx, key); err != nil {
+		if err := lockKey(ctx, tx, key); err != nil {
 			return err
 		}
 		return work(tx)
 	})
+}
+
+// lockKey keeps a key from being replaced until the transaction ends. A later statement sees any change that it waited for.
+func lockKey(ctx context.Context, tx pgx.Tx, key string) error {
+	if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock_shared($1)`, keyLock); err != nil {
+		return err
+	}
+	return refuseReplacedKey(ctx, tx, key)
 }
 
 // KeysInUse lists the fingerprints under which the ledger has something encrypted.
