@@ -83,7 +83,7 @@ func (a commands) rootCommand() *cobra.Command {
 	addGroup(root, "Watching and steering", a.statusCommand(), a.runsCommand(), a.reportCommand(), a.notifyCommand(),
 		a.approveCommand(), a.pauseCommand(), a.resumeCommand(), a.cancelCommand())
 	addGroup(root, "The archive", a.archiveCommand(), a.restoreCommand(), a.undoCommand(), a.holdCommand(), a.receiptsCommand())
-	addGroup(root, "Personal data", a.eraseCommand(), a.erasuresCommand(), a.keyCommand())
+	addGroup(root, "Personal data", a.eraseCommand(), a.erasuresCommand(), a.exportCommand(), a.keyCommand())
 	addGroup(root, "The stores", messagescommand.New(a.App), callscommand.New(a.App), stagecommand.New(a.App))
 	root.AddCommand(a.demoCommand(), a.migrateCommand(), a.versionCommand())
 	a.completeRuleFlags(root)

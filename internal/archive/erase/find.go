@@ -78,10 +78,12 @@ func (v *verdict) match(ctx context.Context, f tableMatch, by *lookup, tell func
 }
 
 // findByText reads only the compared columns, and no file at all where the manifest's bounds rule the values out.
+// It passes over the row groups that the file's statistics and bloom filters rule out.
 func (v *verdict) findByText(ctx context.Context, f tableMatch, by *lookup, places []int, see func(row, value int)) error {
 	bounds, bounded := f.archived.Bounds[f.archived.Columns[places[0]].Name]
 	keyer, wanted := format.NewKeyer(f.archived, places), map[string]int{}
 	texts := make([][]byte, len(places))
+	var firsts []string
 	for number, value := range by.values {
 		if n, err := strconv.ParseInt(value[0], 10, 64); bounded && err == nil && (n < bounds[0] || n > bounds[1]) {
 			continue
@@ -90,7 +92,7 @@ func (v *verdict) findByText(ctx context.Context, f tableMatch, by *lookup, plac
 			texts[i] = []byte(value[i])
 		}
 		key, _ := keyer.Key(texts)
-		wanted[string(key)] = number
+		wanted[string(key)], firsts = number, append(firsts, value[0])
 	}
 	if len(wanted) == 0 {
 		return nil
@@ -100,7 +102,11 @@ func (v *verdict) findByText(ctx context.Context, f tableMatch, by *lookup, plac
 		return err
 	}
 	defer file.Close()
-	return file.ScanText(ctx, places, format.AllRows(f.archived.Rows), func(row int, texts [][]byte) error {
+	possible, err := file.MayHaveText(places[0], firsts)
+	if err != nil {
+		return err
+	}
+	return file.ScanText(ctx, places, possible, func(row int, texts [][]byte) error {
 		key, _ := keyer.Key(texts)
 		if number, found := wanted[string(key)]; found {
 			see(row, number)

@@ -179,12 +179,14 @@ func (s *subject) storedSpellings(ctx context.Context, at *place, by *lookup) (s
 	return stored, err
 }
 
-// checkTenant refuses a number that each tenant may have given to another person.
-func (s *subject) checkTenant() error {
+func (s *subject) checkTenant() error { return s.checkTenantFor("erase") }
+
+// checkTenantFor refuses a number that each tenant may have given to another person.
+func (s *subject) checkTenantFor(command string) error {
 	for _, at := range s.places {
 		if s.Tenant == "" && at.Tenant.Schema != "" && at.isInteger() &&
 			slices.ContainsFunc(s.places, func(other *place) bool { return other.Tenant.Schema != "" && other.Tenant.Schema != at.Tenant.Schema }) {
-			return refusal("each tenant may have given such a number to another %s: erase %s.SCHEMA for one tenant, or %[2]s.* if the number means the same in all", s.Name, s.Name)
+			return refusal("each tenant may have given such a number to another %s: %s %[1]s.SCHEMA for one tenant, or %[1]s.* if the number means the same in all", s.Name, command)
 		}
 	}
 	return nil

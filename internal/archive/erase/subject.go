@@ -29,6 +29,8 @@ type subject struct {
 	// links has every link of every place. references are the other foreign keys to the rows that are deleted.
 	links, references []*link
 	steps             []*step
+	// ignoresHolds is set in an export, whose role need not be able to read them.
+	ignoresHolds bool
 }
 
 // people is what a request knows of those whom it erases.
@@ -177,11 +179,6 @@ func (at *place) bind(ctx context.Context, tx pgx.Tx, tables *catalog.Catalog) (
 			return err
 		}
 		at.reads, at.name = append(at.reads, own...), at.name+" "+at.Where.SQL
-	}
-	for _, column := range at.Omit {
-		if _, err := resolve.Column(at.table, column); err != nil {
-			return err
-		}
 	}
 	if key := at.table.PrimaryKey(); key != nil {
 		at.chosen, at.hidden = byColumns(at.table, key, at.setting+"_chosen"), byColumns(at.table, key, at.setting+"_hidden")

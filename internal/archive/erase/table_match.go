@@ -202,3 +202,13 @@ func (s *archiveView) evaluate(ctx context.Context, f tableMatch, columns []stri
 	}
 	return err
 }
+
+// liveName is what an archived column is called now, or "" if the table has lost it.
+func (f tableMatch) liveName(place int) string {
+	for name, at := range f.places {
+		if at == place {
+			return name
+		}
+	}
+	return ""
+}

@@ -60,6 +60,8 @@ type branch struct {
 	tableMatch
 	rows  format.RowSet
 	links []*link
+	// via is the link that found the rows, or nil if an entry did.
+	via *link
 	// join leads here from the branch above.
 	join format.Join
 	// filteredOut rows hang on the branch above too, but the child's where leaves them out.
@@ -96,7 +98,7 @@ func (s *archiveView) judge(ctx context.Context, of *subject, segment *search.Se
 	if err != nil || len(v.units)+len(v.redactions)+len(v.kept) == 0 && (borrowed == nil || v.retained.count() == 0) {
 		return v, err
 	}
-	if v.contents, err = s.Load(ctx, &search.Pick{Segment: segment}); err != nil {
+	if err := v.load(ctx); err != nil {
 		return v, err
 	}
 	for _, parents := range v.kept {
@@ -128,6 +130,14 @@ func (v *verdict) findNeeded(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// load fetches and checks the segment's files, once.
+func (v *verdict) load(ctx context.Context) (err error) {
+	if v.contents == nil {
+		v.contents, err = v.Load(ctx, &search.Pick{Segment: v.segment})
+	}
+	return err
 }
 
 func (v *verdict) close() {
@@ -238,7 +248,7 @@ func (v *verdict) findChildren(ctx context.Context, l *link) error {
 		case l.unlinks != nil:
 			v.redactions = append(v.redactions, redaction{f, l.unlinking(), rows})
 		default:
-			v.units = append(v.units, &branch{tableMatch: f, rows: rows, links: l.children})
+			v.units = append(v.units, &branch{tableMatch: f, rows: rows, links: l.children, via: l})
 		}
 	}
 	return nil
@@ -329,7 +339,7 @@ func (v *verdict) findBelow(ctx context.Context, b *branch) error {
 			if i < 0 || f.unsure != "" || l.unlinks != nil {
 				continue
 			}
-			child := &branch{tableMatch: f, links: l.children, join: v.segment.Joins[i]}
+			child := &branch{tableMatch: f, links: l.children, via: l, join: v.segment.Joins[i]}
 			joined, err := v.contents.ChildrenOf(ctx, child.join, b.rows)
 			if err != nil {
 				return err

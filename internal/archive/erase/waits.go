@@ -96,6 +96,11 @@ func (a *eraser) mayHavePeople(ctx context.Context, gap Gap) (may bool, err erro
 	if gap.holdsBack != "" || gap.like == nil && a.dryRun && !gap.isView {
 		return true, nil
 	}
+	return a.hasPeople(ctx, gap)
+}
+
+// hasPeople is mayHavePeople for a copy as it is now.
+func (a *eraser) hasPeople(ctx context.Context, gap Gap) (may bool, err error) {
 	probes := []string{"TABLE " + gap.Table.SQL()}
 	// A view may give an ID's name to another table's column, so only one with a name of its own is searched.
 	if gap.like != nil && (!gap.isView || !slices.ContainsFunc(gap.like, func(at *place) bool { return at.isAccount })) {
@@ -127,14 +132,7 @@ func (a *eraser) waitForArchives(ctx context.Context) error {
 			a.notes.Clean = append(a.notes.Clean, own)
 		}
 	}
-	var tables []uint32
-	for _, table := range a.tables() {
-		for _, member := range table.Members {
-			tables = append(tables, member.OID)
-		}
-		tables = append(tables, table.Ancestors...)
-	}
-	archives, err := a.book.Inventory.ArchivesWith(ctx, tables)
+	archives, err := a.archivesOfTables(ctx)
 	if err != nil {
 		return err
 	}
@@ -144,4 +142,16 @@ func (a *eraser) waitForArchives(ctx context.Context) error {
 		}
 	}
 	return a.remember(ctx, nil)
+}
+
+// archivesOfTables lists the archives that have segments of the subject's tables.
+func (a *eraser) archivesOfTables(ctx context.Context) ([]string, error) {
+	var tables []uint32
+	for _, table := range a.tables() {
+		for _, member := range table.Members {
+			tables = append(tables, member.OID)
+		}
+		tables = append(tables, table.Ancestors...)
+	}
+	return a.book.Inventory.ArchivesWith(ctx, tables)
 }

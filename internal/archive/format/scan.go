@@ -2,10 +2,13 @@ package format
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/parquet-go/parquet-go"
 	thrift "github.com/parquet-go/parquet-go/format"
@@ -244,6 +247,41 @@ func (f *DataFile) mayHave(place int, wanted []parquet.Value) (rows RowSet, err 
 		first = end
 	}
 	return rows, nil
+}
+
+// fewValues are worth asking a bloom filter about, which takes one read for each.
+const fewValues = 32
+
+// MayHaveText is mayHave for values as ScanText prints them. It returns all rows where it cannot tell.
+func (f *DataFile) MayHaveText(place int, texts []string) (RowSet, error) {
+	if len(texts) > fewValues {
+		return AllRows(f.Table.Rows), nil
+	}
+	wanted := make([]parquet.Value, len(texts))
+	for i, text := range texts {
+		var known bool
+		if wanted[i], known = f.Table.Columns[place].storedAs(text); !known {
+			return AllRows(f.Table.Rows), nil
+		}
+	}
+	return f.mayHave(place, wanted)
+}
+
+// storedAs returns the value that a file has for a text, if only one can be equal to it.
+func (c Column) storedAs(text string) (value parquet.Value, known bool) {
+	switch name, _, _ := strings.Cut(c.Type, "("); {
+	case c.Encoding == "int64":
+		n, err := strconv.ParseInt(text, 10, 64)
+		return parquet.Int64Value(n), err == nil
+	case c.Integer():
+		n, err := strconv.ParseInt(text, 10, 32)
+		return parquet.Int32Value(int32(n)), err == nil
+	case c.Encoding == "uuid":
+		id, err := hex.DecodeString(strings.ReplaceAll(text, "-", ""))
+		return parquet.FixedLenByteArrayValue(id), err == nil && len(id) == 16
+	default:
+		return parquet.ByteArrayValue([]byte(text)), c.Encoding == EncodingText && (name == "text" || name == "character varying")
+	}
 }
 
 func chunkMayHave(chunk parquet.ColumnChunk, value parquet.Value) (bool, error) {

@@ -42,6 +42,8 @@ func (w *writer) compose(ctx context.Context, events []ledger.Event) (r *Receipt
 	case ledger.EventHold, ledger.EventRelease:
 		h := last.Detail.Hold
 		r.Hold = &Hold{Name: h.Name, Table: h.Table, Until: h.Until, PlacedBy: h.PlacedBy, PlacedAt: h.PlacedAt.UTC()}
+	case ledger.EventExport:
+		r.Export = last.Detail.Export
 	case ledger.EventApproval:
 		r.Approvals = last.Detail.Approvals
 	case ledger.EventKey:

@@ -102,6 +102,8 @@ func (r *Receipt) summary() string {
 		return "key " + r.KeyChange.OldKey + " replaced by " + r.KeyChange.NewKey
 	case r.Hold != nil:
 		return r.Hold.Name + " on " + r.Hold.Table
+	case r.Export != nil:
+		return fmt.Sprintf("export (%s) %s: %s", r.Export.Subject, r.Export.Status, human.Counted(r.Export.Rows(), "row"))
 	case r.Approvals != nil:
 		var units int64
 		var rules []string

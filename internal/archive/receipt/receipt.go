@@ -21,11 +21,12 @@ type Receipt struct {
 	At    time.Time        `json:"at"`
 	By    string           `json:"by"`
 
-	Run       *Run              `json:"run,omitempty"`
-	Hold      *Hold             `json:"hold,omitempty"`
-	Restore   *Restore          `json:"restore,omitempty"`
-	Erasure   *Erasure          `json:"erasure,omitempty"`
-	KeyChange *ledger.KeyChange `json:"key_change,omitempty"`
+	Run       *Run                 `json:"run,omitempty"`
+	Hold      *Hold                `json:"hold,omitempty"`
+	Restore   *Restore             `json:"restore,omitempty"`
+	Erasure   *Erasure             `json:"erasure,omitempty"`
+	KeyChange *ledger.KeyChange    `json:"key_change,omitempty"`
+	Export    *ledger.ExportRecord `json:"export,omitempty"`
 	// Approvals let rules past the brake.
 	Approvals []ledger.Approval `json:"approvals,omitempty"`
 

@@ -93,7 +93,7 @@ func (c *Contents) Whole(ctx context.Context) ([]format.RowSet, error) {
 	}
 	rows := make([]format.RowSet, len(c.Tables))
 	for slot := range rows {
-		rows[slot] = c.offered(slot)
+		rows[slot] = c.Offered(slot)
 	}
 	return rows, nil
 }

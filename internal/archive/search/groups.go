@@ -26,7 +26,7 @@ func (c *Contents) Groups(ctx context.Context) ([]Group, error) {
 		return nil, err
 	}
 	for slot, reached := range tree.rows() {
-		if lost := c.offered(slot).Without(reached).Count(); lost > 0 {
+		if lost := c.Offered(slot).Without(reached).Count(); lost > 0 {
 			return nil, fmt.Errorf("%s in segment %s has %s whose parent's key is spelt in another way, so its units cannot be told apart: "+
 				"restore the rule with --all --into a new schema", c.Tables[slot], c.Manifest.Segment, human.Counted(lost, "row"))
 		}

@@ -223,7 +223,7 @@ func (c *staleCheck) markStaleByKey(ctx context.Context, hits []hit, place int, 
 
 // findEqual returns the rows of the segment that have the identity of some candidates.
 func (c *staleCheck) findEqual(ctx context.Context, s *Segment) (hits []hit, err error) {
-	root, rows := s.Tables[0], s.offered(0)
+	root, rows := s.Tables[0], s.Offered(0)
 	file, err := format.OpenLazily(ctx, c.Store, root)
 	if err != nil {
 		return nil, err
@@ -270,7 +270,7 @@ func (r *Reader) HidesStale(ctx context.Context, s *Segment, others []*Segment, 
 		if s.Undo || other.Undo || other.Newest.Before(cutoff) || other.Oldest.After(s.Newest) || !other.ReadAt.Before(s.ReadAt) {
 			continue
 		}
-		pick := &Pick{Segment: other, Roots: other.offered(0)}
+		pick := &Pick{Segment: other, Roots: other.Offered(0)}
 		if _, err := r.dropStale(ctx, []*Pick{pick}, []*Segment{other, s}); err != nil || pick.stale.Count() > 0 {
 			return err == nil, err
 		}

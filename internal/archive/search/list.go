@@ -66,9 +66,9 @@ func (r *Reader) List(ctx context.Context, q Query) (listing Listing, err error)
 		}
 		summary.Undo = s.Undo
 		for slot := range s.Tables {
-			summary.Rows += s.offered(slot).Count()
+			summary.Rows += s.Offered(slot).Count()
 		}
-		summary.Units = s.offered(0).Count()
+		summary.Units = s.Offered(0).Count()
 		if s.Search != nil {
 			summary.Units = min(summary.Units, s.Search.Rows) // a root's table may hold children too
 		}

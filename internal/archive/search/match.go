@@ -44,7 +44,7 @@ func (m *matcher) match(ctx context.Context, s *Segment) (rows format.RowSet, er
 		return nil, nil
 	}
 	if len(m.query.Match) > 0 {
-		rows = s.offered(0)
+		rows = s.Offered(0)
 	} else if rows, err = m.roots(ctx, s); err != nil {
 		return nil, err
 	}

@@ -123,9 +123,9 @@ func (r *Reader) choose(ctx context.Context, q Query, latestOnly bool) (*Selecti
 	}
 	for _, s := range own {
 		for slot := 0; slot < len(s.Tables) && q.overlaps(s.Manifest); slot++ {
-			selection.Rows += s.offered(slot).Count()
+			selection.Rows += s.Offered(slot).Count()
 		}
-		if s.Entry != nil && s.Entry.State == ledger.SegmentSealed && q.overlaps(s.Manifest) && s.offered(0).Count() < s.Tables[0].Rows {
+		if s.Entry != nil && s.Entry.State == ledger.SegmentSealed && q.overlaps(s.Manifest) && s.Offered(0).Count() < s.Tables[0].Rows {
 			selection.Notes = append(selection.Notes, fmt.Sprintf("segment %s also has units that were live at a reindex, some in another form or with other children, "+
 				"and this leaves them out: read them in %s", s.Segment, s.Tables[0].Path))
 		}
@@ -234,11 +234,11 @@ func (r *Reader) checkNames(q Query, segments []*Segment) error {
 // roots returns the rows of the first table that are the roots of offered units.
 func (r *Reader) roots(ctx context.Context, s *Segment) (format.RowSet, error) {
 	if !s.Nests() || s.Search == nil {
-		return s.offered(0), nil
+		return s.Offered(0), nil
 	}
 	var roots format.RowSet
 	err := s.ScanSearch(ctx, r.Store, func(root int, _ parquet.Value) { roots.Add(root) })
-	return roots.Within(s.offered(0)), err
+	return roots.Within(s.Offered(0)), err
 }
 
 // scanAges shows the ages of some units, within the segment's bounds, which an infinity would leave.

@@ -28,6 +28,8 @@ type Reader struct {
 	pool    *pgxpool.Pool
 	policy  *policy.Policy
 	indexed bool
+	// alone means that the ledger is not asked.
+	alone bool
 }
 
 // NewReader opens a policy's archive. If the policy has none, the error is a *policy.Error.
@@ -44,6 +46,13 @@ func ReaderOf(files *archive.Reader, pool *pgxpool.Pool, p *policy.Policy) *Read
 	return &Reader{Reader: files, book: ledger.New(pool), pool: pool, policy: p}
 }
 
+// WithoutLedger is the reader for a role that may not read the ledger. It goes by the files alone.
+func (r *Reader) WithoutLedger() *Reader {
+	other := *r
+	other.alone = true
+	return &other
+}
+
 // Segment is a segment as readers see it.
 type Segment struct {
 	*format.Manifest
@@ -51,8 +60,8 @@ type Segment struct {
 	Entry *ledger.Segment
 }
 
-// offered returns the rows of a table that have left the database. Without the ledger's record, that is all.
-func (s *Segment) offered(slot int) format.RowSet {
+// Offered returns the rows of a table that have left the database. Without the ledger's record, that is all.
+func (s *Segment) Offered(slot int) format.RowSet {
 	all := format.AllRows(s.Tables[slot].Rows)
 	if s.Entry == nil || s.Entry.State == ledger.SegmentSealed && s.Entry.Removed == nil {
 		return all
@@ -81,6 +90,9 @@ type Inventory struct {
 // ownsArchive reports whether the database has a ledger, and that ledger owns the archive.
 // It fails if the ledger knows of an archive and the policy's URL has none.
 func (r *Reader) ownsArchive(ctx context.Context) (bool, error) {
+	if r.alone {
+		return false, nil
+	}
 	if book, err := ledger.Existing(ctx, r.pool); book == nil {
 		return false, err
 	}

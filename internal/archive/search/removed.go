@@ -51,7 +51,7 @@ func (r *Reader) FindRemoved(ctx context.Context, s *Segment) (removed [][]byte,
 	}
 	liveRows, goneRows := live.rows(), gone.rows()
 	for slot := range s.Tables {
-		removed = append(removed, s.offered(slot).Without(liveRows[slot]).With(goneRows[slot]))
+		removed = append(removed, s.Offered(slot).Without(liveRows[slot]).With(goneRows[slot]))
 	}
 	return removed, certain, nil
 }

@@ -131,7 +131,7 @@ func (c *Contents) walk(ctx context.Context, roots format.RowSet) (*unitTree, er
 	tree := &unitTree{manifest: c.Manifest, reached: []format.RowSet{roots}}
 	for _, join := range c.Joins {
 		byParent := map[int][]int{}
-		reached, err := c.children(ctx, join, tree.reached[join.Parent], c.offered(join.Table), func(child int, parents []int) {
+		reached, err := c.children(ctx, join, tree.reached[join.Parent], c.Offered(join.Table), func(child int, parents []int) {
 			for _, parent := range parents {
 				byParent[parent] = append(byParent[parent], child)
 			}

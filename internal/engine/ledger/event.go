@@ -24,6 +24,7 @@ const (
 	EventErasure  EventKind = "erasure"
 	EventApproval EventKind = "approval"
 	EventKey      EventKind = "key"
+	EventExport   EventKind = "export"
 )
 
 // Cause says who brings an event about, and under which policy.
@@ -56,6 +57,7 @@ type Event struct {
 type EventDetail struct {
 	Hold      *Hold              `json:"hold,omitempty"`
 	Erasure   *job.ErasureReport `json:"erasure,omitempty"`
+	Export    *ExportRecord      `json:"export,omitempty"`
 	Approvals []Approval         `json:"approvals,omitempty"`
 	KeyChange *KeyChange         `json:"key_change,omitempty"`
 	// Requests are those that an erasure serves.
@@ -66,6 +68,30 @@ type EventDetail struct {
 	// Removed has left the archive, and Written names its replacement, if it has one.
 	Removed *SegmentRecord `json:"removed,omitempty"`
 	Written string         `json:"written,omitempty"`
+}
+
+// ExportRecord is an export as a receipt has it. It does not say whose rows they were.
+type ExportRecord struct {
+	Subject string          `json:"subject"`
+	Status  job.Status      `json:"status"`
+	Tables  []ExportedTable `json:"tables"`
+}
+
+// ExportedTable counts one table's rows in an export.
+type ExportedTable struct {
+	Table    string `json:"table"`
+	Live     int64  `json:"live"`
+	Archived int64  `json:"archived"`
+	// Partial counts those of both that may be someone else's, and show only their tie to the person.
+	Partial int64 `json:"partial,omitempty"`
+}
+
+// Rows counts those of all tables.
+func (r ExportRecord) Rows() (rows int64) {
+	for _, table := range r.Tables {
+		rows += table.Live + table.Archived
+	}
+	return rows
 }
 
 // SegmentRecord is a segment as a receipt has it.

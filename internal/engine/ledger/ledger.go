@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -53,6 +54,9 @@ func Existing(ctx context.Context, pool *pgxpool.Pool) (*Ledger, error) {
 	}
 	return New(pool), nil
 }
+
+// IsClosed reports whether Existing has failed because the role may not read the ledger.
+func IsClosed(err error) bool { return postgres.Code(err) == pgerrcode.InsufficientPrivilege }
 
 // Upgraded is Existing for a caller that is about to write, and so upgrades an older ledger first.
 func Upgraded(ctx context.Context, pool *pgxpool.Pool) (*Ledger, error) {
