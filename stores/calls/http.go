@@ -41,7 +41,8 @@ type Middleware struct {
 	Pool *pgxpool.Pool
 	// Client is a name under stores.calls.clients.
 	Client string
-	// Scope names the authenticated caller, so that no caller gets another's response. Nil: all share their keys.
+	// Scope names the authenticated caller, and gives each caller keys of its own. If it is nil, all share
+	// their keys, and a repeat with other credentials than the first request's gets status 422.
 	Scope func(*http.Request) string
 	// MaxBodyBytes bounds a request's body. The default is 1 MiB.
 	MaxBodyBytes int64
@@ -106,6 +107,9 @@ func (m Middleware) serve(r *http.Request, key string, body []byte, next http.Ha
 	call := Call{Client: m.Client, ID: key, NoWait: true, Request: fmt.Appendf(nil, "%s %s\n%s", r.Method, r.URL.RequestURI(), body)}
 	if m.Scope != nil {
 		call.ID = fmt.Sprintf("%x %s", sha256.Sum256([]byte(m.Scope(r))), key)
+	} else {
+		// As part of the ID, a token that was renewed between two attempts would run the call twice.
+		call.Request = append(credentials(r), call.Request...)
 	}
 	err = pgx.BeginTxFunc(r.Context(), m.Pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
 		result, err := Do(r.Context(), tx, call, func(ctx context.Context, tx pgx.Tx) ([]byte, error) {
@@ -136,6 +140,9 @@ func (m Middleware) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	case errors.Is(err, ErrInProgress):
 		w.Header().Set("Retry-After", "1")
 		problem(w, http.StatusConflict, err.Error())
+	case errors.Is(err, ErrDifferentRequest) && m.Scope == nil:
+		problem(w, http.StatusUnprocessableEntity, "the Idempotency-Key was used for a different request, or with other credentials: "+
+			"give each call a key of its own, and repeat a call with the credentials that it had")
 	case errors.Is(err, ErrDifferentRequest):
 		problem(w, http.StatusUnprocessableEntity, err.Error())
 	case errors.Is(err, ErrResponseGone):
