@@ -2,10 +2,12 @@ package activities
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
 
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
@@ -117,7 +119,17 @@ func (a *Activities) standings(ctx context.Context, p *policy.Policy, report *jo
 	return found.Rules, nil
 }
 
-// PostNotification tries once. Every error is worth another attempt: another worker may have the variable.
+// PostNotification tries once.
 func (a *Activities) PostNotification(ctx context.Context, message Notification) error {
-	return withHeartbeat(ctx, nil, func(ctx context.Context) error { return notify.Post(ctx, message) })
+	return withRetryAdvice(withHeartbeat(ctx, nil, func(ctx context.Context) error { return notify.Post(ctx, message) }))
+}
+
+// withRetryAdvice passes a webhook's answer on to Temporal. Any other error is worth another attempt: another worker may have the variable.
+func withRetryAdvice(err error) error {
+	refusal, ok := errors.AsType[*notify.Refusal](err)
+	if !ok {
+		return err
+	}
+	return temporal.NewApplicationErrorWithOptions(refusal.Error(), "WebhookRefusal",
+		temporal.ApplicationErrorOptions{NonRetryable: refusal.Permanent(), NextRetryDelay: refusal.RetryAfter})
 }

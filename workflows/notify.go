@@ -24,7 +24,7 @@ func startNotifying(ctx workflow.Context, notice activities.Notice) {
 	}
 }
 
-// notifyWebhooks posts to the webhooks side by side, each until it answers or its message is stale.
+// notifyWebhooks posts to the webhooks side by side, each until it takes its message, refuses it for good, or the message is stale.
 func notifyWebhooks(ctx workflow.Context, notice activities.Notice) error {
 	var messages []activities.Notification
 	if err := execute(ctx, "decide who hears what", do.ComposeNotifications, notice).Get(ctx, &messages); err != nil {

@@ -18,11 +18,24 @@ const (
 	EventCompleted  Event = "completed"
 )
 
+// Format is the shape of the body that a webhook takes.
+type Format string
+
+// The formats.
+const (
+	FormatJSON       Format = "json"
+	FormatSlack      Format = "slack"
+	FormatTeams      Format = "teams"
+	FormatDiscord    Format = "discord"
+	FormatGoogleChat Format = "google_chat"
+)
+
 const maxWebhooks = 10
 
 var (
-	notifyKeys = []string{"url_env", "on"}
-	events     = []string{string(EventFailed), string(EventUnfinished), string(EventBehind), string(EventCompleted)}
+	notifyKeys     = []string{"url_env", "on", "format"}
+	webhookFormats = []string{string(FormatSlack), string(FormatTeams), string(FormatDiscord), string(FormatGoogleChat), string(FormatJSON)}
+	events         = []string{string(EventFailed), string(EventUnfinished), string(EventBehind), string(EventCompleted)}
 
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 )
@@ -32,6 +45,8 @@ type Webhook struct {
 	// URLEnv names the variable that has the URL, which is a secret.
 	URLEnv string
 	On     []Event
+	// Format is empty if the URL decides.
+	Format Format
 }
 
 // Notifies reports whether any webhook wants to hear of an event.
@@ -77,6 +92,13 @@ func readWebhook(node *yamlfile.Node) (hook Webhook, err error) {
 	}
 	if hook.URLEnv, err = name.Text(); err != nil || !variableName.MatchString(hook.URLEnv) {
 		return hook, name.Errorf("url_env is the name of an environment variable, such as SLACK_URL: put the URL into that variable")
+	}
+	if format := node.Get("format"); format != nil {
+		word, err := format.Choice(webhookFormats)
+		if err != nil {
+			return hook, err
+		}
+		hook.Format = Format(word)
 	}
 	on := node.Get("on")
 	if on == nil {

@@ -20,10 +20,12 @@ const (
 // Message is one post to one webhook.
 type Message struct {
 	URLEnv string `json:"url_env"`
-	Body   Body   `json:"body"`
+	// Format is empty if the URL decides.
+	Format policy.Format `json:"format,omitempty"`
+	Body   Body          `json:"body"`
 }
 
-// Body is the JSON that a webhook receives.
+// Body is what a webhook receives in the format json. The other formats have only its text.
 type Body struct {
 	Text string `json:"text"`
 	// Markup is always false, so that Slack shows a name with * or _ as it is.
@@ -50,7 +52,7 @@ func Trial(f Facts, hook policy.Webhook) Message {
 	for _, event := range hook.On {
 		events = append(events, string(event))
 	}
-	return Message{URLEnv: hook.URLEnv, Body: f.body([]item{{event: "test", text: "This is a test. The webhook listens for: " + strings.Join(events, ", ") + "."}})}
+	return Message{URLEnv: hook.URLEnv, Format: hook.Format, Body: f.body([]item{{event: "test", text: "This is a test. The webhook listens for: " + strings.Join(events, ", ") + "."}})}
 }
 
 func (f Facts) body(items []item) Body {

@@ -55,7 +55,7 @@ func Compose(f Facts, hooks []policy.Webhook, troubles ledger.Troubles) (message
 	for _, hook := range hooks {
 		wanted := slices.DeleteFunc(slices.Clone(items), func(i item) bool { return !slices.Contains(hook.On, i.topic) })
 		if len(wanted) > 0 {
-			messages = append(messages, Message{URLEnv: hook.URLEnv, Body: f.body(wanted)})
+			messages = append(messages, Message{URLEnv: hook.URLEnv, Format: hook.Format, Body: f.body(wanted)})
 		}
 	}
 	return messages

@@ -14,17 +14,15 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
+	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/stores/stage"
 )
 
 const (
-	maxAnswerBytes    = 16 << 20
-	maxReasonRunes    = 300
-	longestRetryAfter = 24 * time.Hour
+	maxAnswerBytes = 16 << 20
+	maxReasonRunes = 300
 	// A shorter piece of a credential would blot out ordinary words.
 	shortestSecret = 4
 )
@@ -118,7 +116,7 @@ func (e *endpoint) deliver(ctx context.Context, items []Item, refused Refusals) 
 			return fmt.Errorf("%s: check the target's URL and credentials", said)
 		}
 	}
-	return &Unavailable{Cause: errors.New(said), RetryAfter: retryAfter(response.Header.Get("Retry-After"))}
+	return &Unavailable{Cause: errors.New(said), RetryAfter: pace.RetryAfter(response.Header)}
 }
 
 func (e *endpoint) request(ctx context.Context, items []Item) (*http.Request, error) {
@@ -174,15 +172,4 @@ func (e *endpoint) quote(said string) string {
 	}
 	said = fmt.Sprintf("%.*s", maxReasonRunes, strings.TrimSpace(said))
 	return strings.Join(strings.Fields(strings.ReplaceAll(strings.ToValidUTF8(said, "?"), "\x00", " ")), " ")
-}
-
-// retryAfter reads a number of seconds or a date, and gives 0 for anything else.
-func retryAfter(header string) time.Duration {
-	var wait time.Duration
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
-		wait = time.Duration(seconds) * time.Second
-	} else if date, err := http.ParseTime(header); err == nil {
-		wait = time.Until(date)
-	}
-	return min(max(wait, 0), longestRetryAfter)
 }
