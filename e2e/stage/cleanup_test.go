@@ -40,7 +40,7 @@ func TestCleanupLeavesWhatIsPendingOrUnpublished(t *testing.T) {
 			require.Equal(t, []string{"failed2", "failed3", "failedbad", "sent2", "sent3"}, p.Sorted(items))
 			require.Equal(t, []string{"PENDING"}, p.Texts(`SELECT state FROM ebb_stage.action`))
 			p.documents = 0
-			require.Zero(t, p.load("p", material("sent", "1")).RawItems, "a document outlives its items")
+			require.Zero(t, p.load("p", material("sent", "1"), material("failed", "bad")).RawItems, "a document outlives its items")
 
 			p.act(0, "publish", "p", "--with-worker")
 			p.WritePolicy(policy("keep: 0, keep_documents: 0"))

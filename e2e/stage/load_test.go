@@ -73,7 +73,7 @@ func TestFileLoadsWholeAndDocumentOnce(t *testing.T) {
 	}
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
-	_, err := io.WriteString(w, file(document(1, material("repeat", "x")), document(3, material("c", "x"))))
+	_, err := io.WriteString(w, file(document(1, material("a", "x")), document(3, material("c", "x"))))
 	require.NoError(t, errors.Join(err, w.Close()))
 	first := document(1, material("a", "x"))
 	p.write("in/1.xml", file(first, first, strings.Replace(first, "ERP100", "ERP200", 1), strings.Replace(first, ">100<", ">200<", 1)))
@@ -103,9 +103,9 @@ func TestFileLoadsWholeAndDocumentOnce(t *testing.T) {
 	require.Equal(t, []string{`1["b"]`}, p.Texts(items, "other"))
 
 	// A repeat is dropped to its end, also where it spans batches.
-	p.write("long.xml", file(document(2, many...), document(4, material("d", "x"))))
+	p.write("long.xml", file(document(3, many...), document(3, many...), document(4, material("d", "x"))))
 	p.Ebb(0, "stage", "load", "--pool", "other", "long.xml")
-	require.Equal(t, []string{`1["b"]`, `2["d"]`}, p.Texts(items, "other"))
+	require.Equal(t, []string{`21001["20999"]`, `21002["d"]`}, p.Texts(items, "other")[21_000:])
 }
 
 func TestRefusalsTouchNothing(t *testing.T) {

@@ -66,7 +66,7 @@ func TestDeletions(t *testing.T) {
 	t.Parallel()
 	shop := newEndpoint(t, func(int, batch) reply { return reply{} })
 	rest := "targets: {db: {table: product}, shop: {url: '" + shop.URL + "'}}\npools: {p: {compose: on_load}}"
-	p := newProject(t, productTable, keepAll, products+rest)
+	p := newProject(t, productTable, keepAll, products+"    deleted_by: none\n"+rest)
 	p.Worker()
 	deletion := func(number string) string { return segment("E1MARAM", "MSGFN=003", "MATNR="+number) }
 	loaded := p.load("p", material("a", "1"), material("b", "1"), material("c", "1"), material("newer", "1"), material("kept", "1"), deletion("kept"))
@@ -134,11 +134,9 @@ func TestWarningsAndLoadingAgain(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "", keepAll, strings.Replace(products, "MATKL", "MATLK", 1))
 	p.write("in/9.xml", file(document(9, material("a", "old"))))
-	p.write("in/10.xml", file(document(10, segment("E1MARAM", "MSGFN=003", "MATNR=a", "MATKL=new"))))
+	p.write("in/10.xml", file(document(10, segment("E1MARAM", "MATNR=a", "MATKL=new"))))
 	said := p.Ebb(0, "stage", "load", "--pool", "p", "in").Stderr
-	for _, text := range []string{"never occurred (E1MARAM.MATLK)", "after higher document numbers, first in/9.xml", "MSGFN is 003, a deletion, in 1 segment"} {
-		require.Contains(t, said, text)
-	}
+	require.Contains(t, said, "never occurred (E1MARAM.MATLK)")
 
 	p.write("stage.yaml", products)
 	p.Ebb(0, "stage", "load", "--pool", "p", "in")
@@ -146,7 +144,6 @@ func TestWarningsAndLoadingAgain(t *testing.T) {
 	p.write("copy.xml", file(document(9, material("a", "old"))))
 	said = p.Ebb(0, "stage", "load", "--pool", "p", "--again", "in/9.xml", "in/10.xml", "copy.xml").Stderr
 	require.NotContains(t, said, "never occurred")
-	require.NotContains(t, said, "higher document numbers")
 	require.Equal(t, []string{`["a"] {"group": "old", "material": "a"}`, `["a"] {"group": "new", "material": "a"}`}, p.Texts(rawItems)[2:])
 
 	p.write("flat.txt", "\uFEFFEDI_DC40  1000000000000000009740 3012  MATMAS05\r\nE2MARAM009  100\r\n")

@@ -19,9 +19,9 @@ type excerpt struct {
 	// claims is true if the excerpt has the document's first item. A document with none is not
 	// recorded, so that it loads once the model takes it.
 	claims bool
-	// digest is set in the last excerpt of an unnumbered document.
+	// digest is set in the last excerpt of a document.
 	digest string
-	// ignoredDeletions counts the items that say MSGFN 003 to a type with no deleted_by.
+	// ignoredDeletions counts the items that are marked as deleted, of a type with deleted_by: none.
 	ignoredDeletions int64
 
 	segments int64
@@ -127,7 +127,7 @@ func (f *filter) sift(segment *idoc.Segment, into *excerpt) (size int, err error
 		case m == f.previous.mapping && item.effect == f.previous.effect && bytes.Equal(item.attributes, f.previous.attributes):
 			into.dropped.Duplicate++
 		default:
-			f.add(item, segment, into)
+			f.add(item, into)
 		}
 	}
 	if !picked {
@@ -136,7 +136,7 @@ func (f *filter) sift(segment *idoc.Segment, into *excerpt) (size int, err error
 	return size, nil
 }
 
-func (f *filter) add(item rawItem, segment *idoc.Segment, into *excerpt) {
+func (f *filter) add(item rawItem, into *excerpt) {
 	into.claims = into.claims || f.previous.mapping == nil
 	f.previous, into.items = item, append(into.items, item)
 	m := item.mapping
@@ -148,10 +148,9 @@ func (f *filter) add(item rawItem, segment *idoc.Segment, into *excerpt) {
 	case item.effect == deletes:
 	case sameItem:
 		delete(f.deleted, m.Canonical) // the type that deleted it has sent it anew
-	case len(m.deletedBy) == 0:
-		if function, _ := segment.Field(stage.FunctionField); function == deletionCode {
-			into.ignoredDeletions++
-		}
+	}
+	if item.ignoredDeletion {
+		into.ignoredDeletions++
 	}
 }
 

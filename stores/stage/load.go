@@ -20,6 +20,7 @@ const (
 // Load streams one file of IDoc XML, which may be packed with gzip, into the pool. Name is what
 // errors call it. After an error nothing of the file is loaded, and tx is still usable.
 //
+// A sender's documents merge in the order of their numbers, in whatever order they are loaded.
 // Other loads into the pool wait until tx ends, which keeps its items in order.
 func (p *Pool) Load(ctx context.Context, tx pgx.Tx, name string, file io.Reader) (Report, error) {
 	reading, stop := context.WithCancel(ctx)
@@ -108,6 +109,9 @@ func (f *filter) read(ctx context.Context, reader *idoc.Reader, batches chan<- [
 }
 
 func (p *Pool) finish(ctx context.Context, tx pgx.Tx, w *writer, f *filter) error {
+	if err := w.restoreOrder(ctx, tx); err != nil {
+		return err
+	}
 	occurred := map[string]bool{}
 	for _, m := range f.mappings {
 		m.noteFields(occurred)

@@ -14,8 +14,6 @@ const (
 	maxKeyBytes = 2000
 	// noData is how SAP marks a field that it leaves unchanged.
 	noData = "/"
-	// deletionCode is the value of MSGFN in a segment that the sender has deleted.
-	deletionCode = "003"
 )
 
 // effect is what a raw item does to its canonical item.
@@ -31,6 +29,7 @@ type rawItem struct {
 	mapping         *mapping
 	effect          effect
 	key, attributes []byte
+	ignoredDeletion bool
 }
 
 // mapping is a raw type at work on one file.
@@ -115,6 +114,7 @@ func (f *field) valueIn(holder *idoc.Segment) (value string, sent bool) {
 // document's latest deletion of the canonical type.
 func (m *mapping) itemOf(document *idoc.Document, segment *idoc.Segment, deleted rawItem) (item rawItem, keyed bool, err error) {
 	text := append(make([]byte, 0, 32*len(m.fields)+32), '[')
+	missing := ""
 	for i, at := range m.keyAt {
 		holder := m.fields[at].holder(document, segment)
 		// With that part of the key empty, items of different parents would merge.
@@ -127,10 +127,17 @@ func (m *mapping) itemOf(document *idoc.Document, segment *idoc.Segment, deleted
 			value = ""
 		}
 		keyed = keyed || value != ""
+		if strings.TrimSpace(value) == "" && !slices.Contains(m.MayBeEmpty, m.Key[i]) {
+			missing = m.Key[i]
+		}
 		if i > 0 {
 			text = append(text, ',')
 		}
 		text = appendJSON(text, value)
+	}
+	if keyed && missing != "" {
+		return item, false, fmt.Errorf("the key of this %s has no %s, so different items could merge: mend the document, or give the type may_be_empty: [%[2]s]",
+			segment.Name, missing)
 	}
 	text = append(text, ']')
 	start := len(text)
@@ -145,6 +152,13 @@ func (m *mapping) itemOf(document *idoc.Document, segment *idoc.Segment, deleted
 	case m.Replaces:
 		item.effect = replaces
 	}
+	if mark := segment.Deletion(); mark != "" && keyed && item.effect != deletes && len(m.deletedBy) == 0 {
+		if !m.IgnoresDeletions {
+			return item, false, fmt.Errorf("%s is %s, a deletion, and the model does not say what that does to this %s: give its type deleted_by: %[1]s, or deleted_by: none to load it as a change",
+				mark, idoc.DeletionCode, segment.Name)
+		}
+		item.ignoredDeletion = true
+	}
 	text = m.appendAttributes(text, document, segment, item.effect)
 	item.key, item.attributes = text[:start], text[start:]
 	return item, keyed, nil
@@ -153,7 +167,7 @@ func (m *mapping) itemOf(document *idoc.Document, segment *idoc.Segment, deleted
 func (m *mapping) isDeletion(document *idoc.Document, segment *idoc.Segment) bool {
 	return slices.ContainsFunc(m.deletedBy, func(f *field) bool {
 		value, _ := f.valueIn(f.holder(document, segment))
-		return strings.TrimSpace(value) == deletionCode
+		return strings.TrimSpace(value) == idoc.DeletionCode
 	})
 }
 

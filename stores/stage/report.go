@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
-
-	"github.com/ebb/ebb/internal/stores/stage/idoc"
 )
 
 // Report says what a load read and took in. Segments is RawItems plus all that is Dropped,
@@ -27,42 +24,15 @@ type Report struct {
 	// Action is the composition that the load queued, if the pool composes on load.
 	Action int64 `json:"-"`
 
-	// IgnoredDeletions counts the items that have MSGFN 003, and were loaded as changes for want of deleted_by.
+	// IgnoredDeletions counts the items that are marked as deleted, and were loaded as changes under deleted_by: none.
 	IgnoredDeletions int64 `json:"ignored_deletions,omitempty"`
 	// AbsentFields names the fields and segments that the model maps, and that never occurred.
 	AbsentFields []string `json:"absent_fields,omitempty"`
-	// MisorderedFiles have a lower document number than an earlier file, of the same sender and message type.
+	// MisorderedFiles had a document that came after a later one for the same item, and was put in its place.
 	MisorderedFiles []string `json:"misordered_files,omitempty"`
 
-	// What Add needs to judge several files together.
-	file     string
+	// occurred lets Add judge the fields of several files together.
 	occurred map[string]bool
-	numbers  map[series]span
-}
-
-// series is the documents whose numbers tell their order. Its Number is empty.
-type series idoc.Document
-
-// span is the lowest and the highest of some document numbers.
-type span struct{ low, high string }
-
-func compareNumbers(a, b string) int {
-	a, b = strings.TrimLeft(a, "0"), strings.TrimLeft(b, "0")
-	return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
-}
-
-func (r *Report) addNumber(of series, number string) {
-	if r.numbers == nil {
-		r.numbers = map[series]span{}
-	}
-	known, found := r.numbers[of]
-	if !found || compareNumbers(number, known.low) < 0 {
-		known.low = number
-	}
-	if !found || compareNumbers(number, known.high) > 0 {
-		known.high = number
-	}
-	r.numbers[of] = known
 }
 
 func (r *Report) addFields(occurred map[string]bool) {
@@ -115,15 +85,7 @@ func (r *Report) Add(other Report) {
 	r.Action = max(r.Action, other.Action)
 	r.IgnoredDeletions += other.IgnoredDeletions
 	r.addFields(other.occurred)
-	misordered := false
-	for of, later := range other.numbers {
-		misordered = misordered || compareNumbers(later.low, r.numbers[of].high) < 0
-		r.addNumber(of, later.low)
-		r.addNumber(of, later.high)
-	}
-	if misordered {
-		r.MisorderedFiles = append(r.MisorderedFiles, other.file)
-	}
+	r.MisorderedFiles = append(r.MisorderedFiles, other.MisorderedFiles...)
 	for _, unused := range other.Unused {
 		at := slices.IndexFunc(r.Unused, func(u UnusedSegment) bool { return u.MessageType == unused.MessageType && u.Segment == unused.Segment })
 		if at < 0 {

@@ -11,29 +11,20 @@ import (
 	"github.com/ebb/ebb/internal/stores/stage/idoc"
 )
 
-const (
-	insertDocuments = `INSERT INTO ebb_stage.document AS d (pool, sender_port, sender_partner, client, docnum) `
-	givenDocuments  = ` $1::text, * FROM unnest($2::text[], $3::text[], $4::text[], $5::text[]) `
-	returnDocuments = ` RETURNING sender_port, sender_partner, client, docnum`
-
-	registerNew   = insertDocuments + `SELECT` + givenDocuments + `ON CONFLICT DO NOTHING` + returnDocuments
-	registerAgain = insertDocuments + `SELECT DISTINCT` + givenDocuments + `
-		ON CONFLICT (pool, docnum, client, sender_partner, sender_port)
-		DO UPDATE SET loaded_at = greatest(now(), $6) WHERE d.loaded_at < $6` + returnDocuments
-)
-
 // writer stores one file's batches.
 type writer struct {
-	pool         string
+	pool, file   string
 	forgetBefore time.Time
 	columns      []string
 	report       Report
 	locked       bool
-	// loaded is the number of the pool's latest raw item.
-	loaded int64
-	// repeated is true while the latest document is one that the pool knew.
-	repeated bool
-	// trial is set while an unnumbered document is written whose digest is still to come.
+	// loaded is the number of the pool's latest raw item, and before what it was ahead of the file.
+	loaded, before int64
+	// accepted has the new documents that are not yet recorded.
+	accepted documentList
+	// lowestRanks has the lowest rank among each sender's new documents.
+	lowestRanks map[idoc.Identity]string
+	// trial is set while a document is written whose digest is still to come.
 	trial *checkpoint
 }
 
@@ -45,7 +36,8 @@ type checkpoint struct {
 
 func newWriter(p *Pool, file string) *writer {
 	w := &writer{
-		pool: p.settings.Name, forgetBefore: p.forgetBefore, report: Report{Unused: []UnusedSegment{}, file: file},
+		pool: p.settings.Name, forgetBefore: p.forgetBefore, report: Report{Unused: []UnusedSegment{}},
+		file: file, lowestRanks: map[idoc.Identity]string{},
 		columns: []string{"pool", "number", "docnum", "segment", "type", "key", "attributes"},
 	}
 	if slices.ContainsFunc(p.model.Types, func(raw stage.RawType) bool { return raw.Replaces || len(raw.DeletedBy) > 0 }) {
@@ -62,7 +54,7 @@ func (w *writer) write(ctx context.Context, tx pgx.Tx, batch []excerpt) error {
 		if err != nil {
 			return err
 		}
-		w.locked = true
+		w.locked, w.before = true, w.loaded
 	}
 	// The excerpts of a document on trial are written one at a time, and the others together.
 	for len(batch) > 0 {
@@ -84,43 +76,49 @@ func (w *writer) write(ctx context.Context, tx pgx.Tx, batch []excerpt) error {
 	return nil
 }
 
-func (e *excerpt) identified() bool { return e.digest != "" || !e.document.Unnumbered() }
-
-func (e *excerpt) identity() idoc.Identity {
-	id := e.document.Identity
-	if e.digest != "" {
-		id.Number += "/" + e.digest
-	}
-	return id
-}
+func (e *excerpt) identified() bool { return e.digest != "" }
 
 func (w *writer) writeIdentified(ctx context.Context, tx pgx.Tx, batch []excerpt) error {
-	unknown, err := w.register(ctx, tx, batch)
+	known, err := w.known(ctx, tx, batch)
 	if err != nil {
 		return err
 	}
+	last := w.loaded
 	for i := range batch {
-		w.count(&batch[i], unknown)
+		e := &batch[i]
+		repeated := e.claims && known[e.identity()]
+		if e.claims && !repeated {
+			known[e.identity()] = true // the file may hold it again
+			w.accept(e, last+1, last+int64(len(e.items)))
+		}
+		w.count(e, repeated)
+		last += int64(len(e.items))
+	}
+	if err := w.record(ctx, tx); err != nil {
+		return err
 	}
 	return w.copyItems(ctx, tx, batch)
 }
 
-// writeOnTrial takes an unnumbered document that is too large to hold as new, and takes its items
+// writeOnTrial takes a document that is too large to hold as new, and takes its items
 // back if its end shows it to be a repeat. No other transaction has seen them.
 func (w *writer) writeOnTrial(ctx context.Context, tx pgx.Tx, e excerpt) error {
 	if w.trial == nil {
 		w.trial = &checkpoint{w.loaded, w.report}
 	}
-	e.claims = false
-	w.count(&e, nil)
+	w.count(&e, false)
 	if err := w.copyItems(ctx, tx, []excerpt{e}); err != nil || !e.identified() {
 		return err
 	}
 	before := w.trial
 	w.trial, e.claims = nil, true
-	unknown, err := w.register(ctx, tx, []excerpt{e})
-	if err != nil || len(unknown) > 0 {
+	known, err := w.known(ctx, tx, []excerpt{e})
+	if err != nil {
 		return err
+	}
+	if len(known) == 0 {
+		w.accept(&e, before.loaded+1, w.loaded)
+		return w.record(ctx, tx)
 	}
 	before.report.Documents = w.report.Documents
 	before.report.RepeatedDocuments++
@@ -154,51 +152,16 @@ func (w *writer) copyItems(ctx context.Context, tx pgx.Tx, batch []excerpt) erro
 	return err
 }
 
-// register records the documents whose first item is in this batch, and returns those that the pool did not know.
-func (w *writer) register(ctx context.Context, tx pgx.Tx, batch []excerpt) (map[idoc.Identity]bool, error) {
-	var ports, partners, clients, numbers []string
-	for _, e := range batch {
-		if e.claims {
-			ports, partners = append(ports, e.document.SenderPort), append(partners, e.document.SenderPartner)
-			clients, numbers = append(clients, e.document.Client), append(numbers, e.identity().Number)
-		}
-	}
-	sql, args := registerNew, []any{w.pool, ports, partners, clients, numbers}
-	if !w.forgetBefore.IsZero() {
-		sql, args = registerAgain, append(args, w.forgetBefore)
-	}
-	rows, _ := tx.Query(ctx, sql, args...)
-	unknown := make(map[idoc.Identity]bool, len(numbers))
-	var id idoc.Identity
-	_, err := pgx.ForEachRow(rows, []any{&id.SenderPort, &id.SenderPartner, &id.Client, &id.Number}, func() error {
-		unknown[id] = true
-		return nil
-	})
-	return unknown, err
-}
-
 // count adds an excerpt to the report, and empties it if its document is a repeat.
-func (w *writer) count(e *excerpt, unknown map[idoc.Identity]bool) {
+func (w *writer) count(e *excerpt, repeated bool) {
 	if e.opens {
 		w.report.Documents++
-		w.repeated = false
 		if !e.taken {
 			w.report.OtherDocuments++
 		}
 	}
-	if e.claims {
-		id := e.identity()
-		w.repeated = !unknown[id]
-		delete(unknown, id) // the file may hold it again
-		if w.repeated {
-			w.report.RepeatedDocuments++
-		} else if !e.document.Unnumbered() {
-			of := series(*e.document)
-			of.Number = ""
-			w.report.addNumber(of, id.Number)
-		}
-	}
-	if w.repeated {
+	if repeated {
+		w.report.RepeatedDocuments++
 		e.items, e.dropped, e.ignoredDeletions = nil, Dropped{RepeatedDocument: e.segments}, 0
 	}
 	w.report.Segments += e.segments

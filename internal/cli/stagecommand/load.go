@@ -37,8 +37,9 @@ func (a commands) stageLoadCommand() *cobra.Command {
 		Use:   "load --pool POOL [FILE|FOLDER|-]...",
 		Short: "Stream IDoc XML into a pool's raw items",
 		Long: "Stream IDoc XML, plain or packed with gzip, into a pool's raw items. A folder gives its *.xml and *.gz\n" +
-			"files in the order of their names. With - or no name, standard input is read.\n\n" +
-			"Each file loads whole or not at all, and a document loads once.",
+			"files. With - or no name, standard input is read.\n\n" +
+			"Each file loads whole or not at all, and a document loads once. A sender's documents merge in\n" +
+			"the order of their numbers.",
 		RunE: func(cmd *cobra.Command, args []string) error { return a.load(cmd.Context(), call, args, again) },
 	}
 	call.addFlags(cmd)
@@ -58,6 +59,7 @@ func (a commands) load(ctx context.Context, call stageCall, args []string, again
 	if err != nil {
 		return app.BadCall(err)
 	}
+	files = inDocumentOrder(ctx, files)
 	if again {
 		var now time.Time
 		if err := a.Pool.QueryRow(ctx, `SELECT now()`).Scan(&now); err != nil {

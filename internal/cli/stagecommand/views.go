@@ -80,17 +80,9 @@ func (s StageLoad) Print(w io.Writer) {
 
 // warnings says what suggests that the pool now holds something else than the sender meant.
 func (s StageLoad) warnings() (all []string) {
-	if s.IgnoredDeletions > 0 {
-		all = append(all, fmt.Sprintf("MSGFN is 003, a deletion, in %s, loaded as changes: to delete their items, give the types deleted_by: MSGFN and load with --again",
-			human.Counted(s.IgnoredDeletions, "segment")))
-	}
 	if len(s.AbsentFields) > 0 {
 		all = append(all, fmt.Sprintf("the model maps what never occurred (%s): check the spelling, and that another segment's field comes before the item; then load with --again",
 			strings.Join(s.AbsentFields, ", ")))
-	}
-	if len(s.MisorderedFiles) > 0 {
-		all = append(all, fmt.Sprintf("%s came after higher document numbers, first %s, so older data may have replaced newer: load with --again, and name the files in the order of their documents",
-			human.Counted(int64(len(s.MisorderedFiles)), "file"), s.MisorderedFiles[0]))
 	}
 	return all
 }

@@ -12,9 +12,6 @@ import (
 	"github.com/ebb/ebb/internal/suggest"
 )
 
-// FunctionField is where a segment says what the sender did to it.
-const FunctionField = "MSGFN"
-
 // Model is one checked model file.
 type Model struct {
 	File               string
@@ -35,6 +32,10 @@ type RawType struct {
 	Key          []string
 	// DeletedBy has the fields in which 003 makes a segment a deletion.
 	DeletedBy []Source
+	// IgnoresDeletions means that the model says deleted_by: none.
+	IgnoresDeletions bool
+	// MayBeEmpty has the attributes of the key that need no value.
+	MayBeEmpty []string
 	// Replaces means that a field which is left out clears its attribute.
 	Replaces bool
 }
@@ -154,8 +155,10 @@ func (t RawType) sources() []Source {
 func (m *Model) Fields() map[string][]string {
 	fields := map[string][]string{}
 	for _, raw := range m.Types {
-		for _, source := range append(raw.sources(), Source{raw.Selector, FunctionField}) {
-			fields[source.Segment] = append(fields[source.Segment], source.Field)
+		for _, source := range append(raw.sources(), Source{Selector: raw.Selector}) {
+			if source.Field != "" {
+				fields[source.Segment] = append(fields[source.Segment], source.Field)
+			}
 			for _, qualifier := range source.Qualifiers {
 				fields[source.Segment] = append(fields[source.Segment], qualifier.Field)
 			}

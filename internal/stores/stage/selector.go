@@ -61,6 +61,9 @@ func (s Selector) String() string {
 func (s Source) String() string { return s.Selector.String() + "." + s.Field }
 
 func newSelector(segment, qualifiers string) Selector {
+	if segment == idoc.UnicodeControlRecord {
+		segment = idoc.ControlRecord
+	}
 	s := Selector{Segment: segment}
 	for _, match := range qualifierPattern.FindAllStringSubmatch(qualifiers, -1) {
 		s.Qualifiers = append(s.Qualifiers, Qualifier{match[1], strings.TrimSpace(match[2])})
@@ -75,7 +78,7 @@ func readSelector(node *yamlfile.Node) (Selector, error) {
 		return Selector{}, err
 	}
 	match := selectorPattern.FindStringSubmatch(text)
-	if match == nil || match[1] == idoc.ControlRecord {
+	if match == nil || match[1] == idoc.ControlRecord || match[1] == idoc.UnicodeControlRecord {
 		return Selector{}, node.Errorf("%q is not a segment: write its XML element's name, such as E1MARAM, or with a qualifier E1EDKA1(PARVW=AG)", text)
 	}
 	return newSelector(match[1], match[2]), nil

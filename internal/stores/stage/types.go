@@ -7,7 +7,7 @@ import (
 	"github.com/ebb/ebb/internal/yamlfile"
 )
 
-var typeKeys = []string{"segment", "message_types", "attributes", "canonical", "key", "deleted_by", "update"}
+var typeKeys = []string{"segment", "message_types", "attributes", "canonical", "key", "may_be_empty", "deleted_by", "update"}
 
 func (m *Model) readTypes(list *yamlfile.Node) error {
 	nodes, err := list.List()
@@ -70,6 +70,11 @@ func readType(node *yamlfile.Node) (raw RawType, err error) {
 	if raw.Key, err = among(node.Get("key"), "attribute", names); err != nil {
 		return raw, err
 	}
+	if optional := node.Get("may_be_empty"); optional != nil {
+		if raw.MayBeEmpty, err = among(optional, "key attribute", raw.Key); err != nil {
+			return raw, err
+		}
+	}
 	if update := node.Get("update"); update != nil {
 		word, err := update.Choice([]string{"merge", "replace"})
 		if err != nil {
@@ -78,7 +83,11 @@ func readType(node *yamlfile.Node) (raw RawType, err error) {
 		raw.Replaces = word == "replace"
 	}
 	if deletedBy := node.Get("deleted_by"); deletedBy != nil {
-		raw.DeletedBy, err = readSources(deletedBy, raw.Selector)
+		if word, _ := deletedBy.Text(); word == "none" {
+			raw.IgnoresDeletions = true
+		} else {
+			raw.DeletedBy, err = readSources(deletedBy, raw.Selector)
+		}
 	}
 	return raw, err
 }
@@ -91,7 +100,7 @@ func readSources(node *yamlfile.Node, own Selector) ([]Source, error) {
 	sources := make([]Source, len(texts))
 	for i, text := range texts {
 		if slices.Contains([]string{"true", "false", "yes", "no"}, strings.ToLower(text)) {
-			return nil, node.Errorf("deleted_by names a field: write MSGFN, or leave it out")
+			return nil, node.Errorf("deleted_by names a field: write MSGFN, or none")
 		}
 		if sources[i], err = parseSource(node, text, own); err != nil {
 			return nil, err

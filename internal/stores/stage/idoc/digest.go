@@ -9,9 +9,10 @@ import (
 // digest sums up a document's elements and the text of its fields, so that neither its envelope, its
 // encoding nor its indentation counts. Pools store the result, so the method must never change.
 type digest struct {
+	// on is true inside a document.
 	on   bool
 	hash hash.Hash
-	// pending spares a numbered document the hashing of its control record.
+	// pending gathers small writes.
 	pending []byte
 }
 
@@ -20,7 +21,8 @@ func (d *digest) start() {
 		d.hash = sha256.New()
 	}
 	d.hash.Reset()
-	d.on, d.pending = true, d.pending[:0]
+	d.pending = d.pending[:0]
+	d.on = true
 }
 
 // The marks that open and close an element are bytes that XML does not allow.
@@ -41,11 +43,7 @@ func (d *digest) close(text []byte) {
 	}
 }
 
-// finish returns "" if the digest was turned off.
 func (d *digest) finish() string {
-	if !d.on {
-		return ""
-	}
 	d.on = false
 	d.hash.Write(d.pending)
 	return hex.EncodeToString(d.hash.Sum(nil)[:16])

@@ -16,7 +16,7 @@ const (
 	partBytes    = 4 << 20
 )
 
-var controlFields = []string{"SNDPOR", "SNDPRN", "MANDT", "DOCNUM", "MESTYP"}
+var controlFields = []string{"SNDPOR", "SNDPRN", "MANDT", "DOCNUM", "MESTYP", "CREDAT"}
 
 type role int
 
@@ -63,36 +63,57 @@ func NewReader(file string, source io.Reader, wanted map[string][]string) *Reade
 // Next returns the next part, or io.EOF once the whole file has proved well-formed. Every other
 // error is an *Error.
 func (r *Reader) Next() (Part, error) {
-	if r.decoder == nil {
-		var err error
-		if r.decoder, err = newDecoder(r.source, &r.limit); err != nil {
-			return Part{}, r.explain(err)
-		}
-	}
 	for r.ready = (Part{}); r.ready.Document == nil; {
-		// RawToken leaves out the work on namespaces, and with it the matching of tags, which end does.
-		token, err := r.decoder.RawToken()
-		r.limit.read = 0
-		switch token := token.(type) {
-		case xml.StartElement:
-			err = r.start(token)
-		case xml.EndElement:
-			err = r.end(token.Name)
-		case xml.CharData:
-			err = r.characters(token)
-		}
-		if errors.Is(err, io.EOF) {
-			return Part{}, r.finish()
-		}
-		if err != nil {
-			return Part{}, r.explain(err)
+		if err := r.step(); err != nil {
+			return Part{}, err
 		}
 	}
 	return r.ready, nil
 }
 
+// First reads as far as the first control record. It returns nil if the file has a fault before that ends.
+func First(source io.Reader) *Document {
+	r := NewReader("", source, nil)
+	for r.part.Document == nil {
+		if r.step() != nil {
+			return nil
+		}
+	}
+	return r.part.Document
+}
+
+// step reads one token.
+func (r *Reader) step() (err error) {
+	if r.decoder == nil {
+		if r.decoder, err = newDecoder(r.source, &r.limit); err != nil {
+			return r.explain(err)
+		}
+	}
+	// RawToken leaves out the work on namespaces, and with it the matching of tags, which end does.
+	token, err := r.decoder.RawToken()
+	r.limit.read = 0
+	switch token := token.(type) {
+	case xml.StartElement:
+		err = r.start(token)
+	case xml.EndElement:
+		err = r.end(token.Name)
+	case xml.CharData:
+		err = r.characters(token)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, io.EOF):
+		return r.finish()
+	}
+	return r.explain(err)
+}
+
 func (r *Reader) start(tag xml.StartElement) error {
 	name := tag.Name.Local
+	if name == UnicodeControlRecord {
+		name = ControlRecord
+	}
 	switch {
 	case len(r.open) == MaxDepth:
 		return fmt.Errorf("elements nest more than %d deep: check that this is IDoc XML", MaxDepth)
@@ -180,7 +201,7 @@ func (r *Reader) end(name xml.Name) error {
 // keep gives the field that has just ended to its segment, if it is wanted.
 func (r *Reader) keep(name string) error {
 	owner := r.open[len(r.open)-1]
-	if !slices.Contains(owner.wanted, name) {
+	if !slices.Contains(owner.wanted, name) && !owner.segment.marksDeletion(name) {
 		return nil
 	}
 	if _, twice := owner.segment.Field(name); twice {
@@ -203,11 +224,19 @@ func (r *Reader) identify(control *Segment) error {
 			return fmt.Errorf("%s is longer than %d bytes: shorten it", name, MaxNameBytes)
 		}
 	}
-	document := &Document{Identity{values[0], values[1], values[2], values[3]}, values[4]}
+	document := &Document{Identity{values[0], values[1], values[2], values[3]}, values[4], ""}
+	if day := strings.ReplaceAll(values[5], "-", ""); len(day) == 8 && isDigits(day) {
+		document.Created = day
+	}
 	if document.Number == "" {
 		return errors.New("the control record has no DOCNUM, by which a document is known: add it")
 	}
-	r.part.Document, r.digest.on = document, document.Unnumbered()
+	// A document that is sent again may have another status and time in its control record.
+	if !document.Unnumbered() {
+		r.digest.start()
+		r.digest.open(document.MessageType)
+	}
+	r.part.Document = document
 	r.documents++
 	return nil
 }

@@ -31,18 +31,33 @@ const columnKinds = `
 	FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
 	WHERE a.attrelid = to_regclass($1) AND a.attname = ANY ($2) AND t.typcategory IN ('B', 'D', 'N') ORDER BY a.attnum`
 
-// writeItems has the server convert each attribute to its column's type, and leaves a row that is newer alone.
-func writeItems(ctx context.Context, tx pgx.Tx, t *stage.Table, items []Item) error {
+// statements has the pieces of SQL for one table.
+type statements struct {
+	table *stage.Table
+	name  string
+	// source turns the versions in $1 and the attributes in $2 into the relations item and typed.
+	source string
+}
+
+func statementsFor(ctx context.Context, tx pgx.Tx, t *stage.Table) (statements, error) {
 	name := postgres.Ident(t.Name.Name)
 	if t.Name.Schema != "" {
 		name = postgres.Ident(t.Name.Schema, t.Name.Name)
 	}
-	respelled, err := respelledAttributes(ctx, tx, t, name)
-	if err != nil {
-		return err
+	// As a type's name, the table's own could mean a built-in one, such as line.
+	var rowType string
+	if err := tx.QueryRow(ctx, `SELECT reltype::regtype::text FROM pg_class WHERE oid = $1::text::regclass`, name).Scan(&rowType); err != nil {
+		return statements{}, err
 	}
+	respelled, err := respelledAttributes(ctx, tx, t, name)
+	return statements{t, name, fmt.Sprintf(
+		`unnest($1::bigint[], $2::jsonb[]) AS item (version, attributes) CROSS JOIN jsonb_populate_record(NULL::%s, %s) AS typed`, rowType, respelled)}, err
+}
+
+// write has the server convert each attribute to its column's type, and leaves a row that is newer alone.
+func (s statements) write(ctx context.Context, tx pgx.Tx, items []Item) error {
+	t, name, source := s.table, s.name, s.source
 	version := postgres.Ident(t.VersionColumn)
-	source := fmt.Sprintf(`unnest($1::bigint[], $2::jsonb[]) AS item (version, attributes), jsonb_populate_record(NULL::%s, %s) AS typed`, name, respelled)
 	remove := fmt.Sprintf(`
 		DELETE FROM %[1]s AS present USING %[2]s
 		WHERE (%[3]s) = (%[4]s) AND (present.%[5]s IS NULL OR present.%[5]s < item.version)`,

@@ -46,15 +46,23 @@ func (t *table) deliver(ctx context.Context, items []Item, _ Refusals) error {
 		return err
 	}
 	return t.explain(postgres.Write(ctx, t.db, t.settings.Timeout, func(tx pgx.Tx) error {
-		if err := writeItems(ctx, tx, t.settings.Table, items); err != nil {
+		var store postgres.Querier = tx
+		if t.url != "" {
+			store = t.task.db
+		}
+		sql, err := statementsFor(ctx, tx, t.settings.Table)
+		if err != nil {
+			return err
+		}
+		if err := sql.checkCollisions(ctx, tx, store, items); err != nil {
+			return err
+		}
+		if err := sql.write(ctx, tx, items); err != nil {
 			return err
 		}
 		// A deleted row keeps no version, so a process that comes late with an old batch would bring it
 		// back. From here on, the locks on its rows keep any other process from passing it.
-		if t.url == "" {
-			return t.task.checkPosition(ctx, tx)
-		}
-		return t.task.checkPosition(ctx, t.task.db)
+		return t.task.checkPosition(ctx, store)
 	}))
 }
 
@@ -83,8 +91,9 @@ func firstCause(err error) error {
 
 func (t *table) explain(err error) error {
 	server, ok := errors.AsType[*pgconn.PgError](err)
+	_, refused := errors.AsType[badBatch](err)
 	switch {
-	case err == nil, errors.Is(err, errMoved):
+	case err == nil, refused, errors.Is(err, errMoved):
 		return err
 	case !ok, postgres.IsTransient(err), postgres.IsLockTimeout(err):
 		return &Unavailable{Cause: err}
