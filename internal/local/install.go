@@ -15,8 +15,9 @@ import (
 type software struct {
 	program string
 	conda   string
-	release *release
-	remedy  string
+	// pins, unless nil, has the one build to install on each GOOS/GOARCH, and rules out the other platforms.
+	pins   map[string]pin
+	remedy string
 }
 
 // install returns the program's path in the cache, putting it there if need be.
@@ -29,8 +30,12 @@ func (s software) install(ctx context.Context, cache string, say func(string)) (
 	if installed() {
 		return path, nil
 	}
+	build, pinned := s.pins[platform]
+	if s.pins != nil && !pinned {
+		return "", fmt.Errorf("%s not found, and ebb has no checksum by which to install it on %s: %s", s.program, platform, s.remedy)
+	}
 	conda := findConda()
-	if conda == "" && s.release == nil {
+	if conda == "" {
 		return "", fmt.Errorf("%s not found: %s, or install micromamba so that ebb can fetch it", s.program, s.remedy)
 	}
 	failed := func(err error) (string, error) {
@@ -49,25 +54,20 @@ func (s software) install(ctx context.Context, cache string, say func(string)) (
 		return path, nil
 	}
 
-	var failures []error
-	attempt := func(source string, fetch func() error) bool {
-		notify(say, "%s not found: installing it once from %s into %s", s.program, source, prefix)
-		err := os.RemoveAll(prefix)
-		if err == nil {
-			err = fetch()
-		}
-		if err == nil && !executable(path) {
-			err = fmt.Errorf("%s did not provide %s", source, path)
-		}
-		failures = append(failures, err)
-		return err == nil
+	notify(say, "%s not found: installing it once from conda-forge into %s", s.program, prefix)
+	if err := os.RemoveAll(prefix); err != nil {
+		return failed(err)
 	}
-	done := conda != "" && attempt("conda-forge", func() error { return s.condaCreate(ctx, conda, prefix, held) })
-	if !done && s.release != nil && ctx.Err() == nil {
-		done = attempt("its official release", func() error { return s.release.download(ctx, path) })
+	if err := s.condaCreate(ctx, conda, prefix, s.conda+build.version, held); err != nil {
+		return failed(err)
 	}
-	if !done {
-		return failed(errors.Join(append(failures, ctx.Err())...))
+	if !executable(path) {
+		return failed(fmt.Errorf("conda-forge did not provide %s", path))
+	}
+	if pinned {
+		if err := build.verify(path); err != nil {
+			return failed(errors.Join(err, os.RemoveAll(prefix)))
+		}
 	}
 	if err := os.WriteFile(marker, nil, 0o644); err != nil {
 		return failed(err)
@@ -84,10 +84,10 @@ func findConda() string {
 	return ""
 }
 
-func (s software) condaCreate(ctx context.Context, conda, prefix string, held *os.File) error {
+func (s software) condaCreate(ctx context.Context, conda, prefix, spec string, held *os.File) error {
 	// The umask lets PostgreSQL's user read what root installs.
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", `umask 022; exec "$@"`, "sh",
-		conda, "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", s.conda)
+		conda, "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", spec)
 	// If we are killed, the next installer must wait for this one to end.
 	cmd.ExtraFiles = []*os.File{held}
 	cmd.WaitDelay = time.Second

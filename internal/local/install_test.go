@@ -1,17 +1,11 @@
 package local
 
 import (
-	"archive/tar"
-	"bytes"
-	"compress/gzip"
 	"crypto/sha256"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"testing"
-	"testing/fstest"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
@@ -53,41 +47,23 @@ func TestInstallHappensOnceAndOnlyAWholeOneCounts(t *testing.T) {
 	require.NoFileExists(t, filepath.Join(cache, "tools/debris"))
 }
 
-func TestReleaseIsVerified(t *testing.T) {
-	fakeConda(t, "exit 1")
-	var tarball bytes.Buffer
-	zipped := gzip.NewWriter(&tarball)
-	files := tar.NewWriter(zipped)
-	require.NoError(t, files.AddFS(fstest.MapFS{"LICENSE": {Data: []byte("terms")}, "tool": {Data: []byte("program")}}))
-	require.NoError(t, files.Close())
-	require.NoError(t, zipped.Close())
-	good := fmt.Sprintf("00  other.tar.gz\n%x  tool.tar.gz\n", sha256.Sum256(tarball.Bytes()))
-
-	for _, c := range []struct {
-		name, checksums, want string
-		tarball               []byte
-	}{
-		{"good", good, "", tarball.Bytes()},
-		{"altered", good, "but its release says", append(bytes.Clone(tarball.Bytes()), 0)},
-		{"unlisted", "00  other.tar.gz\n", "no checksum for tool.tar.gz", tarball.Bytes()},
+func TestOnlyThePinnedBuildIsInstalled(t *testing.T) {
+	fakeConda(t, `[ "$9" = tools=1.2=b_0 ] && `+installTool)
+	good := fmt.Sprintf("%x", sha256.Sum256([]byte("whole\n")))
+	for want, pins := range map[string]map[string]pin{
+		"":                {platform: {"=1.2=b_0", good}},
+		"but ebb expects": {platform: {"=1.2=b_0", "00"}},
+		"no checksum by which to install it on " + platform + ": get the tool": {"other/other": {"=1.2=b_0", good}},
 	} {
-		t.Run(c.name, func(t *testing.T) {
-			server := httptest.NewServer(http.FileServerFS(fstest.MapFS{
-				"checksums.txt": {Data: []byte(c.checksums)}, "tool.tar.gz": {Data: c.tarball},
-			}))
-			defer server.Close()
-			tool, cache := software{program: "tool", conda: "tools", release: &release{server.URL, "tool.tar.gz"}}, t.TempDir()
-			path, err := tool.install(t.Context(), cache, nil)
-			if c.want != "" {
-				require.ErrorContains(t, err, c.want)
-				require.NoFileExists(t, filepath.Join(cache, "tools/bin/tool"))
-				return
-			}
+		tool, cache := software{program: "tool", conda: "tools", pins: pins, remedy: "get the tool"}, t.TempDir()
+		path, err := tool.install(t.Context(), cache, nil)
+		if want == "" {
 			require.NoError(t, err)
-			program, err := os.ReadFile(path)
-			require.NoError(t, err)
-			require.Equal(t, "program", string(program))
-		})
+			require.FileExists(t, path)
+			continue
+		}
+		require.ErrorContains(t, err, want)
+		require.NoFileExists(t, filepath.Join(cache, "tools/bin/tool"))
 	}
 }
 

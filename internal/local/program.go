@@ -20,8 +20,8 @@ var (
 	postgresPackage = software{program: "postgres", conda: "postgresql",
 		remedy: "install PostgreSQL 14 or later (apt install postgresql, brew install postgresql) or set EBB_POSTGRES_BIN to its bin folder"}
 	packages = map[string]software{
-		"temporal": {program: "temporal", conda: "temporalio-cli", release: temporalRelease,
-			remedy: "install the Temporal CLI (https://docs.temporal.io/cli)"},
+		"temporal": {program: "temporal", conda: "temporalio-cli", pins: temporalPins,
+			remedy: "put the Temporal CLI on your PATH (https://docs.temporal.io/cli; brew install temporal)"},
 		"duckdb": {program: "duckdb", conda: "duckdb-cli", remedy: "install the DuckDB CLI"},
 		"weed":   {program: "weed", conda: "seaweedfs", remedy: "install SeaweedFS"},
 	}

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,7 +22,8 @@ const (
 	portsFile      = "ports.json"
 	logFile        = "temporal.log"
 	stateFile      = "state.db"
-	incompleteFile = "state.unborn" // there until the state's schema is complete
+	incompleteFile = "state.unborn"  // there until the state's schema is complete
+	damagedFile    = "state.damaged" // there once a running server has found its state unusable
 )
 
 // sharing is one user's part in a shared server.
@@ -41,7 +43,7 @@ func shareTemporal(ctx context.Context, options TemporalOptions) (*Temporal, err
 		return nil, fmt.Errorf("make the state folder: %w", err)
 	}
 	s := &sharing{dir: dir}
-	turn, err := lock(ctx, s.path(turnLock), syscall.LOCK_EX)
+	turn, err := s.takeTurn(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -49,19 +51,36 @@ func shareTemporal(ctx context.Context, options TemporalOptions) (*Temporal, err
 	if s.users, err = lock(ctx, s.path(usersLock), syscall.LOCK_SH); err != nil {
 		return nil, err
 	}
+	joined, err := s.joinOrStart(ctx, options)
+	if err != nil {
+		unlock(s.users)
+		return nil, err
+	}
+	lost, stopHealing := make(chan error, 1), func() {}
+	t := s.ports.temporal(func() error {
+		stopHealing()
+		return s.leave()
+	})
+	t.Shared, t.Lost, t.dir = joined, lost, dir
+	if options.Heal {
+		stopHealing = s.heal(ctx, options, lost)
+	}
+	return t, nil
+}
+
+func (s *sharing) takeTurn(ctx context.Context) (*os.File, error) {
+	return lock(ctx, s.path(turnLock), syscall.LOCK_EX)
+}
+
+// joinOrStart needs the turn.
+func (s *sharing) joinOrStart(ctx context.Context, options TemporalOptions) (joined bool, err error) {
 	if ports, err := os.ReadFile(s.path(portsFile)); err == nil {
 		_ = json.Unmarshal(ports, &s.ports) // damaged ports are chosen afresh
 	}
-	joined := s.join()
-	if !joined {
-		if err := s.start(ctx, options); err != nil {
-			unlock(s.users)
-			return nil, err
-		}
+	if !exists(s.path(damagedFile)) && s.join() {
+		return true, nil
 	}
-	t := s.ports.temporal(s.leave)
-	t.Shared = joined
-	return t, nil
+	return false, s.start(ctx, options)
 }
 
 // TemporalRuns reports whether StartTemporal would join a server in this state folder, and not start one.
@@ -116,15 +135,54 @@ func (s *sharing) start(ctx context.Context, options TemporalOptions) error {
 		return err
 	}
 	defer held.Close() // not unlock: the server has the lock from here on
-	return retryPorts(func() (err error) {
-		if s.ports, err = chooseTemporalPorts(s.ports, options.Headless); err != nil {
-			return err
+	if err := checkRoom(s.dir); err != nil {
+		return err
+	}
+	try := func() error {
+		return retryPorts(func() (err error) {
+			if s.ports, err = chooseTemporalPorts(s.ports, options.Headless); err != nil {
+				return err
+			}
+			if err := s.removeStaleFiles(); err != nil {
+				return err
+			}
+			return s.serve(ctx, program, held)
+		})
+	}
+	err = errDamaged
+	if !exists(s.path(damagedFile)) {
+		if err = try(); errors.Is(err, errExited) {
+			err = try() // a server that was killed once says nothing about its state
 		}
-		if err := s.removeStaleFiles(); err != nil {
-			return err
-		}
-		return s.serve(ctx, program, held)
-	})
+	}
+	if err == nil {
+		return nil
+	}
+	stateAtFault := errors.Is(err, errDamaged) || errors.Is(err, errExited) && !exists(s.path(incompleteFile))
+	switch full := checkRoom(s.dir); {
+	case full != nil || ctx.Err() != nil:
+		return cmp.Or(full, err)
+	case stateAtFault:
+		return s.startAnew(try, err, options.Say)
+	case !exists(s.path(incompleteFile)):
+		return fmt.Errorf("%w\nif this happens again, remove %s: runs carry on from the ledger", err, s.dir)
+	}
+	return err
+}
+
+// startAnew sets the state aside, since the ledger has all that runs need. If a new state does no better, the old one was
+// not at fault, and goes back.
+func (s *sharing) startAnew(try func() error, cause error, say func(string)) error {
+	aside := s.path(setAsideFolder)
+	if err := errors.Join(moveState(s.dir, aside), os.RemoveAll(s.path(damagedFile))); err != nil {
+		return fmt.Errorf("the local Temporal cannot use its state (%w), which cannot be set aside (%w): remove %s", cause, err, s.dir)
+	}
+	if err := try(); err != nil {
+		return errors.Join(err, moveState(aside, s.dir), os.RemoveAll(s.path(incompleteFile)))
+	}
+	notify(say, "the local Temporal could not use its state, which is now in %s: %v\n"+
+		"made a new one: runs carry on from the ledger, and ebb worker applies the schedules again", aside, cause)
+	return nil
 }
 
 func (s *sharing) awaitNoServer(ctx context.Context) (*os.File, error) {
@@ -145,7 +203,7 @@ func (s *sharing) removeStaleFiles() error {
 		if err := os.WriteFile(s.path(incompleteFile), nil, 0o600); err != nil {
 			return err
 		}
-		stale = append(stale, stateFile, stateFile+"-journal", stateFile+"-wal", stateFile+"-shm")
+		stale = append(stale, stateFiles...)
 	}
 	for _, name := range stale {
 		if err := os.Remove(s.path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -169,16 +227,25 @@ func (s *sharing) serve(ctx context.Context, program string, held *os.File) erro
 	}
 	command := temporalCommand(ctx, program, s.dir, s.ports)
 	server, err := launch{
-		name:    "temporal",
-		command: append(command.Args, "--db-filename", s.path(stateFile), "--sqlite-pragma", "journal_mode=WAL"),
-		env:     command.Env, log: s.path(logFile), signal: temporalStopSignal,
+		name: "temporal",
+		command: append(command.Args, "--db-filename", s.path(stateFile), "--sqlite-pragma", "journal_mode=WAL",
+			"--log-level", "error"), // only the log tells of a damaged state
+		env: command.Env, log: s.path(logFile), signal: temporalStopSignal,
 		hold: held, marker: s.path(joinableFile), input: input,
 	}.start()
 	if err != nil {
 		return errors.Join(err, s.pipe.Close())
 	}
 	server.control = s.pipe
-	if err = server.await(ctx, command.Ready); err == nil {
+	var damage error
+	err = server.await(ctx, func(ctx context.Context) error {
+		err := command.Ready(ctx)
+		if damage = s.damage(err); damage != nil {
+			return nil // waiting would not help
+		}
+		return err
+	})
+	if err = cmp.Or(damage, s.damage(nil), err); err == nil {
 		err = s.admitUsers()
 	}
 	if err != nil {
@@ -205,12 +272,13 @@ func (s *sharing) admitUsers() error {
 func (s *sharing) leave() error {
 	ctx, cancel := context.WithTimeout(context.Background(), startLimit)
 	defer cancel()
-	turn, err := lock(ctx, s.path(turnLock), syscall.LOCK_EX)
+	turn, err := s.takeTurn(ctx)
 	if err == nil {
 		defer unlock(turn)
 	}
 	defer unlock(s.users)
-	if err := errors.Join(err, s.pipe.Close()); err != nil {
+	_ = s.pipe.Close() // a restart that failed has closed it
+	if err != nil {
 		return err
 	}
 	if last := syscall.Flock(int(s.users.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil; !last {

@@ -24,7 +24,9 @@ type TemporalOptions struct {
 	StateDir string
 	// Headless leaves out the Web UI.
 	Headless bool
-	// Say, which may be nil, is told of slow steps.
+	// Heal starts a server with a StateDir again if it ends or stops answering.
+	Heal bool
+	// Say, which may be nil, is told of slow steps and of faults.
 	Say func(string)
 }
 
@@ -37,7 +39,10 @@ type Temporal struct {
 	// Shared reports that the server was already running for another user of
 	// the same StateDir.
 	Shared bool
+	// Lost gets an error if healing fails, or needs this process to start afresh.
+	Lost <-chan error
 
+	dir  string
 	stop func() error
 }
 
@@ -65,6 +70,9 @@ func StartTemporal(ctx context.Context, options TemporalOptions) (*Temporal, err
 // Stop ends this use of the server, and the server too unless others still use
 // it. Calling it again does nothing.
 func (t *Temporal) Stop() error { return t.stop() }
+
+// CheckRoom fails if the disk of the server's state is full.
+func (t *Temporal) CheckRoom() error { return checkRoom(t.dir) }
 
 // temporalStopSignal skips a graceful stop, which spends seconds on draining
 // long polls and saves nothing: whatever Temporal acknowledged is committed.
@@ -124,9 +132,26 @@ func temporalCommand(ctx context.Context, program, dir string, ports temporalPor
 	return Command{Args: command, Env: append(EnvironWithout("TEMPORAL_", "OTEL_"), "TEMPORAL_VERSION_CHECK_DISABLED=1"), Ready: ports.ready}
 }
 
-// ready asks the history and matching services, because the health check passes before they answer.
+func (p temporalPorts) dial() (*grpc.ClientConn, error) {
+	return grpc.NewClient("passthrough:///"+address(p.GRPC), grpc.WithNoProxy(), grpc.WithTransportCredentials(insecure.NewCredentials()))
+}
+
+// ready prepares the namespace as soon as the server answers.
 func (p temporalPorts) ready(ctx context.Context) error {
-	conn, err := grpc.NewClient("passthrough:///"+address(p.GRPC), grpc.WithNoProxy(), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	if err := p.answers(ctx); err != nil {
+		return err
+	}
+	conn, err := p.dial()
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return prepareNamespace(ctx, conn)
+}
+
+// answers asks the history and matching services, because the health check passes without them.
+func (p temporalPorts) answers(ctx context.Context) error {
+	conn, err := p.dial()
 	if err != nil {
 		return err
 	}
@@ -143,7 +168,7 @@ func (p temporalPorts) ready(ctx context.Context) error {
 		Namespace: namespace, Execution: &commonpb.WorkflowExecution{WorkflowId: probe},
 	})
 	if status.Code(err) == codes.NotFound {
-		return prepareNamespace(ctx, conn)
+		return nil
 	}
 	return err
 }
