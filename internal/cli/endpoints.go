@@ -9,9 +9,8 @@ import (
 	"strconv"
 	"time"
 
-	"go.temporal.io/sdk/client"
-
 	"github.com/ebb/ebb/internal/cli/app"
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 const (
@@ -71,10 +70,17 @@ func (a commands) ready(serving context.Context, c app.Cluster) error {
 	if _, err := a.LoadPolicy(); err != nil {
 		return fault("the policy cannot be read", err)
 	}
-	if err := a.Pool.Ping(ctx); err != nil {
+	switch writable, err := postgres.TakesWrites(ctx, a.Pool); {
+	case err != nil:
 		return fault("the database does not answer", err)
+	case !writable:
+		return errors.New("the database is read-only")
 	}
-	if _, err := c.CheckHealth(ctx, &client.CheckHealthRequest{}); err != nil {
+	if err := c.CheckRoom(); err != nil {
+		return fault("the disk of the local Temporal is full", err)
+	}
+	// Temporal's health check passes even if it cannot hand out a task.
+	if _, err := a.Jobs(c).HasWorkers(ctx); err != nil {
 		return fault("no answer comes from Temporal", err)
 	}
 	return nil

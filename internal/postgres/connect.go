@@ -22,6 +22,8 @@ import (
 
 const (
 	connectTimeout = 5 * time.Second
+	// connectAttempts lets a busy server, or one that wakes on demand, be slow at the start. A refusal is not repeated.
+	connectAttempts = 3
 	// Connections open on demand, so this only has to exceed what all rules' workers ask for at once.
 	maxConnections = 64
 	// A migration, a lease or a watched statement needs a connection beside the one at work.
@@ -56,8 +58,9 @@ func Connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
 	config.MaxConns = max(config.MaxConns, minConnections)
 	config.MaxConnIdleTime = time.Minute
 	conn := config.ConnConfig
+	attempts := 1
 	if conn.ConnectTimeout == 0 {
-		conn.ConnectTimeout = connectTimeout
+		conn.ConnectTimeout, attempts = connectTimeout, connectAttempts
 	}
 	// An unnamed statement is planned for its own parameters, so it never turns generic,
 	// and it leaves no state behind for a transaction pooler to lose.
@@ -71,13 +74,19 @@ func Connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
 		return pgproto3.NewFrontend(bufio.NewReaderSize(r, 128<<10), w)
 	}
 	conn.Tracer = otelpgx.NewTracer()
+	dropReadOnly(config)
 
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return nil, err
 	}
 	var version int
-	err = pool.QueryRow(ctx, `SELECT current_setting('server_version_num')::int`).Scan(&version)
+	for range attempts {
+		err = pool.QueryRow(ctx, `SELECT current_setting('server_version_num')::int`).Scan(&version)
+		if !pgconn.Timeout(err) && !errors.Is(err, context.DeadlineExceeded) {
+			break
+		}
+	}
 	switch {
 	case err != nil:
 		err = fmt.Errorf("cannot use PostgreSQL at %s: %w: check the server, and EBB_DATABASE_URL or the PG* variables",
@@ -101,7 +110,13 @@ func Beside(ctx context.Context, pool *pgxpool.Pool, connections int32) (*pgxpoo
 // Address names the pool's database without its credentials.
 func Address(pool *pgxpool.Pool) string {
 	conn := pool.Config().ConnConfig
-	return net.JoinHostPort(conn.Host, strconv.Itoa(int(conn.Port))) + "/" + cmp.Or(conn.Database, conn.User)
+	return net.JoinHostPort(conn.Host, strconv.Itoa(int(conn.Port))) + "/" + DatabaseName(pool)
+}
+
+// DatabaseName is the last part of Address. It stays the same when the database moves to another server.
+func DatabaseName(pool *pgxpool.Pool) string {
+	conn := pool.Config().ConnConfig
+	return cmp.Or(conn.Database, conn.User)
 }
 
 // rootCause picks one line out of pgx's list of attempts.
@@ -113,6 +128,12 @@ func rootCause(err error) error {
 		return network.Err
 	}
 	return err
+}
+
+// TakesWrites reports whether the server is a primary on which this role may write.
+func TakesWrites(ctx context.Context, pool *pgxpool.Pool) (writable bool, err error) {
+	err = pool.QueryRow(ctx, `SELECT NOT current_setting('transaction_read_only')::bool`).Scan(&writable)
+	return writable, err
 }
 
 // RequirePrimary refuses a server that takes no writes.

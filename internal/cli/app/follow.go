@@ -55,6 +55,8 @@ func (a *App) Follow(interrupt context.Context, c Cluster, work Work) error {
 		case err := <-ended:
 			refresh()
 			return err
+		case err := <-c.Lost():
+			return err
 		case <-redraw:
 			refresh()
 		case <-workerCheck:
@@ -77,6 +79,16 @@ func (a *App) Follow(interrupt context.Context, c Cluster, work Work) error {
 func (a *App) explainWait(ctx context.Context, c Cluster, work Work, progress *report.Progress) {
 	ctx, cancel := context.WithTimeout(ctx, DialTimeout)
 	defer cancel()
+	if err := c.CheckRoom(); err != nil {
+		progress.PrintLine(work.Waits + ", since " + err.Error())
+		return
+	}
+	if a.Pool != nil {
+		if writable, err := postgres.TakesWrites(ctx, a.Pool); err == nil && !writable {
+			progress.PrintLine("the database is read-only; " + work.Waits + " for it to take writes")
+			return
+		}
+	}
 	switch served, err := a.Jobs(c).HasWorkers(ctx); {
 	case err != nil:
 		progress.PrintLine("Temporal does not answer; " + work.Waits + " for it")

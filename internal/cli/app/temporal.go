@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -24,6 +25,9 @@ import (
 
 const DialTimeout = 5 * time.Second
 
+// dialAttempts lets a busy server be slow to answer a command that cannot do without it.
+const dialAttempts = 4
+
 // Cluster is a connection to Temporal.
 type Cluster struct {
 	client.Client
@@ -31,6 +35,22 @@ type Cluster struct {
 	Local *local.Temporal
 
 	details *worker.LiveDetails
+}
+
+// Lost gets an error if the local Temporal is beyond this process's help. For a configured cluster it gets nothing.
+func (c Cluster) Lost() <-chan error {
+	if c.Local == nil {
+		return nil
+	}
+	return c.Local.Lost
+}
+
+// CheckRoom fails if the disk of the local Temporal is full.
+func (c Cluster) CheckRoom() error {
+	if c.Local == nil {
+		return nil
+	}
+	return c.Local.CheckRoom()
 }
 
 // Temporal connects to the configured cluster, or else to the state folder's local one, which it starts if need be.
@@ -64,8 +84,11 @@ func (a *App) findTemporal(ctx context.Context, start bool) (Cluster, error) {
 	if err != nil {
 		return Cluster{}, err
 	}
+	if configured && start {
+		return a.dial(ctx, options, nil, dialAttempts)
+	}
 	if configured {
-		return a.dial(ctx, options, nil)
+		return a.dial(ctx, options, nil, 1)
 	}
 	dir, err := a.stateDir(ctx)
 	if err != nil {
@@ -80,15 +103,15 @@ func (a *App) findTemporal(ctx context.Context, start bool) (Cluster, error) {
 }
 
 func (a *App) localTemporal(ctx context.Context, stateDir string) (Cluster, error) {
-	server, err := local.StartTemporal(ctx, local.TemporalOptions{StateDir: stateDir, Say: a.Say})
+	server, err := local.StartTemporal(ctx, local.TemporalOptions{StateDir: stateDir, Heal: true, Say: a.Say})
 	if err != nil {
 		return Cluster{}, err
 	}
 	a.AtExit(func() { _ = server.Stop() })
-	return a.dial(ctx, client.Options{HostPort: server.Address}, server)
+	return a.dial(ctx, client.Options{HostPort: server.Address}, server, dialAttempts)
 }
 
-func (a *App) dial(ctx context.Context, options client.Options, server *local.Temporal) (Cluster, error) {
+func (a *App) dial(ctx context.Context, options client.Options, server *local.Temporal, attempts int) (Cluster, error) {
 	tracing, err := telemetry.Interceptor()
 	if err != nil {
 		return Cluster{}, err
@@ -98,15 +121,29 @@ func (a *App) dial(ctx context.Context, options client.Options, server *local.Te
 	options.ContextPropagators = append(options.ContextPropagators, details)
 	options.MetricsHandler = telemetry.TemporalMetrics()
 	options.Logger = log.NewStructuredLogger(a.TemporalLog)
-	ctx, cancel := context.WithTimeout(ctx, DialTimeout)
-	defer cancel()
-	c, err := client.DialContext(ctx, options)
+	c, err := dialPatiently(ctx, options, attempts)
+	if err != nil && server != nil {
+		return Cluster{}, cmp.Or(server.CheckRoom(), fmt.Errorf("the local Temporal at %s does not answer: %s: try again", options.HostPort, err.Error()))
+	}
 	if err != nil {
 		return Cluster{}, fmt.Errorf("cannot reach Temporal at %s: %s: check the server and TEMPORAL_ADDRESS, or unset it to have ebb run its own",
 			options.HostPort, err.Error())
 	}
 	a.AtExit(c.Close)
 	return Cluster{Client: c, Local: server, details: details}, nil
+}
+
+// dialPatiently repeats an attempt that ran out of time, and none that was refused.
+func dialPatiently(ctx context.Context, options client.Options, attempts int) (client.Client, error) {
+	for attempt := 1; ; attempt++ {
+		deadline := time.Now().Add(DialTimeout)
+		limited, cancel := context.WithDeadline(ctx, deadline)
+		c, err := client.DialContext(limited, options)
+		cancel()
+		if err == nil || attempt == attempts || time.Until(deadline) > time.Second {
+			return c, err
+		}
+	}
 }
 
 // stateDir defaults to a folder for each database, so that no run waits in Temporal for another database's worker.
