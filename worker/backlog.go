@@ -31,7 +31,7 @@ const (
 func (w *Worker) watchBacklog(ctx context.Context) {
 	var gauges status.Gauges
 	if !w.options.NoGauges {
-		withdraw, err := gauges.Publish(w.options.TaskQueue)
+		withdraw, err := gauges.Publish(ctx)
 		w.warn(ctx, "the gauges are missing", err)
 		defer withdraw()
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/ebb/ebb/activities"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/metrics"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
@@ -96,7 +97,7 @@ func (w *Worker) start(ctx context.Context) (err error) {
 	if err := w.temporal.Start(); err != nil {
 		return err
 	}
-	ctx, w.stopLoops = context.WithCancel(context.WithoutCancel(ctx))
+	ctx, w.stopLoops = context.WithCancel(w.labelled(context.WithoutCancel(ctx)))
 	w.loops.Go(func() { w.watchOtherVersions(ctx) })
 	if !w.options.Passing {
 		w.loops.Go(func() { w.followPolicy(ctx, adopted) })
@@ -106,6 +107,11 @@ func (w *Worker) start(ctx context.Context) (err error) {
 		w.loops.Go(func() { w.serveRequests(ctx) })
 	}
 	return nil
+}
+
+// labelled makes the metrics name this worker's database, since a process may have workers for several.
+func (w *Worker) labelled(ctx context.Context) context.Context {
+	return metrics.OfDatabase(ctx, postgres.DatabaseName(w.work), w.options.TaskQueue)
 }
 
 func (w *Worker) connect(ctx context.Context) (err error) {
@@ -124,7 +130,7 @@ func (w *Worker) newTemporalWorker() temporalworker.Worker {
 	if w.options.LiveDetails != nil {
 		w.options.LiveDetails.book.Store(book)
 	}
-	activityContext := context.Background()
+	activityContext := w.labelled(context.Background())
 	if w.options.Passing {
 		activityContext = activities.Passing(activityContext)
 	}

@@ -129,7 +129,8 @@ subjects: {author: [{table: posts, by: id, erase: delete}]}`+slowly)
 	p.WritePolicy("rules: 7")
 	p.Ebb(2, "run")
 	worker.AwaitStderr("the backlog was not read")
-	const readAt = `ebb_status_timestamp_seconds{job="shop",rule="events"}`
+	readAt := fmt.Sprintf(`ebb_status_timestamp_seconds{job="shop",database=%q,rule="events",task_queue=%q}`, p.Name, p.Queue)
+	require.Contains(t, first.values, readAt)
 	require.Equal(t, first.values[readAt], scrapeOf(t, worker).values[readAt])
 	fire(40*time.Minute, "EbbStatusStale")
 

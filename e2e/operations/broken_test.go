@@ -18,6 +18,11 @@ import (
 	"github.com/ebb/ebb/job"
 )
 
+// withoutDatabase takes the labels that every series has from those that have others too.
+func withoutDatabase(page []byte) []byte {
+	return regexp.MustCompile(`database="[^"]*",(.*),task_queue="[^"]*"`).ReplaceAll(page, []byte("$1"))
+}
+
 // awaitMetric waits until a line of the worker's metrics matches the pattern.
 func awaitMetric(t *testing.T, worker *ebbtest.Process, pattern string) {
 	t.Helper()
@@ -28,7 +33,7 @@ func awaitMetric(t *testing.T, worker *ebbtest.Process, pattern string) {
 		defer response.Body.Close()
 		page, err := io.ReadAll(response.Body)
 		require.NoError(t, err)
-		return regexp.MustCompile("(?m)^" + pattern + "$").Match(page)
+		return regexp.MustCompile("(?m)^" + pattern + "$").Match(withoutDatabase(page))
 	})
 }
 

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
+	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
 
 func get(t *testing.T, url string) (code int, body string) {
@@ -42,7 +43,7 @@ func shippedQueries(t *testing.T) (queries []string) {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
 	require.NoError(t, json.Unmarshal(data, &dashboard))
-	variables := strings.NewReplacer("$__rate_interval", "5m", "$job", ".*", "$rule", ".*")
+	variables := strings.NewReplacer("$__rate_interval", "5m", "$job", ".*", "$database", ".*", "$rule", ".*")
 	for _, panel := range dashboard.Panels {
 		require.NotEmpty(t, panel.Targets)
 		for _, target := range panel.Targets {
@@ -91,10 +92,12 @@ func TestAWorkerCanBeWatched(t *testing.T) {
 	p.Setenv("OTEL_EXPORTER_OTLP_METRICS_ENDPOINT", collector.URL)
 	worker := p.Worker("--listen", "0", "--log-format", "json")
 	base := regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(worker.Output().Stderr)
-	var page string
+	// page lacks the labels that every series has.
+	var labelled, page string
 	await := func(line string) {
 		eventually(t, "the page has "+line, func() bool {
-			_, page = get(t, base+"/metrics")
+			_, labelled = get(t, base+"/metrics")
+			page = string(withoutDatabase([]byte(labelled)))
 			return strings.Contains(page, "\n"+line+"\n")
 		})
 	}
@@ -110,7 +113,11 @@ func TestAWorkerCanBeWatched(t *testing.T) {
 	require.Contains(t, page, `ebb_rows_archived_total{rule="events",table="public.events"} 300`)
 	require.Regexp(t, `ebb_archive_written_bytes_total{rule="events"} [1-9]`, page)
 	require.Regexp(t, `ebb_wait_seconds_total{reason="pace",rule="events"} \S*[1-9]`, page)
-	matchQueries(t, page)
+	matchQueries(t, labelled)
+	for _, series := range regexp.MustCompile(`(?m)^ebb_.*`).FindAllString(labelled, -1) {
+		require.Contains(t, series, `database="`+p.Name+`"`)
+	}
+	require.Equal(t, p.Name, statusOf(t, p, 0).Database)
 	require.Regexp(t, `# TYPE temporal_request\w* counter`, page)
 	instance := regexp.MustCompile(`service_instance_id="\w+"`)
 	other := p.Worker("--listen", "0")
@@ -120,6 +127,17 @@ func TestAWorkerCanBeWatched(t *testing.T) {
 
 	code, _ := get(t, base+"/readyz")
 	require.Equal(t, http.StatusOK, code)
+	admin := pgtest.New(t)
+	for _, step := range [][2]string{{"on", "read-only"}, {"off", "ready"}} {
+		admin.Exec("ALTER DATABASE " + p.Name + " SET default_transaction_read_only = " + step[0])
+		if step[0] == "on" {
+			admin.Exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = $1 AND application_name = 'ebb'`, p.Name)
+		}
+		eventually(t, "/readyz says "+step[1], func() bool {
+			_, answer := get(t, base+"/readyz")
+			return strings.Contains(answer, step[1])
+		})
+	}
 	p.WritePolicy("rules: 7")
 	code, why := get(t, base+"/readyz")
 	require.Equal(t, http.StatusServiceUnavailable, code)

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ebb/ebb/internal/cli/app"
+	"github.com/ebb/ebb/internal/metrics"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/telemetry"
 	"github.com/ebb/ebb/worker"
@@ -47,7 +48,7 @@ func (a commands) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.ExpectMetrics(ctx)
+	p.ExpectMetrics(metrics.OfDatabase(ctx, postgres.DatabaseName(a.Pool), a.Settings.TaskQueue))
 	if c.Local != nil {
 		a.Say(fmt.Sprintf("Temporal is at %s, and its Web UI at %s", c.Local.Address, c.Local.UI))
 	}
@@ -61,9 +62,13 @@ func (a commands) serve(ctx context.Context) error {
 		a.serveEndpoints(ctx, listener, c, metricsPage)
 	}
 	a.Say(fmt.Sprintf("serving task queue %q for %s", a.Settings.TaskQueue, postgres.Address(a.Pool)))
-	<-ctx.Done()
-	a.Say("stopping; open runs carry on when a worker is back")
-	return nil
+	select {
+	case err := <-c.Lost():
+		return err
+	case <-ctx.Done():
+		a.Say("stopping; open runs carry on when a worker is back")
+		return nil
+	}
 }
 
 // startLog replaces the quiet log of other commands. In JSON, what the command says becomes records too.

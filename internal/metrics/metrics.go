@@ -39,15 +39,28 @@ var (
 		metric.WithExplicitBucketBoundaries(0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 60))
 )
 
-// ForRule labels a measurement with its rule.
-func ForRule(rule string, more ...attribute.KeyValue) metric.MeasurementOption {
-	return metric.WithAttributes(append(more, attribute.String("rule", rule))...)
+type databaseKey struct{}
+
+// OfDatabase makes each measurement under the context name its database. The task queue tells apart databases of one name.
+func OfDatabase(ctx context.Context, database, taskQueue string) context.Context {
+	return context.WithValue(ctx, databaseKey{}, []attribute.KeyValue{attribute.String("database", database), attribute.String("task_queue", taskQueue)})
+}
+
+// ForDatabase labels a measurement with the context's database.
+func ForDatabase(ctx context.Context, more ...attribute.KeyValue) metric.MeasurementOption {
+	labels, _ := ctx.Value(databaseKey{}).([]attribute.KeyValue)
+	return metric.WithAttributes(append(more, labels...)...)
+}
+
+// ForRule labels a measurement with its rule, and the context's database.
+func ForRule(ctx context.Context, rule string, more ...attribute.KeyValue) metric.MeasurementOption {
+	return ForDatabase(ctx, append(more, attribute.String("rule", rule))...)
 }
 
 // Removed counts the rows that a committed transaction took from each of a rule's tables.
 func Removed(ctx context.Context, rule string, archives bool, tables []string, rows []int64) {
 	for slot, n := range rows {
-		labels := ForRule(rule, attribute.String("table", tables[slot]))
+		labels := ForRule(ctx, rule, attribute.String("table", tables[slot]))
 		removed.Add(ctx, n, labels)
 		if archives {
 			archived.Add(ctx, n, labels)
@@ -57,27 +70,29 @@ func Removed(ctx context.Context, rule string, archives bool, tables []string, r
 
 // Redacted counts the rows that a committed transaction changed.
 func Redacted(ctx context.Context, rule, table string, rows int64) {
-	redacted.Add(ctx, rows, ForRule(rule, attribute.String("table", table)))
+	redacted.Add(ctx, rows, ForRule(ctx, rule, attribute.String("table", table)))
 }
 
 // Batch records how long a committed batch took.
 func Batch(ctx context.Context, rule string, took time.Duration) {
-	batches.Record(ctx, took.Seconds(), ForRule(rule))
+	batches.Record(ctx, took.Seconds(), ForRule(ctx, rule))
 }
 
 // Written counts bytes that went into the archive.
-func Written(ctx context.Context, rule string, bytes int64) { written.Add(ctx, bytes, ForRule(rule)) }
+func Written(ctx context.Context, rule string, bytes int64) {
+	written.Add(ctx, bytes, ForRule(ctx, rule))
+}
 
 // Waited counts time in which a connection removed nothing.
 func Waited(ctx context.Context, rule string, reason Reason, time time.Duration) {
-	waited.Add(ctx, time.Seconds(), ForRule(rule, attribute.String("reason", string(reason))))
+	waited.Add(ctx, time.Seconds(), ForRule(ctx, rule, attribute.String("reason", string(reason))))
 }
 
 // RuleEnded counts one run of a rule.
 func RuleEnded(ctx context.Context, rule string, status job.Status) { countRuns(ctx, rule, status, 1) }
 
 func countRuns(ctx context.Context, rule string, status job.Status, n int64) {
-	ended.Add(ctx, n, ForRule(rule, attribute.String("status", string(status))))
+	ended.Add(ctx, n, ForRule(ctx, rule, attribute.String("status", string(status))))
 }
 
 // Expect starts a rule's counters at zero. Without a sample before it, a query misses a counter's first rise.

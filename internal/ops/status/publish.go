@@ -11,12 +11,12 @@ import (
 	"github.com/ebb/ebb/internal/metrics"
 )
 
-// Publish offers the gauges to the meter until withdraw is called. That is safe also after an error.
-func (g *Gauges) Publish(taskQueue string) (withdraw func(), err error) {
+// Publish offers the gauges to the meter, under the context's database, until withdraw is called. That is safe also after an error.
+func (g *Gauges) Publish(ctx context.Context) (withdraw func(), err error) {
 	p := &publication{gauges: g}
-	p.addWorkerGauges(taskQueue)
-	p.addRuleGauges()
-	p.addBlockers()
+	p.addWorkerGauges(ctx)
+	p.addRuleGauges(ctx)
+	p.addBlockers(ctx)
 	registration, err := metrics.Meter.RegisterCallback(func(_ context.Context, observer metric.Observer) error {
 		for _, observe := range p.observers {
 			observe(observer)
@@ -45,11 +45,11 @@ func (p *publication) add(instrument metric.Observable, err error, observe func(
 // status is empty until one has been read.
 func (p *publication) status() Status { return *cmp.Or(p.gauges.latest.Load(), &Status{}) }
 
-func (p *publication) addWorkerGauges(taskQueue string) {
+func (p *publication) addWorkerGauges(ctx context.Context) {
 	ofWorker := func(name, unit, description string, value func() int64) {
 		gauge, err := metrics.Meter.Int64ObservableGauge(name, metric.WithUnit(unit), metric.WithDescription(description))
 		p.add(gauge, err, func(observer metric.Observer) {
-			observer.ObserveInt64(gauge, value(), metric.WithAttributes(attribute.String("task_queue", taskQueue)))
+			observer.ObserveInt64(gauge, value(), metrics.ForDatabase(ctx))
 		})
 	}
 	ofWorker("ebb.worker.up", "", "1 for as long as the worker lives.", func() int64 { return 1 })
@@ -59,14 +59,14 @@ func (p *publication) addWorkerGauges(taskQueue string) {
 	ofWorker("ebb.erasure.age", "s", "How long ago the oldest open erasure was requested.", p.gauges.erasureSeconds.Load)
 }
 
-func (p *publication) addRuleGauges() {
+func (p *publication) addRuleGauges(ctx context.Context) {
 	ofRules := func(name, unit, description string, value func(Status, Rule) (n float64, known bool)) {
 		gauge, err := metrics.Meter.Float64ObservableGauge(name, metric.WithUnit(unit), metric.WithDescription(description))
 		p.add(gauge, err, func(observer metric.Observer) {
 			status := p.status()
 			for _, rule := range status.Rules {
 				if n, known := value(status, rule); known {
-					observer.ObserveFloat64(gauge, n, metrics.ForRule(rule.Rule))
+					observer.ObserveFloat64(gauge, n, metrics.ForRule(ctx, rule.Rule))
 				}
 			}
 		})
@@ -95,13 +95,13 @@ func (p *publication) addRuleGauges() {
 	})
 }
 
-func (p *publication) addBlockers() {
+func (p *publication) addBlockers(ctx context.Context) {
 	gauge, err := metrics.Meter.Int64ObservableGauge("ebb.blocked.units",
 		metric.WithDescription("Old units that a key keeps, of a table that the policy does not acknowledge."))
 	p.add(gauge, err, func(observer metric.Observer) {
 		for _, rule := range p.status().Rules {
 			for _, blocker := range rule.Blockers {
-				observer.ObserveInt64(gauge, blocker.Units, metrics.ForRule(rule.Rule, attribute.String("table", blocker.Table), attribute.String("key", blocker.Key)))
+				observer.ObserveInt64(gauge, blocker.Units, metrics.ForRule(ctx, rule.Rule, attribute.String("table", blocker.Table), attribute.String("key", blocker.Key)))
 			}
 		}
 	})

@@ -88,10 +88,12 @@ type Live struct {
 
 // Status is the state of all rules at one moment.
 type Status struct {
-	AsOf   time.Time `json:"as_of"`
-	Behind bool      `json:"behind"`
-	Rules  []Rule    `json:"rules"`
-	Notes  []string  `json:"notes,omitempty"`
+	Database  string    `json:"database"`
+	TaskQueue string    `json:"task_queue"`
+	AsOf      time.Time `json:"as_of"`
+	Behind    bool      `json:"behind"`
+	Rules     []Rule    `json:"rules"`
+	Notes     []string  `json:"notes,omitempty"`
 	// FailedStarts counts the runs that could not start since one last did.
 	FailedStarts int `json:"failed_starts"`
 }
@@ -117,7 +119,7 @@ func QuestionOf(p planning.Planned, taskQueue string) Question {
 
 // Read counts each rule's backlog, and sets it against the ledger and the schedules.
 func Read(ctx context.Context, pool *pgxpool.Pool, q Question) (Status, error) {
-	status := Status{AsOf: q.AsOf, Rules: []Rule{}}
+	status := Status{Database: postgres.DatabaseName(pool), TaskQueue: q.TaskQueue, AsOf: q.AsOf, Rules: []Rule{}}
 	book, err := ledger.Existing(ctx, pool)
 	if err != nil {
 		return status, err
