@@ -5,10 +5,7 @@ import (
 	"time"
 
 	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/operatorservice/v1"
 	"go.temporal.io/sdk/activity"
-
-	"github.com/ebb/ebb/job"
 )
 
 // courtesyTimeout bounds a question to Temporal whose answer a run can do without.
@@ -27,20 +24,8 @@ type Audience struct {
 // FindAudience is a local activity.
 func (a *Activities) FindAudience(ctx context.Context) (Audience, error) {
 	p := a.policies.lastSound()
-	return Audience{Searchable: isSearchable(ctx), Webhooks: p != nil && len(p.Notify) > 0}, nil
-}
-
-func isSearchable(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, courtesyTimeout)
-	defer cancel()
-	listed, err := activity.GetClient(ctx).OperatorService().ListSearchAttributes(ctx,
-		&operatorservice.ListSearchAttributesRequest{Namespace: activity.GetInfo(ctx).Namespace})
-	for name, kind := range job.SearchAttributes() {
-		if err != nil || listed.GetCustomAttributes()[name].String() != kind {
-			return false
-		}
-	}
-	return true
+	searchable := isSearchable(ctx, activity.GetClient(ctx), activity.GetInfo(ctx).Namespace)
+	return Audience{Searchable: searchable, Webhooks: p != nil && len(p.Notify) > 0}, nil
 }
 
 // starterOf names who started a job whose request does not say.
