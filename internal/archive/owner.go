@@ -102,14 +102,22 @@ func (r *Reader) marker(ctx context.Context) (*ledger.Owner, error) {
 
 // MarkOwned checks the owner, and then raises the generation in the marker, so that older copies of this database are refused.
 func (w *Writer) MarkOwned(ctx context.Context) error {
-	marked, err := w.marker(ctx)
-	if err != nil {
-		return err
+	// The pause comes before the check, so that a take-over has no more time to slip in ahead of the write.
+	pause := func() error { return storage.AwaitTurn(ctx, w.Store, OwnerKey) }
+	shared, err := shareMarking(ctx, markingKey{w.book, w.Store.URL()}, pause, func() error {
+		marked, err := w.marker(ctx)
+		if err != nil {
+			return err
+		}
+		if err := w.checkMarker(ctx, marked); err != nil {
+			return err
+		}
+		return w.mark(ctx, marked)
+	})
+	if shared {
+		return w.CheckOwner(ctx)
 	}
-	if err := w.checkMarker(ctx, marked); err != nil {
-		return err
-	}
-	return w.mark(ctx, marked)
+	return err
 }
 
 // mark keeps the addresses of an earlier marker, which may be nil.

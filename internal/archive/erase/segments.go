@@ -236,6 +236,9 @@ func (a *eraser) tidyArchive(ctx context.Context) error {
 	if err != nil || now.Report.Segments == 0 {
 		return err
 	}
+	if kept := storage.SoftDelete(ctx, a.keeper.Writer.Store); kept != "" {
+		a.upkeep.Notes = append(a.upkeep.Notes, "the files that had the erased rows can still be brought back: "+kept)
+	}
 	entries, err := a.book.Inventory.Segments(ctx, nil)
 	if err != nil {
 		return err

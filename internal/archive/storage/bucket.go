@@ -28,6 +28,7 @@ type bucket struct {
 	service Service
 	blobs   *blob.Bucket
 	timeout time.Duration
+	written recentWrites
 }
 
 // buckets keeps connections and credentials from one activity to the next.
@@ -104,6 +105,12 @@ func (b *bucket) Put(ctx context.Context, key string, content io.ReadSeeker) err
 	if err != nil {
 		return err
 	}
+	if gap := b.service.RewriteGap(); gap > 0 {
+		if err := b.written.await(ctx, key); err != nil {
+			return err
+		}
+		defer b.written.note(key, gap)
+	}
 	return b.request(ctx, key, size, func(ctx context.Context) error {
 		return b.blobs.Upload(ctx, key, content, &blob.WriterOptions{ContentType: "application/octet-stream", BeforeWrite: b.service.BeforeWrite})
 	})
@@ -149,6 +156,17 @@ func (b *bucket) Remove(ctx context.Context, key string) error {
 	return b.request(ctx, key, 0, func(ctx context.Context) error { return b.service.Remove(ctx, name) })
 }
 
+// SoftDelete says in a clause how long a store keeps the files that were removed, and is "" if it is not known to.
+func SoftDelete(ctx context.Context, store Store) string {
+	b, ok := store.(*bucket)
+	if !ok {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, b.timeout)
+	defer cancel()
+	return b.service.SoftDelete(ctx)
+}
+
 // storedName returns the service's name for a key. gocloud escapes keys and does not export how,
 // so this begins a listing, reads its prefix, and calls it off before anything is sent.
 func (b *bucket) storedName(ctx context.Context, key string) (name string, err error) {
@@ -164,14 +182,14 @@ func (b *bucket) storedName(ctx context.Context, key string) (name string, err e
 
 func (b *bucket) List(ctx context.Context, below string) (keys []string, err error) {
 	const pageSize = 1000
-	options := &blob.ListOptions{Prefix: strings.TrimPrefix(below+"/", "/")}
+	options := &blob.ListOptions{Prefix: strings.TrimPrefix(below+"/", "/"), BeforeList: b.service.BeforeList}
 	for token := blob.FirstPageToken; len(token) > 0 && err == nil; {
 		err = b.request(ctx, below, 0, func(ctx context.Context) (err error) {
 			var page []*blob.ListObject
 			page, token, err = b.blobs.ListPage(ctx, token, pageSize, options)
 			for _, object := range page {
 				// Some tools leave an empty object for each folder.
-				if object.Key != "" && !strings.HasSuffix(object.Key, "/") {
+				if object.Key != "" && !strings.HasSuffix(object.Key, "/") && !b.service.IsFolder(object) {
 					keys = append(keys, object.Key)
 				}
 			}

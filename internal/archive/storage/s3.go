@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -80,6 +81,20 @@ func addContentMD5(stack *middleware.Stack) error {
 }
 
 func (s3Bucket) BeforeWrite(func(any) bool) error { return nil }
+
+func (s3Bucket) BeforeList(func(any) bool) error { return nil }
+
+func (s3Bucket) IsFolder(*blob.ListObject) bool { return false }
+
+func (s3Bucket) SoftDelete(context.Context) string { return "" }
+
+// RewriteGap knows Cloudflare's R2 by its endpoint.
+func (b s3Bucket) RewriteGap() time.Duration {
+	if strings.Contains(aws.ToString(b.client.Options().BaseEndpoint), ".r2.cloudflarestorage.com") {
+		return OnceASecond
+	}
+	return 0
+}
 
 func (s3Bucket) ListedPrefix(as func(any) bool) string {
 	var listing *s3.ListObjectsV2Input

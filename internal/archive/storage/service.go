@@ -21,6 +21,14 @@ type Service interface {
 	ListedPrefix(as func(any) bool) string
 	// Remove removes every version of the object with this full name, or returns ErrStillThere.
 	Remove(ctx context.Context, name string) error
+	// BeforeList is gocloud's hook of that name.
+	BeforeList(as func(any) bool) error
+	// IsFolder reports whether a listed object only stands for a folder.
+	IsFolder(*blob.ListObject) bool
+	// RewriteGap is how long the service takes no second write to a name.
+	RewriteGap() time.Duration
+	// SoftDelete says in a clause how long the service keeps what was removed, and is "" if it is not known to.
+	SoftDelete(context.Context) string
 }
 
 // Connect opens a whole bucket. Its context ends when it returns.

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -102,7 +103,15 @@ func unwritableArchive(ctx context.Context, e *Exam) ([]Finding, error) {
 	if err == nil {
 		probe := "_probe-" + rand.Text()
 		if err = files.Store.Put(ctx, probe, strings.NewReader("ebb doctor")); err == nil {
+			overwrite := files.Store.Put(ctx, probe, strings.NewReader("ebb doctor, again"))
 			err = files.Store.Remove(ctx, probe)
+			if overwrite != nil && !errors.Is(overwrite, storage.ErrUnavailable) {
+				return []Finding{{
+					Severity: Problem, Subject: "the archive", Summary: "its files cannot be overwritten", Evidence: overwrite.Error(),
+					Remedy: "ebb rewrites manifests and " + archive.OwnerKey + ", so use a store that locks versions and not names, or locks nothing",
+				}}, nil
+			}
+			err = cmp.Or(overwrite, err)
 		}
 	}
 	if err != nil && !errors.Is(err, storage.ErrStillThere) {

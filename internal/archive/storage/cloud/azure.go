@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/to"
@@ -66,6 +67,34 @@ func (a azure) BeforeWrite(as func(any) bool) error {
 	return nil
 }
 
+func (azure) RewriteGap() time.Duration { return 0 }
+
+// SoftDelete is a setting of the account, which a container's credentials cannot read.
+func (azure) SoftDelete(context.Context) string { return "" }
+
+func (azure) BeforeList(as func(any) bool) error {
+	var listing *container.ListBlobsHierarchyOptions
+	if !as(&listing) {
+		return errors.New("gocloud gives no access to the listing")
+	}
+	listing.Include.Metadata = true
+	return nil
+}
+
+// IsFolder knows the empty blobs that an account with a hierarchical namespace lists for its folders.
+func (azure) IsFolder(object *blob.ListObject) bool {
+	var item container.BlobItem
+	if object.Size > 0 || !object.As(&item) {
+		return false
+	}
+	for name, value := range item.Metadata {
+		if strings.EqualFold(name, "hdi_isfolder") && value != nil {
+			return strings.EqualFold(*value, "true")
+		}
+	}
+	return false
+}
+
 func (azure) ListedPrefix(as func(any) bool) string {
 	var listing *container.ListBlobsHierarchyOptions
 	if !as(&listing) {
@@ -85,6 +114,8 @@ func (a azure) Refusal(_ context.Context, key string, err error) error {
 		return storage.Absent(key)
 	case bloberror.HasCode(err, bloberror.BlobArchived, bloberror.BlobBeingRehydrated):
 		return a.Cold(key, "bring it back with az storage blob set-tier")
+	case bloberror.HasCode(err, bloberror.BlobImmutableDueToPolicy, "BlobImmutableDueToLegalHold"):
+		return fmt.Errorf("%s refuses to overwrite %q (%s): use a container with version-level immutability, or with none", a.URL, key, answer.ErrorCode)
 	case answer.StatusCode == http.StatusUnauthorized || answer.StatusCode == http.StatusForbidden:
 		return fmt.Errorf("access to %s is denied (%s): check the Azure credentials, and give them the role Storage Blob Data Contributor",
 			a.URL, answer.ErrorCode)

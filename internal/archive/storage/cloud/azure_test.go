@@ -67,3 +67,18 @@ func TestAConnectionStringCannotRedirectTheArchive(t *testing.T) {
 	require.ErrorContains(t, err, "leads to another account")
 	open(t, "azblob://bucket?endpoint="+endpoint+"/other")
 }
+
+func TestAzureListsNoFolderAsAFile(t *testing.T) {
+	t.Parallel()
+	store := open(t, "azblob://bucket?endpoint="+serve(t, func(w http.ResponseWriter, r *http.Request) {
+		const empty = `<Properties><Last-Modified>Tue, 01 Jan 2002 00:00:00 GMT</Last-Modified><Content-Length>0</Content-Length></Properties>`
+		var metadata string
+		if r.URL.Query().Get("include") == "metadata" {
+			metadata = `<Metadata><hdi_isfolder>true</hdi_isfolder></Metadata>`
+		}
+		fmt.Fprintf(w, `<EnumerationResults><Blobs><Blob><Name>a</Name>%[1]s%[2]s</Blob><Blob><Name>a/cut-off</Name>%[1]s</Blob></Blobs></EnumerationResults>`, empty, metadata)
+	}))
+	keys, err := store.List(t.Context(), "")
+	require.NoError(t, err)
+	require.Equal(t, []string{"a/cut-off"}, keys)
+}

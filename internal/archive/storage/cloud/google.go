@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"strconv"
 	"strings"
@@ -54,6 +55,24 @@ func (g google) BeforeWrite(as func(any) bool) error {
 	}
 	writer.KMSKeyName = g.Options.Get("kmskeyid")
 	return nil
+}
+
+func (google) BeforeList(func(any) bool) error { return nil }
+
+func (google) IsFolder(*blob.ListObject) bool { return false }
+
+func (google) RewriteGap() time.Duration { return storage.OnceASecond }
+
+// SoftDelete assumes Google's default if it may not read the bucket's settings, which the role Storage Object User may not.
+func (g google) SoftDelete(ctx context.Context) string {
+	settings, err := g.bucket.Attrs(ctx)
+	switch {
+	case err != nil:
+		return fmt.Sprintf("Google keeps removed files for 7 days, unless the bucket %s has another soft delete policy (ebb needs storage.buckets.get to tell)", g.Bucket)
+	case settings.SoftDeletePolicy == nil || settings.SoftDeletePolicy.RetentionDuration == 0:
+		return ""
+	}
+	return fmt.Sprintf("the soft delete policy of the bucket %s keeps removed files for %.0f days", g.Bucket, math.Ceil(settings.SoftDeletePolicy.RetentionDuration.Hours()/24))
 }
 
 func (google) ListedPrefix(as func(any) bool) string {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/fsouza/fake-gcs-server/fakestorage"
 	"github.com/stretchr/testify/assert"
@@ -104,4 +105,31 @@ func TestGoogleGetsTheKMSKeyAndNamesALock(t *testing.T) {
 	require.ErrorIs(t, err, storage.ErrStillThere)
 	require.ErrorContains(t, err, "locked until 2999-01-01")
 	require.ErrorContains(t, store.Remove(t.Context(), "free"), "is denied")
+}
+
+func TestGoogleGetsOneWriteASecondToAName(t *testing.T) {
+	t.Parallel()
+	_, url := fakeGoogle(t, false)
+	store, began := open(t, url), time.Now()
+	for range 2 {
+		require.NoError(t, store.Put(t.Context(), "key", strings.NewReader("data")))
+	}
+	require.Greater(t, time.Since(began), time.Second)
+}
+
+func TestGoogleTellsOfSoftDelete(t *testing.T) {
+	t.Parallel()
+	for answer, want := range map[string]string{
+		`{"softDeletePolicy": {"retentionDurationSeconds": "2592000"}}`: "for 30 days",
+		`{"softDeletePolicy": {"retentionDurationSeconds": "0"}}`:       "^$",
+		"": "for 7 days, unless",
+	} {
+		store := open(t, "gs://bucket?endpoint="+serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			if answer == "" {
+				w.WriteHeader(http.StatusForbidden)
+			}
+			fmt.Fprint(w, answer)
+		}))
+		require.Regexp(t, want, storage.SoftDelete(t.Context(), store))
+	}
 }
