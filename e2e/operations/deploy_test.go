@@ -114,7 +114,7 @@ func TestSystemdAcceptsTheUnit(t *testing.T) {
 	unit, err := os.ReadFile("../../deploy/ebb@.service")
 	require.NoError(t, err)
 	path := filepath.Join(t.TempDir(), "ebb@.service")
-	require.NoError(t, os.WriteFile(path, bytes.Replace(unit, []byte("/usr/local/bin/ebb"), []byte("/bin/true"), 1), 0o600))
+	require.NoError(t, os.WriteFile(path, bytes.Replace(unit, []byte("ExecStart=ebb"), []byte("ExecStart=true"), 1), 0o600))
 	out, err := exec.Command(tool(t, "systemd-analyze"), "verify", "--man=no", strings.Replace(path, "@", "@shop", 1)).CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	require.NotRegexp(t, `ebb@\w*\.service:\d+:`, string(out), "systemd only warns of a line that it ignores")

@@ -3,7 +3,10 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 
 	"github.com/kelseyhightower/envconfig"
 	"go.temporal.io/sdk/client"
@@ -40,7 +43,7 @@ func Load() (Settings, error) {
 
 // TemporalAt is Temporal for a cluster whose address came from elsewhere.
 func TemporalAt(address string) (client.Options, error) {
-	options, err := temporalconfig.LoadDefaultClientOptions()
+	options, err := temporalconfig.LoadClientOptions(temporalconfig.LoadClientOptionsRequest{DisableFile: homeIsClosed()})
 	if err != nil {
 		return client.Options{}, fmt.Errorf("read Temporal's settings (TEMPORAL_* and temporal.toml): %w", err)
 	}
@@ -56,4 +59,14 @@ func Temporal() (options client.Options, configured bool, err error) {
 		return client.Options{}, false, err
 	}
 	return options, true, nil
+}
+
+// homeIsClosed reports that nobody asked for a profile, and that the usual folder cannot be entered to look for one,
+// as under systemd's ProtectHome. A file that is there and cannot be read is still an error.
+func homeIsClosed() bool {
+	if os.Getenv("TEMPORAL_CONFIG_FILE") != "" || os.Getenv("TEMPORAL_PROFILE") != "" {
+		return false
+	}
+	_, err := os.Stat(temporalconfig.DefaultConfigFilePath())
+	return err != nil && !errors.Is(err, fs.ErrNotExist)
 }

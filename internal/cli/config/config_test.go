@@ -70,3 +70,18 @@ func TestTemporal(t *testing.T) {
 	_, _, err = config.Temporal()
 	require.ErrorContains(t, err, "missing")
 }
+
+// A home that is a file fails each look-up below it, as ProtectHome does, and does so for root too.
+func TestAClosedHomeMattersOnlyIfAProfileIsWanted(t *testing.T) {
+	isolate(t)
+	for name, value := range map[string]string{"HOME": os.DevNull, "XDG_CONFIG_HOME": "", "TEMPORAL_CONFIG_FILE": "", "TEMPORAL_ADDRESS": "127.0.0.1:1"} {
+		t.Setenv(name, value)
+	}
+	options, _, err := config.Temporal()
+	require.NoError(t, err)
+	require.Equal(t, "127.0.0.1:1", options.HostPort)
+
+	t.Setenv("TEMPORAL_PROFILE", "cloud")
+	_, _, err = config.Temporal()
+	require.ErrorContains(t, err, "not a directory")
+}
