@@ -27,7 +27,7 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["**/{job,dbschema}/*.go", "**/internal/{postgres,suggest,human}/*.go", "**/internal/archive/storage/*.go", "**/internal/stores/stage/idoc/*.go", "!$test"]
+          files: ["**/job/*.go", "**/internal/{postgres,suggest,human}/*.go", "**/internal/archive/storage/*.go", "**/internal/stores/stage/idoc/*.go", "!$test"]
           list-mode: lax
           deny: &above
             - &module
@@ -36,7 +36,7 @@ linters:
             - pkg: go.temporal.io
               desc: this layer does not know Temporal
         foundations:
-          files: ["**/internal/{policy,catalog,yamlfile,metrics}/*.go", "!$test"]
+          files: ["**/dbschema/*.go", "**/internal/{policy,catalog,yamlfile,metrics}/*.go", "!$test"]
           list-mode: lax
           deny: *above
           allow:

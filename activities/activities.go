@@ -187,6 +187,11 @@ func (a *Activities) planOf(ctx context.Context, p *policy.Policy, run ledger.Ru
 	if err := a.ledger.HoldBook.RecordMoves(ctx, planned[0].Moves()); err != nil {
 		return nil, err
 	}
+	if origin := planned[0].Replication.Origin; origin != "" {
+		if err := a.ledger.RuleRun(run.ID, name).RecordOrigin(ctx, origin); err != nil {
+			return nil, err
+		}
+	}
 	if err := a.checkCascade(ctx, run, planned[0]); err != nil {
 		return nil, err
 	}

@@ -70,7 +70,7 @@ func (s *start) begin(ctx context.Context) (Begun, error) {
 	if err := postgres.RequirePrimary(ctx, s.pool); err != nil {
 		return Begun{}, err
 	}
-	if err := dbschema.Ledger.Migrate(ctx, s.pool); err != nil {
+	if err := dbschema.Ledger.Migrate(stores.Migrating(ctx, s.policy), s.pool); err != nil {
 		return Begun{}, err
 	}
 	if err := s.ledger.HoldBook.RecordHoldRules(ctx, tenant.HoldRules(s.planned)); err != nil {

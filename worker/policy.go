@@ -25,10 +25,10 @@ func (w *Worker) prepare(ctx context.Context) (*policy.Policy, error) {
 	if err := postgres.RequirePrimary(ctx, w.background); err != nil {
 		return nil, err
 	}
-	if err := dbschema.Ledger.Migrate(ctx, w.background); err != nil {
+	p, err := stores.Load(w.options.PolicyFile)
+	if err := dbschema.Ledger.Migrate(stores.Migrating(ctx, p), w.background); err != nil {
 		return nil, err
 	}
-	p, err := stores.Load(w.options.PolicyFile)
 	if w.warn(ctx, "the policy cannot be read", err); p == nil {
 		return nil, nil
 	}

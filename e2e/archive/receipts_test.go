@@ -42,7 +42,7 @@ func TestEachEventLeavesOneReceiptThatNeedsNoDatabase(t *testing.T) {
 	run := p.Run(0)
 	all, kinds, _ := storedReceipts(t, p)
 	require.Equal(t, "hold run", kinds)
-	require.Equal(t, "id < 3", all[0].Hold.Where)
+	require.Empty(t, all[0].Hold.Where, "a condition may name a person, and a receipt cannot be erased")
 	require.Equal(t, "# asked for at https://wiki.test/***", all[1].Policy.Text[0])
 	require.Equal(t, run.Rules[0].Cutoff, all[1].Run.Rules[0].Cutoff)
 	require.EqualValues(t, 298, all[1].Run.Rules[0].Tables[0].Archived)

@@ -145,7 +145,8 @@ WITH RECURSIVE tree(oid, parent, depth) AS (
 	UNION ALL
 	SELECT i.inhrelid, i.inhparent, depth + 1 FROM pg_inherits i JOIN tree ON i.inhparent = tree.oid WHERE NOT i.inhdetachpending
 ), published AS MATERIALIZED (
-	SELECT t.schemaname, t.tablename FROM pg_publication_tables t JOIN pg_publication p USING (pubname) WHERE p.pubdelete
+	SELECT c.oid, pubdelete FROM pg_publication_tables JOIN pg_publication USING (pubname)
+	JOIN pg_namespace n ON nspname = schemaname JOIN pg_class c ON relnamespace = n.oid AND relname = tablename
 )
 SELECT c.oid, n.nspname::text, c.relname::text, format('%I.%I', n.nspname, c.relname), tree.parent, c.relkind::text,
 	coalesce(pg_get_expr(c.relpartbound, 0), ''),
@@ -159,11 +160,9 @@ SELECT c.oid, n.nspname::text, c.relname::text, format('%I.%I', n.nspname, c.rel
 	EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND tgtype & 4 = 4 AND NOT tgisinternal) OR c.relhasrules,
 	EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND tgtype & 16 = 16 AND NOT tgisinternal) OR c.relhasrules,
 	row_security_active(c.oid),
-	c.relkind = 'r' AND EXISTS (SELECT FROM published p JOIN pg_namespace pn ON pn.nspname = p.schemaname
-		JOIN pg_class pc ON pc.relnamespace = pn.oid AND pc.relname = p.tablename
-		WHERE pc.oid = c.oid OR pc.oid IN (SELECT relid FROM pg_partition_ancestors(c.oid))),
-	c.relreplident = 'f' OR EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid
-		AND CASE c.relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident ELSE false END),
+	c.relkind = 'r' AND EXISTS (SELECT FROM published p WHERE p.oid = c.oid OR p.oid IN (SELECT relid FROM pg_partition_ancestors(c.oid))),
+	c.relkind = 'r' AND EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database() AND plugin = 'pgoutput')
+		AND EXISTS (SELECT FROM published p WHERE pubdelete AND (p.oid = c.oid OR p.oid IN (SELECT relid FROM pg_partition_ancestors(c.oid)))),
 	has_table_privilege(c.oid, 'SELECT') IS NOT FALSE, has_table_privilege(c.oid, 'DELETE') IS NOT FALSE, has_any_column_privilege(c.oid, 'UPDATE') IS NOT FALSE,
 	pg_has_role(c.relowner, 'USAGE'), c.relkind = 'r' AND c.relpersistence = 'u'
 FROM tree JOIN pg_class c ON c.oid = tree.oid JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -214,8 +213,11 @@ const indexesSQL = `
 SELECT i.indrelid, c.relname::text,
 	ARRAY(SELECT coalesce(a.attname::text, '') FROM unnest(i.indkey::int2[]) WITH ORDINALITY k(number, place)
 		LEFT JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = k.number WHERE k.place <= i.indnkeyatts ORDER BY k.place),
-	i.indisunique, i.indisprimary, i.indpred IS NOT NULL, i.indisexclusion
-FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
+	i.indisunique, i.indisprimary, i.indpred IS NOT NULL, i.indisexclusion,
+	(SELECT array_agg(attname::text) FROM pg_attribute, format('(%I IS NOT NULL)', attname) AS test
+		WHERE attrelid = i.indrelid AND test = ANY(tests) HAVING array_agg(test) @> tests)
+FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid,
+	string_to_array(regexp_replace(pg_get_expr(i.indpred, i.indrelid), '^\((\(.*\))\)$', '\1'), ' AND ') AS tests
 WHERE i.indrelid = ANY($1::oid[]) AND i.indisvalid
 ORDER BY c.relname`
 

@@ -88,12 +88,12 @@ type Member struct {
 	RunsOnInsert, RunsOnUpdate bool
 	// RowSecurity is true when policies apply to the current role.
 	RowSecurity bool
-	// Published is true when its deletes go to logical subscribers, which then need a replica identity.
-	Published, HasIdentity bool
-	CanSelect              bool
-	CanDelete              bool
-	CanLock                bool
-	Owned                  bool
+	// Published is true when it is in a publication, and Subscribed when its deletes may be read through a slot.
+	Published, Subscribed bool
+	CanSelect             bool
+	CanDelete             bool
+	CanLock               bool
+	Owned                 bool
 	// Unlogged is true if a crash empties it.
 	Unlogged bool
 }
@@ -108,6 +108,8 @@ type Index struct {
 	Primary   bool
 	Partial   bool
 	Exclusion bool
+	// NotNull has the columns of a partial index that leaves out only the rows in which one of them is NULL.
+	NotNull []string
 }
 
 // ForeignKey is a constraint from one table to another.
@@ -194,7 +196,7 @@ func (t *Table) UniqueBy(columns []string) bool {
 func (t *Table) Unindexed(columns []string, fixed ...string) []Member {
 	return slices.DeleteFunc(t.Leaves(), func(leaf Member) bool {
 		return slices.ContainsFunc(t.Indexes, func(index Index) bool {
-			if index.Table != leaf.OID || index.Partial {
+			if index.Table != leaf.OID || index.Partial && (index.NotNull == nil || !subset(index.NotNull, columns)) {
 				return false
 			}
 			first := slices.IndexFunc(index.Columns, func(column string) bool { return slices.Contains(columns, column) })

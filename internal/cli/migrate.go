@@ -15,7 +15,7 @@ import (
 )
 
 func (a commands) migrateCommand() *cobra.Command {
-	var printOnly bool
+	var printOnly, subscribersReady bool
 	var store string
 	cmd := &cobra.Command{
 		Use:   "migrate",
@@ -24,6 +24,9 @@ func (a commands) migrateCommand() *cobra.Command {
 			"A command or a worker that writes to them does the same, if its role may.\n\nOnly --store installs a store.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if p, _ := a.LoadPolicy(); subscribersReady || p != nil && p.Replication.ConsumersCope {
+				cmd.SetContext(dbschema.SubscribersReady(cmd.Context()))
+			}
 			if !cmd.Flags().Changed("store") {
 				return a.migrate(cmd.Context(), dbschema.Ledger, a.storesOfPolicy(), printOnly)
 			}
@@ -39,6 +42,7 @@ func (a commands) migrateCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&store, "store", "", "this store's tables instead of the ledger")
 	cmd.Flags().BoolVar(&printOnly, "print", false, "print the SQL for a DBA to apply, and change nothing")
+	cmd.Flags().BoolVar(&subscribersReady, "subscribers-ready", false, "go on, since each logical subscriber has had the statements that ebb printed")
 	return cmd
 }
 
@@ -58,7 +62,7 @@ func (a commands) migrate(ctx context.Context, set dbschema.Set, ifInstalled []d
 	}
 	result, err := migrate.Plan(ctx, pool, set, ifInstalled)
 	if err == nil && printOnly {
-		err = result.Script()
+		err = result.Script(ctx, pool)
 	} else if err == nil {
 		err = result.Apply(ctx, pool)
 	}

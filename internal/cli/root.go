@@ -16,6 +16,7 @@ import (
 	"github.com/ebb/ebb/internal/cli/config"
 	"github.com/ebb/ebb/internal/cli/messagescommand"
 	"github.com/ebb/ebb/internal/cli/stagecommand"
+	"github.com/ebb/ebb/internal/stores"
 	"github.com/ebb/ebb/internal/telemetry"
 	"github.com/ebb/ebb/internal/version"
 )
@@ -63,6 +64,10 @@ func (a commands) rootCommand() *cobra.Command {
 				return err
 			}
 			a.Parsed, a.Writes = true, writes(cmd)
+			if a.Writes {
+				p, _ := a.LoadPolicy() // a command that needs the policy tells of its mistakes
+				cmd.SetContext(stores.Migrating(cmd.Context(), p))
+			}
 			shutdown := telemetry.Setup(cmd.Context(), version.String(), a.Log)
 			a.AtExit(func() { shutdown(context.Background()) })
 			return nil

@@ -14,7 +14,7 @@ import (
 
 const maxRules = 1000
 
-var policyKeys = []string{"archive", "notify", "pace", "rules", "schedules", "stores", "subjects"}
+var policyKeys = []string{"archive", "notify", "pace", "replication", "rules", "schedules", "stores", "subjects"}
 
 // Load reads and checks the policy file at path, which may use the given stores. Every error is an *Error.
 func Load(path string, stores ...StoreReader) (*Policy, error) {
@@ -102,6 +102,9 @@ func (r Reader) policy(data []byte) (*Policy, error) {
 	if policy.Notify, err = readWebhooks(root.Get("notify")); err != nil {
 		return nil, err
 	}
+	if policy.Replication, err = readReplication(root.Get("replication")); err != nil {
+		return nil, err
+	}
 	if policy.Hash, err = policy.hash(); err != nil {
 		return nil, err
 	}
@@ -134,7 +137,7 @@ func ruleNodes(root *yamlfile.Node) ([]*yamlfile.Node, error) {
 
 // hash leaves positions out through their JSON tags.
 func (p *Policy) hash() (string, error) {
-	meaning, err := json.Marshal(Policy{Archive: p.Archive, Rules: p.Rules, Subjects: p.Subjects})
+	meaning, err := json.Marshal(Policy{Archive: p.Archive, Rules: p.Rules, Subjects: p.Subjects, Replication: p.Replication})
 	if err != nil {
 		return "", Position{File: p.File}.Errorf("cannot hash the policy: %v", err)
 	}

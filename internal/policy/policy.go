@@ -26,7 +26,8 @@ type Policy struct {
 	// Rules are in the file's order, which decides who owns a row. They leave out the tenants' until ForSchemas adds those.
 	Rules []Rule
 	// Subjects say where each kind of person appears.
-	Subjects []Subject `json:",omitzero"`
+	Subjects    []Subject   `json:",omitzero"`
+	Replication Replication `json:",omitzero"`
 	// Schedules and Stores are not part of Hash, but the rules that the stores expand to are.
 	Schedules []Schedule `json:"-"`
 	Stores    []Store    `json:"-"`

@@ -34,7 +34,7 @@ func TestSchemaMatchesTheParser(t *testing.T) {
 		&root: policyKeys, defs["archive"]: archiveKeys, defs["pace"]: paceKeys, defs["rule"]: ruleKeys,
 		defs["child"]: childKeys, defs["tombstone"]: tombstoneKeys, defs["ageExpression"]: ageKeys, defs["keepPerRow"]: keepKeys,
 		rule["archive"]: ruleArchiveKeys, defs["switch"]: switchKeys, rule["keep_last"]: keepLastKeys, defs["schedule"]: scheduleKeys,
-		defs["appearance"]: appearanceKeys, defs["webhook"]: notifyKeys,
+		defs["appearance"]: appearanceKeys, defs["webhook"]: notifyKeys, root.Properties["replication"]: replicationKeys,
 	} {
 		require.ElementsMatch(t, keys, slices.Collect(maps.Keys(mapping.Properties)))
 		require.JSONEq(t, "false", string(mapping.Others))

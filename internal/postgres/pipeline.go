@@ -26,13 +26,12 @@ type Pipeline struct {
 }
 
 // WritePipelined is Write for a transaction that is repeated so often that its round trips count.
-func WritePipelined(ctx context.Context, pool *pgxpool.Pool, timeout time.Duration, work func(*Pipeline) error) error {
-	conn, err := pool.Acquire(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Release() // the pool closes a connection that is still in a transaction
-	p := &Pipeline{conn: conn.Conn(), opening: &pgconn.Batch{}}
+func (l Label) WritePipelined(ctx context.Context, pool *pgxpool.Pool, timeout time.Duration, work func(*Pipeline) error) error {
+	return l.onConnection(ctx, pool, func(conn *pgx.Conn) error { return l.pipeline(ctx, conn, timeout, work) })
+}
+
+func (l Label) pipeline(ctx context.Context, conn *pgx.Conn, timeout time.Duration, work func(*Pipeline) error) (err error) {
+	p := &Pipeline{conn: conn, opening: &pgconn.Batch{}}
 	if p.prepares, err = ownsSession(ctx, p.conn); err != nil {
 		return err
 	}
@@ -42,6 +41,9 @@ func WritePipelined(ctx context.Context, pool *pgxpool.Pool, timeout time.Durati
 	}
 	if tenant := TenantOf(ctx); tenant.Schema != "" {
 		p.Open(tenant.statement(), nil)
+	}
+	if l.Prefix != "" {
+		p.Open(l.emit(), nil)
 	}
 	if err = work(p); err == nil {
 		err = p.Commit(ctx)

@@ -68,9 +68,14 @@ func Read(ctx context.Context, pool *pgxpool.Pool, timeout time.Duration, work f
 	return transact(ctx, pool, "REPEATABLE READ READ ONLY", timeout, readerIdleTimeout, work)
 }
 
-func transact(ctx context.Context, pool *pgxpool.Pool, isolation string, timeout, idle time.Duration, work func(pgx.Tx) error) error {
+// beginner is a pool or a connection.
+type beginner interface {
+	BeginTx(context.Context, pgx.TxOptions) (pgx.Tx, error)
+}
+
+func transact(ctx context.Context, db beginner, isolation string, timeout, idle time.Duration, work func(pgx.Tx) error) error {
 	begin := "BEGIN ISOLATION LEVEL " + isolation + ";" + settingsFor(timeout, idle) + TenantOf(ctx).afterSettings()
-	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: begin}, work)
+	return pgx.BeginTxFunc(ctx, db, pgx.TxOptions{BeginQuery: begin}, work)
 }
 
 // LockRetryLimit is how long a caller keeps trying for a lock before it gives up and says so.
@@ -85,10 +90,14 @@ func RetryOnLockTimeout(ctx context.Context, try func() error) error {
 
 // RetryOnLockTimeoutFor is RetryOnLockTimeout with another limit.
 func RetryOnLockTimeoutFor(ctx context.Context, limit time.Duration, try func() error) error {
+	return retry(ctx, limit, IsLockTimeout, try)
+}
+
+func retry(ctx context.Context, limit time.Duration, passes func(error) bool, try func() error) error {
 	deadline := time.Now().Add(limit)
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		err := try()
-		if !IsLockTimeout(err) || time.Now().After(deadline) {
+		if !passes(err) || time.Now().After(deadline) {
 			return err
 		}
 		select {

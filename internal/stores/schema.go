@@ -18,7 +18,7 @@ func Schemas(p *policy.Policy) []dbschema.Set {
 // Upgrade brings those of a policy's stores up to date that an earlier release installed.
 func Upgrade(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy) error {
 	for _, set := range Schemas(p) {
-		if err := set.Upgrade(ctx, pool); err != nil {
+		if err := set.Upgrade(Migrating(ctx, p), pool); err != nil {
 			return err
 		}
 	}
@@ -31,4 +31,12 @@ func Prepare(ctx context.Context, pool *pgxpool.Pool, set dbschema.Set) error {
 		return err
 	}
 	return set.RequireCurrent(ctx, pool)
+}
+
+// Migrating is the context for a migration under a policy, which may be nil.
+func Migrating(ctx context.Context, p *policy.Policy) context.Context {
+	if p != nil && p.Replication.ConsumersCope {
+		return dbschema.SubscribersReady(ctx)
+	}
+	return ctx
 }

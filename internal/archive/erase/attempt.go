@@ -171,6 +171,9 @@ func (a *eraser) outcome() (report job.ErasureReport, matched format.RowSet) {
 	if a.spared != "" {
 		report.Notes = append(report.Notes, a.spared)
 	}
+	if origin := a.policy.Replication.Origin; origin != "" {
+		report.Notes = append(report.Notes, fmt.Sprintf("consumers that leave out origin %s still have the rows that rules removed earlier: erase the person there too", origin))
+	}
 	for _, entry := range a.Exempt {
 		report.Notes = append(report.Notes, fmt.Sprintf("%s is retained as it is: %s", entry.Table, entry.Reason))
 	}

@@ -15,20 +15,62 @@ import (
 	"github.com/ebb/ebb/internal/postgres"
 )
 
-// createIntoTable makes a plain table that takes every chosen row as it was archived, unless there is one.
-func (r *restorer) createIntoTable(ctx context.Context, t *target, name tableName, picks []*search.Pick) error {
-	var schemaExists, tableExists bool
-	err := r.pool.QueryRow(ctx, `SELECT count(*) > 0, count(pg_class.oid) > 0
-		FROM pg_namespace LEFT JOIN pg_class ON relnamespace = pg_namespace.oid AND relname = $2::name WHERE nspname = $1::name`,
-		name.schema, name.name).Scan(&schemaExists, &tableExists)
-	if err != nil || tableExists {
+// createIntoTables makes the tables that are missing beside the live ones, unless that would stop a subscriber.
+func (r *restorer) createIntoTables(ctx context.Context, names []tableName, picks []*search.Pick) error {
+	var statements []string
+	for i, name := range names {
+		definition, err := r.defineIntoTable(ctx, r.targets[name], r.destination(name, names[:i]), picks)
+		if err != nil {
+			return err
+		}
+		if definition != "" {
+			statements = append(statements, definition)
+		}
+	}
+	if statements == nil {
+		return nil
+	}
+	// CREATE SCHEMA IF NOT EXISTS asks for the privilege even when the schema is there.
+	var schemaExists bool
+	if err := r.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1::name)`, r.Into).Scan(&schemaExists); err != nil {
 		return err
+	}
+	feed, err := postgres.FeedOfNewTables(ctx, r.pool, r.Into)
+	if err != nil {
+		return err
+	}
+	createSchema := "CREATE SCHEMA IF NOT EXISTS " + postgres.Ident(r.Into) + ";"
+	switch {
+	case feed != nil && !r.policy.Replication.ConsumersCope:
+		return postgres.WouldStopSubscribers{Feed: *feed, Tables: "the new tables of schema " + r.Into, Statements: slices.Insert(statements, 0, createSchema)}
+	case r.entry == nil:
+		return nil
+	case !schemaExists:
+		statements = slices.Insert(statements, 0, createSchema)
+	}
+	err = r.transact(ctx, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, strings.Join(statements, "\n"))
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("cannot create the tables in schema %s: %w", r.Into, err)
+	}
+	return nil
+}
+
+// defineIntoTable returns the SQL for a plain table that takes every chosen row as it was archived, or "" if there is one.
+func (r *restorer) defineIntoTable(ctx context.Context, t *target, name tableName, picks []*search.Pick) (string, error) {
+	var exists bool
+	err := r.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = $1::name AND relname = $2::name)`,
+		name.schema, name.name).Scan(&exists)
+	if err != nil || exists {
+		return "", err
 	}
 	var list []string
 	for _, column := range t.columns() {
 		sqlType, err := r.keepingType(ctx, t, column.Name, picks)
 		if err != nil {
-			return err
+			return "", err
 		}
 		list = append(list, postgres.Ident(column.Name)+" "+sqlType)
 	}
@@ -40,14 +82,10 @@ func (r *restorer) createIntoTable(ctx context.Context, t *target, name tableNam
 		index = fmt.Sprintf("; CREATE INDEX ON %s (%s)", table, postgres.Ident(root.Age.Column))
 	}
 	sql := fmt.Sprintf("CREATE TABLE %s (%s)%s", table, strings.Join(list, ", "), index)
-	// CREATE SCHEMA IF NOT EXISTS asks for the privilege even when the schema is there.
-	if !schemaExists {
-		sql = "CREATE SCHEMA " + postgres.Ident(name.schema) + "; " + sql
+	if !t.canHaveKey(picks) {
+		sql += "; ALTER TABLE " + table + " REPLICA IDENTITY FULL" // or a publication would refuse an erasure in it
 	}
-	return r.transact(ctx, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, sql)
-		return err
-	})
+	return sql + ";", nil
 }
 
 // canHaveKey reports whether the chosen rows of the table have one key, which none of them share.

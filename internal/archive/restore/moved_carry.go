@@ -21,7 +21,7 @@ import (
 
 // tryMoveBack moves all of some rows back, or none.
 func (m *moveUndo) tryMoveBack(ctx context.Context, batch *movedBatch, rows []movedRow) error {
-	return m.transact(ctx, func(tx pgx.Tx) (err error) {
+	return m.putBack(ctx, m.Run, func(tx pgx.Tx) (err error) {
 		outcome := m.counted(rows)
 		work := func() error { return m.moveAndProve(ctx, tx, batch, rows, &outcome) }
 		if m.entry == nil {

@@ -168,7 +168,7 @@ func (s *segment) commit(ctx context.Context, groups []search.Group, judge func(
 	var progress ledger.RestoreProgress
 	var postponed int64
 	var going []search.Group
-	err := s.transact(ctx, func(tx pgx.Tx) error {
+	err := s.putBack(ctx, s.Pick.Run, func(tx pgx.Tx) error {
 		verdicts, err := judge(tx)
 		if err != nil {
 			return err

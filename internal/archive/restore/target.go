@@ -59,16 +59,14 @@ func (r *restorer) findTargets(ctx context.Context, picks []*search.Pick, outcom
 			r.targetOf(table).forms = append(r.targetOf(table).forms, table)
 		}
 	}
-	for i, name := range names {
+	for _, name := range names {
 		if r.Into == name.schema || r.Into == "ebb" {
 			return policy.Position{}.Errorf("--into %s is not beside the live tables and the ledger: name another schema, or leave it out", r.Into)
 		}
-		if r.Into == "" || r.entry == nil {
-			continue
-		}
-		to := r.destination(name, names[:i])
-		if err := r.createIntoTable(ctx, r.targets[name], to, picks); err != nil {
-			return fmt.Errorf("cannot create %s: %w", to, err)
+	}
+	if r.Into != "" {
+		if err := r.createIntoTables(ctx, names, picks); err != nil {
+			return err
 		}
 	}
 	err := r.transact(ctx, func(tx pgx.Tx) error {

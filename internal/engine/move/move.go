@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -148,14 +149,33 @@ func (all Targets) make(ctx context.Context, tx pgx.Tx) error {
 		script = "CREATE SCHEMA " + postgres.Ident(all[0].schema) + ";"
 	}
 	for _, t := range all {
-		var key string
-		if columns := t.source.PrimaryKey(); t.source.UniqueBy(columns) && columns != nil {
-			key = ", PRIMARY KEY (" + postgres.Idents("", columns) + ")"
-		}
 		if t.Table == nil {
-			script += fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (LIKE %s INCLUDING STORAGE INCLUDING COMPRESSION%s);", t.Name, t.source.SQL(), key)
+			script += t.definition("LIKE " + t.source.SQL() + " INCLUDING STORAGE INCLUDING COMPRESSION")
 		}
 	}
 	_, err := tx.Exec(ctx, script)
 	return err
+}
+
+// Definitions make the missing targets in any database, also in one that lacks their sources.
+func (all Targets) Definitions() []string {
+	statements := []string{"CREATE SCHEMA IF NOT EXISTS " + postgres.Ident(all[0].schema) + ";"}
+	for _, t := range all {
+		var columns []string
+		for _, column := range t.source.Columns {
+			columns = append(columns, postgres.Ident(column.Name)+" "+column.Type)
+		}
+		if t.Table == nil {
+			statements = append(statements, t.definition(strings.Join(columns, ", ")))
+		}
+	}
+	return statements
+}
+
+// definition gives a target with no key a replica identity, or a publication would refuse an undo and an erasure in it.
+func (t Target) definition(columns string) string {
+	if key := t.source.PrimaryKey(); key != nil && t.source.UniqueBy(key) {
+		return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (%s, PRIMARY KEY (%s));", t.Name, columns, postgres.Idents("", key))
+	}
+	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (%s); ALTER TABLE %[1]s REPLICA IDENTITY FULL;", t.Name, columns)
 }

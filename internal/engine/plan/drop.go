@@ -55,7 +55,7 @@ func (q *Query) ChooseDrops(ctx context.Context, tx pgx.Tx, routes []Route) erro
 		if !expired[leaf.OID] {
 			route.Why = "the sequence of its key has passed it, and its rows are due"
 		}
-		if leaf.Published {
+		if leaf.Subscribed {
 			route.Why += "; logical subscribers will keep them, since a drop is not published"
 		}
 		return nil
@@ -90,7 +90,7 @@ func (q *Query) whyNotWhole(ctx context.Context, tx pgx.Tx, leaf catalog.Member,
 	if why, err := q.Partitions().WhyNoDrop(ctx, tx, leaf); why != "" || err != nil {
 		return why, err
 	}
-	if why := cmp.Or(q.WhyNotLocal(), q.WhyNotHidden()); why != "" {
+	if why := cmp.Or(q.WhyNotLocal(), q.WhyNotHidden(), q.whyNotUnpublished(leaf)); why != "" {
 		return why, nil
 	}
 	var why string

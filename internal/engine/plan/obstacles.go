@@ -63,9 +63,6 @@ func (r *Rule) findObstacles() {
 				r.checkReadable(member)
 				r.action.checkMember(r, member)
 			}
-			if member.Published && !member.HasIdentity {
-				r.obstacle("%s publishes its deletes but has no replica identity: add a primary key, or run ALTER TABLE %[1]s REPLICA IDENTITY FULL", member)
-			}
 			if (r.Action.Preserves() || r.KeepsUndo()) && member.ColumnCount != len(table.Columns) {
 				r.obstacle("%s has columns that its parent %s lacks, which the %s would lose: %[3]s it with a rule of its own", member, table, r.copyVerb())
 			}

@@ -27,8 +27,9 @@ type Rule struct {
 	*policy.Rule
 	Unit
 	// PolicyHash is that of the policy which has the rule.
-	PolicyHash string
-	AsOf       time.Time
+	PolicyHash  string
+	Replication policy.Replication
+	AsOf        time.Time
 	// Cutoff is the moment before which a row is old. With a period for each row, it is the latest such moment.
 	Cutoff time.Time
 	// Tombstones has the rule's own first, and then its children's.
@@ -198,6 +199,7 @@ func (b *binder) bindAll(ctx context.Context, broken map[string]error) (unbound 
 		}
 		if mistake == nil {
 			rule.position, rule.PolicyHash = i, b.policy.Hash
+			rule.Replication = b.policy.ReplicationOf(source)
 			b.rules = append(b.rules, rule)
 			continue
 		}
@@ -238,6 +240,9 @@ func (b *binder) complete(ctx context.Context, rule *Rule, all []*Rule, holds []
 		return err
 	}
 	rule.findObstacles()
+	if err := b.checkReplication(ctx, rule); err != nil {
+		return err
+	}
 	rule.checkLimits(holds)
 	rule.acceptHolds(holds)
 	// The guards know other tables by name, so renaming one of those must show too.

@@ -40,7 +40,7 @@ type Batch struct {
 // transact takes four round trips for a lone table: BEGIN with the hold lock, the holds and cut's
 // probe; the DELETE; the checks with the fence and the cursor; and COMMIT.
 func (w *Worker) transact(ctx context.Context, timeout time.Duration, batch *Batch, cut, work func(*Batch) error) (pause time.Duration, err error) {
-	err = postgres.WritePipelined(ctx, w.Pool, timeout, func(tx *postgres.Pipeline) error {
+	err = w.Rule.Label(w.Lane.Run).WritePipelined(ctx, w.Pool, timeout, func(tx *postgres.Pipeline) error {
 		batch.Tx, batch.moved = tx, nil
 		err := w.pipeline(ctx, batch, cut, work, &pause)
 		if tx.Err() != nil && !NeedsSweep(err) {

@@ -105,6 +105,12 @@ type dropping struct {
 	finish func(pgx.Tx) error
 }
 
+func (w *Worker) dropLabel(d dropping) postgres.Label {
+	label := w.Rule.Replication.Label(w.Rule.Name, "drop", w.Lane.Run)
+	label.Message.Partition = d.partition.Display
+	return label
+}
+
 func (w *Worker) drop(ctx context.Context, d dropping) error {
 	if err := w.AwaitTurn(ctx); err != nil {
 		return err
@@ -173,7 +179,7 @@ func (w *Worker) prepareDrop(ctx context.Context, d dropping) (detachUndo, error
 	if err != nil {
 		return undo, err
 	}
-	return undo, w.commitUnderHolds(ctx, func(tx pgx.Tx, q *plan.Query) error {
+	return undo, w.commitUnderHolds(ctx, postgres.Label{}, func(tx pgx.Tx, q *plan.Query) error {
 		// A hold that is placed after this finds the record.
 		if why := q.WhyNotHidden(); why != "" && d.empty {
 			return errMustNotHide
@@ -194,9 +200,9 @@ func (w *Worker) prepareDrop(ctx context.Context, d dropping) (detachUndo, error
 }
 
 // commitUnderHolds runs work in a transaction that no new hold overtakes, and passes the fence.
-func (w *Worker) commitUnderHolds(ctx context.Context, work func(pgx.Tx, *plan.Query) error) error {
+func (w *Worker) commitUnderHolds(ctx context.Context, label postgres.Label, work func(pgx.Tx, *plan.Query) error) error {
 	return w.RetryOnLockTimeout(ctx, func() error {
-		return postgres.Write(ctx, w.Pool, BatchTimeout, func(tx pgx.Tx) error {
+		return label.Write(ctx, w.Pool, BatchTimeout, func(tx pgx.Tx) error {
 			q, err := w.Rule.UnderLockedHolds(ctx, tx)
 			if err == nil {
 				err = work(tx, q)
@@ -214,7 +220,7 @@ var errMustNotHide = errors.New("the partition's table is read")
 
 // dropInPlace drops an empty partition under its table's lock, so that no reader misses a row which has just arrived in it.
 func (w *Worker) dropInPlace(ctx context.Context, d dropping, from detachment) error {
-	err := w.commitUnderHolds(ctx, func(tx pgx.Tx, q *plan.Query) error {
+	err := w.commitUnderHolds(ctx, w.dropLabel(d), func(tx pgx.Tx, q *plan.Query) error {
 		if err := postgres.LockTables(ctx, tx, "ACCESS EXCLUSIVE", from.Parent.SQL(), from.Partition.SQL()); err != nil {
 			return err
 		}
@@ -266,7 +272,7 @@ func (d dropping) count(ctx context.Context, tx pgx.Tx, q *plan.Query) (int64, e
 // dropDetached checks everything again, since a concurrent detach cannot keep holds or writers out.
 func (w *Worker) dropDetached(ctx context.Context, d dropping, undo detachUndo) error {
 	deleted := make([]int64, len(w.Rule.Tables))
-	err := postgres.Write(ctx, w.Pool, postgres.NoTimeout, func(tx pgx.Tx) error {
+	err := w.dropLabel(d).Write(ctx, w.Pool, postgres.NoTimeout, func(tx pgx.Tx) error {
 		// Foreign key checks may still read the partition, so this lock lets readers in until the DROP.
 		if err := postgres.LockTables(ctx, tx, "SHARE ROW EXCLUSIVE", d.partition.SQL()); err != nil {
 			return err
@@ -301,7 +307,7 @@ func (w *Worker) dropDetached(ctx context.Context, d dropping, undo detachUndo) 
 			return err
 		}
 		note := ledger.DroppedNote(d.partition.Display, deleted[0])
-		if d.partition.Published && deleted[0] > 0 {
+		if d.partition.Subscribed && deleted[0] > 0 {
 			note += ", which logical subscribers keep"
 		}
 		return errors.Join(save(), d.finish(tx), w.Lane.NoteIn(ctx, tx, note))

@@ -15,8 +15,9 @@ import (
 
 // Remover applies a rule to rows that the caller has chosen, with the locks and the checks of a batch.
 type Remover struct {
-	Pool *pgxpool.Pool
-	Rule *plan.Rule
+	Pool  *pgxpool.Pool
+	Rule  *plan.Rule
+	Label postgres.Label
 	// Begin opens each transaction, and returns the holds that count.
 	Begin func(pgx.Tx) ([]ledger.HoldCondition, error)
 	// Prepare gives a second transaction the settings that the rules' SQL needs.
@@ -35,7 +36,7 @@ func (e *Remover) Do(ctx context.Context, roots []plan.RowID) error {
 		timeout = AloneTimeout
 	}
 	err := postgres.RetryOnLockTimeout(ctx, func() error {
-		return postgres.WritePipelined(ctx, e.Pool, timeout, func(tx *postgres.Pipeline) error { return e.transact(ctx, tx, roots) })
+		return e.Label.WritePipelined(ctx, e.Pool, timeout, func(tx *postgres.Pipeline) error { return e.transact(ctx, tx, roots) })
 	})
 	switch half := len(roots) / 2; {
 	case errors.Is(err, errAgain):

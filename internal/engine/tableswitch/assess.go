@@ -8,6 +8,7 @@ import (
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 // trustedSchema is the schema of the store that a rule comes from, or "". A store's triggers and tombstones are made to bear a switch.
@@ -67,6 +68,12 @@ func whyUnsafe(ctx context.Context, tx pgx.Tx, q *plan.Query, run int64) (string
 		var why string
 		if err := tx.QueryRow(ctx, unsafeSQL, table.OID, oids, scaffold{table.Relation, run}.name("mirror"), []string{trustedSchema(q.Rule)}).Scan(&why); err != nil || why != "" {
 			return fmt.Sprintf("%s %s", table, why), err
+		}
+		// No publication has an unlogged table, but one may take in the tables that a switch makes beside it.
+		if feed, err := postgres.FeedOfNewTables(ctx, tx, table.Schema); err != nil {
+			return "", err
+		} else if feed != nil && !q.Replication.ConsumersCope {
+			return fmt.Sprintf("publication %s would carry the switch's own tables to slot %s", feed.Publication, feed.Slot), nil
 		}
 	}
 	switch missing := q.MissingIndexes(); {

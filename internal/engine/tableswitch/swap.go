@@ -48,7 +48,7 @@ func (s *switcher) swap(ctx context.Context) error {
 		}
 		next := s.state
 		var deleted []int64
-		err := postgres.Write(ctx, s.Pool, purge.BatchTimeout, func(tx pgx.Tx) (err error) {
+		err := s.Rule.Replication.Label(s.Rule.Name, "switch", s.Lane.Run).Write(ctx, s.Pool, purge.BatchTimeout, func(tx pgx.Tx) (err error) {
 			deleted, err = s.swapLocked(ctx, tx, &next, try)
 			return err
 		})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/policy"
 )
 
@@ -94,6 +95,22 @@ func (n *needs) missing(ctx context.Context, p *policy.Policy) ([]string, error)
 	grants, err := n.forLedger(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if p.Replication.Origin != "" {
+		rows, _ := n.tx.Query(ctx, `
+			SELECT format('SELECT pg_replication_origin_create(%L);', $2::text) WHERE NOT EXISTS (SELECT FROM pg_replication_origin WHERE roname = $2)
+			UNION ALL SELECT 'GRANT EXECUTE ON FUNCTION ' || name FROM unnest(string_to_array($3, ', ')) AS name
+			WHERE NOT has_function_privilege($1::name, name, 'EXECUTE')`, n.role, p.Replication.Origin, plan.OriginFunctions)
+		statements, err := pgx.CollectRows(rows, pgx.RowTo[string])
+		if err != nil {
+			return nil, err
+		}
+		for _, statement := range statements {
+			if strings.HasPrefix(statement, "GRANT") {
+				statement += " TO " + grantee + ";"
+			}
+			grants = append(grants, statement)
+		}
 	}
 	rows, _ := n.tx.Query(ctx, missingSQL, n.role, n.relations, n.privileges, watchesReplicas)
 	starts, err := pgx.CollectRows(rows, pgx.RowTo[string])

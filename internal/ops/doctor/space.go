@@ -75,7 +75,7 @@ func bloat(ctx context.Context, e *Exam) (findings []Finding, err error) {
 	return findings, err
 }
 
-// blockersSQL leaves out the text of queries, which may hold anything.
+// blockersSQL leaves out the text of queries, which may hold anything. A logical slot holds back only the catalog's rows.
 const blockersSQL = `
 SELECT format('session %s', pid),
 	concat_ws(', ', 'role ' || usename, 'application ' || nullif(application_name, ''), state, 'since ' || date_trunc('second', xact_start),
@@ -91,10 +91,10 @@ SELECT format('prepared transaction %s', gid), 'prepared at ' || date_trunc('sec
 FROM pg_prepared_xacts WHERE database = current_database() AND prepared < now() - $1::interval
 UNION ALL
 SELECT format('slot %s', slot_name),
-	format('it is %s, and %s transactions old', CASE WHEN active THEN 'in use' ELSE 'not in use' END, greatest(age(xmin), age(catalog_xmin))),
+	format('it is %s, and %s transactions old', CASE WHEN active THEN 'in use' ELSE 'not in use' END, age(xmin)),
 	format('SELECT pg_drop_replication_slot(%L); -- unless its consumer can catch up', slot_name)
 FROM pg_replication_slots
-WHERE (xmin IS NOT NULL OR catalog_xmin IS NOT NULL AND database = current_database()) AND (NOT active OR greatest(age(xmin), age(catalog_xmin)) > $2)`
+WHERE xmin IS NOT NULL AND (NOT active OR age(xmin) > $2)`
 
 func vacuumBlockers(ctx context.Context, e *Exam) (findings []Finding, _ error) {
 	blockers, err := query[struct{ Subject, Evidence, Remedy string }](ctx, e.Pool, blockersSQL, e.OldSnapshot, oldTransactions)

@@ -3,6 +3,7 @@ package migrate
 
 import (
 	"context"
+	"errors"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -53,19 +54,43 @@ func stepOf(ctx context.Context, pool *pgxpool.Pool, set dbschema.Set) (Step, er
 // Steps lists all the steps in their order.
 func (m *Migration) Steps() []*Step { return append([]*Step{&m.Step}, m.Stores...) }
 
-// Script fills in each step's SQL.
-func (m *Migration) Script() (err error) {
+func (m *Migration) Script(ctx context.Context, pool *pgxpool.Pool) (err error) {
 	for _, step := range m.Steps() {
 		if step.SQL, err = step.set.Script(step.From); err != nil {
 			return err
 		}
 	}
-	return nil
+	return m.checkSubscribers(ctx, pool)
+}
+
+// checkSubscribers tells of all the steps at once, since one flag lets them all go on.
+func (m *Migration) checkSubscribers(ctx context.Context, pool *pgxpool.Pool) error {
+	var all postgres.WouldStopSubscribers
+	for _, step := range m.Steps() {
+		err := step.set.CheckSubscribers(ctx, pool)
+		one, stops := errors.AsType[postgres.WouldStopSubscribers](err)
+		switch {
+		case !stops && err != nil:
+			return err
+		case stops && all.Statements == nil:
+			all = one
+		case stops:
+			all.Tables += " and " + step.Schema
+			all.Statements = append(all.Statements, one.Statements...)
+		}
+	}
+	if all.Statements == nil {
+		return nil
+	}
+	return all
 }
 
 // Apply takes the steps.
 func (m *Migration) Apply(ctx context.Context, pool *pgxpool.Pool) error {
 	if err := postgres.RequirePrimary(ctx, pool); err != nil {
+		return err
+	}
+	if err := m.checkSubscribers(ctx, pool); err != nil {
 		return err
 	}
 	for _, step := range m.Steps() {
