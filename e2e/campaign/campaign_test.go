@@ -45,6 +45,9 @@ func TestCampaign(t *testing.T) {
 				suffered := elapsed()
 				trial.recover()
 				t.Logf("ready at %s, faults until %s, recovered at %s", ready, suffered, elapsed())
+				if trial.subscriber != nil {
+					trial.checkSubscriber()
+				}
 				trial.check()
 			})
 			return nil

@@ -26,13 +26,15 @@ const (
 	stalls trait = 1 << iota
 	folderOnly
 	bucketOnly
+	// stopsSubscribers marks a fault that no subscriber would follow, with or without ebb.
+	stopsSubscribers
 )
 
 var faults = []fault{
 	{"worker killed", 4, stalls, killWorker},
 	{"worker frozen", 1, stalls, freezeWorker},
 	{"PostgreSQL crashed", 3, stalls, crashPostgres},
-	{"PostgreSQL failed over", 1, stalls, failOver},
+	{"PostgreSQL failed over", 1, stalls | stopsSubscribers, failOver},
 	{"Temporal restarted", 1, stalls, restartTemporal(false)},
 	{"Temporal wiped", 1, stalls, restartTemporal(true)},
 	{"connection cut before COMMIT", 70, 0, cutAtCommit(false)},
@@ -45,11 +47,11 @@ var faults = []fault{
 	{"erasure beside a run", 3, 0, eraseBesideRun},
 	{"erasure overtook a segment", 1, 0, overtakeSegment},
 	{"clone ran", 1, 0, runClone},
-	{"column added or dropped", 24, 0, addOrDropColumn},
-	{"column renamed", 2, 0, renameColumn},
-	{"table renamed", 2, 0, renameTable},
+	{"column added or dropped", 24, stopsSubscribers, addOrDropColumn},
+	{"column renamed", 2, stopsSubscribers, renameColumn},
+	{"table renamed", 2, stopsSubscribers, renameTable},
 	{"table rewritten", 16, 0, rewriteTable},
-	{"table rebuilt", 6, 0, rebuildTable},
+	{"table rebuilt", 6, stopsSubscribers, rebuildTable},
 	{"target refused moved rows", 2, 0, refuseMoves},
 	{"policy edited", 2, 0, editPolicy},
 }
@@ -59,6 +61,9 @@ func (tr *trial) kinds(only *regexp.Regexp) (kinds []fault) {
 	unsuited := bucketOnly
 	if tr.bucket != nil {
 		unsuited = folderOnly
+	}
+	if tr.subscriber != nil {
+		unsuited |= stopsSubscribers
 	}
 	for _, f := range faults {
 		if f.traits&unsuited == 0 && only.MatchString(f.name) {

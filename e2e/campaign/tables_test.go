@@ -56,6 +56,9 @@ func (tr *trial) writePolicy() {
 		families, text = tr.families, fmt.Sprintf("archive: {url: %q, grace: 0}\n", tr.archiveURL)
 		text += "pace: {rules_at_once: 9}\nsubjects: {customer: [{table: orders, by: id, erase: delete, children: [{table: items}]}]}\n"
 	}
+	if tr.subscriber != nil && tr.subscriber.keepsHistory {
+		text += "replication: {origin: ebb, message: ebb}\n"
+	}
 	text += "rules:\n"
 	for _, f := range families {
 		children := ""

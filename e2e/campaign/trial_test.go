@@ -53,6 +53,9 @@ type trial struct {
 	// bucket is nil where the archive is a folder.
 	bucket *bucket
 
+	// subscriber is nil unless EBB_CAMPAIGN_SUBSCRIBER asks for one.
+	subscriber *subscriber
+
 	// commands runs this build's commands, and release those of the released binary for as long as released is true.
 	commands, release *ebbtest.Project
 	released          atomic.Bool
@@ -106,10 +109,14 @@ func newTrial(t *testing.T, seed uint64) *trial {
 	tr.release.Program = os.Getenv("EBB_CAMPAIGN_RELEASE")
 	tr.released.Store(tr.release.Program != "")
 
+	tr.subscriber = tr.newSubscriber()
 	tr.writePolicy()
 	tr.addBacklogs(0)
 	tr.current().Ebb(0, "migrate")
 	tr.Exec(gatesSQL)
+	if tr.subscriber != nil {
+		tr.subscribe()
+	}
 	for _, table := range []string{"orders", "logins", "deployments"} {
 		tr.holdDue(table)
 	}

@@ -54,6 +54,9 @@ func openLivedIn(t *testing.T, dir string) {
 	p.Ebb(0, "archive", "reindex", "--take-over")
 	p.Worker()
 	p.Ebb(0, "run", "--rule", "orders")
+	// That release kept no marks by which to tell the person from a newcomer, so someone has to decide.
+	require.Contains(t, p.Ebb(0, "erasures", "review").Stdout, "order")
+	p.Ebb(0, "erase", "order", "2")
 	require.Equal(t, []string{"190"}, p.Texts("SELECT id FROM orders WHERE id <= 200"), "only the held order stays")
 	p.Ebb(0, "restore", "--rule", "orders", "--all")
 	require.Equal(t, shopRows(original, "id <> 2 OR line ~ '^event'"), shopRows(p.DB, "true"))

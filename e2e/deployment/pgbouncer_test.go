@@ -158,3 +158,20 @@ func TestTimeoutsAreLiftedThroughPgBouncerForOneStatementOnly(t *testing.T) {
 	require.Error(t, <-done)
 	require.Empty(t, sessionState(t, url))
 }
+
+func TestAMessageGoesThroughPgBouncerAndAnOriginIsRefused(t *testing.T) {
+	t.Parallel()
+	// A new slot waits for every open transaction of its server, so this test has its own.
+	p := ebbtest.On(t, pgtest.On(t, pgtest.Server(t, nil)), shopSQL+`SELECT pg_replication_origin_create('ebb')`, "replication: {origin: ebb}"+shopPolicy)
+	p.Exec(`SELECT pg_create_logical_replication_slot('capture', 'test_decoding')`)
+	p.Setenv("EBB_DATABASE_URL", startPgBouncer(t, p.DB))
+	p.Worker()
+	require.Contains(t, p.Ebb(1, "run").Stdout, "a pooler would hand the replication origin on")
+	require.EqualValues(t, 300, p.Int(`SELECT count(*) FROM events`))
+
+	p.WritePolicy("replication: {message: ebb}" + shopPolicy)
+	p.Run(0)
+	require.EqualValues(t, 200, p.Int(`
+		WITH decoded AS (SELECT xid::text, data FROM pg_logical_slot_peek_changes('capture', NULL, NULL))
+		SELECT count(*) FROM decoded WHERE data ~ '^table public.events: DELETE' AND xid IN (SELECT xid FROM decoded WHERE data ~ 'prefix: ebb.*"rule":"events"')`))
+}

@@ -1,6 +1,8 @@
 package deployment_test
 
 import (
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -54,5 +56,33 @@ func TestASubscriberToAllTablesFollowsEveryJob(t *testing.T) {
 	for _, table := range p.Texts(`SELECT format('%I.%I', schemaname, tablename) FROM pg_publication_tables`) {
 		rows := `SELECT whole::text FROM ` + table + ` whole ORDER BY 1`
 		require.Equal(t, p.Texts(rows), subscriber.Texts(rows), table)
+	}
+}
+
+func TestASubscriberFollowsTheUpgradeOfEachRelease(t *testing.T) {
+	t.Parallel()
+	server := pgtest.Server(t, map[string]string{"wal_retrieve_retry_interval": "50ms"})
+	for _, fixture := range []string{"v0.1/half-done", "v0.2/half-done", "v0.2/lived-in"} {
+		p := ebbtest.On(t, pgtest.On(t, server), "", shopPolicy+storesPolicy)
+		require.NoError(t, os.WriteFile(p.Path("stage.yaml"), []byte(read(t, "../../examples/stage/stage.yaml")), 0o600))
+		subscriber := pgtest.On(t, server)
+		for _, db := range []*pgtest.DB{p.DB, subscriber} {
+			load(t, db, read(t, "testdata/"+fixture+"/database.sql"))
+			db.Exec(`CREATE TABLE marker (id int PRIMARY KEY)`)
+		}
+		p.Exec(`CREATE PUBLICATION everything FOR ALL TABLES`)
+		p.Exec(`SELECT pg_create_logical_replication_slot($1, 'pgoutput')`, p.Name)
+		subscriber.Exec(`CREATE SUBSCRIPTION ` + p.Name + ` CONNECTION ` + postgres.Literal(p.URL) + ` PUBLICATION everything WITH (create_slot = false, copy_data = false)`)
+
+		const version = `SELECT max(version_id) FROM ebb.schema_version`
+		before := p.Int(version)
+		statements := strings.Split(p.Ebb(1, "migrate").Stderr, "\n\n")[1]
+		require.Equal(t, before, p.Int(version))
+		subscriber.Exec(statements)
+		subscriber.Exec(statements) // a DBA may well do it twice
+		p.Ebb(0, "migrate", "--subscribers-ready")
+		p.Exec("INSERT INTO marker VALUES (1)")
+		subscriber.WaitFor("SELECT count(*) = 1 FROM marker")
+		require.Equal(t, p.Int(version), subscriber.Int(version))
 	}
 }

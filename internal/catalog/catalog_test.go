@@ -97,3 +97,19 @@ func TestABareNameMeansTheSameTableThroughoutASnapshot(t *testing.T) {
 	_, err = tables.Find(t.Context(), "", "hidden")
 	require.ErrorIs(t, err, ErrNotFound)
 }
+
+func TestAnIndexThatLeavesOutOnlyNullsServesALookup(t *testing.T) {
+	t.Parallel()
+	db := pgtest.New(t)
+	for predicate, serves := range map[string]bool{
+		`"Post" IS NOT NULL`: true, `"Post" IS NOT NULL AND shop IS NOT NULL`: true,
+		`"Post" IS NOT NULL AND id > 0`: false, `"Post" IS NOT NULL AND id IS NOT NULL`: false, `"Post" IS NULL`: false,
+	} {
+		db.Exec(`DROP TABLE IF EXISTS notes; CREATE TABLE notes (id int, "Post" int, shop int); CREATE INDEX ON notes ("Post") WHERE ` + predicate)
+		tx := db.Begin()
+		table, err := New(tx).Find(t.Context(), "", "notes")
+		require.NoError(t, err)
+		require.Equal(t, serves, len(table.Unindexed([]string{"Post", "shop"})) == 0, predicate)
+		require.NoError(t, tx.Rollback(t.Context()))
+	}
+}

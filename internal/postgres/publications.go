@@ -53,12 +53,13 @@ type WouldStopSubscribers struct {
 }
 
 func (w WouldStopSubscribers) Error() string {
-	next := w.Next
-	if next == "" {
-		next = "Then run the same statements here"
+	steps := "\n\n" + strings.Join(w.Statements, "\n") + "\n\n" + w.Next
+	if w.Next == "" {
+		// These few are shown as a rule's reason, which has one line.
+		steps = " " + strings.Join(w.Statements, " ") + " Then run the same here"
 	}
-	return fmt.Sprintf("publication %s would carry %s to slot %s, and a subscriber stops at a table or column that it lacks. Run this on each subscriber:\n\n%s\n\n"+
+	return fmt.Sprintf("publication %s would carry %s to slot %s, and a subscriber stops at a table or column that it lacks. Run this on each subscriber:"+
 		"%s, and ALTER SUBSCRIPTION … REFRESH PUBLICATION on each subscriber. "+
 		"If the consumers cope by themselves, as Debezium does, write replication: {new_tables: allow} in the policy",
-		w.Publication, w.Tables, w.Slot, strings.Join(w.Statements, "\n"), next)
+		w.Publication, w.Tables, w.Slot, steps)
 }

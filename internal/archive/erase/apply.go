@@ -30,7 +30,7 @@ func (a *eraser) apply(ctx context.Context, st *step, due []plan.RowID) (progres
 	var inserted map[uint32]int64
 	remover := purge.Remover{
 		Pool: a.pool, Rule: st.plan,
-		Label: postgres.Label{Prefix: a.policy.Replication.Message, Message: postgres.Message{Rule: a.attempt.Rule, Action: "erase", Run: a.attempt.Run}},
+		Label: postgres.Label{Prefix: a.policy.Replication.Message, Message: postgres.Message{Rule: a.Name, Action: "erase", Run: a.attempt.Run}},
 		Begin: func(tx pgx.Tx) (holds []ledger.HoldCondition, err error) {
 			if keys = (parentKeys{}); st.plan.FiresTriggers() {
 				if inserted, err = countInserts(ctx, tx); err != nil {

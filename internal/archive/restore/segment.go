@@ -81,7 +81,7 @@ func (s *segment) restoreWhole(ctx context.Context) (bool, error) {
 	if rows == nil || err != nil {
 		return false, err
 	}
-	err = s.transact(ctx, func(tx pgx.Tx) error {
+	err = s.putBack(ctx, s.Pick.Run, func(tx pgx.Tx) error {
 		var outcome ledger.RestoreOutcome
 		outcome.Restored = s.Roots.Count()
 		if err := s.insert(ctx, tx, rows, &outcome); err != nil {

@@ -1,0 +1,113 @@
+//go:build tools
+
+package replication_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestNoTableIsMadeUntilTheSubscriberHasIt(t *testing.T) {
+	t.Parallel()
+	p := publisher(t, rules+moveRule)
+	p.subscribe("any")
+	const made = `SELECT nspname FROM pg_namespace WHERE nspname ~ '^ebb|cold|back'`
+
+	for _, args := range [][]string{{"run", "--with-worker"}, {"worker"}, {"migrate", "--print"}, {"hold", "add", "h", "--table", "orders", "--where", "id = 1"}} {
+		said := p.Ebb(1, args...)
+		require.Contains(t, said.Stdout+said.Stderr, "ebb migrate --subscribers-ready", args)
+	}
+	require.Contains(t, p.Ebb(1, "doctor").Stdout, "would stop a subscriber")
+	require.Empty(t, p.Texts(made))
+	p.migrate()
+	for _, store := range []string{"messages", "calls", "stage"} {
+		p.migrate("--store", store)
+	}
+
+	p.Worker()
+	p.Ebb(1, "run")
+	require.NotContains(t, p.Texts(made), "cold")
+	forMove := p.statementsIn(p.Ebb(1, "check"))
+	p.subscriber.Exec(forMove)
+	p.Exec(forMove)
+	p.refresh()
+	p.Run(0)
+	require.Equal(t, []int64{10, 40, 10, 10, 40}, p.counts("orders", "logins WHERE email IS NULL", "readings", "tickets", "cold.tickets"))
+	require.Empty(t, p.Text(`SELECT to_regclass('readings_old')`))
+
+	beside := []string{"restore", "--rule", "orders", "--all", "--into", "back"}
+	forRestore := p.statementsIn(p.Ebb(1, beside...))
+	require.NotContains(t, p.Texts(made), "back")
+	p.subscriber.Exec(forRestore)
+	p.Exec(forRestore)
+	p.refresh()
+	p.Ebb(0, beside...)
+	p.Exec(`CREATE TABLE readings_old PARTITION OF readings FOR VALUES FROM ('2020-01-01Z') TO ('2021-01-01Z')`)
+	p.refresh()
+	p.Ebb(0, "restore", "--rule", "readings", "--all")
+	require.Equal(t, []int64{40, 50}, p.counts("back.orders", "readings"))
+}
+
+func TestOnlyAPublicationThatWouldCarryATableToASlotStopsEbb(t *testing.T) {
+	t.Parallel()
+	p := publisher(t, rules+moveRule)
+	p.Exec(`CREATE SCHEMA cold; CREATE PUBLICATION some_tables FOR TABLE orders; CREATE PUBLICATION cold FOR TABLES IN SCHEMA cold`)
+	p.Ebb(0, "check")
+	p.Exec(`SELECT pg_create_logical_replication_slot('connector', 'pgoutput')`)
+	p.Ebb(0, "migrate")
+	said := p.Ebb(1, "check")
+	require.Contains(t, said.Stdout+said.Stderr, "publication cold would carry the new tables of schema cold to slot connector")
+
+	p.Exec(`DROP SCHEMA ebb CASCADE; CREATE PUBLICATION everything FOR ALL TABLES`)
+	p.WritePolicy("replication: {new_tables: allow}" + rules + moveRule)
+	p.Run(0, "--with-worker")
+	require.EqualValues(t, 40, p.Int(`SELECT count(*) FROM cold.tickets`))
+	doctor := p.Start("doctor")
+	doctor.Status()
+	require.NotContains(t, doctor.Output().Stdout, "pg_drop_replication_slot")
+}
+
+func TestASubscriberThatLeavesOutTheOriginKeepsItsHistoryButNoErasedData(t *testing.T) {
+	t.Parallel()
+	const policy = "replication: {origin: ebb}" + rules + moveRule
+	p := publisher(t, policy)
+	const cold = `CREATE SCHEMA cold; CREATE TABLE cold.tickets (id int PRIMARY KEY, at timestamptz, email text)`
+	p.Exec(cold)
+	p.subscriber.Exec(cold)
+	p.subscribe("none")
+	p.migrate()
+	said := p.Ebb(1, "check")
+	require.Contains(t, said.Stdout+said.Stderr, "pg_replication_origin_create('ebb')")
+	p.Exec(`SELECT pg_replication_origin_create('ebb')`)
+
+	p.Worker()
+	p.Run(0)
+	require.EqualValues(t, 10, p.Int(`SELECT count(*) FROM orders`))
+	require.Equal(t, []int64{50, 40, 50, 50, 0}, p.counts("orders", "logins WHERE email IS NULL", "readings", "tickets", "cold.tickets"))
+
+	require.Contains(t, p.Ebb(0, "erase", "buyer", "45").Stdout, "erase the person there too")
+	require.Equal(t, []int64{49, 0}, p.counts("orders", "orders WHERE id = 45"))
+
+	// The rows come back as they went, whatever the policy has come to say.
+	p.WritePolicy(rules + moveRule)
+	p.Ebb(0, "restore", "--rule", "orders", "--all")
+	p.Ebb(0, "undo", "1", "--rule", "tickets")
+	require.Equal(t, []string{"49", "50"}, p.Texts(`SELECT count(*) FROM orders UNION ALL SELECT count(*) FROM tickets`))
+	require.Equal(t, []int64{49, 50}, p.counts("orders", "tickets"))
+}
+
+func TestRowsThatWentBeforeTheOriginComeBackToTheSubscriber(t *testing.T) {
+	t.Parallel()
+	p := publisher(t, rules)
+	p.subscribe("none")
+	p.migrate()
+	p.Worker()
+	p.Run(0, "--rule", "orders")
+	p.Exec(`SELECT pg_replication_origin_create('ebb'); UPDATE orders SET at = '2020-01-01Z' WHERE id = 50`)
+	p.WritePolicy("replication: {origin: ebb}" + rules)
+	p.Run(0, "--rule", "orders")
+	require.Equal(t, []int64{10}, p.counts("orders"))
+	p.Ebb(0, "restore", "--rule", "orders", "--all")
+	require.Equal(t, []int64{50}, p.counts("orders"))
+}
