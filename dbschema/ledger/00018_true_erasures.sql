@@ -5,7 +5,6 @@ ALTER TABLE ebb.erasure
 	ADD notes bytea,
 	-- The tables may have come back from a backup since this moment, so only people who are recognised are erased.
 	ADD again_after timestamptz,
-	ADD was_finished boolean NOT NULL DEFAULT false,
 	-- The places in the list, from 1, of the IDs that someone has said are other people's now.
 	ADD dismissed int[] NOT NULL DEFAULT '{}';
 

@@ -45,7 +45,7 @@ func (l ErasureBook) EraseAgain(ctx context.Context, tokens []string, seen []Ref
 			}
 		}
 		_, err := tx.Exec(ctx, `
-			UPDATE ebb.erasure SET again_after = crossed_at, was_finished = finished_at IS NOT NULL OR archive_only, archive_only = false,
+			UPDATE ebb.erasure SET again_after = crossed_at, archive_only = false,
 				clean_before = CASE WHEN finished_at IS NULL THEN clean_before ELSE crossed_at END, finished_at = NULL, rests_until = NULL
 			WHERE token::text = ANY($1)`, tokens)
 		if err != nil {

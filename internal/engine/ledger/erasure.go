@@ -37,8 +37,7 @@ type Erasure struct {
 	// ArchiveOnly means that it was finished, and then older segments turned up.
 	ArchiveOnly bool
 	// AgainAfter, if set, is when the request was last known to be done in the tables, which may since have come back from a backup.
-	AgainAfter  *time.Time
-	WasFinished bool
+	AgainAfter *time.Time
 	// Dismissed has the places, from 1, of the IDs that someone has said are other people's now.
 	Dismissed []int
 	// Notes are encrypted.
@@ -58,7 +57,7 @@ type Erasure struct {
 }
 
 const erasureColumns = `token::text, subject, people, ids, parent_keys, key, requested_by, requested_at, finished_at, id, clean_before, crossed_at, archive_only,
-	again_after, was_finished, dismissed, notes, requests,
+	again_after, dismissed, notes, requests,
 	coalesce(rests_until > now(), false), coalesce(finished_at, now()) - requested_at, matched, report,
 	EXISTS (` + erasureAtWork + ` AND run.token = erasure.token::text)`
 
@@ -69,7 +68,7 @@ func scanErasure(row pgx.CollectableRow) (e Erasure, err error) {
 	var leased bool
 	r := &e.Report
 	err = row.Scan(&e.Token, &e.Subject, &e.People, &e.IDs, &e.ParentKeys, &e.Key, &e.RequestedBy, &e.RequestedAt, &e.FinishedAt,
-		&e.ID, &e.CleanBefore, &e.CrossedAt, &e.ArchiveOnly, &e.AgainAfter, &e.WasFinished, &e.Dismissed, &e.Notes, &e.Requests, &e.Resting, &e.Age, &e.Matched, r, &leased)
+		&e.ID, &e.CleanBefore, &e.CrossedAt, &e.ArchiveOnly, &e.AgainAfter, &e.Dismissed, &e.Notes, &e.Requests, &e.Resting, &e.Age, &e.Matched, r, &leased)
 	r.Erasure, r.Subject, r.IDs, r.Tables = e.ID, e.Subject, e.People, append([]job.ErasedTable{}, r.Tables...)
 	switch {
 	case e.FinishedAt != nil:
@@ -146,9 +145,9 @@ func addErasure(ctx context.Context, tx pgx.Tx, r ErasureRecord, againAfter *tim
 		return err
 	}
 	_, err := tx.Exec(ctx, `
-		INSERT INTO ebb.erasure (token, subject, people, ids, parent_keys, key, requested_by, requested_at, clean_before, again_after, was_finished, requests)
-		VALUES ($1, $2, $3, $4, coalesce($5::bytea[], '{}'), $6, $7, $8, CASE WHEN $9 THEN now() ELSE 'epoch' END, $10, $11, $12) ON CONFLICT (token) DO NOTHING`,
-		r.Token, r.Subject, r.People, r.IDs, r.ParentKeys, r.Key, r.RequestedBy, r.RequestedAt, archiveIsClean, againAfter, r.FinishedAt != nil, append([]Terms{}, r.Requests...))
+		INSERT INTO ebb.erasure (token, subject, people, ids, parent_keys, key, requested_by, requested_at, clean_before, again_after, requests)
+		VALUES ($1, $2, $3, $4, coalesce($5::bytea[], '{}'), $6, $7, $8, CASE WHEN $9 THEN now() ELSE 'epoch' END, $10, $11) ON CONFLICT (token) DO NOTHING`,
+		r.Token, r.Subject, r.People, r.IDs, r.ParentKeys, r.Key, r.RequestedBy, r.RequestedAt, archiveIsClean, againAfter, append([]Terms{}, r.Requests...))
 	if err != nil || len(r.Requests) == 0 {
 		return err
 	}
