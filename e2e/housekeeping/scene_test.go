@@ -162,7 +162,7 @@ func (s *scene) requireSplit(table, deleted, archived string) {
 		for _, rule := range report.Rules {
 			for _, counts := range rule.Tables {
 				if counts.Table == counted.Table {
-					counted.Deleted += counts.Done
+					counted.Deleted += counts.Deleted
 					counted.Archived += counts.Archived
 				}
 			}
