@@ -127,3 +127,15 @@ func TestAnEndedHoldForgetsWhomItNamed(t *testing.T) {
 	s.has("SELECT name, condition FROM ebb.hold", "one|false", "other|email = 'bob@x.test'")
 	require.Zero(t, s.Int("SELECT count(*) FROM ebb.event WHERE detail::text LIKE '%@x.test%'"))
 }
+
+func TestWhatTheOriginalComputesFromARedactedColumnGoesFromItsCopyToo(t *testing.T) {
+	entry := func(table string) string { return "{table: " + table + ", by: who, erase: redact, set: {note: null}" }
+	s := newSite(t, `CREATE TABLE bills (who int, note text, loud text GENERATED ALWAYS AS (upper(note)) STORED); INSERT INTO bills VALUES (1, 'ann'), (2, 'bob');
+		CREATE SCHEMA recovered; CREATE TABLE recovered.bills AS TABLE bills; CREATE SCHEMA unrelated; CREATE TABLE unrelated.bills AS TABLE bills`,
+		"", entry("bills")+", omit: [note]}", entry("recovered.bills")+"}", entry("unrelated.bills")+"}")
+	s.Exec(`INSERT INTO ebb.restore (request, started_by, status) VALUES ('{"into": "recovered"}', 'a test', 'completed')`)
+	s.exports("1", `public.bills {"who":1}`, `recovered.bills {"who":1}`, `unrelated.bills {"who":1}`)
+	s.completes("1")
+	s.has("TABLE recovered.bills", "1||", "2|bob|BOB")
+	s.has("TABLE unrelated.bills", "1||ANN", "2|bob|BOB")
+}

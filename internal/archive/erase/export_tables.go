@@ -66,6 +66,7 @@ func (e *Export) bindTables(ctx context.Context) error {
 		t.omitted = reads.WithDerived(t.Table, t.omitted)
 		for _, at := range t.arrays {
 			t.omitted = append(t.omitted, slices.DeleteFunc(reads.WithDerived(t.Table, at.columns), func(name string) bool { return name == at.columns[0] })...)
+			t.omitted = append(t.omitted, at.copied...)
 		}
 	}
 	return nil
@@ -77,7 +78,7 @@ func (e *Export) tableOf(table *catalog.Table) *exportTable {
 
 // mayCopy reports whether t has a table's rows, or has the name that a move or a restore gives a copy of it.
 func (t *exportTable) mayCopy(table *catalog.Table) bool {
-	return t.Overlaps(table.OID) || t.Name == table.Name || t.Name == table.Schema+"_"+table.Name
+	return t.Overlaps(table.OID) || hasNameOfCopy(t.Table, table)
 }
 
 // omit leaves columns out of a table and its copies, however their rows are found. A column may be one that only the archive still has.
@@ -102,7 +103,7 @@ func (e *Export) omit(ctx context.Context, table *catalog.Table, columns []polic
 		}
 		for _, t := range e.tables {
 			if t.mayCopy(table) {
-				t.omitted = append(t.omitted, column.Name)
+				t.omitted = append(t.omitted, reads.WithDerived(table, []string{column.Name})...)
 			}
 		}
 	}
@@ -138,7 +139,7 @@ func (s *subject) refersToAccount(table *catalog.Table, columns []string) bool {
 
 // isMention reports whether an entry only takes the person's ID out of a row, and so treats the rest as not theirs.
 func (s *subject) isMention(at *place) bool {
-	return at.Erase == policy.EraseRedact && at.columns != nil && slices.Equal(at.setColumns(), at.columns) &&
+	return at.Erase == policy.EraseRedact && at.columns != nil && slices.Equal(at.setColumns(), slices.Concat(at.columns, at.copied)) &&
 		(!at.isAccount || s.refersToAccount(at.table, at.columns))
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/cond"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
@@ -108,6 +109,9 @@ func (a *eraser) nameReferrers(ctx context.Context, tx pgx.Tx, st *step, q *plan
 		switch {
 		case !keeps:
 			continue
+		case a.sharesChildren(st, reference):
+			a.live.wait("rows of %s also belong to rows of %s that stay: give %[1]s an entry of its own if they are the person's, or else remove them by hand", reference.To, reference.From)
+			continue
 		case slices.ContainsFunc(waiting, func(other *step) bool {
 			return other.table.Overlaps(reference.From.OID) || other.plan != nil && plan.OverlapsAny(other.plan.Tables, reference.From.OID)
 		}):
@@ -120,6 +124,14 @@ func (a *eraser) nameReferrers(ctx context.Context, tx pgx.Tx, st *step, q *plan
 		a.live.wait("rows of %s refer to rows of %s and stay%s", reference.From, reference.To, remedy)
 	}
 	return nil
+}
+
+// sharesChildren reports whether what keeps a step's units is another parent of their children.
+func (s *subject) sharesChildren(st *step, reference plan.Reference) bool {
+	isChild := slices.ContainsFunc(st.plan.Nodes[1:], func(node *plan.Node) bool {
+		return node.Table.OID == reference.To.OID && node.Parent.Table.OID == reference.From.OID
+	})
+	return isChild && !slices.ContainsFunc(reference.To.Inbound, func(key catalog.ForeignKey) bool { return reference.From.Overlaps(key.From) })
 }
 
 func (a *eraser) nameHolds(ctx context.Context, tx pgx.Tx, st *step, holds []ledger.HoldCondition) error {

@@ -89,3 +89,13 @@ func TestTenants(t *testing.T) {
 	require.Empty(t, s.carryOn())
 	s.has("SELECT 'a', who FROM tenant_a.t UNION ALL SELECT 'b', who FROM tenant_b.t UNION ALL SELECT 'c', who FROM tenant_c.t", "a|2", "c|2")
 }
+
+func TestAChildThatSomeoneElsesRowSharesIsNamedWithItsRemedy(t *testing.T) {
+	const orders = "{table: orders, by: who, erase: delete, children: [{table: swaps, join: {source: id}}, {table: swaps, join: {target: id}}]}"
+	s := newSite(t, `CREATE TABLE orders (id int PRIMARY KEY, who int); CREATE TABLE swaps (source int REFERENCES orders, target int REFERENCES orders, who int);
+		INSERT INTO orders VALUES (1, 1), (2, 2); INSERT INTO swaps VALUES (1, 2, 1)`, "", orders)
+	s.waitsFor("rows of public.swaps also belong to rows of public.orders that stay: give public.swaps an entry", "1")
+	s.subject(orders, "{table: swaps, by: who, erase: delete}")
+	require.Empty(t, s.carryOn())
+	s.has("TABLE orders", "2|2")
+}

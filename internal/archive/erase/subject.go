@@ -63,6 +63,8 @@ type place struct {
 	triggers reads.Program
 	derived  []string
 	children []*link
+	// copied are the columns that have been added to set, because the original of this table computes them from redacted ones.
+	copied []string
 	// unlinks marks the stand-in for other people's rows, which only lose a reference.
 	unlinks bool
 
@@ -145,7 +147,7 @@ func (s *subject) bindPlaces(ctx context.Context, tx pgx.Tx) error {
 		}
 		s.places = append(s.places, at)
 	}
-	return nil
+	return s.redactComputedCopies(ctx, tx)
 }
 
 const idTypeSQL = `
