@@ -27,6 +27,10 @@ func interplayCampaign(damage string) judge {
 	return judge{"e2e/interplay", "TestInterplay", []string{"EBB_INTERPLAY_SEEDS=1-4"}, regexp.MustCompile(violated + ".*" + damage)}
 }
 
+func peopleCampaign(seeds, damage string) judge {
+	return judge{"e2e/people", "TestPeople", []string{"EBB_PEOPLE_SEEDS=" + seeds, "EBB_PEOPLE_TRIALS=4"}, regexp.MustCompile(violated + ".*" + damage)}
+}
+
 func namedTest(folder, test, damage string) judge {
 	return judge{folder: folder, test: test, damage: regexp.MustCompile(damage)}
 }
@@ -97,6 +101,30 @@ var mutants = map[string]mutant{
 	"no wait for an unlisted archived child": {
 		patch{file: "internal/archive/erase/blockers.go", sound: "return v.unlisted(b, join, children), err", broken: "if v.unlisted(b, join, children); ON {\nreturn nil, err\n}\nreturn v.unlisted(b, join, children), err"},
 		namedTest("internal/archive/erase", "TestArchivedUnitsGoWholeThroughRenamesAndLeaveOthersRowsAlone", `actual  : \[\]string\{"2", "3"\}`),
+	},
+	"no sight of rows that an erasure hides": {
+		patch{file: "internal/archive/erase/choose.go", sound: "return at.hidden.table != nil &&", broken: "return !ON && at.hidden.table != nil &&"},
+		peopleCampaign("6", "the person is still in"),
+	},
+	"no spent IDs": {
+		patch{file: "internal/archive/erase/choose.go", sound: "endOfTime); spent.Count() > 0 {", broken: "endOfTime); spent.Count() > 0 && !ON {"},
+		peopleCampaign("4", "rows that had to stay"),
+	},
+	"no recognition after a backup": {
+		patch{file: "internal/archive/erase/recognise.go", sound: "case e.recognises():", broken: "case e.recognises() || ON:"},
+		peopleCampaign("3", "rows that had to stay"),
+	},
+	"no wait for an unlisted copy": {
+		patch{file: "internal/archive/erase/waits.go", sound: "gaps[i]); may {", broken: "gaps[i]); may && !ON {"},
+		peopleCampaign("1", "the person is still in"),
+	},
+	"no wait for rows that archived ones need": {
+		patch{file: "internal/archive/erase/others.go", sound: "|| len(references) == 0 {", broken: "|| len(references) == 0 || ON {"},
+		namedTest("internal/archive/erase", "TestWhatAnotherPersonsArchivedRowNeedsStaysUntilItIsUnlinked", `does not contain "could not be restored`),
+	},
+	"no disputed keys": {
+		patch{file: "internal/archive/erase/others.go", sound: "|| a.ring.countFor(a.links) == 0 {", broken: "|| a.ring.countFor(a.links) == 0 || ON {"},
+		peopleCampaign("5", "(the export has|rows that had to stay)"),
 	},
 	"no proof of an erasure's copy": {
 		patch{file: "internal/archive/rewriter.go", sound: "err := r.prove(ctx); err != nil {", broken: "err := r.prove(ctx); err != nil && !ON {"},
