@@ -133,6 +133,32 @@ func TestNightly(t *testing.T) {
 	atMost(t, "1% due, seconds over 1.5 times one DELETE", ebb-1.5*baseline, 1, fmt.Sprintf("%.2f s against %.2f s", ebb, baseline))
 }
 
+// TestBrake times the same nights with the brake and without it, in turns. The first night is a backlog, which is not judged.
+func TestBrake(t *testing.T) {
+	const nights = 21
+	rows := scaled(5_000_000)
+	sql := fmt.Sprintf(`
+		CREATE TABLE events AS SELECT n::bigint AS id, timestamptz '2023-12-01Z' + n * interval '100 days' / %d AS at FROM generate_series(1, %[1]d) n;
+		ALTER TABLE events ADD PRIMARY KEY (id);`+ageIndex, rows)
+	server := newServer(t)
+	sides := []*ebbtest.Project{ebbtest.On(t, pgtest.On(t, server), sql, deletes), ebbtest.On(t, pgtest.On(t, server), sql, deletes+"    brake: off\n")}
+	times := make([][]float64, len(sides))
+	for _, p := range sides {
+		settle(p.DB)
+	}
+	for night := range nights + 1 {
+		for turn := range sides {
+			side := (turn + night) % len(sides)
+			seconds := timed(func() { sides[side].StartRun(fmt.Sprintf("--as-of=2024-01-%02d", 1+night)).Wait(0) })
+			if night > 0 {
+				times[side] = append(times[side], seconds)
+			}
+		}
+	}
+	with, without := median(times[0]), median(times[1])
+	atMost(t, "a night with the brake, against one without", with/without, 1.05, fmt.Sprintf("%.3f s against %.3f s", with, without))
+}
+
 func TestChildren(t *testing.T) {
 	s := newSubject(t, narrow(scaled(1_000_000), 0.97)+ageIndex+`
 		CREATE TABLE parts (event bigint NOT NULL, n int NOT NULL, note text NOT NULL);

@@ -241,7 +241,7 @@ func (s *sharing) serve(ctx context.Context, program string, held *os.File) erro
 	err = server.await(ctx, func(ctx context.Context) error {
 		err := command.Ready(ctx)
 		if damage = s.damage(err); damage != nil {
-			return nil // waiting would not help
+			return nil //nolint:nilerr // waiting would not help
 		}
 		return err
 	})

@@ -96,7 +96,7 @@ func (a *eraser) explain(ctx context.Context, tx pgx.Tx, st *step, o *outlook, h
 	default:
 		a.live.wait("rows of %s were locked or changing at each try, or wait for rows that were", st.table)
 	}
-	return kept.Total() + due, nil
+	return kept.Total() + due, nil //nolint:nilerr // the report tells of the trouble
 }
 
 func (a *eraser) nameReferrers(ctx context.Context, tx pgx.Tx, st *step, q *plan.Query, waiting []*step) error {

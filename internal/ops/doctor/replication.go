@@ -8,7 +8,6 @@ import (
 
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/postgres"
-	"github.com/ebb/ebb/internal/stores"
 )
 
 func init() {
@@ -20,7 +19,10 @@ func unreadySubscribers(ctx context.Context, e *Exam) (findings []Finding, _ err
 	if e.Policy.Replication.ConsumersCope {
 		return nil, nil
 	}
-	for _, set := range slices.Insert(stores.Schemas(e.Policy), 0, dbschema.Ledger) {
+	for _, set := range slices.Insert(dbschema.Stores(), 0, dbschema.Ledger) {
+		if set != dbschema.Ledger && e.Policy.Store(set.Name()) == nil {
+			continue
+		}
 		version, versionErr := set.Version(ctx, e.Pool)
 		feed, err := postgres.FeedOfAnyTable(ctx, e.Pool, set.Schema())
 		if err := errors.Join(versionErr, err); err != nil {
