@@ -189,3 +189,44 @@ func TestItemsThatCollideInTheTableFail(t *testing.T) {
 	s.publishes("1 first own", "2 2", "3 3", "7 7")
 	require.Equal(t, []string{`["1"]`, `["2"]`, `["3"]`}, s.Texts(`SELECT key FROM ebb_stage.failure WHERE error LIKE '%spelled differently%' ORDER BY 1`))
 }
+
+func TestALateDocumentIsRefusedOnceItsSuccessorsAreForgotten(t *testing.T) {
+	s := newSite(t, "text", prices)
+	s.load(document("5", "ID=a PRICE=5"))
+	s.publishes("a 5")
+	s.load(document("6", "ID=pending PRICE=6"), document("7", "ID=c PRICE=7"))
+	s.Exec(`DELETE FROM ebb_stage.raw_item WHERE number = 1; DELETE FROM ebb_stage.document WHERE first_item < 3`)
+	s.refuses("document 4 comes after later ones", document("4", "ID=a PRICE=4"))
+	s.refuses("document 4 comes after later ones", document("4", "ID=pending PRICE=4"))
+	s.load(document("3", "ID=b PRICE=3"), document("8", "ID=a NOTE=8"), document("1 SNDPRN=other", "ID=c NOTE=other"))
+	s.publishes("a 5 8", "b 3", "c 7 other", "pending 6")
+
+	_, err := s.try(s.pool.Again(time.Now()), document("1", "ID=a PRICE=1"))
+	require.NoError(t, err)
+	s.load(document("2", "ID=a NOTE=2"))
+	s.publishes("a 1 2", "b 3", "c 7 other", "pending 6")
+}
+
+func TestAReusedNumberLeavesTheDaysInOrder(t *testing.T) {
+	s := newSite(t, "text", prices)
+	s.load(document("10 CREDAT=20240105", "ID=a PRICE=10"), document("11 CREDAT=20240105", "ID=b PRICE=first"))
+	s.load(document("12 CREDAT=20240106", "ID=c PRICE=12"))
+	s.load(document("11 CREDAT=20240105", "ID=b PRICE=second", "ID=c PRICE=11"))
+	s.load(document("3 CREDAT=20240101", "ID=a PRICE=3 NOTE=kept", "ID=b PRICE=3"))
+	s.publishes("a 10 kept", "b second", "c 12")
+}
+
+func TestAChangeThatATriggerDropsFails(t *testing.T) {
+	s := newSite(t, "text", prices+", deleted_by: MSGFN")
+	s.load(document("1", "ID=null PRICE=1", "ID=old PRICE=1"))
+	s.publishes("null 1", "old 1")
+	s.Exec(`INSERT INTO line VALUES ('stays', NULL, NULL, NULL), ('newer', NULL, NULL, 1000);
+		CREATE FUNCTION drop_change() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+			RETURN CASE WHEN NEW.id = 'old' THEN coalesce(OLD, NEW) WHEN NEW.id = 'fine' OR TG_OP = 'INSERT' AND NEW.id <> 'new' THEN NEW END;
+		END $$;
+		CREATE TRIGGER drop_change BEFORE INSERT OR UPDATE OR DELETE ON line FOR EACH ROW EXECUTE FUNCTION drop_change()`)
+	s.load(document("2", "ID=new", "ID=null PRICE=2", "ID=old PRICE=2", "ID=stays MSGFN=003", "ID=absent MSGFN=003", "ID=newer PRICE=2", "ID=fine"))
+	s.publishes("null 1", "old 1", "stays", "newer", "fine")
+	require.Equal(t, []string{`["new"]`, `["null"]`, `["old"]`, `["stays"]`},
+		s.Texts(`SELECT key FROM ebb_stage.failure WHERE error LIKE '%ignored the change%' ORDER BY 1`))
+}

@@ -29,9 +29,21 @@ const (
 			SELECT type, key FROM ebb_stage.raw_item WHERE pool = @pool AND number BETWEEN first_item AND last_item OFFSET 0) raw
 		WHERE late)`
 
-	findDisorder = withSent + `SELECT coalesce(bool_or(late), false), coalesce(min(first_item) FILTER (WHERE reused), 0) FROM sent`
+	findDisorder = withSent + `SELECT coalesce(bool_or(late), false), coalesce(bool_or(reused), false) FROM sent`
 
-	unrank = `UPDATE ebb_stage.document SET rank = NULL WHERE` + ofSender
+	// unrank makes a load with Again later than all that came before it.
+	unrank = `
+	WITH lowered AS (UPDATE ebb_stage.forgotten SET rank = @lowest WHERE` + ofSender + `AND rank > @lowest)
+	UPDATE ebb_stage.document SET rank = NULL WHERE` + ofSender + `AND rank >= @lowest AND loaded_at < @again`
+
+	// countAnew puts the documents that came before a reused number at the start of its day, in their own order.
+	// A rank begins with the day's eight digits, and a hyphen sorts before any digit.
+	countAnew = withSent + `,
+	reuse AS (SELECT left(rank, 8) AS day, min(first_item) AS item FROM sent WHERE reused GROUP BY 1),
+	lowered AS (UPDATE ebb_stage.forgotten ` + toStartOfDay + `)
+	UPDATE ebb_stage.document ` + toStartOfDay + ` AND first_item < item`
+	toStartOfDay = `SET rank = day || '-' || lpad(item::text, 19, '0') || substr(rank, 9)
+		FROM reuse WHERE` + ofSender + `AND rank >= day || '0' AND rank < day || ':'`
 
 	// repeatInOrder moves each of the sender's items ahead of the first that outranks it. Other senders' keep their order.
 	repeatInOrder = withSent + `,
@@ -57,6 +69,18 @@ const (
 		WHERE rank > (SELECT min(rank) FROM sent WHERE late) AND last_item - first_item >=
 			(SELECT count(*) FROM ebb_stage.raw_item WHERE pool = @pool AND number BETWEEN first_item AND last_item))
 	LIMIT 1`
+
+	// findForgotten finds a document that one which is cleaned up outranks, with an item that the pool had before the file.
+	findForgotten = `
+	SELECT left(d.docnum, -33) FROM ebb_stage.document d, LATERAL (
+		SELECT type, key FROM ebb_stage.raw_item WHERE pool = @pool AND number BETWEEN first_item AND last_item OFFSET 0) l
+	WHERE` + ofSender + `AND rank >= @lowest AND rank < (SELECT rank FROM ebb_stage.forgotten WHERE` + ofSender + `) AND first_item > @before
+		AND ((SELECT true FROM ebb_stage.item i
+				WHERE i.pool || ' ' || i.type || ' ' || i.key = @pool || ' ' || l.type || ' ' || l.key AND i.superseded_at IS NULL LIMIT 1)
+			OR (l.type, l.key) IN (
+				SELECT type, key FROM ebb_stage.raw_item WHERE pool = @pool AND number <= @before
+					AND number > coalesce((SELECT composed FROM ebb_stage.composition WHERE pool = @pool), 0)))
+	LIMIT 1`
 )
 
 // restoreOrder makes the file's items merge as if each sender's documents had come in order.
@@ -70,6 +94,9 @@ func (w *writer) restoreOrder(ctx context.Context, tx pgx.Tx) error {
 		if err == nil && late {
 			err = w.placeLate(ctx, tx, args)
 		}
+		if err == nil {
+			err = w.refuseAny(ctx, tx, findForgotten, args)
+		}
 		if err != nil {
 			return err
 		}
@@ -77,21 +104,20 @@ func (w *writer) restoreOrder(ctx context.Context, tx pgx.Tx) error {
 	return nil
 }
 
-// findLate first takes their ranks from the documents that no longer compare with the file's: those
+// findLate first moves aside the documents that no longer compare with the file's: those
 // before a load with Again, and those before the sender began to use its numbers a second time.
 func (w *writer) findLate(ctx context.Context, tx pgx.Tx, args pgx.NamedArgs) (late bool, err error) {
 	if !w.forgetBefore.IsZero() {
 		args["again"] = w.forgetBefore
-		if _, err := tx.Exec(ctx, unrank+`AND rank >= @lowest AND loaded_at < @again`, planAnew, args); err != nil {
+		if _, err := tx.Exec(ctx, unrank, planAnew, args); err != nil {
 			return false, err
 		}
 	}
-	var firstReuse int64
-	if err := tx.QueryRow(ctx, findDisorder, planAnew, args).Scan(&late, &firstReuse); err != nil || firstReuse == 0 {
+	var reused bool
+	if err := tx.QueryRow(ctx, findDisorder, planAnew, args).Scan(&late, &reused); err != nil || !reused {
 		return late, err
 	}
-	args["reuse"] = firstReuse
-	_, err = tx.Exec(ctx, unrank+`AND rank IS NOT NULL AND first_item < @reuse`, planAnew, args)
+	_, err = tx.Exec(ctx, countAnew, planAnew, args)
 	return late, err
 }
 
@@ -105,11 +131,16 @@ func (w *writer) placeLate(ctx context.Context, tx pgx.Tx, args pgx.NamedArgs) e
 		w.report.MisorderedFiles = []string{w.file}
 	}
 	// This comes second, so that it sees a cleanup which ran meanwhile.
-	rows, _ := tx.Query(ctx, findTooLate, planAnew, args)
+	return w.refuseAny(ctx, tx, findTooLate, args)
+}
+
+// refuseAny refuses the file if the query finds a document that can no longer be put in its place.
+func (w *writer) refuseAny(ctx context.Context, tx pgx.Tx, query string, args pgx.NamedArgs) error {
+	rows, _ := tx.Query(ctx, query, planAnew, args)
 	numbers, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if err != nil || len(numbers) == 0 {
 		return err
 	}
-	return &idoc.Error{File: w.file, Line: 1, Message: fmt.Sprintf("document %s comes after later ones whose raw items are cleaned up, "+
+	return &idoc.Error{File: w.file, Line: 1, Message: fmt.Sprintf("document %s comes after later ones that are cleaned up, "+
 		"and could replace newer data: leave it out, or load it and the later ones with --again", numbers[0])}
 }

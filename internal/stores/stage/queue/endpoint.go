@@ -16,6 +16,9 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/stores/stage"
 )
@@ -136,12 +139,13 @@ func (e *endpoint) request(ctx context.Context, items []Item) (*http.Request, er
 
 // readAnswer takes every item as accepted, but those that a JSON object lists as failed.
 func (e *endpoint) readAnswer(body []byte, items []Item, refused Refusals) error {
-	if !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) {
+	body, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
+	if err == nil && !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) {
 		return nil
 	}
 	const remedy = `have it answer {"failed": [{"idempotency_key": "…", "error": "…"}]}, or nothing`
 	var said answer
-	if json.Unmarshal(body, &said) != nil {
+	if err != nil || json.Unmarshal(body, &said) != nil {
 		return errors.New("the endpoint's answer cannot be read: " + remedy)
 	}
 	for _, failed := range said.Failed {

@@ -22,9 +22,10 @@ const (
 	longestBackOff = time.Minute
 )
 
-// publicationRange ends with the latest composition. A resend starts from 0, and reads only failures.
+// publicationRange starts at the lowest of the marks in $2, and ends with the latest composition.
+// A resend starts from 0, and reads only failures.
 const publicationRange = `
-	position = (SELECT CASE a.kind WHEN 'publish' THEN published ELSE 0 END FROM ebb_stage.publication WHERE pool = a.pool AND target = a.target),
+	position = (SELECT coalesce(min(mark), 0) FROM unnest($2::bigint[]) AS mark WHERE a.kind = 'publish'),
 	(until, as_of) = (
 		SELECT coalesce(max(version), 0), coalesce(max(composed_in), 0)
 		FROM (SELECT version, composed_in FROM ebb_stage.item WHERE pool = a.pool ORDER BY version DESC LIMIT 1) latest)`
@@ -35,13 +36,26 @@ const (
 	batchColumns = `SELECT i.version, i.type, i.key, i.attributes, i.deleted, i.composed_at FROM `
 	batchFilter  = ` AND i.type = ANY ($4) AND (i.superseded_in <= $5) IS NOT TRUE`
 	unsentBatch  = batchColumns + `ebb_stage.item i
-		WHERE i.pool = $1 AND i.version > $2 AND i.version <= $3` + batchFilter + ` ORDER BY i.version LIMIT $6`
+		WHERE i.pool = $1 AND i.version > $2 AND i.version <= $3` + batchFilter + `
+			AND i.version > ($7::bigint[])[array_position($4, i.type)] ORDER BY i.version LIMIT $6`
 	failedBatch = batchColumns + failedItems + `
 		WHERE f.pool = $1 AND f.target = $7 AND f.version > $2 AND f.version <= $3` + batchFilter + ` ORDER BY f.version LIMIT $6`
 )
 
 // failedItems looks each failure's item up. With stale statistics, a plain join reads the whole pool.
 const failedItems = `ebb_stage.failure f, LATERAL (SELECT * FROM ebb_stage.item WHERE pool = f.pool AND version = f.version OFFSET 0) i`
+
+// markOfType is the version up to which a publication has dealt with a type. Each type has its own, so a
+// target that gains one gets that type's earlier items, and no others again.
+const markOfType = `coalesce(CASE WHEN marks IS NULL THEN published ELSE (marks ->> type)::bigint END, 0)`
+
+// marks returns the target's mark for each of the types.
+func (l Lane) marks(ctx context.Context, db postgres.Querier, types []string) ([]int64, error) {
+	rows, _ := db.Query(ctx, `
+		SELECT `+markOfType+` FROM unnest($3::text[]) WITH ORDINALITY AS taken (type, place)
+		LEFT JOIN ebb_stage.publication ON pool = $1 AND target = $2 ORDER BY place`, l.Pool, l.Target, types)
+	return pgx.CollectRows(rows, pgx.RowTo[int64])
+}
 
 func (t *task) publish(ctx context.Context) error {
 	if _, err := t.model.Choose(t.settings, []string{t.Target}); err != nil {
@@ -53,14 +67,18 @@ func (t *task) publish(ctx context.Context) error {
 		return err
 	}
 	defer target.close()
-	if err := t.start(ctx, publicationRange); err != nil {
+	marks, err := t.marks(ctx, t.db, settings.Types)
+	if err != nil {
+		return err
+	}
+	if err := t.start(ctx, publicationRange, marks); err != nil {
 		return err
 	}
 	for {
 		if err := pace.Sleep(ctx, t.wait); err != nil {
 			return err
 		}
-		items, err := t.nextBatch(ctx, settings)
+		items, err := t.nextBatch(ctx, settings, marks)
 		if err != nil {
 			return err
 		}
@@ -81,10 +99,12 @@ func (t *task) publish(ctx context.Context) error {
 	}
 }
 
-func (t *task) nextBatch(ctx context.Context, target stage.Target) (items []Item, err error) {
+func (t *task) nextBatch(ctx context.Context, target stage.Target, marks []int64) (items []Item, err error) {
 	query, args := unsentBatch, []any{t.Pool, t.position, t.until, target.Types, t.asOf, target.BatchSize}
 	if t.kind == Resend {
 		query, args = failedBatch, append(args, t.Target)
+	} else {
+		args = append(args, marks)
 	}
 	err = t.write(ctx, postgres.NoTimeout, func(tx pgx.Tx) error {
 		// With stale statistics, each batch would sort all that is left to send.
@@ -138,14 +158,18 @@ func (t *task) checkPosition(ctx context.Context, db postgres.Querier) error {
 	return err
 }
 
-// advance moves the action, and the target's mark, past the items whose results work records.
+// advance moves the action, and the target's marks, past the items whose results work records.
+// A type that the target gained after the action began keeps its mark, for the next one.
 func (t *task) advance(ctx context.Context, position int64, work func(pgx.Tx) error) error {
 	err := t.fenced(ctx, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, `
 			WITH marked AS (
-				UPDATE ebb_stage.publication SET published = $2 WHERE pool = $3 AND target = $4 AND published < $2 AND $5)
+				UPDATE ebb_stage.publication SET published = greatest(published, $2), marks = coalesce(marks, '{}') || (
+					SELECT coalesce(jsonb_object_agg(type, greatest(mark, $2)), '{}')
+					FROM unnest($6::text[]) AS type, LATERAL (SELECT `+markOfType+`) AS reached (mark) WHERE mark >= $7)
+				WHERE pool = $3 AND target = $4 AND $5)
 			UPDATE ebb_stage.action SET position = $2, attempts = 0, retry_at = NULL, error = '' WHERE id = $1`,
-			t.id, position, t.Pool, t.Target, t.kind == Publish)
+			t.id, position, t.Pool, t.Target, t.kind == Publish, t.model.Target(t.Target).Types, t.position)
 		if err != nil {
 			return err
 		}

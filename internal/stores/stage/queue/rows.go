@@ -63,9 +63,11 @@ func (s statements) write(ctx context.Context, tx pgx.Tx, items []Item) error {
 		WHERE (%[3]s) = (%[4]s) AND (present.%[5]s IS NULL OR present.%[5]s < item.version)`,
 		name, source, postgres.Idents("present", t.Key), postgres.Idents("typed", t.Key), version)
 	upsert := fmt.Sprintf(`
-		INSERT INTO %[1]s AS present (%[2]s, %[3]s) SELECT %[4]s, item.version FROM %[7]s
-		ON CONFLICT (%[5]s) DO UPDATE SET (%[2]s, %[3]s) = (%[6]s, excluded.%[3]s)
-		WHERE present.%[3]s IS NULL OR present.%[3]s < excluded.%[3]s`,
+		WITH written (version) AS (
+			INSERT INTO %[1]s AS present (%[2]s, %[3]s) SELECT %[4]s, item.version FROM %[7]s
+			ON CONFLICT (%[5]s) DO UPDATE SET (%[2]s, %[3]s) = (%[6]s, excluded.%[3]s)
+			WHERE present.%[3]s IS NULL OR present.%[3]s < excluded.%[3]s RETURNING present.%[3]s)
+		SELECT FROM written WHERE version IN (SELECT unnest($1::bigint[]))`,
 		name, postgres.Idents("", t.Attributes), version,
 		postgres.Idents("typed", t.Attributes), postgres.Idents("", t.Key), postgres.Idents("excluded", t.Attributes), source)
 
@@ -86,11 +88,30 @@ func (s statements) write(ctx context.Context, tx pgx.Tx, items []Item) error {
 		if deleted {
 			sql = remove
 		}
-		if _, err := tx.Exec(ctx, sql, versions, attributes); err != nil {
+		done, err := tx.Exec(ctx, sql, versions, attributes)
+		if err == nil && done.RowsAffected() < int64(len(versions)) {
+			err = s.checkSkipped(ctx, tx, deleted, versions, attributes)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// checkSkipped returns a badBatch unless each item's row is at least as new as the item, or is gone if the item is deleted.
+func (s statements) checkSkipped(ctx context.Context, tx pgx.Tx, deleted bool, versions []int64, attributes []json.RawMessage) error {
+	var ignored bool
+	err := tx.QueryRow(ctx, fmt.Sprintf(`
+		SELECT EXISTS (
+			SELECT FROM %[2]s LEFT JOIN %[1]s AS present ON (%[3]s) = (%[4]s)
+			WHERE (present.%[5]s >= item.version) IS NOT TRUE AND NOT ($3 AND (%[3]s) IS NULL))`,
+		s.name, s.source, postgres.Idents("present", s.table.Key), postgres.Idents("typed", s.table.Key), postgres.Ident(s.table.VersionColumn)),
+		versions, attributes, deleted).Scan(&ignored)
+	if err == nil && ignored {
+		return badBatch("the table ignored the change, as when a trigger returns NULL: have its triggers and policies let the row through")
+	}
+	return err
 }
 
 // respelledAttributes returns SQL for item.attributes, with the values of typed columns respelled.

@@ -88,11 +88,15 @@ func ReadStatus(ctx context.Context, db postgres.Querier, model *stage.Model, na
 
 func (l Lane) targetStatus(ctx context.Context, db postgres.Querier, types []string) (TargetStatus, error) {
 	s := TargetStatus{Target: l.Target}
-	err := db.QueryRow(ctx, `
+	marks, err := l.marks(ctx, db, types)
+	if err != nil {
+		return s, err
+	}
+	err = db.QueryRow(ctx, `
 		SELECT count(*) FILTER (WHERE version > published), count(*) FILTER (WHERE version <= published),
 			(SELECT count(*) FROM `+currentFailures+` AND i.type = ANY ($3))
-		FROM coalesce((SELECT published FROM ebb_stage.publication WHERE pool = $1 AND target = $2), 0) AS published, ebb_stage.item
-		WHERE pool = $1 AND type = ANY ($3) AND superseded_at IS NULL`, l.Pool, l.Target, types).Scan(&s.Unpublished, &s.Published, &s.Failed)
+		FROM ebb_stage.item, LATERAL (SELECT ($4::bigint[])[array_position($3, type)]) AS mark (published)
+		WHERE pool = $1 AND type = ANY ($3) AND superseded_at IS NULL`, l.Pool, l.Target, types, marks).Scan(&s.Unpublished, &s.Published, &s.Failed)
 	s.Published -= s.Failed
 	if err == nil {
 		s.Failures, err = l.Failures(ctx, db)
