@@ -17,7 +17,10 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 const application = `
 CREATE TABLE users (id int PRIMARY KEY, last_login timestamptz, created_at timestamptz);
-CREATE TABLE pilots (id int PRIMARY KEY, password_hash text, created_at timestamptz);
+CREATE TABLE address (id int PRIMARY KEY, street text, phone text);
+CREATE TABLE pilots (id int PRIMARY KEY, password_hash text, password_changed_at timestamptz, home int REFERENCES address, created_at timestamptz);
+CREATE TABLE pilot_settings (id int PRIMARY KEY, pilot int NOT NULL REFERENCES pilots, "apiToken" text);
+CREATE TABLE setting_secrets (setting int REFERENCES pilot_settings ON DELETE CASCADE, secret bytea);
 CREATE TABLE "SiteSettings" (id int, "updatedAt" timestamptz);
 CREATE TABLE knobs (key text PRIMARY KEY, value text, updated_at timestamptz);
 CREATE TABLE schema_migrations (version text, inserted_at timestamptz);
@@ -68,7 +71,7 @@ func TestTheDraftOfAnApplication(t *testing.T) {
 		}
 	}
 	require.Equal(t, map[string]string{
-		"films": "", "showings": "", "users": "", "pilots": "", "contacts": "", "sitesettings": "", "knobs": "", "schema-migrations": "", "devices": "", "blobs": "", "posts": "",
+		"address": "", "pilot-settings": "", "setting-secrets": "", "films": "", "showings": "", "users": "", "pilots": "", "contacts": "", "sitesettings": "", "knobs": "", "schema-migrations": "", "devices": "", "blobs": "", "posts": "",
 		"user-sessions": "last_seen", "tokens": "expires_at", "jobs": "finished_at", "issues": "created_unix", "bookings": "created_at",
 		"clicks": "id", "post-revisions": "created_at", "imports": "created_at", "invoices": "invoice_date", "carts": "at",
 	}, ages)
@@ -80,6 +83,8 @@ func TestTheDraftOfAnApplication(t *testing.T) {
 	for _, line := range []string{
 		"Unsure: id looks like a snowflake", "# unlink: [public.jobs]", "# keep_last: {rows: 5, per: [post]}", "action: redact, set: {ip: null}}",
 		"#     - {table: public.user_sessions, by: user_id, erase: delete}", "{table: public.invoices, by: user_id, erase: retain",
+		"{table: public.pilots, by: id, erase: delete, omit: [password_hash]}", "join: {setting: id}, omit: [secret]}]", "apiToken\"']}",
+		"home points to public.address, which looks personal (street, phone)",
 	} {
 		require.Contains(t, draft.Policy, line)
 	}

@@ -14,7 +14,14 @@ import (
 	"github.com/ebb/ebb/internal/postgres"
 )
 
-var identifyingNames = regexp.MustCompile(`(^|_)(name|username|login|password|password_hash|password_digest|encrypted_password|address|avatar|bio)$`)
+var (
+	identifyingNames = regexp.MustCompile(`(^|_)(name|username|login|password|password_hash|password_digest|encrypted_password|address|avatar|bio)$`)
+	whereaboutsNames = regexp.MustCompile(`(^|_)(address|address_line|street|postal_code|postcode|zip|zip_code|first_name|last_name|birth_date|date_of_birth|iban)_?\d?$`)
+	secretNames      = regexp.MustCompile(`(^|_)(password\w*|passwd|pwd|pw|passphrase|passcode|secret|token|salt|t?otp|credential|` +
+		`(api|access|auth|private|session|activation)_?key|(recovery|backup|reset|verification)_code)s?(_|$)`)
+	// plainTypes hold no secret, whatever their names: password_changed_at, token_count.
+	plainTypes = []uint32{pgtype.BoolOID, pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.DateOID, pgtype.TimestampOID, pgtype.TimestamptzOID}
+)
 
 // subjects drafts where each kind of person appears, as far as foreign keys show it.
 func (w *draftWriter) subjects(tables []*sizedTable) {
@@ -38,9 +45,42 @@ func (w *draftWriter) subjects(tables []*sizedTable) {
 			if strings.HasPrefix(erase, "retain") {
 				own = scrubbed(t) // the retained rows need it
 			}
-			w.comment(0, "    - {table: %s, by: %s, erase: %s}", ref.from.written(), joinColumns(ref.key.FromColumns), erase)
+			w.comment(0, "    - {table: %s, by: %s, erase: %s%s}", ref.from.written(), joinColumns(ref.key.FromColumns), erase, omitted(ref.from))
 		}
-		w.comment(0, "    - {table: %s, by: %s, erase: %s}", t.written(), joinColumns(t.PrimaryKey()), own)
+		w.comment(0, "    - {table: %s, by: %s, erase: %s%s}", t.written(), joinColumns(t.PrimaryKey()), own, omitted(t))
+		w.pointedTo(t, tables)
+	}
+}
+
+// omitted writes the key that keeps what looks like a table's secrets out of exports.
+func omitted(t *sizedTable) string {
+	var names []string
+	for _, column := range columnsLike(t.Table, secretNames) {
+		if !slices.Contains(plainTypes, column.BaseType) {
+			names = append(names, column.Name)
+		}
+	}
+	if names == nil {
+		return ""
+	}
+	return ", omit: [" + joinColumns(names) + "]"
+}
+
+// pointedTo names the tables that a person's own row refers to, and that look personal. Whether their rows are shared, only the user knows.
+func (w *draftWriter) pointedTo(person *sizedTable, tables []*sizedTable) {
+	for _, t := range tables {
+		var personal []string
+		for _, column := range slices.Concat(columnsLike(t.Table, whereaboutsNames), columnsLike(t.Table, personalNames)) {
+			if !slices.Contains(personal, column.Name) {
+				personal = append(personal, column.Name)
+			}
+		}
+		for _, ref := range t.inbound() {
+			if ref.from == person && t != person && personal != nil {
+				w.comment(0, "    # Unsure: %s points to %s, which looks personal (%s). These entries neither erase nor export it.",
+					joinColumns(ref.key.FromColumns), t.Display, joinColumns(personal))
+			}
+		}
 	}
 }
 
@@ -102,7 +142,7 @@ func (u *draftedUnit) childrenOf(t *sizedTable, path []*sizedTable) string {
 			for i, column := range ref.key.FromColumns {
 				join = append(join, columnName(column)+": "+columnName(ref.key.ToColumns[i]))
 			}
-			if below := u.childrenOf(ref.from, path); below != "" || !ref.key.Cascades() {
+			if below := omitted(ref.from) + u.childrenOf(ref.from, path); below != "" || !ref.key.Cascades() {
 				children = append(children, fmt.Sprintf("{table: %s, join: {%s}%s}", ref.from.written(), strings.Join(join, ", "), below))
 			}
 		}
