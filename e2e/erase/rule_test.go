@@ -72,3 +72,13 @@ func TestAnEraseRuleNeedsATableThatHasEachPersonOnce(t *testing.T) {
 	p.WritePolicy(strings.Replace(dormantPolicy("3y", "delete"), "table: customers, age: seen, keep: 3y, unless: vip", "table: orders, keep: 0, where: id = 1", 1))
 	require.Contains(t, p.Ebb(2, "run").Stderr, "a person may have several rows of public.orders")
 }
+
+func TestAnEraseRulesBareTableIsTheSubjects(t *testing.T) {
+	p := newDormant(t, 6, "delete")
+	policy := dormantPolicy("3y", "delete")
+	p.WritePolicy(strings.Replace(policy, "table: customers, age", "table: public.customers, age", 1))
+	require.Contains(t, p.Ebb(2, "run").Stderr, "write public.customers there too")
+	p.WritePolicy(strings.Replace(policy, "table: customers, by", "table: public.customers, by", 1))
+	p.Run(0)
+	require.Equal(t, []string{"2", "6"}, p.Sorted("SELECT id::text FROM customers"))
+}

@@ -175,6 +175,7 @@ func (p *Policy) findEntries() error {
 		if mistake, ok := errors.AsType[*Error](err); ok {
 			return rule.At.Errorf("%s", mistake.Message)
 		}
+		rule.Table = subject.spelling(rule)
 		var entries []*Appearance
 		for j := range subject.Appearances {
 			entry := &subject.Appearances[j]
@@ -186,7 +187,10 @@ func (p *Policy) findEntries() error {
 		if deleting := slices.DeleteFunc(slices.Clone(entries), func(a *Appearance) bool { return a.Erase != EraseDelete }); len(deleting) > 0 {
 			entries = deleting
 		}
+		bare := slices.ContainsFunc(subject.Appearances, func(a Appearance) bool { return a.Table.MayMean(rule.Table.Schema, rule.Table.Name) })
 		switch {
+		case len(entries) == 0 && bare && rule.Table.Schema != "":
+			return rule.At.Errorf("subject %q names %s without a schema, which may be another table: write %s there too", rule.Subject, spell(rule.Table.Name), rule.Table)
 		case len(entries) != 1 || entries[0].Where != nil:
 			return rule.At.Errorf("subject %q must say whose each row of %s is: give it one entry for that table, spelt the same, with the rule's schemas and no where", rule.Subject, rule.Table)
 		case entries[0].Erase != EraseDelete && entries[0].Erase != EraseRedact:
@@ -195,6 +199,21 @@ func (p *Policy) findEntries() error {
 		rule.Entry = entries[0]
 	}
 	return nil
+}
+
+// spelling gives an erase rule's bare table the schema of the subject's entries for it, if they agree on one. The rule can be on no other table.
+func (s *Subject) spelling(rule *Rule) TableName {
+	table := rule.Table
+	var schemas []string
+	for _, entry := range s.Appearances {
+		if entry.Table.Name == table.Name && !slices.Contains(schemas, entry.Table.Schema) {
+			schemas = append(schemas, entry.Table.Schema)
+		}
+	}
+	if table.Schema == "" && rule.Schemas == nil && len(schemas) == 1 {
+		table.Schema = schemas[0]
+	}
+	return table
 }
 
 // SubjectName is the name under which an erase rule asks. A tenant's IDs are that tenant's alone.
