@@ -226,3 +226,12 @@ func TestPolicysNamesKeepTheirMeaningFromRunToRun(t *testing.T) {
 	s.requireRemoved("events", "id BETWEEN 2 AND 200")
 	require.Equal(t, int64(300), s.Int("SELECT count(*) FROM app.orders"))
 }
+
+func TestANewHoldCountsTheRowsThatWereMoved(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, `CREATE TABLE t AS SELECT n AS id, timestamptz '2020-01-01Z' AS at FROM generate_series(1, 9) n`,
+		"rules: [{name: t, table: t, age: at, keep: 1d, action: move, to: cold}]")
+	p.Run(0)
+	require.Contains(t, p.Ebb(0, "hold", "add", "case", "--table", "t", "--where", "t.id < 4").Stdout,
+		"rows that match now: 0; it also covers the rows moved to cold.t, where it matches 3")
+}

@@ -80,6 +80,16 @@ func (a commands) addHold(ctx context.Context, hold ledger.Hold) error {
 	if checked.Matches != nil {
 		news += "; rows that match now: " + human.Count(*checked.Matches)
 	}
+	moved, err := checked.CountMoved(ctx, pool)
+	if err != nil {
+		a.sayPrintable("the hold is placed, but the rows that rules have moved were not counted: " + err.Error())
+	}
+	for _, target := range moved {
+		news += fmt.Sprintf("; it also covers the rows moved to %s", target.Table)
+		if target.Matches != nil {
+			news += ", where it matches " + human.Count(*target.Matches)
+		}
+	}
 	return app.Show(a.App, placed, func(w io.Writer) { fmt.Fprintln(w, report.Printable(news)) })
 }
 

@@ -185,3 +185,11 @@ func readHolds(ctx context.Context, db postgres.Querier) ([]HoldCondition, error
 	rows, _ := db.Query(ctx, holdsSQL)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[HoldCondition])
 }
+
+// MoveTargets lists the tables that an unreleased hold covers because rules have moved rows there.
+func (l HoldBook) MoveTargets(ctx context.Context, name string) ([]uint32, error) {
+	rows, _ := l.pool.Query(ctx, `
+		SELECT DISTINCT c.oid FROM ebb.hold, jsonb_array_elements(meaning->'covered'->'moved') AS moved JOIN pg_class c ON c.oid = (moved->>'oid')::oid
+		WHERE name = $1 AND released_at IS NULL ORDER BY 1`, name)
+	return pgx.CollectRows(rows, pgx.RowTo[uint32])
+}

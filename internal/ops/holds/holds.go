@@ -37,7 +37,7 @@ var restoreHoldName = regexp.MustCompile(`^restore-\d+$`)
 type Checked struct {
 	ledger.Hold
 	Target *catalog.Table
-	// Matches counts the rows that it protects now. It is nil if counting took too long.
+	// Matches counts the rows that it protects in that table now. It is nil if counting took too long.
 	Matches *int64
 	meaning ledger.HoldMeaning
 }
@@ -76,16 +76,16 @@ func Check(ctx context.Context, pool *pgxpool.Pool, hold ledger.Hold) (c Checked
 		})
 	})
 	if err == nil && len(c.Target.Members) <= resolve.MaxTriedPartitions {
-		c.Matches, err = countMatches(ctx, pool, c.Target, c.Where)
+		c.Matches, err = c.countMatches(ctx, pool, c.Target)
 	}
 	return c, err
 }
 
 // countMatches counts the matching rows if that is quick. A condition that fails on a row would stop every run.
-func countMatches(ctx context.Context, pool *pgxpool.Pool, table *catalog.Table, where string) (*int64, error) {
+func (c Checked) countMatches(ctx context.Context, pool *pgxpool.Pool, table *catalog.Table) (*int64, error) {
 	var matches int64
 	err := postgres.Read(ctx, pool, countTimeout, func(tx pgx.Tx) error {
-		return tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*) FROM %s AS %s WHERE (%s)", table.SQL(), postgres.Ident(table.Name), where)).Scan(&matches)
+		return tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*) FROM %s AS %s WHERE (%s)", table.SQL(), postgres.Ident(c.Target.Name), c.Where)).Scan(&matches)
 	})
 	switch {
 	case err == nil:
@@ -96,6 +96,35 @@ func countMatches(ctx context.Context, pool *pgxpool.Pool, table *catalog.Table,
 		return nil, ops.Refusef("--where fails on %s: %v", table, err)
 	}
 	return nil, err
+}
+
+// MovedMatches is a table to which rules have moved rows of a hold's. Matches is nil if they were not counted.
+type MovedMatches struct {
+	Table   *catalog.Table
+	Matches *int64
+}
+
+// CountMoved counts the rows that the hold, once it is placed, protects in the targets of moves.
+func (c Checked) CountMoved(ctx context.Context, pool *pgxpool.Pool) (moved []MovedMatches, err error) {
+	targets, err := ledger.New(pool).HoldBook.MoveTargets(ctx, c.Name)
+	if err != nil {
+		return nil, err
+	}
+	for _, oid := range targets {
+		var target MovedMatches
+		err := postgres.Read(ctx, pool, time.Minute, func(tx pgx.Tx) (err error) {
+			target.Table, err = catalog.New(tx).Table(ctx, oid)
+			return err
+		})
+		if err == nil && len(target.Table.Members) <= resolve.MaxTriedPartitions {
+			target.Matches, err = c.countMatches(ctx, pool, target.Table)
+		}
+		if err != nil {
+			return moved, err
+		}
+		moved = append(moved, target)
+	}
+	return moved, nil
 }
 
 // Place puts the hold in force, and warns through say if it does not fit the rules of p, which may be nil.
