@@ -37,3 +37,16 @@ subjects: {writer: [{table: posts, by: author, erase: delete}]}`)
 		})
 	}
 }
+
+func TestFindRefusesWhileOnlyTheArchiveHasAnErasure(t *testing.T) {
+	p := newAccounts(t)
+	p.Setenv("EBB_KEY", key)
+	require.Contains(t, p.Ebb(0, "erasures", "--find", "user", "MARKER-1").Stdout, "no request")
+	p.Ebb(0, "erase", "user", "MARKER-1", "--with-worker")
+	for _, loss := range []string{"DELETE FROM ebb.erasure", "DROP SCHEMA ebb CASCADE"} {
+		p.Exec(loss)
+		require.Contains(t, p.Ebb(2, "erasures", "--find", "user", "MARKER-1").Stderr, "reindex --take-over")
+		p.Ebb(0, "archive", "reindex", "--take-over")
+		require.NotContains(t, p.Ebb(0, "erasures", "--find", "user", "MARKER-1").Stdout, "no request")
+	}
+}

@@ -46,6 +46,29 @@ func (r *Reader) ListedErasures(ctx context.Context) (map[string]bool, error) {
 	return finished, err
 }
 
+// ListsMoreThanLedger reports whether the list has an erasure or a request that the ledger, which may be nil, lacks.
+func (r *Reader) ListsMoreThanLedger(ctx context.Context) (bool, error) {
+	// The list is read first, since it is written second.
+	keys, err := r.Store.List(ctx, erasuresFolder)
+	keys = slices.DeleteFunc(keys, func(key string) bool { return !IsErasureKey(key) })
+	if err != nil || len(keys) == 0 || r.book == nil {
+		return len(keys) > 0, err
+	}
+	erasures, err := r.book.ErasureBook.ErasureStates(ctx)
+	if err != nil {
+		return false, err
+	}
+	requests, err := r.book.ErasureBook.RequestStates(ctx, false)
+	known := map[string]bool{}
+	for _, erasure := range erasures {
+		known[erasure.Token] = true
+	}
+	for _, request := range requests {
+		known[request.Request] = true
+	}
+	return slices.ContainsFunc(keys, func(key string) bool { return !known[tokenOf(key)] }), err
+}
+
 // ReadErasure reads one entry of the list.
 func (r *Reader) ReadErasure(ctx context.Context, token string, finished bool) (record ledger.ErasureRecord, err error) {
 	key := erasureKey(token, finished)

@@ -9,6 +9,7 @@ import (
 	"github.com/ebb/ebb/internal/archive/erase"
 	"github.com/ebb/ebb/internal/archive/receipt"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/ops"
 	"github.com/ebb/ebb/internal/policy"
 )
 
@@ -31,9 +32,9 @@ func Find(ctx context.Context, pool *pgxpool.Pool, book *ledger.Ledger, p *polic
 		return findings, err
 	}
 	var receipts receipt.Listing
-	if len(traces) > 0 && p.Archive.URL != "" {
-		files, err := archive.OpenReader(ctx, p, book)
-		if err == nil {
+	if p.Archive.URL != "" {
+		files, err := openIfKnown(ctx, book, p)
+		if err == nil && len(traces) > 0 {
 			receipts, err = receipt.List(ctx, files.Store, 0)
 		}
 		if err != nil {
@@ -50,4 +51,18 @@ func Find(ctx context.Context, pool *pgxpool.Pool, book *ledger.Ledger, p *polic
 		findings.Found = append(findings.Found, finding)
 	}
 	return findings, nil
+}
+
+// openIfKnown refuses an archive whose list the ledger cannot answer for.
+func openIfKnown(ctx context.Context, book *ledger.Ledger, p *policy.Policy) (*archive.Reader, error) {
+	files, err := archive.OpenReader(ctx, p, book)
+	if err != nil {
+		return nil, err
+	}
+	more, err := files.ListsMoreThanLedger(ctx)
+	if err == nil && more {
+		err = ops.Refusef("the archive at %s lists requests that this database lacks, as after an older backup has come back: "+
+			"ask the original; or, if this database has taken its place, run ebb archive reindex --take-over, and ask again", files.Store.URL())
+	}
+	return files, err
 }
