@@ -181,3 +181,17 @@ func TestUndoInAPolicyIsChecked(t *testing.T) {
 	undo(t, p, 0, p.Run(0).Run, "--rule", "t")
 	require.Equal(t, "10 0", p.Text(`SELECT count(*) || ' ' || count(code) FROM t`))
 }
+
+func TestAMissingRightIsNamedForTheTablesAtWork(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, `CREATE TABLE t AS SELECT 1 AS id, timestamptz '2020-01-01Z' AS at; CREATE TABLE u AS TABLE t; CREATE SCHEMA rec`, `
+archive: {url: archive}
+rules: [{name: t, table: t, age: at, keep: 1d, action: move, to: cold}, {name: u, table: u, age: at, keep: 1d, action: archive}]`)
+	p.Run(0)
+	_, url := p.Role("GRANT USAGE ON SCHEMA ebb, cold TO %s", "GRANT ALL ON ALL TABLES IN SCHEMA ebb, public TO %s", "GRANT ALL ON ALL SEQUENCES IN SCHEMA ebb TO %s")
+	p.Setenv("EBB_DATABASE_URL", url)
+	undone := p.Ebb(1, "undo", "1", "--rule", "t", "--with-worker")
+	require.Contains(t, undone.Stdout+undone.Stderr, "DELETE on those that it moved the rows to")
+	restored := p.Ebb(1, "restore", "--rule", "u", "--all", "--into", "rec", "--with-worker")
+	require.Contains(t, restored.Stdout+restored.Stderr, "USAGE and CREATE on schema rec")
+}

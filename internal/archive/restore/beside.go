@@ -53,7 +53,7 @@ func (r *restorer) createIntoTables(ctx context.Context, names []tableName, pick
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("cannot create the tables in schema %s: %w", r.Into, err)
+		return fmt.Errorf("cannot create the tables in schema %s: %w", r.Into, r.withGrants(err))
 	}
 	return nil
 }

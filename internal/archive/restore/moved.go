@@ -84,7 +84,7 @@ func (r *restorer) moveBack(ctx context.Context) error {
 		}
 		m := &moveUndo{restorer: r}
 		if err := m.moveBatchesBack(ctx, batches); err != nil {
-			return err
+			return r.withGrants(err)
 		}
 		movedAgain, lost = movedAgain+m.movedAgain, lost+m.lost
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/human"
+	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -49,9 +50,30 @@ func (s *segment) remedy(server *pgconn.PgError) string {
 	case lacksPartition(server):
 		return s.missingPartitions(server)
 	case server.Code == pgerrcode.InsufficientPrivilege:
-		return "grant this role SELECT and INSERT on the rule's tables"
+		return s.grants()
 	}
 	return ""
+}
+
+// grants says which rights the work needs, on the tables that it writes to.
+func (r *restorer) grants() string {
+	switch {
+	case policy.Action(r.undone.Action) == policy.ActionMove:
+		return "grant this role SELECT and INSERT on the rule's tables, and SELECT, UPDATE and DELETE on those that it moved the rows to, with USAGE on their schemas"
+	case r.Into != "":
+		return fmt.Sprintf("grant this role USAGE and CREATE on schema %s, or CREATE on the database if there is none yet, and SELECT and INSERT on the tables in it", r.Into)
+	case len(r.Map) > 0:
+		return "grant this role SELECT and INSERT on the rule's tables, and on those that --map names"
+	}
+	return "grant this role SELECT and INSERT on the rule's tables"
+}
+
+// withGrants adds the remedy to an error, if that is for want of a right.
+func (r *restorer) withGrants(err error) error {
+	if postgres.Code(err) == pgerrcode.InsufficientPrivilege {
+		return fmt.Errorf("%w: %s", err, r.grants())
+	}
+	return err
 }
 
 // lacksPartition reports whether a row was refused because no partition takes it.
