@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ebb/ebb/internal/archive/erase"
 	"github.com/ebb/ebb/internal/engine/attempt"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/human"
 	"github.com/ebb/ebb/job"
 )
@@ -23,7 +25,7 @@ func (a *Activities) mayErase(ctx context.Context, r *endedRun) bool {
 	return len(open) > 0 || asked || err != nil || askedErr != nil
 }
 
-// finishErasures works on the open erasures. One that waits is a note in the report, and one that fails or is stopped leaves the run unfinished.
+// finishErasures works on the open erasures. One that waits is a note in the report, and one that fails, is stopped or gets no turn leaves the run unfinished.
 func (a *Activities) finishErasures(ctx context.Context, r *endedRun) error {
 	if err := r.noteFailure(ctx, "the requests to erase people were not taken up: ", a.takeUpRequests(ctx, r)); err != nil {
 		return err
@@ -32,8 +34,9 @@ func (a *Activities) finishErasures(ctx context.Context, r *endedRun) error {
 	if err != nil {
 		return err
 	}
+	patience := attempt.Patience
 	for _, entry := range open {
-		note, err := a.finishErasure(ctx, r, entry)
+		note, err := a.finishErasure(ctx, r, entry, &patience)
 		if err := r.noteFailure(ctx, fmt.Sprintf("erasure %d is not finished: ", entry.ID), err); err != nil {
 			return err
 		}
@@ -60,38 +63,58 @@ func (a *Activities) takeUpRequests(ctx context.Context, r *endedRun) error {
 	return err
 }
 
-func (a *Activities) finishErasure(ctx context.Context, run *endedRun, entry ledger.Erasure) (note string, err error) {
-	p := run.policy
-	if _, unknown := p.Subject(entry.Subject); unknown != nil {
+// erasurePoll is how often a run looks whether another's erasure has ended.
+const erasurePoll = 250 * time.Millisecond
+
+// finishErasure gives an erasure its turn. The time for which it waits for others comes off the patience, which all of a run's erasures share.
+func (a *Activities) finishErasure(ctx context.Context, run *endedRun, entry ledger.Erasure, patience *time.Duration) (note string, err error) {
+	if _, unknown := run.policy.Subject(entry.Subject); unknown != nil {
 		return fmt.Sprintf("waits for a policy that has the subject %q", entry.Subject), nil //nolint:nilerr // another policy may have it
 	}
-	// A retry of this activity may find the lease of its own last attempt.
-	switch other, err := a.ledger.OpenJob(ctx, ledger.ErasureKind, run.Execution+"/"+entry.Token); {
-	case err != nil:
-		return "", err
-	case other != nil && other.Status == ledger.StatusPaused:
-		return fmt.Sprintf("waits for run %d, an erasure that is paused: run ebb resume or ebb cancel", other.Run), nil
-	case other != nil && entry.Report.Status == job.StatusRunning:
-		return "is being worked on", nil
-	case other != nil:
-		return "waits for another that is being worked on", nil
-	}
-	if !entry.Resting || !strings.HasPrefix(run.StartedBy, "schedule ") {
-		ticket := job.Ticket{Token: entry.Token, PolicyHash: p.Hash, SearchPath: run.SearchPath}
-		err := a.do(ctx, served(erase.Kind), ticket, a.callerAfter(ctx, run, entry.Token))
-		if errors.Is(err, attempt.ErrBusy) {
-			return "waits for another that is being worked on", nil
+	for tried := false; ; {
+		// A retry of this activity may find the lease of its own last attempt.
+		other, err := a.ledger.OpenJob(ctx, ledger.ErasureKind, run.Execution+"/"+entry.Token)
+		if err != nil {
+			return "", err
+		}
+		switch entry, err = a.ledger.ErasureBook.Erasure(ctx, entry.Token); {
+		case err != nil:
+			return "", err
+		case entry.FinishedAt != nil:
+			return "is finished", nil
+		case tried || entry.Resting && strings.HasPrefix(run.StartedBy, "schedule "):
+			return "waits: " + strings.Join(entry.Report.Waits, "; "), nil
+		case other == nil:
+			tried, err = a.tryErasure(ctx, run, entry.Token)
+		case other.Status == ledger.StatusPaused:
+			err = fmt.Errorf("it waits for run %d, an erasure that is paused: run ebb resume or ebb cancel", other.Run)
+		case *patience > 0:
+			*patience -= erasurePoll
+			err = pace.Sleep(ctx, erasurePoll)
+		case entry.Report.Status == job.StatusRunning:
+			return "is being worked on", nil
+		default:
+			err = fmt.Errorf("it waits for run %d, which is at another erasure: run again when that has ended", other.Run)
 		}
 		if err != nil {
 			return "", err
 		}
+	}
+}
+
+// tryErasure makes one attempt. It returns false and no error if another run has taken the erasure over.
+func (a *Activities) tryErasure(ctx context.Context, run *endedRun, token string) (tried bool, err error) {
+	ticket := job.Ticket{Token: token, PolicyHash: run.policy.Hash, SearchPath: run.SearchPath}
+	err = a.do(ctx, served(erase.Kind), ticket, a.callerAfter(ctx, run, token))
+	stopped, _ := errors.AsType[ledger.Stopped](err)
+	_, unfinished := errors.AsType[ledger.Unfinished](err)
+	switch {
+	case err == nil:
 		a.writeReceipts(ctx, false)
-		if entry, err = a.ledger.ErasureBook.Erasure(ctx, entry.Token); err != nil {
-			return "", err
-		}
+	case stopped.TakenOver():
+		return false, nil
+	case !unfinished && !attempt.Interrupted(err) && !errors.Is(err, attempt.ErrBusy) && !followUpIsRetried(ctx, err):
+		err = errors.Join(err, a.ledger.ErasureBook.FailErasure(ctx, token, message(err)))
 	}
-	if entry.FinishedAt != nil {
-		return "is finished", nil
-	}
-	return "waits: " + strings.Join(entry.Report.Waits, "; "), nil
+	return true, err
 }

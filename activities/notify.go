@@ -82,7 +82,7 @@ func (a *Activities) completeReport(ctx context.Context, excerpt *job.Report) {
 	}
 }
 
-// standings examines the rules of a run, or all if there is no report.
+// standings examines the rules of a run, or all if there is no report, and the erasures.
 func (a *Activities) standings(ctx context.Context, p *policy.Policy, report *job.Report) ([]status.Rule, error) {
 	p, err := tenant.Expand(ctx, a.pool, p)
 	if err != nil {
@@ -116,7 +116,7 @@ func (a *Activities) standings(ctx context.Context, p *policy.Policy, report *jo
 	if err != nil {
 		return nil, err
 	}
-	return found.Rules, nil
+	return found.Standings(), nil
 }
 
 // PostNotification tries once.

@@ -61,7 +61,7 @@ func (w *Worker) watchBacklog(ctx context.Context) {
 		}
 		if err == nil && notifies && read.Sub(told) >= backlogInterval {
 			told = read
-			w.warn(ctx, "the webhooks were not told which rules are behind", w.tellWhoIsBehind(ctx, book, now.Rules))
+			w.warn(ctx, "the webhooks were not told which rules are behind", w.tellWhoIsBehind(ctx, book, now.Standings()))
 		}
 		rest = min(max(runPoll, countingShare*time.Since(read)), 2*backlogInterval)
 	}

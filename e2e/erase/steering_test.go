@@ -88,3 +88,27 @@ func TestAnErasureStopsAtItsOwnWindowAndAtARuns(t *testing.T) {
 	require.Contains(t, p.Run(0).Notes, "erasure 1 is finished")
 	require.Equal(t, []string{"bob 80"}, p.Texts(`SELECT who || ' ' || count(*) FROM visits GROUP BY who`))
 }
+
+func TestARunWaitsForAnothersErasureUnlessThatIsPaused(t *testing.T) {
+	p := newVisits(t)
+	p.Exec("DELETE FROM visits WHERE who = 'bob' AND id > 1")
+	p.Worker()
+	erasing := p.Start("erase", "visitor", "ann")
+	awaitFewerVisits(p, 80)
+	p.Ebb(0, "pause")
+	p.Exec("SELECT ebb.request_erasure('visitor', 'bob')")
+	require.Contains(t, p.Ebb(3, "run").Stdout, "an erasure that is paused")
+
+	p.Ebb(0, "resume", "1")
+	p.Ebb(0, "run")
+	require.Zero(t, p.Int("SELECT count(*) FROM visits"))
+	erasing.Status()
+}
+
+func TestAnErasureThatCannotBeginHasFailed(t *testing.T) {
+	p := newVisits(t)
+	p.Ebb(3, eraseAnn("--window", "1s")...)
+	p.Setenv("EBB_KEY", "")
+	p.Run(3)
+	require.Contains(t, p.Ebb(1, "status", "--check").Stdout, "erasure 1 failed: EBB_KEY is not set")
+}

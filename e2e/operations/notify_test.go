@@ -152,3 +152,37 @@ func TestARunFromCronTellsItsWebhookBeforeItExits(t *testing.T) {
 	p.Setenv("CHAT", "")
 	require.Contains(t, p.StartRun().Wait(0).Stderr, "a notification is not delivered yet")
 }
+
+func TestAnErasureThatCannotGoOnFailsTheCheckAndReachesADefaultWebhook(t *testing.T) {
+	t.Parallel()
+	const refuse = `CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'Alice stays'; END $$;
+		CREATE TRIGGER refuse BEFORE DELETE ON people FOR EACH ROW EXECUTE FUNCTION refuse();`
+	for name, c := range map[string]struct {
+		rule, breaks, mends, says string
+		exit                      int
+	}{
+		"a rule's":    {"age: at, keep: 1d, action: erase, subject: person", refuse, "DROP TRIGGER refuse ON people", "erasure 1 failed", 3},
+		"a request's": {"keep: forever", refuse + "SELECT ebb.request_erasure('person', '1')", "DROP TRIGGER refuse ON people", "erasure 1 failed", 3},
+		"blocked":     {"keep: forever", "SELECT ebb.request_erasure('nobody', '1')", "SELECT ebb.cancel_erasure(token) FROM ebb.request", "cannot go on", 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := ebbtest.New(t, `CREATE TABLE people (id int PRIMARY KEY, at timestamptz); INSERT INTO people VALUES (1, '2020-01-01Z')`,
+				"notify: [{url_env: CHAT}]\nsubjects: {person: [{table: people, by: id, erase: delete}]}\nrules: [{name: people, table: people, "+c.rule+"}]")
+			p.Setenv("EBB_KEY", "0123456789abcdef0123456789abcdef")
+			chat := newWebhook(t, p, "CHAT")
+			p.Ebb(0, "migrate")
+			p.Exec(c.breaks)
+			p.Run(c.exit)
+			told := chat.next(policy.EventBehind).Text
+			require.Regexp(t, "Erasures are behind: .*"+c.says, told)
+			require.NotContains(t, told, "Alice")
+			require.Contains(t, p.Ebb(1, "status", "--check").Stdout, c.says)
+
+			p.Exec(c.mends)
+			p.Run(0)
+			require.Contains(t, chat.next(notify.Recovered).Text, "Erasures are no longer behind")
+			p.Ebb(0, "status", "--check")
+		})
+	}
+}

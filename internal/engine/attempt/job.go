@@ -44,6 +44,9 @@ type Job struct {
 // ErrBusy means that another run has the lease which all jobs of the kind share. Only a job that follows a run gives up on that.
 var ErrBusy = errors.New("another run is at such work")
 
+// Patience is how long a job that follows a run waits for another's lease. It does not wait for one that is paused.
+const Patience = time.Minute
+
 // Do runs work as a run of the ledger, and ends the run with its outcome.
 // If the run is ended from outside, the error is a ledger.Stopped.
 func (j Job) Do(ctx context.Context, work Work) error {
@@ -73,12 +76,19 @@ func (j Job) Do(ctx context.Context, work Work) error {
 }
 
 func (j Job) acquire(ctx context.Context, entry ledger.RuleRun) error {
-	for {
+	for began := time.Now(); ; {
 		err := entry.Acquire(ctx)
 		if _, busy := errors.AsType[ledger.Unfinished](err); !busy {
 			return err
 		}
-		if j.Parent != 0 {
+		if j.Parent == 0 {
+			continue
+		}
+		other, err := entry.Ledger().OpenJob(ctx, j.Kind, j.Execution)
+		if err != nil {
+			return err
+		}
+		if time.Since(began) > Patience || other != nil && other.Status == ledger.StatusPaused {
 			return ErrBusy
 		}
 	}

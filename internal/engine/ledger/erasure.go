@@ -183,3 +183,24 @@ func (l ErasureBook) ErasedSince(ctx context.Context, moment time.Time) (erased 
 	err = l.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM ebb.erasure WHERE crossed_at >= $1)`, moment).Scan(&erased)
 	return erased, err
 }
+
+// FailedErasure is an open erasure whose last attempt failed.
+type FailedErasure struct {
+	ID     int64
+	Reason string
+}
+
+// FailedErasures lists them, oldest first, whoever asked for them.
+func (l ErasureBook) FailedErasures(ctx context.Context) ([]FailedErasure, error) {
+	rows, _ := l.pool.Query(ctx, `SELECT id, coalesce(report->'waits'->>0, '') FROM ebb.erasure WHERE finished_at IS NULL AND report->>'status' = 'failed' ORDER BY id`)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[FailedErasure])
+}
+
+// FailErasure records a failure that no attempt has, such as the want of a key to begin one.
+func (l ErasureBook) FailErasure(ctx context.Context, token, reason string) error {
+	_, err := l.exec(ctx, `
+		UPDATE ebb.erasure SET report = report || jsonb_build_object('status', 'failed', 'waits', ARRAY[$2::text])
+		WHERE token::text = $1 AND finished_at IS NULL AND report->>'status' IS DISTINCT FROM 'failed'
+			AND NOT EXISTS (`+erasureAtWork+` AND run.token = $1)`, token, reason)
+	return err
+}

@@ -133,8 +133,14 @@ func abandonBetweenRules(ctx context.Context, tx pgx.Tx, successor int64, known 
 	return err
 }
 
-func takenOverBy(successor int64) string {
-	return fmt.Sprintf("its worker went away, and run %d took over", successor)
+const takenOver = "its worker went away, and run %d took over"
+
+func takenOverBy(successor int64) string { return fmt.Sprintf(takenOver, successor) }
+
+// TakenOver reports whether another run has the work now.
+func (s Stopped) TakenOver() bool {
+	_, err := fmt.Sscanf(s.Reason, takenOver, new(int64))
+	return err == nil
 }
 
 // abandon ends other runs' expired leases on some rules, and each such run that has no live lease left.

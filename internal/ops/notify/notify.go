@@ -106,15 +106,19 @@ func (f Facts) outcomes(troubles ledger.Troubles) (items []item) {
 
 func isException(rule job.RuleReport) bool { return rule.Status != job.StatusCompleted }
 
-// behindOrCaughtUp tells of a rule once when it falls behind, and once when it has caught up.
+// behindOrCaughtUp tells of a rule, or of the erasures, once when it falls behind, and once when it has caught up.
 func (f Facts) behindOrCaughtUp(troubles ledger.Troubles) (items []item) {
 	const topic = policy.EventBehind
 	for _, rule := range f.Standings {
+		behind, caughtUp := "Rule "+rule.Rule+" is behind: ", "Rule "+rule.Rule+" is no longer behind."
+		if rule.Rule == status.Erasures {
+			behind, caughtUp = "Erasures are behind: ", "Erasures are no longer behind."
+		}
 		switch {
 		case rule.Behind && troubles.Open(rule.Rule, string(topic), f.ID):
-			items = append(items, item{topic, topic, rule.Rule, "Rule " + rule.Rule + " is behind: " + whyBehind(rule)})
+			items = append(items, item{topic, topic, rule.Rule, behind + whyBehind(rule)})
 		case !rule.Behind && troubles.Close(rule.Rule, string(topic), f.ID):
-			items = append(items, item{topic, Recovered, rule.Rule, "Rule " + rule.Rule + " is no longer behind."})
+			items = append(items, item{topic, Recovered, rule.Rule, caughtUp})
 		}
 	}
 	return items

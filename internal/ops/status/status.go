@@ -94,6 +94,8 @@ type Status struct {
 	Behind    bool      `json:"behind"`
 	Rules     []Rule    `json:"rules"`
 	Notes     []string  `json:"notes,omitempty"`
+	// StuckErasures says which erasures have failed and which requests are blocked. The notes repeat it.
+	StuckErasures []string `json:"stuck_erasures,omitempty"`
 	// FailedStarts counts the runs that could not start since one last did.
 	FailedStarts int `json:"failed_starts"`
 }
