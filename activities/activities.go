@@ -157,6 +157,11 @@ func (a *Activities) findRun(ctx context.Context, ref Run) (run ledger.Run, err 
 
 // planOf plans a rule as of its run's moment, and again whenever one of its tables has changed.
 func (a *Activities) planOf(ctx context.Context, p *policy.Policy, run ledger.Run, name string) (*plan.Rule, error) {
+	if origin := p.ReplicationOf(p.Rule(name)).Origin; origin != "" {
+		if err := a.ledger.RuleRun(run.ID, name).RecordOrigin(ctx, origin); err != nil {
+			return nil, err
+		}
+	}
 	a.mu.Lock()
 	recent := a.recent[name]
 	a.mu.Unlock()
@@ -186,11 +191,6 @@ func (a *Activities) planOf(ctx context.Context, p *policy.Policy, run ledger.Ru
 	}
 	if err := a.ledger.HoldBook.RecordMoves(ctx, planned[0].Moves()); err != nil {
 		return nil, err
-	}
-	if origin := planned[0].Replication.Origin; origin != "" {
-		if err := a.ledger.RuleRun(run.ID, name).RecordOrigin(ctx, origin); err != nil {
-			return nil, err
-		}
 	}
 	if err := a.checkCascade(ctx, run, planned[0]); err != nil {
 		return nil, err

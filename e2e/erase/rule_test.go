@@ -49,11 +49,11 @@ func TestARuleErasesThoseWhoAreStillDueWhenTheErasureBegins(t *testing.T) {
 }
 
 func TestARuleAsksOnceForAPersonWhoseRowStays(t *testing.T) {
-	p := newDormant(t, 6, "redact, set: {name: null}")
+	p := newDormant(t, 6, `redact, set: {name: {sql: "'erased'"}}`)
 	p.Exec("CREATE TABLE refunds (of int REFERENCES orders); INSERT INTO refunds VALUES (1)")
 	p.Run(0)
 	p.Run(0)
-	require.Equal(t, []string{"1", "3", "4", "5"}, p.Sorted("SELECT id::text FROM customers WHERE name IS NULL"))
+	require.Equal(t, []string{"1", "3", "4", "5"}, p.Sorted("SELECT id::text FROM customers WHERE name = 'erased'"))
 	require.EqualValues(t, 1, p.Int("SELECT count(*) FROM ebb.erasure"))
 }
 
@@ -81,4 +81,19 @@ func TestAnEraseRulesBareTableIsTheSubjects(t *testing.T) {
 	p.WritePolicy(strings.Replace(policy, "table: customers, by", "table: public.customers, by", 1))
 	p.Run(0)
 	require.Equal(t, []string{"2", "6"}, p.Sorted("SELECT id::text FROM customers"))
+}
+
+func TestAnEraseRuleNeedsARedactionThatLeavesASign(t *testing.T) {
+	p := newDormant(t, 6, "redact, set: {name: null}")
+	require.Contains(t, p.Ebb(2, "run").Stderr, "would be taken for erased")
+}
+
+func TestAnEraseRuleTakesNobodyWhoSharesADueID(t *testing.T) {
+	p := newDormant(t, 6, "delete")
+	p.Exec(`CREATE TABLE users (email text UNIQUE, at timestamptz); INSERT INTO users VALUES ('Ann@x.test', '2001-01-01Z'), ('ann@x.test', now())`)
+	p.WritePolicy(`
+subjects: {user: [{table: users, by: {sql: lower(email)}, erase: delete}]}
+rules: [{name: dormant, table: users, age: at, keep: 3y, action: erase, subject: user}]`)
+	require.Contains(t, p.Run(1).Rules[0].Reason, "the same ID as one that is not due")
+	require.EqualValues(t, 2, p.Int("SELECT count(*) FROM users"))
 }

@@ -65,10 +65,10 @@ func TestCheckKeepsASubjectComplete(t *testing.T) {
     - {table: posts, by: author, erase: delete}
     - {table: users, by: id, erase: delete}`)
 	p.Ebb(0, "check")
-	p.Exec(`CREATE TABLE phones (owner int REFERENCES users); ALTER TABLE posts RENAME author TO writer`)
-	found := p.Ebb(1, "check").Stdout
-	require.Regexp(t, `ebb.yaml:\d: public.phones \(owner\) refers to public.users, and subject user does not list it`, found)
-	require.Regexp(t, `ebb.yaml:3: no user can be erased: .*author`, found)
+	p.Exec(`CREATE TABLE phones (owner int REFERENCES users)`)
+	require.Regexp(t, `ebb.yaml:\d: public.phones \(owner\) refers to public.users, and subject user does not list it`, p.Ebb(1, "check").Stdout)
+	p.Exec(`ALTER TABLE posts RENAME author TO writer`)
+	require.Regexp(t, `ebb.yaml:3: no user can be erased: .*author`, p.Ebb(1, "check").Stdout)
 }
 
 func TestADraftIsComplete(t *testing.T) {

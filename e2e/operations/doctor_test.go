@@ -93,10 +93,10 @@ func TestDoctorFindsWhatBlocksVacuum(t *testing.T) {
 	p.Exec(`SELECT pg_create_logical_replication_slot('forgotten', 'pgoutput')`)
 	_, err := p.Begin().Exec(t.Context(), `SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET application_name = 'report'; SELECT 1`)
 	require.NoError(t, err)
-	require.Len(t, diagnose(t, p, 0)["old-snapshot"], 1, "the snapshot is still young")
+	require.Empty(t, diagnose(t, p, 0)["old-snapshot"], "the snapshot is still young, and a logical slot keeps no table's rows")
 
 	found := diagnose(t, p, 0, "--old-snapshot", "0")["old-snapshot"]
-	require.Len(t, found, 2)
+	require.Len(t, found, 1)
 	require.Contains(t, found[0].Evidence, "application report, idle in transaction")
 	for _, finding := range found {
 		p.Exec(finding.Remedy)

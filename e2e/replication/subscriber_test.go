@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
 )
 
 func TestNoTableIsMadeUntilTheSubscriberHasIt(t *testing.T) {
@@ -102,12 +104,38 @@ func TestRowsThatWentBeforeTheOriginComeBackToTheSubscriber(t *testing.T) {
 	p := publisher(t, rules)
 	p.subscribe("none")
 	p.migrate()
-	p.Worker()
-	p.Run(0, "--rule", "orders")
+	p.Run(0, "--rule", "orders") // with no other worker, so that the plan from the run's start is used
 	p.Exec(`SELECT pg_replication_origin_create('ebb'); UPDATE orders SET at = '2020-01-01Z' WHERE id = 50`)
 	p.WritePolicy("replication: {origin: ebb}" + rules)
 	p.Run(0, "--rule", "orders")
 	require.Equal(t, []int64{10}, p.counts("orders"))
-	p.Ebb(0, "restore", "--rule", "orders", "--all")
+	p.Ebb(0, "restore", "--rule", "orders", "--all", "--with-worker")
 	require.Equal(t, []int64{50}, p.counts("orders"))
+}
+
+func TestARestoreWaitsForAWordWhereASubscriberKeptADroppedPartition(t *testing.T) {
+	t.Parallel()
+	const allow = "replication: {new_tables: allow}"
+	p := publisher(t, rules)
+	p.subscribe("any")
+	p.migrate()
+	p.Worker()
+	p.WritePolicy(allow + rules)
+	p.Run(0, "--rule", "readings")
+	require.Equal(t, []int64{50}, p.counts("readings"))
+	p.Exec(`CREATE TABLE readings_old PARTITION OF readings FOR VALUES FROM ('2020-01-01Z') TO ('2021-01-01Z')`)
+	p.WritePolicy(rules)
+	said := p.Ebb(1, "restore", "--rule", "readings", "--all")
+	require.Contains(t, said.Stdout+said.Stderr, "empty those on each subscriber")
+	p.subscriber.Exec(`TRUNCATE readings_old`)
+	p.WritePolicy(allow + rules)
+	p.Ebb(0, "restore", "--rule", "readings", "--all")
+	require.Equal(t, []int64{50}, p.counts("readings"))
+}
+
+func TestAnOriginRulesOutARedactionThatWouldMissTheHistory(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, tablesSQL+`CREATE SCHEMA cold; CREATE TABLE cold.tickets (LIKE tickets); SELECT pg_replication_origin_create('unused')`,
+		"replication: {origin: unused}"+rules+moveRule+"  - {name: scrub, table: cold.tickets, age: at, keep: 1y, action: redact, set: {email: null}}\n")
+	require.Contains(t, p.Ebb(1, "check").Stdout, "keeps moved rows where they were")
 }

@@ -115,8 +115,8 @@ type Rule struct {
 	Pace Pace
 	// AwaitsArchive is the period after which a store's rule would archive, where it keeps its rows for want of an archive.
 	AwaitsArchive *Period `json:"-"`
-	// Bystander marks a rule in an erasure's policy that owns no row, and only says which rows are children of which.
-	Bystander bool `json:"-"`
+	// OnlyHolds marks a rule in an erasure's policy whose children share a hold with their parent, but do not keep it in place.
+	OnlyHolds bool `json:"-"`
 	// NamedOnly keeps the rule out of each schedule that does not name it.
 	NamedOnly bool `json:"-"`
 	// Origin names the store whose settings made the rule. It is empty for a rule that the user wrote.

@@ -92,7 +92,7 @@ func (a *eraser) openArchive(ctx context.Context) error {
 	}
 	reader, err := search.NewReader(ctx, a.pool, a.policy)
 	if err == nil {
-		a.archive, err = newArchiveView(ctx, a.pool, reader)
+		a.archive, err = newArchiveView(ctx, a.pool, reader, a.written)
 	}
 	if err == nil && !a.dryRun {
 		a.keeper, err = upkeep.NewKeeper(ctx, a.pool, a.policy)

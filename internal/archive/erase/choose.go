@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/jackc/pgx/v5"
 
@@ -25,6 +24,7 @@ const maxChosen = 50_000
 
 // narrow leaves the spent IDs out of the work on the live tables, but for the rows that were waiting by then.
 func (s *subject) narrow() {
+	s.followWaitingRows()
 	for _, at := range s.places {
 		at.unspent, at.chosen.values = nil, s.notes.Chosen[at.name]
 		if spent := s.notes.spentIn(at, endOfTime); spent.Count() > 0 {
@@ -129,9 +129,9 @@ func (a *eraser) chooseIn(ctx context.Context, tx pgx.Tx, st *step, holds []ledg
 	if a.dryRun {
 		return nil
 	}
-	return a.markRows(ctx, tx, st, func(row markedRow) {
+	return a.markRows(ctx, tx, st, false, func(row markedRow) {
 		for _, hash := range append(row.distinctive, row.whole) {
-			keys[marks] = append(keys[marks], []string{strconv.Itoa(row.person), hash})
+			keys[marks] = append(keys[marks], markOf(row.person, hash))
 		}
 	})
 }

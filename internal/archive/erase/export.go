@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -16,7 +17,7 @@ import (
 	"github.com/ebb/ebb/job"
 )
 
-// Export reads the rows that an erasure of one person would delete, redact or retain. It changes nothing, and needs no key.
+// Export reads the rows that an erasure of one person would delete, redact or retain. It changes nothing.
 type Export struct {
 	// finder is a dry run, of which only the search is used.
 	finder *eraser
@@ -73,6 +74,9 @@ func (e *Export) prepare(ctx context.Context, pool *pgxpool.Pool, p *policy.Poli
 	if err := a.checkSpellings(ctx); err != nil {
 		return err
 	}
+	if err := a.refuseSpentID(ctx, name); err != nil {
+		return err
+	}
 	if err := a.openArchive(ctx); err != nil {
 		return err
 	}
@@ -83,6 +87,39 @@ func (e *Export) prepare(ctx context.Context, pool *pgxpool.Pool, p *policy.Poli
 		return err
 	}
 	return e.bindTables(ctx)
+}
+
+// refuseSpentID keeps the rows for which an erasure waits from whoever has that ID next.
+func (a *eraser) refuseSpentID(ctx context.Context, name string) error {
+	if a.book == nil {
+		return nil
+	}
+	open, err := a.book.ErasureBook.OpenErasures(ctx)
+	if err != nil {
+		return err
+	}
+	for _, entry := range open {
+		if entry.Notes == nil || !overlaps(a.policy, name, entry.Subject) {
+			continue
+		}
+		key, err := keyFromEnv()
+		if err != nil {
+			return refusal("erasure %d is unfinished, so an export must know whom it is about: %v", entry.ID, err)
+		}
+		who, err := peopleOf(key, entry)
+		if err != nil {
+			return err
+		}
+		same, err := sameIDs(ctx, a.pool, a.policy, a.written, a.ids[0], who.ids)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(same, who.notes.spentBefore(endOfTime).Has) {
+			return refusal("erasure %d has erased a person with this ID and still waits for some of their rows, which an export would mix with a newcomer's: "+
+				"finish it first, as ebb erasures says", entry.ID)
+		}
+	}
+	return nil
 }
 
 func (s *subject) checkReadable() error {
@@ -206,4 +243,12 @@ func (e *Export) show(table *exportTable, row ExportedRow) error {
 		table.counts.Partial++
 	}
 	return e.see(row)
+}
+
+// overlaps reports whether two names, each perhaps with a tenant, can stand for the same people.
+func overlaps(p *policy.Policy, name, other string) bool {
+	a, unknownA := p.Subject(name)
+	b, unknownB := p.Subject(other)
+	return unknownA == nil && unknownB == nil && strings.TrimSuffix(name, "."+a.Tenant) == strings.TrimSuffix(other, "."+b.Tenant) &&
+		(a.IsAbout(b.Tenant) || b.IsAbout(a.Tenant))
 }

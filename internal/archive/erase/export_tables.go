@@ -62,6 +62,7 @@ func (e *Export) bindTables(ctx context.Context) error {
 			return err
 		}
 	}
+	e.omitInCopies()
 	for _, t := range e.tables {
 		t.omitted = reads.WithDerived(t.Table, t.omitted)
 		for _, at := range t.arrays {
@@ -70,6 +71,41 @@ func (e *Export) bindTables(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// omitInCopies follows the omitted columns into tombstones. In a copy of a whole table, a column that the original lacks may be an omitted one under its old name.
+func (e *Export) omitInCopies() {
+	copies := e.finder.ruleCopies()
+	for range e.tables { // a copy may have been copied
+		for _, original := range e.tables {
+			for _, t := range e.tables {
+				for _, c := range copies {
+					for column, source := range c.sources {
+						if c.from.OID == original.OID && c.to.OID == t.OID && slices.Contains(original.omitted, source) && !slices.Contains(t.omitted, column) {
+							t.omitted = append(t.omitted, column)
+						}
+					}
+				}
+			}
+		}
+	}
+	for _, at := range e.finder.places {
+		e.omitFormerNames(at.table, at.Omit)
+	}
+	for _, l := range e.finder.links {
+		e.omitFormerNames(l.table, l.Omit)
+	}
+}
+
+func (e *Export) omitFormerNames(original *catalog.Table, omitted []policy.ColumnName) {
+	for _, t := range e.tables {
+		for _, name := range t.ColumnNames() {
+			if omitted != nil && t.mayCopy(original) && !t.Overlaps(original.OID) && original.Column(name) == nil && !slices.Contains(t.omitted, name) {
+				t.omitted = append(t.omitted, name)
+				e.note("the column %q of %s is left out, since it may be an omitted one of %s under an earlier name", name, t, original)
+			}
+		}
+	}
 }
 
 func (e *Export) tableOf(table *catalog.Table) *exportTable {

@@ -36,7 +36,7 @@ func NewFilter(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy) (f *Fi
 		return nil, err
 	}
 	f = &Filter{}
-	if f.archive, err = newArchiveView(ctx, pool, reader); err != nil {
+	if f.archive, err = newArchiveView(ctx, pool, reader, nil); err != nil {
 		return nil, err
 	}
 	for _, entry := range entries {

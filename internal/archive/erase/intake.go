@@ -144,6 +144,9 @@ func (in Intake) inGroups(ctx context.Context, key secret.Key, requests []ledger
 // inHalves has work done on a group, and halves one that is refused until the requests that cause it stand alone.
 func (in Intake) inHalves(ctx context.Context, key secret.Key, group []ledger.Request, work func(*Request, []ledger.Request) error) error {
 	r, err := in.prepare(ctx, key, group)
+	if err == nil {
+		err = r.subject.read(ctx, func(tx pgx.Tx, _ []ledger.HoldCondition) error { return r.subject.checkAnchors(ctx, tx) })
+	}
 	_, refused := errors.AsType[*policy.Error](err)
 	if err == nil {
 		err = work(r, group)
@@ -193,14 +196,18 @@ func (r *Request) mark(ctx context.Context, group []ledger.Request) error {
 	err := s.read(ctx, func(tx pgx.Tx, _ []ledger.HoldCondition) error {
 		found = make([][][]string, len(s.ids))
 		for _, st := range s.stepsThat((*step).isEntry) {
-			err := s.markRows(ctx, tx, st, func(row markedRow) {
+			err := s.markRows(ctx, tx, st, false, func(row markedRow) {
 				for _, hash := range append(row.distinctive, row.whole) {
-					found[row.person] = append(found[row.person], []string{strconv.Itoa(row.person), hash})
+					found[row.person] = append(found[row.person], markOf(row.person, hash))
 				}
 			})
 			if err != nil {
 				return err
 			}
+		}
+		err := s.findAnchors(ctx, tx, func(person int, mark string) { found[person] = append(found[person], markOf(person, mark)) })
+		if err != nil {
+			return err
 		}
 		return tx.QueryRow(ctx, `SELECT now()`).Scan(&now)
 	})

@@ -37,8 +37,8 @@ type markedRow struct {
 	distinctive []string
 }
 
-// markRows reads the marks of an entry's rows, and of their children.
-func (s *subject) markRows(ctx context.Context, tx pgx.Tx, st *step, see func(markedRow)) error {
+// markRows reads the marks of an entry's rows, and of their children. To weigh them, it searches the tables for others with the same times.
+func (s *subject) markRows(ctx context.Context, tx pgx.Tx, st *step, weighing bool, see func(markedRow)) error {
 	at := st.place
 	pending := "false"
 	if !st.retains() {
@@ -50,7 +50,7 @@ func (s *subject) markRows(ctx context.Context, tx pgx.Tx, st *step, see func(ma
 			"AS ebb_ranked WHERE ebb_rank <= %d)", name, row, rest, limit)
 	}
 	sets := []string{sample("ebb_0", postgres.Ident(at.table.Name), fmt.Sprintf(", (%s) IS TRUE AS ebb_pending FROM %s%s WHERE %s", pending, resolve.Aliased(at.table), at.join(), at.theirs()))}
-	selects := []string{fmt.Sprintf("SELECT ebb_number - 1, %t, %s FROM ebb_0 AS ebb_row WHERE ebb_pending", at.isAccount, marksOf(at.table, at))}
+	selects := []string{fmt.Sprintf("SELECT ebb_number - 1, %t, %s FROM ebb_0 AS ebb_row WHERE ebb_pending", at.isAccount, marksOf(at.table, at, "ebb_0", weighing))}
 	var addChildren func(parents string, links []*link)
 	addChildren = func(parents string, links []*link) {
 		for _, l := range links {
@@ -63,7 +63,7 @@ func (s *subject) markRows(ctx context.Context, tx pgx.Tx, st *step, see func(ma
 				on += " AND " + cond.Alone(row, l.table.Name, l.Where.SQL)
 			}
 			sets = append(sets, sample(name, row, fmt.Sprintf(" FROM %s AS ebb_parent JOIN %s ON %s", parents, resolve.Aliased(l.table), on)))
-			selects = append(selects, fmt.Sprintf("SELECT ebb_number - 1, false, %s FROM %s AS ebb_row", marksOf(l.table, nil), name))
+			selects = append(selects, fmt.Sprintf("SELECT ebb_number - 1, false, %s FROM %s AS ebb_row", marksOf(l.table, nil, name, weighing), name))
 			addChildren(name, l.children)
 		}
 	}
@@ -81,7 +81,7 @@ func (s *subject) markRows(ctx context.Context, tx pgx.Tx, st *step, see func(ma
 }
 
 // marksOf selects the whole mark and the distinctive ones of ebb_row. The place is nil for a child.
-func marksOf(table *catalog.Table, at *place) string {
+func marksOf(table *catalog.Table, at *place, sample string, weighing bool) string {
 	hash := func(what, text string) string {
 		return fmt.Sprintf(`to_hex(hashtextextended((%s || %s) COLLATE "C", 0))`, postgres.Literal(table.Name+" "+what+" "), text)
 	}
@@ -99,6 +99,11 @@ func marksOf(table *catalog.Table, at *place) string {
 			mark = hash(name, value+"::text")
 		}
 		if rare := isRare(table, name, value); rare != "" {
+			if weighing && !table.UniqueBy([]string{name}) {
+				// A bulk load gives many rows one time.
+				rare += fmt.Sprintf(" AND %s NOT IN (SELECT %s FROM %s WHERE %[2]s IN (SELECT %[2]s FROM %[4]s) GROUP BY 1 HAVING count(*) > 1)",
+					value, postgres.Ident(name), table.SQL(), sample)
+			}
 			distinctive = append(distinctive, fmt.Sprintf("CASE WHEN %s THEN %s END", rare, mark))
 		}
 	}
@@ -141,7 +146,7 @@ func (s *subject) weigh(ctx context.Context) (found map[int]evidence, err error)
 	err = s.read(ctx, func(tx pgx.Tx, _ []ledger.HoldCondition) error {
 		found = map[int]evidence{}
 		for _, st := range s.stepsThat((*step).isEntry) {
-			err := s.markRows(ctx, tx, st, func(row markedRow) {
+			err := s.markRows(ctx, tx, st, true, func(row markedRow) {
 				known := func(hash string) bool { return s.ring.has(marks, strconv.Itoa(row.person), hash) }
 				e, distinctive := found[row.person], count(slices.ContainsFunc(row.distinctive, known))
 				e.rows, e.same, e.distinctive = e.rows+1, e.same+count(known(row.whole)), e.distinctive+distinctive

@@ -161,7 +161,7 @@ func (s *subject) buildPlans(ctx context.Context, steps []*step) error {
 // user's rules give it, and, if it is a person's own row, all the person's others.
 func (s *subject) bystanders() (rules []policy.Rule) {
 	add := func(rule policy.Rule) {
-		rule.Action, rule.Where, rule.Bystander = policy.ActionDelete, &policy.Fragment{SQL: "false"}, true
+		rule.Action, rule.Where = policy.ActionDelete, &policy.Fragment{SQL: "false"}
 		rules = append(rules, rule)
 	}
 	for _, rule := range s.policy.Rules {
@@ -169,6 +169,9 @@ func (s *subject) bystanders() (rules []policy.Rule) {
 		if isOwn && (len(rule.Children) > 0 || rule.Cascade) {
 			add(policy.Rule{Name: rule.Name, Table: rule.Table, Children: rule.Children, Cascade: rule.Cascade, To: rule.To, Origin: rule.Origin, At: rule.At})
 		}
+	}
+	for _, rule := range s.movedUnits {
+		add(rule)
 	}
 	for i, parent := range s.places {
 		var children []policy.Child
@@ -181,7 +184,7 @@ func (s *subject) bystanders() (rules []policy.Rule) {
 			}
 		}
 		if children != nil {
-			add(policy.Rule{Name: fmt.Sprintf("%s/held/%d", s.Name, i+1), Table: nameOf(parent.table, parent.Table.At), Children: children, At: parent.At})
+			add(policy.Rule{Name: fmt.Sprintf("%s/held/%d", s.Name, i+1), Table: nameOf(parent.table, parent.Table.At), Children: children, OnlyHolds: true, At: parent.At})
 		}
 	}
 	return rules

@@ -29,6 +29,8 @@ type subject struct {
 	// links has every link of every place. references are the other foreign keys to the rows that are deleted.
 	links, references []*link
 	steps             []*step
+	// movedUnits are bystanders that join the targets of moves as their sources are joined.
+	movedUnits []policy.Rule
 	// ignoresHolds is set in an export, whose role need not be able to read them.
 	ignoresHolds bool
 }
@@ -146,6 +148,9 @@ func (s *subject) bindPlaces(ctx context.Context, tx pgx.Tx) error {
 			return err
 		}
 		s.places = append(s.places, at)
+	}
+	if err := s.bindMovedUnits(ctx, tables); err != nil {
+		return err
 	}
 	return s.redactComputedCopies(ctx, tx)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -30,10 +31,14 @@ type archiveView struct {
 	*search.Reader
 	pool     *pgxpool.Pool
 	database string
+	// subject, if set, says which schemas are tenants.
+	subject *policy.Subject
 
 	mu      sync.Mutex
 	today   map[archivedName][]uint32
 	columns map[uint32][]search.LiveColumn
+	// schemas has the name of each schema, by its OID.
+	schemas map[uint32]string
 }
 
 type archivedName struct {
@@ -41,9 +46,9 @@ type archivedName struct {
 	schema, name string
 }
 
-func newArchiveView(ctx context.Context, pool *pgxpool.Pool, reader *search.Reader) (*archiveView, error) {
+func newArchiveView(ctx context.Context, pool *pgxpool.Pool, reader *search.Reader, subject *policy.Subject) (*archiveView, error) {
 	database, err := ledger.LastingIdentity(ctx, pool)
-	return &archiveView{Reader: reader, pool: pool, database: database, today: map[archivedName][]uint32{}, columns: map[uint32][]search.LiveColumn{}}, err
+	return &archiveView{Reader: reader, pool: pool, database: database, subject: subject, today: map[archivedName][]uint32{}, columns: map[uint32][]search.LiveColumn{}}, err
 }
 
 // tableMatch pairs a table of a segment with the live table of the subject that it is, or may be.
@@ -80,9 +85,16 @@ func (s *archiveView) matchTables(ctx context.Context, m *format.Manifest, live 
 		}
 		f := tableMatch{slot: slot, archived: table, live: live, columns: s.columns[live.OID]}
 		f.placeColumns(name.oid == live.OID)
+		home, former, err := s.formerTenant(ctx, name, table, live)
+		if err != nil {
+			return nil, err
+		}
 		switch {
-		case table.Rows == 0:
+		case table.Rows == 0, former && home != "":
 			continue
+		case former && slices.ContainsFunc(oids, live.Overlaps):
+			f.unsure = doubtf("rows of %s were archived from an earlier schema of that name, which may be another tenant's: "+
+				"if it is the same, erase under a subject that names the table without schemas, or else wait for its segments to expire", table)
 		case slices.ContainsFunc(oids, live.Contains):
 		case slices.ContainsFunc(oids, live.Overlaps):
 			f.unsure = doubtf("%s is archived as a whole, and the subject lists only its part %s: list the whole", table, live)
@@ -94,6 +106,27 @@ func (s *archiveView) matchTables(ctx context.Context, m *format.Manifest, live 
 		matches = append(matches, f)
 	}
 	return matches, nil
+}
+
+// formerTenant reports whether a table was archived from another tenant that then had the live one's name. home is its name now, if it is still there.
+func (s *archiveView) formerTenant(ctx context.Context, name archivedName, table format.Table, live *catalog.Table) (home string, former bool, err error) {
+	isTenant := s.subject != nil && slices.ContainsFunc(s.subject.Appearances, func(entry policy.Appearance) bool { return entry.Schemas != nil && entry.Matches(live.Schema) })
+	if !isTenant || name.oid == 0 || table.SchemaOID == 0 || table.Schema != live.Schema || live.Overlaps(name.oid) {
+		return "", false, nil
+	}
+	if s.schemas == nil {
+		var oid uint32
+		schemas := map[uint32]string{}
+		rows, _ := s.pool.Query(ctx, `SELECT oid, nspname::text FROM pg_namespace`)
+		if _, err := pgx.ForEachRow(rows, []any{&oid, &home}, func() error {
+			schemas[oid] = home
+			return nil
+		}); err != nil {
+			return "", false, err
+		}
+		s.schemas = schemas
+	}
+	return s.schemas[table.SchemaOID], s.schemas[table.SchemaOID] != live.Schema, nil
 }
 
 func (s *archiveView) currentTables(ctx context.Context, name archivedName) (oids []uint32, err error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/cond"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/move"
+	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -29,11 +30,26 @@ func (m *moveUndo) tryMoveBack(ctx context.Context, batch *movedBatch, rows []mo
 		} else {
 			err = work()
 		}
+		if err == nil && m.entry != nil {
+			err = ledger.DoubtOpenErasures(ctx, tx, m.subjects())
+		}
 		if err != nil {
 			return err
 		}
 		return m.record(ctx, tx, outcome, nil)
 	})
+}
+
+// subjects names those that list a table to which rows go back.
+func (m *moveUndo) subjects() (names []string) {
+	for _, subject := range m.policy.Subjects {
+		if slices.ContainsFunc(subject.Tables(), func(name policy.TableName) bool {
+			return slices.ContainsFunc(m.tables, func(t movedTable) bool { return name.MayMean(t.Table.Schema, t.Table.Name) })
+		}) {
+			names = append(names, subject.Name)
+		}
+	}
+	return names
 }
 
 func (m *moveUndo) moveAndProve(ctx context.Context, tx pgx.Tx, batch *movedBatch, rows []movedRow, outcome *ledger.RestoreOutcome) error {

@@ -135,6 +135,9 @@ func (r *restorer) restoreSegments(ctx context.Context) (err error) {
 	if picks, err = r.followNames(ctx, picks, &opening); err != nil {
 		return err
 	}
+	if err := r.checkSubscribers(ctx, picks); err != nil {
+		return err
+	}
 	if err := r.findTargets(ctx, picks, &opening); err != nil {
 		return err
 	}
@@ -198,25 +201,6 @@ func (r *restorer) pass(ctx context.Context, picks []*search.Pick) (noPartition 
 // transact runs work in a transaction, and again while it has to give way to the application's locks.
 func (r *restorer) transact(ctx context.Context, work func(pgx.Tx) error) error {
 	return r.transactUnder(ctx, postgres.Label{}, work)
-}
-
-// putBack is transact for work that inserts rows which some run removed. They come back under the origin under which they went,
-// so that a subscriber gets exactly those which it lacks.
-func (r *restorer) putBack(ctx context.Context, removedBy int64, work func(pgx.Tx) error) (err error) {
-	if r.entry == nil {
-		return r.transact(ctx, work)
-	}
-	action := "restore"
-	if r.Run != 0 {
-		action = "undo"
-	}
-	label := r.policy.ReplicationOf(r.policy.Rule(r.Rule)).Label(r.Rule, action, r.runNumber)
-	if r.Into != "" {
-		label.Origin = "" // no subscriber has rows there
-	} else if label.Origin, err = r.book.RuleRun(removedBy, r.Rule).Origin(ctx, label.Origin); err != nil {
-		return err
-	}
-	return r.transactUnder(ctx, label, work)
 }
 
 func (r *restorer) transactUnder(ctx context.Context, label postgres.Label, work func(pgx.Tx) error) error {

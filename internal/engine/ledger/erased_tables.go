@@ -113,3 +113,11 @@ func (l HoldBook) ForgetEndedHolds(ctx context.Context, texts []string) error {
 			WHERE CASE WHEN strpos(said, lower(id)) > 0 THEN said ~ ('(^|\W)' || regexp_replace(lower(id), '([[:punct:]])', '\\\1', 'g') || '(\W|$)') END)`, texts, "'")
 	return err
 }
+
+// DoubtOpenErasures has the open requests of some subjects look again for their people, since rows are coming back to their tables.
+func DoubtOpenErasures(ctx context.Context, tx pgx.Tx, subjects []string) error {
+	_, err := tx.Exec(ctx, `
+		UPDATE ebb.erasure SET again_after = crossed_at, rests_until = NULL
+		WHERE finished_at IS NULL AND NOT archive_only AND crossed_at > 'epoch' AND again_after IS DISTINCT FROM crossed_at AND split_part(subject, '.', 1) = ANY($1)`, subjects)
+	return err
+}

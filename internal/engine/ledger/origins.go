@@ -27,3 +27,15 @@ func (r RuleRun) Origin(ctx context.Context, unknown string) (origin string, _ e
 	}
 	return origin, err
 }
+
+// KeptBySubscribers ends the note of a drop that subscribers did not hear of.
+const KeptBySubscribers = ", which logical subscribers keep"
+
+// LeftRowsWithSubscribers reports whether the rule has such a note from this run, and a subscriber may still be there.
+func (r RuleRun) LeftRowsWithSubscribers(ctx context.Context) (left bool, _ error) {
+	err := r.pool.QueryRow(ctx, `
+		SELECT EXISTS (SELECT FROM ebb.rule_run, unnest(notes) AS note WHERE run = $1 AND rule = $2 AND right(note, length($3)) = $3)
+			AND EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database() AND plugin = 'pgoutput')`,
+		r.Run, r.Rule, KeptBySubscribers).Scan(&left)
+	return left, err
+}

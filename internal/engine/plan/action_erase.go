@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -47,6 +48,13 @@ func (a *asking) bindSQL(ctx context.Context, b *binder, r *Rule) (err error) {
 		return r.At.Errorf("a person may have several rows of %s, so one old row says nothing of them: put the rule on the table that has each %s once", table, r.Subject)
 	}
 	if entry.Erase == policy.EraseRedact {
+		leavesNoSign := func(set policy.Assignment) bool {
+			return set.Value == nil && table.Column(set.Column.Name) != nil && !slices.Contains(columns, set.Column.Name)
+		}
+		if len(slices.DeleteFunc(slices.Clone(entry.Set), leavesNoSign)) == 0 {
+			return r.At.Errorf("subject %s only clears columns of %s, so a person who never filled them in would be taken for erased: "+
+				"have its set also write a value, as in name: {sql: \"'erased'\"}", r.Subject, table)
+		}
 		a.scrubs, err = redact.Bind(ctx, b.tx, b.analyzer, table, entry.Set, entry.Done)
 	}
 	return err
@@ -70,5 +78,13 @@ func (a *asking) apply(ctx context.Context, tx pgx.Tx, q *Query, scope Scope, ho
 	statement := a.statement(q, scope, how)
 	rows, _ := tx.Query(ctx, statement.SQL, statement.Args...)
 	people, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err == nil && q.Entry.ByColumn == nil && len(people) > 0 {
+		// That the columns are unique does not make an expression of them so.
+		var shared bool
+		err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*) > cardinality($1::text[]) FROM %s WHERE concat(%s) = ANY($1)", q.Whole().From, a.id), people).Scan(&shared)
+		if shared {
+			return Done{}, fmt.Errorf("a due row of %s has the same ID as one that is not due, and an erasure would take both: give the subject a by that tells them apart", q.Table())
+		}
+	}
 	return Done{Rows: []int64{int64(len(people))}, People: people}, err
 }

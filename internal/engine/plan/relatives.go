@@ -100,9 +100,9 @@ func (b *binder) findReferrers(ctx context.Context, rule *Rule, node *Node) erro
 }
 
 // findUnlistedChildren keeps an erasure from a row that has children which only a rule names. With no foreign key
-// they would be left behind, and nothing would tell whose they are.
+// they would be left behind, and nothing would tell whose they are. Only children that the subject redacts or retains are meant to outlast it.
 func (b *binder) findUnlistedChildren(rule *Rule, node *Node) {
-	for _, e := range b.edges {
+	for _, e := range edgesOf(slices.DeleteFunc(slices.Clone(b.rules), func(r *Rule) bool { return r.OnlyHolds })) {
 		child := e.node.Table
 		related := func(other *Node) bool { return other.Table.Overlaps(child.OID) }
 		known := func(other relative) bool {
@@ -110,7 +110,7 @@ func (b *binder) findUnlistedChildren(rule *Rule, node *Node) {
 		}
 		if !e.node.Parent.Table.Overlaps(node.Table.OID) || slices.ContainsFunc(slices.Concat(node.Children, node.unlinked), related) ||
 			slices.ContainsFunc(slices.Concat(node.outsiders, node.insiders), known) ||
-			slices.ContainsFunc(b.rules, func(entry *Rule) bool { return !entry.Bystander && related(entry.Root) }) {
+			slices.ContainsFunc(b.rules, func(entry *Rule) bool { return related(entry.Root) && (entry.Redacts() || entry.Keep.Forever) }) {
 			continue
 		}
 		unlisted := relative{table: child, link: e.node.link, target: e.node.Parent.Table.OID, child: e.node}

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/move"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -41,6 +43,13 @@ func (b *binder) checkReplication(ctx context.Context, r *Rule) error {
 		}
 		if feed != nil {
 			r.obstacle("%s", postgres.WouldStopSubscribers{Feed: *feed, Tables: "the new tables of schema " + r.To, Statements: r.Targets.Definitions()})
+		}
+	}
+	for _, other := range b.rules {
+		moves := slices.ContainsFunc(other.Targets, func(t move.Target) bool { return t.Table != nil && t.Table.Overlaps(r.Table().OID) })
+		if moves && r.Redacts() && other.Replication.Origin != "" {
+			r.obstacle("a subscriber that leaves out the origin keeps moved rows where they were, so this redaction would never reach them: "+
+				"redact them before rule %s moves them", other.Name)
 		}
 	}
 	if r.Replication.Origin == "" {

@@ -308,7 +308,7 @@ func (w *Worker) dropDetached(ctx context.Context, d dropping, undo detachUndo) 
 		}
 		note := ledger.DroppedNote(d.partition.Display, deleted[0])
 		if d.partition.Subscribed && deleted[0] > 0 {
-			note += ", which logical subscribers keep"
+			note += ledger.KeptBySubscribers
 		}
 		return errors.Join(save(), d.finish(tx), w.Lane.NoteIn(ctx, tx, note))
 	})
