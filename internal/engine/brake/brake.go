@@ -39,6 +39,20 @@ type Verdict struct {
 	Fence  *int64
 	// GoesBack marks a run as of a moment before the remembered one. It sees too few rows to leave a memory.
 	GoesBack bool
+
+	// founders are the table's rules, if it has no memory yet.
+	founders []*plan.Rule
+}
+
+// ToKeep is Memory in full. A preview of many rules on one table is spared that work.
+func (v Verdict) ToKeep() *ledger.Memory {
+	if v.founders != nil {
+		v.Memory.Founders = map[string]ledger.Definition{}
+	}
+	for _, rule := range v.founders {
+		v.Memory.Founders[rule.Name] = ownDefinition(rule)
+	}
+	return &v.Memory
 }
 
 // Holds reports whether the rule has to wait for an approval.

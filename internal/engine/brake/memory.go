@@ -99,10 +99,7 @@ func (j *judgement) recall(memories []ledger.Remembered) {
 		return i >= 0
 	}
 	if len(memories) == 0 {
-		j.Memory.Founders = map[string]ledger.Definition{}
-		for _, other := range r.Neighbours() {
-			j.Memory.Founders[other.Name] = ownDefinition(other)
-		}
+		j.founders = r.Neighbours()
 		return
 	}
 	known, founder := map[string]bool{}, false

@@ -21,7 +21,7 @@ func (p Passes) passBrake(ctx context.Context, verdict brake.Verdict) (err error
 	}
 	passage := ledger.Passage{Table: p.Rule.Table().Relation, Guardians: brake.OfGuardians(p.Rule), Limit: verdict.Fence}
 	if !verdict.GoesBack {
-		passage.Memory = &verdict.Memory
+		passage.Memory = verdict.ToKeep()
 	}
 	if verdict.Approval != nil {
 		passage.Note = "approved by " + verdict.Approval.By + ": " + verdict.Why
