@@ -73,7 +73,7 @@ func (s *subject) checkAnchors(ctx context.Context, tx pgx.Tx) error {
 		if err := supply(ctx, tx, anchored); err != nil {
 			return err
 		}
-		changed, err := exists(ctx, tx, at.table, cond.And(anchored.where(), "("+at.lookup.where()+") IS NOT TRUE", "("+at.compared()+") IS NOT NULL"))
+		changed, err := exists(ctx, tx, at.table, cond.And(anchored.where(), "("+at.where()+") IS NOT TRUE", "("+at.compared()+") IS NOT NULL"))
 		if err != nil {
 			return err
 		}
