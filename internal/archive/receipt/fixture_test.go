@@ -57,8 +57,10 @@ func (f fixture) happen(names ...string) {
 	}
 }
 
+// writer has a ledger of its own, as each process does. Those that share one would wait for each other.
 func (f fixture) writer(store storage.Store, key ed25519.PrivateKey) *writer {
-	return &writer{archive.NewWriter(store, nil, f.book), f.book, Options{MayBegin: true}, key, ""}
+	book := ledger.New(f.Pool)
+	return &writer{archive.NewWriter(store, nil, book), book, Options{MayBegin: true}, key, ""}
 }
 
 // write records some holds, and writes all that waits.
