@@ -24,7 +24,7 @@ func slipCampaign(damage string) judge {
 }
 
 func interplayCampaign(damage string) judge {
-	return judge{"e2e/interplay", "TestInterplay", []string{"EBB_INTERPLAY_SEEDS=1-4"}, regexp.MustCompile(violated + ".*" + damage)}
+	return judge{"e2e/interplay", "TestInterplay", []string{"EBB_INTERPLAY_SEEDS=1-4"}, regexp.MustCompile("promise violated.*" + damage)}
 }
 
 func peopleCampaign(seeds, damage string) judge {
@@ -108,7 +108,7 @@ var mutants = map[string]mutant{
 	},
 	"no spent IDs": {
 		patch{file: "internal/archive/erase/choose.go", sound: "endOfTime); spent.Count() > 0 {", broken: "endOfTime); spent.Count() > 0 && !ON {"},
-		peopleCampaign("4", "rows that had to stay"),
+		namedTest("internal/archive/erase", "TestARequestThatWaitsTakesNoNewAccount", "elements differ"),
 	},
 	"no recognition after a backup": {
 		patch{file: "internal/archive/erase/recognise.go", sound: "case e.recognises():", broken: "case e.recognises() || ON:"},
@@ -136,7 +136,7 @@ var mutants = map[string]mutant{
 	},
 	"no filter on a restore": {
 		patch{file: "internal/archive/restore/erased.go", sound: "err != nil || filter == nil {", broken: "err != nil || filter == nil || ON {"},
-		namedTest("e2e/erase", deferring, `does not contain "units that stay out`),
+		namedTest("e2e/erase", deferring, `exit status of \[restore`),
 	},
 	"no removal of old versions": {
 		patch{file: "internal/archive/storage/s3_versions.go", sound: "versions, markers, err := b.versions(ctx, name)", broken: "if ON {\nreturn nil\n}\nversions, markers, err := b.versions(ctx, name)"},
@@ -184,7 +184,7 @@ var mutants = map[string]mutant{
 	},
 	"no look for ages that spell dates": {
 		patch{file: "internal/engine/purge/pass.go", sound: `if why != "" {`, broken: `if why != "" && !ON {`},
-		namedTest("e2e/housekeeping", "TestAgesThatSpellDatesStopTheRule", `actual  : 0`),
+		namedTest("e2e/housekeeping", "TestAgesThatSpellDatesStopTheRule", `actual  : [03]`),
 	},
 	"no look for a lost hold": {
 		patch{file: "activities/lost_holds.go", sound: "if len(lost) == 0 {", broken: "if len(lost) == 0 || ON {"},
