@@ -2,7 +2,6 @@ package dbschema
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -34,14 +33,12 @@ func (s Set) CheckSubscribers(ctx context.Context, pool *pgxpool.Pool) error {
 	}
 	var shapes []shape
 	err = postgres.RetryOnLockTimeout(ctx, func() error {
-		return postgres.Write(ctx, pool, postgres.NoTimeout, func(tx pgx.Tx) (err error) {
-			if shapes, err = s.rehearse(ctx, tx, from); err != nil {
-				return err
-			}
-			return errRehearsed
+		return postgres.WriteAndRollBack(ctx, pool, postgres.NoTimeout, func(tx pgx.Tx) (err error) {
+			shapes, err = s.rehearse(ctx, tx, from)
+			return err
 		})
 	})
-	if !errors.Is(err, errRehearsed) {
+	if err != nil {
 		return fmt.Errorf("publication %s would carry schema %s to slot %s, and the statements for its subscribers cannot be worked out: %w: "+
 			"run %s as a role that may alter the schema", feed.Publication, s.schema, feed.Slot, err, s.MigrateCommand())
 	}
@@ -54,8 +51,6 @@ func (s Set) CheckSubscribers(ctx context.Context, pool *pgxpool.Pool) error {
 		Statements: slices.Insert(statements, 0, "CREATE SCHEMA IF NOT EXISTS "+s.schema+";"),
 	}
 }
-
-var errRehearsed = errors.New("the rehearsal is over")
 
 // rehearse returns the schema's shape as it is, and after each migration.
 func (s Set) rehearse(ctx context.Context, tx pgx.Tx, from int64) (shapes []shape, _ error) {

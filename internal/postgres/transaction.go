@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -111,4 +112,20 @@ func retry(ctx context.Context, limit time.Duration, passes func(error) bool, tr
 // ReadWithRetries is Read for a count that takes as long as its table is large.
 func ReadWithRetries(ctx context.Context, pool *pgxpool.Pool, work func(pgx.Tx) error) error {
 	return RetryOnLockTimeout(ctx, func() error { return Read(ctx, pool, NoTimeout, work) })
+}
+
+var errRehearsed = errors.New("the rehearsal is over")
+
+// WriteAndRollBack is Write, but it keeps nothing of what work did.
+func WriteAndRollBack(ctx context.Context, pool *pgxpool.Pool, timeout time.Duration, work func(pgx.Tx) error) error {
+	err := Write(ctx, pool, timeout, func(tx pgx.Tx) error {
+		if err := work(tx); err != nil {
+			return err
+		}
+		return errRehearsed
+	})
+	if errors.Is(err, errRehearsed) {
+		return nil
+	}
+	return err
 }

@@ -47,11 +47,7 @@ func Traces(ctx context.Context, pool *pgxpool.Pool, book *ledger.Ledger, p *pol
 	if _, err := bind(ctx, pool, p, source, newPeople([]string{id})); err != nil || book == nil {
 		return nil, postgres.Discreet(err)
 	}
-	about := func(stored string) bool {
-		other, unknown := p.Subject(stored)
-		return unknown == nil && strings.TrimSuffix(stored, "."+other.Tenant) == strings.TrimSuffix(name, "."+source.Tenant) &&
-			(source.IsAbout(other.Tenant) || other.IsAbout(source.Tenant))
-	}
+	about := func(stored string) bool { return overlaps(p, name, stored) }
 	// A request that begins meanwhile is in one of the two, if they are read in this order.
 	var waiting, all candidates
 	if err := waiting.addRequests(ctx, book, about); err != nil {

@@ -5,18 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgerrcode"
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
 )
 
@@ -80,21 +76,6 @@ func (r *restorer) prepareRehearsal(ctx context.Context, picks []*search.Pick, o
 		FROM unnest($1::oid[]) AS oid`, tables).Scan(&r.rehearsal.writes)
 	if err == nil && !r.rehearsal.writes {
 		outcome.Add(note("this connection may not insert, so the dry run cannot see what checks, triggers and partitions would refuse"))
-	}
-	return err
-}
-
-var errRehearsed = errors.New("the rehearsal is over")
-
-func writeAndRollBack(ctx context.Context, pool *pgxpool.Pool, timeout time.Duration, work func(pgx.Tx) error) error {
-	err := postgres.Write(ctx, pool, timeout, func(tx pgx.Tx) error {
-		if err := work(tx); err != nil {
-			return err
-		}
-		return errRehearsed
-	})
-	if errors.Is(err, errRehearsed) {
-		return nil
 	}
 	return err
 }

@@ -206,7 +206,7 @@ func (r *restorer) transact(ctx context.Context, work func(pgx.Tx) error) error 
 func (r *restorer) transactUnder(ctx context.Context, label postgres.Label, work func(pgx.Tx) error) error {
 	begin := label.Write
 	if r.rehearsal.writes {
-		begin = writeAndRollBack
+		begin = postgres.WriteAndRollBack
 	} else if r.entry == nil {
 		begin = postgres.Read
 	}
