@@ -161,6 +161,7 @@ linters:
             - github.com/ebb/ebb/internal/engine/
             - github.com/ebb/ebb/internal/ops/holds
             - github.com/ebb/ebb/internal/ops/notify
+            - github.com/ebb/ebb/internal/ops/recorded
             - github.com/ebb/ebb/internal/ops/schedule
             - github.com/ebb/ebb/internal/ops/status
             - github.com/ebb/ebb/internal/stores

@@ -11,6 +11,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/metrics"
+	"github.com/ebb/ebb/internal/ops/recorded"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/job"
 )
@@ -134,7 +135,7 @@ func (a *Activities) Finish(ctx context.Context, ending Ending) (Finished, error
 		if err != nil {
 			return finished, err
 		}
-		if err := errors.Join(a.ledger.Tidy(ctx, r.ID), a.ledger.ForgetOldMoves(ctx)); err != nil {
+		if err := errors.Join(a.ledger.Tidy(ctx, r.ID), a.ledger.ForgetOldMoves(ctx), recorded.SaveRun(ctx, a.ledger, r.policy, r.report)); err != nil {
 			activity.GetLogger(ctx).Warn("the ledger was not tidied", "run", r.ID, "error", err)
 		}
 		for _, f := range followUps {

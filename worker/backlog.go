@@ -12,6 +12,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/tenant"
 	"github.com/ebb/ebb/internal/ops/notify"
 	"github.com/ebb/ebb/internal/ops/planning"
+	"github.com/ebb/ebb/internal/ops/recorded"
 	"github.com/ebb/ebb/internal/ops/status"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/stores"
@@ -26,7 +27,7 @@ const (
 	countingShare = 20
 )
 
-// watchBacklog keeps the gauges fresh: at the start, after each run, and every backlogInterval.
+// watchBacklog keeps the gauges and the recorded status fresh: at the start, after each run, and every backlogInterval.
 // It also has the webhooks told of rules that fall behind between runs.
 func (w *Worker) watchBacklog(ctx context.Context) {
 	var gauges status.Gauges
@@ -46,14 +47,11 @@ func (w *Worker) watchBacklog(ctx context.Context) {
 		read, lastEnd = time.Now(), ended
 		p, err := stores.Load(w.options.PolicyFile)
 		notifies := err == nil && p.Notifies(policy.EventBehind)
-		if w.options.NoGauges && !notifies {
-			continue
-		}
 		// These need no policy, so they are read even if it is broken.
 		w.warn(ctx, "the failed starts, the holds or the erasures were not read", gauges.ReadTroubles(ctx, w.background, book))
 		var now status.Status
 		if err == nil {
-			now, err = w.readStatus(ctx, p)
+			now, err = w.readStatus(ctx, book, p)
 		}
 		w.warn(ctx, "the backlog was not read", err)
 		if err == nil {
@@ -67,7 +65,7 @@ func (w *Worker) watchBacklog(ctx context.Context) {
 	}
 }
 
-func (w *Worker) readStatus(ctx context.Context, p *policy.Policy) (none status.Status, err error) {
+func (w *Worker) readStatus(ctx context.Context, book *ledger.Ledger, p *policy.Policy) (none status.Status, err error) {
 	if p, err = tenant.Expand(ctx, w.background, p); err != nil {
 		return none, err
 	}
@@ -76,7 +74,12 @@ func (w *Worker) readStatus(ctx context.Context, p *policy.Policy) (none status.
 		return none, err
 	}
 	planned.ExpectMetrics(ctx)
-	return status.Read(ctx, w.background, status.QuestionOf(planned, w.options.TaskQueue))
+	q := status.QuestionOf(planned, w.options.TaskQueue)
+	now, err := status.Read(ctx, w.background, q)
+	if err == nil {
+		w.warn(ctx, "the status was not recorded", recorded.SaveStatus(ctx, book, q, now))
+	}
+	return now, err
 }
 
 // tellWhoIsBehind starts a notification if a rule has fallen behind or caught up. If several workers do, the ledger lets one tell.

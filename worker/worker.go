@@ -48,7 +48,7 @@ type Options struct {
 	ApplySchedules bool
 	// TakeOverSchedules is that command's --take-over.
 	TakeOverSchedules bool
-	// NoGauges saves counting the backlog for OpenTelemetry's global meter. It is still counted for a webhook that wants to hear of it.
+	// NoGauges keeps the gauges out of OpenTelemetry's global meter. The backlog is still counted, for the ledger and the webhooks.
 	NoGauges bool
 	// Logger gets the warnings. It defaults to slog.Default().
 	Logger *slog.Logger
@@ -102,6 +102,7 @@ func (w *Worker) start(ctx context.Context) (err error) {
 	if !w.options.Passing {
 		w.loops.Go(func() { w.followPolicy(ctx, adopted) })
 		w.loops.Go(func() { w.watchBacklog(ctx) })
+		w.loops.Go(func() { w.watchHealth(ctx) })
 		w.loops.Go(func() { w.tendQueues(ctx) })
 		w.loops.Go(func() { w.takeUpRequests(ctx) })
 		w.loops.Go(func() { w.serveRequests(ctx) })

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -21,7 +20,7 @@ import (
 
 func (a commands) doctorCommand() *cobra.Command {
 	var exam doctor.Exam
-	oldSnapshot := app.PeriodFlag{Length: new(time.Hour)}
+	oldSnapshot := app.PeriodFlag{Length: new(doctor.OldSnapshot)}
 	cmd := app.Command("doctor", "Find what will go wrong, and say how to put it right", func(ctx context.Context) error {
 		exam.OldSnapshot = *oldSnapshot.Length
 		return a.examine(ctx, &exam)
@@ -29,7 +28,7 @@ func (a commands) doctorCommand() *cobra.Command {
 	cmd.Long = "Find what will go wrong, and say how to put it right. It changes nothing in the database, " +
 		"and writes and removes one small file in the archive.\n\nThe exit status is 1 if there is a problem, and 0 if there is at most advice."
 	cmd.Flags().StringVar(&exam.Role, "role", "", "check this role's grants instead of the connection's")
-	cmd.Flags().Int64Var(&exam.LargeRows, "large", 100_000, "the number of rows from which a table counts as large")
+	cmd.Flags().Int64Var(&exam.LargeRows, "large", doctor.LargeRows, "the number of rows from which a table counts as large")
 	cmd.Flags().Var(&oldSnapshot, "old-snapshot", "the age from which an open transaction counts as old")
 	return cmd
 }

@@ -21,6 +21,7 @@ const (
 	// backlogTimeout is how long an exact count may take before a sample has to do.
 	backlogTimeout = 3 * time.Second
 	sampleTimeout  = time.Minute
+	fullTimeout    = 15 * time.Minute
 	// maxOverdue stands in for the age -infinity.
 	maxOverdue = 250 * 365 * 24 * time.Hour
 )
@@ -57,6 +58,12 @@ func BacklogOf(ctx context.Context, pool *pgxpool.Pool, r *plan.Rule) (backlog B
 		}
 		return countBacklog(ctx, tx, r, min(1, previewBlocks/float64(max(1, blocks))), &backlog)
 	})
+	return backlog, err
+}
+
+// BacklogIn counts in a share of the table's blocks, and may take long.
+func BacklogIn(ctx context.Context, pool *pgxpool.Pool, r *plan.Rule, share float64) (backlog Backlog, err error) {
+	err = postgres.Read(ctx, pool, fullTimeout, func(tx pgx.Tx) error { return countBacklog(ctx, tx, r, share, &backlog) })
 	return backlog, err
 }
 

@@ -22,6 +22,12 @@ import (
 
 const statementTimeout = time.Minute
 
+// The usual values of an Exam's fields.
+const (
+	LargeRows   = 100_000
+	OldSnapshot = time.Hour
+)
+
 // Severity says how urgent a finding is.
 type Severity string
 
@@ -73,6 +79,8 @@ type Exam struct {
 	// LargeRows is the size from which a table matters, and OldSnapshot the age from which a snapshot does.
 	LargeRows   int64
 	OldSnapshot time.Duration
+	// SparesArchive leaves out the trial write, for an exam that is repeated all day.
+	SparesArchive bool
 
 	// book is nil where there is no ledger yet, or only an older one.
 	book *ledger.Ledger
@@ -117,7 +125,7 @@ func Examine(ctx context.Context, e *Exam, more ...Check) (Report, error) {
 		if err != nil && (!e.lacksGrants || postgres.Code(err) != pgerrcode.InsufficientPrivilege) {
 			found = append(found, Finding{
 				Severity: Problem, Subject: "ebb doctor", Summary: "a check could not be made",
-				Evidence: err.Error(), Remedy: "remove the cause, and run ebb doctor again",
+				Evidence: postgres.Discreet(err).Error(), Remedy: "remove the cause, and run ebb doctor again",
 			})
 		}
 		for _, finding := range found {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/engine/tenant"
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 // BrokenRule is the check that finds rules which no longer fit the database.
@@ -35,7 +36,7 @@ func brokenRules(_ context.Context, e *Exam) (findings []Finding, _ error) {
 		}
 		findings = append(findings, Finding{
 			Severity: Problem, Subject: "rule " + rule.Name, Summary: "it does not fit the database, so it fails in each run",
-			Evidence: err.Error(), Remedy: "correct the policy, and check it with: ebb plan",
+			Evidence: postgres.Discreet(err).Error(), Remedy: "correct the policy, and check it with: ebb plan",
 		})
 	}
 	return findings, nil

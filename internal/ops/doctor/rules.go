@@ -100,7 +100,7 @@ func unwritableArchive(ctx context.Context, e *Exam) ([]Finding, error) {
 		cause, remedy, _ := strings.Cut(err.Error(), ": ")
 		return []Finding{{Severity: Problem, Subject: "the archive", Summary: "it cannot be written", Evidence: cause, Remedy: remedy}}, nil
 	}
-	if err == nil {
+	if err == nil && !e.SparesArchive {
 		probe := "_probe-" + rand.Text()
 		if err = files.Store.Put(ctx, probe, strings.NewReader("ebb doctor")); err == nil {
 			overwrite := files.Store.Put(ctx, probe, strings.NewReader("ebb doctor, again"))

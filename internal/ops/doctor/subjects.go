@@ -7,6 +7,7 @@ import (
 
 	"github.com/ebb/ebb/internal/archive/erase"
 	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 func init() {
@@ -19,7 +20,7 @@ func brokenSubjects(ctx context.Context, e *Exam) (findings []Finding, _ error) 
 		if _, mistake := errors.AsType[*policy.Error](err); mistake {
 			findings = append(findings, Finding{
 				Severity: Problem, Subject: "subject " + subject.Name, Summary: "it does not fit the database, so no such person can be erased",
-				Evidence: err.Error(), Remedy: "correct the policy, and check it with: ebb erase --dry-run",
+				Evidence: postgres.Discreet(err).Error(), Remedy: "correct the policy, and check it with: ebb erase --dry-run",
 			})
 		} else if err != nil {
 			return findings, err

@@ -83,7 +83,7 @@ func examine(ctx context.Context, pool *pgxpool.Pool, planned *plan.Rule) Rule {
 	if stop := age.FirstStop(findings); stop != nil {
 		rule.Cause, rule.Why = WrongAge, stop.Cause+": "+stop.Remedy
 	}
-	if rule.Cause == "" && brake.MayHold(planned, rule.Due) {
+	if rule.Cause == "" && (brake.MayHold(planned, rule.Due) || rule.Estimated && !planned.NoBrake) {
 		verdict, err := survey.BrakeOf(ctx, pool, planned, false)
 		if rule.Braked = verdict.Holds(); rule.Braked {
 			rule.Cause, rule.Why = Braked, "the brake holds: "+verdict.Advice(planned.Name)
@@ -132,7 +132,7 @@ func (r *Rule) judge(q Question, owed time.Time) (Cause, string) {
 	case r.FailedStart != nil:
 		return NoStart, fmt.Sprintf("run %d failed to start: %s", r.FailedStart.Run, r.FailedStart.Reason)
 	case r.LastRun != nil && r.LastRun.Status == job.StatusFailed:
-	case !dueSince.Before(owed), r.LastSuccess != nil && !r.LastSuccess.AsOf.Before(owed.Add(-time.Minute)):
+	case !dueSince.Before(owed), r.hasCompletedSince(owed):
 		return "", ""
 	}
 	switch last := r.LastRun; {

@@ -13,6 +13,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/survey"
+	"github.com/ebb/ebb/internal/ops/growth"
 	"github.com/ebb/ebb/internal/ops/planning"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
@@ -40,10 +41,12 @@ type Rule struct {
 	// OverdueSeconds is how far past its period the oldest due unit is.
 	OverdueSeconds float64 `json:"overdue_seconds"`
 	// Uncounted says why Due, OverdueSeconds and TableBytes are unknown.
-	Uncounted   string          `json:"uncounted,omitempty"`
-	TableBytes  int64           `json:"table_bytes"`
-	LastSuccess *ledger.Outcome `json:"last_success"`
-	LastRun     *ledger.Outcome `json:"last_run"`
+	Uncounted  string `json:"uncounted,omitempty"`
+	TableBytes int64  `json:"table_bytes"`
+	// Forecasts has one for each of the rule's tables, once a run or a worker has measured them.
+	Forecasts   []growth.Forecast `json:"forecasts,omitempty"`
+	LastSuccess *ledger.Outcome   `json:"last_success"`
+	LastRun     *ledger.Outcome   `json:"last_run"`
 	// NextRun is the time that the policy gives, and Schedule names its source.
 	NextRun  time.Time `json:"next_run,omitzero"`
 	Schedule string    `json:"schedule,omitempty"`
@@ -134,7 +137,7 @@ func Read(ctx context.Context, pool *pgxpool.Pool, q Question) (Status, error) {
 	if err != nil {
 		return status, err
 	}
-	for _, rule := range examineRules(ctx, pool, q) {
+	for i, rule := range examineRules(ctx, pool, q) {
 		rule.Live, rule.IdleSeconds, rule.idleRun = live[rule.Rule], idle[rule.Rule].Seconds, idle[rule.Rule].Run
 		if err := rule.readHistory(ctx, book); err != nil {
 			return status, err
@@ -142,6 +145,9 @@ func Read(ctx context.Context, pool *pgxpool.Pool, q Question) (Status, error) {
 		owed := rule.readTimetable(q)
 		if rule.Cause == "" {
 			rule.Cause, rule.Why = rule.judge(q, owed)
+		}
+		if i < len(q.Rules) {
+			rule.confirm(ctx, pool, q.Rules[i], q, owed)
 		}
 		rule.Behind = rule.Cause != ""
 		status.Rules, status.Behind = append(status.Rules, rule), status.Behind || rule.Behind
@@ -228,18 +234,22 @@ func liveOf(run ledger.Summary, progress job.Progress) *Live {
 }
 
 func (r *Rule) measure(ctx context.Context, pool *pgxpool.Pool, planned *plan.Rule) error {
-	backlog, err := survey.BacklogOf(ctx, pool, planned)
+	backlog, err := countQuickly(ctx, pool, planned)
 	if err != nil {
 		return err
 	}
-	r.Old, r.Blocked = backlog.Old, backlog.Blocked()
+	r.setBacklog(backlog)
+	return postgres.Read(ctx, pool, sizeTimeout, func(tx pgx.Tx) error {
+		return tx.QueryRow(ctx, `SELECT coalesce(`+ledger.SizeSQL("$1::text[]")+`, 0)`, planned.TableNames()).Scan(&r.TableBytes)
+	})
+}
+
+func (r *Rule) setBacklog(backlog survey.Backlog) {
+	r.Old, r.Blocked, r.Blockers = backlog.Old, backlog.Blocked(), nil
 	for _, blocker := range backlog.Blockers {
 		r.Blockers = append(r.Blockers, Blocker{Table: blocker.Table, Key: blocker.Key, Units: blocker.Units})
 	}
 	r.Due, r.Estimated, r.OverdueSeconds = backlog.Units, backlog.Estimated, backlog.Overdue.Round(time.Second).Seconds()
-	return postgres.Read(ctx, pool, sizeTimeout, func(tx pgx.Tx) error {
-		return tx.QueryRow(ctx, `SELECT coalesce(`+ledger.SizeSQL("$1::text[]")+`, 0)`, planned.TableNames()).Scan(&r.TableBytes)
-	})
 }
 
 func (r *Rule) readHistory(ctx context.Context, book *ledger.Ledger) (err error) {
@@ -249,6 +259,11 @@ func (r *Rule) readHistory(ctx context.Context, book *ledger.Ledger) (err error)
 	if r.FailedStart, err = book.FailedStartOf(ctx, r.Rule, r.Template); err != nil {
 		return err
 	}
+	samples, err := book.Samples(ctx, r.Rule, growth.Span)
+	if err != nil {
+		return err
+	}
+	r.Forecasts = growth.OfTables(samples)
 	outcomes, err := book.Outcomes(ctx, r.Rule, 1)
 	if err != nil || len(outcomes) == 0 {
 		return err
