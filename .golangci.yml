@@ -66,7 +66,7 @@ linters:
             - github.com/ebb/ebb/internal/engine/redact
             - github.com/ebb/ebb/internal/engine/resolve
         removing:
-          files: ["**/internal/engine/{attempt,brake,survey,purge,tableswitch,tenant}/*.go", "!$test"]
+          files: ["**/internal/engine/{attempt,brake,partition,survey,purge,tableswitch,tenant}/*.go", "!$test"]
           list-mode: lax
           deny: *above
           allow:

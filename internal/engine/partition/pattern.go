@@ -1,0 +1,172 @@
+package partition
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// Pattern is what a table's new partitions are made like. PostgreSQL passes on columns, checks, indexes,
+// keys and triggers. The rest comes from the table, and from a sibling.
+type Pattern struct {
+	parent catalog.Relation
+	key    Key
+
+	unlogged, storage string
+	// owner is "" if it is the current role.
+	owner string
+	// defaultGrantees would get privileges on any table that this role makes.
+	defaultGrantees []string
+	// grants are those that the table and the sibling both have, each as "PRIVILEGES" and "ROLE".
+	grants              [][]string
+	rowSecurity, forced bool
+	identity            string
+	// identityIndex is the table's index that serves as the replica identity. If the sibling
+	// has one of its own, ownIndex is its definition from USING on, or ownKey that of its primary key.
+	identityIndex, ownIndex, ownKey string
+
+	// given are the names that are promised to partitions which do not exist yet.
+	given map[string]bool
+}
+
+// The sibling is the newest partition with a range. A table with none stands for its own.
+const patternSQL = `
+SELECT CASE WHEN s.relpersistence = 'u' AND s.relkind = 'r' THEN 'UNLOGGED ' ELSE '' END,
+	concat((SELECT ' USING ' || quote_ident(amname) FROM pg_am WHERE oid = s.relam AND amname <> current_setting('default_table_access_method')),
+		(SELECT ' WITH (' || string_agg(format('%s%I = %L', prefix, option_name, option_value), ', ') || ')'
+			FROM (VALUES ('', s.reloptions), ('toast.', (SELECT reloptions FROM pg_class WHERE oid = s.reltoastrelid))) AS given(prefix, options),
+				pg_options_to_table(options)),
+		(SELECT ' TABLESPACE ' || quote_ident(spcname) FROM pg_tablespace WHERE oid = coalesce(nullif(p.reltablespace, 0), s.reltablespace))),
+	CASE WHEN pg_get_userbyid(p.relowner) = current_user THEN '' ELSE p.relowner::regrole::text END,
+	ARRAY(SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END FROM pg_default_acl, aclexplode(defaclacl)
+		WHERE pg_get_userbyid(defaclrole) = current_user AND defaclobjtype = 'r' AND defaclnamespace IN (0, p.relnamespace) AND grantee <> defaclrole ORDER BY 1),
+	ARRAY(SELECT ARRAY[string_agg(privilege_type, ', ' ORDER BY privilege_type), CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END]
+		FROM (SELECT grantee, privilege_type FROM aclexplode(p.relacl) INTERSECT SELECT grantee, privilege_type FROM aclexplode(s.relacl)) AS shared
+		WHERE grantee <> p.relowner GROUP BY grantee ORDER BY grantee),
+	p.relrowsecurity, p.relforcerowsecurity, s.relreplident::text,
+	coalesce((SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class WHERE oid = above.index), ''),
+	CASE WHEN above.index IS NULL AND NOT i.indisprimary THEN substr(pg_get_indexdef(i.indexrelid), length(format('CREATE UNIQUE INDEX %I ON %s.%I ',
+		(SELECT relname FROM pg_class WHERE oid = i.indexrelid), s.relnamespace::regnamespace, s.relname)) + 1) ELSE '' END,
+	coalesce((SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conindid = i.indexrelid AND contype = 'p' AND above.index IS NULL), '')
+FROM pg_class p
+JOIN pg_class s ON s.oid = coalesce((SELECT c.oid FROM pg_partition_tree(p.oid) JOIN pg_class c ON c.oid = relid
+	WHERE c.relkind = 'r' ORDER BY pg_get_expr(c.relpartbound, 0) = 'DEFAULT', pg_get_expr(c.relpartbound, 0) LIKE '%(MAXVALUE)', c.oid DESC LIMIT 1), p.oid)
+LEFT JOIN pg_index i ON i.indrelid = s.oid AND CASE s.relreplident WHEN 'i' THEN i.indisreplident WHEN 'd' THEN i.indisprimary END
+LEFT JOIN LATERAL (SELECT indexrelid AS index FROM pg_index WHERE indrelid = p.oid
+	AND (indexrelid = i.indexrelid OR indexrelid IN (SELECT relid FROM pg_partition_ancestors(i.indexrelid)))) AS above ON true
+WHERE p.oid = $1::text::regclass`
+
+// ReadPattern finds a table by its schema and name. The table may have been made in the same transaction, and
+// should have its owner, grants, row security and first partition by then. For a dry run, it may still be a plain one.
+func ReadPattern(ctx context.Context, db postgres.Querier, parent catalog.Relation, key Key) (*Pattern, error) {
+	p := &Pattern{parent: parent, key: key, given: map[string]bool{}}
+	err := db.QueryRow(ctx, patternSQL, parent.SQL()).Scan(&p.unlogged, &p.storage, &p.owner, &p.defaultGrantees, &p.grants,
+		&p.rowSecurity, &p.forced, &p.identity, &p.identityIndex, &p.ownIndex, &p.ownKey)
+	return p, err
+}
+
+// New is a partition that is yet to be made.
+type New struct {
+	// Relation has no OID.
+	catalog.Relation
+	// Create makes it apart, and takes only a reader's lock on the table. Attach takes SHARE UPDATE EXCLUSIVE on the table,
+	// SHARE ROW EXCLUSIVE on the tables at the other end of its foreign keys, and ACCESS EXCLUSIVE on a default partition.
+	Create, Attach []string
+}
+
+// Make returns the statements that add an empty partition for a range. They belong in one transaction.
+func (p *Pattern) Make(ctx context.Context, db postgres.Querier, r Range) (New, error) {
+	name, err := p.Name(ctx, db, r)
+	return p.make(name, p.key.Bound(r)), err
+}
+
+func (p *Pattern) make(name catalog.Relation, bound string) New {
+	made := New{Relation: name}
+	alter := "ALTER TABLE " + name.SQL() + " "
+	create := func(format string, args ...any) { made.Create = append(made.Create, fmt.Sprintf(format, args...)) }
+	create("CREATE %sTABLE %s (LIKE %s INCLUDING ALL EXCLUDING IDENTITY EXCLUDING COMMENTS EXCLUDING STATISTICS)%s", p.unlogged, name.SQL(), p.parent.SQL(), p.storage)
+	if len(p.defaultGrantees) > 0 {
+		create("REVOKE ALL ON %s FROM %s", name.SQL(), strings.Join(p.defaultGrantees, ", "))
+	}
+	if p.owner != "" {
+		create("%sOWNER TO %s", alter, p.owner)
+	}
+	for _, grant := range p.grants {
+		create("GRANT %s ON %s TO %s", grant[0], name.SQL(), grant[1])
+	}
+	if p.rowSecurity {
+		// With no policy of its own, the partition shows its rows only through the table.
+		create("%sENABLE ROW LEVEL SECURITY", alter)
+	}
+	switch {
+	case p.ownKey != "":
+		create("%sADD %s", alter, p.ownKey)
+	case p.ownIndex != "":
+		create("CREATE UNIQUE INDEX ON %s %s", name.SQL(), p.ownIndex)
+	}
+	made.Attach = []string{attachSQL(p.parent, name, bound)}
+	switch p.identity {
+	case "f":
+		create("%sREPLICA IDENTITY FULL", alter)
+	case "n":
+		create("%sREPLICA IDENTITY NOTHING", alter)
+	case "i":
+		made.Attach = append(made.Attach, p.identityIndexSQL(name)...)
+	}
+	if p.forced {
+		made.Attach = append(made.Attach, alter+"FORCE ROW LEVEL SECURITY")
+	}
+	return made
+}
+
+// identityIndexSQL has the server look the index up, since the server chooses its name.
+func (p *Pattern) identityIndexSQL(name catalog.Relation) []string {
+	which := "NOT relispartition"
+	if p.identityIndex != "" {
+		which = fmt.Sprintf("indexrelid IN (SELECT inhrelid FROM pg_inherits WHERE inhparent = %s::regclass)", postgres.Literal(p.identityIndex))
+	} else if p.ownIndex == "" && p.ownKey == "" {
+		return nil // the sibling's index has been dropped
+	}
+	return []string{block(fmt.Sprintf(
+		"EXECUTE (SELECT format('ALTER TABLE %%s REPLICA IDENTITY USING INDEX %%I', indrelid::regclass, relname) FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE indrelid = %s::regclass AND %s)",
+		postgres.Literal(name.SQL()), which))}
+}
+
+// block makes one statement of several.
+func block(statements ...string) string {
+	body, quote := "BEGIN "+strings.Join(statements, ";\n")+"; END", "$ebb$"
+	for strings.Contains(body, quote) {
+		quote = "$_" + quote[1:]
+	}
+	return "DO " + quote + body + quote
+}
+
+func attachSQL(parent, partition catalog.Relation, bound string) string {
+	return fmt.Sprintf("ALTER TABLE %s ATTACH PARTITION %s %s", parent.SQL(), partition.SQL(), bound)
+}
+
+// nameSQL shortens the table's name by whole characters, as the server counts their bytes.
+const nameSQL = `
+SELECT name, format('%I.%I', $1::text, name),
+	EXISTS (SELECT FROM pg_class WHERE relname = name::name AND relnamespace = home.oid) OR EXISTS (SELECT FROM pg_type WHERE typname = name::name AND typnamespace = home.oid)
+FROM pg_namespace home, generate_series(length($2::text), 0, -1) AS kept, concat(left($2, kept), $3::text) AS name
+WHERE nspname = $1::text::name AND octet_length(name) <= 63 ORDER BY kept DESC LIMIT 1`
+
+// Name finds a free name for a range's partition: TABLE_first, TABLE_p20270101, TABLE_p5000000 or TABLE_open. It gives no name twice.
+func (p *Pattern) Name(ctx context.Context, db postgres.Querier, r Range) (catalog.Relation, error) {
+	name, suffix := catalog.Relation{Schema: p.parent.Schema}, p.key.suffix(r)
+	for n := 2; ; n++ {
+		var taken bool
+		if err := db.QueryRow(ctx, nameSQL, p.parent.Schema, p.parent.Name, suffix).Scan(&name.Name, &name.Display, &taken); err != nil {
+			return name, err
+		}
+		if !taken && !p.given[name.Name] {
+			p.given[name.Name] = true
+			return name, nil
+		}
+		suffix = fmt.Sprintf("%s_%d", p.key.suffix(r), n)
+	}
+}

@@ -1,0 +1,48 @@
+package policy
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Every is the width of a partition: a period or a count of ids. The zero value is neither.
+type Every struct {
+	Period Period `json:",omitzero"`
+	IDs    int64  `json:",omitzero"`
+}
+
+var countPattern = regexp.MustCompile(`^(\d+|\d{1,3}([_,]\d{3})+)$`)
+
+// ParseEvery reads a period such as 1mo, or a count such as 1000000 or 1_000_000.
+func ParseEvery(text string) (Every, error) {
+	text = strings.TrimSpace(text)
+	if countPattern.MatchString(text) {
+		ids, err := strconv.ParseInt(strings.NewReplacer("_", "", ",", "").Replace(text), 10, 64)
+		if err != nil || ids < 1 || ids > 1<<60 {
+			return Every{}, fmt.Errorf("a partition cannot have %s ids: write a count such as 1000000", text)
+		}
+		return Every{IDs: ids}, nil
+	}
+	period, err := ParsePeriod(text)
+	if err != nil {
+		return Every{}, fmt.Errorf("%q is not the width of a partition: write a period such as 1d, 1w, 1mo or 1y, or a count of ids such as 1000000", text)
+	}
+	if period.Months == 0 && period.Days == 0 && period.Rest < time.Hour {
+		return Every{}, fmt.Errorf("a partition for every %s would make too many: write 1h or more", text)
+	}
+	return Every{Period: period}, nil
+}
+
+// IsZero reports whether no width is given.
+func (e Every) IsZero() bool { return e == Every{} }
+
+// String spells the width as a policy would.
+func (e Every) String() string {
+	if e.IDs > 0 {
+		return strconv.FormatInt(e.IDs, 10)
+	}
+	return e.Period.String()
+}
