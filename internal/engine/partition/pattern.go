@@ -12,6 +12,8 @@ import (
 // Pattern is what a table's new partitions are made like. PostgreSQL passes on columns, checks, indexes,
 // keys and triggers. The rest comes from the table, and from a sibling.
 type Pattern struct {
+	// Stem begins the partitions' names.
+	Stem   string
 	parent catalog.Relation
 	key    Key
 
@@ -24,9 +26,9 @@ type Pattern struct {
 	grants              [][]string
 	rowSecurity, forced bool
 	identity            string
-	// identityIndex is the table's index that serves as the replica identity. If the sibling
-	// has one of its own, ownIndex is its definition from USING on, or ownKey that of its primary key.
-	identityIndex, ownIndex, ownKey string
+	// identityIndex is the definition, from USING on, of the index that serves as the replica identity, and identityKey that of its primary key.
+	identityIndex, identityKey string
+	parentLacksIndex           bool
 
 	// given are the names that are promised to partitions which do not exist yet.
 	given map[string]bool
@@ -47,24 +49,31 @@ SELECT CASE WHEN s.relpersistence = 'u' AND s.relkind = 'r' THEN 'UNLOGGED ' ELS
 		FROM (SELECT grantee, privilege_type FROM aclexplode(p.relacl) INTERSECT SELECT grantee, privilege_type FROM aclexplode(s.relacl)) AS shared
 		WHERE grantee <> p.relowner GROUP BY grantee ORDER BY grantee),
 	p.relrowsecurity, p.relforcerowsecurity, s.relreplident::text,
-	coalesce((SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class WHERE oid = above.index), ''),
-	CASE WHEN above.index IS NULL AND NOT i.indisprimary THEN substr(pg_get_indexdef(i.indexrelid), length(format('CREATE UNIQUE INDEX %I ON %s.%I ',
-		(SELECT relname FROM pg_class WHERE oid = i.indexrelid), s.relnamespace::regnamespace, s.relname)) + 1) ELSE '' END,
-	coalesce((SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conindid = i.indexrelid AND contype = 'p' AND above.index IS NULL), '')
+	coalesce(substring(pg_get_indexdef(i.indexrelid) FROM ` + indexTail + `), ''),
+	coalesce((SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conindid = i.indexrelid AND contype = 'p'), ''),
+	i.indexrelid IS NOT NULL AND NOT EXISTS (SELECT FROM pg_index own WHERE own.indrelid = to_regclass($2) AND own.indisunique AND (own.indisprimary AND s.relreplident = 'd'
+		OR substring(pg_get_indexdef(own.indexrelid) FROM ` + indexTail + `) = substring(pg_get_indexdef(i.indexrelid) FROM ` + indexTail + `)))
+		AND to_regclass($2) IS NOT NULL
 FROM pg_class p
 JOIN pg_class s ON s.oid = coalesce((SELECT c.oid FROM pg_partition_tree(p.oid) JOIN pg_class c ON c.oid = relid
 	WHERE c.relkind = 'r' ORDER BY pg_get_expr(c.relpartbound, 0) = 'DEFAULT', pg_get_expr(c.relpartbound, 0) LIKE '%(MAXVALUE)', c.oid DESC LIMIT 1), p.oid)
 LEFT JOIN pg_index i ON i.indrelid = s.oid AND CASE s.relreplident WHEN 'i' THEN i.indisreplident WHEN 'd' THEN i.indisprimary END
-LEFT JOIN LATERAL (SELECT indexrelid AS index FROM pg_index WHERE indrelid = p.oid
-	AND (indexrelid = i.indexrelid OR indexrelid IN (SELECT relid FROM pg_partition_ancestors(i.indexrelid)))) AS above ON true
 WHERE p.oid = $1::text::regclass`
 
-// ReadPattern finds a table by its schema and name. The table may have been made in the same transaction, and
-// should have its owner, grants, row security and first partition by then. For a dry run, it may still be a plain one.
+// indexTail matches the part of an index's definition that has no names of tables.
+const indexTail = `' USING \w+ \(.*'`
+
+// ReadPattern reads that of a table which has partitions.
 func ReadPattern(ctx context.Context, db postgres.Querier, parent catalog.Relation, key Key) (*Pattern, error) {
-	p := &Pattern{parent: parent, key: key, given: map[string]bool{}}
-	err := db.QueryRow(ctx, patternSQL, parent.SQL()).Scan(&p.unlogged, &p.storage, &p.owner, &p.defaultGrantees, &p.grants,
-		&p.rowSecurity, &p.forced, &p.identity, &p.identityIndex, &p.ownIndex, &p.ownKey)
+	return ReadPatternLike(ctx, db, parent, parent, key)
+}
+
+// ReadPatternLike takes the stem of the names, the owner, grants, row security, options and replica identity from a model,
+// which may be a plain table. Both are found by schema and name. The parent may be new in this transaction or, in a dry run, missing.
+func ReadPatternLike(ctx context.Context, db postgres.Querier, parent, model catalog.Relation, key Key) (*Pattern, error) {
+	p := &Pattern{Stem: model.Name, parent: parent, key: key, given: map[string]bool{}}
+	err := db.QueryRow(ctx, patternSQL, model.SQL(), parent.SQL()).Scan(&p.unlogged, &p.storage, &p.owner, &p.defaultGrantees, &p.grants,
+		&p.rowSecurity, &p.forced, &p.identity, &p.identityIndex, &p.identityKey, &p.parentLacksIndex)
 	return p, err
 }
 
@@ -102,10 +111,10 @@ func (p *Pattern) make(name catalog.Relation, bound string) New {
 		create("%sENABLE ROW LEVEL SECURITY", alter)
 	}
 	switch {
-	case p.ownKey != "":
-		create("%sADD %s", alter, p.ownKey)
-	case p.ownIndex != "":
-		create("CREATE UNIQUE INDEX ON %s %s", name.SQL(), p.ownIndex)
+	case p.parentLacksIndex && p.identityKey != "":
+		create("%sADD %s", alter, p.identityKey)
+	case p.parentLacksIndex:
+		create("CREATE UNIQUE INDEX ON %s%s", name.SQL(), p.identityIndex)
 	}
 	made.Attach = []string{attachSQL(p.parent, name, bound)}
 	switch p.identity {
@@ -124,15 +133,12 @@ func (p *Pattern) make(name catalog.Relation, bound string) New {
 
 // identityIndexSQL has the server look the index up, since the server chooses its name.
 func (p *Pattern) identityIndexSQL(name catalog.Relation) []string {
-	which := "NOT relispartition"
-	if p.identityIndex != "" {
-		which = fmt.Sprintf("indexrelid IN (SELECT inhrelid FROM pg_inherits WHERE inhparent = %s::regclass)", postgres.Literal(p.identityIndex))
-	} else if p.ownIndex == "" && p.ownKey == "" {
+	if p.identityIndex == "" {
 		return nil // the sibling's index has been dropped
 	}
-	return []string{block(fmt.Sprintf(
-		"EXECUTE (SELECT format('ALTER TABLE %%s REPLICA IDENTITY USING INDEX %%I', indrelid::regclass, relname) FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE indrelid = %s::regclass AND %s)",
-		postgres.Literal(name.SQL()), which))}
+	return []string{block(fmt.Sprintf("EXECUTE (SELECT format('ALTER TABLE %%s REPLICA IDENTITY USING INDEX %%I', indrelid::regclass, relname) "+
+		"FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE indrelid = %s::regclass AND indisunique AND indimmediate AND substring(pg_get_indexdef(indexrelid) FROM %s) = %s LIMIT 1)",
+		postgres.Literal(name.SQL()), indexTail, postgres.Literal(p.identityIndex)))}
 }
 
 // block makes one statement of several.
@@ -160,7 +166,7 @@ func (p *Pattern) Name(ctx context.Context, db postgres.Querier, r Range) (catal
 	name, suffix := catalog.Relation{Schema: p.parent.Schema}, p.key.suffix(r)
 	for n := 2; ; n++ {
 		var taken bool
-		if err := db.QueryRow(ctx, nameSQL, p.parent.Schema, p.parent.Name, suffix).Scan(&name.Name, &name.Display, &taken); err != nil {
+		if err := db.QueryRow(ctx, nameSQL, p.parent.Schema, p.Stem, suffix).Scan(&name.Name, &name.Display, &taken); err != nil {
 			return name, err
 		}
 		if !taken && !p.given[name.Name] {

@@ -103,3 +103,15 @@ func TestAVoucherRejectsNoRowAndSparesTheScan(t *testing.T) {
 	db.Exec(voucher.Vouch(Range{0, 10}) + "; ALTER TABLE t ATTACH PARTITION old FOR VALUES FROM (0) TO (10);" + voucher.Drop())
 	require.Zero(t, db.Int(`SELECT count(*) FROM pg_constraint WHERE conrelid = 'old'::regclass`))
 }
+
+func TestAPatternMayComeFromAPlainTable(t *testing.T) {
+	db := pgtest.New(t)
+	db.Exec(`CREATE TABLE events (id bigint PRIMARY KEY) WITH (fillfactor = 70); ALTER TABLE events REPLICA IDENTITY USING INDEX events_pkey;
+		CREATE TABLE scaffold (LIKE events INCLUDING ALL) PARTITION BY RANGE (id)`)
+	pattern, err := ReadPatternLike(t.Context(), db.Pool, catalog.Relation{Schema: "public", Name: "scaffold"}, catalog.Relation{Schema: "public", Name: "events"}, idKey)
+	require.NoError(t, err)
+	made, err := pattern.Make(t.Context(), db.Pool, Range{10, 20})
+	require.NoError(t, err)
+	db.Exec(strings.Join(append(made.Create, made.Attach...), ";"))
+	require.Equal(t, "{fillfactor=70} t", db.Text(`SELECT concat_ws(' ', reloptions, indisreplident) FROM pg_class c JOIN pg_index ON indrelid = c.oid WHERE relname = 'events_p10'`))
+}
