@@ -23,7 +23,7 @@ var (
 
 // archiveURL and its helpers never repeat the URL in an error, since it could hold a password.
 func (r Reader) archiveURL(node *yamlfile.Node) (string, error) {
-	text, err := fillVariables(node)
+	text, err := r.fillVariables(node)
 	if err != nil {
 		return "", err
 	}
@@ -51,7 +51,7 @@ func (r Reader) archiveURL(node *yamlfile.Node) (string, error) {
 	}
 }
 
-func fillVariables(node *yamlfile.Node) (string, error) {
+func (r Reader) fillVariables(node *yamlfile.Node) (string, error) {
 	text, err := node.Text()
 	if err != nil {
 		return "", err
@@ -59,13 +59,17 @@ func fillVariables(node *yamlfile.Node) (string, error) {
 	if almostVariable.MatchString(variablePattern.ReplaceAllString(text, "/")) {
 		return "", node.Errorf("archive.url has a malformed variable: write it as ${NAME}")
 	}
+	valueOf, place := os.Getenv, "the environment"
+	if r.variables != nil {
+		valueOf, place = func(name string) string { return r.variables[name] }, "this database's env in the fleet's file"
+	}
 	for _, match := range variablePattern.FindAllStringSubmatch(text, -1) {
-		if os.Getenv(match[1]) == "" {
-			return "", node.Errorf("archive.url needs %s, which is unset or empty: set it in the environment", match[0])
+		if valueOf(match[1]) == "" {
+			return "", node.Errorf("archive.url needs %s, which is unset or empty: set it in %s", match[0], place)
 		}
 	}
 	return variablePattern.ReplaceAllStringFunc(text, func(variable string) string {
-		return os.Getenv(strings.Trim(variable, "${}"))
+		return valueOf(strings.Trim(variable, "${}"))
 	}), nil
 }
 

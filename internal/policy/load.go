@@ -17,7 +17,10 @@ const maxRules = 1000
 var policyKeys = []string{"archive", "notify", "pace", "replication", "rules", "schedules", "stores", "subjects"}
 
 // Load reads and checks the policy file at path, which may use the given stores. Every error is an *Error.
-func Load(path string, stores ...StoreReader) (*Policy, error) {
+func Load(path string, stores ...StoreReader) (*Policy, error) { return LoadWith(path, nil, stores...) }
+
+// LoadWith is Load with variables that take the place of the whole environment, unless they are nil.
+func LoadWith(path string, variables map[string]string, stores ...StoreReader) (*Policy, error) {
 	data, err := yamlfile.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, Position{File: path}.Errorf("no such policy file: create it, or give the path of yours")
@@ -28,7 +31,8 @@ func Load(path string, stores ...StoreReader) (*Policy, error) {
 	if err != nil {
 		return nil, Position{File: path}.Errorf("cannot read the policy file (%v): give the path of a readable file", err)
 	}
-	return Parse(path, data, stores...)
+	policy, err := Reader{file: path, stores: stores, variables: variables}.policy(data)
+	return policy, InFile(path, err)
 }
 
 // Parse checks data as the policy file of that name. Every error is an *Error.
@@ -41,6 +45,8 @@ func Parse(file string, data []byte, stores ...StoreReader) (*Policy, error) {
 type Reader struct {
 	file   string
 	stores []StoreReader
+	// variables is nil where the environment counts.
+	variables map[string]string
 }
 
 // At returns the position of a node.

@@ -119,6 +119,8 @@ type Rule struct {
 	OnlyHolds bool `json:"-"`
 	// NamedOnly keeps the rule out of each schedule that does not name it.
 	NamedOnly bool `json:"-"`
+	// Reason says why the rows are kept for this long. It is not part of the hash, so rewording it stops no run.
+	Reason string `json:"-"`
 	// Origin names the store whose settings made the rule. It is empty for a rule that the user wrote.
 	Origin string   `json:"-"`
 	At     Position `json:"-"`

@@ -13,7 +13,7 @@ var (
 	ruleKeys = []string{
 		"name", "table", "age", "age_unit", "time_zone", "keep", "action", "where", "unless", "children",
 		"branch", "after", "max_rows", "tombstone", "search", "partitions", "switch", "maintain", "pace",
-		"schemas", "unset_ages", "kept_by", "archive", "cascade", "unlink", "keep_last", "age_epoch", "age_shift", "to", "set", "done", "omit", "brake", "undo", "subject",
+		"schemas", "unset_ages", "kept_by", "archive", "cascade", "unlink", "keep_last", "age_epoch", "age_shift", "to", "set", "done", "omit", "brake", "undo", "subject", "reason",
 	}
 	actions          = actionNames()
 	branches         = []string{string(BranchControl), string(BranchData)}
@@ -48,6 +48,8 @@ func (r Reader) setRuleKey(rule *Rule, node *yamlfile.Node) (err error) {
 		}
 	case "subject":
 		rule.Subject, err = node.Text()
+	case "reason":
+		rule.Reason, err = node.Text()
 	case "table":
 		rule.Table, err = r.table(node)
 	case "age":

@@ -13,5 +13,10 @@ var all = []policy.StoreReader{messages.Store, calls.Store, stage.Store}
 // Load is policy.Load with every store.
 func Load(path string) (*policy.Policy, error) { return policy.Load(path, all...) }
 
+// LoadWith is policy.LoadWith with every store.
+func LoadWith(path string, variables map[string]string) (*policy.Policy, error) {
+	return policy.LoadWith(path, variables, all...)
+}
+
 // Parse is policy.Parse with every store.
 func Parse(file string, data []byte) (*policy.Policy, error) { return policy.Parse(file, data, all...) }

@@ -73,6 +73,9 @@ func (c *Contents) Read(ctx context.Context, slot int, rows format.RowSet) ([][]
 	places, _ := table.Places(table.ColumnNames()...)
 	read := make([][][]byte, rows.Last(0, int(table.Rows))+1)
 	err := c.Scan(ctx, slot, places, rows, func(n int, texts [][]byte) error {
+		if err := c.reader.allowance.spend(texts); err != nil {
+			return err
+		}
 		line := append([]byte{}, bytes.Join(texts, nil)...)
 		read[n] = make([][]byte, len(texts))
 		for i, text := range texts {

@@ -144,6 +144,9 @@ func (r *Reader) choose(ctx context.Context, q Query, latestOnly bool) (*Selecti
 	}
 	empty := func(pick *Pick) bool { return pick == nil || pick.Roots.Count() == 0 }
 	picks = slices.DeleteFunc(picks, empty)
+	if err := r.allowance.admit(picks); err != nil {
+		return nil, err
+	}
 	if latestOnly {
 		err = skip(r.dropStale(ctx, picks, found.Segments))
 	}
@@ -207,9 +210,17 @@ func (r *Reader) surveyRule(ctx context.Context, name string) (*Inventory, error
 	return nil, policy.Position{}.Errorf("the archive has no rule %q%s", name, hint)
 }
 
-func (r *Reader) checkNames(q Query, segments []*Segment) error {
-	var known []string
-	if rule := r.policy.Rule(q.Rule); rule != nil {
+// Names lists the key columns and search fields by which a rule's units can be found.
+func (r *Reader) Names(ctx context.Context, rule string) ([]string, error) {
+	found, err := r.surveyFor(ctx, Query{Rule: rule})
+	if err != nil {
+		return nil, err
+	}
+	return r.namesIn(rule, slices.DeleteFunc(found.Segments, func(s *Segment) bool { return s.Rule != rule })), nil
+}
+
+func (r *Reader) namesIn(ruleName string, segments []*Segment) (known []string) {
+	if rule := r.policy.Rule(ruleName); rule != nil {
 		for _, field := range rule.Search {
 			known = append(known, field.Name)
 		}
@@ -221,7 +232,11 @@ func (r *Reader) checkNames(q Query, segments []*Segment) error {
 		}
 	}
 	slices.Sort(known)
-	known = slices.Compact(known)
+	return slices.Compact(known)
+}
+
+func (r *Reader) checkNames(q Query, segments []*Segment) error {
+	known := r.namesIn(q.Rule, segments)
 	for _, name := range slices.Sorted(maps.Keys(q.Match)) {
 		if len(segments) > 0 && !slices.Contains(known, name) {
 			return policy.Position{}.Errorf("rule %s has no key column or search field %q: use one of [%s], or add it to the rule's search and run ebb archive reindex",

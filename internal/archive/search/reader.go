@@ -30,6 +30,8 @@ type Reader struct {
 	indexed bool
 	// alone means that the ledger is not asked.
 	alone bool
+	// allowance is nil in a reader with no bounds.
+	allowance *allowance
 }
 
 // NewReader opens a policy's archive. If the policy has none, the error is a *policy.Error.

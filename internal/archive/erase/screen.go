@@ -1,0 +1,262 @@
+package erase
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/archive/secret"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// ErrMovedOn means that an erasure made progress while a Screen looked for its people. A new Screen knows of it.
+var ErrMovedOn = errors.New("an erasure is at work on these tables: try again in a moment")
+
+// Screen keeps from readers the units of people who wait to be erased.
+// It goes further than a Filter: it counts the requests that have not begun, and finds rows by parents that are not erased yet.
+type Screen struct {
+	pool     *pgxpool.Pool
+	policy   *policy.Policy
+	reader   *search.Reader
+	requests []ledger.Request
+	entries  []ledger.Erasure
+}
+
+// NewScreen reads who waits. Call it before the search, so that no erasure can end between the two unseen. The database must have a ledger.
+func NewScreen(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, reader *search.Reader) (s *Screen, err error) {
+	s = &Screen{pool: pool, policy: p, reader: reader}
+	// A request that begins meanwhile is in one of the two, if they are read in this order.
+	if s.requests, err = reader.WaitingRequests(ctx); err != nil {
+		return nil, err
+	}
+	s.entries, err = unfinished(ctx, pool, p, reader)
+	return s, err
+}
+
+// Apply takes out of a selection each unit with a row that is to be removed or changed. After an error, none may be shown.
+// It asks for the key only if someone's ID is encrypted.
+func (s *Screen) Apply(ctx context.Context, selection *search.Selection, key func() (secret.Key, error)) error {
+	if len(selection.Picks) == 0 || len(s.requests)+len(s.entries) == 0 {
+		return nil
+	}
+	filter, err := s.filter(ctx, key)
+	if err != nil {
+		return err
+	}
+	if err := s.findParents(ctx, filter, selection); err != nil {
+		return err
+	}
+	for _, pick := range selection.Picks {
+		if err := s.screenPick(ctx, filter, pick); err != nil {
+			return err
+		}
+	}
+	selection.Picks = slices.DeleteFunc(selection.Picks, func(pick *search.Pick) bool { return pick.Roots.Count() == 0 })
+	return nil
+}
+
+func (s *Screen) filter(ctx context.Context, key func() (secret.Key, error)) (f *Filter, err error) {
+	f = &Filter{}
+	if f.archive, err = newArchiveView(ctx, s.pool, s.reader, nil); err != nil {
+		return nil, err
+	}
+	add := func(entry ledger.Erasure, who *people) error {
+		source, err := s.policy.Subject(entry.Subject)
+		if err != nil {
+			return err
+		}
+		bound, err := bind(ctx, s.pool, s.policy, source, who)
+		if err != nil {
+			return postgres.Discreet(err)
+		}
+		bound.loadParentKeys()
+		f.open = append(f.open, openRequest{bound, entry})
+		return nil
+	}
+	decrypt := func(entry ledger.Erasure) (*people, error) {
+		key, err := key()
+		if err != nil {
+			return nil, err
+		}
+		return peopleOf(key, entry)
+	}
+	for _, entry := range s.entries {
+		who, err := decrypt(entry)
+		if err != nil {
+			return nil, err
+		}
+		if who.notes.again {
+			who.notes = newNotes() // rows that wait for a decision may well be the person's
+		}
+		if err := add(entry, who); err != nil {
+			return nil, err
+		}
+	}
+	bySubject := map[string][]string{}
+	for _, request := range s.requests {
+		who := newPeople([]string{request.PlainID})
+		if request.IDs != nil {
+			if who, err = decrypt(ledger.Erasure{ErasureRecord: request.Record()}); err != nil {
+				return nil, err
+			}
+		}
+		bySubject[request.Subject] = append(bySubject[request.Subject], who.ids...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(bySubject)) {
+		for ids := range slices.Chunk(bySubject[name], MaxIDs) {
+			if err := add(ledger.Erasure{ErasureRecord: ledger.ErasureRecord{Subject: name}}, newPeople(ids)); err != nil {
+				return nil, fmt.Errorf("a request does not fit the policy, so mend or cancel it as ebb erasures says: %w", err)
+			}
+		}
+	}
+	return f, nil
+}
+
+// findParents gathers the keys that an erasure would, where the selection has children that lie apart from their parents.
+func (s *Screen) findParents(ctx context.Context, f *Filter, selection *search.Selection) error {
+	gathered := false
+	for _, request := range f.open {
+		var apart []*link
+		for _, l := range request.links {
+			for i := 0; i < len(selection.Picks) && !slices.Contains(apart, l); i++ {
+				orphans, err := f.archive.orphanTables(ctx, selection.Picks[i].Manifest, l)
+				if err != nil {
+					return err
+				}
+				if len(orphans) > 0 {
+					apart = append(apart, l)
+				}
+			}
+		}
+		if len(apart) == 0 {
+			continue
+		}
+		gathered = true
+		if err := f.archive.gatherKeys(ctx, request.subject, apart); err != nil {
+			return err
+		}
+	}
+	if !gathered {
+		return nil
+	}
+	// A parent that was erased meanwhile is in neither the tables nor the keys that were read before.
+	now, err := NewScreen(ctx, s.pool, s.policy, s.reader)
+	if err == nil && !maps.Equal(now.progress(), s.progress()) {
+		return ErrMovedOn
+	}
+	return err
+}
+
+// progress changes when a request begins, and when an erasure records more keys or ends.
+func (s *Screen) progress() map[string]int {
+	keys := map[string]int{}
+	for _, request := range s.requests {
+		keys[request.Token] = 0
+	}
+	for _, entry := range s.entries {
+		keys[entry.Token] = len(entry.ParentKeys)
+	}
+	return keys
+}
+
+// gatherKeys gives some links the keys of the people's live and archived parents.
+func (s *archiveView) gatherKeys(ctx context.Context, of *subject, wanted []*link) error {
+	if err := of.checkReadable(); err != nil {
+		return err
+	}
+	links := slices.DeleteFunc(slices.Clone(of.links), func(l *link) bool { return !l.leadsTo(wanted) })
+	for known := -1; known < of.ring.countFor(links); {
+		known = of.ring.countFor(links)
+		// The tables come first, so that a parent which a run archives meanwhile is not missed in both.
+		if err := of.addLiveKeys(ctx, links); err != nil {
+			return err
+		}
+		found, err := s.Survey(ctx)
+		if err != nil {
+			return err
+		}
+		if len(found.Faults) > 0 {
+			return found.Faults[0]
+		}
+		for _, segment := range found.Segments {
+			if err := s.addArchivedKeys(ctx, of, segment, links); err != nil {
+				return err
+			}
+		}
+		of.loadParentKeys()
+	}
+	return nil
+}
+
+func (l *link) leadsTo(wanted []*link) bool {
+	return slices.Contains(wanted, l) || slices.ContainsFunc(l.children, func(child *link) bool { return child.leadsTo(wanted) })
+}
+
+func (s *subject) addLiveKeys(ctx context.Context, links []*link) error {
+	return s.read(ctx, func(tx pgx.Tx, _ []ledger.HoldCondition) (err error) {
+		add := func(children []*link, parents string) {
+			for _, l := range children {
+				if err == nil && slices.Contains(links, l) {
+					var keys [][]string
+					keys, err = selectKeys(ctx, tx, l.parent, l.parentColumns, parents, "")
+					s.ring.add(parentKeys{l.keyName(): keys})
+				}
+			}
+		}
+		for _, at := range s.places {
+			add(at.children, at.theirs())
+		}
+		for _, l := range links {
+			if len(l.values) > 0 {
+				add(l.children, l.picks(&l.lookup))
+			}
+		}
+		return err
+	})
+}
+
+func (s *archiveView) addArchivedKeys(ctx context.Context, of *subject, segment *search.Segment, links []*link) error {
+	hasParents := false
+	for _, l := range links {
+		parents, err := s.matchTables(ctx, segment.Manifest, l.parent)
+		if err != nil {
+			return err
+		}
+		hasParents = hasParents || len(parents) > 0
+	}
+	if !hasParents {
+		return nil
+	}
+	v, err := s.judge(ctx, of, segment, nil)
+	defer v.close()
+	if err != nil {
+		return err
+	}
+	keys := parentKeys{}
+	err = v.parentKeys(ctx, slices.Concat(v.units, v.kept), keys)
+	of.ring.add(keys)
+	return err
+}
+
+func (s *Screen) screenPick(ctx context.Context, f *Filter, pick *search.Pick) error {
+	forbidden, err := f.Forbidden(ctx, pick.Segment)
+	if err != nil || forbidden == nil {
+		return err
+	}
+	contents, err := s.reader.Load(ctx, pick)
+	if err != nil {
+		return err
+	}
+	defer contents.Close()
+	hidden, err := contents.UnitsWith(ctx, forbidden)
+	pick.Roots = pick.Roots.Without(hidden)
+	return err
+}
