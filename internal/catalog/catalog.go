@@ -22,6 +22,8 @@ type Catalog struct {
 	named map[[2]string]uint32
 	// managed is nil until the first table is read.
 	managed map[uint32]Extension
+	// published is nil until then too. Its values say whether a table's deletes may be read through a slot.
+	published map[uint32]bool
 }
 
 // New returns a catalog that reads through db, which should be one snapshot.
@@ -104,6 +106,9 @@ func (c *Catalog) read(ctx context.Context, oid uint32) (*Table, error) {
 	if table.Extension, err = c.extensionOf(ctx, table); err != nil {
 		return nil, err
 	}
+	if err := c.markPublished(ctx, table, partitioned); err != nil {
+		return nil, err
+	}
 	if members[0].Kind == KindPartitioned {
 		if table.Detaching, err = collect[PendingDetach](ctx, c.db, detachingSQL, table.memberOIDs()); err != nil {
 			return nil, err
@@ -144,9 +149,6 @@ WITH RECURSIVE tree(oid, parent, depth) AS (
 	SELECT $1::oid, 0::oid, 0
 	UNION ALL
 	SELECT i.inhrelid, i.inhparent, depth + 1 FROM pg_inherits i JOIN tree ON i.inhparent = tree.oid WHERE NOT i.inhdetachpending
-), published AS MATERIALIZED (
-	SELECT c.oid, pubdelete FROM pg_publication_tables JOIN pg_publication USING (pubname)
-	JOIN pg_namespace n ON nspname = schemaname JOIN pg_class c ON relnamespace = n.oid AND relname = tablename
 )
 SELECT c.oid, n.nspname::text, c.relname::text, format('%I.%I', n.nspname, c.relname), tree.parent, c.relkind::text,
 	coalesce(pg_get_expr(c.relpartbound, 0), ''),
@@ -160,9 +162,6 @@ SELECT c.oid, n.nspname::text, c.relname::text, format('%I.%I', n.nspname, c.rel
 	EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND tgtype & 4 = 4 AND NOT tgisinternal) OR c.relhasrules,
 	EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND tgtype & 16 = 16 AND NOT tgisinternal) OR c.relhasrules,
 	row_security_active(c.oid),
-	c.relkind = 'r' AND EXISTS (SELECT FROM published p WHERE p.oid = c.oid OR p.oid IN (SELECT relid FROM pg_partition_ancestors(c.oid))),
-	c.relkind = 'r' AND EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database() AND plugin = 'pgoutput')
-		AND EXISTS (SELECT FROM published p WHERE pubdelete AND (p.oid = c.oid OR p.oid IN (SELECT relid FROM pg_partition_ancestors(c.oid)))),
 	has_table_privilege(c.oid, 'SELECT') IS NOT FALSE, has_table_privilege(c.oid, 'DELETE') IS NOT FALSE, has_any_column_privilege(c.oid, 'UPDATE') IS NOT FALSE,
 	pg_has_role(c.relowner, 'USAGE'), c.relkind = 'r' AND c.relpersistence = 'u'
 FROM tree JOIN pg_class c ON c.oid = tree.oid JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -222,6 +221,7 @@ WHERE i.indrelid = ANY($1::oid[]) AND i.indisvalid
 ORDER BY c.relname`
 
 // A constraint with a parent is a partition's copy of one that is listed already.
+// No index of pg_constraint leads with confrelid, but each key depends on the columns that it refers to, and pg_depend has one.
 const inboundSQL = `
 SELECT k.conname::text, k.conrelid, k.confrelid,
 	ARRAY(SELECT a.attname::text FROM unnest(k.conkey) WITH ORDINALITY u(number, place)
@@ -242,7 +242,8 @@ SELECT k.conname::text, k.conrelid, k.confrelid,
 	ARRAY(SELECT attname::text FROM pg_attribute WHERE k.confdeltype IN ('n', 'd') AND attrelid = k.conrelid
 		AND attnum = ANY(coalesce(translate(to_jsonb(k) ->> 'confdelsetcols', '[]', '{}')::int2[], k.conkey)) ORDER BY attnum)
 FROM pg_constraint k
-WHERE k.contype = 'f' AND k.confrelid = ANY($1::oid[]) AND k.conparentid = 0
+WHERE k.oid = ANY(ARRAY(SELECT objid FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = ANY($1::oid[]) AND classid = 'pg_constraint'::regclass))
+	AND k.contype = 'f' AND k.confrelid = ANY($1::oid[]) AND k.conparentid = 0
 ORDER BY k.conname, k.oid`
 
 // Schemas names all the schemas.

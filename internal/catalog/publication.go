@@ -3,6 +3,8 @@ package catalog
 import (
 	"context"
 	"slices"
+
+	"github.com/jackc/pgx/v5"
 )
 
 // Refusal is PostgreSQL's reason to refuse each UPDATE, each DELETE, or both, on a published table.
@@ -62,4 +64,44 @@ func (c *Catalog) Refusals(ctx context.Context, table *Table) ([]Refusal, error)
 		return nil, nil
 	}
 	return collect[Refusal](ctx, c.db, refusalsSQL, oids)
+}
+
+// publishedSQL goes through all tables if a publication has them all, so a catalog asks it once.
+const publishedSQL = `
+SELECT c.oid, bool_or(pubdelete) AND EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database() AND plugin = 'pgoutput')
+FROM pg_publication_tables JOIN pg_publication USING (pubname)
+JOIN pg_namespace n ON nspname = schemaname JOIN pg_class c ON relnamespace = n.oid AND relname = tablename GROUP BY c.oid`
+
+// markPublished marks each leaf that is published under its own name, or that of a partitioned table above it.
+func (c *Catalog) markPublished(ctx context.Context, table *Table, partitionedAncestors []uint32) error {
+	if c.published == nil {
+		published := map[uint32]bool{}
+		var oid uint32
+		var subscribed bool
+		rows, _ := c.db.Query(ctx, publishedSQL)
+		_, err := pgx.ForEachRow(rows, []any{&oid, &subscribed}, func() error {
+			published[oid] = subscribed
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		c.published = published
+	}
+	// above has, for each partitioned member, the names under which its partitions' rows may go out.
+	above := map[uint32][]uint32{0: partitionedAncestors}
+	for i := range table.Members {
+		member := &table.Members[i]
+		names := append(slices.Clip(above[member.Parent]), member.OID)
+		switch member.Kind {
+		case KindPartitioned:
+			above[member.OID] = names
+		case KindTable:
+			for _, oid := range names {
+				subscribed, published := c.published[oid]
+				member.Published, member.Subscribed = member.Published || published, member.Subscribed || subscribed
+			}
+		}
+	}
+	return nil
 }

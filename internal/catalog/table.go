@@ -89,7 +89,7 @@ type Member struct {
 	// RowSecurity is true when policies apply to the current role.
 	RowSecurity bool
 	// Published is true when it is in a publication, and Subscribed when its deletes may be read through a slot.
-	Published, Subscribed bool
+	Published, Subscribed bool `db:"-"`
 	CanSelect             bool
 	CanDelete             bool
 	CanLock               bool
