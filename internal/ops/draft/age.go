@@ -33,7 +33,7 @@ var (
 	// markNames match a column's whole name less its timeWords, so avatar_updated_at is no change of the row.
 	markNames = []*regexp.Regexp{
 		expiry:   regexp.MustCompile(`^(expir[a-z]*|valid_until)$`),
-		end:      regexp.MustCompile(`^(finish|complet|finali[sz]|end|stop|clos|process|resolv|deliver|return)(e|ed|ped|ion)?$|^done$`),
+		end:      regexp.MustCompile(`^(finish|complet|finali[sz]|end|stop|clos|process|resolv|deliver|return|revok|delet|discard|cancel{1,2}|consum)(e|ed|ped|ion)?$|^done$`),
 		lastUse:  regexp.MustCompile(`^last_?(seen|used?|activ[a-z]+|access[a-z]*|visit[a-z]*|heartbeat)$|^accessed$`),
 		creation: regexp.MustCompile(`^((creat|insert|persist|logg|occur{1,2}|receiv|record|add|enqueu|issu)(e|ed|ion)?|seen|sent|clock|when|)$`),
 		change:   regexp.MustCompile(`^(last_?)?(updat|modifi|chang|start)(e|ed)?$`),
@@ -172,12 +172,16 @@ func (t *sizedTable) sample(ctx context.Context, tx pgx.Tx, value string) (s sam
 	if t.rows > 0 {
 		share = max(share, sampleRows/float64(t.rows))
 	}
-	err = pgx.BeginFunc(ctx, tx, func(savepoint pgx.Tx) error {
-		return savepoint.QueryRow(ctx, fmt.Sprintf(`
+	savepoint, err := tx.Begin(ctx)
+	if err != nil {
+		return s, err
+	}
+	// Rolling back lets go of the table's lock. The server has no room for one on each of thousands of tables.
+	defer savepoint.Rollback(ctx)
+	err = savepoint.QueryRow(ctx, fmt.Sprintf(`
 			SELECT count(*), count(n), coalesce(min(n), 0), coalesce(max(n), 0), extract(epoch FROM now())::float8
 			FROM (SELECT (%s)::float8 AS n FROM %s TABLESAMPLE SYSTEM ($1) REPEATABLE (0) LIMIT 100000) AS sampled`, value, t.SQL()),
-			100*min(share, 1)).Scan(&s.rows, &s.values, &s.least, &s.most, &s.now)
-	})
+		100*min(share, 1)).Scan(&s.rows, &s.values, &s.least, &s.most, &s.now)
 	if postgres.Code(err) != "" {
 		return sample{}, nil
 	}

@@ -51,10 +51,16 @@ type Draft struct {
 type sizedTable struct {
 	*catalog.Table
 	rows, bytes int64
-	kind        kind
+	// writes has the statistics' counts.
+	writes UserTable
+	kind   kind
 	// tenancy is nil in a table that is no tenant's.
 	tenancy *tenancy
-	ages    []ageGuess
+	// ages is empty unless there is evidence that the table's rows end, which is then in words.
+	ages     []ageGuess
+	evidence string
+	// refersBy has the columns of its own foreign keys.
+	refersBy []string
 	// snowflake names a key that seems to hold a time.
 	snowflake string
 	// owner has the columns of a key by which each row needs another table's.
@@ -71,7 +77,7 @@ type reference struct {
 	key  catalog.ForeignKey
 }
 
-// Policy drafts a rule for each of the largest tables that has an age.
+// Policy drafts a rule for each of the largest tables, with an age where there is evidence that its rows end.
 func Policy(ctx context.Context, pool *pgxpool.Pool, limit int) (draft Draft, err error) {
 	var tables []*sizedTable
 	err = postgres.RetryOnLockTimeout(ctx, func() error {
@@ -91,10 +97,15 @@ func Policy(ctx context.Context, pool *pgxpool.Pool, limit int) (draft Draft, er
 	slices.SortStableFunc(tables, func(a, b *sizedTable) int { return cmp.Compare(b.unitBytes(0), a.unitBytes(0)) })
 	w := &draftWriter{names: map[string]bool{}}
 	w.WriteString(draftHead)
+	var lasting []*sizedTable
 	for _, table := range tables[:min(limit, len(tables))] {
-		w.rule(table)
-		draft.Tables = append(draft.Tables, table.Display)
+		if draft.Tables = append(draft.Tables, table.Display); len(table.ages) > 0 {
+			w.rule(table)
+		} else {
+			lasting = append(lasting, table)
+		}
 	}
+	w.forever(lasting)
 	if len(tables) > limit {
 		w.comment(0, "Smaller tables left out: %d. ebb init --stdout --tables %d shows them.", len(tables)-limit, len(tables))
 	}
@@ -114,7 +125,7 @@ func readTables(ctx context.Context, tx pgx.Tx) (tables []*sizedTable, err error
 	}
 	known, byMember := catalog.New(tx), map[uint32]*sizedTable{}
 	for _, user := range found {
-		t := &sizedTable{rows: user.Rows, tenancy: tenants[user.Schema]}
+		t := &sizedTable{rows: user.Rows, writes: user, tenancy: tenants[user.Schema]}
 		if t.tenancy != nil && user.Schema != t.tenancy.schemas[0] {
 			continue
 		}
@@ -148,6 +159,9 @@ func readTables(ctx context.Context, tx pgx.Tx) (tables []*sizedTable, err error
 		}
 	}
 	for _, t := range tables {
+		t.weighEvidence()
+	}
+	for _, t := range tables {
 		if len(t.ages) > 0 && !t.isChild {
 			t.markChildren([]*sizedTable{t})
 		}
@@ -165,6 +179,7 @@ func (t *sizedTable) relate(ref reference) {
 		return
 	}
 	key := ref.from.PrimaryKey()
+	ref.from.refersBy = append(ref.from.refersBy, ref.key.FromColumns...)
 	required, aged := isRequired(ref), len(ref.from.ages) > 0
 	if required && ref.from.owner == nil {
 		ref.from.owner = ref.key.FromColumns

@@ -52,11 +52,13 @@ INSERT INTO bookings VALUES (now(), now() + '30d');
 INSERT INTO devices VALUES (now(), NULL), (NULL, NULL);
 INSERT INTO clicks VALUES ('01900000-0000-7000-8000-000000000000');
 INSERT INTO blobs VALUES (gen_random_uuid());
-INSERT INTO posts VALUES (1200000000000000000)`
+INSERT INTO posts VALUES (1200000000000000000);
+INSERT INTO post_revisions VALUES (1, 1200000000000000000, now());
+INSERT INTO shop_01.carts VALUES (now())`
 
 func TestTheDraftOfAnApplication(t *testing.T) {
 	db := pgtest.New(t)
-	db.Exec(application)
+	fill(t, db, application, "posts")
 	draft, err := Policy(t.Context(), db.Pool, 99)
 	require.NoError(t, err)
 	p, err := policy.Parse("ebb.yaml", []byte(draft.Policy))
@@ -73,7 +75,7 @@ func TestTheDraftOfAnApplication(t *testing.T) {
 	require.Equal(t, map[string]string{
 		"address": "", "pilot-settings": "", "setting-secrets": "", "films": "", "showings": "", "users": "", "pilots": "", "contacts": "", "sitesettings": "", "knobs": "", "schema-migrations": "", "devices": "", "blobs": "", "posts": "",
 		"user-sessions": "last_seen", "tokens": "expires_at", "jobs": "finished_at", "issues": "created_unix", "bookings": "created_at",
-		"clicks": "id", "post-revisions": "created_at", "imports": "created_at", "invoices": "invoice_date", "carts": "at",
+		"clicks": "id", "post-revisions": "created_at", "imports": "", "invoices": "", "carts": "at",
 	}, ages)
 	require.True(t, p.Rule("jobs").Cascade)
 	require.False(t, p.Rule("imports").Cascade)
@@ -81,7 +83,7 @@ func TestTheDraftOfAnApplication(t *testing.T) {
 	require.Equal(t, []string{"shop_*"}, p.Written("carts").Schemas)
 	require.NotContains(t, draft.Policy, "next_run_at")
 	for _, line := range []string{
-		"Unsure: id looks like a snowflake", "# unlink: [public.jobs]", "# keep_last: {rows: 5, per: [post]}", "action: redact, set: {ip: null}}",
+		"its key looks like a snowflake", "# unlink: [public.jobs]", "# keep_last: {rows: 5, per: [post]}", "action: redact, set: {ip: null}}",
 		"#     - {table: public.user_sessions, by: user_id, erase: delete}", "{table: public.invoices, by: user_id, erase: retain",
 		"{table: public.pilots, by: id, erase: delete, omit: [password_hash]}", "join: {setting: id}, omit: [secret]}]", "apiToken\"']}",
 		"home points to public.address, which looks personal (street, phone)",
@@ -100,5 +102,5 @@ func TestTheDraftOfAnApplication(t *testing.T) {
 	require.NoError(t, err)
 	planned, _, err := tenant.Build(t.Context(), db.Pool, p, rules, time.Now())
 	require.NoError(t, err)
-	require.Len(t, planned, 13)
+	require.Len(t, planned, 11)
 }

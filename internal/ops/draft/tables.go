@@ -20,7 +20,7 @@ WITH RECURSIVE tree(root, oid) AS (
 SELECT root, (SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class WHERE oid = root),
 	(SELECT nspname::text FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE pg_class.oid = root), array_agg(c.oid),
 	coalesce(sum(greatest(c.reltuples::bigint, pg_stat_get_live_tuples(c.oid))) FILTER (WHERE c.relkind = 'r'), 0)::bigint,
-	sum(pg_stat_get_tuples_inserted(c.oid))::bigint, sum(pg_stat_get_tuples_deleted(c.oid))::bigint
+	sum(pg_stat_get_tuples_inserted(c.oid))::bigint, sum(pg_stat_get_tuples_updated(c.oid))::bigint, sum(pg_stat_get_tuples_deleted(c.oid))::bigint
 FROM tree JOIN pg_class c USING (oid) GROUP BY root ORDER BY 5 DESC, 2`
 
 // UserTable is a table with all its partitions.
@@ -29,8 +29,8 @@ type UserTable struct {
 	Name    string
 	Schema  string
 	Members []uint32
-	// Inserted and Deleted count since the statistics were last reset.
-	Rows, Inserted, Deleted int64
+	// Inserted, Updated and Deleted count since the statistics were last reset.
+	Rows, Inserted, Updated, Deleted int64
 }
 
 // UserTables lists the tables that are neither ebb's nor PostgreSQL's, the largest first.

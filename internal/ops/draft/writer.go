@@ -68,25 +68,13 @@ func (w *draftWriter) label(table string) string {
 }
 
 func (w *draftWriter) rule(t *sizedTable) {
-	w.comment(2, "%s: about %s in %s", t.Display, human.Counted(t.rows, "row"), human.Size(t.bytes))
+	w.comment(2, "%s: about %s in %s. %s", t.Display, human.Counted(t.rows, "row"), human.Size(t.bytes), t.evidence)
 	w.line(2, "- name: %s", scalar(w.label(t.Name)))
 	if t.tenancy != nil {
 		w.line(4, "schemas: %s   # %d schemas have the same tables", t.tenancy.written, len(t.tenancy.schemas))
 	}
 	w.line(4, "table: %s", t.written())
 	defer w.WriteString("\n")
-	if t.snowflake != "" {
-		w.comment(4, "Unsure: %s looks like a snowflake. With its age_epoch, it can be the age, with age_unit: snowflake.", t.snowflake)
-	}
-	if len(t.ages) == 0 {
-		if t.kind != "" {
-			w.comment(4, "It seems to hold %s, which do not expire with time.", t.kind)
-		} else {
-			w.comment(4, "No column looks like an age. To expire its rows, add age: {sql: EXPRESSION} and an action.")
-		}
-		w.line(4, "keep: forever")
-		return
-	}
 	w.age(t)
 	w.comment(4, "action: delete   # or archive")
 	w.comment(4, "undo: 7d   # with delete: keep a copy in the archive for that long, so that ebb undo can put a run back")
@@ -110,6 +98,27 @@ func (w *draftWriter) rule(t *sizedTable) {
 	}
 }
 
+// forever gives each table one line.
+func (w *draftWriter) forever(tables []*sizedTable) {
+	if len(tables) == 0 {
+		return
+	}
+	w.comment(2, "Nothing shows that the rows of these end: an old one may well be in use.")
+	for _, t := range tables {
+		schemas, remark := "", human.Size(t.bytes)
+		if t.tenancy != nil {
+			schemas = "schemas: " + t.tenancy.written + ", "
+		}
+		if t.kind != "" {
+			remark += ", " + string(t.kind)
+		} else if t.snowflake != "" {
+			remark += "; its key looks like a snowflake, which can be an age"
+		}
+		w.line(2, "- {name: %s, %stable: %s, keep: forever}   # %s", scalar(w.label(t.Name)), schemas, t.written(), remark)
+	}
+	w.WriteString("\n")
+}
+
 func (w *draftWriter) age(t *sizedTable) {
 	age := t.ages[0]
 	for _, other := range t.ages[1:] {
@@ -117,11 +126,8 @@ func (w *draftWriter) age(t *sizedTable) {
 			w.comment(4, "age: %s   # would also do: %s", columnName(other.column.Name), other.column.Type)
 		}
 	}
-	switch {
-	case age.mark == unknown:
+	if age.mark == unknown {
 		w.comment(4, "Unsure: the name %s does not say that it is a row's age.", age.column.Name)
-	case age.mark > lastUse && !passingNames.MatchString(snakeCase(t.Name)):
-		w.comment(4, "Unsure: no time marks a row's end, so an old row may still be in use.")
 	}
 	remark := "   # no index leads with it, so a run reads the whole table"
 	if age.indexed {
