@@ -54,6 +54,7 @@ func (a *Activities) Open(ctx context.Context, rule Rule) (pass Pass, err error)
 		if err != nil {
 			return err
 		}
+		a.weigh(ctx, t, routes)
 		pass.Switches, err = a.wantsSwitch(ctx, t)
 		if pass.Switches || err != nil {
 			return err
@@ -162,6 +163,7 @@ func (a *Activities) Close(ctx context.Context, closing Closing) (report job.Rul
 				return report, err
 			}
 		}
+		noteSavings(ctx, rule, state)
 		state, err = rule.State(ctx)
 		return state.RuleReport, err
 	})

@@ -50,6 +50,8 @@ type RuleReport struct {
 	Unlinked    int64         `json:"unlinked,omitempty"`
 	Tombstones  *Tombstones   `json:"tombstones,omitempty"`
 	Maintenance []Maintenance `json:"maintenance,omitempty"`
+	// Bytes is zero where no row went.
+	Bytes Bytes `json:"bytes,omitzero"`
 	// Notes tell of what happened besides the removal of rows.
 	Notes   []string `json:"notes,omitempty"`
 	Seconds float64  `json:"seconds"`

@@ -29,6 +29,7 @@ func (w *Writer) rewrite(ctx context.Context, original *format.Manifest, edit Ed
 	}
 	copied, err := w.record(ctx, d, lane)
 	if err == nil {
+		copied.Bytes = sizeOf(&d.manifest)
 		err = r.store(ctx, copied)
 	}
 	if err == nil {

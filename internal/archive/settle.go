@@ -133,6 +133,7 @@ func (w *Writer) settleClosed(ctx context.Context, segment ledger.Segment) error
 	if err := format.PutManifest(ctx, w.Store, m); err != nil {
 		return err
 	}
+	segment.Bytes = sizeOf(m)
 	return w.book.Inventory.MoveSegments(ctx, closedTo(segment, ledger.SegmentSealed))
 }
 

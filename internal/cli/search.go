@@ -95,7 +95,7 @@ func (a commands) search(ctx context.Context, chosen unitFilter, asCSV bool, lim
 		return withSkipHint(err)
 	}
 	out := bufio.NewWriter(a.Stdout)
-	printer, err := a.unitPrinter(out, selection, asCSV)
+	printer, err := a.unitPrinter(report.Sized{Writer: out, Width: report.WidthOf(a.Stdout)}, selection, asCSV)
 	if err != nil {
 		return err
 	}

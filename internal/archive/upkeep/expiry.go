@@ -11,10 +11,12 @@ import (
 
 // Expiry is what became of the segments that are past their period, or what would in a dry run.
 type Expiry struct {
-	DryRun   bool         `json:"dry_run"`
-	Segments int          `json:"segments"`
-	Rows     int64        `json:"rows"`
-	Rules    []RuleExpiry `json:"rules,omitempty"`
+	DryRun   bool  `json:"dry_run"`
+	Segments int   `json:"segments"`
+	Rows     int64 `json:"rows"`
+	// Bytes is the size of the segments' data files.
+	Bytes int64        `json:"bytes"`
+	Rules []RuleExpiry `json:"rules,omitempty"`
 	// InGrace counts the segments that were written too recently to go.
 	InGrace int `json:"in_grace"`
 	// Longer counts, by rule, the segments that are past one period that could apply to them, and not past another.
@@ -52,7 +54,7 @@ func (e *Expiry) count(s dueSegment) {
 	e.Segments++
 	e.Rules[i].Segments++
 	for _, table := range s.Tables {
-		e.Rows += table.Rows
+		e.Rows, e.Bytes = e.Rows+table.Rows, e.Bytes+table.Bytes
 		e.Rules[i].Rows += table.Rows
 	}
 }

@@ -12,7 +12,8 @@ import (
 // Doctor prints each finding with its evidence and its remedy.
 func Doctor(w io.Writer, result doctor.Report) {
 	for _, f := range result.Findings {
-		fmt.Fprintf(w, "%s: %s [%s]\n  %s\n", f.Severity, Printable(f.Subject+": "+f.Summary), f.Check, Printable(f.Evidence))
+		Paragraph(w, "", fmt.Sprintf("%s: %s: %s [%s]", f.Severity, f.Subject, f.Summary, f.Check))
+		Paragraph(w, "  ", f.Evidence)
 		for step := range strings.SplitSeq(f.Remedy, "\n") {
 			fmt.Fprintf(w, "    %s\n", Printable(step))
 		}

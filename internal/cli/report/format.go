@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -26,39 +27,64 @@ func JSON[Result any](w io.Writer, result Result) error {
 
 // Table collects rows of text, and prints them in columns.
 type Table struct {
-	writer table.Writer
+	headings []string
+	numeric  []bool
+	rows     *[][]string
 }
 
 // NewTable starts a table. A heading that starts with ">" has its column aligned right.
 func NewTable(headings ...string) Table {
-	writer := table.NewWriter()
-	writer.SetStyle(table.StyleLight)
-	writer.Style().Format.Header = text.FormatDefault
-	var header table.Row
-	var configs []table.ColumnConfig
-	for i, heading := range headings {
+	t := Table{rows: new([][]string)}
+	for _, heading := range headings {
 		heading, right := strings.CutPrefix(heading, ">")
-		header = append(header, heading)
-		if right {
-			configs = append(configs, table.ColumnConfig{Number: i + 1, Align: text.AlignRight, AlignHeader: text.AlignRight})
-		}
+		t.headings, t.numeric = append(t.headings, heading), append(t.numeric, right)
 	}
-	writer.AppendHeader(header)
-	writer.SetColumnConfigs(configs)
-	return Table{writer}
+	return t
 }
 
 // Add appends a row.
 func (t Table) Add(cells ...string) {
-	row := make(table.Row, len(cells))
+	row := make([]string, len(cells))
 	for i, cell := range cells {
 		row[i] = Printable(cell)
 	}
-	t.writer.AppendRow(row)
+	*t.rows = append(*t.rows, row)
 }
 
-// Print writes the table.
-func (t Table) Print(w io.Writer) { fmt.Fprintln(w, t.writer.Render()) }
+// Print writes the table, within the width of a terminal.
+func (t Table) Print(w io.Writer) {
+	writer := table.NewWriter()
+	writer.SetStyle(table.StyleLight)
+	writer.Style().Format.Header = text.FormatDefault
+	widths := make([]int, len(t.headings))
+	measured := func(cells []string) (row table.Row) {
+		for i, cell := range cells {
+			row, widths[i] = append(row, cell), max(widths[i], text.StringWidth(cell))
+		}
+		return row
+	}
+	writer.AppendHeader(measured(t.headings))
+	for _, cells := range *t.rows {
+		writer.AppendRow(measured(cells))
+	}
+	whole := slices.Clone(widths)
+	if terminal := WidthOf(w); terminal > 0 && !fitColumns(widths, t.numeric, terminal) {
+		printRecords(w, t.headings, *t.rows)
+		return
+	}
+	configs := make([]table.ColumnConfig, len(widths))
+	for i, width := range widths {
+		configs[i].Number = i + 1
+		if t.numeric[i] {
+			configs[i].Align, configs[i].AlignHeader = text.AlignRight, text.AlignRight
+		}
+		if width < whole[i] {
+			configs[i].WidthMax, configs[i].WidthMaxEnforcer = width, text.WrapSoft
+		}
+	}
+	writer.SetColumnConfigs(configs)
+	fmt.Fprintln(w, writer.Render())
+}
 
 // Printable escapes control characters, so that users' text cannot steer a terminal.
 func Printable(s string) string {

@@ -25,10 +25,13 @@ func Plan(w io.Writer, p dryrun.Plan, withSQL bool) {
 	if p.Against != nil {
 		rows := changeRows(p.Against)
 		if printRows(w, changeHeadings, rows); len(rows) == 0 {
-			fmt.Fprintln(w, noChange)
+			Paragraph(w, "", noChange)
+		}
+		for _, line := range changedBytes(p.Against.Bytes) {
+			Paragraph(w, "", line)
 		}
 		for _, note := range p.Against.Notes {
-			fmt.Fprintln(w, Printable("warning: "+note))
+			Paragraph(w, "", "warning: "+note)
 		}
 		fmt.Fprintln(w)
 	}
@@ -37,10 +40,11 @@ func Plan(w io.Writer, p dryrun.Plan, withSQL bool) {
 		Expiry(w, *p.Expiry)
 	}
 	for _, note := range append(ofTenants, planNotes(p)...) {
-		fmt.Fprintln(w, Printable(note))
+		Paragraph(w, "", note)
 	}
 	for _, rule := range p.Rules {
-		fmt.Fprintf(w, "\n%s: %s from %s\n", Printable(rule.Rule), rule.Action, Printable(rule.Tables[0].Table))
+		fmt.Fprintln(w)
+		Paragraph(w, "", fmt.Sprintf("%s: %s from %s", rule.Rule, rule.Action, rule.Tables[0].Table))
 		details := detailsOf(rule, p.ReadOnly)
 		if withSQL {
 			label := "sql"
@@ -49,10 +53,15 @@ func Plan(w io.Writer, p dryrun.Plan, withSQL bool) {
 			}
 		}
 		for _, d := range details {
-			fmt.Fprintf(w, "  %-14s%s\n", d.label, Printable(d.text))
+			if label := fmt.Sprintf("  %-14s", d.label); d.label == "sql" || d.label == "" {
+				fmt.Fprintln(w, label+Printable(d.text)) // a break could fall into a string
+			} else {
+				Paragraph(w, label, d.text)
+			}
 		}
 	}
-	fmt.Fprintf(w, "\nplan as of %s; nothing was changed\n", human.Moment(p.AsOf))
+	fmt.Fprintln(w)
+	Paragraph(w, "", "plan as of "+human.Moment(p.AsOf)+"; nothing was changed")
 }
 
 func printRows(w io.Writer, headings []string, rows [][]string) {
@@ -85,13 +94,24 @@ func planRows(p dryrun.Plan) (rows [][]string) {
 			}
 		}
 	}
-	for _, name := range p.KeptForever {
-		add(name, "keep", "", "", "forever")
-	}
 	return rows
 }
 
+// maxForever is how many of the rules that keep their rows forever are named. The JSON has all.
+const maxForever = 3
+
+func foreverText(names []string) string {
+	text := "kept forever: " + strings.Join(names[:min(len(names), maxForever)], ", ")
+	if more := len(names) - maxForever; more > 0 {
+		text += " and " + human.Counted(int64(more), "more rule")
+	}
+	return text
+}
+
 func planNotes(p dryrun.Plan) (notes []string) {
+	if len(p.KeptForever) > 0 {
+		notes = append(notes, foreverText(p.KeptForever))
+	}
 	if len(p.Rules) == 0 {
 		notes = append(notes, "no rule removes anything")
 	}
@@ -113,6 +133,9 @@ type detail struct{ label, text string }
 func detailsOf(rule survey.Preview, readOnly bool) (details []detail) {
 	line := func(label, text string) { details = append(details, detail{label, text}) }
 	line("cutoff", human.Moment(rule.Cutoff))
+	if rule.Bytes.Removed > 0 {
+		line("bytes", plannedBytes(rule.Bytes))
+	}
 	if rule.Brake != "" {
 		line(wouldWait, "the brake would hold: "+rule.Brake)
 	}
@@ -178,7 +201,7 @@ func Expiry(w io.Writer, expiry upkeep.Expiry) {
 		table.Print(w)
 	}
 	for _, note := range expiry.Notes() {
-		fmt.Fprintln(w, Printable(note))
+		Paragraph(w, "", note)
 	}
 	Faults(w, expiry.Faults)
 }

@@ -23,7 +23,7 @@ func PlanMarkdown(w io.Writer, p dryrun.Plan, withSQL bool) {
 		if markdownTable(w, changeHeadings, rows); len(rows) == 0 {
 			fmt.Fprintf(w, "%s\n\n", noChange)
 		}
-		notes = p.Against.Notes
+		notes = append(changedBytes(p.Against.Bytes), p.Against.Notes...)
 	}
 	markdownTable(w, planHeadings, planRows(p))
 	var remarks []string

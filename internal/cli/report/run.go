@@ -67,6 +67,9 @@ func Run(w io.Writer, report job.Report) {
 		if t := rule.Tombstones; t != nil {
 			add("", job.TableReport{Table: t.Table}, false, human.Counted(t.Written, "tombstone")+" written", "", "")
 		}
+		if rule.Bytes.Removed > 0 {
+			remarks = append(remarks, rule.Rule+": "+RemovedBytes(rule.Bytes))
+		}
 		if rule.Unlinked > 0 {
 			remarks = append(remarks, fmt.Sprintf("%s: unlinked %s", rule.Rule, human.Counted(rule.Unlinked, "row")))
 		}
@@ -87,7 +90,7 @@ func Run(w io.Writer, report job.Report) {
 		fmt.Fprintln(w, "the run had no rule that removes anything")
 	}
 	for _, remark := range append(remarks, report.Notes...) {
-		fmt.Fprintln(w, Printable(remark))
+		Paragraph(w, "", remark)
 	}
-	fmt.Fprintf(w, "run %d %s, as of %s\n", report.Run, report.Status, human.Moment(report.AsOf))
+	Paragraph(w, "", fmt.Sprintf("run %d %s, as of %s", report.Run, report.Status, human.Moment(report.AsOf)))
 }

@@ -38,11 +38,12 @@ func Status(w io.Writer, s status.Status) {
 	}
 	if len(s.Rules) > 0 {
 		table.Print(w)
+		printForecasts(w, s.Rules)
 	} else {
 		remarks = append(remarks, "no rule removes anything")
 	}
 	for _, remark := range append(remarks, s.Notes...) {
-		fmt.Fprintln(w, Printable(remark))
+		Paragraph(w, "", remark)
 	}
 }
 
@@ -98,14 +99,14 @@ func Runs(w io.Writer, listing runs.Listing) {
 	table.Print(w)
 	for _, run := range listing.Runs {
 		if run.Reason != "" {
-			fmt.Fprintf(w, "run %d could not start: %s\n", run.Run, Printable(run.Reason))
+			Paragraph(w, "", fmt.Sprintf("run %d could not start: %s", run.Run, run.Reason))
 		}
 	}
 }
 
 // RunLog prints who started the run, its cutoffs, its segments and its counts.
 func RunLog(w io.Writer, l runs.Log) {
-	line := func(label, text string) { fmt.Fprintf(w, "%-10s%s\n", label, Printable(text)) }
+	line := func(label, text string) { Paragraph(w, fmt.Sprintf("%-10s", label), text) }
 	line("job", fmt.Sprintf("%s, workflow %s", l.Job, cmp.Or(l.WorkflowID, "none")))
 	line("started", human.Moment(l.StartedAt)+" by "+l.StartedBy)
 	if l.EndedAt != nil {

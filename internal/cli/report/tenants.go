@@ -73,7 +73,7 @@ func foldStatus(s status.Status) status.Status {
 // sumStatus has the longest delay and the oldest success.
 func sumStatus(tenants []status.Rule) status.Rule {
 	first := tenants[0]
-	sum := status.Rule{Rule: sumName(first.Template, len(tenants)), NextRun: first.NextRun, LastSuccess: first.LastSuccess}
+	sum := status.Rule{Rule: sumName(first.Template, len(tenants)), NextRun: first.NextRun, LastSuccess: first.LastSuccess, Forecasts: sumForecasts(tenants)}
 	var behind int64
 	for _, rule := range tenants {
 		sum.Due, sum.Estimated, sum.OverdueSeconds = sum.Due+rule.Due, sum.Estimated || rule.Estimated, max(sum.OverdueSeconds, rule.OverdueSeconds)
@@ -91,9 +91,16 @@ func sumStatus(tenants []status.Rule) status.Rule {
 func foldPlan(p dryrun.Plan) (_ dryrun.Plan, notes []string) {
 	templateOf := func(rule survey.Preview) string { return p.TemplateOf[rule.Rule] }
 	sum := func(tenants []survey.Preview) survey.Preview { return sumPlan(templateOf(tenants[0]), tenants) }
+	var total job.Bytes
+	for _, rule := range p.Rules {
+		total.Add(rule.Bytes)
+	}
 	p.Rules, notes = fold(p.Rules, templateOf, sum, func(rule survey.Preview) bool {
 		return len(rule.Brake)+len(rule.Obstacles)+len(rule.Warnings)+len(rule.MissingIndexes)+len(rule.ReferencedBy) > 0
 	})
+	if total.Removed > 0 {
+		notes = slices.Insert(notes, 0, "in all, "+plannedBytes(total))
+	}
 	for _, name := range slices.Sorted(maps.Keys(p.Broken)) {
 		notes = append(notes, name+" "+wouldFail+": "+p.Broken[name])
 	}
@@ -106,6 +113,7 @@ func sumPlan(template string, tenants []survey.Preview) survey.Preview {
 	sum := survey.Preview{Rule: sumName(template, len(tenants)), Action: first.Action, Cutoff: first.Cutoff, SQL: first.SQL, Counted: true}
 	for _, rule := range tenants {
 		sum.Kept.Add(rule.Kept)
+		sum.Bytes.Add(rule.Bytes)
 		sum.Unowned, sum.Estimated = sum.Unowned+rule.Unowned, sum.Estimated || rule.Estimated
 		if rule.Bound != "" || !rule.Counted {
 			sum.Bound = "about"

@@ -98,21 +98,23 @@ type Outcome struct {
 	Units int64 `json:"units"`
 	Rows  int64 `json:"rows"`
 	// Left estimates the due units that the run did not reach. It is nil if the run never counted.
-	Left       *int64   `json:"left,omitempty"`
-	TableBytes *int64   `json:"table_bytes,omitempty"`
-	Kept       job.Kept `json:"kept"`
+	Left       *int64    `json:"left,omitempty"`
+	TableBytes *int64    `json:"table_bytes,omitempty"`
+	Kept       job.Kept  `json:"kept"`
+	Bytes      job.Bytes `json:"bytes,omitzero"`
 }
 
 const outcomeSQL = `
 	SELECT run, r.status, reason, as_of, run.started_at, r.ended_at, deleted[1], (SELECT sum(n) FROM unnest(deleted) n)::bigint,
 		CASE WHEN r.status = 'completed' THEN 0
 			WHEN pass > 0 THEN greatest(kept_busy + kept_too_large + kept_rejected, expected - deleted[1] - kept_held - kept_referenced - kept_unless - kept_newest) END,
-		table_bytes, kept_held, kept_referenced, kept_unless, kept_no_age, kept_busy, kept_too_large, kept_newest, kept_rejected
+		table_bytes, kept_held, kept_referenced, kept_unless, kept_no_age, kept_busy, kept_too_large, kept_newest, kept_rejected, ` + bytesColumns + `
 	FROM ebb.rule_run r JOIN ebb.run ON run.id = r.run WHERE rule = $1 AND r.ended_at IS NOT NULL `
 
 func scanOutcome(row pgx.CollectableRow) (o Outcome, err error) {
 	err = row.Scan(&o.Run, &o.Status, &o.Reason, &o.AsOf, &o.StartedAt, &o.EndedAt, &o.Units, &o.Rows, &o.Left, &o.TableBytes,
-		&o.Kept.Held, &o.Kept.Referenced, &o.Kept.Unless, &o.Kept.NoAge, &o.Kept.Busy, &o.Kept.TooLarge, &o.Kept.Newest, &o.Kept.Rejected)
+		&o.Kept.Held, &o.Kept.Referenced, &o.Kept.Unless, &o.Kept.NoAge, &o.Kept.Busy, &o.Kept.TooLarge, &o.Kept.Newest, &o.Kept.Rejected,
+		&o.Bytes.Removed, &o.Bytes.Freed, &o.Bytes.Archive)
 	return o, err
 }
 

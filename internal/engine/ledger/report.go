@@ -40,7 +40,7 @@ const stateColumns = `rule, template, tenant, action, status, reason, cutoff, te
 	kept_held, kept_referenced, kept_unless, kept_no_age, kept_busy, kept_too_large, kept_newest, kept_rejected, unlinked, notes,
 	coalesce(round(extract(epoch FROM coalesce(ended_at, now()) - started_at), 3), 0)::float8,
 	pass, missed, deleted[1] - units_before_pass, expected, concat_ws(', ', nullif(step, ''), nullif(waiting, '')),
-	maintenance, switched IS NOT NULL, switched IS TRUE`
+	maintenance, switched IS NOT NULL, switched IS TRUE, ` + bytesColumns
 
 func scanState(row pgx.CollectableRow) (RuleState, error) {
 	var s RuleState
@@ -50,7 +50,7 @@ func scanState(row pgx.CollectableRow) (RuleState, error) {
 	var tombstones int64
 	err := row.Scan(&s.Rule, &s.Template, &s.Schema, &s.Action, &s.Status, &s.Reason, &s.Cutoff, &s.Technique, &tables, &deleted, &tombstoneTable, &tombstones,
 		&s.Kept.Held, &s.Kept.Referenced, &s.Kept.Unless, &s.Kept.NoAge, &s.Kept.Busy, &s.Kept.TooLarge, &s.Kept.Newest, &s.Kept.Rejected, &s.Unlinked, &s.Notes,
-		&s.Seconds, &s.Pass, &s.Missed, &s.UnitsInPass, &s.Expected, &s.Waiting, &s.Maintenance, &s.SwitchTried, &s.Switched)
+		&s.Seconds, &s.Pass, &s.Missed, &s.UnitsInPass, &s.Expected, &s.Waiting, &s.Maintenance, &s.SwitchTried, &s.Switched, &s.Bytes.Removed, &s.Bytes.Freed, &s.Bytes.Archive)
 	if err != nil {
 		return s, err
 	}

@@ -57,6 +57,8 @@ type Segment struct {
 	Removed [][]byte
 	// Newest is the manifest's, so that expiry need not read every manifest.
 	Newest time.Time
+	// Bytes is the size of the files. Whoever seals the segment sets it, and it is not read back.
+	Bytes int64 `db:"-"`
 }
 
 // HasRemovals reports whether the segment's files are the only copy of some rows.
@@ -96,9 +98,9 @@ func (l Inventory) AddSegment(ctx context.Context, s Segment, readAt time.Time) 
 func SaveSegment(ctx context.Context, tx pgx.Tx, s Segment, from SegmentState) error {
 	final := s.State == SegmentSealed || s.State == SegmentDiscarded
 	tag, err := tx.Exec(ctx, `
-		UPDATE ebb.segment SET state = $3, checksum = $4, tried = $6, changed_at = now(),
+		UPDATE ebb.segment SET state = $3, checksum = $4, tried = $6, changed_at = now(), bytes = coalesce(nullif($9::bigint, 0), bytes),
 			roots = CASE WHEN NOT $8 THEN coalesce(roots, $5) END, removed = CASE WHEN NOT $8 THEN $7::bytea[] END
-		WHERE name = $1 AND state = $2`, s.Name, from, s.State, s.Checksum, s.Roots, s.Tried, s.Removed, final)
+		WHERE name = $1 AND state = $2`, s.Name, from, s.State, s.Checksum, s.Roots, s.Tried, s.Removed, final, s.Bytes)
 	if err == nil && tag.RowsAffected() == 0 {
 		return ErrSegmentMoved
 	}

@@ -32,6 +32,7 @@ func addTenant(sum *job.TemplateReport, rule job.RuleReport) {
 	}
 	sum.Status = worse(sum.Status, rule.Status)
 	sum.Kept.Add(rule.Kept)
+	sum.Bytes.Add(rule.Bytes)
 	sum.Seconds += rule.Seconds
 	sum.Unlinked += rule.Unlinked
 	for _, table := range rule.Tables {

@@ -17,9 +17,10 @@ import (
 )
 
 const (
-	// Below these shares of a table's rows, autovacuum keeps up and the indexes reuse their pages.
-	vacuumShare  = 0.05
-	reindexShare = 0.2
+	// VacuumShare is the share of a table's rows below which autovacuum keeps up.
+	VacuumShare = 0.05
+	// ReindexShare is the share of a table's rows below which its indexes reuse their pages.
+	ReindexShare = 0.2
 	// upkeepPatience is how long upkeep waits for other transactions, with nobody queued behind it.
 	upkeepPatience = 5 * time.Minute
 )
@@ -69,10 +70,10 @@ func (w *Worker) maintain(ctx context.Context, table *catalog.Table, removed int
 		return err
 	}
 	share := float64(removed) / max(rows, float64(removed))
-	if w.Rule.Maintain.Vacuum && share >= vacuumShare {
+	if w.Rule.Maintain.Vacuum && share >= VacuumShare {
 		done.Steps = append(done.Steps, "vacuum")
 	}
-	if w.Rule.Maintain.Reindex && share >= reindexShare {
+	if w.Rule.Maintain.Reindex && share >= ReindexShare {
 		done.Steps = append(done.Steps, "reindex")
 	}
 	if len(done.Steps) == 0 || len(leaves) == 0 {

@@ -41,6 +41,8 @@ type Preview struct {
 	Kept      job.Kept   `json:"kept"`
 	OldestDue time.Time  `json:"oldest_due,omitzero"`
 	NewestDue time.Time  `json:"newest_due,omitzero"`
+	// Bytes are estimates. They are zero where no row would go.
+	Bytes job.Bytes `json:"bytes,omitzero"`
 	// Unlinked counts the rows that would stay, and lose a reference.
 	Unlinked int64 `json:"unlinked,omitempty"`
 	// Unowned counts old rows that no rule owns.

@@ -14,6 +14,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/engine/tenant"
 	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 // Change is what a policy does differently from an earlier one, at the same moment and on the same rows.
@@ -21,6 +22,8 @@ type Change struct {
 	PolicyHash string         `json:"policy_hash"`
 	Rows       []survey.Shift `json:"rows"`
 	Segments   []SegmentShift `json:"segments"`
+	// Bytes is an estimate.
+	Bytes ByteShift `json:"bytes"`
 	// Notes say what could not be compared.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -61,6 +64,9 @@ func (p *Plan) CompareWith(ctx context.Context, pool *pgxpool.Pool, rules []*pla
 	if change.Rows, err = tenant.Compare(ctx, pool, before, rules, exact); err != nil {
 		return err
 	}
+	if change.Bytes, err = weighShifts(ctx, pool, change.Rows, before, rules); err != nil {
+		change.Notes = append(change.Notes, "the bytes were not compared: "+postgres.Discreet(err).Error())
+	}
 	version, err := dbschema.Ledger.Version(ctx, pool)
 	var expired *upkeep.Expiry
 	if version > 0 && earlier.Archive.URL != "" && err == nil {
@@ -73,6 +79,7 @@ func (p *Plan) CompareWith(ctx context.Context, pool *pgxpool.Pool, rules []*pla
 		change.Notes = append(change.Notes, "the segments were not compared: "+p.ArchiveFault)
 	default:
 		change.Segments = compareExpiry(expired, p.Expiry)
+		change.Bytes.Archive += expiredBytes(expired) - expiredBytes(p.Expiry)
 	}
 	p.Against = change
 	return ctx.Err()

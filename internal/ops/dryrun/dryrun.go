@@ -106,6 +106,7 @@ func Preview(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, rules []
 			result.Fail(rule.Name, err)
 			continue
 		}
+		previewBytes(rule.In(ctx), pool, rule, &preview)
 		if rule.Template != "" {
 			result.TemplateOf[rule.Name] = rule.Template
 		}

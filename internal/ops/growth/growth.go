@@ -24,6 +24,8 @@ const (
 	trendWeeks = 4
 	// drift is the share by which rows or bytes may move without meaning anything, and surge the same for the intake.
 	drift, surge = 0.05, 0.10
+	// margin is how far a table may outgrow its level before something else must be at work.
+	margin = 0.15
 )
 
 // Trend is where a size is going.
@@ -59,6 +61,7 @@ type Forecast struct {
 type point struct {
 	at                              time.Time
 	bytes, rows, removed, partition float64
+	rowBytes, deadShare             float64
 	// keptShare is the share of the rule's units that are old and stay.
 	keptShare float64
 	period    time.Duration
@@ -109,7 +112,7 @@ func pointsOf(samples []ledger.Sample, name string) (points []point) {
 		}
 		t := s.Tables[i]
 		points = append(points, point{
-			at: s.At, bytes: float64(t.Bytes), rows: float64(t.Rows), removed: float64(t.Removed), partition: float64(t.PartitionBytes),
+			at: s.At, bytes: float64(t.Bytes), rows: float64(t.Rows), removed: float64(t.Removed), partition: float64(t.PartitionBytes), deadShare: t.DeadShare, rowBytes: t.RowBytes,
 			keptShare: min(1, float64(s.Kept)/float64(max(1, s.Tables[0].Rows))), period: time.Duration(s.PeriodSeconds) * time.Second,
 		})
 	}
@@ -126,26 +129,33 @@ func forecastOf(all []point) Forecast {
 	}
 	weeks := min(trendWeeks, f.Days/7)
 	first := history.weeksAgo(weeks)
+	// A nightly run leaves a day's rows beyond the period, and dead rows wait for a vacuum.
+	stay := days(now.period)*(1+now.deadShare) + 1
+	outlasts := days(first.at.Sub(history[0].at)) > stay // it has had the time to level off
+	endless := now.period == 0 || outlasts || history.keepsMore(first) || weeks > 1 && history.surges(weeks/2)
+	stopped := history.hasStopped(first) || !endless && history.hasStopped(history.weeksAgo(1))
 	perDay, used := growthBetween(first, last), last.bytes
-	if history.hasStopped() {
-		// Rows may be filling the room that a backlog left, and outgrow it.
-		perDay, used = (last.rows-first.rows)*history.rowBytes()/days(last.at.Sub(first.at)), last.rows*history.rowBytes()
+	if stopped {
+		// Rows may be filling the room that a backlog or a vacuum has left, and outgrow it.
+		perDay, used = history.rowsPerDay(first)*history.rowBytes(), last.rows*history.rowBytes()
 		if last.rows <= first.rows*(1+drift) {
 			perDay = 0
 		}
 	}
-	// A nightly run leaves a day's rows beyond the period, and a partition stays until its last row is old.
-	level := (perDay+removalBetween(first, last)*used/max(1, last.rows))*days(now.period+day) + last.keptShare*used + now.partition
+	intake := max(perDay, history.intake(first))
+	// A partition stays until its last row is old, which is more than that one day if it is a long one.
+	level := intake*stay + max(0, now.partition-intake) + last.keptShare*used
 	switch {
-	case perDay <= 0, history.hasStopped() && level <= last.bytes*(1+drift):
+	case perDay <= 0, stopped && !endless && level <= last.bytes*(1+drift):
 		f.Trend, f.LevelBytes = Level, int64(max(last.bytes, now.bytes))
-	case now.period == 0, level <= last.bytes, history.keepsMore(first), weeks > 1 && history.surges(weeks/2):
+	case endless, last.bytes > level*(1+margin):
 		f.Trend, f.BytesPerDay = Growing, int64(perDay)
 	default:
-		// By the end of a period, each row that is there today has gone.
-		left := min((level-used)/perDay, days(now.period+day))
+		level = max(level, now.bytes)
+		// After one stay, each row that is there today has gone.
+		left := min((level-used)/perDay, stay)
 		f.Trend, f.BytesPerDay, f.LevelBytes = Levelling, int64(perDay), int64(level)
-		f.LevelAt = last.at.Add(time.Duration(left * float64(day))).Truncate(time.Second)
+		f.LevelAt = last.at.Add(time.Duration(max(1, left) * float64(day))).Truncate(time.Second)
 	}
 	return f
 }

@@ -42,31 +42,57 @@ func (h history) weeksAgo(weeks int) point {
 	return slices.MinFunc(h[:len(h)-1], func(a, b point) int { return cmp.Compare(a.at.Sub(wanted).Abs(), b.at.Sub(wanted).Abs()) })
 }
 
-// rowBytes is what a row takes where the table has no room to spare.
+func (h history) last() point { return h[len(h)-1] }
+
+// rowBytes is what a row takes where the table has no room to spare. It passes over the least tenth, which may be miscounts.
 func (h history) rowBytes() float64 {
-	least := h[len(h)-1].bytes / max(1, h[len(h)-1].rows)
-	for _, p := range h {
-		least = min(least, p.bytes/max(1, p.rows))
+	each := make([]float64, len(h))
+	for i, p := range h {
+		each[i] = p.bytes / max(1, p.rows)
 	}
-	return least
+	slices.Sort(each)
+	if weighed := h.last().rowBytes; weighed > 0 {
+		return min(each[len(each)/10], weighed*(1+drift))
+	}
+	return each[len(each)/10]
 }
 
-// hasStopped reports whether the last week's growth is nothing beside what the rule removed in it.
-func (h history) hasStopped() bool {
-	before, last := h.weeksAgo(1), h[len(h)-1]
-	grown := growthBetween(before, last)
-	return grown <= 0 || grown <= drift*removalBetween(before, last)*h.rowBytes() && last.bytes <= before.bytes*(1+drift)
+// rowsPerDay is the slope of a line through the counts since a point, each of which is only an estimate.
+func (h history) rowsPerDay(since point) float64 {
+	var n, x, y, xx, xy float64
+	for _, p := range h[slices.Index(h, since):] {
+		at := days(p.at.Sub(since.at))
+		n, x, y, xx, xy = n+1, x+at, y+p.rows, xx+at*at, xy+at*p.rows
+	}
+	return (n*xy - x*y) / (n*xx - x*x)
 }
 
-// keepsMore reports whether old rows that stay account for much of the growth since a point.
+// hasStopped reports whether the growth since a point is nothing beside what the rule has removed.
+func (h history) hasStopped(since point) bool {
+	grown := growthBetween(since, h.last())
+	return grown <= 0 || grown <= drift*removalBetween(since, h.last())*h.rowBytes() && h.last().bytes <= since.bytes*(1+drift)
+}
+
+// intake is the bytes that have arrived each day since a point. Exact figures bound the estimate:
+// the intake has filled what the files grew by, and at most also the room of the removed rows.
+func (h history) intake(since point) float64 {
+	grown, removed := max(0, growthBetween(since, h.last())), removalBetween(since, h.last())*h.rowBytes()
+	return min(max(h.rowsPerDay(since)*h.rowBytes()+removed, grown), grown+removed)
+}
+
+// keepsMore reports whether old rows that stay have been piling up since a point.
 func (h history) keepsMore(since point) bool {
-	last := h[len(h)-1]
-	return last.keptShare*last.bytes-since.keptShare*since.bytes > (last.bytes-since.bytes)/2
+	last := h.last()
+	return last.keptShare*last.rows-since.keptShare*since.rows > drift*max(last.removed-since.removed, last.rows-since.rows)
 }
 
-// surges reports whether the intake of the last weeks is well above that of as many weeks before them.
+// surges reports whether the least that the last weeks' intake can be is well above the most for as many weeks before them.
 func (h history) surges(weeks int) bool {
-	first, middle, last := h.weeksAgo(2*weeks), h.weeksAgo(weeks), h[len(h)-1]
-	intake := func(a, b point) float64 { return growthBetween(a, b) + removalBetween(a, b)*h.rowBytes() }
-	return middle.at.After(first.at) && intake(middle, last) > intake(first, middle)*(1+surge)
+	first, middle, last := h.weeksAgo(2*weeks), h.weeksAgo(weeks), h.last()
+	if !middle.at.After(first.at) {
+		return false
+	}
+	rowBytes, before := h.rowBytes(), h[:slices.Index(h, middle)+1]
+	most := max(growthBetween(first, middle), before.rowsPerDay(first)*rowBytes) + removalBetween(first, middle)*rowBytes
+	return max(growthBetween(middle, last), removalBetween(middle, last)*rowBytes) > most*(1+surge)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/purge"
 	"github.com/ebb/ebb/internal/ops/doctor"
 	"github.com/ebb/ebb/internal/ops/status"
 	"github.com/ebb/ebb/internal/policy"
@@ -84,6 +85,8 @@ func rulesOf(p *policy.Policy) writtenRules {
 		sampling := ledger.Sampling{DropsPartitions: rule.DropPartitions}
 		if takesEveryRow(&rule) && removers[rule.Table.Name] == 1 {
 			sampling.PeriodSeconds = int64(now.Sub(rule.Keep.Period.Before(now)).Seconds())
+			// A night's run removes a day's share of the rows.
+			sampling.Vacuums = rule.Maintain.Vacuum && (24*time.Hour).Seconds() >= purge.VacuumShare*float64(sampling.PeriodSeconds)
 		}
 		rules[rule.Name] = sampling
 	}
