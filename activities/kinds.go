@@ -12,10 +12,14 @@ import (
 	"github.com/ebb/ebb/internal/archive/erase"
 	"github.com/ebb/ebb/internal/archive/restore"
 	"github.com/ebb/ebb/internal/engine/attempt"
+	"github.com/ebb/ebb/internal/engine/convert"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/resolve"
+	"github.com/ebb/ebb/internal/engine/tableswitch"
 	"github.com/ebb/ebb/internal/ops/holds"
+	"github.com/ebb/ebb/internal/ops/reshapes"
 	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/stores"
 	"github.com/ebb/ebb/job"
 )
@@ -24,6 +28,8 @@ import (
 var Kinds = []Kind{
 	served(erase.Kind),
 	served(restore.Kind),
+	served(convert.Kind),
+	served(tableswitch.CompactKind),
 }
 
 // Kind is an attempt.Kind whose report is JSON, so that kinds fit one list.
@@ -69,12 +75,14 @@ func (a *Activities) DoJob(ctx context.Context, ticket job.Ticket) (Outcome, err
 	})
 }
 
-// EndJob ends the job's run if DoJob was cut short, writes the receipts, and returns the kind's report.
+// EndJob ends the job's run if DoJob was cut short, undoes what that left half done, writes the receipts, and returns the kind's report.
 func (a *Activities) EndJob(ctx context.Context, token string, outcome Outcome) (json.RawMessage, error) {
 	return onKind(ctx, a, func(ctx context.Context, kind Kind) (json.RawMessage, error) {
 		if err := a.ledger.EndExecution(ctx, activity.GetInfo(ctx).WorkflowExecution.RunID, outcome.Status, outcome.Reason); err != nil {
 			return nil, err
 		}
+		// What stays is in the job's report, and the next run tries again.
+		_ = postgres.RetryOnLockTimeoutFor(ctx, tidyLockWait, func() error { return reshapes.Tidy(ctx, a.pool, a.ledger, "") })
 		report, err := kind.end(ctx, a.ledger, token, outcome)
 		if err == nil {
 			a.writeReceipts(ctx, false)

@@ -17,8 +17,8 @@ const begunHistory = 7
 // by Temporal's listing, which may lag a moment behind.
 func (s *Starter) CancelWaiting(ctx context.Context) (ids []string, err error) {
 	open, err := s.client.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{
-		Query: fmt.Sprintf("TaskQueue = %q AND ExecutionStatus = 'Running' AND WorkflowType IN (%q, %q, %q)",
-			s.taskQueue, job.Housekeeping, job.ArchiveJob, job.DeleteJob),
+		Query: fmt.Sprintf("TaskQueue = %q AND ExecutionStatus = 'Running' AND WorkflowType IN (%q, %q, %q, %q, %q)",
+			s.taskQueue, job.Housekeeping, job.ArchiveJob, job.DeleteJob, job.PartitionJob, job.CompactJob),
 	})
 	if err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ import (
 const switches = "switch: {above: 60%}"
 
 const scaffolding = `SELECT (SELECT count(*) FROM pg_class WHERE relname ~ '^ebb_switch') + (SELECT count(*) FROM pg_proc WHERE proname ~ '^ebb_switch')
-	+ (SELECT count(*) FROM pg_trigger WHERE tgname ~ '^ebb_switch') + (SELECT count(*) FROM ebb.undo)`
+	+ (SELECT count(*) FROM pg_trigger WHERE tgname ~ 'ebb_switch') + (SELECT count(*) FROM ebb.undo)`
 
 func TestASwitchCarriesTheWholeDefinitionOver(t *testing.T) {
 	t.Parallel()
@@ -102,11 +102,9 @@ func TestWhereASwitchIsUnsafeTheRuleSaysWhyAndUsesBatches(t *testing.T) {
 		return choice.Why
 	}
 	for _, test := range []struct{ do, undo, key, why string }{
-		{`CREATE VIEW v AS SELECT id FROM events`, `DROP VIEW v`, "", "view v"},
-		{`CREATE TABLE r (id int REFERENCES events)`, `DROP TABLE r`, "", "constraint r_id_fkey"},
+		{`CREATE MATERIALIZED VIEW v AS SELECT id FROM events`, `DROP MATERIALIZED VIEW v`, "", "materialized view v"},
+		{`CREATE TABLE r (id int REFERENCES events ON DELETE SET NULL)`, `DROP TABLE r`, "unlink: [r]", "must be unlinked"},
 		{`CREATE PUBLICATION pub FOR ALL TABLES`, `DROP PUBLICATION pub`, "", "publication pub"},
-		{`CREATE TRIGGER g BEFORE UPDATE ON events FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()`, `DROP TRIGGER g ON events`, "", "trigger g"},
-		{`ALTER TABLE events ENABLE ROW LEVEL SECURITY`, `ALTER TABLE events DISABLE ROW LEVEL SECURITY`, "", "row-level security"},
 		{`ALTER TABLE events ADD CONSTRAINT u UNIQUE (note) DEFERRABLE`, `ALTER TABLE events DROP CONSTRAINT u`, "", "deferrable key u"},
 		{`CREATE FUNCTION f() RETURNS SETOF events LANGUAGE sql AS 'TABLE events'`, `DROP FUNCTION f`, "", "function f()"},
 		{`ALTER TABLE events DROP CONSTRAINT events_pkey`, `ALTER TABLE events ADD PRIMARY KEY (id)`, "", "no primary key"},

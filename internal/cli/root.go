@@ -85,6 +85,7 @@ func (a commands) rootCommand() *cobra.Command {
 	flags.StringVar(&a.TemporalAddress, "temporal-address", "", "a Temporal cluster (TEMPORAL_ADDRESS); without one, ebb runs its own")
 	flags.BoolVar(&a.JSON, "json", false, "print the result as JSON")
 	addGroup(root, "Housekeeping", a.initCommand(), a.checkCommand(), a.planCommand(), a.doctorCommand(), a.runCommand(), a.workerCommand(), a.scheduleCommand())
+	addGroup(root, "Large tables", a.partitionCommand(), a.compactCommand())
 	addGroup(root, "Watching and steering", a.statusCommand(), a.runsCommand(), a.reportCommand(), a.notifyCommand(),
 		a.approveCommand(), a.pauseCommand(), a.resumeCommand(), a.cancelCommand())
 	addGroup(root, "The archive", a.archiveCommand(), a.restoreCommand(), a.undoCommand(), a.holdCommand(), a.receiptsCommand())

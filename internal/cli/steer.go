@@ -32,7 +32,7 @@ func (a commands) steerCommand(verb, short string, act func(runs.Steering, conte
 	return &cobra.Command{
 		Use:   verb + " [ID]",
 		Short: short,
-		Long:  short + ". Erasures, restores and the upkeep of the archive are runs too. Without an ID, it acts on every open run.",
+		Long:  short + ". Erasures, restores, conversions, compactions and the upkeep of the archive are runs too. Without an ID, it acts on every open run.",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
@@ -43,6 +43,9 @@ func (a commands) steerCommand(verb, short string, act func(runs.Steering, conte
 			steered, err := act(steering, ctx)
 			if err != nil {
 				return err
+			}
+			if verb == "cancel" && len(steered.Runs) > 0 {
+				a.clearReshapes(ctx, steering.Ledger)
 			}
 			anyWaiting := verb == "cancel" && a.cancelWorkflows(ctx, steered.Runs, steering.Run == nil)
 			if !anyWaiting && len(steered.Runs) == 0 {

@@ -9,7 +9,7 @@ import (
 
 // writers are the commands that write to the database, and so may create or upgrade the tables that they need.
 var writers = []string{
-	"run", "worker", "schedule apply", "migrate", "approve", "pause", "resume", "cancel",
+	"run", "worker", "schedule apply", "migrate", "approve", "pause", "resume", "cancel", "partition", "compact",
 	"archive reindex", "archive expire", "archive rewrite", "restore", "undo", "hold add", "hold release", "erase", "erasures dismiss",
 	"erasures cancel", "key rotate", "export",
 	"messages interface add", "messages interface retry", "messages interface remove",

@@ -81,7 +81,9 @@ type Rule struct {
 	DropPartitions bool
 	// SwitchAbove is the share of due rows, in percent, from which the table is switched. Zero: never.
 	SwitchAbove float64
-	Maintain    Maintain
+	// SwitchPublished lets a switch remove rows whose deletes a subscriber would otherwise hear of.
+	SwitchPublished bool `json:",omitzero"`
+	Maintain        Maintain
 	// KeptBy lists the tables whose references are expected to keep old units.
 	KeptBy []TableName `json:",omitzero"`
 	// ArchiveKeep is how long the rule's segments stay. Nil: as the policy's archive says.

@@ -118,7 +118,7 @@ func (r Reader) setRuleKey(rule *Rule, node *yamlfile.Node) (err error) {
 		word, err = node.Choice(partitionChoices)
 		rule.DropPartitions = word == "drop"
 	case "switch":
-		rule.SwitchAbove, err = SwitchAbove(node)
+		rule.SwitchAbove, rule.SwitchPublished, err = ReadSwitch(node)
 	case "maintain":
 		rule.Maintain, err = maintain(node)
 	case "pace":

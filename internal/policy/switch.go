@@ -7,13 +7,25 @@ import (
 	"github.com/ebb/ebb/internal/yamlfile"
 )
 
-var switchKeys = []string{"above"}
+var switchKeys = []string{"above", "published"}
 
-// SwitchAbove reads {above: 60%} as 60.
-func SwitchAbove(node *yamlfile.Node) (float64, error) {
+// ReadSwitch reads {above: 60%, published: allow} as 60 and true.
+func ReadSwitch(node *yamlfile.Node) (above float64, published bool, err error) {
 	if _, err := node.Fields(switchKeys); err != nil {
-		return 0, err
+		return 0, false, err
 	}
+	if choice := node.Get("published"); choice != nil {
+		word, err := choice.Choice(newTableChoices)
+		if err != nil {
+			return 0, false, err
+		}
+		published = word == "allow"
+	}
+	above, err = switchShare(node)
+	return above, published, err
+}
+
+func switchShare(node *yamlfile.Node) (float64, error) {
 	above := node.Get("above")
 	if above == nil {
 		return 0, node.Errorf("switch has no share: write it like {above: 60%%}")

@@ -38,19 +38,29 @@ func KeepVacuumOut(ctx context.Context, tx pgx.Tx, tables ...string) error {
 
 // LockTables takes a lock that stops the application on all of the tables, or gives up soon with a lock timeout.
 func LockTables(ctx context.Context, tx pgx.Tx, mode string, tables ...string) error {
+	list := "ONLY " + strings.Join(tables, ", ONLY ")
+	return LockBriefly(ctx, tx, []string{list}, []string{fmt.Sprintf("LOCK TABLE %s IN %s MODE", list, mode)})
+}
+
+// LockBriefly outwaits autovacuum on some tables, and then runs statements that take locks, within one short wait for all.
+func LockBriefly(ctx context.Context, tx pgx.Tx, vacuumed, locks []string) error {
 	var lockLimit, statementLimit string
 	err := tx.QueryRow(ctx, `SELECT current_setting('lock_timeout'), current_setting('statement_timeout')`).Scan(&lockLimit, &statementLimit)
 	if err != nil {
 		return err
+	}
+	lock := locks[0]
+	if len(locks) > 1 {
+		lock = "DO " + Literal("BEGIN "+strings.Join(locks, "; ")+"; END")
 	}
 	// The first lock may outwait autovacuum, since no reader or writer queues behind it.
 	_, err = tx.Exec(ctx, waitForVacuum+fmt.Sprintf(`;
 		LOCK TABLE %[1]s IN SHARE UPDATE EXCLUSIVE MODE;
 		SET LOCAL lock_timeout = %[3]s;
 		SET LOCAL statement_timeout = %[5]d;
-		LOCK TABLE %[1]s IN %[2]s MODE;
+		%[2]s;
 		SET LOCAL statement_timeout = %[4]s`,
-		"ONLY "+strings.Join(tables, ", ONLY "), mode, Literal(lockLimit), Literal(statementLimit), exclusiveWait.Milliseconds()))
+		strings.Join(vacuumed, ", "), lock, Literal(lockLimit), Literal(statementLimit), exclusiveWait.Milliseconds()))
 	if IsStatementTimeout(err) && ctx.Err() == nil {
 		return lockTimeout()
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/engine/cond"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -50,10 +51,19 @@ func (s *subject) findAnchors(ctx context.Context, tx pgx.Tx, see func(person in
 
 // checkAnchors refuses people whose own rows are still there, but out of the request's reach.
 func (s *subject) checkAnchors(ctx context.Context, tx pgx.Tx) error {
+	replacements, err := ledger.Replacements(ctx, tx)
+	if err != nil {
+		return err
+	}
 	keys, names := map[uint32][][]string{}, map[uint32]string{}
 	for _, mark := range s.ring.of(marks) {
 		var a anchor
 		if strings.HasPrefix(mark[1], "{") && json.Unmarshal([]byte(mark[1]), &a) == nil {
+			for _, r := range replacements {
+				if r.Original == a.Table && r.Partition != a.Name {
+					a.Table = r.Successor
+				}
+			}
 			keys[a.Table], names[a.Table] = append(keys[a.Table], a.Key), a.Name
 		}
 	}

@@ -129,6 +129,9 @@ func (r *Reader) Survey(ctx context.Context, rules ...string) (*Inventory, error
 	if err := r.readManifests(ctx, s); err != nil {
 		return nil, err
 	}
+	if err := r.followReplacements(ctx, s.Segments); err != nil {
+		return nil, err
+	}
 	s.dropReplaced()
 	slices.SortFunc(s.Segments, func(a, b *Segment) int {
 		return cmp.Or(a.ReadAt.Compare(b.ReadAt), strings.Compare(a.Segment, b.Segment))

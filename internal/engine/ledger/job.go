@@ -126,7 +126,7 @@ func fenceJobs(ctx context.Context, tx pgx.Tx, which string, args ...any) error 
 	return err
 }
 
-// cancelFamily keeps any further job from following a run or its parent, and ends those that are open. A cancelled restore is over for good.
+// cancelFamily keeps any further job from following a run or its parent, and ends those that are open. A cancelled request is over for good.
 func cancelFamily(ctx context.Context, tx pgx.Tx, run int64, reason string) error {
 	if _, err := lockApplied(ctx, tx, ""); err != nil {
 		return err
@@ -139,6 +139,9 @@ func cancelFamily(ctx context.Context, tx pgx.Tx, run int64, reason string) erro
 		if err := endRestore(ctx, tx, token, job.StatusCancelled, reason); err != nil {
 			return err
 		}
+	}
+	if err := endReshape(ctx, tx, token, job.StatusCancelled, reason); err != nil {
+		return err
 	}
 	if _, err := tx.Exec(ctx, `UPDATE ebb.run SET cancelled = true WHERE id IN ($1, (SELECT parent FROM ebb.run WHERE id = $1))`, run); err != nil {
 		return err

@@ -25,9 +25,3 @@ func (r RuleRun) EndSwitch(ctx context.Context, tx pgx.Tx, swapped bool) error {
 	_, err := tx.Exec(ctx, `UPDATE ebb.rule_run SET switched = $3 WHERE run = $1 AND rule = $2 AND switched IS NULL`, r.Run, r.Rule, swapped)
 	return err
 }
-
-// MoveHolds binds the holds of a table that was swapped out to the one that now has its name.
-func MoveHolds(ctx context.Context, tx pgx.Tx, old uint32, table string) error {
-	_, err := tx.Exec(ctx, `UPDATE ebb.hold SET relation = $2::text::regclass WHERE relation::oid = $1`, old, table)
-	return err
-}

@@ -13,6 +13,7 @@ type UndoKind string
 
 // The kinds.
 const (
+	UndoConvert UndoKind = "convert"
 	UndoDetach  UndoKind = "detach"
 	UndoReindex UndoKind = "reindex"
 	UndoSwitch  UndoKind = "switch"
@@ -33,6 +34,18 @@ func (u Undo[Detail]) Save(ctx context.Context, tx pgx.Tx) (bool, error) {
 		INSERT INTO ebb.undo (kind, relation, run, rule, detail) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (kind, relation) DO UPDATE SET detail = excluded.detail WHERE (undo.run, undo.rule) = ($3, $4)`,
 		u.Kind, u.Relation, u.Run, u.Rule, u.Detail)
+	return tag.RowsAffected() > 0, err
+}
+
+// Keep stores the record unless there is one.
+func (u Undo[Detail]) Keep(ctx context.Context, tx pgx.Tx) error {
+	_, err := tx.Exec(ctx, `INSERT INTO ebb.undo (kind, relation, run, rule, detail) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`, u.Kind, u.Relation, u.Run, u.Rule, u.Detail)
+	return err
+}
+
+// Lock keeps others who would act on the record waiting until the transaction ends, and reports whether it is still there.
+func (u Undo[Detail]) Lock(ctx context.Context, tx pgx.Tx) (bool, error) {
+	tag, err := tx.Exec(ctx, `SELECT FROM ebb.undo WHERE kind = $1 AND relation = $2 AND run = $3 AND rule = $4 FOR UPDATE`, u.Kind, u.Relation, u.Run, u.Rule)
 	return tag.RowsAffected() > 0, err
 }
 

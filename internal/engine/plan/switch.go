@@ -2,8 +2,8 @@ package plan
 
 import (
 	"context"
-	"slices"
 
+	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -30,7 +30,29 @@ func (q *Query) DueShare(ctx context.Context, db postgres.Querier) (float64, err
 	return float64(due) / float64(max(1, rows)), err
 }
 
-// HasOutsiders reports whether rows that are in no unit can keep one.
-func (u *Unit) HasOutsiders() bool {
-	return slices.ContainsFunc(u.Nodes, func(n *Node) bool { return len(n.outsiders)+len(n.unlinked) > 0 })
+// Referrer is a table outside the unit whose foreign key keeps the rows of a node.
+type Referrer struct {
+	Table *catalog.Table
+	Link  catalog.Link
+	To    *Node
+}
+
+// Referrers lists them. only is false if other tables can also keep a unit in another way, or lose a reference to it.
+func (u *Unit) Referrers() (referrers []Referrer, only bool) {
+	only = true
+	for _, node := range u.Nodes {
+		only = only && len(node.unlinked) == 0
+		for _, other := range node.outsiders {
+			only = only && other.key != "" && !other.isParent
+			referrers = append(referrers, Referrer{other.table, other.link, node})
+		}
+	}
+	return referrers, only
+}
+
+// Unreferenced is the query as it would be if no other table referred to a unit.
+func (q *Query) Unreferenced() *Query {
+	alone := *q
+	alone.Referenced = nil
+	return &alone
 }

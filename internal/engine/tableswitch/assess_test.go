@@ -2,6 +2,7 @@ package tableswitch
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -26,10 +27,11 @@ func TestASwitchIsChosenOnlyWhereNothingCouldBeLost(t *testing.T) {
 		"": "about 90% of the table is due",
 		"UPDATE logs SET at = now() WHERE id <= 50":                                 "which is under 60%",
 		"ALTER TABLE logs DROP CONSTRAINT logs_pkey":                                "has no primary key",
-		"CREATE VIEW recent AS TABLE logs":                                          "is needed by rule _RETURN on view recent",
-		"CREATE TABLE more () INHERITS (logs)":                                      "has or is a partition",
-		"CREATE PUBLICATION feed FOR TABLE logs":                                    "is in publication feed",
-		"CREATE TRIGGER note AFTER DELETE ON logs EXECUTE FUNCTION ebb_mine.note()": "is needed by trigger note",
+		"CREATE VIEW recent AS TABLE logs":                                          "about 90% of the table is due",
+		"CREATE TABLE more () INHERITS (logs)":                                      "takes part in inheritance",
+		"CREATE PUBLICATION feed FOR TABLE logs":                                    "publication feed has public.logs, and would miss its deletes",
+		"CREATE TRIGGER note AFTER DELETE ON logs EXECUTE FUNCTION ebb_mine.note()": "trigger note of public.logs must fire",
+		"CREATE TRIGGER note AFTER INSERT ON logs EXECUTE FUNCTION ebb_mine.note()": "about 90% of the table is due",
 	} {
 		db.Exec(`DROP TABLE IF EXISTS logs CASCADE; CREATE TABLE logs (id int PRIMARY KEY, at timestamptz);
 			INSERT INTO logs SELECT n, CASE WHEN n > 10 THEN '2001-01-01Z' ELSE now() END FROM generate_series(1, 100) n;` + change)
@@ -39,7 +41,7 @@ func TestASwitchIsChosenOnlyWhereNothingCouldBeLost(t *testing.T) {
 		choice, err := Assess(t.Context(), tx, rules[0])
 		require.NoError(t, errors.Join(err, tx.Rollback(t.Context())))
 		assert.Contains(t, choice.Why, why)
-		assert.Equal(t, change == "", choice.Chosen, change)
+		assert.Equal(t, strings.HasPrefix(why, "about 90%"), choice.Chosen, change)
 	}
 }
 

@@ -22,7 +22,7 @@ func (s *switcher) compare(ctx context.Context) error {
 			err = postgres.WaitForVacuum(ctx, tx)
 			// The application's first queries after the swap need statistics too.
 			for i := 0; err == nil && i < len(s.members); i++ {
-				_, err = tx.Exec(ctx, "ANALYZE "+s.members[i].sql("twin"))
+				_, err = tx.Exec(ctx, "ANALYZE "+s.members[i].SQL("twin"))
 			}
 			return err
 		})
@@ -41,16 +41,23 @@ func (s *switcher) compare(ctx context.Context) error {
 		if _, err := tx.Exec(ctx, fmt.Sprintf("SET LOCAL max_parallel_workers_per_gather = %d", s.Rule.Pace.Workers-1)); err != nil {
 			return err
 		}
-		if why := q.WhyNotLocal(); why != "" {
+		if why := q.WhyNotLocal(); why != "" && !q.Keep.Forever {
 			return abandoned(why)
 		}
 		whole, s.state.Original = true, make([]int64, len(s.members))
 		for slot, m := range s.members {
 			var misplaced int64
-			if s.state.Original[slot], misplaced, err = m.compare(ctx, tx, q); err != nil {
+			if s.state.Original[slot], misplaced, err = m.compare(ctx, tx, q.Unreferenced()); err != nil {
 				return err
 			}
 			whole = whole && misplaced == 0
+		}
+		for _, r := range s.referrers {
+			missing, err := r.missing(ctx, tx)
+			if err != nil {
+				return err
+			}
+			whole = whole && missing == 0
 		}
 		return nil
 	})
@@ -84,17 +91,17 @@ func (m *member) compare(ctx context.Context, tx pgx.Tx, q *plan.Query) (origina
 		return 0, 0, err
 	}
 	if stale > 0 {
-		return 0, 0, abandoned(fmt.Sprintf("the mirror missed a change to %s of %s", human.Counted(stale, "row"), m.table))
+		return 0, 0, abandoned(fmt.Sprintf("the mirror missed a change to %s of %s", human.Counted(stale, "row"), m.Table))
 	}
 	alias, survives := m.survives(q)
 	// A root's copies are exact, so counting its survivors on both sides saves looking each one up.
-	wrong := fmt.Sprintf("count(*) FILTER (WHERE %[1]s) - (SELECT count(*) FROM %s AS %s WHERE %[1]s)", survives, m.sql("twin"), alias)
+	wrong := fmt.Sprintf("count(*) FILTER (WHERE %[1]s) - (SELECT count(*) FROM %s AS %s WHERE %[1]s)", survives, m.SQL("twin"), alias)
 	if m.parent != nil {
 		wrong = fmt.Sprintf("count(*) FILTER (WHERE CASE WHEN (%s) <> %s THEN NOT EXISTS (SELECT FROM %s AS ebb_keys WHERE %s) END)",
-			survives, m.inTwin(alias), m.sql("log"), m.node.On(alias, "ebb_keys"))
+			survives, m.inTwin(alias), m.SQL("log"), m.node.On(alias, "ebb_keys"))
 	}
 	var rows int64
-	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), %s FROM ONLY %s AS %s", wrong, m.table.SQL(), alias)).Scan(&rows, &misplaced)
+	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), %s FROM ONLY %s AS %s", wrong, m.Table.SQL(), alias)).Scan(&rows, &misplaced)
 	return rows - copies + arrived, misplaced, err
 }
 
@@ -106,7 +113,7 @@ func (m *member) checkCopies(ctx context.Context, tx pgx.Tx) (copies, stale int6
 	}
 	err = tx.QueryRow(ctx, fmt.Sprintf(`
 		SELECT (SELECT count(*) FROM %[1]s), count(*) FROM %[1]s AS ebb_twin WHERE NOT EXISTS (SELECT FROM ONLY %s AS ebb_live WHERE %s AND %s)`,
-		m.sql("twin"), m.table.SQL(), m.sameKey("ebb_twin", "ebb_live"), sameImage("ebb_twin", "ebb_live", m.node.Table.ColumnNames()))).Scan(&copies, &stale)
+		m.SQL("twin"), m.Table.SQL(), m.sameKey("ebb_twin", "ebb_live"), sameImage("ebb_twin", "ebb_live", m.node.Table.ColumnNames()))).Scan(&copies, &stale)
 	if err == nil {
 		_, err = tx.Exec(ctx, "ROLLBACK TO lookups")
 	}

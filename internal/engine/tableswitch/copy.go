@@ -21,11 +21,14 @@ import (
 // survives is true for a row that belongs in the twin: a root that is not due, or a child whose
 // parent, if it has one, is in its own twin. It returns the row's alias too.
 func (m *member) survives(q *plan.Query) (alias, condition string) {
+	if q.Keep.Forever {
+		return q.Alias(), "true"
+	}
 	if m.parent == nil {
 		return q.Alias(), q.NotDue()
 	}
 	return "ebb_row", fmt.Sprintf("NOT EXISTS (SELECT FROM %s AS ebb_parent WHERE %s AND NOT %s OFFSET 0)",
-		m.parent.table.SQL(), m.node.On("ebb_row", "ebb_parent"), m.parent.inTwin("ebb_parent"))
+		m.parent.Table.SQL(), m.node.On("ebb_row", "ebb_parent"), m.parent.inTwin("ebb_parent"))
 }
 
 // copySurvivors sweeps each table, parents first, and then the root once more for tombstones.
@@ -47,13 +50,13 @@ func (s *switcher) sweep(ctx context.Context) error {
 	c := copier{switcher: s, member: s.members[s.state.Sweep%len(s.members)], tombstones: s.state.Sweep == len(s.members)}
 	// The mirror has every row that is written from here on.
 	err := s.Read(ctx, func(tx pgx.Tx) error {
-		blocks, err := plan.Blocks(ctx, tx, c.member.table)
+		blocks, err := plan.Blocks(ctx, tx, c.member.Table)
 		c.end = point.BlockStart(blocks)
 		if err != nil {
 			return err
 		}
 		return tx.QueryRow(ctx, `SELECT CASE WHEN reltuples > 0 THEN (coalesce(pg_table_size(oid), 0) / reltuples)::bigint ELSE 0 END FROM pg_class WHERE oid = $1`,
-			c.member.table.OID).Scan(&c.rowBytes)
+			c.member.Table.OID).Scan(&c.rowBytes)
 	})
 	if err != nil {
 		return err
@@ -102,7 +105,7 @@ func (c copier) batch(ctx context.Context, w *purge.Worker, part *span) error {
 			return err
 		}
 	}
-	return abandoned(fmt.Sprintf("another session kept a lock on %s for more than %s", c.member.table, snapshotPatience))
+	return abandoned(fmt.Sprintf("another session kept a lock on %s for more than %s", c.member.Table, snapshotPatience))
 }
 
 // copySpan cuts a span down to what fits the batch, and copies that.
@@ -119,7 +122,7 @@ func (c copier) copySpan(ctx context.Context, b *purge.Batch, part *span) error 
 	c.share.cut(part, part.from+purge.Window(b.Units))
 	places, err := places(ctx, b.Tx, fmt.Sprintf(
 		"SELECT ctid FROM ONLY %s AS %s WHERE ctid >= $1::tid AND ctid < $2::tid AND (%s) IS TRUE LIMIT $3",
-		m.table.SQL(), alias, wanted), part.from, part.to, b.Units+1)
+		m.Table.SQL(), alias, wanted), part.from, part.to, b.Units+1)
 	if err != nil {
 		return err
 	}
@@ -131,7 +134,7 @@ func (c copier) copySpan(ctx context.Context, b *purge.Batch, part *span) error 
 	b.Save = func() error {
 		next := c.state
 		next.Cursor = c.share.cursor(part)
-		return c.save(ctx, b.Tx, next, fmt.Sprintf(" of %s, %d%%", m.table, 100*next.Cursor/c.end))
+		return c.save(ctx, b.Tx, next, fmt.Sprintf(" of %s, %d%%", m.Table, 100*next.Cursor/c.end))
 	}
 	if c.tombstones {
 		b.Counts.Tombstones, err = c.writeTombstones(ctx, b.Tx, places)
@@ -169,13 +172,13 @@ func (m *member) copyRows(ctx context.Context, tx pgx.Tx, at []point.Point, fami
 	steps := []string{fmt.Sprintf(`stale AS (DELETE FROM %[1]s AS ebb_twin WHERE %[3]s
 		AND (SELECT count(*) FROM ONLY %[2]s WHERE %[4]s) < cardinality($2)
 		AND NOT EXISTS (SELECT FROM ONLY %[2]s AS ebb_live WHERE %[5]s OFFSET 0) RETURNING 1)`,
-		m.sql("twin"), m.table.SQL(), atPlaces("$1"), atPlaces("$2"), m.sameKey("ebb_twin", "ebb_live"))}
+		m.SQL("twin"), m.Table.SQL(), atPlaces("$1"), atPlaces("$2"), m.sameKey("ebb_twin", "ebb_live"))}
 	if family {
-		for i, statement := range m.logStatements("ebb_row", fmt.Sprintf("FROM (SELECT * FROM %s WHERE %s) AS ebb_row", m.sql("twin"), atPlaces("$1"))) {
+		for i, statement := range m.logStatements("ebb_row", fmt.Sprintf("FROM (SELECT * FROM %s WHERE %s) AS ebb_row", m.SQL("twin"), atPlaces("$1"))) {
 			steps = append(steps, fmt.Sprintf("logged_%d AS (%s)", i, statement))
 		}
 	}
-	_, err = tx.Exec(ctx, fmt.Sprintf("WITH %s INSERT INTO %s SELECT cardinality($1) - count(*) FROM stale", strings.Join(steps, ", "), m.sql("tally")), copied, at)
+	_, err = tx.Exec(ctx, fmt.Sprintf("WITH %s INSERT INTO %s SELECT cardinality($1) - count(*) FROM stale", strings.Join(steps, ", "), m.SQL("tally")), copied, at)
 	return err
 }
 
@@ -183,7 +186,7 @@ func (m *member) copyRows(ctx context.Context, tx pgx.Tx, at []point.Point, fami
 // the cost, so a hopeful caller goes without it until a row turns out to be there already.
 func (m *member) insert(ctx context.Context, tx pgx.Tx, at []point.Point, hopeful bool) (copied []point.Point, err error) {
 	sql := fmt.Sprintf("INSERT INTO %s (%[2]s) SELECT %[2]s FROM ONLY %s WHERE %s",
-		m.sql("twin"), postgres.Idents("", m.stored()), m.table.SQL(), atPlaces("$1"))
+		m.SQL("twin"), postgres.Idents("", m.stored()), m.Table.SQL(), atPlaces("$1"))
 	if hopeful && !m.conflicted.Load() {
 		err = pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) (err error) {
 			copied, err = places(ctx, tx, sql+" RETURNING ctid", at)

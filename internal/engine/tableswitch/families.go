@@ -12,21 +12,40 @@ import (
 	"github.com/ebb/ebb/internal/postgres"
 )
 
+// takeKeys begins a statement that takes up to $1 keys out of a log, as ebb_keys, and counts them.
+const takeKeys = `WITH ebb_keys AS (DELETE FROM %[1]s WHERE ctid = ANY(ARRAY(SELECT ctid FROM %[1]s LIMIT $1)) RETURNING *) SELECT (SELECT count(*) FROM ebb_keys)`
+
+// logs lists the tables in which keys wait.
+func (s *switcher) logs() (logs []string) {
+	for _, child := range s.members[1:] {
+		logs = append(logs, child.SQL("log"))
+	}
+	for _, r := range s.referrers {
+		logs = append(logs, r.log())
+	}
+	return logs
+}
+
 // bringFamilies takes up to limit keys from each log, and copies what the twins lack of their
 // families. It returns how many keys it took. What it copies may add more.
 func (s *switcher) bringFamilies(ctx context.Context, tx pgx.Tx, limit int) (taken int64, err error) {
+	for _, r := range s.referrers {
+		n, err := r.bring(ctx, tx, limit)
+		if err != nil {
+			return 0, err
+		}
+		taken += n
+	}
 	for _, child := range s.members[1:] {
 		parent := child.parent
 		_, keys := child.node.JoinColumns()
 		var n int64
 		var parents, children []point.Point
-		err := tx.QueryRow(ctx, fmt.Sprintf(`
-			WITH ebb_keys AS (DELETE FROM %[1]s WHERE ctid = ANY(ARRAY(SELECT ctid FROM %[1]s LIMIT $1)) RETURNING *)
-			SELECT (SELECT count(*) FROM ebb_keys),
+		err := tx.QueryRow(ctx, fmt.Sprintf(takeKeys+`,
 				ARRAY(SELECT place FROM ebb_keys, LATERAL (SELECT ctid FROM %s AS ebb_row WHERE (%s) = (%s) AND NOT %s OFFSET 0) AS found(place)),
 				ARRAY(SELECT place FROM ebb_keys, LATERAL (SELECT ctid FROM %s AS ebb_row WHERE %s AND NOT %s OFFSET 0) AS found(place))`,
-			child.sql("log"), parent.table.SQL(), postgres.Idents("ebb_row", keys), postgres.Idents("ebb_keys", keys), parent.inTwin("ebb_row"),
-			child.table.SQL(), child.node.On("ebb_row", "ebb_keys"), child.inTwin("ebb_row")), limit).Scan(&n, &parents, &children)
+			child.SQL("log"), parent.Table.SQL(), postgres.Idents("ebb_row", keys), postgres.Idents("ebb_keys", keys), parent.inTwin("ebb_row"),
+			child.Table.SQL(), child.node.On("ebb_row", "ebb_keys"), child.inTwin("ebb_row")), limit).Scan(&n, &parents, &children)
 		if err == nil {
 			err = parent.copyRows(ctx, tx, parents, true)
 		}
@@ -45,7 +64,7 @@ func (s *switcher) bringFamilies(ctx context.Context, tx pgx.Tx, limit int) (tak
 func (s *switcher) catchUp(ctx context.Context) error {
 	const maxLevelBatches = 10
 	deadline := time.Now().Add(snapshotPatience)
-	for level := 0; len(s.members) > 1 && level < maxLevelBatches; {
+	for level := 0; s.logs() != nil && level < maxLevelBatches; {
 		var taken, limit int64
 		err := s.Batch(ctx, 0, func(b *purge.Batch) (err error) {
 			b.Save = func() error { return s.save(ctx, b.Tx, s.state, ", bringing over the units that were touched") }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -14,16 +13,13 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/engine/purge"
+	"github.com/ebb/ebb/internal/engine/replace"
 	"github.com/ebb/ebb/internal/metrics"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
-const (
-	// swapPatience is how long the swap keeps asking for its locks before batches take over.
-	swapPatience = 2 * time.Minute
-	// fewKeys is as much of a log as can be brought over while the application waits.
-	fewKeys = 200
-)
+// fewKeys is as much of a log as can be brought over while the application waits.
+const fewKeys = 200
 
 var (
 	errNewHold = errors.New("a hold is newer than the comparison")
@@ -33,12 +29,12 @@ var (
 // swap tries for the locks until it gets them. Between tries, those who queued behind it get through.
 func (s *switcher) swap(ctx context.Context) error {
 	// What was brought over since the wait is as invisible to an old snapshot as the copy was.
-	if len(s.members) > 1 {
+	if s.logs() != nil {
 		if err := s.outwait(ctx); err != nil {
 			return err
 		}
 	}
-	deadline := time.Now().Add(swapPatience)
+	deadline := time.Now().Add(replace.Patience)
 	for try, pause := 0, 20*time.Millisecond; ; try, pause = try+1, min(2*pause, time.Second) {
 		if err := s.AwaitTurn(ctx); err != nil {
 			return err
@@ -59,12 +55,12 @@ func (s *switcher) swap(ctx context.Context) error {
 			return nil
 		case errors.Is(err, errNewHold):
 			return s.repair(ctx)
-		case !postgres.IsLockTimeout(err) && !errors.Is(err, errBehind):
+		case !replace.MayPass(err) && !errors.Is(err, errBehind):
 			return err
 		case time.Now().After(deadline) && errors.Is(err, errBehind):
 			return abandoned(err.Error())
 		case time.Now().After(deadline):
-			return abandoned(fmt.Sprintf("its tables were never free for a moment in %s", swapPatience))
+			return abandoned(fmt.Sprintf("its tables were never free for a moment in %s", replace.Patience))
 		}
 		s.Lane.SetWaitReason(ctx, "waiting for a moment in which the tables are free")
 		if err := pace.Sleep(ctx, pause); err != nil {
@@ -79,7 +75,7 @@ func (s *switcher) swapLocked(ctx context.Context, tx pgx.Tx, next *state, try i
 		return nil, err
 	}
 	for _, hold := range s.Rule.BoundBy(holds) {
-		if !slices.Contains(s.state.Holds, hold) {
+		if !slices.Contains(s.state.Holds, hold) && !s.Rule.Keep.Forever {
 			return nil, errNewHold
 		}
 	}
@@ -90,76 +86,54 @@ func (s *switcher) swapLocked(ctx context.Context, tx pgx.Tx, next *state, try i
 	if err := s.checkUnchanged(ctx, tx); err != nil {
 		return nil, err
 	}
-	if err := s.keepVacuumOut(ctx, tx); err != nil {
-		return nil, err
-	}
-	for _, child := range s.members[1:] {
+	for _, log := range s.logs() {
 		var behind bool
-		if err := tx.QueryRow(ctx, "SELECT EXISTS (SELECT FROM "+child.sql("log")+" OFFSET $1)", 3*fewKeys).Scan(&behind); err != nil || behind {
+		if err := tx.QueryRow(ctx, "SELECT EXISTS (SELECT FROM "+log+" OFFSET $1)", 3*fewKeys).Scan(&behind); err != nil || behind {
 			return nil, cmp.Or(err, errBehind)
 		}
 	}
-	if err := s.lock(ctx, tx, "ACCESS EXCLUSIVE", try); err != nil {
-		return nil, err
-	}
-	// Foreign keys need locks on the tables they refer to, and the application is waiting already.
-	if _, err := tx.Exec(ctx, "SET LOCAL lock_timeout = 50"); err != nil {
+	if err := s.definition.Lock(ctx, tx, try); err != nil {
 		return nil, err
 	}
 	if deleted, err = s.lastCatchUp(ctx, tx); err != nil {
 		return nil, err
 	}
-	if err := s.exchange(ctx, tx); err != nil {
+	var unwatch []string
+	for _, r := range s.referrers {
+		unwatch = append(unwatch, fmt.Sprintf("DROP FUNCTION %s CASCADE", r.to.SQL(r.mirror())))
+	}
+	if err := s.definition.Swap(ctx, tx, unwatch...); err != nil {
 		return nil, err
 	}
 	if _, err := s.Lane.Record(ctx, tx, ledger.Counts{Done: deleted}); err != nil {
 		return nil, err
 	}
 	next.Phase = PhaseDrop
-	for _, l := range s.definition {
-		if l.When == afterSwap {
-			next.Validate = append(next.Validate, l)
-		}
+	for _, sql := range s.definition.Validations() {
+		next.Validate = append(next.Validate, validation{sql})
 	}
-	return deleted, errors.Join(s.Lane.EndSwitch(ctx, tx, true), s.save(ctx, tx, *next, ""))
+	return deleted, errors.Join(s.Lane.EndSwitch(ctx, tx, true), s.Lane.MarkSwapped(ctx, tx), s.save(ctx, tx, *next, ""))
 }
 
-// keepVacuumOut clears the twins, and the tables that foreign keys refer to, while the application is not yet waiting.
-func (s *switcher) keepVacuumOut(ctx context.Context, tx pgx.Tx) error {
-	var tables []string
-	err := tx.QueryRow(ctx, `
-		SELECT ARRAY(SELECT DISTINCT confrelid::regclass::text FROM pg_constraint
-			WHERE contype = 'f' AND conrelid = ANY($1::text[]::regclass[]) AND has_table_privilege(confrelid, 'UPDATE, DELETE, TRUNCATE'))`,
-		s.tableNames()).Scan(&tables)
-	if err != nil {
-		return err
-	}
-	for _, m := range s.members {
-		tables = append(tables, m.sql("twin"))
-	}
-	return postgres.KeepVacuumOut(ctx, tx, tables...)
-}
-
-// lock takes the tables in turns from either end, since writers may take them in either order.
+// lock takes the tables and their referrers in turns from either end, since writers may take them in either order.
 func (s *switcher) lock(ctx context.Context, tx pgx.Tx, mode string, try int) error {
-	tables := s.tableNames()
+	var tables []string
+	for _, m := range s.members {
+		tables = append(tables, m.Table.SQL())
+	}
+	for _, r := range s.referrers {
+		tables = append(tables, r.Table.SQL())
+	}
 	if try%2 == 1 {
 		slices.Reverse(tables)
 	}
 	return postgres.LockTables(ctx, tx, mode, tables...)
 }
 
-func (s *switcher) tableNames() (names []string) {
-	for _, m := range s.members {
-		names = append(names, m.table.SQL())
-	}
-	return names
-}
-
 // lastCatchUp empties the logs, and counts the rows of each table that are not in its twin.
 func (s *switcher) lastCatchUp(ctx context.Context, tx pgx.Tx) ([]int64, error) {
 	for total, taken := int64(0), int64(1); taken > 0; total += taken {
-		if total > int64(10*fewKeys*len(s.members)) {
+		if total > int64(10*fewKeys*(1+len(s.logs()))) {
 			return nil, errBehind
 		}
 		var err error
@@ -173,33 +147,9 @@ func (s *switcher) lastCatchUp(ctx context.Context, tx pgx.Tx) ([]int64, error) 
 		if err != nil {
 			return nil, err
 		}
-		deleted[slot] = s.state.Original[slot] - arrived
+		if deleted[slot] = s.state.Original[slot] - arrived; deleted[slot] != 0 && s.Rule.Keep.Forever {
+			return nil, abandoned(fmt.Sprintf("the twin of %s does not have all its rows", m.Table))
+		}
 	}
 	return deleted, nil
-}
-
-// exchange drops the tables and gives their names to the twins. Dropping them here, and not later,
-// frees their names and foreign keys at once; PostgreSQL unlinks the files after it lets go of the locks.
-func (s *switcher) exchange(ctx context.Context, tx pgx.Tx) error {
-	lines := slices.Clone(s.definition)
-	script := "DROP TABLE " + strings.Join(s.tableNames(), ", ")
-	for _, m := range s.members {
-		sequences, err := m.freezeSequences(ctx, tx)
-		if err != nil {
-			return err
-		}
-		for _, q := range sequences {
-			lines = append(lines, q.resume())
-		}
-		script += fmt.Sprintf("; ALTER TABLE %s RENAME TO %s", m.sql("twin"), postgres.Ident(m.table.Name))
-	}
-	lines = append(lines, line{beforeDrop, script})
-	err := runLines(ctx, tx, lines, beforeDrop)
-	if err == nil {
-		err = runLines(ctx, tx, lines, afterRename)
-	}
-	for i := 0; err == nil && i < len(s.members); i++ {
-		err = ledger.MoveHolds(ctx, tx, s.members[i].table.OID, s.members[i].table.SQL())
-	}
-	return err
 }

@@ -4,9 +4,7 @@ package tableswitch
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 
 	"github.com/jackc/pgx/v5"
 
@@ -14,6 +12,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/point"
 	"github.com/ebb/ebb/internal/engine/purge"
+	"github.com/ebb/ebb/internal/engine/replace"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -47,8 +46,10 @@ type state struct {
 	// Original counts each table's rows when the mirror started. Those that never reach the twin go.
 	Original []int64
 	// Validate is what remains to be done after the swap.
-	Validate []line
+	Validate []validation
 }
+
+type validation struct{ SQL string }
 
 // abandoned is the reason why a switch gives way to batches.
 type abandoned string
@@ -64,23 +65,21 @@ func orAbandon(err error, why string) error {
 
 type switcher struct {
 	*purge.Worker
-	state   state
-	members []*member
+	state     state
+	members   []*member
+	referrers []referrer
 	// definition is as checkUnchanged last read it.
-	definition []line
+	definition *replace.Definition
 }
 
 // Take takes one phase of the rule's switch, and returns the next. If an earlier attempt has
 // taken that phase already, it only returns the next.
 func Take(ctx context.Context, w *purge.Worker, phase Phase) (Phase, error) {
-	undos, err := ledger.OwnUndos[state](ctx, w.Lane.RuleRun, ledger.UndoSwitch)
+	s, err := resume(ctx, w)
 	if err != nil {
 		return phase, err
 	}
-	s := &switcher{Worker: w, state: state{Phase: PhasePrepare}}
-	if len(undos) > 0 {
-		s.state = undos[0].Detail
-	} else if phase != PhasePrepare {
+	if s.state.Tables == nil && phase != PhasePrepare {
 		s.state.Phase = PhaseDrop
 	}
 	if s.state.Phase != phase {
@@ -95,10 +94,21 @@ func Take(ctx context.Context, w *purge.Worker, phase Phase) (Phase, error) {
 	return s.state.Phase, err
 }
 
+// resume finds where the lane's switch stands.
+func resume(ctx context.Context, w *purge.Worker) (*switcher, error) {
+	s := &switcher{Worker: w, state: state{Phase: PhasePrepare}}
+	undos, err := ledger.OwnUndos[state](ctx, w.Lane.RuleRun, ledger.UndoSwitch)
+	if len(undos) > 0 {
+		s.state = undos[0].Detail
+	}
+	return s, err
+}
+
 // givesUp reports whether batches could do what the switch failed at.
 func givesUp(ctx context.Context, err error) bool {
 	_, isAbandoned := errors.AsType[abandoned](err)
-	return ctx.Err() == nil && (isAbandoned || errors.Is(err, purge.ErrTooLarge) || postgres.Code(err) != "" && !postgres.IsTransient(err))
+	_, differs := errors.AsType[replace.Differs](err)
+	return ctx.Err() == nil && (isAbandoned || differs || errors.Is(err, purge.ErrTooLarge) || postgres.Code(err) != "" && !postgres.IsTransient(err))
 }
 
 func (s *switcher) take(ctx context.Context) error {
@@ -144,7 +154,7 @@ func (s *switcher) prepare(ctx context.Context) error {
 }
 
 func (s *switcher) build(ctx context.Context, tx pgx.Tx, try int) (signature string, err error) {
-	if s.members, err = membersOf(ctx, tx, s.Rule, s.Lane.Run); err != nil {
+	if err := s.findMembers(ctx, tx); err != nil {
 		return "", err
 	}
 	if err := s.lock(ctx, tx, "SHARE UPDATE EXCLUSIVE", try); err != nil {
@@ -156,7 +166,7 @@ func (s *switcher) build(ctx context.Context, tx pgx.Tx, try int) (signature str
 	if _, err := s.sign(ctx, tx); err != nil {
 		return "", err
 	}
-	err = runLines(ctx, tx, s.definition, atPrepare)
+	err = replace.Run(ctx, tx, s.definition.Preparation()...)
 	for i := 0; err == nil && i < len(s.members); i++ {
 		err = s.members[i].createTables(ctx, tx)
 	}
@@ -165,6 +175,9 @@ func (s *switcher) build(ctx context.Context, tx pgx.Tx, try int) (signature str
 	}
 	for i := 0; err == nil && i < len(s.members); i++ {
 		err = s.members[i].createMirror(ctx, tx)
+	}
+	for i := 0; err == nil && i < len(s.referrers); i++ {
+		err = s.referrers[i].watch(ctx, tx)
 	}
 	if err != nil {
 		return "", err
@@ -177,18 +190,21 @@ func (s *switcher) sign(ctx context.Context, tx pgx.Tx) (signature string, err e
 	if why, err := whyUnsafe(ctx, tx, s.Rule.Under(nil), s.Lane.Run); err != nil || why != "" {
 		return "", orAbandon(err, why)
 	}
-	if s.members, err = membersOf(ctx, tx, s.Rule, s.Lane.Run); err != nil {
+	if err := s.findMembers(ctx, tx); err != nil {
 		return "", err
 	}
-	s.definition = nil
-	for _, m := range s.members {
-		lines, err := m.define(ctx, tx)
-		if err != nil {
-			return "", err
-		}
-		s.definition = append(s.definition, lines...)
+	if s.definition, err = replacementOf(s.Rule, s.Lane.Run).Read(ctx, tx); err != nil {
+		return "", err
 	}
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", s.definition))), nil
+	return s.definition.Signature(), nil
+}
+
+func (s *switcher) findMembers(ctx context.Context, tx pgx.Tx) (err error) {
+	// Where every row stays, no reference can matter.
+	if s.members, err = membersOf(ctx, tx, s.Rule, s.Lane.Run); err == nil && !s.Rule.Keep.Forever {
+		s.referrers = referrersOf(s.Rule, s.members)
+	}
+	return err
 }
 
 func (s *switcher) checkUnchanged(ctx context.Context, tx pgx.Tx) error {

@@ -11,12 +11,13 @@ var builtInSearch = []string{"id", "interface"}
 
 // messageStore expands stores.messages to rules.
 type messageStore struct {
-	at          policy.Position
-	keep        map[string]policy.Keep
-	search      []policy.SearchField
-	pace        policy.Pace
-	switchAbove float64
-	hasArchive  bool
+	at              policy.Position
+	keep            map[string]policy.Keep
+	search          []policy.SearchField
+	pace            policy.Pace
+	switchAbove     float64
+	switchPublished bool
+	hasArchive      bool
 }
 
 func (s messageStore) rules() []policy.Rule {
@@ -25,7 +26,7 @@ func (s messageStore) rules() []policy.Rule {
 	confirm.Unless = s.sql("EXISTS (SELECT FROM ebb_messages.message WHERE key = pending_removal.message_key OFFSET 0)")
 	confirm.Tombstone = s.tombstone("removal", s.pair("message_key", "message_key"))
 	if s.switchAbove > 0 && !bulk.Keep.Forever {
-		bulk.SwitchAbove = s.switchAbove
+		bulk.SwitchAbove, bulk.SwitchPublished = s.switchAbove, s.switchPublished
 		bulk.Tombstone = s.tombstone("pending_removal", s.pair("message_key", "key"), s.pair("final_at", "final_at"))
 		confirm.After = []string{bulk.Name}
 	}
@@ -63,7 +64,7 @@ func (s messageStore) rules() []policy.Rule {
 
 func (s messageStore) controlRules() []policy.Rule {
 	duplicates := s.rule(DuplicatesRule, "dup_check", "seen_at", s.keep["keep_duplicates"])
-	duplicates.SwitchAbove = s.switchAbove
+	duplicates.SwitchAbove, duplicates.SwitchPublished = s.switchAbove, s.switchPublished
 
 	// The condition is on the row's own column, so a DELETE checks it again if intake has just used the queue.
 	queues := s.rule("messages-queues", "sequence_state", "used_at", s.keep["keep_idle_queues"])

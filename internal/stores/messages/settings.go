@@ -54,7 +54,7 @@ func read(r policy.Reader, node *yamlfile.Node, archive policy.Archive, pace pol
 		case "pace":
 			store.pace, err = r.Pace(field, pace)
 		case "switch":
-			store.switchAbove, err = policy.SwitchAbove(field)
+			store.switchAbove, store.switchPublished, err = policy.ReadSwitch(field)
 		default:
 			store.keep[field.Name], err = r.FixedKeep(field)
 		}
