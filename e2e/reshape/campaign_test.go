@@ -143,7 +143,7 @@ func (tr *trial) expire() {
 	gone := tr.Texts(`DELETE FROM shadow WHERE ` + expired + ` RETURNING id`)
 	require.Greater(tr.t, len(gone), oldRows/2)
 	tr.awaitSubscriber()
-	tr.subscriber.Exec(`DELETE FROM `+tr.name+` WHERE id = ANY($1::text[]::bigint[])`, gone)
+	tr.subscriber.Exec(`DELETE FROM `+tr.name+` WHERE id <= $1 AND id <> ALL($2::text[]::bigint[])`, oldRows, tr.Texts(`SELECT id FROM shadow`))
 }
 
 func (tr *trial) awaitSubscriber() {

@@ -250,7 +250,7 @@ func (b *binder) complete(ctx context.Context, rule *Rule, all []*Rule, holds []
 	if rule.Fingerprint, err = b.catalog.Fingerprint(ctx, watched); err != nil || len(rule.Obstacles) > 0 || rule.Targets.Missing() {
 		return err
 	}
-	if rule.KeepLast == nil && (rule.Redacts() || rule.IsLoneTable() && !rule.writesRows()) {
+	if rule.Keep.Forever || rule.KeepLast == nil && (rule.Redacts() || rule.IsLoneTable() && !rule.writesRows()) {
 		return nil
 	}
 	// Columns that cannot be compared, or are of unlike types only show in the whole statement.

@@ -129,7 +129,7 @@ const definitionSQL = dependentsSQL + `, mode AS (
 		FROM t, mode, LATERAL (VALUES ('', reloptions), ('toast.', (SELECT reloptions FROM pg_class WHERE oid = t.reltoastrelid))) o(prefix, options),
 			pg_options_to_table(options) WITH ORDINALITY AS u(option_name, option_value, place) WHERE NOT partitions
 	UNION ALL SELECT 'prepare', 3, 0, format('ALTER TABLE %s ALTER %I SET STATISTICS %s', $3, attname, attstattarget) FROM columns WHERE attstattarget >= 0
-	UNION ALL SELECT 'prepare', 3, 0, format('ALTER TABLE %s ALTER %I SET (%s)', $3, attname, array_to_string(attoptions, ', ')) FROM columns WHERE attoptions IS NOT NULL
+	UNION ALL SELECT 'prepare', 3, 0, format('ALTER TABLE %s ALTER %I SET (%s)', $3, attname, options) FROM columns WHERE options IS NOT NULL
 
 	UNION ALL SELECT 'prepare', 4, indexrelid::bigint, concat(
 		(SELECT format('SET LOCAL default_tablespace = %L; ', spcname) FROM pg_tablespace WHERE oid = i.reltablespace),

@@ -60,7 +60,7 @@ var describeSQL = dependentsSQL + `, facts(part, state, body, query) AS (
 		(SELECT relname FROM indexes WHERE indisclustered)), '', '' FROM t WHERE NOT $3::bool
 	UNION ALL SELECT 'a privilege', ` + sortedSQL("coalesce(relacl, acldefault('r', relowner))") + `, '', '' FROM t
 	UNION ALL SELECT format('column %I', attname), concat_ws('|', row_number() OVER (ORDER BY attnum), atttypid, atttypmod, attcollation, attnotnull, attidentity, attgenerated,
-			attstorage, attcompression, attstattarget, attoptions, ` + sortedSQL("attacl") + `, col_description($1, attnum)),
+			attstorage, attcompression, attstattarget, options, ` + sortedSQL("attacl") + `, col_description($1, attnum)),
 		coalesce((SELECT pg_get_expr(adbin, $1) FROM pg_attrdef WHERE adrelid = $1 AND adnum = attnum), ''), '' FROM columns
 	UNION ALL SELECT format('index %I', relname), concat_ws('|', indisvalid, indisprimary, indisreplident, reltablespace, obj_description(indexrelid, 'pg_class')),
 		CASE WHEN $4::bool AND indisprimary THEN '' ELSE replace(pg_get_indexdef(indexrelid), ' ON ONLY ', ' ON ') END, '' FROM indexes

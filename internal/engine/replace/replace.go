@@ -69,7 +69,9 @@ const dependentsSQL = `
 WITH t AS (
 	SELECT c.*, format('%s.%I', c.relnamespace::regnamespace, c.relname) AS name, y.typarray FROM pg_class c JOIN pg_type y ON y.oid = c.reltype WHERE c.oid = $1
 ), columns AS (
-	SELECT * FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped
+	-- Recent minor releases keep a version of their own among a column's options.
+	SELECT *, (SELECT string_agg(option, ', ') FROM unnest(attoptions) AS option WHERE option !~ '^pg_attver=') AS options
+	FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped
 ), indexes AS (
 	SELECT i.*, c.relname, c.relnamespace, c.reltablespace, c.reloptions FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
 	WHERE i.indrelid = $1 AND c.relname !~ ` + scaffolding + `
