@@ -9,7 +9,7 @@ import (
 	"github.com/ebb/ebb/internal/archive/erase"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/purge"
-	"github.com/ebb/ebb/internal/engine/tableswitch"
+	"github.com/ebb/ebb/internal/ops/reshapes"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
@@ -86,7 +86,7 @@ func (a *Activities) ask(ctx context.Context, t task) error {
 
 // tidy undoes the changes to tables that stopped rules left half done: one rule's, or all if rule is "".
 func (a *Activities) tidy(ctx context.Context, rule string) error {
-	return errors.Join(purge.Tidy(ctx, a.pool, a.ledger, rule), tableswitch.Tidy(ctx, a.pool, a.ledger, rule))
+	return errors.Join(purge.Tidy(ctx, a.pool, a.ledger, rule), reshapes.Tidy(ctx, a.pool, a.ledger, rule))
 }
 
 func (a *Activities) checkAfter(ctx context.Context, t task) error {
