@@ -11,12 +11,10 @@ import (
 	"strings"
 	"time"
 
-	gcs "cloud.google.com/go/storage"
 	"gocloud.dev/blob"
-	"gocloud.dev/blob/gcsblob"
 	"google.golang.org/api/googleapi"
-	"google.golang.org/api/iterator"
 	"google.golang.org/api/option"
+	gcs "google.golang.org/api/storage/v1"
 
 	"github.com/ebb/ebb/internal/archive/storage"
 )
@@ -26,12 +24,11 @@ func init() { storage.Register("gs", connectGoogle) }
 // google is a bucket of Google Cloud Storage.
 type google struct {
 	storage.Place
-	bucket *gcs.BucketHandle
+	api *gcs.Service
 }
 
-// connectGoogle builds its own client, because gocloud's URLs take no endpoint and go on without credentials.
 func connectGoogle(ctx context.Context, place storage.Place) (*blob.Bucket, storage.Service, error) {
-	options := []option.ClientOption{gcs.WithJSONReads()}
+	options := []option.ClientOption{option.WithScopes(gcs.DevstorageFullControlScope, gcs.CloudPlatformScope)}
 	endpoint := place.Options.Get("endpoint")
 	if endpoint != "" {
 		options = append(options, option.WithEndpoint(strings.TrimRight(endpoint, "/")+"/storage/v1/"))
@@ -40,22 +37,15 @@ func connectGoogle(ctx context.Context, place storage.Place) (*blob.Bucket, stor
 		options = append(options, option.WithoutAuthentication()) // a token must not travel in the clear
 	}
 	// The client renews its token under this context for as long as it lives.
-	client, err := gcs.NewClient(context.WithoutCancel(ctx), options...)
+	api, err := gcs.NewService(context.WithoutCancel(ctx), options...)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w: set GOOGLE_APPLICATION_CREDENTIALS", err)
 	}
-	blobs, err := gcsblob.OpenBucket(ctx, nil, place.Bucket, &gcsblob.Options{Client: client})
-	return blobs, google{place, client.Bucket(place.Bucket)}, err
+	g := google{place, api}
+	return blob.NewBucket(googleObjects{google: g}), g, nil
 }
 
-func (g google) BeforeWrite(as func(any) bool) error {
-	var writer *gcs.Writer
-	if !as(&writer) {
-		return errors.New("gocloud gives no access to the upload")
-	}
-	writer.KMSKeyName = g.Options.Get("kmskeyid")
-	return nil
-}
+func (google) BeforeWrite(func(any) bool) error { return nil }
 
 func (google) BeforeList(func(any) bool) error { return nil }
 
@@ -65,22 +55,19 @@ func (google) RewriteGap() time.Duration { return storage.OnceASecond }
 
 // SoftDelete assumes Google's default if it may not read the bucket's settings, which the role Storage Object User may not.
 func (g google) SoftDelete(ctx context.Context) string {
-	settings, err := g.bucket.Attrs(ctx)
+	settings, err := g.api.Buckets.Get(g.Bucket).Context(ctx).Do()
 	switch {
 	case err != nil:
 		return fmt.Sprintf("Google keeps removed files for 7 days, unless the bucket %s has another soft delete policy (ebb needs storage.buckets.get to tell)", g.Bucket)
-	case settings.SoftDeletePolicy == nil || settings.SoftDeletePolicy.RetentionDuration == 0:
+	case settings.SoftDeletePolicy == nil || settings.SoftDeletePolicy.RetentionDurationSeconds == 0:
 		return ""
 	}
-	return fmt.Sprintf("the soft delete policy of the bucket %s keeps removed files for %.0f days", g.Bucket, math.Ceil(settings.SoftDeletePolicy.RetentionDuration.Hours()/24))
+	return fmt.Sprintf("the soft delete policy of the bucket %s keeps removed files for %.0f days", g.Bucket, math.Ceil(float64(settings.SoftDeletePolicy.RetentionDurationSeconds)/86400))
 }
 
-func (google) ListedPrefix(as func(any) bool) string {
-	var query *gcs.Query
-	if !as(&query) {
-		return ""
-	}
-	return query.Prefix
+func (google) ListedPrefix(as func(any) bool) (prefix string) {
+	as(&prefix)
+	return prefix
 }
 
 func googleAnswer(err error) (status int, message string) {
@@ -92,12 +79,10 @@ func googleAnswer(err error) (status int, message string) {
 
 func (g google) Refusal(ctx context.Context, key string, err error) error {
 	switch status, message := googleAnswer(err); {
-	case errors.Is(err, gcs.ErrBucketNotExist):
-		return g.Missing()
-	case errors.Is(err, gcs.ErrObjectNotExist):
-		// A missing bucket gives the same answer, and only a listing tells them apart.
-		_, err := g.bucket.Objects(ctx, &gcs.Query{Prefix: key}).Next()
-		if err == nil || errors.Is(err, iterator.Done) {
+	case errors.Is(err, errNoObject):
+		// Only a listing tells a missing bucket from a missing object.
+		_, err := g.api.Objects.List(g.Bucket).Prefix(key).MaxResults(1).Context(ctx).Do()
+		if err == nil {
 			return storage.Absent(key)
 		}
 		return g.Refusal(ctx, key, err)
@@ -118,9 +103,8 @@ func (g google) Remove(ctx context.Context, name string) error {
 	}
 	var left error
 	for _, version := range versions {
-		object := g.bucket.Object(name)
-		err := object.Generation(version.Generation).Delete(ctx)
-		if err == nil || errors.Is(err, gcs.ErrObjectNotExist) {
+		err := g.api.Objects.Delete(g.Bucket, name).Generation(version.Generation).Context(ctx).Do()
+		if err == nil || errors.Is(orNoObject(err), errNoObject) {
 			continue
 		}
 		lock := googleLock(version)
@@ -128,33 +112,33 @@ func (g google) Remove(ctx context.Context, name string) error {
 			return err
 		}
 		left = g.StillThere(name, strconv.FormatInt(version.Generation, 10), lock)
-		if version.Deleted.IsZero() {
+		if version.TimeDeleted == "" {
 			// A bucket with versions lets a locked object be hidden from readers. Any other refuses, and left says so.
-			_ = object.If(gcs.Conditions{GenerationMatch: version.Generation}).Delete(ctx)
+			_ = g.api.Objects.Delete(g.Bucket, name).IfGenerationMatch(version.Generation).Context(ctx).Do()
 		}
 	}
 	return left
 }
 
-func (g google) versions(ctx context.Context, name string) (versions []*gcs.ObjectAttrs, err error) {
-	for listing := g.bucket.Objects(ctx, &gcs.Query{Prefix: name, Versions: true}); ; {
-		version, err := listing.Next()
-		if errors.Is(err, iterator.Done) {
-			return versions, nil
+func (g google) versions(ctx context.Context, name string) (versions []*gcs.Object, err error) {
+	err = g.api.Objects.List(g.Bucket).Prefix(name).Versions(true).Pages(ctx, func(page *gcs.Objects) error {
+		for _, version := range page.Items {
+			if version.Name == name {
+				versions = append(versions, version)
+			}
 		}
-		if err != nil {
-			return nil, err
-		}
-		if version.Name == name {
-			versions = append(versions, version)
-		}
-	}
+		return nil
+	})
+	return versions, err
 }
 
-func googleLock(version *gcs.ObjectAttrs) string {
-	end := version.RetentionExpirationTime
-	if version.Retention != nil && version.Retention.RetainUntil.After(end) {
-		end = version.Retention.RetainUntil
+func googleLock(version *gcs.Object) string {
+	// A time that is not given reads as one long past.
+	end, _ := time.Parse(time.RFC3339, version.RetentionExpirationTime)
+	if version.Retention != nil {
+		if own, _ := time.Parse(time.RFC3339, version.Retention.RetainUntilTime); own.After(end) {
+			end = own
+		}
 	}
 	switch {
 	case version.TemporaryHold || version.EventBasedHold:
