@@ -134,15 +134,30 @@ func newSegmentName() string {
 	return time.Now().UTC().Format("20060102T150405.000Z") + "-" + strings.ToLower(rand.Text()[:8])
 }
 
-func joinsOf(rule *plan.Rule) []format.Join {
-	var joins []format.Join
-	for _, node := range rule.Nodes[1:] {
-		columns, parentColumns := node.JoinColumns()
-		join := format.Join{Table: node.Slot, Parent: slices.Index(rule.Nodes, node.Parent), Columns: columns, ParentColumns: parentColumns}
-		if node.Kind != nil {
-			join.KindColumn, join.Kind = node.Kind.Column, node.Kind.Value
+// maxPaths is how many paths a manifest lists one by one, as every reader can follow them.
+const maxPaths = 500
+
+func joinsOf(rule *plan.Rule) (joins []format.Join) {
+	add := func(join *plan.Node, parent, also int) int {
+		columns, parentColumns := join.JoinColumns()
+		added := format.Join{Table: join.Slot, Parent: parent, Also: also, Columns: columns, ParentColumns: parentColumns}
+		if join.Kind != nil {
+			added.KindColumn, added.Kind = join.Kind.Column, join.Kind.Value
 		}
-		joins = append(joins, join)
+		joins = append(joins, added)
+		return len(joins)
+	}
+	// numbers has, for each node, the joins that find its rows.
+	numbers, byPath := map[*plan.Node][]int{rule.Root: {0}}, !rule.MorePathsThan(maxPaths)
+	for _, join := range rule.Joins() {
+		node := join.Target()
+		for _, parent := range numbers[join.Parent] {
+			if byPath || numbers[node] == nil {
+				numbers[node] = append(numbers[node], add(join, parent, 0))
+			} else {
+				numbers[node][0] = add(join, parent, numbers[node][0])
+			}
+		}
 	}
 	return joins
 }

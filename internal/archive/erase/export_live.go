@@ -29,6 +29,8 @@ type liveSet struct {
 	// via and parent are nil in an entry's set.
 	via    *link
 	parent *liveSet
+	// parts are set in a union, which has the rows that several links find in one table.
+	parts []*liveSet
 	// ties are the columns to show of a row that is not the person's own.
 	ties []string
 }
@@ -38,20 +40,24 @@ func (e *Export) liveSets() (sets []*liveSet, err error) {
 	add := func(set *liveSet) {
 		set.name, sets = fmt.Sprint("ebb_set_", len(sets)), append(sets, set)
 	}
-	var addChildren func(parent *liveSet, links []*link) error
-	addChildren = func(parent *liveSet, links []*link) error {
+	addChildren := func(top *liveSet, children []*link) (err error) {
+		links, above := descend(children)
+		found := map[*link]*liveSet{}
 		for _, l := range links {
 			if l.unlinks != nil {
 				continue
 			}
-			set, err := e.childSet(parent, l)
-			if err != nil {
+			var parents []*liveSet
+			for _, parent := range above[l] {
+				parents = append(parents, found[parent])
+			}
+			if parents == nil {
+				parents = append(parents, top)
+			}
+			if found[l], err = e.childSet(unionOf(parents), l); err != nil {
 				return err
 			}
-			add(set)
-			if err := addChildren(set, l.children); err != nil {
-				return err
-			}
+			add(found[l])
 		}
 		return nil
 	}
@@ -67,6 +73,17 @@ func (e *Export) liveSets() (sets []*liveSet, err error) {
 		}
 	}
 	return sets, nil
+}
+
+func unionOf(parts []*liveSet) *liveSet {
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	var names []string
+	for _, part := range parts {
+		names = append(names, part.name)
+	}
+	return &liveSet{name: parts[0].name + "_all", sql: "TABLE " + strings.Join(names, " UNION ALL TABLE "), table: parts[0].table, parts: parts}
 }
 
 func selectSet(table *catalog.Table, children []*link, own, where string) string {
@@ -117,14 +134,17 @@ func (e *Export) underOthers(l *link) *lookup {
 // withSets opens a statement that reads some sets.
 func withSets(sets ...*liveSet) string {
 	var clauses []string
+	added := map[string]bool{}
 	var add func(*liveSet)
 	add = func(set *liveSet) {
-		if set.parent != nil {
-			add(set.parent)
+		if set == nil || added[set.name] {
+			return
 		}
-		if clause := fmt.Sprintf("%s AS MATERIALIZED (%s)", set.name, set.sql); !slices.Contains(clauses, clause) {
-			clauses = append(clauses, clause)
+		added[set.name] = true
+		for _, needed := range append(slices.Clip(set.parts), set.parent) {
+			add(needed)
 		}
+		clauses = append(clauses, fmt.Sprintf("%s AS MATERIALIZED (%s)", set.name, set.sql))
 	}
 	for _, set := range sets {
 		add(set)

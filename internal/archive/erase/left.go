@@ -128,7 +128,7 @@ func (a *eraser) nameReferrers(ctx context.Context, tx pgx.Tx, st *step, q *plan
 
 // sharesChildren reports whether what keeps a step's units is another parent of their children.
 func (s *subject) sharesChildren(st *step, reference plan.Reference) bool {
-	isChild := slices.ContainsFunc(st.plan.Nodes[1:], func(node *plan.Node) bool {
+	isChild := slices.ContainsFunc(st.plan.Joins(), func(node *plan.Node) bool {
 		return node.Table.OID == reference.To.OID && node.Parent.Table.OID == reference.From.OID
 	})
 	return isChild && !slices.ContainsFunc(reference.To.Inbound, func(key catalog.ForeignKey) bool { return reference.From.Overlaps(key.From) })

@@ -108,9 +108,9 @@ func (s *subject) bindLinks(ctx context.Context) (err error) {
 		case err != nil:
 		case st.link != nil:
 			s.links = append(s.links, st.link)
-			st.link.children, err = s.linksBelow(st, st.plan.Root, st.link.Children)
+			st.link.children, err = s.linksOf(st, st.link.Children)
 		case st.place.deletes():
-			st.place.children, err = s.linksBelow(st, st.plan.Root, st.place.Children)
+			st.place.children, err = s.linksOf(st, st.place.Children)
 		}
 	}
 	if err != nil {
@@ -119,7 +119,21 @@ func (s *subject) bindLinks(ctx context.Context) (err error) {
 	return postgres.ReadWithRetries(ctx, s.pool, func(tx pgx.Tx) error { return s.bindReferences(ctx, tx) })
 }
 
-func (s *subject) linksBelow(st *step, parent *plan.Node, listed []policy.Child) (links []*link, err error) {
+// maxPaths bounds the paths below an entry, since an erasure follows each through the archive's segments.
+const maxPaths = 5_000
+
+func (s *subject) linksOf(st *step, listed []policy.Child) ([]*link, error) {
+	if st.plan.MorePathsThan(maxPaths) {
+		return nil, st.source.At.Errorf("cascade reaches tables from %s by more than %d paths: list the children that matter instead", st.table, maxPaths)
+	}
+	return s.linksBelow(st, st.plan.Root, listed, map[*plan.Node][]*link{})
+}
+
+// linksBelow gives all the links that lead to one node the same children. known has those of the nodes so far.
+func (s *subject) linksBelow(st *step, parent *plan.Node, listed []policy.Child, known map[*plan.Node][]*link) (links []*link, err error) {
+	if links, ok := known[parent]; ok {
+		return links, nil
+	}
 	for i, node := range slices.Concat(parent.Children, parent.Unlinked()) {
 		own, parents := node.JoinColumns()
 		child := childOn(node.Table, own, parents, st.source.At)
@@ -138,11 +152,32 @@ func (s *subject) linksBelow(st *step, parent *plan.Node, listed []policy.Child)
 			l.unlinks = key.Unlinked
 		}
 		links, s.links = append(links, l), append(s.links, l)
-		if l.children, err = s.linksBelow(st, node, child.Children); err != nil {
+		if l.children, err = s.linksBelow(st, node.Target(), child.Children, known); err != nil {
 			return nil, err
 		}
 	}
+	known[parent] = links
 	return links, nil
+}
+
+// descend lists some links and all below them, each once and after those that lead to its parent. above has those for each.
+func descend(top []*link) (ordered []*link, above map[*link][]*link) {
+	above = map[*link][]*link{}
+	var visit func(parent *link, links []*link)
+	visit = func(parent *link, links []*link) {
+		for _, l := range slices.Backward(links) {
+			if parent != nil {
+				above[l] = append(above[l], parent)
+			}
+			if len(above[l]) <= 1 {
+				visit(l, l.children)
+				ordered = append(ordered, l)
+			}
+		}
+	}
+	visit(nil, top)
+	slices.Reverse(ordered)
+	return ordered, above
 }
 
 func nameOf(table *catalog.Table, at policy.Position) policy.TableName {

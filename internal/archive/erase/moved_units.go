@@ -3,9 +3,11 @@ package erase
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/policy"
 )
 
@@ -16,7 +18,7 @@ func (s *subject) bindMovedUnits(ctx context.Context, tables *catalog.Catalog) e
 		if rule.To == "" || !slices.ContainsFunc(s.places, func(at *place) bool { return at.table.Schema == rule.To }) {
 			continue
 		}
-		unit := movedUnit{tables, &rule}
+		unit := movedUnit{tables, &rule, map[string]bool{}}
 		source, target, err := unit.find(ctx, rule.Table)
 		var children []policy.Child
 		if target != nil {
@@ -35,6 +37,8 @@ func (s *subject) bindMovedUnits(ctx context.Context, tables *catalog.Catalog) e
 type movedUnit struct {
 	tables *catalog.Catalog
 	rule   *policy.Rule
+	// listed has the tables whose cascades are among the children already. A hold needs each join only once.
+	listed map[string]bool
 }
 
 // find returns no target if either table is missing.
@@ -50,6 +54,15 @@ func (u movedUnit) find(ctx context.Context, name policy.TableName) (source, tar
 
 // children returns a source's children as they are in the targets. above has the tables on the way to it.
 func (u movedUnit) children(ctx context.Context, parent *catalog.Table, written []policy.Child, above []uint32) (moved []policy.Child, _ error) {
+	if written == nil {
+		below, err := u.tables.Cascade(ctx, parent)
+		barred := slices.DeleteFunc(slices.Clone(above), func(oid uint32) bool { return !plan.OverlapsAny(below, oid) })
+		onward := fmt.Sprint(parent.OID, barred)
+		if err != nil || u.listed[onward] {
+			return nil, err
+		}
+		u.listed[onward] = true
+	}
 	written = slices.Clone(written)
 	for _, key := range parent.Inbound {
 		if !u.rule.Cascade || key.OnDelete != "c" || slices.Contains(above, key.From) {

@@ -63,15 +63,12 @@ func placeOf(q *plan.Query) string {
 
 func (o *outlook) strikeOut(ctx context.Context, tx pgx.Tx, st *step) (count int64, err error) {
 	q := o.together[st]
-	var referenced []string
-	for _, reference := range q.Referenced {
-		referenced = append(referenced, reference.SQL)
-	}
-	if referenced == nil {
+	referenced := q.AnyReference()
+	if referenced == "" {
 		return 0, nil
 	}
 	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), set_config('%s', coalesce(array_agg(%s), '{}')::text, true) FROM %s WHERE %s AND (%s)",
-		o.setting(st), placeOf(q), q.Whole().From, q.Candidates(plan.Scope{}, o.alone[st].OwnGuards()...), cond.AnyOf(referenced))).Scan(&count, nil)
+		o.setting(st), placeOf(q), q.Whole().From, q.Candidates(plan.Scope{}, o.alone[st].OwnGuards()...), referenced)).Scan(&count, nil)
 	return count, err
 }
 

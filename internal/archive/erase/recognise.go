@@ -51,23 +51,28 @@ func (s *subject) markRows(ctx context.Context, tx pgx.Tx, st *step, weighing bo
 	}
 	sets := []string{sample("ebb_0", postgres.Ident(at.table.Name), fmt.Sprintf(", (%s) IS TRUE AS ebb_pending FROM %s%s WHERE %s", pending, resolve.Aliased(at.table), at.join(), at.theirs()))}
 	selects := []string{fmt.Sprintf("SELECT ebb_number - 1, %t, %s FROM ebb_0 AS ebb_row WHERE ebb_pending", at.isAccount, marksOf(at.table, at, "ebb_0", weighing))}
-	var addChildren func(parents string, links []*link)
-	addChildren = func(parents string, links []*link) {
-		for _, l := range links {
-			if l.unlinks != nil {
-				continue
-			}
-			name, row := fmt.Sprint("ebb_", len(sets)), postgres.Ident(l.table.Name)
-			on := fmt.Sprintf("(%s) = (%s)", l.compared(), postgres.Idents("ebb_parent", l.parentColumns))
-			if l.Where != nil {
-				on += " AND " + cond.Alone(row, l.table.Name, l.Where.SQL)
-			}
-			sets = append(sets, sample(name, row, fmt.Sprintf(" FROM %s AS ebb_parent JOIN %s ON %s", parents, resolve.Aliased(l.table), on)))
-			selects = append(selects, fmt.Sprintf("SELECT ebb_number - 1, false, %s FROM %s AS ebb_row", marksOf(l.table, nil, name, weighing), name))
-			addChildren(name, l.children)
+	links, above := descend(at.children)
+	names := map[*link]string{}
+	for _, l := range links {
+		if l.unlinks != nil {
+			continue
 		}
+		parents := "ebb_0"
+		if above[l] != nil {
+			var parts []string
+			for _, parent := range above[l] {
+				parts = append(parts, fmt.Sprintf("SELECT ebb_number, ebb_value, %s FROM %s", postgres.Idents("", slices.Compact(slices.Sorted(slices.Values(l.parentColumns)))), names[parent]))
+			}
+			parents = "(" + strings.Join(parts, " UNION ") + ")"
+		}
+		name, row := fmt.Sprint("ebb_", len(sets)), postgres.Ident(l.table.Name)
+		on := fmt.Sprintf("(%s) = (%s)", l.compared(), postgres.Idents("ebb_parent", l.parentColumns))
+		if l.Where != nil {
+			on += " AND " + cond.Alone(row, l.table.Name, l.Where.SQL)
+		}
+		names[l], sets = name, append(sets, sample(name, row, fmt.Sprintf(" FROM %s AS ebb_parent JOIN %s ON %s", parents, resolve.Aliased(l.table), on)))
+		selects = append(selects, fmt.Sprintf("SELECT ebb_number - 1, false, %s FROM %s AS ebb_row", marksOf(l.table, nil, name, weighing), name))
 	}
-	addChildren("ebb_0", at.children)
 	var value int
 	var row markedRow
 	rows, _ := tx.Query(ctx, "WITH "+strings.Join(sets, ",\n")+"\n"+strings.Join(selects, "\nUNION ALL "))

@@ -85,15 +85,12 @@ func (s *subject) addEntry(at *place) {
 func (s *subject) addChildren(l *link, where string) {
 	st := s.newStep(l.of, l.table, where)
 	st.link, st.source.Children, st.source.Cascade, st.source.Tombstone = l, l.Children, l.of.Cascade, l.Tombstone
-	var addUnlinks func([]*link)
-	addUnlinks = func(links []*link) {
-		for _, below := range links {
-			if addUnlinks(below.children); below.unlinks != nil {
-				st.source.Unlink = append(st.source.Unlink, below.Table)
-			}
+	links, _ := descend(l.children)
+	for _, below := range links {
+		if below.unlinks != nil {
+			st.source.Unlink = append(st.source.Unlink, below.Table)
 		}
 	}
-	addUnlinks(l.children)
 	s.steps = append(s.steps, st)
 }
 

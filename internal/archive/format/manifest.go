@@ -21,7 +21,7 @@ import (
 )
 
 // Version is the newest format that this build reads. A segment is written in the oldest that can hold it.
-const Version = 2
+const Version = 3
 
 // Manifest describes one segment, well enough to read it with no ledger and no database.
 type Manifest struct {
@@ -60,8 +60,11 @@ type Manifest struct {
 	Objects *File `json:"objects,omitempty"`
 }
 
-// OldestFormat is 2 for a segment that a reader of format 1 would get wrong, and otherwise 1.
+// OldestFormat is the lowest whose readers would not get the segment wrong.
 func (m *Manifest) OldestFormat() int {
+	if slices.ContainsFunc(m.Joins, func(join Join) bool { return join.Also != 0 }) {
+		return 3
+	}
 	if m.Objects != nil || slices.ContainsFunc(m.Joins, func(join Join) bool { return join.KindColumn != "" }) || m.HasRawText() {
 		return 2
 	}
@@ -121,7 +124,9 @@ type Join struct {
 	// Table is an index into Tables.
 	Table int `json:"table"`
 	// Parent is 0 for a root row, or n for the rows that the nth join finds.
-	Parent        int      `json:"parent"`
+	Parent int `json:"parent"`
+	// Also, if not 0, is an earlier join to the same table. This one finds its rows too.
+	Also          int      `json:"also,omitempty"`
 	Columns       []string `json:"columns"`
 	ParentColumns []string `json:"parent_columns"`
 	// KindColumn, if set, limits the join to the child's rows that have Kind there, as text.
@@ -243,6 +248,9 @@ func (m *Manifest) check(key string) error {
 func (m *Manifest) joinFits(i int, join Join) bool {
 	if join.Table < 0 || join.Table >= len(m.Tables) || join.Parent < 0 || join.Parent > i ||
 		len(join.Columns) == 0 || len(join.Columns) != len(join.ParentColumns) {
+		return false
+	}
+	if join.Also < 0 || join.Also > i || join.Also > 0 && m.SlotOf(join.Also) != join.Table {
 		return false
 	}
 	_, hasOwn := m.Tables[join.Table].Places(join.Columns...)

@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"slices"
 
 	"github.com/ebb/ebb/internal/archive/format"
 )
@@ -139,6 +140,9 @@ func (c *Contents) walk(ctx context.Context, roots format.RowSet) (*unitTree, er
 		if err != nil {
 			return nil, err
 		}
+		if join.Also != 0 {
+			reached = reached.With(tree.reached[join.Also])
+		}
 		tree.reached, tree.children = append(tree.reached, reached), append(tree.children, byParent)
 	}
 	return tree, nil
@@ -169,6 +173,9 @@ func (t *unitTree) below(root int) (places []Place) {
 			if place := (Place{join.Table, row}); !seen[place] {
 				seen[place], places = true, append(places, place)
 			}
+		}
+		if join.Also != 0 {
+			rows = slices.Compact(slices.Sorted(slices.Values(append(rows, nodes[join.Also]...))))
 		}
 		nodes = append(nodes, rows)
 	}

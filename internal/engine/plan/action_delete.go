@@ -93,6 +93,7 @@ func (deleting) remove(ctx context.Context, tx pgx.Tx, q *Query, scope Scope, ho
 	statement := q.Delete(scope, how.Digest, how.Order)
 	done, meant := Done{Rows: make([]int64, len(q.Tables))}, make([]int64, len(q.Tables))
 	var row result
+	var shared int64
 	rows, _ := tx.Query(ctx, statement.SQL, statement.Args...)
 	tag, err := pgx.ForEachRow(rows, []any{&row.kind, &row.slot, &row.count, &row.leaf, &row.place, &row.bytes}, func() error {
 		switch row.kind {
@@ -102,6 +103,8 @@ func (deleting) remove(ctx context.Context, tx pgx.Tx, q *Query, scope Scope, ho
 			done.Tombstones += row.count
 		case kindUnlinked:
 			done.Unlinked = row.count
+		case kindShared:
+			shared += row.count
 		case kindProof:
 			how.See(row.slot, RowID{Leaf: row.leaf.Uint32, Place: row.place}, row.bytes)
 			fallthrough
@@ -114,6 +117,9 @@ func (deleting) remove(ctx context.Context, tx pgx.Tx, q *Query, scope Scope, ho
 	})
 	if err != nil {
 		return done, err
+	}
+	if shared > 0 {
+		return done, ErrShared
 	}
 	if tag.Delete() {
 		done.Rows[0] = tag.RowsAffected()

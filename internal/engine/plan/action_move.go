@@ -57,13 +57,14 @@ func (moving) checkWritten(r *Rule) {
 }
 
 // clashes keeps a unit whose key its target has already, which spares a batch finding that out by failing.
-func (moving) clashes(q *Query) (guards []string) {
+func (moving) clashes(q *Query) []string {
+	var probes []probe
 	for _, node := range q.Nodes {
 		for _, clash := range q.Targets[node.Slot].Clashes(q.AliasOf(node)) {
-			guards = append(guards, q.inUnit(node, clash))
+			probes = append(probes, probe{node: node, condition: clash})
 		}
 	}
-	return guards
+	return q.guardsOf(probes...)
 }
 
 func (m moving) apply(ctx context.Context, tx pgx.Tx, q *Query, scope Scope, how Manner) (Done, error) {
@@ -124,7 +125,7 @@ func (r *Rule) moved(slot int, marks []byte) ledger.Moved {
 	source, target := r.Tables[slot], r.Targets[slot]
 	shape := ledger.MovedShape{Schema: source.Schema, Name: source.Name, TargetSchema: r.To, Columns: target.Columns}
 	shape.Marked, shape.Keyed = target.Marked()
-	for _, node := range r.Nodes[1:] {
+	for _, node := range r.Joins() {
 		if node.Slot == slot {
 			columns, parentColumns := node.JoinColumns()
 			shape.Joins = append(shape.Joins, ledger.MovedJoin{Parent: node.Parent.Slot, Columns: columns, ParentColumns: parentColumns})

@@ -14,11 +14,12 @@ import (
 
 // This file lets foreign keys act: cascades become children, and SET NULL and SET DEFAULT unlink.
 
-// maxNodes bounds the paths that a cascade opens, since each is a part of every batch's statement.
-const maxNodes = 500
+// maxJoins bounds the keys that a cascade follows, since each is a part of every batch's statement.
+const maxJoins = 500
 
 // bindCascade makes a child of each table that a cascade reaches. A key that it cannot follow stays a reference.
 func (b *binder) bindCascade(ctx context.Context, rule *Rule) error {
+	reached, joins := map[string]*Node{}, len(rule.Nodes)-1
 	for i := 0; rule.Cascade && i < len(rule.Nodes); i++ {
 		node := rule.Nodes[i]
 		for _, key := range node.Table.Inbound {
@@ -34,12 +35,60 @@ func (b *binder) bindCascade(ctx context.Context, rule *Rule) error {
 					postgres.Ident(key.Name), from, why)
 				continue
 			}
-			if rule.addNode(from, node, key.Link()); len(rule.Nodes) > maxNodes {
-				return rule.At.Errorf("cascade reaches tables from %s by more than %d paths: list the children that matter instead", rule.Table(), maxNodes)
+			onward, err := b.onwardFrom(ctx, node, from)
+			if err != nil {
+				return err
+			}
+			if same := reached[onward]; same != nil {
+				same.addJoin(node, key.Link())
+			} else {
+				reached[onward] = rule.addNode(from, node, key.Link())
+			}
+			if joins++; joins > maxJoins {
+				return rule.At.Errorf("cascade follows more than %d keys from %s: list the children that matter instead", maxJoins, rule.Table())
 			}
 		}
 	}
+	rule.putParentsFirst()
 	return nil
+}
+
+// onwardFrom is equal for two paths to a table if the cascade goes on from both in the same way. It names the
+// table, and those on the path to which a key could lead back.
+func (b *binder) onwardFrom(ctx context.Context, parent *Node, table *catalog.Table) (string, error) {
+	below, err := b.catalog.Cascade(ctx, table)
+	var barred []uint32
+	for above := parent; above != nil; above = above.Parent {
+		if OverlapsAny(below, above.Table.OID) {
+			barred = append(barred, above.Table.OID)
+		}
+	}
+	slices.Sort(barred)
+	return fmt.Sprint(table.OID, barred), err
+}
+
+func (n *Node) addJoin(parent *Node, link catalog.Link) {
+	join := &Node{Table: n.Table, Parent: parent, Slot: n.Slot, number: n.number, link: link, leadsTo: n}
+	n.further, parent.Children = append(n.further, join), append(parent.Children, join)
+}
+
+// putParentsFirst restores the order of Nodes, since a further join can come from a node that was found later.
+func (u *Unit) putParentsFirst() {
+	var ordered []*Node
+	var visit func(*Node)
+	visit = func(node *Node) {
+		if node == nil || slices.Contains(ordered, node) {
+			return
+		}
+		for _, join := range node.Joins() {
+			visit(join.Parent)
+		}
+		ordered = append(ordered, node)
+	}
+	for _, node := range u.Nodes {
+		visit(node)
+	}
+	u.Nodes = ordered
 }
 
 func (u *Unit) whyNoCascade(node *Node, key catalog.ForeignKey, from *catalog.Table) string {

@@ -19,14 +19,18 @@ type Query struct {
 	*Rule
 	// Following is the time that FollowTies has spent on chains, which a smaller batch would not shorten.
 	Following time.Duration
+	// unshared are the joins in which Delete looks for shared rows afterwards, in place of FollowTies beforehand.
+	unshared []*Node
 
 	// The guards are conditions on a candidate, never NULL, in the order in which reports blame them.
 	held, protected, newest []string
-	Referenced              []Reference
-	rejected                []string
-	// holds are those of allHolds that bear on the rule, and heldNodes are the nodes whose rows they judge.
+	referenced, rejected    []string
+	// Referenced has the references one by one, for reports.
+	Referenced []Reference
+	// holds are those of allHolds that bear on the rule. heldProbes look for their rows, but for those of heldByWalk.
 	allHolds, holds []ledger.HoldCondition
-	heldNodes       []*Node
+	heldProbes      []probe
+	heldByWalk      []ledger.HoldCondition
 	// Deferrals tell of the holds that keep rows by reading them.
 	Deferrals []Deferral
 	// reads is what the rules' and the holds' SQL reads to judge a unit.
@@ -96,18 +100,20 @@ func (r *Rule) UnderAhead(holds []ledger.HoldCondition, ahead Ahead) *Query {
 	q.addHolds()
 	q.addNewest()
 	q.rejected = r.action.clashes(q)
+	var protected, referenced []probe
 	for _, node := range r.Nodes {
 		row := r.AliasOf(node)
 		for _, other := range node.protectors {
 			guard := other.protection(row, node.Table, other.keepsAllFrom(r))
-			q.protected = append(q.protected, r.inUnit(node, cond.And(guard, ahead.remains(row, node.Table))))
+			protected = append(protected, probe{node: node, condition: cond.And(guard, ahead.remains(row, node.Table))})
 		}
 		for _, other := range ahead.relativesOf(node) {
-			where := cond.And(other.on("ebb_other", node, row), ahead.remains("ebb_other", other.table), ahead.refers("ebb_other", other))
-			related := cond.Exists(other.table.SQL()+" AS ebb_other", where, other.indexed())
-			q.Referenced = append(q.Referenced, Reference{r.keeper(node, other, false), r.inUnit(node, related)})
+			related := probe{node, &other, cond.And(ahead.remains("ebb_other", other.table), ahead.refers("ebb_other", other))}
+			referenced = append(referenced, related)
+			q.Referenced = append(q.Referenced, Reference{r.keeper(node, other, false), r.guardsOf(related)[0]})
 		}
 	}
+	q.protected, q.referenced = append(q.protected, r.guardsOf(protected...)...), r.guardsOf(referenced...)
 	return q
 }
 
@@ -125,15 +131,6 @@ func (u *Unit) AliasOf(node *Node) string {
 		return u.Alias()
 	}
 	return fmt.Sprintf("ebb_%d", node.number)
-}
-
-// inUnit lifts a condition on a row of node to the candidate whose unit has such a row.
-func (u *Unit) inUnit(node *Node, condition string) string {
-	for ; node != u.Root; node = node.Parent {
-		row := u.AliasOf(node)
-		condition = cond.Exists(node.Table.SQL()+" AS "+row, cond.And(node.On(row, u.AliasOf(node.Parent)), condition), node.indexed())
-	}
-	return cond.OrTrue(condition)
 }
 
 func (u *Unit) about(row string, table *catalog.Table, condition string) string {
@@ -219,12 +216,14 @@ func (r *Rule) Candidates(scope Scope, guards ...string) string {
 func (q *Query) OwnGuards() []string { return slices.Concat(q.held, q.protected, q.newest) }
 
 // Guards lists all of them.
-func (q *Query) Guards() []string {
-	guards := q.OwnGuards()
-	for _, ref := range q.Referenced {
-		guards = append(guards, ref.SQL)
+func (q *Query) Guards() []string { return slices.Concat(q.OwnGuards(), q.referenced, q.rejected) }
+
+// AnyReference is true for a candidate that a reference keeps, or "" if none can.
+func (q *Query) AnyReference() string {
+	if q.referenced == nil {
+		return ""
 	}
-	return append(guards, q.rejected...)
+	return cond.AnyOf(q.referenced)
 }
 
 // DueSQL is the WHERE clause of the scope's due rows. Units that are tied to others must pass FollowTies too.

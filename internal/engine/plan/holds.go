@@ -35,6 +35,11 @@ func (a ancestry) takes(node *Node) (times int) {
 	return times
 }
 
+// forks reports whether other joins lead to one of the way's nodes too.
+func (a ancestry) forks() bool {
+	return slices.ContainsFunc(a, func(step *Node) bool { return step.further != nil })
+}
+
 func sameEdge(a, b *Node) bool {
 	return a.Table == b.Table && a.Parent.Table == b.Parent.Table && a.link.Equals(b.link) && a.filterSQL() == b.filterSQL()
 }
@@ -49,7 +54,7 @@ func (n *Node) wayToRoot() (way ancestry) {
 
 func edgesOf(rules []*Rule) (edges []edge) {
 	for _, rule := range rules {
-		for _, node := range slices.Concat(rule.Nodes[1:], rule.movedNodes()) {
+		for _, node := range slices.Concat(rule.Joins(), rule.movedNodes()) {
 			i := slices.IndexFunc(edges, func(e edge) bool { return sameEdge(e.node, node) })
 			if i < 0 {
 				i = len(edges)
@@ -67,20 +72,49 @@ func (r *Rule) movedNodes() (children []*Node) {
 		return nil
 	}
 	moved := map[*Node]*Node{}
-	for _, node := range r.Nodes {
+	for _, node := range ParentsFirst.of(&r.Unit) {
 		moved[node] = &Node{Table: r.Targets[node.Slot].Table, Parent: moved[node.Parent], link: node.link, filter: node.filter}
 		children = append(children, moved[node])
 	}
 	return children[1:]
 }
 
-// ancestriesOf lists the ways up from a node that lead out of its unit.
+// maxAncestries is how many ways up from one node are each given a subquery.
+const maxAncestries = 8
+
+// findAncestries finds the ways up from the rule's rows, and the tables outside its units whose held rows
+// would keep one: as parents, or as rows to be unlinked.
+func (r *Rule) findAncestries() {
+	r.tangled, r.above = r.merges(), nil
+	for _, node := range r.Touched() {
+		if node.stays {
+			r.above = append(r.above, node.Table)
+		}
+		node.ancestries = ancestriesOf(node, r.edges)
+		r.tangled = r.tangled || len(node.ancestries) > maxAncestries
+		for _, way := range node.ancestries {
+			r.above = append(r.above, way.top())
+		}
+	}
+	if r.tangled {
+		r.above = append(r.above, tablesAbove(r.edges, r.touchedTables()...)...)
+	}
+}
+
+func (u *Unit) touchedTables() (tables []*catalog.Table) {
+	for _, node := range u.Touched() {
+		tables = append(tables, node.Table)
+	}
+	return tables
+}
+
+// ancestriesOf lists the ways up from a node that lead out of its unit. It stops once they are too many.
 func ancestriesOf(node *Node, edges []edge) (found []ancestry) {
 	own := node.wayToRoot()
 	var climb func(from *catalog.Table, way ancestry)
 	climb = func(from *catalog.Table, way ancestry) {
 		for _, e := range edges {
-			if !e.node.Table.Overlaps(from.OID) || way.takes(e.node) >= e.repeats {
+			if !e.node.Table.Overlaps(from.OID) || way.takes(e.node) >= e.repeats || len(found) > maxAncestries {
 				continue
 			}
 			longer := append(slices.Clone(way), e.node)
@@ -94,17 +128,17 @@ func ancestriesOf(node *Node, edges []edge) (found []ancestry) {
 	return found
 }
 
-// tablesAbove lists the tables outside the rule's units whose held rows would keep one: as parents, or as rows to be unlinked.
-func (u *Unit) tablesAbove() (tables []*catalog.Table) {
-	for _, node := range u.Touched() {
-		if node.stays {
-			tables = append(tables, node.Table)
-		}
-		for _, way := range node.ancestries {
-			tables = append(tables, way.top())
+// tablesAbove lists the tables in which the rows of some others have parents, or parents' parents and so on.
+func tablesAbove(edges []edge, tables ...*catalog.Table) []*catalog.Table {
+	reached := slices.Clone(tables)
+	for i := 0; i < len(reached); i++ {
+		for _, e := range edges {
+			if parent := e.node.Parent.Table; e.node.Table.Overlaps(reached[i].OID) && !slices.Contains(reached[len(tables):], parent) {
+				reached = append(reached, parent)
+			}
 		}
 	}
-	return tables
+	return reached[len(tables):]
 }
 
 // BoundBy returns those of the holds that could keep one of the rule's rows.
@@ -133,6 +167,10 @@ func (q *Query) addHolds() {
 	for _, hold := range q.holds {
 		q.addRowsRead(hold)
 	}
+	q.held = q.guardsOf(q.heldProbes...)
+	if q.heldByWalk != nil {
+		q.held = append(q.held, q.walkToHolds(q.heldByWalk))
+	}
 }
 
 // mergeHolds makes one condition of some holds on one table.
@@ -147,6 +185,10 @@ func mergeHolds(group []ledger.HoldCondition) ledger.HoldCondition {
 }
 
 func (q *Query) addHold(hold ledger.HoldCondition) {
+	if q.tangled {
+		q.addHoldByWalk(hold)
+		return
+	}
 	for _, node := range q.Touched() {
 		row := q.AliasOf(node)
 		if node.Table.Overlaps(hold.Table) {
@@ -162,9 +204,8 @@ func (q *Query) addHold(hold ledger.HoldCondition) {
 }
 
 func (q *Query) addHeld(node *Node, condition string) {
-	guard := q.inUnit(node, condition)
-	if !slices.Contains(q.held, guard) {
-		q.held, q.heldNodes = append(q.held, guard), append(q.heldNodes, node)
+	if held := (probe{node: node, condition: condition}); !slices.Contains(q.heldProbes, held) {
+		q.heldProbes = append(q.heldProbes, held)
 	}
 }
 

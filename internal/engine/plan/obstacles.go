@@ -132,8 +132,10 @@ func (r *Rule) MissingIndexes() []MissingIndex {
 		}
 	}
 	for _, node := range r.Touched() {
-		if columns, _ := node.link.Columns(); node != r.Root {
-			add(node.Table.Unindexed(columns, node.bareWords()...), columns)
+		for _, join := range node.Joins() {
+			if columns, _ := join.link.Columns(); node != r.Root {
+				add(node.Table.Unindexed(columns, node.bareWords()...), columns)
+			}
 		}
 		for _, other := range slices.Concat(node.outsiders, node.insiders) {
 			if columns, _ := other.link.Columns(); !other.isParent && !other.indexed() {

@@ -145,7 +145,7 @@ func (u *Unit) ArchivedColumns(slot int) []catalog.Column {
 }
 
 func (r *Rule) useInArchive(slot int, column string) string {
-	joins := slices.ContainsFunc(r.Nodes[1:], func(node *Node) bool {
+	joins := slices.ContainsFunc(r.Joins(), func(node *Node) bool {
 		child, parent := node.JoinColumns()
 		if node.Kind != nil {
 			child = append(child, node.Kind.Column)

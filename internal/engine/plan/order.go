@@ -101,17 +101,18 @@ func (r *Rule) Awaits() []string {
 
 // unredacted is true for a candidate whose unit has a row that a redaction has yet to change. The order of a run
 // is not enough: the redaction may be left out of it, or fail, or find the row busy.
-func (r *Rule) unredacted(redaction *Rule) (guards []string) {
+func (r *Rule) unredacted(redaction *Rule) []string {
+	var probes []probe
 	pending := "true" // for a rule that cannot see its table
 	if redaction.action.pending() != "" {
 		pending = redaction.Under(nil).DueSQL(Scope{})
 	}
 	for _, node := range r.Nodes {
 		if node.Table.Overlaps(redaction.Table().OID) {
-			guards = append(guards, r.inUnit(node, redaction.about(r.AliasOf(node), node.Table, pending)))
+			probes = append(probes, probe{node: node, condition: redaction.about(r.AliasOf(node), node.Table, pending)})
 		}
 	}
-	return guards
+	return r.guardsOf(probes...)
 }
 
 // AwaitedRedaction names a redaction for want of which some units stay, or returns "".

@@ -135,7 +135,7 @@ func (r *Rule) readings() (found []reading) {
 		}
 		found = append(found, readingsOf(x, r.Table(), r.reads[fragment])...)
 	})
-	for _, node := range r.Nodes[1:] {
+	for _, node := range r.Joins() {
 		x := reading{rule: r.Rule, bound: r, at: r.At, join: node}
 		own, parents := node.JoinColumns()
 		found = slices.Concat(found, readingsOf(x, node.Table, reads.Reads{Own: own}), readingsOf(x, node.Parent.Table, reads.Reads{Own: parents}))
@@ -355,7 +355,7 @@ func (q *Query) DependsOn(writer *Rule) bool {
 // LocksFirst reports whether a batch must lock its rows, and judge them in a later statement. One that
 // has waited for a row judges it anew, but sees all other rows as they were before the wait.
 func (q *Query) LocksFirst() bool {
-	return !q.IsLoneTable() || q.KeepLast != nil || len(q.Sources()) > 0
+	return !q.IsLoneTable() || q.KeepLast != nil || q.heldByWalk != nil || len(q.Sources()) > 0
 }
 
 // WhyNotLocal names SQL whose answer depends on more than its own row, or returns "". Such SQL rules out a

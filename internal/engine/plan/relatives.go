@@ -57,7 +57,7 @@ func (r *Rule) findPeers(all []*Rule) {
 // relate finds, for each node, all that can keep a unit in place.
 func (b *binder) relate(ctx context.Context, rule *Rule, all []*Rule) error {
 	for _, node := range rule.Touched() {
-		if node.ancestries = ancestriesOf(node, b.edges); node.stays || rule.Redacts() || rule.Asks() {
+		if node.stays || rule.Redacts() || rule.Asks() {
 			continue // only a hold protects a row that stays, and a subject sees to its own references
 		}
 		if err := b.findReferrers(ctx, rule, node); err != nil {
@@ -74,7 +74,7 @@ func (b *binder) relate(ctx context.Context, rule *Rule, all []*Rule) error {
 		}
 	}
 	rule.edges = b.edges
-	rule.above = rule.tablesAbove()
+	rule.findAncestries()
 	return nil
 }
 
@@ -130,7 +130,7 @@ func (n *Node) takes(table uint32, join catalog.Link) bool {
 // findChildrenOnOtherPaths handles a table that the rule reaches by two paths. The children that it has on the other
 // path tie its rows on this one too, even without a foreign key, or removing a row would orphan them.
 func (u *Unit) findChildrenOnOtherPaths(node *Node) {
-	for _, elsewhere := range u.Nodes[1:] {
+	for _, elsewhere := range u.Joins() {
 		known := func(o relative) bool {
 			return !o.isParent && o.table == elsewhere.Table && o.link.Equals(elsewhere.link) && (o.child == nil || o.child.filter == nil)
 		}
@@ -143,9 +143,9 @@ func (u *Unit) findChildrenOnOtherPaths(node *Node) {
 
 // findSharedParents adds each way in which a child row can have a second parent in the same rule.
 func (u *Unit) findSharedParents(node *Node) {
-	for _, other := range u.Nodes[1:] {
+	for _, other := range u.Joins() {
 		_, key := other.link.Columns()
-		if other.Table == node.Table && (other != node || !node.Parent.Table.UniqueBy(key)) {
+		if other.Table == node.Table && (other != node || node.further != nil || !node.Parent.Table.UniqueBy(key)) {
 			node.insiders = append(node.insiders, other.parentage())
 		}
 	}
@@ -179,7 +179,7 @@ func (r *Rule) findPreservedParents(node *Node, all []*Rule) {
 		if !other.preservesFrom(r) || other.Keep.Forever {
 			continue
 		}
-		for _, child := range other.Nodes[1:] {
+		for _, child := range other.Joins() {
 			if child.Table.Overlaps(node.Table.OID) && (node == r.Root || !r.hasEdge(node.Table, child)) {
 				node.outsiders = append(node.outsiders, child.parentage())
 			}
@@ -190,7 +190,7 @@ func (r *Rule) findPreservedParents(node *Node, all []*Rule) {
 // hasEdge reports whether this rule, too, joins table to the parent of another rule's node.
 // Such a parent goes with this rule's unit or keeps it.
 func (u *Unit) hasEdge(table *catalog.Table, foreign *Node) bool {
-	return slices.ContainsFunc(u.Nodes[1:], func(own *Node) bool {
+	return slices.ContainsFunc(u.Joins(), func(own *Node) bool {
 		return own.Table == table && own.Parent.Table.Contains(foreign.Parent.Table.OID) && own.link.Equals(foreign.link) &&
 			(own.filter == nil || own.filterSQL() == foreign.filterSQL())
 	})

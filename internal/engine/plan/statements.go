@@ -43,23 +43,30 @@ func (q *Query) Lock(scope Scope) Statement {
 // MustLock reports whether a child node's rows have to be locked before the DELETE. They do if their
 // values, or the rows that refer to them, help decide whether their unit may go.
 func (q *Query) MustLock(node *Node) bool {
-	return q.HasTies() || node.stays || q.FilterReadsOtherRows(node) || len(node.Children)+len(node.unlinked)+len(node.outsiders)+len(node.protectors)+len(BeforeDeleteTriggers(node.Table)) > 0 ||
-		slices.Contains(q.heldNodes, node)
+	return q.FollowsTies() || node.stays || q.FilterReadsOtherRows(node) || q.judges(node) ||
+		len(node.Children)+len(node.unlinked)+len(node.outsiders)+len(BeforeDeleteTriggers(node.Table)) > 0
+}
+
+// judges reports whether a hold or another rule can keep a unit for the sake of a child node's row.
+func (q *Query) judges(node *Node) bool {
+	return len(node.protectors) > 0 || q.heldByWalk != nil || slices.ContainsFunc(q.heldProbes, func(p probe) bool { return p.node == node })
 }
 
 // LockChildren locks a node's rows under the scope's locked roots, and waits for busy ones.
 func (u *Unit) LockChildren(node *Node, scope Scope) Statement {
-	return Statement{fmt.Sprintf("%s\nSELECT count(*) FROM (SELECT FROM %s FOR UPDATE OF %s) AS ebb_locked",
-		u.unitSets(scope, scope.Where), u.rowsOf(node, scope), u.AliasOf(node)), scope.args}
+	var locks []string
+	for _, join := range node.Joins() {
+		locks = append(locks, fmt.Sprintf("SELECT count(*) FROM (SELECT FROM %s FOR UPDATE OF %s) AS ebb_locked", u.joinedRows(join, scope), u.AliasOf(node)))
+	}
+	return Statement{u.unitSets(scope, scope.Where) + "\n" + strings.Join(locks, "\nUNION ALL "), scope.args}
 }
 
 // TryLockChildren locks those of a node's rows under the scope's locked roots that are free, and
 // selects the roots that have a busy one.
 func (u *Unit) TryLockChildren(node *Node, scope Scope) Statement {
-	from, row := u.pathTo(node)
-	return Statement{fmt.Sprintf(`%sSELECT DISTINCT ebb_roots.tableoid, ebb_roots.ctid FROM %s
-WHERE NOT EXISTS (SELECT FROM %s AS ebb_lock WHERE ebb_lock.ctid = %[4]s.ctid AND ebb_lock.tableoid = %[4]s.tableoid FOR UPDATE SKIP LOCKED)`,
-		u.rootRows(scope, scope.Where), from, node.Table.SQL(), row), scope.args}
+	w, stops := u.walkFrom(scope)
+	return Statement{fmt.Sprintf("%sSELECT DISTINCT ebb_leaf, ebb_place FROM %s AS ebb_at\nWHERE NOT EXISTS (SELECT FROM %s AS ebb_lock WHERE %s FOR UPDATE SKIP LOCKED)",
+		w.with(stops[node]), stops[node].name, node.Table.SQL(), atPlace("ebb_lock", "ebb_at")), scope.args}
 }
 
 // The kinds of row that Delete returns. Each has a kind, a table's slot, a count and, for
@@ -79,6 +86,8 @@ const (
 	kindMoved
 	// kindMarks has, in place of a digest, eight bytes for each of those rows.
 	kindMarks
+	// kindShared counts the keys by which removed rows hang on parents that stay.
+	kindShared
 )
 
 // Digest returns the SQL for the digest of the row under an alias, in the table with this slot.
@@ -94,16 +103,26 @@ const (
 	ChildrenBeforeTriggers
 )
 
-// from lists a node and all below it.
-func (o Order) from(node *Node) []*Node {
-	var below []*Node
-	for _, child := range node.Children {
-		below = append(below, o.from(child)...)
+// of lists a unit's root and its joins.
+func (o Order) of(u *Unit) []*Node {
+	var first, last []*Node
+	for _, join := range append([]*Node{u.Root}, u.Joins()...) {
+		if o == ChildrenBeforeTriggers && len(BeforeDeleteTriggers(join.Table)) > 0 {
+			last = append(last, join)
+		} else {
+			first = append(first, join)
+		}
 	}
-	if o == ChildrenBeforeTriggers && len(BeforeDeleteTriggers(node.Table)) > 0 {
-		return append(below, node)
+	slices.Reverse(last)
+	return append(first, last...)
+}
+
+// goneBy names the rows that Delete removes as roots, or by one join.
+func goneBy(join *Node) string {
+	if join.leadsTo == nil {
+		return fmt.Sprint("ebb_gone_", join.number)
 	}
-	return append([]*Node{node}, below...)
+	return fmt.Sprintf("ebb_gone_%d_%d", join.number, 1+slices.Index(join.leadsTo.further, join))
 }
 
 // Delete removes the scope's due units, and checks once more that they are due. With a digest, it
@@ -141,11 +160,11 @@ func (q *Query) Delete(scope Scope, digest Digest, order Order) Statement {
 		results = append(results, countRow(kindUnlinked, 0, q.countUnlinked(scope)))
 	}
 	var steps []string
-	for _, node := range order.from(q.Root) {
-		gone := fmt.Sprintf("ebb_gone_%d", node.number)
-		rows, list := rootRows, returning(node)+q.tombstoneSources(node)+q.movedValues(node)
+	for _, node := range order.of(&q.Unit) {
+		gone := goneBy(node)
+		rows, list := rootRows, returning(node)+q.tombstoneSources(node)+q.movedValues(node)+q.sharedKeys(node)
 		if node != q.Root {
-			rows = q.rowsOf(node, scope)
+			rows = q.joinedRows(node, scope)
 		}
 		steps = append(steps, fmt.Sprintf("%s AS (DELETE FROM %s RETURNING %s)", gone, rows, list))
 		if digest == nil {
@@ -154,6 +173,7 @@ func (q *Query) Delete(scope Scope, digest Digest, order Order) Statement {
 			results = append(results, fmt.Sprintf("SELECT %d, %d, 1::bigint, ebb_leaf, ebb_place, ebb_digest FROM %s", kindProof, node.Slot, gone))
 		}
 	}
+	results = append(results, q.sharedRows()...)
 	for _, t := range q.Tombstones {
 		steps = append(steps, q.tombstoneStep(t))
 		results = append(results, countRow(kindTombstones, 0, "(SELECT count(*) FROM ebb_tombstones"+t.suffix+")"))
@@ -171,9 +191,9 @@ func (r *Rule) writesRows() bool { return r.Tombstones != nil || r.Targets != ni
 // selectGone selects a list from the rows that Delete removed from the table with this slot.
 func (u *Unit) selectGone(slot int, list, rest string) string {
 	var selects []string
-	for _, node := range u.Nodes {
-		if node.Slot == slot {
-			selects = append(selects, fmt.Sprintf("SELECT %s FROM ebb_gone_%d%s", list, node.number, rest))
+	for _, join := range ParentsFirst.of(u) {
+		if join.Slot == slot {
+			selects = append(selects, fmt.Sprintf("SELECT %s FROM %s%s", list, goneBy(join), rest))
 		}
 	}
 	return strings.Join(selects, " UNION ALL ")

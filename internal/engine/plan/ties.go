@@ -30,7 +30,7 @@ type Untied struct {
 // cannot go. acquire returns those of its rows that are due and safe from change: the given
 // units must have come from it.
 func (q *Query) FollowTies(ctx context.Context, db postgres.Querier, units []RowID, acquire func([]RowID) ([]RowID, error)) (Untied, error) {
-	if !q.HasTies() || len(units) == 0 {
+	if !q.FollowsTies() || len(units) == 0 {
 		return Untied{Going: units}, nil
 	}
 	all, asked := slices.Clone(units), rowSet(units)
@@ -101,29 +101,89 @@ func (q *Query) DueBut(scope Scope, tied []RowID) (where string, args []any) {
 	return cond.And(q.DueSQL(scope), cond.Not(blocked)), args
 }
 
-// ties reads the ties of the scope's units.
+// ties reads the ties of the scope's units. It walks down from their roots, aside to the related rows, and up from
+// those of them that lie outside the unit.
 func (u *Unit) ties(ctx context.Context, db postgres.Querier, scope Scope) ([]tie[RowID], error) {
-	var parts []string
-	for _, node := range u.Nodes {
-		from, row := u.pathTo(node)
-		for _, other := range node.insiders {
-			owners := u.ownersOf("ebb_other", other.table)
-			parts = append(parts, fmt.Sprintf(`SELECT ebb_roots.tableoid, ebb_roots.ctid, ebb_other.tableoid, ebb_other.ctid,
-	coalesce(ebb_owner.leaf, 0), coalesce(ebb_owner.place, '(0,0)')
-FROM %s CROSS JOIN %s LEFT JOIN LATERAL (%s) AS ebb_owner(leaf, place) ON true
-WHERE NOT EXISTS (SELECT FROM (%[3]s) AS ebb_own(leaf, place) WHERE ebb_own.leaf = ebb_roots.tableoid AND ebb_own.place = ebb_roots.ctid OFFSET 0)`,
-				from, cond.Lateral(other.table.SQL(), "ebb_other", other.on("ebb_other", node, row), other.indexed()), owners))
+	w, own := u.walkFrom(scope)
+	related := u.walkToInsiders(w, own)
+	var strays []*stop
+	for _, at := range related {
+		strays = append(strays, w.add(at.table))
+	}
+	owners := u.walkUp(w, strays...)
+
+	needed := slices.Clone(related)
+	var bonds, takers, outside []string
+	for i, at := range related {
+		rows := "SELECT ebb_leaf, ebb_place, tableoid, ctid FROM " + at.name
+		for _, node := range u.Nodes {
+			if node.Table.Overlaps(at.table.OID) {
+				rows, needed = rows+" EXCEPT SELECT ebb_leaf, ebb_place, tableoid, ctid FROM "+own[node].name, append(needed, own[node])
+			}
+		}
+		name := fmt.Sprint("ebb_outside_", i)
+		outside, bonds = append(outside, fmt.Sprintf("%s AS MATERIALIZED (%s)", name, rows)), append(bonds, "TABLE "+name)
+		strays[i].seeds = []seed{{row: "ebb_other", rest: fmt.Sprintf(" FROM (SELECT DISTINCT tableoid, ctid FROM %s) AS ebb_at, %s",
+			name, cond.Lateral(at.table.SQL(), "ebb_other", atPlace("ebb_other", "ebb_at"), true))}}
+		if at.table.Overlaps(u.Root.Table.OID) {
+			takers = append(takers, fmt.Sprintf("SELECT tableoid, ctid, tableoid, ctid FROM %s WHERE %s", name, cond.OrTrue(cond.Within(name, at.table, u.Root.Table.OID))))
 		}
 	}
-	rows, _ := db.Query(ctx, u.rootRows(scope, scope.Where)+strings.Join(parts, "\nUNION "), scope.args...)
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (t tie[RowID], err error) {
-		err = row.Scan(&t.Unit.Leaf, &t.Unit.Place, &t.Row.Leaf, &t.Row.Place, &t.Needs.Leaf, &t.Needs.Place)
-		return t, err
+	queries := append([]string{w.queries(leadingTo(needed...))}, outside...)
+	if owners != nil {
+		queries, takers = append(queries, w.queries(leadingTo(owners))), append(takers, "SELECT ebb_leaf, ebb_place, tableoid, ctid FROM "+owners.name)
+	}
+	// The planner cannot tell how many rows these are, so they are joined here.
+	sql := fmt.Sprintf("WITH %s\nSELECT true, * FROM (%s) AS ebb_bonds UNION ALL SELECT false, * FROM (%s) AS ebb_takers(a, b, c, d)",
+		strings.Join(queries, ",\n"), strings.Join(bonds, " UNION "), strings.Join(takers, " UNION "))
+	rows, _ := db.Query(ctx, sql, scope.args...)
+	return collectTies(rows)
+}
+
+// walkToInsiders adds a stop for each table whose rows can tie a unit to another.
+func (u *Unit) walkToInsiders(w *walk, own map[*Node]*stop) (related []*stop) {
+	for _, node := range u.Nodes {
+		for _, other := range node.insiders {
+			i := slices.IndexFunc(related, func(at *stop) bool { return at.table == other.table })
+			if i < 0 {
+				i, related = len(related), append(related, w.add(other.table))
+			}
+			w.aside(own[node], related[i], node, other)
+		}
+	}
+	return related
+}
+
+// collectTies reads pairs of a unit and a row outside it, and pairs of such a row and a unit that has it.
+func collectTies(rows pgx.Rows) (ties []tie[RowID], err error) {
+	var bonds []bond[RowID]
+	takers := map[RowID][]RowID{}
+	var isBond bool
+	var a, b RowID
+	_, err = pgx.ForEachRow(rows, []any{&isBond, &a.Leaf, &a.Place, &b.Leaf, &b.Place}, func() error {
+		if isBond {
+			bonds = append(bonds, bond[RowID]{a, b})
+		} else {
+			takers[a] = append(takers[a], b)
+		}
+		return nil
 	})
+	for _, b := range bonds {
+		if takers[b.Row] == nil {
+			ties = append(ties, tie[RowID]{bond: b})
+		}
+		for _, unit := range takers[b.Row] {
+			ties = append(ties, tie[RowID]{b, unit})
+		}
+	}
+	return ties, err
 }
 
 // ownersOf selects the leaf and place of each root row whose unit has the row under alias.
 func (u *Unit) ownersOf(alias string, table *catalog.Table) string {
+	if u.merges() {
+		return u.ownersByWalk(alias, table)
+	}
 	var parts []string
 	for _, node := range u.Nodes {
 		if !node.Table.Overlaps(table.OID) {
@@ -141,6 +201,20 @@ func (u *Unit) ownersOf(alias string, table *catalog.Table) string {
 			part += " FROM " + strings.Join(from, ", ")
 		}
 		parts = append(parts, part+" WHERE "+cond.OrTrue(where))
+	}
+	return strings.Join(parts, " UNION ALL ")
+}
+
+func (u *Unit) ownersByWalk(alias string, table *catalog.Table) string {
+	w := newWalk()
+	start := w.add(table)
+	start.seeds = []seed{{row: alias}}
+	var parts []string
+	if table.Overlaps(u.Root.Table.OID) {
+		parts = append(parts, fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid WHERE %s", alias, cond.OrTrue(cond.Within(alias, table, u.Root.Table.OID))))
+	}
+	if owners := u.walkUp(w, start); owners != nil {
+		parts = append(parts, "("+w.with(owners)+"SELECT tableoid, ctid FROM "+owners.name+")")
 	}
 	return strings.Join(parts, " UNION ALL ")
 }

@@ -1,6 +1,9 @@
 package plan
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
@@ -15,16 +18,20 @@ type Unit struct {
 	// Tables lists each table once, the root's first.
 	Tables []*catalog.Table
 
+	// tangled means that too many ways lead up from its rows for each to be a subquery.
+	tangled bool
 	// unlinked are the nodes whose rows stay, and lose their reference.
 	unlinked []*Node
 	// omitted has, for each of Tables, the columns that stay out of the archive.
 	omitted [][]string
 }
 
-// Node is one place in a unit. A table that is reached by two paths has two nodes.
+// Node is one place in a unit. A table that the policy lists twice has two nodes. One that a cascade
+// reaches by several keys has one, and a further join for each key after the first.
 type Node struct {
-	Table    *catalog.Table
-	Parent   *Node
+	Table  *catalog.Table
+	Parent *Node
+	// Children has each join that starts here.
 	Children []*Node
 	// Slot is the table's index in Unit.Tables.
 	Slot int
@@ -32,6 +39,9 @@ type Node struct {
 	Kind *resolve.Kind
 
 	number int
+	// further are the other joins that lead to this node's rows. Each has only a parent and a link of its own, and leadsTo this node.
+	further []*Node
+	leadsTo *Node
 	// link joins this node's rows to its parent's.
 	link catalog.Link
 	// filter, if set, picks those of the joined rows that belong to the parent.
@@ -61,4 +71,35 @@ func (u *Unit) TableNames() []string {
 		names[i] = table.Display
 	}
 	return names
+}
+
+// Target is the node to which a join leads.
+func (n *Node) Target() *Node { return cmp.Or(n.leadsTo, n) }
+
+// Joins lists all that lead to a node's rows, its own first.
+func (n *Node) Joins() []*Node { return append([]*Node{n}, n.further...) }
+
+// Joins lists all of the unit's, node by node.
+func (u *Unit) Joins() (joins []*Node) {
+	for _, node := range u.Nodes[1:] {
+		joins = append(joins, node.Joins()...)
+	}
+	return joins
+}
+
+// merges reports whether several joins lead to one node.
+func (u *Unit) merges() bool {
+	return slices.ContainsFunc(u.Nodes, func(n *Node) bool { return n.further != nil })
+}
+
+// MorePathsThan reports whether more than so many paths lead from the root to the other nodes.
+func (u *Unit) MorePathsThan(limit int) bool {
+	paths, total := map[*Node]int{u.Root: 1}, 0
+	for _, join := range u.Joins() {
+		paths[join.Target()] += paths[join.Parent]
+		if total += paths[join.Parent]; total > limit {
+			return true
+		}
+	}
+	return false
 }

@@ -18,11 +18,20 @@ func (u *Unit) unitSets(scope Scope, where string) string {
 		setOf(u.Root), u.Alias(), u.keyList(u.Root), scope.From, where)}
 	for _, node := range u.Nodes[1:] {
 		if len(node.Children)+len(node.unlinked) > 0 {
-			sets = append(sets, fmt.Sprintf("%s AS MATERIALIZED (SELECT %s FROM %s)",
-				setOf(node), strings.TrimPrefix(u.keyList(node), ", "), u.rowsOf(node, scope)))
+			keys := u.byEachJoin(node, scope, "SELECT "+strings.TrimPrefix(u.keyList(node), ", "), " UNION ALL ")
+			sets = append(sets, fmt.Sprintf("%s AS MATERIALIZED (%s)", setOf(node), keys))
 		}
 	}
 	return "WITH " + strings.Join(sets, ",\n")
+}
+
+// byEachJoin unites what a SELECT takes from the rows that each of a node's joins leads to.
+func (u *Unit) byEachJoin(node *Node, scope Scope, list, union string) string {
+	var parts []string
+	for _, join := range node.Joins() {
+		parts = append(parts, list+" FROM "+u.joinedRows(join, scope))
+	}
+	return strings.Join(parts, union)
 }
 
 func setOf(node *Node) string { return fmt.Sprintf("ebb_keys_%d", node.number) }
@@ -41,8 +50,22 @@ func (u *Unit) keyList(node *Node) string {
 	return ", " + postgres.Idents(u.AliasOf(node), slices.Compact(keys))
 }
 
-// rowsOf is "table AS alias WHERE …" for a node's rows in the units of unitSets.
+// rowsOf is "table AS alias WHERE …" for a node's rows in the units of unitSets, each once. It may go by
+// their places, and so miss a row that it has to wait for: locks and deletes need joinedRows.
 func (u *Unit) rowsOf(node *Node, scope Scope) string {
+	if node.further == nil {
+		return u.joinedRows(node, scope)
+	}
+	row := u.AliasOf(node)
+	from := fmt.Sprintf("%s AS %s WHERE ", node.Table.SQL(), row)
+	if scope.byPlace && len(node.Table.Members) == 1 {
+		return from + fmt.Sprintf("%s.ctid = ANY(ARRAY(%s))", row, u.byEachJoin(node, scope, "SELECT "+row+".ctid", " UNION ALL "))
+	}
+	return from + fmt.Sprintf("(%[1]s.tableoid, %[1]s.ctid) IN (%s)", row, u.placesOf(node, scope, ""))
+}
+
+// joinedRows is "table AS alias WHERE …" for the root rows of unitSets, or for those that one join leads to.
+func (u *Unit) joinedRows(node *Node, scope Scope) string {
 	row := u.AliasOf(node)
 	if node == u.Root {
 		where := fmt.Sprintf("(%[1]s.tableoid, %[1]s.ctid) IN (SELECT ebb_leaf, ebb_place FROM %s)", row, setOf(node))
@@ -86,7 +109,11 @@ func (u *Unit) placesOf(node *Node, scope Scope, condition string) string {
 	if node == u.Root {
 		return "SELECT ebb_leaf, ebb_place FROM " + setOf(node)
 	}
-	return fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid FROM %s", u.AliasOf(node), cond.And(u.rowsOf(node, scope), condition))
+	list := fmt.Sprintf("SELECT %[1]s.tableoid, %[1]s.ctid", u.AliasOf(node))
+	if condition == "" && node.further != nil {
+		return "(" + u.byEachJoin(node, scope, list, " UNION ") + ")"
+	}
+	return list + " FROM " + cond.And(u.rowsOf(node, scope), condition)
 }
 
 // Select reads one node's rows in the units of the scope's root rows, which must be due. Each row
@@ -100,21 +127,45 @@ func (u *Unit) Select(node *Node, scope Scope, list func(alias string) string) S
 	return Statement{u.unitSets(scope, scope.Where) + "\n" + columns + u.rowsOf(node, scope), scope.args}
 }
 
-// pathTo joins rootRows to a node's rows, so that each row stands beside its root.
-// It returns the FROM clause and the alias of the node's row.
-func (u *Unit) pathTo(node *Node) (from, row string) {
-	if node == u.Root {
-		return "ebb_roots", "ebb_roots"
+// walkDown adds a stop to a walk for each node, and the steps that lead there from the root's.
+func (u *Unit) walkDown(w *walk) map[*Node]*stop {
+	stops := map[*Node]*stop{}
+	for _, node := range u.Touched() {
+		stops[node] = w.add(node.Table)
+		for _, join := range node.Joins() {
+			if node != u.Root {
+				w.down(stops[join.Parent], stops[node], join)
+			}
+		}
 	}
-	from, parent := u.pathTo(node.Parent)
-	row = u.AliasOf(node)
-	return from + " CROSS JOIN " + cond.Lateral(node.Table.SQL(), row, node.On(row, parent), node.indexed()), row
+	return stops
 }
 
-// rootRows opens a WITH clause that holds whole root rows for pathTo.
-func (u *Unit) rootRows(scope Scope, where string) string {
-	return fmt.Sprintf("WITH ebb_roots AS NOT MATERIALIZED (SELECT %[1]s.tableoid, %[1]s.ctid, %[1]s.* FROM %s WHERE %s)\n",
-		u.Alias(), scope.From, where)
+// walkFrom is a walk down from the scope's roots.
+func (u *Unit) walkFrom(scope Scope) (*walk, map[*Node]*stop) {
+	w := newWalk()
+	stops := u.walkDown(w)
+	stops[u.Root].seeds = []seed{{row: u.Alias(), rest: " FROM " + scope.From + " WHERE " + scope.Where}}
+	return w, stops
+}
+
+// walkUp adds the steps from the rows of some stops to the roots whose units have them, and returns the stop of those.
+func (u *Unit) walkUp(w *walk, from ...*stop) *stop {
+	above := map[*Node]*stop{}
+	for _, node := range slices.Backward(u.Nodes[1:]) {
+		for _, below := range append(slices.Clip(from), above[node]) {
+			if below == nil || !below.table.Overlaps(node.Table.OID) {
+				continue
+			}
+			for _, join := range node.Joins() {
+				if above[join.Parent] == nil {
+					above[join.Parent] = w.add(join.Parent.Table)
+				}
+				w.up(below, above[join.Parent], join)
+			}
+		}
+	}
+	return above[u.Root]
 }
 
 // CompetesFor reports whether one row could be in a unit of this rule, and in another rule's as its node.
@@ -125,11 +176,11 @@ func (r *Rule) CompetesFor(node *Node) bool {
 	way := node.wayToRoot()
 	oneParent := !slices.ContainsFunc(way, func(step *Node) bool {
 		_, key := step.link.Columns()
-		return !step.Parent.Table.UniqueBy(key)
+		return step.further != nil || !step.Parent.Table.UniqueBy(key)
 	})
 	return slices.ContainsFunc(r.Nodes, func(own *Node) bool {
 		// A root row has one owner, and so has a row that only one root leads to.
-		return own.Table.Overlaps(node.Table.OID) && (!oneParent || !slices.EqualFunc(own.wayToRoot(), way, sameEdge))
+		return own.Table.Overlaps(node.Table.OID) && (!oneParent || own.wayToRoot().forks() || !slices.EqualFunc(own.wayToRoot(), way, sameEdge))
 	})
 }
 

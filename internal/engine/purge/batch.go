@@ -27,8 +27,8 @@ type Batch struct {
 	// Save stores the batch's cursor, behind the fence.
 	Save func() error
 
-	skipBusy bool
-	order    plan.Order
+	skipBusy, followTies bool
+	order                plan.Order
 	// leaf is the only leaf of the rule's table that the batch works on, or 0.
 	leaf uint32
 	// unlinks are checked before the commit.

@@ -112,7 +112,7 @@ func (w *Worker) reject(ctx context.Context, cut Cut, cause error) error {
 
 func (b *Batch) deleteSlice(ctx context.Context, cut Cut) error {
 	tied, err := b.Remove(ctx, cut.Scope, Proof{})
-	allGone := b.units() >= cut.Candidates && !b.Query.HasTies()
+	allGone := b.units() >= cut.Candidates && !b.Query.FollowsTies()
 	if cut.estimated {
 		allGone = b.Query.Unguarded()
 	}

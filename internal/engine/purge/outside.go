@@ -64,7 +64,7 @@ func (e *Remover) transact(ctx context.Context, tx *postgres.Pipeline, roots []p
 	if err := e.Rule.CheckHolds(ctx, tx, holds); err != nil {
 		return err
 	}
-	batch := &Batch{Tx: tx, Query: e.Rule.Under(holds), Units: 1, skipBusy: true, order: e.order}
+	batch := &Batch{Tx: tx, Query: e.Rule.Under(holds), Units: 1, skipBusy: true, followTies: true, order: e.order}
 	err = batch.checked(ctx, e.Pool, e.Prepare, func(b *Batch) error {
 		_, err := b.Remove(ctx, e.Rule.AtRows(roots), e.Proof)
 		return err

@@ -21,6 +21,14 @@ type Proof struct {
 func (b *Batch) Remove(ctx context.Context, scope plan.Scope, proof Proof) (tied int64, err error) {
 	q := b.Query
 	b.leaf = scope.Leaf()
+	if proof.Digest == nil && !b.skipBusy && q.CascadesByKeys() {
+		if b.Counts.Done, err = q.RemoveByKeys(ctx, b.Tx, scope); err != nil || b.Counts.Done != nil {
+			return 0, cmp.Or(err, b.checkSize())
+		}
+	}
+	if !b.followTies {
+		q.AssumeUnshared()
+	}
 	var going []plan.RowID
 	if q.LocksFirst() || b.skipBusy {
 		locked, err := b.lock(ctx, scope, proof.Leave)
@@ -45,16 +53,20 @@ func (b *Batch) Remove(ctx context.Context, scope plan.Scope, proof Proof) (tied
 	b.Counts.Done, b.Counts.Tombstones, b.Counts.Unlinked, b.moved = done.Rows, done.Tombstones, done.Unlinked, append(b.moved, done.Moved...)
 	// An unlinked row has a new place, perhaps behind the cursor.
 	b.Counts.Missed = done.Unlinked > 0 && q.UnlinksOwnRows()
-	if q.HasTies() {
+	if q.FollowsTies() {
 		// Tied units go together or not at all. The counts cannot show that, since a root may have gone as another's child.
 		if left, err := q.Present(scope).Rows(ctx, b.Tx); err != nil || len(left) > 0 {
 			return 0, cmp.Or(err, errAgain)
 		}
 	}
-	if b.Units > 1 && b.rows() > int64(q.Pace.BatchRows) {
-		return 0, overflow{b.rows()}
+	return tied, b.checkSize()
+}
+
+func (b *Batch) checkSize() error {
+	if b.Units > 1 && b.rows() > int64(b.Query.Pace.BatchRows) {
+		return overflow{b.rows()}
 	}
-	return tied, nil
+	return nil
 }
 
 // lock locks the scope's due units from the top down, and returns the roots of those that it has whole.
@@ -75,7 +87,7 @@ func (b *Batch) lock(ctx context.Context, scope plan.Scope, leave []plan.RowID) 
 			b.Tx.Later(lock.SQL, lock.Args...)
 		}
 	}
-	if err != nil || len(roots) == 0 || !q.HasTies() {
+	if err != nil || len(roots) == 0 || !q.FollowsTies() {
 		return roots, err
 	}
 	// Tied units rely on these going, so check once more that they are due, now that they are locked.

@@ -32,6 +32,9 @@ const (
 // first makes a batch about two thirds dearer, and a lock timeout wastes all of it.
 const skippingBatches = 10
 
+// followingBatches is how many batches follow ties after one has found a shared row, and rolled back for it.
+const followingBatches = 20
+
 // maxTries bounds how often one batch starts over because its rows changed.
 const maxTries = 50
 
@@ -62,7 +65,7 @@ type Worker struct {
 	// Size carries over from the lane's earlier work.
 	Size pace.Size
 
-	skipBusy, rejections int
+	skipBusy, followTies, rejections int
 	// order changes for good once a trigger has tripped over the usual one.
 	order plan.Order
 	// holds are those of the last batch, and query is the rule's SQL under them.
@@ -86,7 +89,7 @@ func (w *Worker) cutBatch(ctx context.Context, rowBytes int64, cut, work func(*B
 		var batch *Batch
 		var pause, took time.Duration
 		err := w.RetryOnLockTimeout(ctx, func() (err error) {
-			batch = &Batch{Units: w.Size.Units(maxRows), skipBusy: w.skipBusy > 0, order: w.order}
+			batch = &Batch{Units: w.Size.Units(maxRows), skipBusy: w.skipBusy > 0, followTies: w.followTies > 0, order: w.order}
 			start := time.Now()
 			pause, err = w.transact(ctx, timeout, batch, cut, work)
 			took = time.Since(start)
@@ -98,7 +101,7 @@ func (w *Worker) cutBatch(ctx context.Context, rowBytes int64, cut, work func(*B
 		tooMany, overflowed := errors.AsType[overflow](err)
 		switch {
 		case err == nil:
-			w.skipBusy = max(0, w.skipBusy-1)
+			w.skipBusy, w.followTies = max(0, w.skipBusy-1), max(0, w.followTies-1)
 			w.Size.Observe(batch.units(), batch.rows(), took-batch.Query.Following)
 			metrics.Batch(ctx, w.Rule.Name, took)
 			if w.Rule.Redacts() {
@@ -111,6 +114,8 @@ func (w *Worker) cutBatch(ctx context.Context, rowBytes int64, cut, work func(*B
 		case ctx.Err() != nil:
 			return err
 		case errors.Is(err, plan.ErrAgesTie) && w.Size.Grow(maxRows):
+		case errors.Is(err, plan.ErrShared):
+			w.followTies = followingBatches
 		case overflowed:
 			w.Size.Overflowed(batch.Units, tooMany.rows)
 		case postgres.Code(err) == pgerrcode.TriggeredDataChangeViolation && w.order == plan.ParentsFirst:
