@@ -75,6 +75,7 @@ func Connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
 	}
 	conn.Tracer = otelpgx.NewTracer()
 	dropReadOnly(config)
+	dropJIT(config)
 
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {

@@ -105,6 +105,12 @@ func (p *Pipeline) LaterPrepared(sql string, args ...any) *pgx.QueuedQuery {
 	return p.Later(sql, args...)
 }
 
+// CommitLazily lets COMMIT return before it is on disk, unless a standby is to confirm commits. A crash may
+// then take the whole transaction back, until any later commit of the usual kind has made it last.
+func (p *Pipeline) CommitLazily() {
+	p.LaterPrepared(`SELECT set_config('synchronous_commit', 'off', true) WHERE current_setting('synchronous_standby_names') = ''`)
+}
+
 // Flush sends all the statements that are waiting.
 func (p *Pipeline) Flush(ctx context.Context) error {
 	if p.failed == nil && p.opening != nil {

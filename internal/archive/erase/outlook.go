@@ -33,6 +33,9 @@ func (a *eraser) foresee(ctx context.Context, tx pgx.Tx, holds []ledger.HoldCond
 			return nil, err
 		}
 		o.alone[st] = st.plan.Under(holds)
+		if err := o.noteGuarded(ctx, tx, st); err != nil {
+			return nil, err
+		}
 	}
 	for _, st := range o.steps {
 		o.together[st] = st.plan.UnderAhead(holds, plan.Ahead{Refers: o.refers, Remains: func(row string, table *catalog.Table) string {
@@ -53,8 +56,46 @@ func (a *eraser) foresee(ctx context.Context, tx pgx.Tx, holds []ledger.HoldCond
 	return o, nil
 }
 
-func (o *outlook) setting(st *step) string {
-	return fmt.Sprint("ebb.staying_", slices.Index(o.steps, st))
+// The settings that list the places of a step's roots which stay.
+const (
+	guardedRoots    = "guarded"
+	referencedRoots = "staying"
+)
+
+func (o *outlook) setting(roots string, st *step) string {
+	return fmt.Sprint("ebb.", roots, "_", slices.Index(o.steps, st))
+}
+
+// note lists a step's roots that meet a condition in a setting, and counts them.
+func (o *outlook) note(ctx context.Context, tx pgx.Tx, roots string, st *step, where string) (count int64, err error) {
+	q := o.alone[st]
+	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), set_config('%s', coalesce(array_agg(%s), '{}')::text, true) FROM %s WHERE %s",
+		o.setting(roots, st), placeOf(q), q.Whole().From, where)).Scan(&count, nil)
+	return count, err
+}
+
+// among is true for a root that a setting lists.
+func (o *outlook) among(roots string, st *step) string {
+	return fmt.Sprintf("%s IN (SELECT unnest(nullif(current_setting('%s', true), '')::text[]))", placeOf(o.alone[st]), o.setting(roots, st))
+}
+
+// noteGuarded asks a step's guards once, where later statements would repeat them for each table.
+func (o *outlook) noteGuarded(ctx context.Context, tx pgx.Tx, st *step) error {
+	q := o.alone[st]
+	if len(q.OwnGuards()) == 0 {
+		return nil
+	}
+	_, err := o.note(ctx, tx, guardedRoots, st, q.Candidates(plan.Scope{})+" AND ("+cond.AnyOf(q.OwnGuards())+")")
+	return err
+}
+
+// unguarded is true for a step's candidates that neither its own guards nor some more keep.
+func (o *outlook) unguarded(st *step, more ...string) string {
+	q := o.alone[st]
+	if len(q.OwnGuards()) > 0 {
+		more = append(more, o.among(guardedRoots, st))
+	}
+	return q.Candidates(plan.Scope{}, more...)
 }
 
 func placeOf(q *plan.Query) string {
@@ -62,22 +103,15 @@ func placeOf(q *plan.Query) string {
 }
 
 func (o *outlook) strikeOut(ctx context.Context, tx pgx.Tx, st *step) (count int64, err error) {
-	q := o.together[st]
-	referenced := q.AnyReference()
+	referenced := o.together[st].AnyReference()
 	if referenced == "" {
 		return 0, nil
 	}
-	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), set_config('%s', coalesce(array_agg(%s), '{}')::text, true) FROM %s WHERE %s AND (%s)",
-		o.setting(st), placeOf(q), q.Whole().From, q.Candidates(plan.Scope{}, o.alone[st].OwnGuards()...), referenced)).Scan(&count, nil)
-	return count, err
+	return o.note(ctx, tx, referencedRoots, st, o.unguarded(st)+" AND ("+referenced+")")
 }
 
 // goes is true for a root that the step deletes or redacts.
-func (o *outlook) goes(st *step) string {
-	q := o.alone[st]
-	struck := fmt.Sprintf("%s IN (SELECT unnest(nullif(current_setting('%s', true), '')::text[]))", placeOf(q), o.setting(st))
-	return q.Candidates(plan.Scope{}, append(q.OwnGuards(), struck)...)
-}
+func (o *outlook) goes(st *step) string { return o.unguarded(st, o.among(referencedRoots, st)) }
 
 // spared is true for a row that none of some steps deletes, or "" if all are.
 func (o *outlook) spared(by []*step, row string, table *catalog.Table) (condition string) {

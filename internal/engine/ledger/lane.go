@@ -23,6 +23,8 @@ type Lane struct {
 	// Number counts from 1.
 	Number int
 	fence  int64
+	// reached is the cursor that the lane last committed lazily in its stretch, or nil.
+	reached *int64
 }
 
 // Enter starts an attempt on a lane, and shuts out every earlier one.

@@ -83,6 +83,7 @@ func (r RuleRun) Layout(ctx context.Context) (layout Layout, err error) {
 // NextStretch returns the lane's unfinished stretch, else the first free one, else nil.
 func (l *Lane) NextStretch(ctx context.Context) (*Stretch, error) {
 	var stretch *Stretch
+	l.reached = nil
 	err := l.Commit(ctx, Counts{}, func(tx pgx.Tx) (err error) {
 		rows, _ := tx.Query(ctx, `
 			UPDATE ebb.stretch SET lane = $3 WHERE run = $1 AND rule = $2 AND number = (
@@ -101,20 +102,35 @@ func (l *Lane) NextStretch(ctx context.Context) (*Stretch, error) {
 const saveStretchSQL = `
 	WITH moved AS (
 		UPDATE ebb.stretch SET technique = $4, cursor = $5, stop = $6, ages = $7, done = $8
-		WHERE run = $1 AND rule = $2 AND number = $3 AND (technique, cursor, done) <> ($4, $5, $8) RETURNING 1)
-	UPDATE ebb.rule_run SET progressed_at = clock_timestamp(), idle_reports = 0 WHERE run = $1 AND rule = $2 AND EXISTS (TABLE moved)`
+		WHERE run = $1 AND rule = $2 AND number = $3 AND (technique, cursor, done) <> ($4, $5, $8) RETURNING 1),
+	progressed AS (UPDATE ebb.rule_run SET progressed_at = clock_timestamp(), idle_reports = 0 WHERE run = $1 AND rule = $2 AND EXISTS (TABLE moved))
+	SELECT EXISTS (SELECT FROM ebb.stretch WHERE run = $1 AND rule = $2 AND number = $3 AND cursor < $9)`
+
+// ErrTakenBack means that the ledger's cursor lies behind the lane's, which must take its stretch again.
+var ErrTakenBack = errors.New("a crash of the server took back the last batches")
+
+// Reached notes a cursor whose commit may not be on disk yet. The next save checks that the ledger still has it.
+func (l *Lane) Reached(s Stretch) { l.reached = &s.Cursor }
+
+func scanSaved(row pgx.Row) error {
+	var behind bool
+	err := row.Scan(&behind)
+	if behind {
+		return ErrTakenBack
+	}
+	return err
+}
 
 // SaveStretch stores a stretch's cursor, in a transaction that has passed the fence.
 func (l *Lane) SaveStretch(ctx context.Context, tx pgx.Tx, s Stretch) error {
-	_, err := tx.Exec(ctx, saveStretchSQL, l.stretchArgs(s)...)
-	return err
+	return scanSaved(tx.QueryRow(ctx, saveStretchSQL, l.stretchArgs(s)...))
 }
 
 // SaveStretchLater is SaveStretch for a statement that waits in a pipeline.
 func (l *Lane) SaveStretchLater(tx *postgres.Pipeline, s Stretch) {
-	tx.LaterPrepared(saveStretchSQL, l.stretchArgs(s)...)
+	tx.LaterPrepared(saveStretchSQL, l.stretchArgs(s)...).QueryRow(scanSaved)
 }
 
 func (l *Lane) stretchArgs(s Stretch) []any {
-	return []any{l.Run, l.Rule, s.Number, s.Technique, s.Cursor, s.Stop, s.Ages, s.Done}
+	return []any{l.Run, l.Rule, s.Number, s.Technique, s.Cursor, s.Stop, s.Ages, s.Done, l.reached}
 }

@@ -22,7 +22,7 @@ func (w *Worker) Cross(ctx context.Context, until time.Time) (more bool, err err
 		if cursor == nil || err != nil {
 			return false, err
 		}
-		if err := w.crossStretch(ctx, cursor, until); err != nil {
+		if err := w.crossStretch(ctx, cursor, until); err != nil && !errors.Is(err, ledger.ErrTakenBack) {
 			return false, err
 		}
 		if err := w.Lane.ReportMore(ctx); err != nil {
@@ -62,6 +62,8 @@ func (w *Worker) deleteNext(ctx context.Context, cursor *Cursor) error {
 	}, func(b *Batch) error {
 		b.Save = func() error {
 			w.Lane.SaveStretchLater(b.Tx, cut.After.Stretch)
+			// The rows, the counts and the cursor commit together, so a batch that a crash takes back is simply done again.
+			b.Tx.CommitLazily()
 			return nil
 		}
 		if cut.Candidates == 0 {
@@ -79,6 +81,7 @@ func (w *Worker) deleteNext(ctx context.Context, cursor *Cursor) error {
 	}
 	if err == nil {
 		*cursor = cut.After
+		w.Lane.Reached(cursor.Stretch)
 	}
 	return err
 }
