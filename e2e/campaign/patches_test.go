@@ -230,6 +230,22 @@ var mutants = map[string]mutant{
 		patch{file: "internal/engine/purge/unlink.go", sound: "if dangles {", broken: "if dangles && !ON {"},
 		namedTest("e2e/interplay", "TestAnUnlinkLeavesNoReference", "actual  : 0"),
 	},
+	"no look at a cursor that a crash took back": {
+		patch{file: "internal/engine/ledger/stretch.go", sound: "if behind {", broken: "if behind && !ON {"},
+		namedTest("internal/engine/purge", "TestBatchesThatACrashTakesBackAreDoneAgain", "due rows were passed over"),
+	},
+	"no look for shared rows": {
+		patch{file: "internal/engine/plan/action_delete.go", sound: "if shared > 0 {", broken: "if shared > 0 && !ON {"},
+		namedTest("internal/engine/purge", "TestARowWhoseOtherParentStaysIsNotRemoved", "a shared row went"),
+	},
+	"no look at whether keys act": {
+		patch{file: "internal/engine/plan/by_keys.go", sound: "err != nil || !act {", broken: "err != nil || !act && !ON {"},
+		namedTest("internal/engine/purge", "TestChildrenGoAndAreCountedWhetherOrNotTheirKeysAct", "orphans are left"),
+	},
+	"no holds on a walk": {
+		patch{file: "internal/engine/plan/holds.go", sound: "if q.heldByWalk != nil {", broken: "if q.heldByWalk != nil && !ON {"},
+		namedTest("internal/engine/purge", "TestAHoldKeepsItsDescendantsByAnyOfManyPaths", `actual  : "3"`),
+	},
 	"no brake": {
 		patch{file: "internal/engine/purge/brake.go", sound: "case verdict.Holds():", broken: "case verdict.Holds() && !ON:"},
 		slipCampaign("rows went past the brake"),

@@ -113,15 +113,18 @@ func followHolds(ctx context.Context, tx pgx.Tx) error {
 		), parts(id, oid) AS (
 			SELECT id, inhrelid FROM now JOIN pg_inherits ON inhparent = now.oid
 			UNION SELECT id, inhrelid FROM parts JOIN pg_inherits ON inhparent = parts.oid
-		), `+movedSQL+`
-		UPDATE ebb.hold SET meaning = coalesce(meaning, '{}') || jsonb_build_object('covered', jsonb_build_object(
-			'ledger', 'ebb.hold'::regclass::oid,
-			'tables', ARRAY(SELECT oid FROM now WHERE now.id = hold.id),
-			'parts', ARRAY(SELECT oid FROM parts WHERE parts.id = hold.id),
-			'moved', ARRAY(SELECT to_jsonb(moved) - 'id' FROM moved WHERE moved.id = hold.id ORDER BY schema, name, oid),
-			'names', ARRAY(SELECT jsonb_build_object('schema', nspname, 'name', relname) FROM now JOIN pg_namespace n ON n.oid = relnamespace WHERE now.id = hold.id
-				UNION SELECT jsonb_array_elements(meaning->'covered'->'names'))))
-		WHERE id IN (SELECT id FROM now)`)
+		), `+movedSQL+`, found(id, list, item) AS (
+			SELECT id, 'tables', to_jsonb(oid) FROM now
+			UNION ALL SELECT id, 'parts', to_jsonb(oid) FROM parts
+			UNION ALL SELECT id, 'moved', to_jsonb(moved) - 'id' FROM moved
+			UNION SELECT id, 'names', jsonb_build_object('schema', (SELECT nspname FROM pg_namespace WHERE oid = relnamespace), 'name', relname) FROM now
+			UNION SELECT id, 'names', jsonb_array_elements(recorded->'covered'->'names') FROM now
+		), lists AS (
+			SELECT id, list, jsonb_agg(item ORDER BY item->>'schema', item->>'name', item) AS items FROM found GROUP BY id, list
+		)
+		UPDATE ebb.hold SET meaning = coalesce(meaning, '{}') || jsonb_build_object('covered',
+			jsonb_build_object('ledger', 'ebb.hold'::regclass::oid, 'parts', '[]'::jsonb, 'moved', '[]'::jsonb) || covers.lists)
+		FROM (SELECT id, jsonb_object_agg(list, items) AS lists FROM lists GROUP BY id) AS covers WHERE covers.id = hold.id`)
 	return err
 }
 

@@ -162,7 +162,7 @@ func (q *Query) addHolds() {
 		q.addHeld(q.Root, "true")
 	}
 	for _, group := range resolve.GroupHolds(q.holds) {
-		q.addHold(mergeHolds(group))
+		q.addHold(q.mergeHolds(group))
 	}
 	for _, hold := range q.holds {
 		q.addRowsRead(hold)
@@ -174,12 +174,15 @@ func (q *Query) addHolds() {
 }
 
 // mergeHolds makes one condition of some holds on one table.
-func mergeHolds(group []ledger.HoldCondition) ledger.HoldCondition {
+func (r *Rule) mergeHolds(group []ledger.HoldCondition) ledger.HoldCondition {
 	var conditions []string
 	for _, hold := range group {
 		conditions = append(conditions, hold.Where)
 	}
 	merged := group[0]
+	if held, known := r.studies.of(merged); known {
+		conditions = resolve.Gather(held.Table, conditions)
+	}
 	merged.Where = cond.AnyOf(conditions)
 	return merged
 }

@@ -173,7 +173,7 @@ func (q *Query) Stakes() []Stake {
 
 // heldRows lists the rows that some holds on one table keep: their own, and those below them.
 func (q *Query) heldRows(group []ledger.HoldCondition) []Stake {
-	merged, why := mergeHolds(group), "that are under a hold"
+	merged, why := q.mergeHolds(group), "that are under a hold"
 	if len(group) == 1 {
 		why = fmt.Sprintf("that hold %q keeps", merged.Name)
 	}

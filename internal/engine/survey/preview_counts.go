@@ -93,6 +93,10 @@ func previewRoutes(ctx context.Context, tx pgx.Tx, q *plan.Query, routes []plan.
 		preview.Routes = append(preview.Routes, RouteChoice{route.Leaf.Display, string(route.Technique), route.Why})
 	}
 	scope := q.InSlice(routes[0].Slice)
+	if q.CascadesByKeys() {
+		preview.SQL = q.DeleteRoots(scope).SQL + ";"
+		return nil
+	}
 	if q.LocksFirst() {
 		preview.SQL = q.Lock(scope).SQL + ";\n"
 	}
