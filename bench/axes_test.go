@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/ebb/ebb/internal/local"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
@@ -33,19 +34,40 @@ func growth(t *testing.T, name string, small, large int, limit float64, measure 
 	atMost(t, fmt.Sprintf("%s, %d against %d", name, large, small), many/few, limit, fmt.Sprintf("%.3g against %.3g", many, few))
 }
 
+// underHolds makes parents with a child each, of which some have a hold each. The condition gets the child's key.
+func underHolds(t *testing.T, server *local.Postgres, rows, holds int, condition string) *ebbtest.Project {
+	p := ebbtest.On(t, pgtest.On(t, server), agedTable("t", rows)+`
+		CREATE TABLE c (t int PRIMARY KEY REFERENCES t); INSERT INTO c SELECT id FROM t; ANALYZE`,
+		manyRules(1, func(int) string { return "table: t, children: [{table: c}]" }))
+	p.Ebb(0, "hold", "add", "case", "--table", "c", "--where", fmt.Sprintf(condition, "1"))
+	p.Exec(`INSERT INTO ebb.hold (name, relation, table_schema, table_name, condition, placed_by, meaning)
+		SELECT name || n, relation, table_schema, table_name, format($2, 7 * n), placed_by, meaning FROM ebb.hold, generate_series(2, $1::int) n`, holds, condition)
+	return p
+}
+
 func TestAxisHolds(t *testing.T) {
 	server := newServer(t)
 	growth(t, "seconds under holds on a child", 1, 300, 3, func(holds int) float64 {
-		p := ebbtest.On(t, pgtest.On(t, server), agedTable("t", 20_000)+`
-			CREATE TABLE c (t int PRIMARY KEY REFERENCES t); INSERT INTO c SELECT id FROM t; ANALYZE`,
-			manyRules(1, func(int) string { return "table: t, children: [{table: c}]" }))
-		p.Ebb(0, "hold", "add", "case", "--table", "c", "--where", "t = 1")
-		p.Exec(`INSERT INTO ebb.hold (name, relation, table_schema, table_name, condition, placed_by, meaning)
-			SELECT name || n, relation, table_schema, table_name, 't = ' || 7 * n, placed_by, meaning FROM ebb.hold, generate_series(2, $1::int) n`, holds)
+		p := underHolds(t, server, 20_000, holds, "t = %s")
 		seconds := timed(func() { p.Run(0) })
 		require.EqualValues(t, holds, p.Int("SELECT count(*) FROM t"))
 		return seconds
 	})
+}
+
+// TestAxisThousandsOfHolds has holds that can be gathered into one list, and others that cannot.
+func TestAxisThousandsOfHolds(t *testing.T) {
+	server := pgtest.Server(t, map[string]string{"shared_preload_libraries": "pg_stat_statements", "pg_stat_statements.track_planning": "on"})
+	for _, condition := range []string{"t = %s", "t + 0 = %s"} {
+		growth(t, "the server's seconds under holds like "+fmt.Sprintf(condition, "7"), 500, 5000, 12, func(holds int) float64 {
+			p := underHolds(t, server, 40_000, holds, condition)
+			p.Exec("CREATE EXTENSION pg_stat_statements; SELECT pg_stat_statements_reset()")
+			p.Run(0)
+			milliseconds := p.Int("SELECT sum(total_plan_time + total_exec_time)::bigint FROM pg_stat_statements")
+			require.EqualValues(t, holds, p.Int("SELECT count(*) FROM t"))
+			return float64(milliseconds) / 1000
+		})
+	}
 }
 
 func TestAxisRulesOnOneTable(t *testing.T) {

@@ -106,7 +106,7 @@ func oneDelete(_ *testing.T, p *ebbtest.Project) { p.Exec("DELETE FROM events WH
 
 func TestBacklog(t *testing.T) {
 	s := newSubject(t, narrow(scaled(5_000_000), 0.97)+ageIndex)
-	ebb := s.race(t, contest{name: "97% due, against one DELETE", policy: deletes, baseline: oneDelete}, 1)
+	ebb := s.race(t, contest{name: "97% due, against one DELETE", policy: deletes, baseline: oneDelete}, 0.9)
 
 	s.trial(t, "loop", deletes, func(t *testing.T, p *ebbtest.Project) {
 		loop := timed(func() {
@@ -122,9 +122,9 @@ func TestBacklog(t *testing.T) {
 	s.race(t, contest{name: "97% due, an old snapshot open", policy: deletes, baseline: oneDelete, before: func(t *testing.T, p *ebbtest.Project) {
 		_, err := p.Begin().Exec(t.Context(), "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1")
 		require.NoError(t, err)
-	}}, 1)
+	}}, 0.9)
 	s.template.Exec("DROP INDEX events_at_idx")
-	s.race(t, contest{name: "97% due, no age index", policy: deletes, baseline: oneDelete}, 1)
+	s.race(t, contest{name: "97% due, no age index", policy: deletes, baseline: oneDelete}, 0.9)
 }
 
 func TestNightly(t *testing.T) {
