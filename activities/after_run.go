@@ -27,6 +27,7 @@ type followUp struct {
 
 // followUps are taken in this order.
 var followUps = []followUp{
+	{"make partitions", (*Activities).mayMakePartitions, (*Activities).makePartitions, "partitions were not made ahead: "},
 	{"settle the segments", (*Activities).maySettle, (*Activities).settle, "the archive may hold copies of rows that stayed, until a later run can "},
 	{"expire segments", (*Activities).mayExpire, (*Activities).expire, "segments past archive.keep stay for now: "},
 	{"write the receipts", (*Activities).hasArchive, (*Activities).writeRunReceipts, ""},

@@ -66,6 +66,13 @@ groups:
         annotations:
           summary: "A hold no longer fits the database, and stops the rules on its table: ebb doctor says why."
 
+      # With inserts="fail", the table has no default or open partition to take the rows.
+      - alert: EbbPartitionsRunOut
+        expr: max by (job, database, task_queue, table, inserts) (ebb_partitions_short) > 0
+        labels: {severity: '{{ if eq $labels.inserts "fail" }}critical{{ else }}warning{{ end }}'}
+        annotations:
+          summary: "The partitions of {{ $labels.table }} are running out: ebb status says when."
+
       # Three weeks leave some days of the month that the GDPR allows.
       - alert: EbbErasureOverdue
         expr: max by (job, database, task_queue) (ebb_erasure_age_seconds) > 21 * 86400

@@ -73,7 +73,9 @@ func isFiring(t *testing.T, pattern string, after time.Duration, first, last scr
 
 func TestEachAlertFiresForItsRealCause(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.New(t, events(0)+`CREATE TABLE cases (LIKE events, open bool); CREATE TABLE posts (LIKE events INCLUDING ALL)`, eventsRule+`
+	p := ebbtest.New(t, events(0)+`CREATE TABLE cases (LIKE events, open bool); CREATE TABLE posts (LIKE events INCLUDING ALL);
+		CREATE TABLE days (at date) PARTITION BY RANGE (at)`, eventsRule+`
+  - {name: days, table: days, keep: forever}
   - {name: cases, table: cases, age: at, keep: 30d, action: delete}
   - {name: posts, table: posts, age: at, keep: 30d, action: delete}
 subjects: {author: [{table: posts, by: id, erase: delete}]}`+slowly)
@@ -96,10 +98,14 @@ subjects: {author: [{table: posts, by: id, erase: delete}]}`+slowly)
 
 	p.Exec(`
 		ALTER TABLE cases RENAME open TO is_open;
+		CREATE TABLE days_last PARTITION OF days FOR VALUES FROM (current_date - 30) TO (current_date + 2);
 		INSERT INTO posts VALUES (1, '2020-01-01');
 		CREATE TABLE tags (post int REFERENCES posts); INSERT INTO tags VALUES (1)`)
 	p.Ebb(1, "run", "--keep-going")
 	fire(25*time.Minute, "EbbHoldBroken", "EbbRuleFailed", "EbbRuleBehind", "EbbRuleBlocked")
+	awaitMetric(t, worker, `ebb_partitions_short\{.*inserts="fail".*\} 1`)
+	first = scrapeOf(t, worker)
+	fire(25*time.Minute, "EbbPartitionsRunOut")
 
 	p.Exec(`INSERT INTO events SELECT n, '2020-01-01' FROM generate_series(1, 5000) n`)
 	p.Ebb(3, "run", "--rule", "events")

@@ -71,8 +71,9 @@ rules:
 	found = diagnose(t, p, 1)
 	require.Contains(t, found["backlog"][0].Evidence, "20 units are due, the oldest for 10d")
 	require.Contains(t, found["whole-scan"][0].Remedy, `CREATE INDEX CONCURRENTLY ON public.disputes (order_id);`)
+	require.True(t, slices.ContainsFunc(found["bloat"], func(f doctor.Finding) bool { return f.Remedy == "ebb compact public.seen" }))
 	for _, finding := range slices.Concat(found["bloat"], found["key-index"], found["age-index"], found["whole-scan"]) {
-		p.Exec(finding.Remedy)
+		p.Exec(strings.Replace(finding.Remedy, "ebb compact", "VACUUM FULL", 1))
 	}
 	require.Equal(t, "public.orders", found["age-index"][0].Subject)
 	require.NoError(t, os.Remove(p.Path("taken")))

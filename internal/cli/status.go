@@ -33,7 +33,7 @@ func (a commands) statusCommand() *cobra.Command {
 		"A rule is behind when a scheduled run that should be over has not completed and rows from before it are due, " +
 		"when its last run failed or could not start, when its run makes no progress, " +
 		"when the brake holds it, when NULLs or references that the policy does not acknowledge keep most of its old rows, or when it cannot run."
-	cmd.Flags().BoolVar(&check, "check", false, "exit with status 1 if a rule is behind, an erasure has failed, or a request for one is blocked")
+	cmd.Flags().BoolVar(&check, "check", false, "exit with status 1 if a rule is behind, an erasure has failed, a request for one is blocked, or partitions run out")
 	cmd.Flags().Var(&allow, "allow", "call a rule behind once a row is this far past its period, whatever the schedules say")
 	return cmd
 }

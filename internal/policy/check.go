@@ -13,7 +13,7 @@ import (
 func (p *Policy) check(nodes []*yamlfile.Node) error {
 	// Names are compared without case because they become folders, and some file systems ignore it.
 	named := map[string]*Rule{}
-	ownsAll := map[string]*Rule{}
+	ownsAll, makes := map[string]*Rule{}, map[string]*Rule{}
 	for i := range p.Rules {
 		rule, node := &p.Rules[i], nodes[i]
 		if first := named[strings.ToLower(rule.Name)]; first != nil {
@@ -27,6 +27,12 @@ func (p *Policy) check(nodes []*yamlfile.Node) error {
 		}
 		if rule.Where == nil && !rule.Redacts() {
 			ownsAll[table] = rule
+		}
+		if first := makes[table]; first != nil && !rule.Ahead.Every.IsZero() && rule.Ahead != first.Ahead {
+			return keyOr(node, "partitions").Errorf("rule %q on line %d makes other partitions of %s: give both the same every and ahead, or only one", first.Name, first.At.Line, rule.Table)
+		}
+		if !rule.Ahead.Every.IsZero() {
+			makes[table] = rule
 		}
 		if rule.Action == ActionArchive && !rule.Keep.Forever && p.Archive.URL == "" {
 			return keyOr(node, "action").Errorf("rule %q archives, but the policy has no archive.url: add archive: {url: ./archive}", rule.Name)

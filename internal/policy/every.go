@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/ebb/ebb/internal/yamlfile"
 )
 
 // Every is the width of a partition: a period or a count of ids. The zero value is neither.
@@ -45,4 +47,57 @@ func (e Every) String() string {
 		return strconv.FormatInt(e.IDs, 10)
 	}
 	return e.Period.String()
+}
+
+// Ahead says which partitions ebb makes of a rule's table. The zero value is none.
+type Ahead struct {
+	Every Every
+	// Count is how many lie ready beyond the one that new rows go to.
+	Count int
+}
+
+const (
+	usualAhead = 3
+	mostAhead  = 1000
+)
+
+var partitionKeys = []string{"drop", "every", "ahead"}
+
+// readPartitions reads drop, or a mapping such as {drop: true, every: 1mo, ahead: 3}.
+func readPartitions(node *yamlfile.Node) (drop bool, ahead Ahead, err error) {
+	if !node.IsMapping() {
+		word, err := node.Choice(partitionChoices)
+		return word == "drop", ahead, err
+	}
+	if _, err := node.Fields(partitionKeys); err != nil {
+		return false, ahead, err
+	}
+	if choice := node.Get("drop"); choice != nil {
+		word, err := choice.Choice([]string{"true", "false"})
+		if drop = word == "true"; err != nil {
+			return false, ahead, err
+		}
+	}
+	every, count := node.Get("every"), node.Get("ahead")
+	switch {
+	case every == nil && count != nil:
+		return false, ahead, count.Errorf("ahead counts partitions, and nothing says how wide they are: add every: 1mo, or a count of ids")
+	case every == nil && !drop:
+		return false, ahead, node.Errorf("partitions asks for nothing: add drop: true or every: 1mo, or remove it")
+	case every == nil:
+		return drop, ahead, nil
+	}
+	text, err := every.Text()
+	if err != nil {
+		return false, ahead, err
+	}
+	if ahead.Every, err = ParseEvery(text); err != nil {
+		return false, ahead, every.Errorf("%s", err)
+	}
+	n := int64(usualAhead)
+	if count != nil {
+		n, err = count.Int(1, mostAhead)
+	}
+	ahead.Count = int(n)
+	return drop, ahead, err
 }

@@ -79,6 +79,7 @@ type Rule struct {
 	Search    []SearchField
 	// DropPartitions lets a partition that is wholly due go whole.
 	DropPartitions bool
+	Ahead          Ahead `json:",omitzero"`
 	// SwitchAbove is the share of due rows, in percent, from which the table is switched. Zero: never.
 	SwitchAbove float64
 	// SwitchPublished lets a switch remove rows whose deletes a subscriber would otherwise hear of.

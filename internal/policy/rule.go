@@ -115,8 +115,7 @@ func (r Reader) setRuleKey(rule *Rule, node *yamlfile.Node) (err error) {
 	case "search":
 		rule.Search, err = r.Search(node)
 	case "partitions":
-		word, err = node.Choice(partitionChoices)
-		rule.DropPartitions = word == "drop"
+		rule.DropPartitions, rule.Ahead, err = readPartitions(node)
 	case "switch":
 		rule.SwitchAbove, rule.SwitchPublished, err = ReadSwitch(node)
 	case "maintain":

@@ -33,7 +33,7 @@ func TestSchemaMatchesTheParser(t *testing.T) {
 	for mapping, keys := range map[*schema][]string{
 		&root: policyKeys, defs["archive"]: archiveKeys, defs["pace"]: paceKeys, defs["rule"]: ruleKeys,
 		defs["child"]: childKeys, defs["tombstone"]: tombstoneKeys, defs["ageExpression"]: ageKeys, defs["keepPerRow"]: keepKeys,
-		rule["archive"]: ruleArchiveKeys, defs["switch"]: switchKeys, rule["keep_last"]: keepLastKeys, defs["schedule"]: scheduleKeys,
+		rule["archive"]: ruleArchiveKeys, defs["switch"]: switchKeys, defs["partitions"]: partitionKeys, rule["keep_last"]: keepLastKeys, defs["schedule"]: scheduleKeys,
 		defs["appearance"]: appearanceKeys, defs["webhook"]: notifyKeys, root.Properties["replication"]: replicationKeys,
 	} {
 		require.ElementsMatch(t, keys, slices.Collect(maps.Keys(mapping.Properties)))
@@ -41,7 +41,7 @@ func TestSchemaMatchesTheParser(t *testing.T) {
 	}
 	for choice, words := range map[*schema][]string{
 		rule["action"]: actions, rule["branch"]: branches, rule["age_unit"]: ageUnits,
-		rule["partitions"]: partitionChoices, rule["unset_ages"]: unsetChoices, defs["upkeep"]: maintainChoices, defs["event"]: events,
+		defs["partitionsWord"]: partitionChoices, rule["unset_ages"]: unsetChoices, defs["upkeep"]: maintainChoices, defs["event"]: events,
 	} {
 		require.ElementsMatch(t, words, choice.Enum)
 	}

@@ -195,6 +195,7 @@ func TestRestoreNamesAPartitionKeyThatIsNotTheAge(t *testing.T) {
 archive: {url: archive}
 rules: [{name: log, table: log, age: at, keep: 1d, action: archive, partitions: drop}]`)
 	p.Run()
+	p.WritePolicy("archive: {url: archive}\nrules: [{name: log, table: log, age: at, keep: 1d, action: archive}]")
 	require.Contains(t, p.failure(allOf("log")), `create partitions of public.log for the values of the column "id"`)
 	p.Exec(`CREATE TABLE log_a PARTITION OF log FOR VALUES FROM (0) TO (10)`)
 	p.restore(allOf("log"))

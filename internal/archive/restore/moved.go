@@ -134,6 +134,9 @@ func (m *moveUndo) moveBatchesBack(ctx context.Context, batches []*movedBatch) e
 	if err := m.prepare(ctx); err != nil {
 		return err
 	}
+	if err := m.makePartitions(ctx, batches); err != nil {
+		return err
+	}
 	for _, batch := range batches {
 		progress := ledger.RestoreProgress{Segment: fmt.Sprint("batch ", batch.records[0].Batch)}
 		if m.entry != nil {

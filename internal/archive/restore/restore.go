@@ -67,6 +67,8 @@ type restorer struct {
 	undone ledger.RuleState
 
 	targets map[tableName]*target
+	// inserting is shared by the lanes, and taken alone to make partitions.
+	inserting sync.RWMutex
 	// equals is set where the roots have no key.
 	equals *equals
 	// lastPass means that a unit which refers to a missing one can no longer wait for it.

@@ -63,6 +63,11 @@ func (r *restorer) restorePick(ctx context.Context, pick *search.Pick) (err erro
 	for _, table := range pick.Tables {
 		s.tables = append(s.tables, r.targetOf(table))
 	}
+	if err := s.makePartitions(ctx); err != nil {
+		return err
+	}
+	r.inserting.RLock()
+	defer r.inserting.RUnlock()
 	if done, err := s.restoreWhole(ctx); done || err != nil {
 		return s.explain(err)
 	}

@@ -54,8 +54,6 @@ func TestUndoOfATemplateThatDropsPartitions(t *testing.T) {
 		INSERT INTO t SELECT n, '2020-06-01Z' FROM generate_series(1, 100) n`,
 		"archive: {url: archive}\nrules: [{name: t, schemas: tenant_*, table: t, age: at, keep: 1d, action: delete, undo: 1d, partitions: drop}]")
 	before, run := p.Dump("tenant_a.t"), p.Run()
-	require.Contains(t, p.undo(notAllBack, run, Request{}).Rules[0].Reason, "create partitions")
-	p.Exec(`CREATE TABLE tenant_a.rest PARTITION OF tenant_a.t DEFAULT`)
 	p.undo(allBack, run, allOf("t"))
 	require.Equal(t, before, p.Dump("tenant_a.t"))
 }
@@ -109,6 +107,7 @@ func TestAMissingPartitionKeepsOutOnlyItsOwnSegments(t *testing.T) {
 	t.Parallel()
 	p := newSite(t, partitioned("t")+sixYears, archivetest.RulesFor("t, partitions: drop, pace: {workers: 4}"))
 	before, run := p.Dump("t"), p.Run()
+	p.WritePolicy(archivetest.RulesFor("t, pace: {workers: 4}")) // so that ebb makes none
 	p.Exec(yearOf("t", 2011) + yearOf("t", 2012) + yearOf("t", 2014) + yearOf("t", 2016))
 	rule := p.undo(notAllBack, run, Request{}).Rules[0]
 	require.Contains(t, rule.Reason, "create partitions for the ages from 2015-")
@@ -128,6 +127,7 @@ rules:
   - {name: t, table: t, age: at, keep: 1d, action: move, to: cold}
   - {name: cold, table: cold.t, age: at, keep: 1d, action: archive, partitions: drop, after: t}`)
 	run := p.Run()
+	p.WritePolicy(strings.Replace(p.Policy.Text, "partitions: drop, ", "", 1))
 	p.Exec(yearOf("cold.t", 2016))
 	require.EqualValues(t, 20, p.undo(notAllBack, run, Request{}).Rules[1].Restored)
 }

@@ -115,11 +115,33 @@ func planNotes(p dryrun.Plan) (notes []string) {
 	if len(p.Rules) == 0 {
 		notes = append(notes, "no rule removes anything")
 	}
+	notes = append(notes, partitionNotes(p)...)
 	if p.ArchiveFault != "" {
 		notes = append(notes, "warning: what would expire from the archive is not known: "+p.ArchiveFault)
 	}
 	if p.ReadOnly {
 		notes = append(notes, "this role can run no rule, so the counts are those of a role that can: ebb doctor lists the grants")
+	}
+	return notes
+}
+
+// namedPartitions is how many partitions a plan names. Its JSON has all.
+const namedPartitions = 50
+
+func partitionNotes(p dryrun.Plan) (notes []string) {
+	count := 0
+	for _, task := range p.Partitions {
+		for _, event := range task.Events {
+			if count++; count <= namedPartitions {
+				notes = append(notes, event.Text("would make"))
+			}
+		}
+		if task.Obstacle != "" {
+			notes = append(notes, "warning: "+task.ObstacleText())
+		}
+	}
+	if count > namedPartitions {
+		notes = append(notes, fmt.Sprintf("%d partitions in all would be made", count))
 	}
 	return notes
 }

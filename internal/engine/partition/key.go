@@ -161,21 +161,26 @@ func (k Key) Around(every Every, v Value) (r Range) {
 		start := time.Date(0, time.Month(month-month%months+1), 1, 0, 0, 0, 0, time.UTC)
 		r = Range{At(start), At(start.AddDate(0, int(months), 0))}
 	} else {
-		width, origin := Value(every.IDs), Value(0)
+		width, origin := widthOf(every), Value(0)
 		if k.IsTime() {
-			width, origin = Value((time.Duration(every.Period.Days)*24*time.Hour + every.Period.Rest).Microseconds()), aMonday
+			origin = aMonday
 		}
 		past := ((v-origin)%width + width) % width
 		r = Range{v - past, v - past + width}
 	}
 	// A sum that has overflowed lies on the wrong side of v.
-	if r.From > v || r.From < k.least {
+	if r.From > v || r.From <= k.least {
 		r.From = MinValue
 	}
 	if r.To <= v || r.To > k.most {
 		r.To = MaxValue
 	}
 	return r
+}
+
+// widthOf measures a width that is not in months.
+func widthOf(every Every) Value {
+	return Value(every.IDs + (time.Duration(every.Period.Days)*24*time.Hour + every.Period.Rest).Microseconds())
 }
 
 // suffix ends the name of a range's partition.

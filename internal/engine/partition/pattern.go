@@ -163,7 +163,11 @@ WHERE nspname = $1::text::name AND octet_length(name) <= 63 ORDER BY kept DESC L
 
 // Name finds a free name for a range's partition: TABLE_first, TABLE_p20270101, TABLE_p5000000 or TABLE_open. It gives no name twice.
 func (p *Pattern) Name(ctx context.Context, db postgres.Querier, r Range) (catalog.Relation, error) {
-	name, suffix := catalog.Relation{Schema: p.parent.Schema}, p.key.suffix(r)
+	return p.freeName(ctx, db, p.key.suffix(r))
+}
+
+func (p *Pattern) freeName(ctx context.Context, db postgres.Querier, wanted string) (catalog.Relation, error) {
+	name, suffix := catalog.Relation{Schema: p.parent.Schema}, wanted
 	for n := 2; ; n++ {
 		var taken bool
 		if err := db.QueryRow(ctx, nameSQL, p.parent.Schema, p.Stem, suffix).Scan(&name.Name, &name.Display, &taken); err != nil {
@@ -173,6 +177,6 @@ func (p *Pattern) Name(ctx context.Context, db postgres.Querier, r Range) (catal
 			p.given[name.Name] = true
 			return name, nil
 		}
-		suffix = fmt.Sprintf("%s_%d", p.key.suffix(r), n)
+		suffix = fmt.Sprintf("%s_%d", wanted, n)
 	}
 }

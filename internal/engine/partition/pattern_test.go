@@ -94,14 +94,27 @@ func TestANewPartitionIsLikeItsSiblingAndNoMoreOpenThanItsTable(t *testing.T) {
 
 func TestAVoucherRejectsNoRowAndSparesTheScan(t *testing.T) {
 	db := pgtest.New(t)
-	db.Exec(`CREATE TABLE t (id bigint) PARTITION BY RANGE (id); CREATE TABLE old (id bigint); INSERT INTO old VALUES (1)`)
-	voucher := Voucher{catalog.Relation{OID: 1, Schema: "public", Name: "old"}, idKey}
-	db.Exec(strings.Join(voucher.Add(), ";"))
-	db.Exec(voucher.Validate())
-	db.Exec(`INSERT INTO old VALUES (2099)`)
-	// A scan would find the row that does not fit.
-	db.Exec(voucher.Vouch(Range{0, 10}) + "; ALTER TABLE t ATTACH PARTITION old FOR VALUES FROM (0) TO (10);" + voucher.Drop())
-	require.Zero(t, db.Int(`SELECT count(*) FROM pg_constraint WHERE conrelid = 'old'::regclass`))
+	for oid, kind := range keyTypes {
+		key, value := Key{"k", kind}, "'2099'"
+		if key.IsTime() {
+			value = "'2099-01-01'"
+		}
+		db.Exec("CREATE DOMAIN d AS " + kind.typeName)
+		for _, typeName := range []string{kind.typeName, "d"} {
+			db.Exec("CREATE TABLE t (k " + typeName + ") PARTITION BY RANGE (k); CREATE TABLE old (LIKE t)")
+			voucher, low := Voucher{catalog.Relation{OID: oid, Schema: "public", Name: "old"}, key}, Range{MinValue, 0}
+			db.Exec(strings.Join(voucher.Add(), ";"))
+			db.Exec(voucher.Validate())
+			db.Exec("INSERT INTO old VALUES (" + value + ")")
+			// In each case, a scan would find the row that does not fit.
+			db.Exec(voucher.Vouch(low) + "; ALTER TABLE t ATTACH PARTITION old " + key.Bound(low) + "; ALTER TABLE t DETACH PARTITION old")
+			db.Exec(voucher.vouchDefault() + "; ALTER TABLE t ATTACH PARTITION old DEFAULT; CREATE TABLE new (LIKE t); ALTER TABLE t ATTACH PARTITION new " + key.Bound(Range{0, MaxValue}))
+			db.Exec("ALTER TABLE t DETACH PARTITION old; ALTER TABLE t ATTACH PARTITION old DEFAULT;" + voucher.Drop())
+			require.Zero(t, db.Int(`SELECT count(*) FROM pg_constraint WHERE conrelid = 'old'::regclass`))
+			db.Exec("DROP TABLE t")
+		}
+		db.Exec("DROP DOMAIN d")
+	}
 }
 
 func TestAPatternMayComeFromAPlainTable(t *testing.T) {

@@ -25,8 +25,8 @@ func (v Voucher) Name() string { return fmt.Sprintf("%s%d", voucherPrefix, v.Tab
 func (v Voucher) function() string { return postgres.Ident(v.Table.Schema, v.Name()) }
 
 func (v Voucher) define(body string) string {
-	return fmt.Sprintf("CREATE OR REPLACE FUNCTION %s(%s) RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE AS %s",
-		v.function(), v.Key.typeName, postgres.Literal("SELECT "+body))
+	return fmt.Sprintf("CREATE OR REPLACE FUNCTION %s(anyelement) RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE AS %s",
+		v.function(), postgres.Literal("SELECT "+body))
 }
 
 // Add needs ACCESS EXCLUSIVE on the table for a moment. It may be repeated.
@@ -59,5 +59,5 @@ func (v Voucher) Release() string { return v.define("true") }
 
 // Drop removes the function and the check. It needs ACCESS EXCLUSIVE on the table.
 func (v Voucher) Drop() string {
-	return fmt.Sprintf("DROP FUNCTION IF EXISTS %s(%s) CASCADE", v.function(), v.Key.typeName)
+	return fmt.Sprintf("DROP FUNCTION IF EXISTS %s(anyelement) CASCADE", v.function())
 }

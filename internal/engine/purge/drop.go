@@ -65,7 +65,10 @@ func (w *Worker) DropEmpty(ctx context.Context) error {
 		if !expired[partition.OID] && !closed[partition.OID] {
 			continue
 		}
-		err := w.drop(ctx, dropping{partition: partition, empty: true, finish: func(pgx.Tx) error { return nil }})
+		err := w.shrink(ctx, partition)
+		if err == nil {
+			err = w.drop(ctx, dropping{partition: partition, empty: true, finish: func(pgx.Tx) error { return nil }})
+		}
 		if errors.Is(err, errHasRows) && !expired[partition.OID] {
 			continue // its rows may well be young
 		}

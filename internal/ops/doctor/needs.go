@@ -45,6 +45,12 @@ func (n *needs) forRule(ctx context.Context, rule policy.Rule) error {
 		}
 	}
 	n.add(table.OID, "SELECT")
+	if !rule.Ahead.Every.IsZero() {
+		n.add(table.OID, "CREATE")
+		for _, member := range table.Members {
+			n.add(member.OID, "OWNER")
+		}
+	}
 	if rule.Keep.Forever {
 		return nil
 	}

@@ -46,8 +46,10 @@ SELECT name, is_index, rows, bytes, needed::bigint FROM sized WHERE bytes > 3 * 
 
 func bloat(ctx context.Context, e *Exam) (findings []Finding, err error) {
 	var leaves []uint32
+	whole := map[string]bool{} // tables that neither have partitions nor are one
 	for _, rule := range e.Rules {
 		for _, table := range rule.Tables {
+			whole[table.Display] = len(table.Members) == 1 && len(table.Ancestors) == 0
 			for _, leaf := range table.Leaves() {
 				leaves = append(leaves, leaf.OID)
 			}
@@ -64,6 +66,9 @@ func bloat(ctx context.Context, e *Exam) (findings []Finding, err error) {
 				Severity: Advice, Subject: b.Name, Summary: "the table is mostly empty space, which new rows will reuse but the disk does not get back",
 				Evidence: fmt.Sprintf("it takes %s, and its %s about %s", human.Size(b.Bytes), human.CountedWith(b.Rows, "row needs", "rows need"), human.Size(b.Needed)),
 				Remedy:   fmt.Sprintf("VACUUM FULL %s; -- locks the table meanwhile, which pg_repack does not", b.Name),
+			}
+			if whole[b.Name] {
+				finding.Remedy = "ebb compact " + shellWord(b.Name)
 			}
 			if b.IsIndex {
 				finding.Summary, finding.Remedy = "the index is mostly empty space", fmt.Sprintf("REINDEX INDEX CONCURRENTLY %s;", b.Name)

@@ -14,6 +14,7 @@ import (
 	"github.com/ebb/ebb/dbschema"
 	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/partition"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/engine/tableswitch"
@@ -31,6 +32,8 @@ type Plan struct {
 	Rules      []survey.Preview `json:"rules"`
 	// KeptForever names the rules that only protect rows.
 	KeptForever []string `json:"kept_forever,omitempty"`
+	// Partitions are those that the run would make.
+	Partitions []partition.Task `json:"partitions,omitempty"`
 	// Expiry is what would become of the archive's segments that are past their period.
 	Expiry *upkeep.Expiry `json:"expiry,omitempty"`
 	// ArchiveFault says why that could not be found out.
@@ -129,6 +132,12 @@ func Preview(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, rules []
 		if rule.Keep.Forever {
 			result.KeptForever = append(result.KeptForever, rule.Name)
 		}
+	}
+	result.Partitions, err = partition.Tasks(ctx, pool, p, func(name string) bool {
+		return slices.ContainsFunc(rules, func(rule *plan.Rule) bool { return rule.Name == name })
+	})
+	if err != nil {
+		return Plan{}, err
 	}
 	if version > 0 && p.Archive.URL != "" {
 		if result.Expiry, err = previewExpiry(ctx, pool, p, rules, asOf); err != nil {

@@ -17,6 +17,7 @@ func (g *Gauges) Publish(ctx context.Context) (withdraw func(), err error) {
 	p.addWorkerGauges(ctx)
 	p.addRuleGauges(ctx)
 	p.addBlockers(ctx)
+	p.addShortages(ctx)
 	registration, err := metrics.Meter.RegisterCallback(func(_ context.Context, observer metric.Observer) error {
 		for _, observe := range p.observers {
 			observe(observer)

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/partition"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/ops/growth"
@@ -99,6 +100,8 @@ type Status struct {
 	Notes     []string  `json:"notes,omitempty"`
 	// StuckErasures says which erasures have failed and which requests are blocked. The notes repeat it.
 	StuckErasures []string `json:"stuck_erasures,omitempty"`
+	// Shortages are the tables whose partitions run out. The notes repeat them.
+	Shortages []partition.Shortage `json:"partition_shortages,omitempty"`
 	// FailedStarts counts the runs that could not start since one last did.
 	FailedStarts int `json:"failed_starts"`
 }
@@ -155,6 +158,7 @@ func Read(ctx context.Context, pool *pgxpool.Pool, q Question) (Status, error) {
 	if err := status.readRequests(ctx, book); err != nil {
 		return status, err
 	}
+	status.readShortages(ctx, pool, q)
 	status.Notes = append(status.Notes, q.ScheduleDoubts...)
 	return status, ctx.Err()
 }

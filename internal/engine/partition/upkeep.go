@@ -1,0 +1,168 @@
+package partition
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/attempt"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/resolve"
+	"github.com/ebb/ebb/internal/engine/tenant"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
+)
+
+// AheadKind is the job that makes partitions ahead. It works alone, so any voucher that it finds is a leftover.
+var AheadKind = ledger.Kind{Name: "partitions", Job: "MakePartitions", Counts: "removed rows", Alone: true}
+
+// Task is what a run would do about one table's partitions.
+type Task struct {
+	Rule  *policy.Rule     `json:"-"`
+	Table catalog.Relation `json:"-"`
+	// Name is the table's.
+	Name   string  `json:"table"`
+	Events []Event `json:"events,omitempty"`
+	// Obstacle says why some partitions, or all, cannot be made.
+	Obstacle string `json:"obstacle,omitempty"`
+}
+
+// ObstacleText is the obstacle as a whole sentence.
+func (t Task) ObstacleText() string {
+	return fmt.Sprintf("partitions of %s cannot be made: %s", t.Name, t.Obstacle)
+}
+
+// Tasks lists the tables that lack partitions, and changes nothing. It looks at the chosen rules of an expanded policy, and
+// at those that keep their rows forever, which no run has.
+func Tasks(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, chosen func(rule string) bool) (tasks []Task, err error) {
+	seen := map[uint32]bool{}
+	for i := range p.Rules {
+		rule := &p.Rules[i]
+		if rule.Ahead.Every.IsZero() || !rule.Keep.Forever && !chosen(rule.Name) {
+			continue
+		}
+		ctx, task := rule.In(ctx), Task{Rule: rule, Name: rule.Table.String()}
+		err := postgres.ReadWithRetries(ctx, pool, func(tx pgx.Tx) error {
+			table, err := resolve.Table(ctx, catalog.New(tx), rule.Table)
+			if err != nil || seen[table.OID] {
+				return err
+			}
+			task.Table, task.Name = table.Relation, table.Display
+			return task.preview(ctx, tx, p)
+		})
+		seen[task.Table.OID] = true
+		switch {
+		case ctx.Err() != nil || postgres.IsTransient(err):
+			return nil, errors.Join(err, ctx.Err())
+		case err != nil && !tenant.IsGone(ctx, pool, rule.Tenant.Schema):
+			task.Obstacle = postgres.Discreet(err).Error()
+		}
+		if task.Events != nil || task.Obstacle != "" {
+			tasks = append(tasks, task)
+		}
+	}
+	return tasks, nil
+}
+
+func (t *Task) preview(ctx context.Context, tx pgx.Tx, p *policy.Policy) error {
+	s, err := takeSurvey(ctx, tx, p, t.Table.OID, t.Rule.Ahead)
+	if err != nil {
+		return err
+	}
+	steps, stuck := s.steps()
+	if len(steps) == 0 && stuck == nil {
+		return nil
+	}
+	stuck = cmp.Or(s.checkMayMake(ctx, tx, p), stuck)
+	if len(steps) == 0 {
+		return stuck
+	}
+	if first := steps[0]; first.from == s.top && first.closes() {
+		// The open partition that takes its place is narrowed next.
+		wanted := slices.DeleteFunc(s.wanted(), func(r Range) bool { return r.From < first.keeps.To || r.To == MaxValue })
+		steps = slices.Insert(steps, 1, pack(nil, wanted)...)
+	}
+	pattern, err := ReadPattern(ctx, tx, t.Table, s.Key)
+	if err != nil {
+		return err
+	}
+	t.Events = nil
+	for _, st := range steps {
+		c, err := s.prepare(ctx, tx, pattern, st)
+		if err != nil {
+			return err
+		}
+		t.Events = append(t.Events, c.events()...)
+	}
+	return stuck
+}
+
+// Outcome is what a job did, and what it could not do.
+type Outcome struct {
+	Events    []Event
+	Obstacles []string
+}
+
+// MakeAhead does the tasks. What is wrong with one table stops no other. It may be repeated.
+func (o *Outcome) MakeAhead(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, at *attempt.Attempt, tasks []Task) error {
+	o.Obstacles = nil
+	note := func(err error, word func(string) string) error {
+		if err == nil || attempt.Interrupted(err) || ctx.Err() != nil || postgres.IsTransient(err) {
+			return err
+		}
+		why := postgres.Discreet(err).Error()
+		if postgres.IsLockTimeout(err) {
+			why = "other sessions kept the locks that it needs, so the next run tries again"
+		}
+		if !slices.Contains(o.Obstacles, word(why)) {
+			o.Obstacles = append(o.Obstacles, word(why))
+		}
+		return nil
+	}
+	left := func(why string) string { return "left for the next run: " + why }
+	if err := note(tidy(ctx, pool), left); err != nil {
+		return err
+	}
+	for _, task := range tasks {
+		var err error = Unfit(task.Obstacle)
+		if task.Events != nil {
+			m := maker{pool: pool, policy: p, at: at, Task: task, vouched: map[uint32]bool{}, tell: func(e Event) { o.Events = append(o.Events, e) }}
+			err = m.makeAll(task.Rule.In(ctx))
+		}
+		err = note(err, func(why string) string { return Task{Name: task.Name, Obstacle: why}.ObstacleText() })
+		if err != nil {
+			return err
+		}
+	}
+	return note(tidy(ctx, pool), left)
+}
+
+// leftoversSQL lists the statements that remove vouchers and their indexes, each with the table that it locks.
+const leftoversSQL = `
+	SELECT format('DROP FUNCTION IF EXISTS %s.%I CASCADE', pronamespace::regnamespace, proname), coalesce((
+		SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_constraint JOIN pg_class c ON c.oid = conrelid WHERE conname = proname LIMIT 1), '')
+	FROM pg_proc WHERE proname ~ '^` + voucherPrefix + `\d+$' AND pg_has_role(proowner, 'USAGE')
+	UNION ALL
+	SELECT format('DROP INDEX IF EXISTS %s.%I', i.relnamespace::regnamespace, i.relname), format('%s.%I', c.relnamespace::regnamespace, c.relname)
+	FROM pg_class i JOIN pg_index ON indexrelid = i.oid JOIN pg_class c ON c.oid = indrelid WHERE i.relname ~ '^` + voucherPrefix + `\d+$' AND pg_has_role(i.relowner, 'USAGE')`
+
+// HasLeftovers reports whether a job that was cut short has left something for MakeAhead to tidy.
+func HasLeftovers(ctx context.Context, db postgres.Querier) (has bool, err error) {
+	err = db.QueryRow(ctx, `SELECT EXISTS (`+leftoversSQL+`) OR EXISTS (SELECT FROM ebb.undo WHERE kind = $1)`, undoValidate).Scan(&has)
+	return has, err
+}
+
+func tidy(ctx context.Context, pool *pgxpool.Pool) error {
+	rows, _ := pool.Query(ctx, leftoversSQL)
+	leftovers, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct{ Drop, Table string }])
+	for _, leftover := range leftovers {
+		err = errors.Join(err, briefly(ctx, pool, leftover.Table, leftover.Drop))
+	}
+	return errors.Join(err, validateKeys(ctx, pool))
+}
