@@ -19,14 +19,14 @@ const maxCountedLeaves = 200
 // CascadesByKeys reports whether deleting a due root is all that it takes to remove its unit.
 func (q *Query) CascadesByKeys() bool {
 	_, deletes := q.action.(deleting)
-	if !deletes || len(q.Nodes) == 1 || q.Copies() || q.writesRows() || q.firesTriggers() || q.HasTies() || q.HasOutsiders() ||
+	if !deletes || len(q.Nodes) == 1 || q.Copies() || q.writesRows() || q.firesTriggers() || q.HasTies() || q.unlinked != nil ||
 		q.KeepLast != nil || len(q.Sources()) > 0 || len(q.Table().Wider) > 0 {
 		return false
 	}
 	leaves := 0
 	for _, node := range q.Nodes {
 		leaves += len(node.Table.Leaves())
-		if slices.ContainsFunc(node.Table.Inbound, func(key catalog.ForeignKey) bool { return !key.Cascades() }) ||
+		if node.outsiders != nil || slices.ContainsFunc(node.Table.Inbound, func(key catalog.ForeignKey) bool { return !key.Cascades() }) ||
 			node != q.Root && (!node.isCascade() || q.judges(node)) {
 			return false
 		}

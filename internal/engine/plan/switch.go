@@ -53,6 +53,6 @@ func (u *Unit) Referrers() (referrers []Referrer, only bool) {
 // Unreferenced is the query as it would be if no other table referred to a unit.
 func (q *Query) Unreferenced() *Query {
 	alone := *q
-	alone.Referenced = nil
+	alone.Referenced, alone.referenced = nil, nil
 	return &alone
 }
