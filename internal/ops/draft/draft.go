@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -109,9 +111,21 @@ func Policy(ctx context.Context, pool *pgxpool.Pool, limit int) (draft Draft, er
 	if len(tables) > limit {
 		w.comment(0, "Smaller tables left out: %d. ebb init --stdout --tables %d shows them.", len(tables)-limit, len(tables))
 	}
+	rules := w.String()
 	w.subjects(all)
-	draft.Policy = strings.TrimRight(w.String(), "\n") + "\n"
-	return draft, nil
+	draft.Policy, err = loadable(rules, w.String())
+	return draft, err
+}
+
+// loadable returns the whole draft, or its rules alone if the whole is more than a policy's file may have.
+func loadable(rules, whole string) (text string, err error) {
+	for _, text = range []string{whole, rules + "# The subjects for ebb erase are left out, since there is no room for them in this file."} {
+		text = strings.TrimRight(text, "\n") + "\n"
+		if _, err = policy.Parse("the draft", []byte(text)); err == nil {
+			return text, nil
+		}
+	}
+	return "", fmt.Errorf("ask for fewer tables with --tables, since ebb could not read this: %w", err)
 }
 
 func readTables(ctx context.Context, tx pgx.Tx) (tables []*sizedTable, err error) {

@@ -70,3 +70,13 @@ func TestAnAgeIsOfferedOnlyOnEvidenceThatRowsEnd(t *testing.T) {
 		}
 	}
 }
+
+func TestADraftIsNeverLargerThanAPolicyMayBe(t *testing.T) {
+	const rules = "rules: [{name: a, table: a, keep: forever}]\n"
+	padding := strings.Repeat("# a comment\n", 30_000)
+	text, err := loadable(rules, rules+padding)
+	require.NoError(t, err)
+	require.Contains(t, text, "subjects for ebb erase are left out")
+	_, err = loadable(rules+padding, rules+padding)
+	require.ErrorContains(t, err, "--tables")
+}
