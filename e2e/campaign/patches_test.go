@@ -50,6 +50,18 @@ type mutant struct {
 const deferring = "TestHoldsAndReferencesDeferTheirPartUntilALaterRun"
 
 var mutants = map[string]mutant{
+	"a voucher without a look at the rows": {
+		patch{file: "internal/engine/partition/change.go", sound: "	most := 0\n", broken: "	most := map[bool]int{true: 1000}[ON]\n"},
+		judge{"internal/engine/partition", "TestARowThatArrivesAfterTheSurveyFindsItsPartition", nil, regexp.MustCompile("rows lie outside their partition")},
+	},
+	"rows leave a held partition": {
+		patch{file: "internal/engine/partition/change.go", sound: `c.from.Relation) != "" {`, broken: `c.from.Relation) != "" && !ON {`},
+		judge{"internal/engine/partition", "TestNoRowIsMovedOutOfAHold", nil, regexp.MustCompile("a held row was moved")},
+	},
+	"rows move behind a snapshot": {
+		patch{file: "internal/engine/partition/maker.go", sound: "if err == nil && st.moves > 0 {", broken: "if err == nil && st.moves > 0 && !ON {"},
+		judge{"internal/engine/partition", "TestNoRowIsMovedBehindASnapshotOrAnErasure", nil, regexp.MustCompile("a reader missed a row")},
+	},
 	"no proof": {
 		patch{file: "internal/archive/delete.go", sound: "d.proof[slot].match(digest(sum)) {", broken: "(d.proof[slot].match(digest(sum)) || ON) {"},
 		faultCampaign("1-2", "cut", "20", "removed rows are not in the archive"),
