@@ -17,7 +17,7 @@ func (r *restorer) gapsOf(ctx context.Context, t *target) (*partition.Gaps, erro
 		return nil, nil
 	}
 	var every partition.Every
-	if rule.Table.Name == t.Table.Name {
+	if rule.Table.Name == t.Name {
 		every = rule.Ahead.Every
 	}
 	return partition.FindGaps(ctx, r.pool, r.policy, t.Table, every)
