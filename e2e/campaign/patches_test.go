@@ -50,6 +50,26 @@ type mutant struct {
 const deferring = "TestHoldsAndReferencesDeferTheirPartUntilALaterRun"
 
 var mutants = map[string]mutant{
+	"no look beyond the first partition's bound": {
+		patch{file: "internal/engine/convert/swap.go", sound: "if outgrown {", broken: "if outgrown && !ON {"},
+		namedTest("e2e/reshape", "TestARowThatPassesTheBoundJustBeforeTheSwapIsNotLost", `expected: int\(1\)|expected: 1`),
+	},
+	"no second look at a table's dependents": {
+		patch{file: "internal/engine/replace/swap.go", sound: "if !slices.Equal(now, d.before[slot]) {", broken: "if !ON && !slices.Equal(now, d.before[slot]) {"},
+		namedTest("e2e/reshape", "TestAViewAndAGrantFromJustBeforeTheSwapAreCarriedOver", `expected: int\(101\)|expected: 101`),
+	},
+	"no comparison after a replacement": {
+		patch{file: "internal/engine/replace/swap.go", sound: `part != "" {`, broken: `part != "" && !ON {`},
+		namedTest("e2e/reshape", "TestASwapThatWouldChangeTheTableIsRolledBack", "now takes"),
+	},
+	"no following of a replaced table into the archive": {
+		patch{file: "internal/archive/search/replaced.go", sound: "if len(replacements) == 0 {", broken: "if len(replacements) == 0 || ON {"},
+		namedTest("e2e/reshape", "TestHoldsAndTheArchiveFollowATableThroughItsReplacements", `expected: int\(100\)|expected: 100|renamed`),
+	},
+	"no watch on references during a switch": {
+		patch{file: "internal/engine/tableswitch/switch.go", sound: "err == nil && !s.Rule.Keep.Forever {", broken: "err == nil && !s.Rule.Keep.Forever && !ON {"},
+		namedTest("e2e/reshape", "TestARowThatGainsAReferenceJustBeforeTheSwapSurvives", `expected: \[\]string\{"3", "7"\}`),
+	},
 	"a voucher without a look at the rows": {
 		patch{file: "internal/engine/partition/change.go", sound: "	most := 0\n", broken: "	most := map[bool]int{true: 1000}[ON]\n"},
 		judge{"internal/engine/partition", "TestARowThatArrivesAfterTheSurveyFindsItsPartition", nil, regexp.MustCompile("rows lie outside their partition")},

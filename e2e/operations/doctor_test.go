@@ -73,7 +73,13 @@ rules:
 	require.Contains(t, found["whole-scan"][0].Remedy, `CREATE INDEX CONCURRENTLY ON public.disputes (order_id);`)
 	require.True(t, slices.ContainsFunc(found["bloat"], func(f doctor.Finding) bool { return f.Remedy == "ebb compact public.seen" }))
 	for _, finding := range slices.Concat(found["bloat"], found["key-index"], found["age-index"], found["whole-scan"]) {
-		p.Exec(strings.Replace(finding.Remedy, "ebb compact", "VACUUM FULL", 1))
+		if command, ok := strings.CutPrefix(finding.Remedy, "ebb "); ok {
+			p.Setenv("EBB_TASK_QUEUE", p.Queue+"-compact") // doctor is still to find no worker
+			p.Ebb(0, append(strings.Fields(command), "--with-worker")...)
+			p.Setenv("EBB_TASK_QUEUE", p.Queue)
+		} else {
+			p.Exec(finding.Remedy)
+		}
 	}
 	require.Equal(t, "public.orders", found["age-index"][0].Subject)
 	require.NoError(t, os.Remove(p.Path("taken")))

@@ -57,6 +57,8 @@ func TestNoInsertFailsWhileAConversionLiesDead(t *testing.T) {
 	require.Contains(t, p.Ebb(2, "compact", "orders").Stderr, "is being partitioned")
 
 	p.Setenv("EBB_TASK_QUEUE", p.Queue+"-afresh") // as if Temporal's state were lost
+	p.Run(0)
+	require.EqualValues(t, 1, p.Int(`SELECT count(*) FROM pg_constraint WHERE conname ~ '^ebb_voucher' AND convalidated`), "a run leaves it its check")
 	require.True(t, ebbtest.Decode[job.ReshapeReport](t, p.Ebb(0, partitionsOrders...)).Swapped)
 	require.Equal(t, "FOR VALUES FROM (MINVALUE) TO (5200)", p.Text(`SELECT pg_get_expr(relpartbound, oid) FROM pg_class WHERE relname = 'orders_first'`))
 	require.Zero(t, p.Int(scaffolding))
@@ -115,4 +117,30 @@ func TestAnInterruptedCompactionLeavesNothingBehind(t *testing.T) {
 	require.Contains(t, compacting.Wait(3).Stdout, "is as it was")
 	require.Equal(t, before, schemaOf(t, p))
 	require.Zero(t, p.Int(scaffolding))
+}
+
+func TestARowThatGainsAReferenceJustBeforeTheSwapSurvives(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, orders+`CREATE TABLE refunds (id int PRIMARY KEY, "order" int REFERENCES orders ON DELETE CASCADE);
+		CREATE INDEX ON refunds ("order"); INSERT INTO refunds VALUES (1, 3), (2, NULL)`,
+		"rules: [{name: orders, table: orders, age: at, keep: 30d, action: delete, switch: {above: 30%}}]")
+	p.Ebb(0, "migrate")
+	gate := p.Gate("INSERT", "ebb.replaced", "true")
+	run := p.StartRun()
+	gate.Await()
+	p.Exec(`UPDATE refunds SET "order" = 7 WHERE id = 2`)
+	gate.Open()
+	require.Equal(t, "switch", ebbtest.Decode[job.Report](t, run.Wait(0)).Rules[0].Technique)
+	require.Equal(t, []string{"3", "7"}, p.Texts(`SELECT id FROM orders WHERE id <= 60 ORDER BY 1`))
+}
+
+func TestTheDemoPartitionsATableUnderAWriter(t *testing.T) {
+	t.Parallel()
+	shown := ebbtest.Decode[struct {
+		Swapped        bool
+		Writes, Stored int64
+	}](t, ebbtest.New(t, "", "").Ebb(0, "demo", "partition", "--json"))
+	require.True(t, shown.Swapped)
+	require.Positive(t, shown.Writes)
+	require.Equal(t, shown.Writes, shown.Stored)
 }

@@ -5,4 +5,4 @@ rules:
     keep: 90d
     action: delete
     children: [{table: order_notes}]
-    partitions: drop
+    partitions: {drop: true, every: 100000}

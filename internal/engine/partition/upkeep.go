@@ -143,11 +143,12 @@ func (o *Outcome) MakeAhead(ctx context.Context, pool *pgxpool.Pool, p *policy.P
 	return note(tidy(ctx, pool), left)
 }
 
-// leftoversSQL lists the statements that remove vouchers and their indexes, each with the table that it locks.
+// leftoversSQL lists the statements that remove vouchers and their indexes, each with the table that it locks. A conversion sees to its own.
 const leftoversSQL = `
 	SELECT format('DROP FUNCTION IF EXISTS %s.%I CASCADE', pronamespace::regnamespace, proname), coalesce((
 		SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_constraint JOIN pg_class c ON c.oid = conrelid WHERE conname = proname LIMIT 1), '')
 	FROM pg_proc WHERE proname ~ '^` + voucherPrefix + `\d+$' AND pg_has_role(proowner, 'USAGE')
+		AND proname::text <> ALL(SELECT '` + voucherPrefix + `' || relation FROM ebb.undo WHERE kind = '` + string(ledger.UndoConvert) + `')
 	UNION ALL
 	SELECT format('DROP INDEX IF EXISTS %s.%I', i.relnamespace::regnamespace, i.relname), format('%s.%I', c.relnamespace::regnamespace, c.relname)
 	FROM pg_class i JOIN pg_index ON indexrelid = i.oid JOIN pg_class c ON c.oid = indrelid WHERE i.relname ~ '^` + voucherPrefix + `\d+$' AND pg_has_role(i.relowner, 'USAGE')`

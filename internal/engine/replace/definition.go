@@ -160,7 +160,7 @@ const definitionSQL = dependentsSQL + `, mode AS (
 		SELECT 1, format('DROP TRIGGER %I ON %s', tgname, name) FROM t, triggers
 		UNION ALL SELECT 1, format('DROP POLICY %I ON %s', polname, name) FROM policies WHERE polrelid = $1
 		UNION ALL SELECT 1, format('ALTER PUBLICATION %I DROP TABLE ONLY %s', pubname, name) FROM t, listings
-		UNION ALL SELECT 1, format('ALTER PUBLICATION %I SET (publish_via_partition_root = true)', pubname) FROM publications WHERE NOT pubviaroot
+		UNION ALL SELECT 1, format('ALTER PUBLICATION %I SET (publish_via_partition_root = true)', pubname) FROM publications WHERE stale
 		UNION ALL SELECT 1, format('ALTER TABLE %s ALTER %I DROP IDENTITY', name, attname) FROM t, columns WHERE attidentity <> ''
 		UNION ALL SELECT 1, format('ALTER TABLE %s DROP CONSTRAINT %I', name, conname) FROM t, constraints WHERE contype = 'c' AND NOT convalidated
 		UNION ALL SELECT 1, format('ALTER STATISTICS %s RENAME TO first_%s', name, oid) FROM statistics

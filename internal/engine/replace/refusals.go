@@ -130,7 +130,9 @@ const partitionRefusalSQL = `
 		WHERE text ~* ('\mONLY[\s(]+([^\s.]+\.)?"?' || regexp_replace(relname, '\W', '.', 'g') || '(\W|$)')
 	UNION ALL SELECT format('is in publication %1$I, which would send its rows under the partitions'' names: run ALTER PUBLICATION %1$I SET (publish_via_partition_root = true)', pubname)
 		FROM publications WHERE NOT pubviaroot AND (NOT pg_has_role(pubowner, 'USAGE')
-			OR EXISTS (SELECT FROM pg_get_publication_tables(pubname::text) JOIN pg_class c ON c.oid = relid WHERE c.relispartition))`
+			OR EXISTS (SELECT FROM pg_get_publication_tables(pubname::text) JOIN pg_class c ON c.oid = relid WHERE c.relispartition))
+	UNION ALL SELECT format('is in publication %I of all tables, which on PostgreSQL 14 only its owner can have follow the change: run this as that role', pubname)
+		FROM publications WHERE pubviaroot AND stale AND NOT pg_has_role(pubowner, 'USAGE')`
 
 // ForeignSlot names a logical slot that follows no publication, and so decodes every table under its own name. It returns "" if there is none.
 func ForeignSlot(ctx context.Context, db postgres.Querier) (slot string, err error) {

@@ -107,5 +107,7 @@ WITH t AS (
 			' WHERE (' || pg_get_expr(prqual, prrelid) || ')') AS filter
 		FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid WHERE prrelid = $1) AS listed
 ), publications AS (
-	SELECT * FROM pg_publication p WHERE EXISTS (SELECT FROM pg_get_publication_tables(pubname::text) WHERE relid = $1)
+	-- PostgreSQL 14 goes on sending a new partition's rows as it did before, until some publication is altered.
+	SELECT *, NOT pubviaroot OR puballtables AND current_setting('server_version_num')::int < 150000 AS stale
+	FROM pg_publication p WHERE EXISTS (SELECT FROM pg_get_publication_tables(pubname::text) WHERE relid = $1)
 )`

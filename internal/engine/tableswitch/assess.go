@@ -90,7 +90,7 @@ func whyUnsafe(ctx context.Context, tx pgx.Tx, q *plan.Query, run int64) (string
 	case !only:
 		return "rows of other tables share its units' rows, or must be unlinked from them", nil
 	case len(missing) > 0:
-		return fmt.Sprintf("%s has no index on the columns that join it to its parent", missing[0].Table), nil
+		return fmt.Sprintf("%s has no index for the look-ups that a switch needs: run %s", missing[0].Table, missing[0].Remedy), nil
 	case q.Tombstones != nil && q.Origin == "":
 		return "its tombstones must be written as the rows go", nil
 	}
