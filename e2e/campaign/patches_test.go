@@ -278,6 +278,10 @@ var mutants = map[string]mutant{
 		patch{file: "internal/engine/plan/holds.go", sound: "if q.heldByWalk != nil {", broken: "if q.heldByWalk != nil && !ON {"},
 		namedTest("internal/engine/purge", "TestAHoldKeepsItsDescendantsByAnyOfManyPaths", `actual  : "3"`),
 	},
+	"no full count after a sample": {
+		patch{file: "internal/ops/status/confirm.go", sound: "|| !r.Estimated ||", broken: "|| !r.Estimated || ON ||"},
+		namedTest("internal/ops/status", "TestASampleThatMissesASmallBacklogLeavesNoRuleGreen", `expected: "never-run"`),
+	},
 	"no brake": {
 		patch{file: "internal/engine/purge/brake.go", sound: "case verdict.Holds():", broken: "case verdict.Holds() && !ON:"},
 		slipCampaign("rows went past the brake"),
