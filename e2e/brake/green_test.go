@@ -76,7 +76,7 @@ func TestTheReportPromisesNoRunThatIsNotScheduled(t *testing.T) {
 	page, err := os.ReadFile(s.Path("report.html"))
 	require.NoError(t, err)
 	require.Contains(t, string(page), "schedule apply")
-	require.Contains(t, string(page), "no schema matches")
+	require.Contains(t, string(page), "No schema matches")
 	require.NotContains(t, string(page), "03:17")
 	require.Contains(t, s.Ebb(1, "doctor").Stdout, "no schema matches")
 }

@@ -19,7 +19,7 @@ import (
 const measurePage = `<script>document.title = JSON.stringify({
 	text: document.body.innerText,
 	bars: [...document.querySelectorAll('svg.removed rect')].map(bar => bar.getBoundingClientRect().height),
-	charts: [...document.querySelectorAll('svg')].map(chart => chart.getBoundingClientRect().width),
+	charts: [...document.querySelectorAll('svg.chart')].map(chart => chart.getBoundingClientRect().width),
 	injected: document.querySelectorAll('img').length,
 	overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
 })</script>`
@@ -59,7 +59,7 @@ rules:
 	require.Greater(t, seen.Charts[2], 250.0)
 	require.Len(t, seen.Bars, 2)
 	require.InDelta(t, 3, seen.Bars[0]/seen.Bars[1], 0.05, "the runs removed 300 rows and 100")
-	for _, text := range []string{`public."<img src=x>"`, "Run 2 kept 100 protected by unless", "Run 2 kept 1 with no age", "keeping up"} {
+	for _, text := range []string{`public."<img src=x>"`, "Run 2 kept 100 protected by unless", "Run 2 kept 1 with no age", "Keeping up"} {
 		require.Contains(t, seen.Text, text)
 	}
 	require.Zero(t, seen.Injected)

@@ -27,7 +27,7 @@ var (
 func (a commands) demoCommand() *cobra.Command {
 	cmd := a.DemoCommand("demo", "Run a sample policy on a throwaway PostgreSQL and Temporal", shopPolicy, a.demoShop)
 	cmd.PersistentFlags().Bool("stay", false, "keep the servers up afterwards, until Ctrl-C")
-	cmd.AddCommand(a.demoEraseCommand(), a.demoPartitionCommand(), messagescommand.Demo(a.App), stagecommand.Demo(a.App))
+	cmd.AddCommand(a.demoEraseCommand(), a.demoConsoleCommand(), a.demoPartitionCommand(), messagescommand.Demo(a.App), stagecommand.Demo(a.App))
 	return cmd
 }
 

@@ -86,7 +86,7 @@ func (a commands) rootCommand() *cobra.Command {
 	flags.BoolVar(&a.JSON, "json", false, "print the result as JSON")
 	addGroup(root, "Housekeeping", a.initCommand(), a.checkCommand(), a.planCommand(), a.doctorCommand(), a.runCommand(), a.workerCommand(), a.scheduleCommand())
 	addGroup(root, "Large tables", a.partitionCommand(), a.compactCommand())
-	addGroup(root, "Watching and steering", a.statusCommand(), a.runsCommand(), a.reportCommand(), a.notifyCommand(),
+	addGroup(root, "Watching and steering", a.statusCommand(), a.runsCommand(), a.reportCommand(), a.consoleCommand(), a.notifyCommand(),
 		a.approveCommand(), a.pauseCommand(), a.resumeCommand(), a.cancelCommand())
 	addGroup(root, "The archive", a.archiveCommand(), a.restoreCommand(), a.undoCommand(), a.holdCommand(), a.receiptsCommand())
 	addGroup(root, "Personal data", a.eraseCommand(), a.erasuresCommand(), a.exportCommand(), a.keyCommand())

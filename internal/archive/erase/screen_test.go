@@ -23,7 +23,7 @@ const screenedSQL = `
 	INSERT INTO notes SELECT id, id FROM orders;`
 
 const (
-	wholeOrders  = "{name: orders, table: orders, age: at, keep: 1d, action: archive, children: [{table: items, children: [{table: notes}]}]}"
+	wholeOrders       = "{name: orders, table: orders, age: at, keep: 1d, action: archive, children: [{table: items, children: [{table: notes}]}]}"
 	deleteWholeOrders = "{table: orders, by: person, erase: delete, children: [{table: items, children: [{table: notes}]}]}"
 )
 

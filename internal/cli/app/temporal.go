@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
 	temporalworker "go.temporal.io/sdk/worker"
@@ -155,6 +156,19 @@ func (a *App) stateDir(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return a.stateDirOf(pool)
+}
+
+// LocalTemporalUI is the address of the Web UI of a database's local Temporal, or "" if none runs.
+func (a *App) LocalTemporalUI(pool *pgxpool.Pool) string {
+	dir, err := a.stateDirOf(pool)
+	if err != nil {
+		return ""
+	}
+	return local.TemporalUI(cmp.Or(a.Settings.StateDir, dir))
+}
+
+func (a *App) stateDirOf(pool *pgxpool.Pool) (string, error) {
 	base := os.Getenv("XDG_STATE_HOME")
 	if base == "" {
 		home, err := os.UserHomeDir()

@@ -142,7 +142,7 @@ func (c *UnitsCSV) Close() error {
 
 // escapeFormula keeps a spreadsheet from running a cell as a formula.
 func escapeFormula(cell string) string {
-	if cell != "" && strings.ContainsRune("=+-@\t\r", rune(cell[0])) {
+	if cell != "" && strings.ContainsRune("=+-@\t\r\n", rune(cell[0])) {
 		return "'" + cell
 	}
 	return cell

@@ -25,6 +25,8 @@ type History struct {
 	Notes []string         `json:"notes,omitempty"`
 	// NextRunsInDoubt means that Temporal does not have the schedules as the policy does, or no worker. A note says which.
 	NextRunsInDoubt bool `json:"next_runs_in_doubt,omitempty"`
+	// Now is the status that the rules are taken from.
+	Now Status `json:"-"`
 }
 
 // RuleHistory is one rule's part of a History.
@@ -42,7 +44,7 @@ func ReadHistory(ctx context.Context, pool *pgxpool.Pool, q Question, limit int)
 	if err != nil {
 		return History{}, err
 	}
-	history := History{AsOf: now.AsOf, Rules: []RuleHistory{}, Runs: []ledger.Summary{}, Notes: now.Notes, NextRunsInDoubt: len(q.ScheduleDoubts) > 0}
+	history := History{Now: now, AsOf: now.AsOf, Rules: []RuleHistory{}, Runs: []ledger.Summary{}, Notes: now.Notes, NextRunsInDoubt: len(q.ScheduleDoubts) > 0}
 	if err := pool.QueryRow(ctx, `SELECT current_database()`).Scan(&history.Database); err != nil {
 		return history, err
 	}
