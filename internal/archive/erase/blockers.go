@@ -81,11 +81,17 @@ func (v *verdict) stayingChildren(ctx context.Context, b *branch, join format.Jo
 		children, err := v.contents.ChildrenOf(ctx, join, b.rows)
 		return v.unlisted(b, join, children), err
 	}
-	blocked, err := v.blocked(ctx, b.below[i], holds)
-	blocked = blocked.With(v.unlisted(b, join, b.below[i].filteredOut))
+	if b.below[i].blocked == nil {
+		found, err := v.blocked(ctx, b.below[i], holds)
+		if err != nil {
+			return nil, err
+		}
+		b.below[i].blocked = &found
+	}
+	blocked := b.below[i].blocked.With(v.unlisted(b, join, b.below[i].filteredOut))
 	key := b.archived.Key
-	if err != nil || len(key) > 0 && !slices.ContainsFunc(key, func(name string) bool { return !slices.Contains(join.ParentColumns, name) }) {
-		return blocked, err
+	if len(key) > 0 && !slices.ContainsFunc(key, func(name string) bool { return !slices.Contains(join.ParentColumns, name) }) {
+		return blocked, nil
 	}
 	parents, err := v.contents.ParentsOf(ctx, join, b.below[i].rows)
 	if err != nil {

@@ -13,14 +13,18 @@ import (
 
 // parentKeys reads the keys by which other rows may hang on those of some branches.
 func (v *verdict) parentKeys(ctx context.Context, branches []*branch, keys parentKeys) error {
-	for _, b := range branches {
+	branches = slices.Clone(branches)
+	seen := map[*branch]bool{}
+	for i := 0; i < len(branches); i++ {
+		b := branches[i]
+		if seen[b] {
+			continue
+		}
+		seen[b], branches = true, append(branches, b.below...)
 		for _, l := range b.links {
 			if err := v.keysFor(ctx, l, b.tableMatch, b.rows, keys); err != nil {
 				return err
 			}
-		}
-		if err := v.parentKeys(ctx, b.below, keys); err != nil {
-			return err
 		}
 	}
 	return nil

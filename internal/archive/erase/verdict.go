@@ -67,6 +67,8 @@ type branch struct {
 	// filteredOut rows hang on the branch above too, but the child's where leaves them out.
 	filteredOut format.RowSet
 	below       []*branch
+	// blocked is set once it is known which of the rows must stay.
+	blocked *format.RowSet
 }
 
 func (s *archiveView) newVerdict(of *subject, segment *search.Segment) *verdict {
@@ -309,20 +311,37 @@ func (l *link) is(m *format.Manifest, join format.Join, parent, child tableMatch
 // collectUnits works out all that goes with the units' rows.
 func (v *verdict) collectUnits(ctx context.Context) error {
 	v.going = make(rowSets, len(v.segment.Tables))
+	known := map[fork][]*branch{}
 	for _, unit := range v.units {
-		if err := v.collectBranch(ctx, unit); err != nil {
+		if err := v.collectBranch(ctx, unit, known); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (v *verdict) collectBranch(ctx context.Context, b *branch) error {
+// fork is what decides the branches below one. Many paths of a cascade lead to the same, and share those.
+type fork struct {
+	slot      int
+	firstLink *link
+	rows      string
+}
+
+func (v *verdict) collectBranch(ctx context.Context, b *branch, known map[fork][]*branch) error {
 	v.going.add(b.slot, b.rows)
+	if len(b.links) == 0 {
+		return v.findBelow(ctx, b)
+	}
+	at := fork{b.slot, b.links[0], string(b.rows)}
+	if below, ok := known[at]; ok {
+		b.below = below
+		return nil
+	}
 	err := v.findBelow(ctx, b)
 	for i := 0; err == nil && i < len(b.below); i++ {
-		err = v.collectBranch(ctx, b.below[i])
+		err = v.collectBranch(ctx, b.below[i], known)
 	}
+	known[at] = b.below
 	return err
 }
 

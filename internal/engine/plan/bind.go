@@ -64,6 +64,9 @@ func (b *binder) bind(ctx context.Context, source *policy.Rule) (*Rule, error) {
 	}
 	rule := &Rule{action: actionOf(source), Rule: source, AsOf: b.asOf, Cutoff: source.Keep.Period.Before(b.asOf), studies: b.studies}
 	rule.Root = rule.addNode(table, nil, nil)
+	if source.Where != nil {
+		rule.where = resolve.ConditionOn(table, source.Where.SQL)
+	}
 	if err := b.bindUnit(ctx, rule); err != nil {
 		return nil, err
 	}

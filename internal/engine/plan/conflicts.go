@@ -155,7 +155,7 @@ func (b *binder) checkOwnsRows(ctx context.Context, rule *Rule) error {
 				rule.Name, other.Name, rule.Table())
 		case rule.Where != nil && rule.Where.SQL == other.Where.SQL && !b.policy.Erases:
 			return rule.At.Errorf("rule %q could own no row, since rule %q on line %d has the same where: %s", rule.Name, other.Name, other.At.Line, oneOwner)
-		case other.Table().Name == rule.Table().Name:
+		case other.Table().Name == rule.Table().Name && !rule.where.Excludes(other.where):
 			taken, last = append(taken, other.Where.SQL), other
 		}
 	}

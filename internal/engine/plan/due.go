@@ -164,9 +164,14 @@ func unmatched(rules []*Rule, row string, table *catalog.Table) string {
 
 func (r *Rule) earlierPeers() []*Rule { return slices.Clip(r.peers[:slices.Index(r.peers, r)]) }
 
+// rivals are the rule's earlier peers that can match one of its rows.
+func (r *Rule) rivals() []*Rule {
+	return slices.DeleteFunc(slices.Clone(r.earlierPeers()), func(other *Rule) bool { return other.Table() == r.Table() && other.where.Excludes(r.where) })
+}
+
 // owns is true for the rows of table that belong to this rule, or "" if all do.
 func (r *Rule) owns(row string, table *catalog.Table) string {
-	return cond.And(r.matches(row, table), unmatched(r.earlierPeers(), row, table))
+	return cond.And(r.matches(row, table), unmatched(r.rivals(), row, table))
 }
 
 // owned is owns for the rule's own table. Its where stays bare, so that a partial index can serve it.
@@ -177,7 +182,7 @@ func (r *Rule) writeOwnership() string {
 	if r.Where != nil {
 		where = "(" + r.Where.SQL + ")"
 	}
-	return cond.And(where, unmatched(r.earlierPeers(), r.Alias(), r.Table()))
+	return cond.And(where, unmatched(r.rivals(), r.Alias(), r.Table()))
 }
 
 // ageLimit is the first age that cannot be old.

@@ -46,7 +46,7 @@ func (u *Unit) inUnit(node *Node, condition string) string {
 
 // byWalk is one guard for all the probes, which finds each table's rows once.
 func (u *Unit) byWalk(probes []probe) string {
-	w := newWalk()
+	w := &walk{}
 	own := u.walkDown(w)
 	var goals []goal
 	for _, p := range probes {
@@ -61,7 +61,7 @@ func (u *Unit) byWalk(probes []probe) string {
 		if i < 0 {
 			i, goals = len(goals), append(goals, goal{w.add(p.other.table), "ebb_other", p.condition})
 		}
-		w.aside(own[p.node], goals[i].at, p.node, *p.other)
+		goals[i].at.addAside(own[p.node], p.node, *p.other)
 	}
 	return w.reaches(own[u.Root], u.Alias(), goals)
 }

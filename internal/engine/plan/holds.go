@@ -175,15 +175,16 @@ func (q *Query) addHolds() {
 
 // mergeHolds makes one condition of some holds on one table.
 func (r *Rule) mergeHolds(group []ledger.HoldCondition) ledger.HoldCondition {
-	var conditions []string
+	var conditions []resolve.Condition
 	for _, hold := range group {
-		conditions = append(conditions, hold.Where)
+		condition := resolve.Condition{SQL: hold.Where}
+		if held, known := r.studies.of(hold); known {
+			condition = resolve.ConditionOn(held.Table, hold.Where)
+		}
+		conditions = append(conditions, condition)
 	}
 	merged := group[0]
-	if held, known := r.studies.of(merged); known {
-		conditions = resolve.Gather(held.Table, conditions)
-	}
-	merged.Where = cond.AnyOf(conditions)
+	merged.Where = cond.AnyOf(resolve.Gather(conditions))
 	return merged
 }
 

@@ -19,7 +19,7 @@ func (q *Query) addHoldByWalk(hold ledger.HoldCondition) {
 
 // walkToHolds is true for a candidate whose unit has a row that is held, or has a held ancestor.
 func (r *Rule) walkToHolds(holds []ledger.HoldCondition) string {
-	c := climb{walk: newWalk(), edges: r.edges, reached: map[string]*stop{}}
+	c := climb{walk: &walk{}, edges: r.edges, reached: map[string]*stop{}}
 	own := r.walkDown(c.walk)
 	for _, node := range r.Touched() {
 		at := c.stopFor(node.Table, nil)
@@ -58,7 +58,7 @@ func (c climb) stopFor(table *catalog.Table, taken []int) *stop {
 	for i, e := range c.edges {
 		times := len(slices.DeleteFunc(slices.Clone(taken), func(other int) bool { return other != i }))
 		if e.node.Table.Overlaps(table.OID) && times < e.repeats {
-			c.up(at, c.stopFor(e.node.Parent.Table, append(slices.Clone(taken), i)), e.node)
+			c.stopFor(e.node.Parent.Table, append(slices.Clone(taken), i)).addUp(at, e.node)
 		}
 	}
 	return at

@@ -48,6 +48,8 @@ type Rule struct {
 	Ages age.Age
 
 	cautions []string
+	// where is the rule's own, or empty.
+	where resolve.Condition
 	// reads has what each piece of its SQL reads, and studies the same for the holds.
 	reads   map[*policy.Fragment]reads.Reads
 	studies *holdStudies

@@ -173,7 +173,8 @@ func (q *Query) Delete(scope Scope, digest Digest, order Order) Statement {
 			results = append(results, fmt.Sprintf("SELECT %d, %d, 1::bigint, ebb_leaf, ebb_place, ebb_digest FROM %s", kindProof, node.Slot, gone))
 		}
 	}
-	results = append(results, q.sharedRows()...)
+	allGone, shared := q.sharedRows()
+	steps, results = append(steps, allGone...), append(results, shared...)
 	for _, t := range q.Tombstones {
 		steps = append(steps, q.tombstoneStep(t))
 		results = append(results, countRow(kindTombstones, 0, "(SELECT count(*) FROM ebb_tombstones"+t.suffix+")"))

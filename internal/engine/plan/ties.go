@@ -148,7 +148,7 @@ func (u *Unit) walkToInsiders(w *walk, own map[*Node]*stop) (related []*stop) {
 			if i < 0 {
 				i, related = len(related), append(related, w.add(other.table))
 			}
-			w.aside(own[node], related[i], node, other)
+			related[i].addAside(own[node], node, other)
 		}
 	}
 	return related
@@ -206,7 +206,7 @@ func (u *Unit) ownersOf(alias string, table *catalog.Table) string {
 }
 
 func (u *Unit) ownersByWalk(alias string, table *catalog.Table) string {
-	w := newWalk()
+	w := &walk{}
 	start := w.add(table)
 	start.seeds = []seed{{row: alias}}
 	var parts []string

@@ -134,7 +134,7 @@ func (u *Unit) walkDown(w *walk) map[*Node]*stop {
 		stops[node] = w.add(node.Table)
 		for _, join := range node.Joins() {
 			if node != u.Root {
-				w.down(stops[join.Parent], stops[node], join)
+				stops[node].addDown(stops[join.Parent], join)
 			}
 		}
 	}
@@ -143,7 +143,7 @@ func (u *Unit) walkDown(w *walk) map[*Node]*stop {
 
 // walkFrom is a walk down from the scope's roots.
 func (u *Unit) walkFrom(scope Scope) (*walk, map[*Node]*stop) {
-	w := newWalk()
+	w := &walk{}
 	stops := u.walkDown(w)
 	stops[u.Root].seeds = []seed{{row: u.Alias(), rest: " FROM " + scope.From + " WHERE " + scope.Where}}
 	return w, stops
@@ -161,7 +161,7 @@ func (u *Unit) walkUp(w *walk, from ...*stop) *stop {
 				if above[join.Parent] == nil {
 					above[join.Parent] = w.add(join.Parent.Table)
 				}
-				w.up(below, above[join.Parent], join)
+				above[join.Parent].addUp(below, join)
 			}
 		}
 	}

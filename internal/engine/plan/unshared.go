@@ -77,16 +77,31 @@ func (q *Query) sharedKeys(node *Node) (list string) {
 	return list
 }
 
-// sharedRows counts, join by join, the keys in the removed rows that no removed parent has.
-func (q *Query) sharedRows() (results []string) {
+// sharedRows counts, join by join, the keys in the removed rows that no removed parent has. It needs some more WITH queries.
+func (q *Query) sharedRows() (queries, results []string) {
+	names := map[int]string{}
+	gone := func(slot int) string {
+		if names[slot] == "" {
+			rows := q.selectGone(slot, "*", "")
+			names[slot] = "(" + rows + ") AS ebb_rows"
+			if strings.Count(rows, "UNION") > 1 {
+				// Each of a table's many joins would repeat them all.
+				names[slot] = fmt.Sprint("ebb_all_gone_", slot)
+				queries = append(queries, fmt.Sprintf("%s AS MATERIALIZED (%s)", names[slot], rows))
+			}
+		}
+		return names[slot]
+	}
 	for _, join := range q.unshared {
 		var own, key []string
 		for _, m := range join.link {
 			own, key = append(own, keyAlias(join.Table, m.Child)+m.Cast), append(key, keyAlias(join.Parent.Table, m.Parent))
 		}
-		children := q.selectGone(join.Slot, strings.Join(own, ", "), " WHERE num_nulls("+strings.Join(own, ", ")+") = 0")
-		parents := q.selectGone(join.Parent.Slot, strings.Join(key, ", "), "")
-		results = append(results, countRow(kindShared, 0, fmt.Sprintf("(SELECT count(*) FROM ((%s) EXCEPT (%s)) AS ebb_shared)", children, parents)))
+		results = append(results, fmt.Sprintf("(SELECT count(*) FROM (SELECT %s FROM %s WHERE num_nulls(%[1]s) = 0 EXCEPT SELECT %[3]s FROM %s) AS ebb_shared)",
+			strings.Join(own, ", "), gone(join.Slot), strings.Join(key, ", "), gone(join.Parent.Slot)))
 	}
-	return results
+	if results == nil {
+		return nil, nil
+	}
+	return queries, []string{countRow(kindShared, 0, strings.Join(results, " + "))}
 }

@@ -14,11 +14,7 @@ import (
 // SQL grows with the joins, where nested subqueries would grow with the paths.
 //
 // Each row is labelled, as ebb_leaf and ebb_place, with the row from which the walk came to it.
-type walk struct {
-	stops []*stop
-	// columns has those that the steps need of each table, or "*".
-	columns map[*catalog.Table][]string
-}
+type walk struct{ stops []*stop }
 
 // stop is the rows of one table that a walk reaches.
 type stop struct {
@@ -37,6 +33,8 @@ type step struct {
 	from    *stop
 	on      func(from, to string) string
 	indexed bool
+	// fromColumns and toColumns are those that on reads.
+	fromColumns, toColumns []string
 	// once means that it finds no row twice under one label.
 	once bool
 }
@@ -47,52 +45,50 @@ type goal struct {
 	row, condition string
 }
 
-func newWalk() *walk { return &walk{columns: map[*catalog.Table][]string{}} }
-
 func (w *walk) add(table *catalog.Table) *stop {
 	w.stops = append(w.stops, &stop{name: fmt.Sprint("ebb_stop_", len(w.stops)), table: table})
 	return w.stops[len(w.stops)-1]
 }
 
-// join adds a step. The child's rows are carried whole if the join has a where, which may read any column.
-func (w *walk) join(to *stop, s step, child, parent *catalog.Table, link catalog.Link, filtered bool) {
-	own, key := link.Columns()
-	if filtered {
-		own = []string{"*"}
+// columnsOf lists those that a link reads of a child's table and of its parent. A child's where may read any.
+func columnsOf(link catalog.Link, child *catalog.Table, join *Node) (own, key []string) {
+	own, key = link.Columns()
+	if join != nil && join.filter != nil {
+		own = child.ColumnNames()
 	}
-	w.columns[child] = append(w.columns[child], own...)
-	w.columns[parent] = append(w.columns[parent], key...)
-	to.steps = append(to.steps, s)
+	return own, key
 }
 
-// down steps from some parents to their children by one join.
-func (w *walk) down(from, to *stop, join *Node) {
+// addDown steps from some parents to their children by one join.
+func (at *stop) addDown(from *stop, join *Node) {
 	on := func(parent, child string) string { return join.onWalk(child, parent) }
-	_, key := join.link.Columns()
-	w.join(to, step{from: from, on: on, indexed: join.indexed(), once: from.table.UniqueBy(key)}, to.table, from.table, join.link, join.filter != nil)
+	own, key := columnsOf(join.link, at.table, join)
+	at.steps = append(at.steps, step{from, on, join.indexed(), key, own, from.table.UniqueBy(key)})
 }
 
-// up steps from some children to their parents by one join.
-func (w *walk) up(from, to *stop, join *Node) {
+// addUp steps from some children to their parents by one join.
+func (at *stop) addUp(from *stop, join *Node) {
 	on := func(child, parent string) string {
 		return cond.And(cond.Within(child, from.table, join.Table.OID), join.up(child, from.table, parent))
 	}
-	w.join(to, step{from: from, on: on, indexed: join.parentage().indexed()}, from.table, to.table, join.link, join.filter != nil)
+	own, key := columnsOf(join.link, from.table, join)
+	at.steps = append(at.steps, step{from: from, on: on, indexed: join.parentage().indexed(), fromColumns: own, toColumns: key})
 }
 
-// aside steps from the rows of a node to some of their relatives.
-func (w *walk) aside(from, to *stop, node *Node, other relative) {
-	child, parent := to.table, from.table
-	if other.isParent {
-		child, parent = parent, child
-	}
-	on := func(row, related string) string {
+// addAside steps from the rows of a node to some of their relatives.
+func (at *stop) addAside(from *stop, node *Node, other relative) {
+	s := step{from: from, indexed: other.indexed(), on: func(row, related string) string {
 		if other.child != nil && !other.isParent {
 			return cond.And(other.child.onWalk(related, row), cond.Within(row, node.Table, other.target))
 		}
 		return other.on(related, node, row)
+	}}
+	if other.isParent {
+		s.fromColumns, s.toColumns = columnsOf(other.link, from.table, other.child)
+	} else {
+		s.toColumns, s.fromColumns = columnsOf(other.link, at.table, other.child)
 	}
-	w.join(to, step{from: from, on: on, indexed: other.indexed()}, child, parent, other.link, other.child != nil && other.child.filter != nil)
+	at.steps = append(at.steps, s)
 }
 
 // The aliases of a step's two rows. The second is the nearest in scope.
@@ -109,16 +105,18 @@ func (n *Node) onWalk(child, parent string) string {
 	return n.up(child, n.Table, parent)
 }
 
-// list selects what the walk carries of a table's row.
-func (w *walk) list(row string, table *catalog.Table) string {
-	list := fmt.Sprintf("%[1]s.tableoid, %[1]s.ctid", row)
-	switch columns := w.columns[table]; {
-	case slices.Contains(columns, "*"):
-		return list + ", " + postgres.Idents(row, table.ColumnNames())
-	case columns != nil:
-		return list + ", " + postgres.Idents(row, slices.Compact(slices.Sorted(slices.Values(columns))))
+// carried lists the columns that the later steps read of a stop's rows.
+func (w *walk) carried(at *stop) (columns []string) {
+	for _, next := range w.stops {
+		for _, s := range next.steps {
+			if s.from == at && s.on == nil {
+				columns = append(columns, w.carried(next)...)
+			} else if s.from == at {
+				columns = append(columns, s.fromColumns...)
+			}
+		}
 	}
-	return list
+	return slices.Compact(slices.Sorted(slices.Values(columns)))
 }
 
 // leadingTo lists some stops and all from which a step leads to them, each after those that it needs.
@@ -151,16 +149,17 @@ func (w *walk) queries(stops []*stop) string {
 func (w *walk) with(ends ...*stop) string { return "WITH " + w.queries(leadingTo(ends...)) + "\n" }
 
 func (w *walk) rowsAt(at *stop) string {
+	columns := append([]string{"tableoid", "ctid"}, w.carried(at)...)
 	var parts []string
 	for _, s := range at.seeds {
 		if s.label == "" {
 			s.label = fmt.Sprintf("%[1]s.tableoid AS ebb_leaf, %[1]s.ctid AS ebb_place", s.row)
 		}
-		parts = append(parts, fmt.Sprintf("SELECT %s, %s%s", s.label, w.list(s.row, at.table), s.rest))
+		parts = append(parts, fmt.Sprintf("SELECT %s, %s%s", s.label, postgres.Idents(s.row, columns), s.rest))
 	}
 	for _, s := range at.steps {
 		if s.on == nil {
-			parts = append(parts, "TABLE "+s.from.name)
+			parts = append(parts, fmt.Sprintf("SELECT ebb_leaf, ebb_place, %s FROM %s", postgres.Idents("", columns), s.from.name))
 			continue
 		}
 		on := s.on(stepFrom, stepTo)
@@ -168,7 +167,7 @@ func (w *walk) rowsAt(at *stop) string {
 			on += " OFFSET 0" // see cond.Exists
 		}
 		parts = append(parts, fmt.Sprintf("SELECT ebb_from.ebb_leaf, ebb_from.ebb_place, ebb_to.* FROM %s AS ebb_from, LATERAL (SELECT %s FROM %s AS ebb_to WHERE %s) AS ebb_to",
-			s.from.name, w.list(stepTo, at.table), at.table.SQL(), on))
+			s.from.name, postgres.Idents(stepTo, columns), at.table.SQL(), on))
 	}
 	if len(parts) == 1 && (at.steps == nil || at.steps[0].once) {
 		return parts[0]
@@ -198,19 +197,19 @@ func (w *walk) reaches(start *stop, row string, goals []goal) string {
 		return slices.ContainsFunc(at.steps, func(s step) bool { return s.on != nil && !s.indexed })
 	}
 	if slices.ContainsFunc(leadingTo(ends...), unindexed) {
-		return w.reachesBackward(start, row, goals, ends)
+		return reachesBackward(start, row, goals, ends)
 	}
 	start.seeds = []seed{{row: row}}
 	return "EXISTS (" + w.with(ends...) + strings.Join(found, " UNION ALL ") + ")"
 }
 
 // reachesBackward walks from all the rows that meet a goal. That reads a table with no index once in a statement, not once for each row.
-func (w *walk) reachesBackward(start *stop, row string, goals []goal, ends []*stop) string {
-	back, mirrors := &walk{columns: w.columns}, map[*stop]*stop{}
+func reachesBackward(start *stop, row string, goals []goal, ends []*stop) string {
+	back, mirrors := &walk{}, map[*stop]*stop{}
 	for _, at := range leadingTo(ends...) {
 		mirrors[at] = back.add(at.table)
 		for _, s := range at.steps {
-			reversed := step{from: mirrors[at]}
+			reversed := step{from: mirrors[at], fromColumns: s.toColumns}
 			if s.on != nil {
 				reversed.on = func(from, to string) string { return s.on(to, from) }
 			}

@@ -10,45 +10,50 @@ import (
 	"github.com/ebb/ebb/internal/policy"
 )
 
-// equality is a condition of the form column = constant, in its own spelling.
-type equality struct{ column, constant string }
-
-// equalityOf reads one whose column compares with a list of constants just as it does with each.
-func equalityOf(table *catalog.Table, sql string) (equality, bool) {
-	parts := equalsConstant.FindStringSubmatch(sql)
-	if parts == nil {
-		return equality{}, false
-	}
-	found := equality{constant: "'" + parts[2] + "'"}
-	types := []uint32{pgtype.TextOID, pgtype.VarcharOID, pgtype.UUIDOID}
-	if parts[3] != "" {
-		found, types = equality{constant: parts[3]}, []uint32{pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID}
-	}
-	left := strings.TrimSuffix(strings.TrimSpace(sql), found.constant)
-	found.column = strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(left), "="))
-	names := policy.NamesIn(parts[1])
-	if len(names) == 0 {
-		return equality{}, false
-	}
-	column := table.Column(names[0].Last())
-	return found, column != nil && slices.Contains(types, column.BaseType)
+// Condition is some SQL on a table's row. If it has the form column = constant, it also has those two, in its own spelling.
+type Condition struct {
+	SQL              string
+	column, constant string
 }
 
-// Gather returns conditions of which one is true whenever one of the given ones is. Those that compare one column with
+// ConditionOn takes a condition apart only if its column compares with a list of constants just as it does with each.
+func ConditionOn(table *catalog.Table, sql string) Condition {
+	parts := equalsConstant.FindStringSubmatch(sql)
+	if parts == nil {
+		return Condition{SQL: sql}
+	}
+	constant, types := "'"+parts[2]+"'", []uint32{pgtype.TextOID, pgtype.VarcharOID, pgtype.UUIDOID}
+	if parts[3] != "" {
+		constant, types = parts[3], []uint32{pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID}
+	}
+	for _, name := range policy.NamesIn(parts[1]) {
+		if column := table.Column(name.Last()); column != nil && slices.Contains(types, column.BaseType) {
+			left := strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(sql), constant))
+			return Condition{sql, strings.TrimSpace(strings.TrimSuffix(left, "=")), constant}
+		}
+	}
+	return Condition{SQL: sql}
+}
+
+// Excludes reports whether it is plain that no row meets both conditions. Two texts that differ can still be equal.
+func (c Condition) Excludes(other Condition) bool {
+	return c.column != "" && c.column == other.column && c.constant != other.constant && c.constant[0] != '\''
+}
+
+// Gather returns SQL of which one part is true whenever one of some conditions is. Those that compare one column with
 // a constant become a list, in which the server looks a value up where it would try each in turn.
-func Gather(table *catalog.Table, conditions []string) (gathered []string) {
+func Gather(conditions []Condition) (gathered []string) {
 	var columns []string
 	constants := map[string][]string{}
-	for _, condition := range conditions {
-		equal, ok := equalityOf(table, condition)
-		if !ok || len(conditions) == 1 {
-			gathered = append(gathered, condition)
+	for _, c := range conditions {
+		if c.column == "" || len(conditions) == 1 {
+			gathered = append(gathered, c.SQL)
 			continue
 		}
-		if constants[equal.column] == nil {
-			columns = append(columns, equal.column)
+		if constants[c.column] == nil {
+			columns = append(columns, c.column)
 		}
-		constants[equal.column] = append(constants[equal.column], equal.constant)
+		constants[c.column] = append(constants[c.column], c.constant)
 	}
 	for _, column := range columns {
 		gathered = append(gathered, column+" IN ("+strings.Join(constants[column], ", ")+")")
