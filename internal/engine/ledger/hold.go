@@ -107,13 +107,21 @@ func recordMeaning(ctx context.Context, tx pgx.Tx, hold int64, meaning HoldMeani
 // followHolds has each user's hold remember the tables that it covers now, so that a table which is
 // renamed on one day and replaced on another stays under it. So does a partition that is detached.
 func followHolds(ctx context.Context, tx pgx.Tx) error {
-	_, err := tx.Exec(ctx, `
+	// The planner expects millions of rows, and the server would clear 90 MB of hash tables for them.
+	var found bool
+	var usual string
+	if err := tx.QueryRow(ctx, anyHoldSQL+`, current_setting('work_mem')`).Scan(&found, &usual); err != nil || !found {
+		return err
+	}
+	var batch pgx.Batch
+	batch.Queue(`SET LOCAL work_mem = '2MB'`)
+	batch.Queue(`
 		WITH RECURSIVE now AS (
-			SELECT id, recorded, held.oid, relnamespace, relname FROM `+coveredSQL+` WHERE `+inForce+` AND restore IS NULL AND held.oid = ANY(placed.tables)
+			SELECT id, recorded, held.oid, relnamespace, relname FROM ` + coveredSQL + ` WHERE ` + inForce + ` AND restore IS NULL AND held.oid = ANY(placed.tables)
 		), parts(id, oid) AS (
 			SELECT id, inhrelid FROM now JOIN pg_inherits ON inhparent = now.oid
 			UNION SELECT id, inhrelid FROM parts JOIN pg_inherits ON inhparent = parts.oid
-		), `+movedSQL+`, found(id, list, item) AS (
+		), ` + movedSQL + `, found(id, list, item) AS (
 			SELECT id, 'tables', to_jsonb(oid) FROM now
 			UNION ALL SELECT id, 'parts', to_jsonb(oid) FROM parts
 			UNION ALL SELECT id, 'moved', to_jsonb(moved) - 'id' FROM moved
@@ -125,7 +133,8 @@ func followHolds(ctx context.Context, tx pgx.Tx) error {
 		UPDATE ebb.hold SET meaning = coalesce(meaning, '{}') || jsonb_build_object('covered',
 			jsonb_build_object('ledger', 'ebb.hold'::regclass::oid, 'parts', '[]'::jsonb, 'moved', '[]'::jsonb) || covers.lists)
 		FROM (SELECT id, jsonb_object_agg(list, items) AS lists FROM lists GROUP BY id) AS covers WHERE covers.id = hold.id`)
-	return err
+	batch.Queue(`SELECT set_config('work_mem', $1, true)`, usual)
+	return tx.SendBatch(ctx, &batch).Close()
 }
 
 const holdLockSQL = `SELECT pg_advisory_xact_lock_shared($1)`

@@ -100,7 +100,11 @@ func (p Passes) First(ctx context.Context, routes []plan.Route) error {
 	var notes []string
 	err := p.underHolds(ctx, func(tx pgx.Tx, q *plan.Query) (err error) {
 		notes = q.Notes()
-		ageless, err = q.AgeChecks().CountAgeless(ctx, tx)
+		// With no index this reads the whole table while the lanes wait, so it may use as many processes as they will.
+		_, err = tx.Exec(ctx, `SELECT set_config(name, least(reset_val::int, $1)::text, true) FROM pg_settings WHERE name = 'max_parallel_workers_per_gather'`, q.Pace.Workers-1)
+		if err == nil {
+			ageless, err = q.AgeChecks().CountAgeless(ctx, tx)
+		}
 		return err
 	})
 	if err != nil {
