@@ -171,7 +171,7 @@ func TestConsoleLookup(t *testing.T) {
 	writeSegments(t, p.Path("archive"), segments, unitsEach)
 	p.Ebb(0, "archive", "reindex")
 	console, units := startConsole(t, p), "/api/databases/"+p.Name+"/rules/orders/units"
-	compare := func(name, match string, found int) {
+	compare := func(name, match string, found int, limit float64) {
 		var lookups, searches []float64
 		for range 7 {
 			var answer, printed string
@@ -180,13 +180,14 @@ func TestConsoleLookup(t *testing.T) {
 			require.Equal(t, printed, answer)
 			require.Equal(t, found, strings.Count(answer, `"segment"`))
 		}
-		atMost(t, fmt.Sprintf("a lookup %s among %d units, against archive search", name, segments*unitsEach), median(lookups)/median(searches), 1.2,
+		atMost(t, fmt.Sprintf("a lookup %s among %d units, against archive search", name, segments*unitsEach), median(lookups)/median(searches), limit,
 			fmt.Sprintf("%.0f ms and %.0f ms", 1000*median(lookups), 1000*median(searches)))
 	}
-	compare("by key", "id=4242", 1)
-	compare("by a search field", "customer=42", 10)
+	compare("by key", "id=4242", 1, 1.2)
+	compare("by a search field", "customer=42", 10, 1.2)
 	p.Ebb(0, "erase", "customer", "43", "--not-before", "14d")
-	compare("by a search field while someone waits to be erased", "customer=42", 10)
+	// The command does none of this work. The person has a row in each of the segments that match.
+	compare("by a search field while someone waits to be erased", "customer=42", 10, 2)
 
 	// These are the largest answers that it gives, and the smallest that it refuses.
 	var clients sync.WaitGroup

@@ -9,7 +9,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/archive/secret"
 	"github.com/ebb/ebb/internal/engine/ledger"
@@ -54,10 +56,13 @@ func (s *Screen) Apply(ctx context.Context, selection *search.Selection, key fun
 	if err := s.findParents(ctx, filter, selection); err != nil {
 		return err
 	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(maxSegmentsAtOnce)
 	for _, pick := range selection.Picks {
-		if err := s.screenPick(ctx, filter, pick); err != nil {
-			return err
-		}
+		group.Go(func() error { return s.screenPick(ctx, filter, pick) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
 	}
 	selection.Picks = slices.DeleteFunc(selection.Picks, func(pick *search.Pick) bool { return pick.Roots.Count() == 0 })
 	return nil
@@ -250,6 +255,11 @@ func (s *Screen) screenPick(ctx context.Context, f *Filter, pick *search.Pick) e
 	forbidden, err := f.Forbidden(ctx, pick.Segment)
 	if err != nil || forbidden == nil {
 		return err
+	}
+	// Where no child is forbidden, the roots alone decide, and the files need not be read again.
+	pick.Roots = pick.Roots.Without(forbidden[0])
+	if pick.Roots.Count() == 0 || !slices.ContainsFunc(pick.Joins, func(join format.Join) bool { return forbidden[join.Table].Count() > 0 }) {
+		return nil
 	}
 	contents, err := s.reader.Load(ctx, pick)
 	if err != nil {

@@ -88,3 +88,14 @@ func TestTheForecastIsDrawnToScale(t *testing.T) {
 	require.Equal(t, "202,73 316,10 354,10", size.Forecast)
 	require.Empty(t, chartsOf(samples, growth.Forecast{Trend: growth.Unknown}, nil)[0].Forecast)
 }
+
+func TestTheManualsGrantsAreEnoughForALookup(t *testing.T) {
+	t.Parallel()
+	shop := newShop(t)
+	role, url := shop.Role("GRANT USAGE ON SCHEMA ebb TO %s", "GRANT SELECT ON ALL TABLES IN SCHEMA ebb TO %s")
+	s := serve(t, nil, entry(t, "shop", url, shop.Path("ebb.yaml"), withKey))
+	require.Len(t, s.ids(shopUnits+"?match=customer=7"), 5)
+	shop.askToErase("7")
+	shop.Exec("GRANT SELECT ON orders, items TO " + role)
+	require.Len(t, s.ids(shopUnits), 45)
+}
