@@ -66,7 +66,7 @@ linters:
             - github.com/ebb/ebb/internal/engine/redact
             - github.com/ebb/ebb/internal/engine/resolve
         removing:
-          files: ["**/internal/engine/{attempt,brake,partition,survey,purge,tableswitch,tenant}/*.go", "!$test"]
+          files: ["**/internal/engine/{attempt,brake,convert,partition,replace,survey,purge,tableswitch,tenant}/*.go", "!$test"]
           list-mode: lax
           deny: *above
           allow:
@@ -162,6 +162,7 @@ linters:
             - github.com/ebb/ebb/internal/ops/holds
             - github.com/ebb/ebb/internal/ops/notify
             - github.com/ebb/ebb/internal/ops/recorded
+            - github.com/ebb/ebb/internal/ops/reshapes
             - github.com/ebb/ebb/internal/ops/schedule
             - github.com/ebb/ebb/internal/ops/status
             - github.com/ebb/ebb/internal/stores
