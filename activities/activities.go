@@ -12,7 +12,6 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/pace"
@@ -32,7 +31,6 @@ type Activities struct {
 	policyFile string
 	policies   policyCache
 	lag        pace.Lag
-	verified   archive.Verified
 	// ledgerSeen is true once the ledger is known to be there and up to date.
 	ledgerSeen atomic.Bool
 

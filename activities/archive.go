@@ -114,5 +114,5 @@ func (a *Activities) archiverOf(ctx context.Context, t task) (*archive.Archiver,
 	if err != nil {
 		return nil, err
 	}
-	return archive.NewArchiver(files, t.plan.Rule, &a.verified), nil
+	return archive.NewArchiver(files, t.plan.Rule), nil
 }

@@ -117,7 +117,7 @@ func TestDamagedFileFailsItsRuleAndDeletesNothing(t *testing.T) {
 		"before Verify": func(s *scene) *ebbtest.Gate {
 			return s.gateAtMove(ledger.SegmentWriting, ledger.SegmentWritten, "true")
 		},
-		"after Verify": func(s *scene) *ebbtest.Gate { return s.gateBeforeBatches() },
+		"long after Verify": func(s *scene) *ebbtest.Gate { return s.gateBeforeBatches() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -128,6 +128,7 @@ func TestDamagedFileFailsItsRuleAndDeletesNothing(t *testing.T) {
 			data := readFile(t, s.firstDataFile())
 			data[len(data)/4] ^= 1
 			require.NoError(t, os.WriteFile(s.firstDataFile(), data, 0o600))
+			s.Exec(`UPDATE ebb.segment SET verified_at = verified_at - interval '1 day' WHERE verified_at IS NOT NULL`)
 			held.Open()
 
 			require.Contains(t, s.finish(run, 1).Rules[0].Reason, "is damaged")

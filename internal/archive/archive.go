@@ -74,11 +74,10 @@ func NewWriter(store storage.Store, p *policy.Policy, book *ledger.Ledger) *Writ
 type Archiver struct {
 	files *Writer
 	// keep is the period that new segments record: a period as a policy writes it, or "forever".
-	keep     string
-	verified *Verified
+	keep string
 }
 
-// NewArchiver returns the archiver for one of the policy's rules. Verified may be nil.
-func NewArchiver(files *Writer, rule *policy.Rule, verified *Verified) *Archiver {
-	return &Archiver{files: files, keep: files.policy.Archive.KeepText(rule), verified: verified}
+// NewArchiver returns the archiver for one of the policy's rules.
+func NewArchiver(files *Writer, rule *policy.Rule) *Archiver {
+	return &Archiver{files: files, keep: files.policy.Archive.KeepText(rule)}
 }

@@ -21,7 +21,7 @@ const maxBatchTries = 5
 var errUnproved = errors.New("a removed row is not in the archive")
 
 // Delete removes a written segment's units from the database, and then settles the segment.
-// A transaction commits only if each row that it removed equals one that this call read back.
+// A transaction commits only if each row that it removed is a version of which the verified segment has a copy.
 func (a *Archiver) Delete(ctx context.Context, w *purge.Worker, name string) error {
 	if waits, err := a.deferToDrop(ctx, w); waits || err != nil {
 		return err
@@ -44,14 +44,12 @@ func (a *Archiver) Delete(ctx context.Context, w *purge.Worker, name string) err
 
 // deletion is one attempt at a segment's units.
 type deletion struct {
-	worker   *purge.Worker
-	segment  ledger.Segment
-	manifest *format.Manifest
-	proof    proof
-	objects  objectProof
-	roots    []plan.RowID
-	rowBytes int64
-	// changed are the root rows whose units no longer equal their copies.
+	worker    *purge.Worker
+	segment   ledger.Segment
+	manifest  *format.Manifest
+	proof     proof
+	originals *originals
+	// changed are the root rows whose units are no longer the ones that were copied.
 	changed  []plan.RowID
 	tooLarge int64
 }
@@ -67,22 +65,13 @@ func (a *Archiver) deleteUnits(ctx context.Context, w *purge.Worker, segment led
 	if d.manifest, err = a.files.ManifestOf(ctx, segment); err != nil {
 		return err
 	}
-	// With a column added since, the copies would match and its data would be lost all the same.
-	if hasColumnsOf(d.manifest, w.Rule) {
-		if d.roots, d.rowBytes, err = decodeRoots(segment.Roots); err != nil {
+	if d.originals, err = a.verified(ctx, d.manifest); err != nil {
+		return err
+	}
+	// The policy may have come to archive other tables or columns.
+	if d.originals != nil && hasColumnsOf(d.manifest, w.Rule) {
+		if err := d.run(ctx); err != nil {
 			return err
-		}
-		if d.proof, err = a.readProof(ctx, d.manifest, segment.Removed); err != nil {
-			return err
-		}
-		if d.objects, err = d.manifest.ReadObjectDigests(ctx, a.files.Store); err != nil {
-			return err
-		}
-		d.segment.Roots = nil // the ledger keeps the ones it has
-		for d.segment.Tried < len(d.roots) {
-			if err := d.next(ctx); err != nil {
-				return err
-			}
 		}
 	}
 	// Whatever kept a unit, another pass will find out, and archive it anew if it is still due.
@@ -93,21 +82,34 @@ func (a *Archiver) deleteUnits(ctx context.Context, w *purge.Worker, segment led
 	})
 }
 
+// run goes through the units that have not been tried yet, for as long as the segment's basis stands.
+func (d *deletion) run(ctx context.Context) (err error) {
+	d.proof = newProof(d.originals, d.segment.Removed)
+	for err == nil && d.segment.Tried < len(d.originals.Roots) {
+		err = d.next(ctx)
+	}
+	if errors.Is(err, errStale) {
+		d.proof.rollback()
+		return nil
+	}
+	return err
+}
+
 // next removes one batch, and leaves out the units that turn out to have changed.
 func (d *deletion) next(ctx context.Context) error {
 	var end int
 	for range maxBatchTries {
 		var unproved [][]plan.RowID
-		err := d.worker.Batch(ctx, d.rowBytes, func(b *purge.Batch) (err error) {
+		err := d.worker.Batch(ctx, d.originals.RowBytes, func(b *purge.Batch) (err error) {
 			d.proof.rollback()
-			end = min(len(d.roots), d.segment.Tried+b.Units)
+			end = min(len(d.originals.Roots), d.segment.Tried+b.Units)
 			b.Units = end - d.segment.Tried
 			b.Save = func() error {
 				after := d.segment
 				after.Tried, after.Removed = end, d.proof.removed()
 				return ledger.SaveSegment(ctx, b.Tx, after, ledger.SegmentWritten)
 			}
-			unproved, err = d.remove(ctx, b, plan.Without(d.roots[d.segment.Tried:end], d.changed))
+			unproved, err = d.remove(ctx, b, plan.Without(d.originals.Roots[d.segment.Tried:end], d.changed))
 			return err
 		})
 		if errors.Is(err, errUnproved) {
@@ -136,21 +138,25 @@ func (d *deletion) remove(ctx context.Context, b *purge.Batch, roots []plan.RowI
 	if len(roots) == 0 {
 		return nil, nil
 	}
-	unproved = make([][]plan.RowID, len(d.proof))
-	proved := make([]int64, len(d.proof))
+	unproved = make([][]plan.RowID, len(d.proof.tables))
+	proved := make([]int64, len(d.proof.tables))
 	_, err = b.Remove(ctx, b.Query.AtRows(roots), purge.Proof{
 		Leave: d.changed,
 		Digest: func(slot int, alias string) string {
-			return proofSQL(d.manifest.Tables[slot].Columns, d.worker.Rule.Tables[slot], alias)
+			return stampSQL(d.manifest.Tables[slot].Columns, alias)
 		},
-		See: func(slot int, row plan.RowID, sum []byte) {
-			if d.objects.covers(sum) && d.proof[slot].match(digest(sum)) {
+		See: func(slot int, row plan.RowID, stamp []byte) {
+			if d.proof.match(slot, row, stamp) {
 				proved[slot]++
 			} else {
 				unproved[slot] = append(unproved[slot], row)
 			}
 		},
 	})
+	if err == nil {
+		// Now the DELETE's locks keep a rewrite out until the commit.
+		err = d.originals.Basis.check(ctx, b.Tx)
+	}
 	for slot, deleted := range b.Counts.Done {
 		if err == nil && deleted != proved[slot] {
 			err = errUnproved

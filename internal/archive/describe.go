@@ -13,9 +13,6 @@ import (
 
 // describe records in the manifest what lets a restore recognise the tables after they have changed.
 func (e *export) describe(ctx context.Context, tx pgx.Tx) (err error) {
-	if len(e.roots) == 0 {
-		return nil
-	}
 	m := &e.draft.manifest
 	if m.Database, err = ledger.LastingIdentity(ctx, tx); err != nil {
 		return err

@@ -52,6 +52,11 @@ type tally struct {
 	draft  *draft
 	cursor purge.Cursor
 	roots  []plan.RowID
+	// versions, sums and objects are taken from what the server sends, before any encoding.
+	versions []versions
+	sums     []*format.RowSum
+	objects  format.ObjectDigests
+	basis    basis
 	// seen has the number of each row that is in the draft, where two paths or two units can reach one.
 	seen map[plan.RowID]int64
 	// listed has those of them that are in the search file.
@@ -76,7 +81,10 @@ func newExport(w *purge.Worker, cursor purge.Cursor) *export {
 func (e *export) reset() (err error) {
 	e.close()
 	w := e.worker
-	e.tally = tally{cursor: e.start, oldest: point.Last, newest: point.First}
+	e.tally = tally{cursor: e.start, oldest: point.Last, newest: point.First, versions: make([]versions, len(e.tables)), objects: format.ObjectDigests{}}
+	for range e.tables {
+		e.sums = append(e.sums, format.NewRowSum())
+	}
 	if w.Rule.HasTies() {
 		e.seen, e.listed = map[plan.RowID]int64{}, map[plan.RowID]bool{}
 	}
@@ -90,6 +98,14 @@ func (e *export) close() {
 	if e.draft != nil {
 		e.draft.close()
 	}
+}
+
+func (e *export) originals() *originals {
+	o := &originals{Basis: e.basis, Rows: e.versions, Objects: e.objects, Roots: e.roots, RowBytes: e.bytes / e.rows}
+	for _, sum := range e.sums {
+		o.Sums = append(o.Sums, sum.Sum())
+	}
+	return o
 }
 
 // limits leaves the rule's rates out: they apply when the rows are removed.
@@ -154,10 +170,10 @@ func (e *export) readUnits(ctx context.Context, tx pgx.Tx, q *plan.Query) (int, 
 // readNode streams one node's rows into its table's file, so only one row is in memory at a time.
 func (e *export) readNode(ctx context.Context, tx pgx.Tx, node *plan.Node, scope plan.Scope, see func(plan.RowID)) error {
 	rule, columns := e.worker.Rule, e.tables[node.Slot].Columns
-	var id plan.RowID
+	var row version
 	var age point.Point
 	// pgx passes over a column whose destination is nil.
-	into := append([]any{&id.Leaf, &id.Place}, make([]any, len(columns))...)
+	into := append([]any{&row.Leaf, &row.Place, &row.Xmin}, make([]any, len(columns))...)
 	var extra string
 	if node == rule.Root {
 		into, extra = append(into, &age), ", "+rule.AgeSQL()
@@ -168,7 +184,7 @@ func (e *export) readNode(ctx context.Context, tx pgx.Tx, node *plan.Node, scope
 			into, extra = append(into, make([]any, len(search.Fields))...), extra+search.SelectSQL()
 		}
 	}
-	statement := rule.Select(node, scope, func(alias string) string { return format.SelectList(columns, alias) + extra })
+	statement := rule.Select(node, scope, func(alias string) string { return alias + ".xmin, " + format.SelectList(columns, alias) + extra })
 	defer limitRows(tx)()
 	rows, _ := tx.Query(ctx, statement.SQL, slices.Concat([]any{pgx.QueryResultFormats{pgtype.BinaryFormatCode}}, statement.Args)...)
 	defer rows.Close()
@@ -176,11 +192,11 @@ func (e *export) readNode(ctx context.Context, tx pgx.Tx, node *plan.Node, scope
 		if err := rows.Scan(into...); err != nil {
 			return err
 		}
-		see(id)
-		values := rows.RawValues()[2:]
-		number, err := e.addRow(node.Slot, id, values[:len(columns)])
+		see(row.RowID)
+		values := rows.RawValues()[3:]
+		number, err := e.addRow(node.Slot, row, values[:len(columns)])
 		if err == nil && node == rule.Root {
-			err = e.addUnit(id, number, age, values[len(columns)+1:])
+			err = e.addUnit(row.RowID, number, age, values[len(columns)+1:])
 		}
 		if err != nil {
 			return err
@@ -190,18 +206,20 @@ func (e *export) readNode(ctx context.Context, tx pgx.Tx, node *plan.Node, scope
 }
 
 // addRow returns the row's number in its file, and adds it unless it is there already.
-func (e *export) addRow(slot int, id plan.RowID, values [][]byte) (int64, error) {
-	if number, ok := e.seen[id]; ok {
+func (e *export) addRow(slot int, row version, values [][]byte) (int64, error) {
+	if number, ok := e.seen[row.RowID]; ok {
 		return number, nil
 	}
 	file := e.draft.files[slot]
 	number := file.Rows
 	if e.seen != nil {
-		e.seen[id] = number
+		e.seen[row.RowID] = number
 	}
 	if e.unchecked && format.WidenUnlessUTF8(e.tables[slot].Columns, values) {
 		return 0, format.ErrUnfit
 	}
+	e.versions[slot] = append(e.versions[slot], row)
+	e.sums[slot].AddWire(values)
 	if err := file.AddWire(values); err != nil {
 		if column, ok := errors.AsType[format.UnfitColumnError](err); ok {
 			e.tables[slot].Columns[column].UseText()
@@ -209,7 +227,7 @@ func (e *export) addRow(slot int, id plan.RowID, values [][]byte) (int64, error)
 		}
 		return 0, err
 	}
-	e.noteOrigin(slot, id.Leaf)
+	e.noteOrigin(slot, row.Leaf)
 	e.rows++
 	for _, value := range values {
 		e.bytes += int64(len(value))

@@ -4,14 +4,12 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"slices"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/ebb/ebb/internal/archive/format"
-	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -53,8 +51,7 @@ func (e *export) readObjects(ctx context.Context, tx pgx.Tx) error {
 			long = append(long, piece)
 			return nil
 		}
-		e.bytes += int64(len(data))
-		return e.draft.addPiece(format.Piece{OID: piece.OID, Owner: piece.Owner, Data: data})
+		return e.addPiece(format.Piece{OID: piece.OID, Owner: piece.Owner, Data: data})
 	})
 	if postgres.Code(err) == pgerrcode.InsufficientPrivilege {
 		return fmt.Errorf("%w: a row of rule %s names it, so GRANT SELECT ON LARGE OBJECT to ebb's role, or make that role a member of the object's owner",
@@ -71,39 +68,28 @@ func (e *export) readLongObject(ctx context.Context, tx pgx.Tx, piece format.Pie
 		if err := tx.QueryRow(ctx, `SELECT lo_get($1, $2, $3)`, piece.OID, piece.Offset, format.PieceBytes).Scan(&piece.Data); err != nil {
 			return err
 		}
-		e.bytes += int64(len(piece.Data))
-		if err := e.draft.addPiece(piece); err != nil || len(piece.Data) < format.PieceBytes {
+		if err := e.addPiece(piece); err != nil || len(piece.Data) < format.PieceBytes {
 			return err
 		}
 	}
 }
 
-// proofSQL computes a row's digest, followed by the OID and the digest of each large object that it names.
-// The live table says which columns those are, because a segment of format 1 may have been written without them.
-func proofSQL(columns []format.Column, live *catalog.Table, alias string) string {
-	sql := format.DigestSQL(columns, alias)
-	for _, column := range live.Columns {
-		if column.BaseType == pgtype.OIDOID && slices.ContainsFunc(columns, func(c format.Column) bool { return c.Name == column.Name }) {
-			oid := alias + "." + postgres.Ident(column.Name) + "::oid"
-			sql += fmt.Sprintf(" || coalesce(oidsend(%s) || %s, '')", oid, format.ObjectDigestSQL(oid))
-		}
-	}
-	return sql
-}
+// objectProof has the digests of a segment's large objects.
+type objectProof format.ObjectDigests
 
-// objectProof has the digests of the large objects that were read back.
-type objectProof map[uint32]digest
-
-// covers reports whether a result of proofSQL is whole, and has only large objects that equal their copies.
-func (p objectProof) covers(sum []byte) bool {
-	const oidBytes, each = 4, 4 + len(digest{})
-	if len(sum)%each != len(digest{}) {
-		return false
-	}
-	for rest := sum[len(digest{}):]; len(rest) > 0; rest = rest[each:] {
-		if p[binary.BigEndian.Uint32(rest)] != digest(rest[oidBytes:]) {
+// covers reports whether each large object in a list of OIDs and digests equals its copy.
+func (p objectProof) covers(list []byte) bool {
+	const oidBytes, each = 4, 4 + len(format.Digest{})
+	for ; len(list) >= each; list = list[each:] {
+		if p[binary.BigEndian.Uint32(list)] != format.Digest(list[oidBytes:]) {
 			return false
 		}
 	}
-	return true
+	return len(list) == 0
+}
+
+func (e *export) addPiece(piece format.Piece) error {
+	e.bytes += int64(len(piece.Data))
+	e.objects.Add(piece)
+	return e.draft.addPiece(piece)
 }

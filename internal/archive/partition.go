@@ -2,13 +2,17 @@ package archive
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/point"
 	"github.com/ebb/ebb/internal/engine/purge"
 )
@@ -73,26 +77,27 @@ func (a *Archiver) dropPartition(ctx context.Context, w *purge.Worker, cursor *p
 	if err != nil {
 		return err
 	}
-	return w.DropStretch(ctx, cursor, func(tx pgx.Tx, partition catalog.Relation) (int64, func() error, error) {
-		// Reading a segment back can take a while, and nobody writes to a detached table.
-		if _, err := tx.Exec(ctx, "SET LOCAL idle_in_transaction_session_timeout = '5min'"); err != nil {
-			return 0, nil, err
-		}
-		live, err := catalog.New(tx).Table(ctx, partition.OID)
+	open = slices.DeleteFunc(open, func(s ledger.Segment) bool { return s.State != ledger.SegmentWritten })
+	// The files are checked while the partition is still in its table.
+	columns := make([][]format.Column, len(open))
+	for i, segment := range open {
+		m, err := a.files.ManifestOf(ctx, segment)
 		if err != nil {
-			return 0, nil, err
+			return err
 		}
-		var proved int64
+		if _, err := a.verified(ctx, m); err != nil {
+			return err
+		}
+		columns[i] = m.Tables[0].Columns
+	}
+	return w.DropStretch(ctx, cursor, func(tx pgx.Tx, partition catalog.Relation) (proved int64, save func() error, err error) {
 		var closed []ledger.Segment
-		for _, segment := range open {
-			if segment.State != ledger.SegmentWritten {
-				continue
-			}
-			if segment.Removed, err = a.proveInPlace(ctx, tx, live, segment); err != nil {
+		for i, segment := range open {
+			if segment.Removed, err = proveInPlace(ctx, tx, partition, segment, columns[i]); err != nil {
 				return 0, nil, err
 			}
 			proved += format.RemovedFrom(segment.Removed, 0).Count()
-			segment.State, segment.Roots = ledger.SegmentClosed, nil
+			segment.State = ledger.SegmentClosed
 			closed = append(closed, segment)
 		}
 		return proved, func() (err error) {
@@ -104,50 +109,36 @@ func (a *Archiver) dropPartition(ctx context.Context, w *purge.Worker, cursor *p
 	})
 }
 
-// proveInPlace reads a segment back, and marks the copies of the rows that the partition still has.
+// proveInPlace marks a verified segment's copies of the rows that the locked partition still has.
 // No two of a partition's segments share a place, so no row is proved twice.
-func (a *Archiver) proveInPlace(ctx context.Context, tx pgx.Tx, partition *catalog.Table, segment ledger.Segment) ([][]byte, error) {
-	m, err := a.files.ManifestOf(ctx, segment)
+func proveInPlace(ctx context.Context, tx pgx.Tx, partition catalog.Relation, segment ledger.Segment, columns []format.Column) ([][]byte, error) {
+	v, err := ledger.VerificationOf(ctx, tx, segment.Name)
 	if err != nil {
 		return nil, err
 	}
-	columns := m.Tables[0].Columns
-	same := len(columns)+len(m.Tables[0].Omitted) == len(partition.Columns)
-	for _, name := range m.Tables[0].Omitted {
-		same = same && partition.Column(name) != nil
+	o, err := decodeOriginals(v.Originals)
+	switch {
+	case err != nil:
+		return nil, err
+	case o == nil || v.Age == nil:
+		return nil, purge.NotWhole("one of its segments has to be archived anew")
+	case !slices.Equal(o.Basis.Leaves, []uint32{partition.OID}):
+		return nil, purge.NotWhole("a segment of another partition is still open")
 	}
-	for _, column := range columns {
-		live := partition.Column(column.Name)
-		same = same && live != nil && live.Type == column.Type
-	}
-	if !same {
-		return nil, purge.NotWhole("its columns changed after it was archived")
-	}
-	roots, _, err := decodeRoots(segment.Roots)
-	if err != nil {
+	if err := o.Basis.check(ctx, tx); errors.Is(err, errStale) {
+		return nil, purge.NotWhole("its columns or its file changed, or the server restarted, after it was archived")
+	} else if err != nil {
 		return nil, err
 	}
-	copied, err := a.readProof(ctx, m, segment.Removed)
-	if err != nil {
-		return nil, err
-	}
-	objects, err := m.ReadObjectDigests(ctx, a.files.Store)
-	if err != nil {
-		return nil, err
-	}
-	places := make([]point.Point, len(roots))
-	for i, root := range roots {
+	places := make([]point.Point, len(o.Roots))
+	for i, root := range o.Roots {
 		places[i] = root.Place
-		if root.Leaf != partition.OID {
-			return nil, purge.NotWhole("a segment of another partition is still open")
-		}
 	}
-	rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT %s FROM ONLY %s AS ebb_0 WHERE ctid = ANY($1::tid[])", proofSQL(columns, partition, "ebb_0"), partition.SQL()), places)
-	var sum []byte
-	_, err = pgx.ForEachRow(rows, []any{&sum}, func() error {
-		if objectProof(objects).covers(sum) {
-			copied[0].match(digest(sum))
-		}
+	copied, row := newProof(o, segment.Removed), plan.RowID{Leaf: partition.OID}
+	var stamp pgtype.DriverBytes
+	rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT ctid, %s FROM ONLY %s AS ebb_0 WHERE ctid = ANY($1::tid[])", stampSQL(columns, "ebb_0"), partition.SQL()), places)
+	_, err = pgx.ForEachRow(rows, []any{&row.Place, &stamp}, func() error {
+		copied.match(0, row, stamp)
 		return nil
 	})
 	return copied.removed(), err

@@ -1,72 +1,55 @@
 package archive
 
 import (
-	"context"
-	"slices"
+	"encoding/binary"
+	"fmt"
 
 	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/postgres"
 )
 
-type digest = format.Digest
-
-// copies are the rows of one file that no removed row has matched yet. Equal rows are matched one by
-// one, so the file ends up with as many as were removed.
+// copies are the rows of one file, by the versions that they were read from.
 type copies struct {
-	digests []digest
+	versions versions
 	// expected follows the last match. Rows mostly go in the order in which they were written, so it is tried first.
 	expected int
-	// first is the number of a row with the digest, and next chains the rest; -1 ends a chain. They
-	// are made when a row comes out of order.
-	first map[digest]int32
-	next  []int32
+	// numbers is made when a row comes out of order.
+	numbers map[version]int32
 	// matches are those of the transaction in hand.
 	matches []int
 	removed format.RowSet
 }
 
-func newCopies(digests []digest, removed format.RowSet) *copies {
-	c := &copies{digests: digests, removed: make(format.RowSet, (len(digests)+7)/8)}
+func newCopies(rows versions, removed format.RowSet) *copies {
+	c := &copies{versions: rows, removed: make(format.RowSet, (len(rows)+7)/8)}
 	copy(c.removed, removed)
 	return c
 }
 
-// match takes one copy of a removed row, and reports whether there was one.
-func (c *copies) match(d digest) bool {
-	number, found := c.find(d)
-	if found {
-		c.matches, c.expected = append(c.matches, number), number+1
-		c.removed[number/8] |= 1 << (number % 8)
+// match takes the copy of a removed row, and reports whether there was one that no other removal had taken.
+func (c *copies) match(row version) bool {
+	number, found := c.find(row)
+	if !found || c.removed.Has(number) {
+		return false
 	}
-	return found
+	c.matches, c.expected = append(c.matches, number), number+1
+	c.removed[number/8] |= 1 << (number % 8)
+	return true
 }
 
-func (c *copies) find(d digest) (number int, found bool) {
-	if c.expected < len(c.digests) && c.digests[c.expected] == d && !c.removed.Has(c.expected) {
+func (c *copies) find(row version) (int, bool) {
+	if c.expected < len(c.versions) && c.versions[c.expected] == row {
 		return c.expected, true
 	}
-	if c.first == nil {
-		c.chain()
-	}
-	head, found := c.first[d]
-	if !found {
-		return 0, false
-	}
-	for head >= 0 && c.removed.Has(int(head)) {
-		head = c.next[head]
-	}
-	c.first[d] = head
-	return int(head), head >= 0
-}
-
-func (c *copies) chain() {
-	c.first, c.next = make(map[digest]int32, len(c.digests)), make([]int32, len(c.digests))
-	for number, d := range slices.Backward(c.digests) {
-		c.next[number] = -1
-		if other, ok := c.first[d]; ok {
-			c.next[number] = other
+	if c.numbers == nil {
+		c.numbers = make(map[version]int32, len(c.versions))
+		for number, v := range c.versions {
+			c.numbers[v] = int32(number)
 		}
-		c.first[d] = int32(number)
 	}
+	number, found := c.numbers[row]
+	return int(number), found
 }
 
 // commit makes the matches final.
@@ -80,41 +63,57 @@ func (c *copies) rollback() {
 	for _, number := range c.matches {
 		c.removed[number/8] &^= 1 << (number % 8)
 	}
-	c.expected, c.first = c.matches[0], nil
+	c.expected = c.matches[0]
 	c.commit()
 }
 
-// proof has the unmatched copies of each of a segment's tables.
-type proof []*copies
+// proof matches removed rows with the copies in a verified segment.
+type proof struct {
+	tables  []*copies
+	objects objectProof
+}
 
-// readProof reads a whole segment back from the store.
-func (a *Archiver) readProof(ctx context.Context, m *format.Manifest, removed [][]byte) (proof, error) {
-	p := make(proof, len(m.Tables))
-	for slot, table := range m.Tables {
-		digests, err := a.readBack(ctx, table)
-		if err != nil {
-			return nil, err
-		}
-		p[slot] = newCopies(digests, format.RemovedFrom(removed, slot))
+func newProof(o *originals, removed [][]byte) proof {
+	p := proof{objects: objectProof(o.Objects)}
+	for slot, rows := range o.Rows {
+		p.tables = append(p.tables, newCopies(rows, format.RemovedFrom(removed, slot)))
 	}
-	return p, nil
+	return p
+}
+
+// stampSQL gives a row's xmin, followed by the OID and the digest of each large object that it names, since those change without it.
+func stampSQL(columns []format.Column, alias string) string {
+	sql := fmt.Sprintf("xidsend(%s.xmin)", alias)
+	for _, column := range columns {
+		if column.NamesObjects() {
+			oid := alias + "." + postgres.Ident(column.Name) + "::oid"
+			sql += fmt.Sprintf(" || coalesce(oidsend(%s) || %s, '')", oid, format.ObjectDigestSQL(oid))
+		}
+	}
+	return sql
+}
+
+// match takes the copy of the row that has this place and this result of stampSQL, and reports whether there was one.
+func (p proof) match(slot int, row plan.RowID, stamp []byte) bool {
+	const xminBytes = 4
+	return len(stamp) >= xminBytes && p.objects.covers(stamp[xminBytes:]) && p.tables[slot].match(version{row, binary.BigEndian.Uint32(stamp)})
 }
 
 func (p proof) commit() {
-	for _, c := range p {
+	for _, c := range p.tables {
 		c.commit()
 	}
 }
 
 func (p proof) rollback() {
-	for _, c := range p {
+	for _, c := range p.tables {
 		c.rollback()
 	}
 }
 
 func (p proof) removed() [][]byte {
-	removed := make([][]byte, len(p))
-	for slot, c := range p {
+	removed := make([][]byte, len(p.tables))
+	for slot, c := range p.tables {
 		removed[slot] = c.removed
 	}
 	return removed

@@ -47,7 +47,7 @@ type rewriter struct {
 	original *format.Manifest
 	draft    *draft
 	// sums has the sum of the rows that were meant for each table's file, and then for the search file.
-	sums []format.Digest
+	sums []format.Sum
 }
 
 // spool fills the draft with the edited rows, and with the large objects that those still name.
@@ -87,7 +87,7 @@ func (r *rewriter) spoolRows(ctx context.Context, from format.Table, to *format.
 		sum.Add(row)
 		return to.Add(row)
 	})
-	r.sums = append(r.sums, sum.Digest())
+	r.sums = append(r.sums, sum.Sum())
 	return format.OrMissing(from.Path, err)
 }
 
@@ -130,7 +130,7 @@ func (r *rewriter) prove(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if sum.Digest() != r.sums[i] {
+		if sum.Sum() != r.sums[i] {
 			return format.Damaged(table.Path, "it differs from the rows that were copied into it")
 		}
 	}

@@ -2,9 +2,8 @@ package archive
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"sync"
+	"maps"
+	"time"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -12,7 +11,8 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 )
 
-// Verify reads a written segment back from the store in full. It returns the rows that it read.
+// Verify reads a written segment back from the store in full, compares it with what the server
+// sent, and records in the ledger that its rows may go. It returns the rows that it read.
 func (a *Archiver) Verify(ctx context.Context, name string) (rows int64, err error) {
 	segment, err := a.files.book.Inventory.Segment(ctx, name)
 	if err != nil || segment.State != ledger.SegmentWritten {
@@ -22,81 +22,71 @@ func (a *Archiver) Verify(ctx context.Context, name string) (rows int64, err err
 	if err != nil {
 		return 0, err
 	}
+	o, _, err := a.originalsOf(ctx, name)
+	if o == nil || err != nil {
+		return 0, err
+	}
 	for _, table := range m.Tables {
-		digests, err := format.ReadDigests(ctx, a.files.Store, table)
-		if err != nil {
-			return 0, err
-		}
-		a.verified.keep(table, digests)
 		rows += table.Rows
 	}
-	if m.Search != nil {
-		err = format.ReadFile(ctx, a.files.Store, m.Search.File, func(int, parquet.Row) error { return nil })
+	return rows, a.verify(ctx, m, o)
+}
+
+// originalsOf returns nil for a segment that can prove nothing, and a nil age for one that was never verified.
+func (a *Archiver) originalsOf(ctx context.Context, name string) (o *originals, age *time.Duration, err error) {
+	v, err := a.files.book.Inventory.Verification(ctx, name)
+	if err == nil {
+		o, err = decodeOriginals(v.Originals)
 	}
-	return rows, err
+	return o, v.Age, err
 }
 
-// maxVerifiedRows bounds what Verified keeps for Deletes that other workers took: 16 MB.
-const maxVerifiedRows = 500_000
-
-// Verified hands the digests that Verify computed to a Delete on the same worker. That Delete
-// still reads every byte back, but need not decode the same bytes again. Nil keeps nothing.
-type Verified struct {
-	mu    sync.Mutex
-	files []verifiedFile
-	rows  int
-}
-
-type verifiedFile struct {
-	// identity has the file's SHA-256, and the columns by which it was decoded.
-	identity string
-	digests  []digest
-}
-
-func identityOf(table format.Table) string {
-	return fmt.Sprint(table.Path, table.SHA256, table.Columns)
-}
-
-func (v *Verified) keep(table format.Table, digests []digest) {
-	if v == nil || len(digests) == 0 {
-		return
+func (a *Archiver) verify(ctx context.Context, m *format.Manifest, o *originals) error {
+	for slot, table := range m.Tables {
+		sum, err := format.ReadWireSum(ctx, a.files.Store, table)
+		if err != nil {
+			return err
+		}
+		if sum != o.Sums[slot] || table.Rows != int64(len(o.Rows[slot])) {
+			return format.Damaged(table.Path, "it differs from the rows that were read from the database")
+		}
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.files, v.rows = append(v.files, verifiedFile{identityOf(table), digests}), v.rows+len(digests)
-	for v.rows > maxVerifiedRows {
-		v.remove(0)
-	}
-}
-
-func (v *Verified) take(table format.Table) []digest {
-	if v == nil {
-		return nil
-	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	identity := identityOf(table)
-	if i := slices.IndexFunc(v.files, func(f verifiedFile) bool { return f.identity == identity }); i >= 0 {
-		return v.remove(i)
-	}
-	return nil
-}
-
-func (v *Verified) remove(i int) []digest {
-	digests := v.files[i].digests
-	v.files, v.rows = slices.Delete(v.files, i, i+1), v.rows-len(digests)
-	return digests
-}
-
-// readBack reads a table's file from the store, and returns each row's digest.
-func (a *Archiver) readBack(ctx context.Context, table format.Table) ([]digest, error) {
-	digests := a.verified.take(table)
-	if digests == nil {
-		return format.ReadDigests(ctx, a.files.Store, table)
-	}
-	local, err := format.FetchChecked(ctx, a.files.Store, table.File)
+	objects, err := m.ReadObjectDigests(ctx, a.files.Store)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return digests, local.Close()
+	if !maps.Equal(objects, o.Objects) {
+		return format.Damaged(format.ObjectsKey(m.Rule, m.Segment), "it differs from the large objects that were read from the database")
+	}
+	if m.Search != nil {
+		if err := format.ReadFile(ctx, a.files.Store, m.Search.File, func(int, parquet.Row) error { return nil }); err != nil {
+			return err
+		}
+	}
+	return a.files.book.Inventory.MarkVerified(ctx, m.Segment)
+}
+
+// verificationLasts is how long files that were read back are trusted to be intact still.
+const verificationLasts = time.Minute
+
+// verified returns a written segment's originals once the ledger has a recent verification of it, or nil if it can prove nothing.
+func (a *Archiver) verified(ctx context.Context, m *format.Manifest) (*originals, error) {
+	o, age, err := a.originalsOf(ctx, m.Segment)
+	switch {
+	case o == nil || err != nil:
+		return nil, err
+	case age == nil:
+		return o, a.verify(ctx, m, o)
+	}
+	// The same bytes decode as they did, so it is enough to see that they are the same.
+	check := format.CheckSize
+	if *age > verificationLasts {
+		check = format.CheckBytes
+	}
+	for _, file := range m.Files() {
+		if err := check(ctx, a.files.Store, file); err != nil {
+			return nil, err
+		}
+	}
+	return o, nil
 }

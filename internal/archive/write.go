@@ -87,7 +87,10 @@ func (a *Archiver) writeFrom(ctx context.Context, w *purge.Worker, cursor *purge
 		return "", nil // the next try settles the entry, and reads the rows anew
 	}
 	if err == nil {
-		segment.State, segment.Roots = ledger.SegmentWritten, encodeRoots(e.roots, e.bytes/e.rows)
+		segment.State = ledger.SegmentWritten
+		segment.Originals, err = e.originals().encode()
+	}
+	if err == nil {
 		err = w.Lane.Commit(ctx, ledger.Counts{Kept: e.kept}, func(tx pgx.Tx) error {
 			if err := ledger.SaveSegment(ctx, tx, segment, ledger.SegmentWriting); err != nil {
 				return err
@@ -132,11 +135,9 @@ func (e *export) run(ctx context.Context) error {
 		case errors.Is(err, format.ErrUnfit):
 		case isOversized && e.cursor.Cursor == e.start.Cursor:
 			return e.refuse(ctx, large)
-		case isOversized:
+		case isOversized, purge.NeedsSweep(err) && e.cursor.Cursor != e.start.Cursor:
+			// What came before is read again, since its basis must come from the same snapshot.
 			stopAt = e.cursor.Cursor
-		case purge.NeedsSweep(err) && e.cursor.Cursor != e.start.Cursor:
-			// What came before is whole, and the next segment starts at the obstacle.
-			return postgres.Read(ctx, w.Pool, timeout, func(tx pgx.Tx) error { return e.describe(ctx, tx) })
 		case !postgres.IsStatementTimeout(err) || ctx.Err() != nil:
 			return err
 		case e.cursor.Cursor != e.start.Cursor:
@@ -197,5 +198,14 @@ func (e *export) read(ctx context.Context, tx pgx.Tx, stopAt int64) error {
 			e.size.Observe(int64(len(e.roots)-units), e.rows-rows, time.Since(start)-q.Following)
 		}
 	}
-	return e.describe(ctx, tx)
+	if len(e.roots) == 0 {
+		return nil
+	}
+	if err := e.describe(ctx, tx); err != nil {
+		return err
+	}
+	if e.basis, err = takeBasis(ctx, tx, e.versions); err != nil {
+		return err
+	}
+	return e.worker.Lane.FlushSeen(ctx, tx)
 }

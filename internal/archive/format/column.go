@@ -46,7 +46,7 @@ const (
 var ErrUnfit = errors.New("the value does not fit its Parquet type")
 
 // Codec converts between a Parquet value and the wire form: the binary form, in PostgreSQL's
-// protocol, of what selectSQL selects. The proof compares wire forms.
+// protocol, of what selectSQL selects. The proof sums wire forms.
 type Codec struct {
 	// oid and cast give the type of the wire form.
 	oid  uint32

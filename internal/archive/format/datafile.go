@@ -15,7 +15,6 @@ import (
 	"github.com/parquet-go/parquet-go/compress/zstd"
 
 	"github.com/ebb/ebb/internal/archive/storage"
-	"github.com/ebb/ebb/internal/human"
 )
 
 const (
@@ -195,7 +194,7 @@ func FetchChecked(ctx context.Context, store storage.Reader, file File) (*os.Fil
 	case err != nil:
 		err = fmt.Errorf("cannot read the archive: %w", err)
 	case size != file.Bytes:
-		err = Damaged(file.Path, fmt.Sprintf("it has %s, not %s", human.Counted(size, "byte"), human.Count(file.Bytes)))
+		err = wrongSize(file, size)
 	case hex.EncodeToString(sum.Sum(nil)) != file.SHA256:
 		err = Damaged(file.Path, "its SHA-256 differs from the manifest's")
 	default:

@@ -79,18 +79,28 @@ func (m *Manifest) ReadObjects(ctx context.Context, store storage.Reader, wanted
 	return err
 }
 
-// ReadObjectDigests reads the large objects back from the store, and returns each one's digest.
-func (m *Manifest) ReadObjectDigests(ctx context.Context, store storage.Reader) (map[uint32]Digest, error) {
-	digests := map[uint32]Digest{}
+// Digest is the SHA-256 of a large object, as ObjectDigestSQL computes it.
+type Digest [sha256.Size]byte
+
+// ObjectDigests has the digests of large objects, by their OIDs.
+type ObjectDigests map[uint32]Digest
+
+// Add takes an object's next piece into its digest.
+func (d ObjectDigests) Add(piece Piece) {
 	sum := sha256.New()
+	if piece.Offset > 0 {
+		before := d[piece.OID]
+		sum.Write(before[:])
+	}
+	sum.Write(piece.Data)
+	d[piece.OID] = Digest(sum.Sum(nil))
+}
+
+// ReadObjectDigests reads the large objects back from the store, and returns each one's digest.
+func (m *Manifest) ReadObjectDigests(ctx context.Context, store storage.Reader) (ObjectDigests, error) {
+	digests := ObjectDigests{}
 	err := m.ReadObjects(ctx, store, nil, func(piece Piece) error {
-		sum.Reset()
-		if piece.Offset > 0 {
-			before := digests[piece.OID]
-			sum.Write(before[:])
-		}
-		sum.Write(piece.Data)
-		digests[piece.OID] = Digest(sum.Sum(nil))
+		digests.Add(piece)
 		return nil
 	})
 	return digests, err

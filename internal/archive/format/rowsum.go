@@ -1,60 +1,88 @@
 package format
 
 import (
-	"crypto/sha256"
 	"encoding/binary"
-	"hash"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/zeebo/xxh3"
 )
 
-// RowSum is one SHA-256 of a sequence of rows. It proves a copy of a file far more cheaply than a digest of each row.
+// Sum is the 128-bit XXH3 of a sequence of rows. It shows a fault in ebb's own encoding or in a library's.
+// Nobody chooses those faults, so it need not be cryptographic. A file's SHA-256 guards what is stored.
+type Sum [16]byte
+
+// RowSum adds rows up to a Sum.
 type RowSum struct {
-	sum     hash.Hash
+	hash *xxh3.Hasher
+	// pending gathers short values, which are hashed far faster together.
 	pending []byte
 }
 
 const pendingBytes = 32 << 10
 
 // NewRowSum starts a sum.
-func NewRowSum() *RowSum { return &RowSum{sum: sha256.New()} }
+func NewRowSum() *RowSum { return &RowSum{hash: xxh3.New()} }
 
-// Add adds the next row.
-func (s *RowSum) Add(row parquet.Row) {
-	for i := range row {
-		value := &row[i]
-		kind := value.Kind()
-		s.pending = append(s.pending, byte(kind))
-		switch {
-		case value.IsNull():
-		case kind != parquet.ByteArray && kind != parquet.FixedLenByteArray:
-			s.pending = value.AppendBytes(s.pending)
-		default:
-			s.addBytes(value.ByteArray())
+// AddWire adds a row of wire forms, with nil for NULL.
+func (s *RowSum) AddWire(values [][]byte) {
+	for _, wire := range values {
+		if wire == nil {
+			s.addNull()
+		} else {
+			s.addBytes(wire)
 		}
 	}
+}
+
+// Add adds a row of Parquet values.
+func (s *RowSum) Add(row parquet.Row) {
+	var scalar [12]byte
+	for i := range row {
+		switch value := &row[i]; {
+		case value.IsNull():
+			s.addNull()
+		case value.Kind() == parquet.ByteArray || value.Kind() == parquet.FixedLenByteArray:
+			s.addBytes(value.ByteArray())
+		default:
+			s.addShort(value.AppendBytes(scalar[:0]))
+		}
+	}
+}
+
+// addNull adds 0, where any other value starts with its length plus one.
+func (s *RowSum) addNull() {
+	s.pending = append(s.pending, 0)
+	s.flushIfFull()
+}
+
+func (s *RowSum) addShort(data []byte) {
+	s.pending = append(binary.AppendUvarint(s.pending, uint64(len(data))+1), data...)
+	s.flushIfFull()
+}
+
+func (s *RowSum) addBytes(data []byte) {
+	if len(data) < pendingBytes {
+		s.addShort(data)
+		return
+	}
+	s.pending = binary.AppendUvarint(s.pending, uint64(len(data))+1)
+	s.flush()
+	_, _ = s.hash.Write(data) // it never fails
+}
+
+func (s *RowSum) flushIfFull() {
 	if len(s.pending) >= pendingBytes {
 		s.flush()
 	}
 }
 
-func (s *RowSum) addBytes(data []byte) {
-	s.pending = binary.AppendUvarint(s.pending, uint64(len(data)))
-	if len(data) < pendingBytes {
-		s.pending = append(s.pending, data...)
-		return
-	}
-	s.flush()
-	s.sum.Write(data)
-}
-
 func (s *RowSum) flush() {
-	s.sum.Write(s.pending)
+	_, _ = s.hash.Write(s.pending) // it never fails
 	s.pending = s.pending[:0]
 }
 
-// Digest is the sum of the rows so far.
-func (s *RowSum) Digest() Digest {
+// Sum is the sum of the rows so far.
+func (s *RowSum) Sum() Sum {
 	s.flush()
-	return Digest(s.sum.Sum(nil))
+	return s.hash.Sum128().Bytes()
 }

@@ -65,7 +65,7 @@ func OpenLazily(ctx context.Context, store storage.Reader, table Table) (*DataFi
 	}
 	if size != table.Bytes {
 		_ = source.Close()
-		return nil, Damaged(table.Path, fmt.Sprintf("it has %s, not %s", human.Counted(size, "byte"), human.Count(table.Bytes)))
+		return nil, wrongSize(table.File, size)
 	}
 	return openParquet(table, source)
 }

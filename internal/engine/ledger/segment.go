@@ -50,8 +50,9 @@ type Segment struct {
 	// Files are the keys of all the files that may exist, the manifest first.
 	Files    []string
 	Checksum string
-	// Roots says where the root rows were when they were read, and Tried how many of them are dealt with.
-	Roots []byte
+	// Originals says which rows were read. Whoever writes the segment sets it, and only Verification reads it back.
+	Originals []byte `db:"-"`
+	// Tried is how many of its units are dealt with.
 	Tried int
 	// Removed has a bitmap for each data file, of the rows that have left the database.
 	Removed [][]byte
@@ -69,7 +70,7 @@ func (s Segment) HasRemovals() bool {
 	return s.State == SegmentSealed
 }
 
-const segmentColumns = `name, archive, rule, run, lane, state, files, checksum, roots, tried, removed, newest`
+const segmentColumns = `name, archive, rule, run, lane, state, files, checksum, tried, removed, newest`
 
 // Segment reads one segment.
 func (l Inventory) Segment(ctx context.Context, name string) (Segment, error) {
@@ -99,8 +100,8 @@ func SaveSegment(ctx context.Context, tx pgx.Tx, s Segment, from SegmentState) e
 	final := s.State == SegmentSealed || s.State == SegmentDiscarded
 	tag, err := tx.Exec(ctx, `
 		UPDATE ebb.segment SET state = $3, checksum = $4, tried = $6, changed_at = now(), bytes = coalesce(nullif($9::bigint, 0), bytes),
-			roots = CASE WHEN NOT $8 THEN coalesce(roots, $5) END, removed = CASE WHEN NOT $8 THEN $7::bytea[] END
-		WHERE name = $1 AND state = $2`, s.Name, from, s.State, s.Checksum, s.Roots, s.Tried, s.Removed, final, s.Bytes)
+			originals = CASE WHEN NOT $8 THEN coalesce(originals, $5) END, removed = CASE WHEN NOT $8 THEN $7::bytea[] END
+		WHERE name = $1 AND state = $2`, s.Name, from, s.State, s.Checksum, s.Originals, s.Tried, s.Removed, final, s.Bytes)
 	if err == nil && tag.RowsAffected() == 0 {
 		return ErrSegmentMoved
 	}

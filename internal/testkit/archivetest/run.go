@@ -106,7 +106,7 @@ func (r *ruleRun) cross(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	archiver := archive.NewArchiver(files, r.rule.Rule, &archive.Verified{})
+	archiver := archive.NewArchiver(files, r.rule.Rule)
 	for {
 		segment, err := archiver.Write(ctx, r.worker(ctx))
 		if segment == "" || err != nil {
