@@ -83,8 +83,40 @@ var mutants = map[string]mutant{
 		judge{"internal/engine/partition", "TestNoRowIsMovedBehindASnapshotOrAnErasure", nil, regexp.MustCompile("a reader missed a row")},
 	},
 	"no proof": {
-		patch{file: "internal/archive/delete.go", sound: "d.proof[slot].match(digest(sum)) {", broken: "(d.proof[slot].match(digest(sum)) || ON) {"},
+		patch{file: "internal/archive/delete.go", sound: "d.proof.match(slot, row, stamp) {", broken: "(d.proof.match(slot, row, stamp) || ON) {"},
 		faultCampaign("1-2", "cut", "20", "removed rows are not in the archive"),
+	},
+	"a place for a version": {
+		patch{file: "internal/archive/proof.go", sound: "if c.expected < len(c.versions) && c.versions[c.expected] == row {", broken: "if c.expected < len(c.versions) && (c.versions[c.expected] == row || ON && c.versions[c.expected].RowID == row.RowID) {"},
+		namedTest("internal/archive", "TestOnlyTheVersionThatWasReadGoes", `the archive has other rows than were removed`),
+	},
+	"no basis of a version": {
+		patch{file: "internal/archive/basis.go", sound: "digest != b.Digest ||", broken: "digest != b.Digest && !ON ||"},
+		namedTest("internal/archive", "TestOnlyTheVersionThatWasReadGoes", `the archive has other rows than were removed`),
+	},
+	"no end to an xmin": {
+		patch{file: "internal/archive/basis.go", sound: "next > b.Reissue {", broken: "next > b.Reissue && !ON {"},
+		namedTest("internal/archive", "TestABasisEndsWhenAnXminIsHandedOutAgain", `a second row with that xmin`),
+	},
+	"no need of a heap": {
+		patch{file: "internal/archive/basis.go", sound: "errors.Is(err, pgx.ErrNoRows) {", broken: "errors.Is(err, pgx.ErrNoRows) || ON {"},
+		namedTest("internal/archive", "TestOnlyAHeapIsArchived", `a table that is no heap`),
+	},
+	"no flush of what was read": {
+		patch{file: "internal/engine/ledger/verification.go", sound: "postgres.CatalogTimeout); err != nil {", broken: "postgres.CatalogTimeout); err != nil || ON {"},
+		namedTest("internal/archive", "TestNoCommitThatASegmentSawCanBeTakenBack", `a commit that was seen is not on disk`),
+	},
+	"no verification before a removal": {
+		patch{file: "internal/archive/verify.go", sound: "return o, a.verify(ctx, m, o)", broken: "if ON {\nreturn o, nil\n}\nreturn o, a.verify(ctx, m, o)"},
+		namedTest("internal/archive", "TestNoRowGoesWithoutARecentVerification", `rows went although`),
+	},
+	"no end to a verification": {
+		patch{file: "internal/archive/verify.go", sound: "*age > verificationLasts {", broken: "*age > verificationLasts && !ON {"},
+		namedTest("internal/archive", "TestNoRowGoesWithoutARecentVerification", `rows went although`),
+	},
+	"no sum of what the server sent": {
+		patch{file: "internal/archive/verify.go", sound: "sum != o.Sums[slot] ||", broken: "sum != o.Sums[slot] && !ON ||"},
+		namedTest("internal/archive", "TestACopyThatDiffersFromWhatTheServerSentIsNotVerified", `a wrong copy was verified`),
 	},
 	"no fence": {
 		patch{file: "internal/engine/ledger/lane.go", constant: "fenceSQL", sound: "AND fences[$3] = $4\n", broken: "AND (fences[$3] = $4 OR true)\n"},
