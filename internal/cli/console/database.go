@@ -106,7 +106,7 @@ func readDatabasePage(c call) (page databasePage, err error) {
 		return page, err
 	}
 	reading := c.db.Read(c.Context(), nil)
-	if page.databaseView = databaseViewOf(reading); reading.Err != nil {
+	if page.databaseView = databaseViewOf(reading); !page.Read {
 		return page, nil
 	}
 	if page.Progress, err = readProgress(c, reading); err != nil {

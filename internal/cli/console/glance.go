@@ -89,7 +89,9 @@ func (s *Server) fleetPage(w http.ResponseWriter, r *http.Request) {
 
 type fleetView struct {
 	FleetSummary
-	Lines []fleetLine
+	// InFile means that it will be read later, when "a minute ago" is no longer true.
+	InFile bool
+	Lines  []fleetLine
 	// Concerns are the most urgent of all databases, and More the others.
 	Concerns, More []concernView
 	// Read is how many databases have answered.

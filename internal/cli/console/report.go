@@ -49,6 +49,7 @@ func Report(ctx context.Context, readings []fleet.Reading, options ReportOptions
 	view := reportView{Style: template.CSS(style), AsOf: time.Now()} // it is ebb's own
 	if options.Fleet {
 		view.Fleet = new(fleetViewOf(readings, func(db *fleet.Database) string { return "#" + db.Name }))
+		view.Fleet.InFile = true
 	}
 	for _, reading := range readings {
 		part, err := reportOn(ctx, reading, options)
@@ -67,7 +68,7 @@ func reportOn(ctx context.Context, reading fleet.Reading, options ReportOptions)
 	part := reportedDatabase{databaseView: databaseViewOf(reading)}
 	// A file has no other pages to fold things away into.
 	part.Concerns, part.More = append(part.Concerns, part.More...), nil
-	if reading.Err != nil {
+	if !part.Read {
 		return part, nil
 	}
 	if reading.Status != nil {
