@@ -22,7 +22,7 @@ func (m *model) edges() (edges []edge) {
 	for _, table := range m.tables {
 		for i, link := range table.links {
 			for _, child := range table.rows {
-				belongs := (link.listed || m.follows(table, link)) && (link.kind == 0 || link.kind == child.kind)
+				belongs := m.follows(table, link) || link.listed && (link.kind == 0 || link.kind == child.kind)
 				for _, parent := range link.parent.rows {
 					joined := link.byGroup && child.refs[i] == parent.group() || !link.byGroup && child.refs[i] == parent.id
 					if joined && (belongs || link.onDelete != "") {
