@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ebb/ebb/internal/archive/secret"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
@@ -82,6 +83,7 @@ func TestAxisPaths(t *testing.T) {
 		})
 	}
 	measure("erase", "delete", func(p *ebbtest.Project) {
+		p.Setenv(secret.Variable, secret.New())
 		p.Ebb(0, "erase", "person", "1", "--with-worker")
 		require.EqualValues(t, 2, p.Int("SELECT count(*) FROM t0"))
 	})
