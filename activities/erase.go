@@ -35,7 +35,15 @@ func (a *Activities) finishErasures(ctx context.Context, r *endedRun) error {
 		return err
 	}
 	patience := attempt.Patience
+	var waiting map[string]bool
+	if len(open) > 1 {
+		waiting = erase.StillWaiting(ctx, a.pool, r.policy, func(entry ledger.Erasure) bool { return !r.letsRest(entry) })
+	}
 	for _, entry := range open {
+		if _, unknown := r.policy.Subject(entry.Subject); unknown == nil && (waiting[entry.Token] || r.letsRest(entry)) {
+			r.note(fmt.Sprintf("erasure %d %s", entry.ID, waitsOf(entry)))
+			continue
+		}
 		note, err := a.finishErasure(ctx, r, entry, &patience)
 		if err := r.noteFailure(ctx, fmt.Sprintf("erasure %d is not finished: ", entry.ID), err); err != nil {
 			return err
@@ -46,6 +54,13 @@ func (a *Activities) finishErasures(ctx context.Context, r *endedRun) error {
 	}
 	return nil
 }
+
+// letsRest is true in a scheduled run, of an erasure that was tried within the hour.
+func (r *endedRun) letsRest(entry ledger.Erasure) bool {
+	return entry.Resting && strings.HasPrefix(r.StartedBy, "schedule ")
+}
+
+func waitsOf(entry ledger.Erasure) string { return "waits: " + strings.Join(entry.Report.Waits, "; ") }
 
 // takeUpRequests begins the requests that are due. One that is blocked is a note in the report.
 func (a *Activities) takeUpRequests(ctx context.Context, r *endedRun) error {
@@ -82,8 +97,8 @@ func (a *Activities) finishErasure(ctx context.Context, run *endedRun, entry led
 			return "", err
 		case entry.FinishedAt != nil:
 			return "is finished", nil
-		case tried || entry.Resting && strings.HasPrefix(run.StartedBy, "schedule "):
-			return "waits: " + strings.Join(entry.Report.Waits, "; "), nil
+		case tried || run.letsRest(entry):
+			return waitsOf(entry), nil
 		case other == nil:
 			tried, err = a.tryErasure(ctx, run, entry.Token)
 		case other.Status == ledger.StatusPaused:

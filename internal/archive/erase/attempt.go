@@ -41,6 +41,8 @@ type eraser struct {
 	keeper  *upkeep.Keeper
 	attempt *attempt.Attempt
 	dryRun  bool
+	// readsMarks has a dry run put the marks into the ring too.
+	readsMarks bool
 
 	// live is what the latest round left in the tables, and segments what is left of each segment, by its origin.
 	live, upkeep tally

@@ -126,7 +126,7 @@ func (a *eraser) chooseIn(ctx context.Context, tx pgx.Tx, st *step, holds []ledg
 		}
 		keys[l.keyName()] = append(keys[l.keyName()], unheld...)
 	}
-	if a.dryRun {
+	if a.dryRun && !a.readsMarks {
 		return nil
 	}
 	return a.markRows(ctx, tx, st, false, func(row markedRow) {

@@ -62,6 +62,12 @@ func (r *keyring) of(name string) [][]string {
 	return slices.Clip(r.keys[name])
 }
 
+func (r *keyring) size() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.seen)
+}
+
 // countFor counts the keys by which some links find rows.
 func (r *keyring) countFor(links []*link) (n int) {
 	for _, l := range links {

@@ -43,6 +43,10 @@ func (s *RowSum) Add(row parquet.Row) {
 			s.addNull()
 		case value.Kind() == parquet.ByteArray || value.Kind() == parquet.FixedLenByteArray:
 			s.addBytes(value.ByteArray())
+		case value.Kind() == parquet.Int64:
+			s.addShort(binary.LittleEndian.AppendUint64(scalar[:0], value.Uint64()))
+		case value.Kind() == parquet.Int32:
+			s.addShort(binary.LittleEndian.AppendUint32(scalar[:0], value.Uint32()))
 		default:
 			s.addShort(value.AppendBytes(scalar[:0]))
 		}
