@@ -194,6 +194,14 @@ var mutants = map[string]mutant{
 		patch{file: "internal/archive/rewriter.go", sound: "err := r.prove(ctx); err != nil {", broken: "err := r.prove(ctx); err != nil && !ON {"},
 		faultCampaign("2", "erasure's copy", "1", "archived files are cut short"),
 	},
+	"waiting erasures learn no marks": {
+		patch{file: "internal/archive/erase/waiting.go", sound: "g.ring.size() == known &&", broken: "(g.ring.size() == known || ON) &&"},
+		namedTest("internal/archive/erase", "TestWaitingRequestsAreSparedOnlyWhileNothingHasChanged", `requests were spared although`),
+	},
+	"waiting erasures count no rows": {
+		patch{file: "internal/archive/erase/waiting.go", sound: "maps.Equal(deferredRows(now), deferredRows(g.last)) &&", broken: "(maps.Equal(deferredRows(now), deferredRows(g.last)) || ON) &&"},
+		namedTest("internal/archive/erase", "TestWaitingRequestsAreSparedOnlyWhileNothingHasChanged", `requests were spared although`),
+	},
 	"no look for an erasure": {
 		patch{file: "internal/archive/write.go", sound: "if erased {", broken: "if erased && !ON {"},
 		faultCampaign("1", "overtook", "3", "erased rows were stored after their erasure"),
