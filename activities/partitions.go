@@ -52,7 +52,9 @@ func (a *Activities) makePartitions(ctx context.Context, r *endedRun) error {
 			}
 			return outcome.Obstacles[0]
 		}}
-	err = making.Do(ctx, func(ctx context.Context, at *attempt.Attempt) error { return outcome.MakeAhead(ctx, a.pool, p, at, tasks) })
+	err = making.Do(ctx, func(ctx context.Context, at *attempt.Attempt) error {
+		return outcome.MakeAhead(ctx, a.pool, p, at, tasks)
+	})
 	var made []string
 	for _, event := range outcome.Events {
 		made = append(made, event.Text("made"))
