@@ -1,6 +1,7 @@
 package reshape_test
 
 import (
+	"fmt"
 	"os"
 	"testing"
 
@@ -143,4 +144,26 @@ func TestTheDemoPartitionsATableUnderAWriter(t *testing.T) {
 	require.True(t, shown.Swapped)
 	require.Positive(t, shown.Writes)
 	require.Equal(t, shown.Writes, shown.Stored)
+}
+
+func TestNoReplacementChangesWhatAHoldOrARuleMeans(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, orders+`CREATE TABLE letters (id int PRIMARY KEY, at timestamptz, buyer text)`, "")
+	for _, test := range []struct{ table, condition, command, why string }{
+		{"letters", "buyer in (select buyer from only orders)", "partition", "with ONLY"},
+		{"orders", "tableoid::regclass::text = 'orders'", "partition", "tableoid"},
+		{"orders", "ctid = '(0,60)'", "compact", "ctid"},
+	} {
+		args := []string{test.command, "orders", "--dry-run"}
+		if test.command == "partition" {
+			args = append(args, "--by", "id", "--every", "100")
+		}
+		p.WritePolicy(fmt.Sprintf("rules: [{name: r, table: %s, age: at, keep: 30d, action: delete, unless: %q}]", test.table, test.condition))
+		require.Regexp(t, test.why+`.*rule "r"|rule "r".*`+test.why, p.Ebb(2, args...).Stderr)
+		p.WritePolicy(archivesOrders)
+		p.Ebb(0, "hold", "add", "case", "--table", test.table, "--where", test.condition)
+		require.Contains(t, p.Ebb(2, args...).Stderr, `hold "case"`)
+		p.Ebb(0, "hold", "release", "case")
+		p.Ebb(0, args...)
+	}
 }

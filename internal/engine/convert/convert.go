@@ -59,7 +59,7 @@ func bind(ctx context.Context, tx pgx.Tx, p *policy.Policy, request ledger.Resha
 	}
 	widen := len(table.PrimaryKey()) > 0 && !slices.Contains(table.PrimaryKey(), c.Key)
 	c.voucher = partition.Voucher{Table: table.Relation, Key: c.key}
-	c.replacement = replace.Replacement{Tables: []*catalog.Table{table}, Prefix: prefixOf(run), Partitioning: &replace.Partitioning{Key: c.Key, Widen: widen}}
+	c.replacement = replace.Replacement{Tables: []*catalog.Table{table}, Prefix: prefixOf(run), Policy: p, Partitioning: &replace.Partitioning{Key: c.Key, Widen: widen}}
 	c.scaffold = c.replacement.Scaffold(table)
 	refusals, err := c.refusals(ctx, tx, p)
 	if err != nil {

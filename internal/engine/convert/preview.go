@@ -91,6 +91,7 @@ func (c *conversion) mustKnow(swap []string) (facts []string) {
 	facts = append(facts,
 		fmt.Sprintf("A query with no condition on %s looks into every partition.", c.Key),
 		fmt.Sprintf("An UPDATE that takes %s across a boundary deletes and inserts the row: it fires those triggers, and fails another writer who waits for the row.", c.Key),
+		"Each partition has the table's grants of today, for reading it directly. A later REVOKE must name the partitions too.",
 		"A duplicate key is reported under the name of a partition's index. ON CONFLICT ON CONSTRAINT keeps its names.",
 		"ONLY finds no rows in it, ctid is unique only within a partition, and INSERT cannot return xmin or xmax.",
 		"COPY of the table needs a SELECT, CREATE INDEX CONCURRENTLY works on each partition alone, and a new unique index must have the key.")

@@ -141,7 +141,7 @@ func (s *survey) narrow(wanted []Range) ([]step, error) {
 			return []step{{from: s.top, keeps: &keeps, makes: []Range{{keeps.To, MaxValue}}, moves: strays}}, nil
 		}
 		if slices.ContainsFunc(ranges, func(r Range) bool { return s.top.whyNotMoved(s.top.rowsIn(r)) != "" }) {
-			return nil, unfit("%s takes all new rows and cannot be closed, since it has %s from %s on, and %s: correct or remove those",
+			return nil, unfit("%s takes all new rows and cannot be closed, since it has %s from %s on, and %s: end that cause, or correct the key of those rows",
 				s.top, human.Counted(strays, "row"), s.Key.Text(wanted[len(ranges)].From), why)
 		}
 	}

@@ -3,6 +3,7 @@ package partition
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -125,8 +126,11 @@ SELECT pg_relation_size($1::oid),
 		AND NOT EXISTS (SELECT FROM pg_depend own WHERE (own.classid, own.objid, own.refclassid, own.refobjid) = (d.classid, d.objid, d.refclassid, d.refobjid) AND own.deptype IN ('a', 'i'))
 		AND NOT (classid = 'pg_class'::regclass AND objid = $1)
 		AND NOT EXISTS (SELECT FROM pg_constraint k WHERE classid = 'pg_constraint'::regclass AND k.oid = objid AND conparentid <> 0)),
-		(SELECT 'publication ' || min(quote_ident(pubname)) FROM pg_publication_tables WHERE (schemaname, tablename) = ($2::name, $3::name)), ''),
+		(SELECT 'publication ' || min(quote_ident(pubname)) FROM pg_publication_tables WHERE (schemaname, tablename) = ($2::name, $3::name)),
+		(SELECT 'function ' || min(oid::regprocedure::text) FROM pg_proc WHERE oid >= 16384 AND prosrc ~* ('(^|\W)' || regexp_replace($3::text, '\W', '.', 'g') || '(\W|$)')), ''),
 	coalesce((SELECT format('its trigger %s would fire', min(quote_ident(tgname))) FROM pg_trigger WHERE tgrelid = $1 AND tgparentid = 0 AND NOT tgisinternal AND tgtype & 8 = 8 HAVING count(*) > 0),
+		(SELECT format('its trigger %I is set otherwise than the table''s', own.tgname) FROM pg_trigger own JOIN pg_trigger above ON above.oid = own.tgparentid
+			WHERE own.tgrelid = $1 AND own.tgenabled <> above.tgenabled LIMIT 1),
 		(SELECT 'it has rules' FROM pg_rewrite WHERE ev_class = $1 LIMIT 1),
 		(SELECT format('publication %s would carry the move to subscribers', min(quote_ident(pubname))) FROM pg_publication p WHERE puballtables
 			OR EXISTS (SELECT FROM pg_depend home JOIN pg_depend listed USING (classid, objid) JOIN pg_namespace n ON n.oid = home.refobjid
@@ -187,10 +191,13 @@ func (s *survey) groupingSQL() string {
 	return fmt.Sprintf("%s, width_bucket(%s, ARRAY[%s]::%s[])", period, key, strings.Join(edges, ", "), s.Key.typeName)
 }
 
+// placeColumns are those that change as a row moves.
+var placeColumns = regexp.MustCompile(`\b(tableoid|ctid|xmin)\b`)
+
 // mentions errs toward yes.
 func mentions(text string, table catalog.Relation) bool {
 	text, name := strings.ToLower(text), strings.ToLower(table.Name)
-	return strings.Contains(text, name) || strings.Contains(text, strings.ReplaceAll(name, `"`, `""`))
+	return strings.Contains(text, name) || strings.Contains(text, strings.ReplaceAll(name, `"`, `""`)) || placeColumns.MatchString(text)
 }
 
 // holdNaming names a hold that is on the partition itself, or reads it, or might. A row that left the partition would leave that hold.

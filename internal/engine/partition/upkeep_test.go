@@ -336,3 +336,10 @@ func TestASubscriberKeepsEveryRow(t *testing.T) {
 	subscriber.WaitFor(`SELECT EXISTS (SELECT FROM t WHERE id = 45000)`)
 	require.Equal(t, s.Dump("(SELECT id, pad FROM t)"), subscriber.Dump("(SELECT id, pad FROM t)"))
 }
+
+func TestNoRowIsMovedOutOfAPartitionThatAFunctionReads(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "10000", overrun+stray+`; CREATE FUNCTION kept(bigint) RETURNS bool LANGUAGE sql STABLE AS 'SELECT $1 IN (SELECT id FROM t_open)'`)
+	require.Contains(t, s.obstacle(), "function kept(bigint) names it")
+	require.Equal(t, []string{"t_first MINVALUE 10000 9999", "t_open 10000 MAXVALUE 15002"}, s.layout())
+}

@@ -26,7 +26,8 @@ import (
 type Rule struct {
 	*policy.Rule
 	Unit
-	// PolicyHash is that of the policy which has the rule.
+	// Source is the policy which has the rule, and PolicyHash is its hash.
+	Source      *policy.Policy
 	PolicyHash  string
 	Replication policy.Replication
 	AsOf        time.Time
@@ -200,7 +201,7 @@ func (b *binder) bindAll(ctx context.Context, broken map[string]error) (unbound 
 			return nil, err
 		}
 		if mistake == nil {
-			rule.position, rule.PolicyHash = i, b.policy.Hash
+			rule.position, rule.Source, rule.PolicyHash = i, b.policy, b.policy.Hash
 			rule.Replication = b.policy.ReplicationOf(source)
 			b.rules = append(b.rules, rule)
 			continue

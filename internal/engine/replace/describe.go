@@ -36,7 +36,7 @@ func (r Replacement) describe(ctx context.Context, db postgres.Querier, table ui
 type Differs struct{ Table, Part string }
 
 func (d Differs) Error() string {
-	return fmt.Sprintf("%s of %s would not be the same afterwards, so the table stays as it is: report this as a fault in ebb", d.Part, d.Table)
+	return fmt.Sprintf("%s of %s would not be the same afterwards, so the table stays as it is: if an event trigger changes new objects, disable it meanwhile, and otherwise report this as a fault in ebb", d.Part, d.Table)
 }
 
 // difference names a part that only one side has in that form, or returns "".

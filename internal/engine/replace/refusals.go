@@ -35,6 +35,11 @@ func (r Replacement) Refusals(ctx context.Context, db postgres.Querier) (refusal
 			if found, err = pgx.CollectRows(rows, pgx.RowTo[string]); err != nil {
 				return nil, err
 			}
+			changed, err := r.changedMeanings(ctx, db, table)
+			if err != nil {
+				return nil, err
+			}
+			found = append(found, changed...)
 		}
 		for _, why := range found {
 			refusals = append(refusals, fmt.Sprintf("%s %s", table, why))
@@ -61,8 +66,9 @@ const anyRefusalSQL = `
 	UNION ALL SELECT 'belongs to an extension' FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = $1 AND deptype = 'e'
 	UNION ALL SELECT 'has a security label' FROM pg_seclabel WHERE classoid = 'pg_class'::regclass AND objoid = $1
 	UNION ALL SELECT format('has the deferrable key %I', conname) FROM constraints WHERE contype IN ('p', 'u') AND condeferrable
-	UNION ALL SELECT format('has constraint %I, which cannot be carried over', conname) FROM constraints k
-		WHERE contype = 'x' OR contype = 'n' AND NOT convalidated OR contype IN ('p', 'u') AND (SELECT indisexclusion FROM pg_index WHERE indexrelid = k.conindid)
+	UNION ALL SELECT format('has the NOT NULL constraint %I, which old rows may break: validate it first', conname) FROM constraints WHERE contype = 'n' AND NOT convalidated
+	UNION ALL SELECT format('has the exclusion constraint %I, which cannot be carried over', conname) FROM constraints k
+		WHERE contype = 'x' OR contype IN ('p', 'u') AND (SELECT indisexclusion FROM pg_index WHERE indexrelid = k.conindid)
 	UNION ALL SELECT format('has the invalid index %I: rebuild or drop it', relname) FROM indexes WHERE NOT indisvalid
 	UNION ALL SELECT format('refers to %s, on which this role lacks REFERENCES', confrelid::regclass) FROM constraints, unnest(confkey) AS referred
 		WHERE contype = 'f' AND NOT has_column_privilege(confrelid, referred, 'REFERENCES')
@@ -93,18 +99,12 @@ const anyRefusalSQL = `
 			WHEN 'pg_rewrite'::regclass THEN d.objid IN (SELECT rule FROM views)
 			ELSE d.classid IN ('pg_statistic_ext'::regclass, 'pg_policy'::regclass, 'pg_publication_rel'::regclass) END`
 
-// partitionRefusalSQL has what a partitioned table cannot have, and what would mean something else on one.
-// In pg_trigger.tgtype, 1 is FOR EACH ROW, 2 is BEFORE and 4 is INSERT.
+// partitionRefusalSQL has what a partitioned table cannot have. In pg_trigger.tgtype, 1 is FOR EACH ROW.
 const partitionRefusalSQL = `
 	WITH key AS (
-		SELECT attnum, attnotnull, attgenerated, regexp_replace($4, '\W', '.', 'g') AS pattern FROM columns WHERE attname = $4::text::name
+		SELECT attnum, attnotnull, attgenerated FROM columns WHERE attname = $4::text::name
 	), narrow AS (
 		SELECT indexes.* FROM indexes, key WHERE indisunique AND attnum <> ALL((indkey::int2[])[0:indnkeyatts - 1])
-	), row_triggers AS (
-		SELECT g.*, prosrc FROM triggers g JOIN pg_proc p ON p.oid = tgfoid WHERE tgtype & 1 = 1
-	), texts(what, text) AS (
-		SELECT 'view ' || name, pg_get_viewdef(oid) FROM views UNION ALL SELECT format('policy %I of %s', polname, name), conditions FROM policies
-		UNION ALL SELECT 'function ' || oid::regprocedure::text, prosrc FROM pg_proc WHERE $4 <> '' AND oid >= 16384 AND prosrc ~* '\mONLY\M'
 	)
 	SELECT 'is unlogged' FROM t WHERE relpersistence <> 'p'
 	UNION ALL SELECT format('allows NULL in %I, for which no range has room: make the column NOT NULL', $4) FROM key WHERE NOT attnotnull
@@ -115,19 +115,12 @@ const partitionRefusalSQL = `
 		WHERE $5::bool AND contype = 'p' AND classid = 'pg_rewrite'::regclass AND objid = rule AND refclassid = 'pg_constraint'::regclass AND refobjid = k.oid
 	UNION ALL SELECT 'names its primary key as its replica identity: set REPLICA IDENTITY DEFAULT, which means the same' FROM narrow WHERE indisprimary AND indisreplident
 	UNION ALL SELECT format('refers to itself by key %I', conname) FROM constraints WHERE confrelid = $1
-	UNION ALL SELECT format('has the key %I, which is NOT VALID: validate it first', conname) FROM constraints WHERE contype = 'f' AND NOT convalidated
+	UNION ALL SELECT format('has the key %I, which is not validated, and a partitioned table could not take it over: enforce and validate it, or drop it', conname) FROM constraints WHERE contype = 'f' AND NOT convalidated
 	UNION ALL SELECT format('has the NO INHERIT constraint %I', conname) FROM constraints WHERE contype IN ('c', 'n') AND connoinherit
 	UNION ALL SELECT format('is referred to by key %I of %s, which follows updates: PostgreSQL 14 takes a move between partitions for a delete', conname, name)
 		FROM incoming WHERE confupdtype NOT IN ('a', 'r') AND current_setting('server_version_num')::int < 150000
-	UNION ALL SELECT format('has the row trigger %I with a transition table, which a partitioned table cannot have', tgname) FROM row_triggers
-		WHERE num_nonnulls(tgoldtable, tgnewtable) > 0
-	UNION ALL SELECT format('has trigger %I, which reads its table''s name and would get a partition''s: have it use pg_partition_root(TG_RELID), or an argument', tgname)
-		FROM row_triggers WHERE prosrc ~* '\mTG_(TABLE_NAME|RELNAME|RELID)\M' AND prosrc !~* 'pg_partition_root'
-	UNION ALL SELECT format('has trigger %I, which sets %I after the row has been given its partition, so inserts could fail: use a default', tgname, $4) FROM row_triggers, key
-		WHERE tgtype & 6 = 6 AND (encode(tgargs, 'escape') ~ ('(^|\\000)' || pattern || '\\000') OR regexp_replace(prosrc, '--[^\n]*|/\*.*?\*/', ' ', 'gn') ~* format(
-			'(;|\m(BEGIN|THEN|ELSE|LOOP))\s*%1$s\s*:?=|\mINTO\s+(STRICT\s+)?([\w."]+\s*,\s*)*%1$s\s*[\s,;]', 'NEW(\s*\.\s*"?' || pattern || '"?)?'))
-	UNION ALL SELECT format('is read with ONLY by %s, which would then find no rows', what) FROM t, texts
-		WHERE text ~* ('\mONLY[\s(]+([^\s.]+\.)?"?' || regexp_replace(relname, '\W', '.', 'g') || '(\W|$)')
+	UNION ALL SELECT format('has the row trigger %I with a transition table, which a partitioned table cannot have', tgname) FROM triggers
+		WHERE tgtype & 1 = 1 AND num_nonnulls(tgoldtable, tgnewtable) > 0
 	UNION ALL SELECT format('is in publication %1$I, which would send its rows under the partitions'' names: run ALTER PUBLICATION %1$I SET (publish_via_partition_root = true)', pubname)
 		FROM publications WHERE NOT pubviaroot AND (NOT pg_has_role(pubowner, 'USAGE')
 			OR EXISTS (SELECT FROM pg_get_publication_tables(pubname::text) JOIN pg_class c ON c.oid = relid WHERE c.relispartition))

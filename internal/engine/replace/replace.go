@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -14,6 +15,8 @@ type Replacement struct {
 	Tables []*catalog.Table
 	// Prefix starts the name of all that is built beside the tables.
 	Prefix string
+	// Policy has the rules and the subjects whose SQL must go on meaning the same.
+	Policy *policy.Policy
 	// Partitioning is nil where the old tables are dropped.
 	Partitioning *Partitioning
 }

@@ -43,7 +43,7 @@ func Assess(ctx context.Context, tx pgx.Tx, rule *plan.Rule) (choice plan.Switch
 }
 
 func replacementOf(rule *plan.Rule, run int64) replace.Replacement {
-	return replace.Replacement{Tables: rule.Tables, Prefix: prefixOf(run)}
+	return replace.Replacement{Tables: rule.Tables, Prefix: prefixOf(run), Policy: rule.Source}
 }
 
 // whyUnsafe names what a switch would lose or could not follow, or returns "". The mirror of the

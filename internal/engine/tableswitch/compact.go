@@ -41,6 +41,7 @@ func keepingAll(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, reque
 	if err != nil {
 		return nil, err
 	}
+	rules[0].Source = p
 	return rules[0], nil
 }
 
