@@ -35,7 +35,7 @@ func TestWaitingRequestsAreSparedOnlyWhileNothingHasChanged(t *testing.T) {
 		after  int
 	}{
 		{"a row has other values to be recognised by", func() { s.Exec(`UPDATE users SET email = 'other@x.test' WHERE id = 1`) }, 3},
-		{"a new row waits", func() { s.Exec(`INSERT INTO mails VALUES (5, 2)`) }, 3},
+		{"a new row waits", func() { s.Exec(`INSERT INTO mails VALUES (5, 2), (6, 2)`) }, 3},
 		{"a waiting row has gone", func() { s.Exec(`DELETE FROM mails WHERE id = 5`) }, 3},
 		{"the reason is another", func() { s.Hold("second", "mails", "true"); s.Release("audit") }, 3},
 		{"the subject has a new table", func() { s.subject(append(entries, "{table: visits, by: owner, erase: delete}")...) }, 3},
