@@ -3,6 +3,7 @@ package catalog
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -18,6 +19,9 @@ type Relation struct {
 
 // SQL is the quoted, qualified name.
 func (r Relation) SQL() string { return postgres.Ident(r.Schema, r.Name) }
+
+// IsScaffold reports whether a switch has made the table, and will drop it.
+func (r Relation) IsScaffold() bool { return strings.HasPrefix(r.Name, "ebb_switch_") }
 
 func (r Relation) String() string { return r.Display }
 

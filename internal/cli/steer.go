@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"go.temporal.io/api/serviceerror"
@@ -102,7 +103,10 @@ func (a commands) cancelWorkflows(ctx context.Context, ended []ledger.Summary, a
 		var waiting []string
 		waiting, err = a.Jobs(c).CancelWaiting(ctx)
 		for _, id := range waiting {
-			a.Say("cancelled workflow " + id + ", which had not begun")
+			// A job that is one long activity has as short a history as one that waits.
+			if !slices.ContainsFunc(ended, func(run ledger.Summary) bool { return run.WorkflowID == id }) {
+				a.Say("cancelled workflow " + id + ", which had not begun")
+			}
 		}
 		found = len(waiting) > 0
 	}

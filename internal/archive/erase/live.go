@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -79,7 +80,7 @@ func (a *eraser) noteRowsAway(ctx context.Context) (away bool, err error) {
 		rules, err = a.book.RulesMovingTables(ctx)
 	}
 	for _, rule := range rules {
-		reasons = append(reasons, fmt.Sprintf("rule %s is in the middle of a drop or a switch, which its next run ends", rule))
+		reasons = append(reasons, whyAway(rule))
 	}
 	for _, reason := range reasons {
 		a.live.wait("%s", reason)
@@ -201,4 +202,12 @@ func (a *eraser) look(ctx context.Context, st *step) (due []plan.RowID, err erro
 		return err
 	})
 	return plan.Without(due, a.refused[st.source.Name]), err
+}
+
+func whyAway(rule string) string {
+	// Only the entry of another kind of job has brackets.
+	if strings.HasPrefix(rule, "(") {
+		return fmt.Sprintf("a compaction %s has a copy of its table: let it end, repeat its command if that was killed, or end it with ebb cancel", rule)
+	}
+	return fmt.Sprintf("rule %s is in the middle of a drop or a switch, which its next run ends", rule)
 }

@@ -84,7 +84,7 @@ func (c *conversion) refusals(ctx context.Context, tx pgx.Tx, p *policy.Policy) 
 	if c.widens() && !c.WidenKey {
 		key := strings.Join(c.table.PrimaryKey(), ", ")
 		refusals = append(refusals, fmt.Sprintf("its primary key would have to be widened to (%[1]s, %[2]s), which lets duplicates of (%[1]s) in, and breaks ON CONFLICT (%[1]s) "+
-			"and foreign keys to it. If an id in the key grows with the age, partition by that, and all three stay as they are. Otherwise add --widen-key", key, c.Key))
+			"and foreign keys to it. If an id in the key grows with the age, partition by that, and all three stay as they are. Otherwise, if nothing needs them, add --widen-key", key, c.Key))
 	}
 	if slices.ContainsFunc([]dbschema.Set{dbschema.Messages, dbschema.Calls, dbschema.Stage}, func(store dbschema.Set) bool { return store.Schema() == c.Schema }) {
 		refusals = append(refusals, "it belongs to one of ebb's stores, whose migrations expect it as it is")

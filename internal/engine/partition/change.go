@@ -41,6 +41,8 @@ type change struct {
 	// vouched are the partitions that are too large to be read under the lock.
 	vouched []Voucher
 	lifted  []incomingKey
+	// keysRemain means that some incoming key could not be lifted.
+	keysRemain bool
 }
 
 func (l *Layout) prepare(ctx context.Context, db postgres.Querier, pattern *Pattern, st step) (c change, err error) {

@@ -165,7 +165,7 @@ func explain(err error, st step, c change) error {
 	case postgres.Code(err) == pgerrcode.CheckViolation && st.moves == 0:
 		return errOvertaken
 	case postgres.Code(err) != pgerrcode.ForeignKeyViolation:
-	case st.from.rows() == 0 || c.lifted != nil:
+	case st.from.rows() == 0 || c.lifted != nil && !c.keysRemain:
 		return errOvertaken
 	default:
 		return unfit("rows of %s are referred to, and it can only be narrowed by a role that owns each table that refers to it, "+
@@ -180,6 +180,7 @@ func (m *maker) liftKeys(ctx context.Context, tx pgx.Tx, c *change) error {
 		return nil
 	}
 	keys, err := readIncomingKeys(ctx, tx, c.layout.Table.OID)
+	c.keysRemain = slices.ContainsFunc(keys, func(key incomingKey) bool { return !key.Liftable })
 	keys = slices.DeleteFunc(keys, func(k incomingKey) bool { return !k.Liftable })
 	if err != nil || len(keys) == 0 {
 		return err

@@ -29,6 +29,7 @@ type Pattern struct {
 	// identityIndex is the definition, from USING on, of the index that serves as the replica identity, and identityKey that of its primary key.
 	identityIndex, identityKey string
 	parentLacksIndex           bool
+	habits                     []habit
 
 	// given are the names that are promised to partitions which do not exist yet.
 	given map[string]bool
@@ -74,6 +75,9 @@ func ReadPatternLike(ctx context.Context, db postgres.Querier, parent, model cat
 	p := &Pattern{Stem: model.Name, parent: parent, key: key, given: map[string]bool{}}
 	err := db.QueryRow(ctx, patternSQL, model.SQL(), parent.SQL()).Scan(&p.unlogged, &p.storage, &p.owner, &p.defaultGrantees, &p.grants,
 		&p.rowSecurity, &p.forced, &p.identity, &p.identityIndex, &p.identityKey, &p.parentLacksIndex)
+	if err == nil {
+		p.habits, err = readHabits(ctx, db, model.SQL())
+	}
 	return p, err
 }
 
@@ -117,6 +121,13 @@ func (p *Pattern) make(name catalog.Relation, bound string) New {
 		create("CREATE UNIQUE INDEX ON %s%s", name.SQL(), p.identityIndex)
 	}
 	made.Attach = []string{attachSQL(p.parent, name, bound)}
+	for _, h := range p.habits {
+		if h.Late {
+			made.Attach = append(made.Attach, h.Before+name.SQL()+h.After)
+		} else {
+			made.Create = append(made.Create, h.Before+name.SQL()+h.After)
+		}
+	}
 	switch p.identity {
 	case "f":
 		create("%sREPLICA IDENTITY FULL", alter)

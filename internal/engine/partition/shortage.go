@@ -52,7 +52,7 @@ func (s Shortage) Summary() string {
 // Remedy says what to do.
 func (s Shortage) Remedy() string {
 	if s.Managed {
-		return "ebb run makes more, or says why it cannot: run it more often, or raise ahead"
+		return "ebb run makes more, or says why it cannot: see its report, and otherwise run it more often or raise ahead"
 	}
 	return fmt.Sprintf("see to the tool that makes them, or have ebb do it with partitions: {every: %s} on the table's rule", s.Width)
 }
@@ -111,6 +111,11 @@ func (l *Layout) shortage(present Value, managed bool) (Shortage, bool) {
 		if p.From <= present || last != nil && p.From == last.To {
 			last = &parts[i]
 		}
+	}
+	// Partitions that the present has passed may have been dropped, and no new row falls into that gap.
+	if open := l.open(); managed && open != nil && open.From <= present {
+		s.End, s.Past, s.Overflow = l.Key.Text(open.From), true, open.member.Display
+		return s, true
 	}
 	if last == nil || last.To == MaxValue || present == MinValue {
 		return s, false

@@ -343,3 +343,28 @@ func TestNoRowIsMovedOutOfAPartitionThatAFunctionReads(t *testing.T) {
 	require.Contains(t, s.obstacle(), "function kept(bigint) names it")
 	require.Equal(t, []string{"t_first MINVALUE 10000 9999", "t_open 10000 MAXVALUE 15002"}, s.layout())
 }
+
+func TestANewPartitionGetsWhatMostOthersHaveOfTheirOwn(t *testing.T) {
+	t.Parallel()
+	own := `; ALTER TABLE %[1]s ADD FOREIGN KEY (other) REFERENCES kinds, ADD CHECK (other <> 7), ADD CHECK (id < %d); CREATE INDEX ON %[1]s (pad);
+		CREATE TRIGGER fire AFTER INSERT ON %[1]s FOR EACH ROW EXECUTE FUNCTION fire()`
+	s := newSite(t, "10000", converted+`ALTER TABLE t ADD other int; INSERT INTO kinds VALUES (7); INSERT INTO t DEFAULT VALUES`+
+		fmt.Sprintf(own, "t_first", 10000)+fmt.Sprintf(own, "t_open", 1<<40))
+	s.make()
+	for _, other := range []int{2, 7} {
+		_, err := s.Pool.Exec(t.Context(), `INSERT INTO t (id, other) VALUES (15000, $1)`, other)
+		require.Regexp(t, "^23", postgres.Code(err))
+	}
+	require.Equal(t, "t_p10000", s.Text(`INSERT INTO t (id, other) VALUES (15000, 1) RETURNING tableoid::regclass`))
+	require.EqualValues(t, 1, s.Int(`SELECT count(*) FROM fired`))
+	require.EqualValues(t, 2, s.Int(`SELECT count(*) FROM pg_index WHERE indrelid = 't_p10000'::regclass`))
+}
+
+func TestAGapBehindTheSequenceIsNoShortageOfItsOwn(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "10000", converted+`ALTER TABLE t DETACH PARTITION t_open; ALTER TABLE t ATTACH PARTITION t_open FOR VALUES FROM (40000) TO (MAXVALUE);
+		ALTER TABLE t ALTER id RESTART 50000; INSERT INTO t DEFAULT VALUES`)
+	found, err := Shortages(t.Context(), s.pool, s.policy, nil)
+	require.NoError(t, err)
+	require.Equal(t, "the partitions of public.t ran out at 40000, and from there on rows pile up in public.t_open", found[0].Summary())
+}

@@ -77,7 +77,7 @@ const anyRefusalSQL = `
 	UNION ALL SELECT 'has privileges that someone other than its owner granted' FROM t, LATERAL (
 		SELECT relacl UNION ALL SELECT attacl FROM columns) a(acl), aclexplode(acl) WHERE grantor <> relowner
 	UNION ALL SELECT format('has trigger %I, whose function this role may not execute', tgname) FROM triggers WHERE NOT has_function_privilege(tgfoid, 'EXECUTE')
-	UNION ALL SELECT format('is referred to by key %I of the partitioned table %s, which PostgreSQL could not take back without a long lock', conname, name)
+	UNION ALL SELECT format('is referred to by key %I of the partitioned table %s, which PostgreSQL could not take back without a long lock: drop the key, and add it again afterwards', conname, name)
 		FROM incoming WHERE relkind = 'p'
 	UNION ALL SELECT format('is needed by %s, which this role does not own', what) FROM (
 			SELECT format('key %I of %s', conname, name), relowner FROM incoming UNION ALL SELECT 'view ' || name, relowner FROM views
@@ -109,7 +109,7 @@ const partitionRefusalSQL = `
 	SELECT 'is unlogged' FROM t WHERE relpersistence <> 'p'
 	UNION ALL SELECT format('allows NULL in %I, for which no range has room: make the column NOT NULL', $4) FROM key WHERE NOT attnotnull
 	UNION ALL SELECT format('generates %I, which a partition key cannot be', $4) FROM key WHERE attgenerated <> ''
-	UNION ALL SELECT format('has the unique index %I, which lacks %I and so could not stay unique', relname, $4) FROM narrow WHERE NOT indisprimary
+	UNION ALL SELECT format('has the unique index %I, which lacks %I and so could not stay unique: add the column to it, or drop it', relname, $4) FROM narrow WHERE NOT indisprimary
 	UNION ALL SELECT format('has a primary key that lacks %I, so key %I of %s could not refer to it any longer', $4, conname, name) FROM narrow JOIN incoming ON conindid = indexrelid
 	UNION ALL SELECT format('has a primary key that view %s groups by, and which must therefore stay as it is', name) FROM views, constraints k, pg_depend
 		WHERE $5::bool AND contype = 'p' AND classid = 'pg_rewrite'::regclass AND objid = rule AND refclassid = 'pg_constraint'::regclass AND refobjid = k.oid

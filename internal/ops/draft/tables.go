@@ -12,7 +12,7 @@ import (
 const userTablesSQL = `
 WITH RECURSIVE tree(root, oid) AS (
 	SELECT c.oid, c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-	WHERE c.relkind IN ('r', 'p') AND n.nspname !~ '^pg_' AND n.nspname <> ALL($1::text[]) AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid)
+	WHERE c.relkind IN ('r', 'p') AND n.nspname !~ '^pg_' AND c.relname !~ '^ebb_switch_' AND n.nspname <> ALL($1::text[]) AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid)
 		AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
 	UNION ALL
 	SELECT root, inhrelid FROM pg_inherits JOIN tree ON inhparent = tree.oid
