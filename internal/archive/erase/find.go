@@ -41,15 +41,23 @@ func (v *verdict) match(ctx context.Context, f tableMatch, by *lookup, tell func
 	if by.columns != nil {
 		needed = by.columns
 	}
-	if err := f.checkNotRenamed(needed); err != nil {
-		return nil, err
-	}
-	had, places := f.placesOf(needed)
 	for _, name := range needed {
 		if slices.Contains(f.archived.Omitted, name) {
 			return nil, doubtf("%s was archived without the column %q, which tells whose a row is, so its segments must expire", f.archived, name)
 		}
 	}
+	if err := v.subject.checkNotReplaced(f, needed); err != nil {
+		return nil, err
+	}
+	if rows, err = v.matchIn(ctx, f, by, needed, tell); err != nil {
+		return nil, err
+	}
+	return rows, v.checkFormerNames(ctx, f, by, needed, rows)
+}
+
+// matchIn is match for the places that f gives the needed columns.
+func (v *verdict) matchIn(ctx context.Context, f tableMatch, by *lookup, needed []string, tell func(row, value int)) (rows format.RowSet, err error) {
+	had, places := f.placesOf(needed)
 	if len(had) == 0 || by.columns != nil && len(had) < len(needed) {
 		if f.unsure == "" {
 			v.notes = append(v.notes, fmt.Sprintf("some rows of %s were archived before it had the columns by which the subject finds them, and stay", f.archived))
@@ -140,7 +148,7 @@ func (v *verdict) narrow(ctx context.Context, f tableMatch, where *policy.Fragme
 		return joined, nil
 	}
 	needed := append(mentions(f.live, where.SQL), columns...)
-	if err := f.checkNotRenamed(needed); err != nil {
+	if err := v.subject.checkNotReplaced(f, needed); err != nil {
 		return nil, err
 	}
 	err = v.evaluate(ctx, f, slices.Compact(slices.Sorted(slices.Values(needed))), joined, func(tx pgx.Tx, from string, args []any, numbers []int) error {

@@ -47,7 +47,7 @@ func (v *verdict) changes(ctx context.Context, r redaction, rows format.RowSet) 
 			return nil, err
 		}
 		place, archived := r.places[assignment.Column.Name]
-		if !archived {
+		if !archived || slices.Contains(places, place) {
 			continue
 		}
 		column, value := r.archived.Columns[place], "NULL"

@@ -59,6 +59,8 @@ type tableMatch struct {
 	columns  []search.LiveColumn
 	// places has the archived place of each live column that the file has.
 	places map[string]int
+	// namesakes are the live columns that have their place only by the name which another had then.
+	namesakes []string
 	// traced means that no rename can have been missed, so a live column that the file lacks was omitted, or added later.
 	traced bool
 	// unsure says why it may be another table, or is "".
@@ -161,6 +163,12 @@ func (f *tableMatch) placeColumns(byNumber bool) {
 		}
 	}
 	f.traced = byNumber || len(f.places) == len(f.archived.Columns)
+	// A migration may fill a new column from an old one, and then give it the old one's name.
+	for place, column := range f.archived.Columns {
+		if _, placed := f.places[column.Name]; !placed && f.live.Column(column.Name) != nil {
+			f.places[column.Name], f.namesakes = place, append(f.namesakes, column.Name)
+		}
+	}
 }
 
 // placesOf returns the archived places of those of some live columns that the file has.
@@ -239,7 +247,7 @@ func (s *archiveView) evaluate(ctx context.Context, f tableMatch, columns []stri
 // liveName is what an archived column is called now, or "" if the table has lost it.
 func (f tableMatch) liveName(place int) string {
 	for name, at := range f.places {
-		if at == place {
+		if at == place && !slices.Contains(f.namesakes, name) {
 			return name
 		}
 	}
