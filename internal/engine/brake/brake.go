@@ -84,6 +84,9 @@ func Judge(ctx context.Context, tx pgx.Tx, q *plan.Query, routes []plan.Route, e
 	}
 	j.recall(memories)
 	j.GoesBack = j.Against != nil && q.AsOf.Before(j.Against.Memory.AsOf)
+	if err := j.findDeciders(ctx); err != nil {
+		return Verdict{}, err
+	}
 	if err := j.weigh(ctx); err != nil {
 		return Verdict{}, err
 	}
@@ -114,6 +117,8 @@ type judgement struct {
 	changes []string
 	// forerunners is set in a rule that has joined others on its table: only the rows that it takes from them can surprise.
 	forerunners []*plan.Rule
+	// deciders name the tables whose rows can keep units, or could at the last run. A partition goes by its whole table's name.
+	deciders []string
 }
 
 // armed reports whether the rule can be stopped. A store's rows change as ebb itself has them change, but its periods are typed.
@@ -209,7 +214,11 @@ func (j *judgement) accountedFor(ctx context.Context, found census) (units int64
 		}
 	}
 	// What other rules removed has passed their brakes, and each such row may have kept one unit.
-	removed, restored, err := last.WorkSince(ctx, j.tx, j.q.DeciderNames())
+	tables, err := j.decidersInFull(ctx)
+	if err != nil {
+		return 0, err
+	}
+	removed, restored, err := last.WorkSince(ctx, j.tx, tables)
 	return units + removed + max(0, restored-max(0, found.held-last.Memory.Held)), err
 }
 
@@ -225,8 +234,8 @@ func (j *judgement) explain(rows int64) string {
 		return why + ": " + strings.Join(j.changes, ", and ")
 	}
 	cause := "ages or other values were changed, or old rows were added"
-	if deciders := j.q.DeciderNames(); len(deciders) > 0 {
-		cause = "rows of " + strings.Join(deciders, " or ") + " that kept them have gone, or " + cause
+	if len(j.deciders) > 0 {
+		cause = "rows of " + strings.Join(j.deciders, " or ") + " that kept them have gone, or " + cause
 	}
 	if j.Against.Memory.Definition == nil {
 		return fmt.Sprintf("%s: since run %d, the rule has changed, or %s", why, j.Against.Run, cause)

@@ -19,6 +19,8 @@ type Definition map[string]string
 
 // Memory is how a table stood when the brake last let a rule through.
 type Memory struct {
+	// Deciders name the tables whose rows could keep the rule's units. Their keys may since have gone with a partition.
+	Deciders []string `json:"deciders,omitempty"`
 	// Definition is nil in a memory that an upgrade made from the history of runs.
 	Definition Definition `json:"definition"`
 	Redacts    bool       `json:"redacts"`

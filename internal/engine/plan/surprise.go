@@ -43,7 +43,8 @@ func (q *Query) HoldNames() []string {
 	return names
 }
 
-func (q *Query) deciders() (tables []*catalog.Table) {
+// Deciders lists the tables in which a change can set one of the rule's old units free.
+func (q *Query) Deciders() (tables []*catalog.Table) {
 	for _, source := range q.Sources() {
 		tables = append(tables, source.Table)
 	}
@@ -51,15 +52,6 @@ func (q *Query) deciders() (tables []*catalog.Table) {
 		tables = append(tables, keeper.From)
 	}
 	return tables
-}
-
-// DeciderNames names the tables in which a change can set one of the rule's old units free.
-func (q *Query) DeciderNames() (names []string) {
-	for _, table := range q.deciders() {
-		names = append(names, table.Display)
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }
 
 // Guardians lists the policy's rules that keep rows forever, on tables from which no rule removes any.
@@ -76,6 +68,6 @@ func guardiansAmong(rules []*Rule) []*Rule {
 func (q *Query) FreedMeanwhile() bool {
 	return slices.ContainsFunc(q.Planned, func(other *Rule) bool {
 		return other != q.Rule && !slices.Contains(q.Awaits(), other.Name) && !slices.Contains(other.Awaits(), q.Name) &&
-			slices.ContainsFunc(q.deciders(), func(table *catalog.Table) bool { return other.Does(Removes, table) })
+			slices.ContainsFunc(q.Deciders(), func(table *catalog.Table) bool { return other.Does(Removes, table) })
 	})
 }
