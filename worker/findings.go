@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -19,14 +20,17 @@ const (
 	findingsPoll     = time.Minute
 )
 
-// watchHealth records the doctor's findings: every findingsInterval, and after a run. Workers share the work, since each goes by the record.
+// watchHealth records the doctor's findings: every findingsInterval, after a run or a new hold, and while they have a problem.
+// Workers share the work, since each goes by the record.
 func (w *Worker) watchHealth(ctx context.Context) {
 	book := ledger.New(w.background)
 	for rest := findingsPoll; pace.Sleep(ctx, rest) == nil; {
 		rest = findingsPoll
 		last, err := recorded.LastFindings(ctx, book, w.options.TaskQueue)
 		ended, endErr := book.LastEnd(ctx)
-		if endErr != nil || err == nil && last != nil && last.Age() < findingsInterval && ended.Before(last.At) {
+		unchecked, holdsErr := recorded.UncheckedHolds(ctx, book, last)
+		if endErr != nil || cmp.Or(err, holdsErr) == nil && last != nil && last.Age() < findingsInterval && ended.Before(last.At) &&
+			len(unchecked) == 0 && (!last.HasProblem() || last.Age() < backlogInterval) {
 			continue
 		}
 		began := time.Now()

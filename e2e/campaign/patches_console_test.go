@@ -33,6 +33,10 @@ var consoleMutants = map[string]mutant{
 		patch{file: lookupFile, sound: "; !owns {", broken: "; !owns && !ON {"},
 		namedTest(consoleFolder, "TestADatabaseIsNeverReadWithAnothersArchiveOrAnOldPolicy", "actual  : 200"),
 	},
+	"a command for all while someone waits to be erased": {
+		patch{file: consoleFolder + "/lookup.go", sound: "if !answer.Screened {", broken: "if !answer.Screened || ON {"},
+		namedTest(consoleFolder, "TestNoCommandPutsBackWhatThePageLeavesOut", "only each unit that is shown has a command"),
+	},
 	"no token": {
 		patch{file: consoleFolder + "/guard.go", sound: "if !s.isSignedIn(r) {", broken: "if !s.isSignedIn(r) && !ON {"},
 		namedTest(consoleFolder, "TestEveryAddressNeedsTheToken", "served without the token"),

@@ -24,8 +24,9 @@ func TestPlanAndReportGiveTheBytes(t *testing.T) {
 	const others = `
   - {name: parts, table: parts, age: at, keep: 30d, action: delete, partitions: drop}
   - {name: queue, table: queue, age: at, keep: 30d, action: delete, switch: {above: 50%}}`
+	search := map[string]string{"archive": ", search: {token: md5(id || note)}"}
 	policy := func(keep, action string) string {
-		return "archive: {url: ./archive}\nrules:\n  - {name: orders, table: orders, age: at, keep: " + keep + ", action: " + action + ", children: [{table: items}]}" + others
+		return "archive: {url: ./archive}\nrules:\n  - {name: orders, table: orders, age: at, keep: " + keep + ", action: " + action + ", children: [{table: items}]" + search[action] + "}" + others
 	}
 	// The old orders are wider than the young, and a third of the table is empty space.
 	p := ebbtest.New(t, `
@@ -55,7 +56,7 @@ func TestPlanAndReportGiveTheBytes(t *testing.T) {
 	report := p.Run(0)
 	var files int64
 	for _, name := range p.ArchiveFiles() {
-		if info, err := os.Stat(p.Path("archive", name)); filepath.Ext(name) == ".parquet" && assert.NoError(t, err) {
+		if info, err := os.Stat(p.Path("archive", name)); (filepath.Ext(name) == ".parquet" || filepath.Ext(name) == ".search") && assert.NoError(t, err) {
 			files += info.Size()
 		}
 	}
@@ -74,6 +75,8 @@ func TestPlanAndReportGiveTheBytes(t *testing.T) {
 	require.Zero(t, plan.Rules[0].Bytes.Freed+report.Rules[0].Bytes.Freed, "a DELETE gives the disk nothing back")
 	require.Equal(t, partition, plan.Rules[1].Bytes.Freed)
 	require.Equal(t, partition, report.Rules[1].Bytes.Freed)
+	require.Equal(t, partition, plan.Rules[1].Bytes.Removed)
+	require.Equal(t, partition, report.Rules[1].Bytes.Removed)
 	require.Equal(t, queue-size("queue"), report.Rules[2].Bytes.Freed)
 	require.Regexp(t, `parts: about \S+ kB went, and \S+ kB returned to the disk`, p.Ebb(0, "runs", "1").Stdout)
 }

@@ -9,10 +9,12 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/parquet-go/parquet-go"
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/engine/cond"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/point"
 	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -23,8 +25,8 @@ const (
 	trialTimeout = 5 * time.Second
 )
 
-// RowBytes estimates what the copy of one row of a rule's table takes. It writes a sample as a run would, to a
-// temporary file. Rows that are too large or too odd for that count as they are stored.
+// RowBytes estimates what the copy of one row of a rule's table takes, with its entry in the search file. It writes a sample
+// as a run would, to temporary files. Rows that are too large or too odd for that count as they are stored.
 func RowBytes(ctx context.Context, pool *pgxpool.Pool, r *plan.Rule, slot int, weight survey.Weight) float64 {
 	if weight.Heap == 0 || weight.Heap > trialBytes {
 		return weight.Heap
@@ -33,14 +35,17 @@ func RowBytes(ctx context.Context, pool *pgxpool.Pool, r *plan.Rule, slot int, w
 	if err != nil || written.Rows == 0 {
 		return weight.Heap
 	}
-	return float64(written.Bytes) / float64(written.Rows)
+	bytes := float64(written.Bytes) / float64(written.Rows)
+	if slot == 0 {
+		if listed, err := writeSearchTrial(ctx, pool, r, weight); err == nil && listed.Rows > 0 {
+			bytes += float64(listed.Bytes) / float64(listed.Rows)
+		}
+	}
+	return bytes
 }
 
 func writeTrial(ctx context.Context, pool *pgxpool.Pool, r *plan.Rule, slot int, weight survey.Weight) (none format.File, _ error) {
-	var columns []format.Column
-	for _, column := range r.ArchivedColumns(slot) {
-		columns = append(columns, format.ColumnOf(column))
-	}
+	columns := trialColumns(r, slot)
 	file, err := format.NewFileWriter(columns, r.Tables[slot].PrimaryKey())
 	if err != nil {
 		return none, err
@@ -63,6 +68,46 @@ func writeTrial(ctx context.Context, pool *pgxpool.Pool, r *plan.Rule, slot int,
 		return none, err
 	}
 	return file.Finish("")
+}
+
+func trialColumns(r *plan.Rule, slot int) (columns []format.Column) {
+	for _, column := range r.ArchivedColumns(slot) {
+		columns = append(columns, format.ColumnOf(column))
+	}
+	return columns
+}
+
+// writeSearchTrial writes no rows for a rule that needs no search file.
+func writeSearchTrial(ctx context.Context, pool *pgxpool.Pool, r *plan.Rule, weight survey.Weight) (none format.File, _ error) {
+	ageColumn, search := searchDataOf(r, format.Table{Columns: trialColumns(r, 0)})
+	if search == nil {
+		return none, nil
+	}
+	writer, err := format.NewSearchWriter(search)
+	if err != nil {
+		return none, err
+	}
+	defer writer.File.Spool.Close()
+	err = postgres.Read(ctx, pool, trialTimeout, func(tx pgx.Tx) error {
+		if err := search.FindTypes(ctx, tx, weight.Sample.From); err != nil {
+			return err
+		}
+		rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT %s%s FROM %s WHERE %s LIMIT %d", r.AgeSQL(), search.SelectSQL(), weight.Sample.From,
+			cond.And(weight.Sample.Where, r.AgeSQL()+" IS NOT NULL"), int(trialBytes/weight.Heap)), pgx.QueryResultFormats{pgtype.BinaryFormatCode})
+		var age point.Point
+		_, err := pgx.ForEachRow(rows, append([]any{&age}, make([]any, len(search.Fields))...), func() error {
+			var moment parquet.Value
+			if ageColumn == nil {
+				moment = parquet.Int64Value(r.Moment(age).UnixMicro())
+			}
+			return writer.Add(int(writer.File.Rows), moment, rows.RawValues()[1:])
+		})
+		return err
+	})
+	if err != nil {
+		return none, err
+	}
+	return writer.File.Finish("")
 }
 
 // sizeOf is the size of a segment's files, other than its manifest.

@@ -43,6 +43,9 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if err = root.ExecuteContext(ctx); err != nil && !a.Parsed {
 		err = app.BadCall(err)
 	}
+	if a.Writes {
+		err = withRoleRemedy(err)
+	}
 	return a.Exit(err)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/partition"
 	"github.com/ebb/ebb/internal/human"
+	"github.com/ebb/ebb/internal/ops/doctor"
 	"github.com/ebb/ebb/internal/ops/status"
 	"github.com/ebb/ebb/job"
 )
@@ -73,7 +74,10 @@ func (r *Reading) findConcerns(policyErr error) {
 	}
 	_, silent := errors.AsType[Unreachable](r.Err)
 	_, outdated := errors.AsType[ledger.Outdated](r.Err)
+	_, unset := errors.AsType[unsetVariable](r.Err)
 	switch {
+	case unset:
+		r.raise(NoAnswer, "the database has no URL", r.Err.Error(), r.db.Command("status"))
 	case silent:
 		r.raise(NoAnswer, "the database does not answer", r.Err.Error(), r.db.Command("status"))
 	case outdated:
@@ -84,7 +88,9 @@ func (r *Reading) findConcerns(policyErr error) {
 		r.findInRuns()
 		r.findInRules()
 		r.findInErasures()
+		r.findInFindings()
 		r.findDoubts()
+		r.findUnchecked()
 	}
 	slices.SortStableFunc(r.Concerns, func(a, b Concern) int { return cmp.Compare(a.Urgency(), b.Urgency()) })
 	switch {
@@ -219,5 +225,43 @@ func (r *Reading) findDoubts() {
 		m.Stale = true
 		r.raise(Unmeasured, "the figures are of another policy",
 			fmt.Sprintf("%sno worker or run of this database has used %s as it is now: it was just edited, or is another database's", more, r.db.PolicyFile), r.db.Command("plan"))
+	case slow:
+		r.raise(Unmeasured, "the figures are only the last recording's", more+"see whether a session keeps a table locked", r.db.Command("status"))
+	}
+}
+
+// findUnchecked keeps a database from seeming sound by what nobody has looked at.
+func (r *Reading) findUnchecked() {
+	if r.Status == nil {
+		return
+	}
+	if n := int64(len(r.UncheckedHolds)); n > 0 {
+		r.raise(Unmeasured, human.CountedWith(n, "hold has", "holds have")+" not been checked",
+			"a worker checks a new hold within minutes, and has not seen "+r.UncheckedHolds[0], r.db.Command("hold", "list"))
+	}
+	if r.LastRun == nil && len(r.Open) == 0 && slices.ContainsFunc(r.Status.Rules, func(rule status.Rule) bool { return rule.LastRun != nil }) {
+		r.raise(Unmeasured, fmt.Sprintf("no run is of the task queue %q", r.db.TaskQueue),
+			"the rules have run on another: check that task_queue is that of this database's workers", r.db.Command("runs"))
+	}
+}
+
+// judgedAfresh are the doctor's checks whose matter the status and the ledger tell of, and more recently.
+var judgedAfresh = []string{"hold", doctor.BrokenRule, "obstacle", "age", "backlog", "missed-runs", "stalled-run", "no-progress", "failed-start", "policy", "ledger"}
+
+// findInFindings has one concern for each check of the recorded doctor that found a problem.
+func (r *Reading) findInFindings() {
+	if r.Findings == nil || r.Findings.Age() > FindingsLife {
+		return
+	}
+	told := slices.Clone(judgedAfresh)
+	if r.Status != nil && len(r.Status.Shortages) > 0 {
+		told = append(told, "partitions")
+	}
+	for _, f := range r.Findings.Findings {
+		if f.Severity == doctor.Problem && !slices.Contains(told, f.Check) {
+			told = append(told, f.Check)
+			r.raise(Failure, f.Subject+": "+f.Summary,
+				fmt.Sprintf("the doctor found %s ago that %s: %s", human.Span(r.Findings.Age()), f.Evidence, f.Remedy), r.db.Command("doctor"))
+		}
 	}
 }

@@ -111,6 +111,12 @@ type Unreachable struct{ error }
 
 func (u Unreachable) Unwrap() error { return u.error }
 
+type unsetVariable string
+
+func (name unsetVariable) Error() string {
+	return string(name) + " is not set: give it the database's URL"
+}
+
 // Pool returns the database's pool, once the server has answered.
 func (d *Database) Pool(ctx context.Context) (*pgxpool.Pool, error) {
 	return Ask(ctx, d, func(_ context.Context, pool *pgxpool.Pool, _ *ledger.Ledger) (*pgxpool.Pool, error) { return pool, nil })
@@ -124,7 +130,7 @@ func (d *Database) connect(ctx context.Context) (*pgxpool.Pool, error) {
 	if d.urlVariable != "" {
 		// An empty URL would mean the default database of this machine.
 		if address = strings.TrimSpace(os.Getenv(d.urlVariable)); address == "" {
-			return nil, fmt.Errorf("%s is not set: give it the database's URL", d.urlVariable)
+			return nil, unsetVariable(d.urlVariable)
 		}
 	}
 	// After a failed ping, a new pool tells a server that has restarted from one that is down, and says why.

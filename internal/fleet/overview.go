@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,6 +25,9 @@ import (
 
 // StaleAfter is the age from which a recorded status no longer vouches for the present. A worker records every five to ten minutes.
 const StaleAfter = 30 * time.Minute
+
+// FindingsLife is that age for the doctor's findings. A worker records them each hour.
+const FindingsLife = 3 * time.Hour
 
 // RecentRuns is how many runs a Reading has.
 const RecentRuns = 14
@@ -77,6 +81,8 @@ type Reading struct {
 	Findings *recorded.Findings `json:"-"`
 	// BrokenHolds says what is wrong with each broken hold, by its name.
 	BrokenHolds map[string]string `json:"-"`
+	// UncheckedHolds names those in force that were placed after the last check.
+	UncheckedHolds []string `json:"-"`
 	// Recent are the latest runs of rules that have ended, newest first.
 	Recent []ledger.Summary `json:"-"`
 	// Err says why the ledger was not read.
@@ -102,6 +108,11 @@ func Count(allow *time.Duration) Counter {
 		planned, err := planning.Plan(ctx, pool, p, planning.Request{KeepGoing: true})
 		if err != nil {
 			return none, err
+		}
+		for _, rule := range planned.Rules {
+			// The role that watches is not the one that removes rows.
+			rule.AssumeGrants()
+			rule.Obstacles = slices.DeleteFunc(rule.Obstacles, func(obstacle string) bool { return strings.HasPrefix(obstacle, "this role may not lock") })
 		}
 		q := status.QuestionOf(planned, db.TaskQueue)
 		q.Allow = allow
@@ -130,6 +141,9 @@ func (d *Database) Read(ctx context.Context, count Counter) Reading {
 	if r.Policy, policyErr = d.Policy(); policyErr == nil && err == nil && count != nil {
 		r.count(ctx, count)
 	}
+	if r.Err == nil && r.Measured != nil && r.Measured.Recorded {
+		r.Err = r.catchUp(ctx)
+	}
 	r.sumUp()
 	r.findConcerns(policyErr)
 	return r
@@ -153,6 +167,9 @@ func (d *Database) readLedger(ctx context.Context, _ *pgxpool.Pool, book *ledger
 		return r, err
 	}
 	if r.BrokenHolds, err = brokenHolds(ctx, book, r.Findings); err != nil {
+		return r, err
+	}
+	if r.UncheckedHolds, err = recorded.UncheckedHolds(ctx, book, r.Findings); err != nil {
 		return r, err
 	}
 	if r.Recent, err = book.EndedOnQueue(ctx, d.TaskQueue, RecentRuns); err != nil {
@@ -218,6 +235,7 @@ func (r *Reading) count(ctx context.Context, count Counter) {
 		r.uncounted = postgres.Discreet(err)
 	default:
 		r.Status, r.Measured, r.BrokenHolds = &now.Status, &Measured{At: now.AsOf}, map[string]string{}
+		r.UncheckedHolds = nil
 		for _, hold := range now.holds {
 			r.BrokenHolds[hold.Hold] = fmt.Sprintf("%s: %s", hold.Cause, hold.Remedy)
 		}

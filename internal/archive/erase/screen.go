@@ -43,10 +43,13 @@ func NewScreen(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, reader
 	return s, err
 }
 
+// AnyoneWaits reports whether a request or an erasure is open.
+func (s *Screen) AnyoneWaits() bool { return len(s.requests)+len(s.entries) > 0 }
+
 // Apply takes out of a selection each unit with a row that is to be removed or changed. After an error, none may be shown.
 // It asks for the key only if someone's ID is encrypted.
 func (s *Screen) Apply(ctx context.Context, selection *search.Selection, key func() (secret.Key, error)) error {
-	if len(selection.Picks) == 0 || len(s.requests)+len(s.entries) == 0 {
+	if len(selection.Picks) == 0 || !s.AnyoneWaits() {
 		return nil
 	}
 	filter, err := s.filter(ctx, key)

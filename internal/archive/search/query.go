@@ -100,7 +100,7 @@ func (r *Reader) Check(ctx context.Context, q Query) error {
 
 func (r *Reader) choose(ctx context.Context, q Query, latestOnly bool) (*Selection, error) {
 	if !q.From.IsZero() && !q.To.IsZero() && !q.From.Before(q.To) {
-		return nil, policy.Position{}.Errorf("--from is included and --to is not, so --to must be the later one")
+		return nil, policy.Position{}.Errorf("the period is empty: its end is not included, and must be later than its start")
 	}
 	selection := &Selection{}
 	skip := func(faults []*format.Fault, err error) error {

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/fleet"
@@ -14,9 +13,6 @@ import (
 	"github.com/ebb/ebb/internal/ops/runs"
 	"github.com/ebb/ebb/job"
 )
-
-// findingsLife is the age from which the doctor's findings no longer vouch for the present. A worker records them each hour.
-const findingsLife = 3 * time.Hour
 
 type runLine struct {
 	ledger.Summary
@@ -76,7 +72,8 @@ type holdsAnswer struct {
 	// Holds has the broken ones first, then those in force, and then the others. Within each, the newest come first.
 	Holds []ledger.Hold `json:"holds"`
 	// Checked says when the holds were last tried on their tables. It is nil if they never were.
-	Checked *fleet.Measured `json:"checked"`
+	Checked   *fleet.Measured `json:"checked"`
+	Unchecked map[string]bool `json:"-"`
 	Paging
 }
 
@@ -99,6 +96,10 @@ func readHolds(c call) (answer holdsAnswer, err error) {
 			holds[i].State, holds[i].Broken = ledger.HoldBroken, why
 		}
 	}
+	answer.Unchecked = map[string]bool{}
+	for _, name := range reading.UncheckedHolds {
+		answer.Unchecked[name] = true
+	}
 	order := []string{ledger.HoldBroken, ledger.HoldInForce, ledger.HoldLapsed, ledger.HoldReleased}
 	slices.Reverse(holds)
 	slices.SortStableFunc(holds, func(a, b ledger.Hold) int { return slices.Index(order, a.State) - slices.Index(order, b.State) })
@@ -110,7 +111,7 @@ func findingsAge(r fleet.Reading) *fleet.Measured {
 	if r.Findings == nil {
 		return nil
 	}
-	return &fleet.Measured{At: r.Findings.At, AgeSeconds: r.Findings.AgeSeconds, Recorded: true, Stale: r.Findings.Age() > findingsLife}
+	return &fleet.Measured{At: r.Findings.At, AgeSeconds: r.Findings.AgeSeconds, Recorded: true, Stale: r.Findings.Age() > fleet.FindingsLife}
 }
 
 type erasuresAnswer struct {

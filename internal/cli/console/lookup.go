@@ -52,7 +52,8 @@ type found struct {
 	// Earlier and Later are offsets, or -1.
 	Earlier, Later int64
 	Notes          []string
-	Restore        fleet.Command
+	// Restore is nil where the query might also put back units that the page leaves out.
+	Restore *fleet.Command
 }
 
 func (s *Server) lookupPage(w http.ResponseWriter, c call) error {
@@ -157,7 +158,10 @@ func (s *Server) lookUp(w http.ResponseWriter, c call, p *policy.Policy, view *l
 func foundOf(db *fleet.Database, p *policy.Policy, q lookup.Question, answer lookup.Answer) *found {
 	f := &found{
 		Total: answer.Total, First: q.Offset + 1, Last: q.Offset + int64(len(answer.Units)), Earlier: -1, Later: -1,
-		Notes: answer.Notes, Restore: restoreCommand(db, q.Query),
+		Notes: answer.Notes,
+	}
+	if !answer.Screened {
+		f.Restore = new(restoreCommand(db, q.Query))
 	}
 	if q.Offset > 0 {
 		f.Earlier = max(0, min(q.Offset, f.Total)-unitsListed)

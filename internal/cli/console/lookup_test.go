@@ -112,7 +112,7 @@ func TestEachLookupIsLoggedWithoutItsValues(t *testing.T) {
 
 func TestADownloadsCellsStayText(t *testing.T) {
 	t.Parallel()
-	shop := newSite(t, shopSQL+`UPDATE orders SET note = (ARRAY['=1+1', '+1', '-1', '@A1', E'\t=1', E'\n=1'])[id] WHERE id <= 6`, shopPolicy)
+	shop := newSite(t, shopSQL+`UPDATE orders SET note = (ARRAY['=1+1', '+1', '-1', '@A1', E'\t=1', E'\n=1', ' =1'])[id] WHERE id <= 7`, shopPolicy)
 	shop.Run()
 	r := serve(t, nil, shop.entry("shop")).send(shopLookup, url.Values{"field:customer": {"4242"}, "format": {"csv"}, "offset": {"20"}})
 	require.NotContains(t, r.Header.Get("Content-Disposition"), "4242.")
@@ -133,4 +133,20 @@ func TestTheCommandForAUnitWhoseKeyWasUsedAgainNamesItsAge(t *testing.T) {
 	shop.Run()
 	page := html.UnescapeString(serve(t, nil, shop.entry("shop")).post(200, shopLookup, url.Values{"field:id": {"1"}}))
 	require.Contains(t, page, "<b>ebb restore --rule orders --match id=1 --from 2020-01-01T00:00:00Z --to 2020-01-01T00:00:00.000001Z</b>")
+}
+
+func TestNoCommandPutsBackWhatThePageLeavesOut(t *testing.T) {
+	t.Parallel()
+	shop := newShop(t)
+	s, period := serve(t, nil, shop.entry("shop", withKey)), url.Values{"from": {"2019-01-01"}}
+	page := s.post(200, shopLookup, period)
+	require.Contains(t, page, "ebb restore --rule orders --from")
+	require.Contains(t, page, "needs a role that may write")
+	shop.askToErase("4242")
+	// The second lookup leaves nothing out, and must not differ by that.
+	for _, form := range []url.Values{period, {"field:customer": {"7"}}} {
+		page = s.post(200, shopLookup, form)
+		require.Equal(t, 5, strings.Count(page, "ebb restore"), "only each unit that is shown has a command")
+		require.Contains(t, page, "ebb restore --rule orders --match id=46")
+	}
 }

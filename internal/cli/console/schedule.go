@@ -3,6 +3,7 @@ package console
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,9 +20,10 @@ type scheduleAnswer struct {
 	// Edition is the same for the same rules on every machine.
 	Edition string `json:"edition"`
 	// InUse means that the ledger knows this edition from a run or a worker. Otherwise Doubt says why it may not be in force.
-	InUse bool           `json:"in_use"`
-	Doubt string         `json:"doubt,omitempty"`
-	Rules []scheduleLine `json:"rules"`
+	InUse   bool           `json:"in_use"`
+	Expires bool           `json:"-"`
+	Doubt   string         `json:"doubt,omitempty"`
+	Rules   []scheduleLine `json:"rules"`
 	// Subjects say what an erasure does in each table.
 	Subjects []subjectLine `json:"subjects"`
 }
@@ -58,6 +60,9 @@ func readSchedule(c call) (scheduleAnswer, error) {
 		return scheduleAnswer{}, err
 	}
 	answer := scheduleAnswer{Database: c.db.Name, AsOf: time.Now().UTC(), Edition: p.Edition, Rules: []scheduleLine{}, Subjects: []subjectLine{}}
+	answer.Expires = slices.ContainsFunc(p.AsWritten(), func(rule policy.Rule) bool {
+		return rule.Action == policy.ActionArchive && p.Archive.KeepText(&rule) != "forever"
+	})
 	for _, rule := range p.AsWritten() {
 		answer.Rules = append(answer.Rules, scheduleLineOf(p, &rule))
 	}

@@ -112,7 +112,7 @@ func (s *Server) find(c call, q lookup.Question, show func(lookup.Answer)) error
 	log := func(status int, answer lookup.Answer) {
 		rule, fields := loggedNames(p, q, answer)
 		s.Log.Info("lookup", "database", c.db.Name, "rule", rule, "fields", fields, "values", values, "by_age", !q.From.IsZero() || !q.To.IsZero(),
-			"units", len(answer.Units), "status", status, "client", c.RemoteAddr, "seconds", time.Since(began).Round(time.Millisecond).Seconds())
+			"units", len(answer.Units), "status", status, "client", c.RemoteAddr, "matches", answer.Total, "seconds", time.Since(began).Round(time.Millisecond).Seconds())
 	}
 	err := s.withArchive(c, func(source lookup.Source) error {
 		if p = source.Policy; values > s.Limits.Values {

@@ -142,7 +142,8 @@ func (c *UnitsCSV) Close() error {
 
 // escapeFormula keeps a spreadsheet from running a cell as a formula.
 func escapeFormula(cell string) string {
-	if cell != "" && strings.ContainsRune("=+-@\t\r\n", rune(cell[0])) {
+	// Some spreadsheets trim a cell first.
+	if bare := strings.TrimLeft(cell, " "); bare != "" && strings.ContainsRune("=+-@\t\r\n", rune(bare[0])) {
 		return "'" + cell
 	}
 	return cell

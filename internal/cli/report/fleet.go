@@ -27,8 +27,10 @@ func Fleet(w io.Writer, databases []fleet.Reading, colour bool) {
 			if m.Recorded {
 				counted = human.Span(time.Duration(m.AgeSeconds)*time.Second) + " ago"
 			}
-			if db.Uncounted > 0 {
-				due = "at least " + due
+			if db.Uncounted == db.Rules && db.Rules > 0 {
+				due, size = "unknown", "unknown"
+			} else if db.Uncounted > 0 {
+				due, size = "at least "+due, "at least "+size
 			}
 		}
 		if run := db.LastRun; run != nil {

@@ -5,7 +5,8 @@ import (
 )
 
 // bytesColumns are the fields of a job.Bytes, in a row of ebb.rule_run.
-const bytesColumns = `coalesce((SELECT sum(n * weight) FROM unnest(deleted, row_bytes) AS went(n, weight)), 0)::bigint, coalesce(freed_bytes, 0), coalesce(archive_bytes, 0)`
+// A dropped partition takes its empty space along, which the rows' weights leave out.
+const bytesColumns = `greatest((SELECT sum(n * weight) FROM unnest(deleted, row_bytes) AS went(n, weight))::bigint, freed_bytes, 0), coalesce(freed_bytes, 0), coalesce(archive_bytes, 0)`
 
 // NoteWeights records what a row of each of the rule's tables takes, and the tables' size. The first record stands.
 func (r RuleRun) NoteWeights(ctx context.Context, rowBytes []float64) error {

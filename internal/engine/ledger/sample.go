@@ -68,9 +68,10 @@ type Sampling struct {
 }
 
 // RowsSQL estimates the live rows of the pg_class row c. After a reset of the statistics, their count starts from nothing.
+// Where it has seen as many inserts as reltuples has rows, they are the same ones: CREATE INDEX sets reltuples too.
 const RowsSQL = `CASE WHEN c.relkind <> 'r' THEN 0
 	WHEN pg_stat_get_vacuum_count(c.oid) + pg_stat_get_autovacuum_count(c.oid) + pg_stat_get_analyze_count(c.oid) + pg_stat_get_autoanalyze_count(c.oid) > 0
-		OR c.reltuples <= 0 THEN pg_stat_get_live_tuples(c.oid)
+		OR c.reltuples <= pg_stat_get_tuples_inserted(c.oid) THEN pg_stat_get_live_tuples(c.oid)
 	ELSE greatest(0, c.reltuples::bigint + pg_stat_get_tuples_inserted(c.oid) - pg_stat_get_tuples_deleted(c.oid)) END`
 
 // addSamplesSQL skips a rule whose last sample is younger than $2, unless a run has ended since or the backlog was unknown.

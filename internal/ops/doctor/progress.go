@@ -37,7 +37,7 @@ func backlog(ctx context.Context, e *Exam) (findings []Finding, _ error) {
 			findings = append(findings, blockedFinding(rule))
 		}
 		switch rule.Cause {
-		case "", status.Blocked, status.WrongAge, status.Stuck: // other checks tell of these
+		case "", status.CannotRun, status.Blocked, status.WrongAge, status.Stuck: // other checks tell of these
 			continue
 		case status.Braked, status.KeptByNull, status.NoSchema, status.NoArchive: // no run would help
 			findings = append(findings, Finding{Severity: Problem, Subject: "rule " + rule.Rule, Summary: "it is behind", Evidence: rule.Why, Remedy: remedies[rule.Cause]})

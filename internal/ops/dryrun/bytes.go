@@ -67,6 +67,7 @@ func previewBytes(ctx context.Context, pool *pgxpool.Pool, r *plan.Rule, preview
 		preview.Warnings = append(preview.Warnings, "the bytes could not be estimated: "+postgres.Discreet(err).Error())
 		return
 	}
+	bytes.Removed = max(bytes.Removed, bytes.Freed) // a dropped partition takes its empty space along
 	preview.Bytes = bytes
 }
 

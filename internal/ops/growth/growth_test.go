@@ -115,3 +115,16 @@ func TestTooLittleHistoryIsSaid(t *testing.T) {
 	require.Equal(t, 2, forecastOn(samples, 20).Days)
 	require.Equal(t, Unknown, Sum([]Forecast{{Trend: Level}, {Trend: Unknown}}).Trend)
 }
+
+func TestADayWhoseRowsAreCountedTwiceDoesNotBendTheForecast(t *testing.T) {
+	for _, m := range []model{{keep: 30}, {keep: 30, spare: 20000}, {keep: 5}} {
+		sound := forecastOn(m.live(15), 14)
+		for night := range 15 {
+			samples := m.live(15)
+			samples[night].Tables[0].Rows = 2*samples[night].Tables[0].Rows + 2000
+			bent := forecastOn(samples, 14)
+			require.Equal(t, sound.Trend, bent.Trend, "%+v, night %d", m, night)
+			require.InEpsilon(t, sound.LevelBytes, bent.LevelBytes, 0.02, "%+v, night %d", m, night)
+		}
+	}
+}

@@ -22,6 +22,7 @@ func historyOf(all []point) history {
 	if n := len(daily); n > 1 && daily[n-1].at.Sub(daily[n-2].at) < day*7/8 {
 		daily = daily[:n-1]
 	}
+	daily.mendOvercounts()
 	var peaks history
 	sinceFall := daily
 	for i, p := range daily[1:] {
@@ -34,6 +35,36 @@ func historyOf(all []point) history {
 		return peaks
 	}
 	return sinceFall
+}
+
+// mendOvercounts puts right a day whose statistics still had the rows that a run had just removed, or had some twice.
+// The rows that have ever arrived cannot be fewer on the next day. The last day has no next, so a leap there waits for one.
+func (h history) mendOvercounts() {
+	if len(h) < MinDays {
+		return
+	}
+	arrived := func(i int) float64 { return h[i].rows + h[i].removed }
+	steps := make([]float64, len(h)-1)
+	for i := range steps {
+		steps[i] = arrived(i+1) - arrived(i)
+	}
+	usual := max(0, slices.Sorted(slices.Values(steps))[len(steps)/2])
+	lower := func(i int, to float64) {
+		rows := max(0, to-h[i].removed)
+		h[i].rows, h[i].keptShare = rows, min(1, h[i].keptShare*h[i].rows/max(1, rows))
+	}
+	for i, step := range steps {
+		switch {
+		case step >= -drift*h[i].rows:
+		case i == 0:
+			lower(i, arrived(1)-usual)
+		case arrived(i-1) <= arrived(i+1)+drift*h[i+1].rows:
+			lower(i, (arrived(i-1)+arrived(i+1))/2)
+		}
+	}
+	if last := len(h) - 1; steps[last-1] > slices.Max(steps[:last-1])+drift*h[last].rows {
+		lower(last, arrived(last-1)+usual)
+	}
 }
 
 // weeksAgo is the point, other than the last, that lies nearest to so many weeks before the last.

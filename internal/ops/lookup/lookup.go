@@ -47,7 +47,9 @@ type Answer struct {
 	Picks []*search.Pick
 	// Total counts all that the query chooses. It tells nothing of the units that are withheld.
 	Total int64
-	Notes []string
+	// Screened means that someone waits to be erased, so the query may choose more. It is the same for every query.
+	Screened bool
+	Notes    []string
 }
 
 // Find answers a question. A mistake in it is a *policy.Error. No error holds a value from the question or from a row.
@@ -123,7 +125,7 @@ func (s Source) find(ctx context.Context, q Question) (answer Answer, err error)
 		return answer, fmt.Errorf("%w while people wait to be erased and their rows cannot be told from the others: %w", ErrWithheld, err)
 	}
 	window := selection.Window(q.Offset, q.Limit)
-	answer = Answer{Picks: window.Picks, Total: selection.Units(), Notes: selection.Notes}
+	answer = Answer{Picks: window.Picks, Total: selection.Units(), Screened: screen.AnyoneWaits(), Notes: selection.Notes}
 	for unit, err := range reader.Units(ctx, q.Query, window) {
 		if err != nil {
 			return answer, err

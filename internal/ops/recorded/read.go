@@ -103,3 +103,14 @@ func SeriesOf(ctx context.Context, book *ledger.Ledger, rule string) (series Ser
 	series.Forecast = growth.Sum(series.Tables)
 	return series, nil
 }
+
+// UncheckedHolds names the holds in force that the findings, which may be nil, are too old to know of.
+func UncheckedHolds(ctx context.Context, book *ledger.Ledger, findings *Findings) (names []string, _ error) {
+	holds, err := book.HoldBook.Holds(ctx, "")
+	for _, hold := range holds {
+		if hold.State == ledger.HoldInForce && (findings == nil || !hold.PlacedAt.Before(findings.At)) {
+			names = append(names, hold.Name)
+		}
+	}
+	return names, err
+}

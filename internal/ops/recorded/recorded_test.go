@@ -2,6 +2,7 @@ package recorded
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -116,4 +117,12 @@ func TestAnErrorThatQuotesARowIsRecordedWithoutIt(t *testing.T) {
 		require.Contains(t, body, "invalid input syntax")
 		require.NotContains(t, body, "a secret")
 	}
+}
+
+func TestRowsThatAnIndexHasCountedAreNotCountedAgain(t *testing.T) {
+	t.Parallel()
+	db := pgtest.New(t)
+	db.Exec("CREATE TABLE loaded WITH (autovacuum_enabled = off) AS SELECT generate_series(1, 3000) AS id; CREATE INDEX ON loaded (id)")
+	require.Eventually(t, func() bool { return db.Int("SELECT pg_stat_get_tuples_inserted('loaded'::regclass)") == 3000 }, time.Minute, 200*time.Millisecond)
+	require.EqualValues(t, 3000, db.Int("SELECT "+ledger.RowsSQL+" FROM pg_class c WHERE relname = 'loaded'"))
 }

@@ -140,7 +140,11 @@ func Read(ctx context.Context, pool *pgxpool.Pool, q Question) (Status, error) {
 	if err != nil {
 		return status, err
 	}
+	refusal := status.archiveRefusal(ctx, book, q)
 	for i, rule := range examineRules(ctx, pool, q) {
+		if refusal != "" && i < len(q.Rules) && q.Rules[i].Copies() && rule.Cause != CannotRun {
+			rule.Cause, rule.Why = CannotRun, "it cannot run: "+refusal
+		}
 		rule.Live, rule.IdleSeconds, rule.idleRun = live[rule.Rule], idle[rule.Rule].Seconds, idle[rule.Rule].Run
 		if err := rule.readHistory(ctx, book); err != nil {
 			return status, err
