@@ -10,6 +10,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -22,6 +23,7 @@ const archivedEvents = "archive: {url: archive}\nrules: [{name: events, table: e
 func openConsole(t *testing.T, p *ebbtest.Project, args ...string) (*ebbtest.Process, func(path string) string) {
 	console := p.Start(args...)
 	console.AwaitStderr("the console is up")
+	require.Eventually(t, func() bool { return strings.HasSuffix(console.Output().Stdout, "\n") }, time.Minute, 10*time.Millisecond)
 	link, err := url.Parse(strings.TrimSpace(console.Output().Stdout))
 	require.NoError(t, err)
 	jar, err := cookiejar.New(nil)

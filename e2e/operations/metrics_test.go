@@ -61,6 +61,9 @@ func shippedQueries(t *testing.T) (queries []string) {
 // matchQueries requires that the page has each query's metric, with each label that it uses.
 func matchQueries(t *testing.T, page string) {
 	for _, query := range shippedQueries(t) {
+		if strings.Contains(query, "ebb_partitions_short") {
+			continue // it has a series only during a shortage, which the test of the alerts causes
+		}
 		series := regexp.MustCompile(`(?m)^` + regexp.MustCompile(`ebb_\w+`).FindString(query) + `\{.*`).FindString(page)
 		require.NotEmpty(t, series, query)
 		for _, match := range regexp.MustCompile(`by \(([^)]*)\)|(\w+)(?:=|!=|=~)"`).FindAllStringSubmatch(query, -1) {
