@@ -50,6 +50,9 @@ func (a *Activities) Open(ctx context.Context, rule Rule) (pass Pass, err error)
 				return err
 			}
 		}
+		if err := a.markParents(ctx, t); err != nil {
+			return err
+		}
 		routes, err := a.passes(t).Check(ctx)
 		if err != nil {
 			return err
@@ -69,6 +72,15 @@ func (a *Activities) Open(ctx context.Context, rule Rule) (pass Pass, err error)
 		return err
 	})
 	return pass, err
+}
+
+// markParents keeps a rule from cutting off rows that a waiting request is to erase.
+func (a *Activities) markParents(ctx context.Context, t task) error {
+	p, _, err := a.policyOf(ledger.Run{PolicyHash: t.policy.Hash})
+	if err != nil {
+		return err
+	}
+	return erase.Intake{Pool: a.pool, Policy: p}.MarkParents(ctx, t.plan)
 }
 
 // ask is all the work of an erase rule. The erasures follow the run's rules.

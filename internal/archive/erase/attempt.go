@@ -179,6 +179,7 @@ func (a *eraser) outcome() (report job.ErasureReport, matched format.RowSet) {
 	for _, entry := range a.Exempt {
 		report.Notes = append(report.Notes, fmt.Sprintf("%s is retained as it is: %s", entry.Table, entry.Reason))
 	}
+	report.Notes = append(report.Notes, a.outOfReach()...)
 	matched = a.entry.Matched
 	var undecided format.RowSet
 	for _, t := range []tally{a.live, a.segments.sum(), a.upkeep} {

@@ -26,6 +26,8 @@ type Gap struct {
 	Table catalog.Relation
 	// Why goes on from the table's name, and Remedy says what to do.
 	Why, Remedy string
+	// CutOff marks a table that is listed, and whose archived rows the rules leave without their parents.
+	CutOff bool
 
 	// like are the places whose by would find the people there. If there are none, any row may be theirs.
 	like []*place
@@ -349,7 +351,7 @@ func Check(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, source *po
 	}
 	err = postgres.ReadWithRetries(ctx, pool, func(tx pgx.Tx) error {
 		g := s.newGapFinder(tx)
-		for _, find := range []func(context.Context) error{g.findReferrers, g.findCopies, g.foreseeWritten} {
+		for _, find := range []func(context.Context) error{g.findReferrers, g.findCopies, g.foreseeWritten, g.findCutOff} {
 			if err := find(ctx); err != nil {
 				return err
 			}

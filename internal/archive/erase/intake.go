@@ -182,8 +182,7 @@ func (in Intake) prepare(ctx context.Context, key secret.Key, group []ledger.Req
 func shiftMarks(some [][]string, by int) parentKeys {
 	shifted := parentKeys{}
 	for _, mark := range some {
-		person, _ := strconv.Atoi(mark[0]) // ebb wrote it
-		shifted[marks] = append(shifted[marks], []string{strconv.Itoa(person + by), mark[1]})
+		shifted[marks] = append(shifted[marks], []string{strconv.Itoa(personOf(mark) + by), mark[1]})
 	}
 	return shifted
 }
@@ -208,6 +207,13 @@ func (r *Request) mark(ctx context.Context, group []ledger.Request) error {
 		err := s.findAnchors(ctx, tx, func(person int, mark string) { found[person] = append(found[person], markOf(person, mark)) })
 		if err != nil {
 			return err
+		}
+		parents, err := s.findParentMarks(ctx, tx)
+		if err != nil {
+			return err
+		}
+		for _, mark := range parents {
+			found[personOf(mark)] = append(found[personOf(mark)], mark)
 		}
 		return tx.QueryRow(ctx, `SELECT now()`).Scan(&now)
 	})

@@ -57,13 +57,16 @@ func (a *eraser) eraseRows(ctx context.Context) (waiting []*step, err error) {
 		}
 	}
 	a.narrow()
-	for _, prepare := range []func(context.Context) error{a.loadUndisputedKeys, a.findHidden, a.noteCopies, a.choose, a.findNeeded} {
+	for _, prepare := range []func(context.Context) error{a.adoptGoneParents, a.loadUndisputedKeys, a.findHidden, a.noteCopies, a.choose, a.findNeeded} {
 		if err := prepare(ctx); err != nil {
 			return nil, err
 		}
 	}
 	if !a.dryRun {
 		if err := a.passes(ctx); err != nil {
+			return nil, err
+		}
+		if err := a.markWaitingParents(ctx); err != nil {
 			return nil, err
 		}
 	}

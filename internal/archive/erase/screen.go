@@ -108,7 +108,7 @@ func (s *Screen) filter(ctx context.Context, key func() (secret.Key, error)) (f 
 			return nil, err
 		}
 	}
-	bySubject := map[string][]string{}
+	bySubject := map[string][]*people{}
 	for _, request := range s.requests {
 		who := newPeople([]string{request.PlainID})
 		if request.IDs != nil {
@@ -116,11 +116,17 @@ func (s *Screen) filter(ctx context.Context, key func() (secret.Key, error)) (f 
 				return nil, err
 			}
 		}
-		bySubject[request.Subject] = append(bySubject[request.Subject], who.ids...)
+		groups := bySubject[request.Subject]
+		if len(groups) == 0 || len(groups[len(groups)-1].ids)+len(who.ids) > MaxIDs {
+			groups = append(groups, newPeople(nil))
+		}
+		group := groups[len(groups)-1]
+		group.ring.add(shiftMarks(who.ring.of(marks), len(group.ids)))
+		group.ids, bySubject[request.Subject] = append(group.ids, who.ids...), groups
 	}
 	for _, name := range slices.Sorted(maps.Keys(bySubject)) {
-		for ids := range slices.Chunk(bySubject[name], MaxIDs) {
-			if err := add(ledger.Erasure{ErasureRecord: ledger.ErasureRecord{Subject: name}}, newPeople(ids)); err != nil {
+		for _, group := range bySubject[name] {
+			if err := add(ledger.Erasure{ErasureRecord: ledger.ErasureRecord{Subject: name}}, group); err != nil {
 				return nil, fmt.Errorf("a request does not fit the policy, so mend or cancel it as ebb erasures says: %w", err)
 			}
 		}
@@ -186,6 +192,13 @@ func (s *archiveView) gatherKeys(ctx context.Context, of *subject, wanted []*lin
 		// The tables come first, so that a parent which a run archives meanwhile is not missed in both.
 		if err := of.addLiveKeys(ctx, links); err != nil {
 			return err
+		}
+		for _, l := range links {
+			gone, err := of.goneParents(ctx, l)
+			if err != nil {
+				return err
+			}
+			of.ring.add(parentKeys{l.keyName(): gone.values})
 		}
 		found, err := s.Survey(ctx)
 		if err != nil {

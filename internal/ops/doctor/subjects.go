@@ -36,8 +36,12 @@ func unlistedTables(ctx context.Context, e *Exam) (findings []Finding, _ error) 
 			return findings, err
 		}
 		for _, gap := range gaps {
+			severity, summary := Advice, "%s is not listed, so an erasure leaves its rows, and may wait for them"
+			if gap.CutOff {
+				severity, summary = Problem, "the rules put archived rows of %s out of an erasure's reach"
+			}
 			findings = append(findings, Finding{
-				Severity: Advice, Subject: "subject " + subject.Name, Summary: fmt.Sprintf("%s is not listed, so an erasure leaves its rows, and may wait for them", gap.Table),
+				Severity: severity, Subject: "subject " + subject.Name, Summary: fmt.Sprintf(summary, gap.Table),
 				Evidence: fmt.Sprint(gap.Table, " ", gap.Why), Remedy: gap.Remedy,
 			})
 		}
