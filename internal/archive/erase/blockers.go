@@ -25,7 +25,7 @@ func (v *verdict) heldAmong(holds []upkeep.Held, slot int, rows format.RowSet) (
 
 // dropBlockedUnits keeps only the units that can go whole and leave no row without its parent.
 func (v *verdict) dropBlockedUnits(ctx context.Context, holds []upkeep.Held) error {
-	for {
+	for first := true; ; first = false {
 		var dropped int64
 		for _, unit := range v.units {
 			blocked, err := v.blocked(ctx, unit, holds)
@@ -33,6 +33,9 @@ func (v *verdict) dropBlockedUnits(ctx context.Context, holds []upkeep.Held) err
 				return err
 			}
 			unit.rows, dropped = unit.rows.Without(blocked), dropped+blocked.Count()
+		}
+		if first { // later, the people's own rows are among the parents that stay
+			v.waitForShared()
 		}
 		if dropped == 0 {
 			return nil
@@ -49,7 +52,11 @@ func (v *verdict) blocked(ctx context.Context, b *branch, holds []upkeep.Held) (
 	if retained.Count() > 0 {
 		v.wait("archived rows of %s are both retained and children of rows to delete: say one of the two in the subject", v.names[b.slot])
 	}
-	blocked := retained.With(v.heldAmong(holds, b.slot, b.rows))
+	shared, err := v.sharedAmong(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	blocked := retained.With(shared).With(v.heldAmong(holds, b.slot, b.rows))
 	for _, needed := range v.needed {
 		if rows := b.rows.Within(needed.rows); needed.slot == b.slot && rows.Count() > 0 {
 			v.wait("%s", needed.by.whyNeeded())

@@ -31,6 +31,8 @@ type Gap struct {
 
 	// like are the places whose by would find the people there. If there are none, any row may be theirs.
 	like []*place
+	// under are the links whose keys would find their rows there.
+	under []*link
 	// isView marks a materialized view, and file is its present one.
 	isView bool
 	file   uint32
@@ -106,7 +108,7 @@ func (s *subject) tombstones() (all []plan.Tombstone) {
 
 // findCopies finds the gaps that hold copies of the subject's tables.
 func (g *gapFinder) findCopies(ctx context.Context) error {
-	for _, find := range []func(context.Context) error{g.findMovedAndRestored, g.findTombstones, g.findTenants, g.findViews} {
+	for _, find := range []func(context.Context) error{g.findMovedAndRestored, g.findTombstones, g.findTenants, g.findViews, g.findPartitions} {
 		if err := find(ctx); err != nil {
 			return err
 		}

@@ -42,8 +42,8 @@ func (a *eraser) countLeft(ctx context.Context) (waiting []*step, err error) {
 				waiting = append(waiting, st)
 			}
 		}
-		if !a.dryRun {
-			return nil
+		if err := a.nameSharedOrphans(ctx, tx); err != nil || !a.dryRun {
+			return err
 		}
 		keys, err := o.keys(ctx, tx, a.links)
 		a.ring.add(keys)
@@ -110,7 +110,9 @@ func (a *eraser) nameReferrers(ctx context.Context, tx pgx.Tx, st *step, q *plan
 		case !keeps:
 			continue
 		case a.sharesChildren(st, reference):
-			a.live.wait("rows of %s also belong to rows of %s that stay: give %[1]s an entry of its own if they are the person's, or else remove them by hand", reference.To, reference.From)
+			if err := a.nameShared(ctx, tx, st, reference); err != nil {
+				return err
+			}
 			continue
 		case slices.ContainsFunc(waiting, func(other *step) bool {
 			return other.table.Overlaps(reference.From.OID) || other.plan != nil && plan.OverlapsAny(other.plan.Tables, reference.From.OID)

@@ -108,7 +108,7 @@ func (s *subject) planSteps(ctx context.Context) error {
 	}
 	for _, l := range s.links {
 		if !l.enforced() && l.unlinks == nil && len(l.values) > 0 {
-			s.addChildren(l, l.orphans(&l.lookup))
+			s.addChildren(l, s.unsharedOrphans(l))
 		}
 	}
 	for _, l := range s.references {

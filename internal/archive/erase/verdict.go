@@ -42,6 +42,9 @@ type verdict struct {
 	wanted, going, retained rowSets
 	// staying rows are the people's, and are redacted or retained. deferred ones may be theirs, and are not to be touched yet.
 	staying, deferred rowSets
+	// own rows are deleted by an entry, or as the children of a row that stays. shared ones also hang on someone else's row.
+	own    rowSets
+	shared map[sharing]format.RowSet
 	// needed rows are referred to by archived rows that stay.
 	needed []neededRows
 	// held are the people whose own live rows are under a hold, and matched and undecided those whose IDs were found.
@@ -72,8 +75,8 @@ type branch struct {
 }
 
 func (s *archiveView) newVerdict(of *subject, segment *search.Segment) *verdict {
-	v := &verdict{archiveView: s, subject: of, segment: segment}
-	for _, sets := range []*rowSets{&v.wanted, &v.going, &v.retained, &v.staying, &v.deferred} {
+	v := &verdict{archiveView: s, subject: of, segment: segment, shared: map[sharing]format.RowSet{}}
+	for _, sets := range []*rowSets{&v.wanted, &v.going, &v.retained, &v.staying, &v.deferred, &v.own} {
 		*sets = make(rowSets, len(segment.Tables))
 	}
 	for _, table := range segment.Tables {
@@ -111,6 +114,9 @@ func (s *archiveView) judge(ctx context.Context, of *subject, segment *search.Se
 	}
 	for _, unit := range v.units {
 		unit.rows = unit.rows.Without(v.retained[unit.slot])
+		if unit.via == nil || unit.via.parentStays {
+			v.own.add(unit.slot, unit.rows)
+		}
 	}
 	if err := v.collectUnits(ctx); err != nil {
 		return v, err

@@ -93,7 +93,7 @@ func (a *eraser) mayHavePeople(ctx context.Context, gap Gap) (may bool, err erro
 			return false, nil // it has been refreshed since
 		}
 	}
-	if gap.holdsBack != "" || gap.like == nil && a.dryRun && !gap.isView {
+	if gap.holdsBack != "" || gap.like == nil && gap.under == nil && a.dryRun && !gap.isView {
 		return true, nil
 	}
 	return a.hasPeople(ctx, gap)
@@ -103,13 +103,21 @@ func (a *eraser) mayHavePeople(ctx context.Context, gap Gap) (may bool, err erro
 func (a *eraser) hasPeople(ctx context.Context, gap Gap) (may bool, err error) {
 	probes := []string{"TABLE " + gap.Table.SQL()}
 	// A view may give an ID's name to another table's column, so only one with a name of its own is searched.
-	if gap.like != nil && (!gap.isView || !slices.ContainsFunc(gap.like, func(at *place) bool { return at.isAccount })) {
+	if gap.under != nil || gap.like != nil && (!gap.isView || !slices.ContainsFunc(gap.like, func(at *place) bool { return at.isAccount })) {
 		probes = nil
 		for _, at := range gap.like {
 			probes = append(probes, fmt.Sprintf("SELECT FROM %s AS %s WHERE %s", gap.Table.SQL(), postgres.Ident(at.table.Name), at.matches(&at.lookup)))
 		}
 	}
+	var keys []*lookup
+	for _, l := range gap.under {
+		erased := l.with(a.ring.of(l.keyName())).renamed("erased")
+		keys, probes = append(keys, erased), append(probes, fmt.Sprintf("SELECT FROM %s AS %s WHERE %s", gap.Table.SQL(), postgres.Ident(l.table.Name), l.picks(erased)))
+	}
 	err = a.read(ctx, func(tx pgx.Tx, _ []ledger.HoldCondition) error {
+		if err := supply(ctx, tx, keys...); err != nil {
+			return err
+		}
 		return tx.QueryRow(ctx, "SELECT EXISTS ("+strings.Join(probes, " UNION ALL ")+")").Scan(&may)
 	})
 	if postgres.Code(err) != "" && !postgres.IsTransient(err) {

@@ -50,6 +50,35 @@ func (b *binder) bindCascade(ctx context.Context, rule *Rule) error {
 		}
 	}
 	rule.putParentsFirst()
+	return b.findUnreached(ctx, rule)
+}
+
+// findUnreached finds the partitions that lack a key by which the cascade reaches others of their table.
+func (b *binder) findUnreached(ctx context.Context, rule *Rule) error {
+	if !rule.Cascade {
+		return nil
+	}
+	for _, join := range rule.Joins() {
+		whole, others, err := b.catalog.OtherPartitions(ctx, join.Table)
+		if err != nil {
+			return err
+		}
+		var missed []string
+		for _, leaf := range others {
+			keyed := slices.ContainsFunc(join.Parent.Table.Inbound, func(key catalog.ForeignKey) bool { return key.From == leaf.OID && key.Link().Equals(join.link) })
+			if !keyed && !join.Parent.takes(leaf.OID, join.link) {
+				missed = append(missed, leaf.Display)
+			}
+		}
+		if missed == nil {
+			continue
+		}
+		text := fmt.Sprintf("cascade reaches some partitions of %s from %s, but not %s, whose rows would stay without their parents: "+
+			"add the others' foreign key there, or list %[1]s as a child, with a join", whole, join.Parent.Table, strings.Join(missed, ", "))
+		if !slices.Contains(rule.Unreached, text) {
+			rule.Unreached = append(rule.Unreached, text)
+		}
+	}
 	return nil
 }
 

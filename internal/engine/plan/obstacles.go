@@ -29,7 +29,7 @@ func (q *Query) Notes() []string {
 }
 
 // Cautions name what the rule leaves alone although it can run, each with its remedy.
-func (r *Rule) Cautions() []string { return slices.Concat(r.cautions, r.Detaching()) }
+func (r *Rule) Cautions() []string { return slices.Concat(r.cautions, r.Unreached, r.Detaching()) }
 
 // Detaching tells of the partitions whose rows are in none of the unit's tables for now.
 func (u *Unit) Detaching() (cautions []string) {

@@ -49,6 +49,8 @@ type Rule struct {
 	Ages age.Age
 
 	cautions []string
+	// Unreached tells of the partitions that a cascade misses, each with its remedy.
+	Unreached []string
 	// where is the rule's own, or empty.
 	where resolve.Condition
 	// reads has what each piece of its SQL reads, and studies the same for the holds.

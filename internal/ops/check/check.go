@@ -118,6 +118,9 @@ func (q Question) doubtfulRules() (findings []Finding) {
 				findings = append(findings, findingAt(rule.At, Obstacle, "rule %s cannot run: %s", rule.Name, obstacle))
 			}
 		}
+		for _, unreached := range rule.Unreached {
+			findings = append(findings, findingAt(rule.At, ForeignKey, "in rule %s, %s", rule.Name, unreached))
+		}
 		// A table that is a child by two paths has each of its keys listed twice.
 		named := map[[2]string]bool{}
 		for _, keeper := range rule.Keepers() {

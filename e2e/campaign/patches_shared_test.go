@@ -1,0 +1,21 @@
+package campaign
+
+import "maps"
+
+func init() { maps.Copy(mutants, sharedMutants) }
+
+// sharedMutants take out what makes an erasure wait for shared children and for partitions that it misses.
+var sharedMutants = map[string]mutant{
+	"no look for an archived child's other parents": {
+		patch{file: "internal/archive/erase/shared.go", sound: "if b.via == nil ||", broken: "if ON || b.via == nil ||"},
+		namedTest("internal/archive/erase", "TestAChildOfTwoPeopleStaysWhereverItIs", "someone else's row went"),
+	},
+	"no look for an orphan's other parents": {
+		patch{file: "internal/archive/erase/shared.go", sound: "range s.otherWays(l) {", broken: "range s.otherWays(l) {\nif ON {\nbreak\n}"},
+		namedTest("internal/archive/erase", "TestALiveChildOfTwoPeopleStaysWhenOneParentIsArchived", "elements differ"),
+	},
+	"no look for partitions that a cascade misses": {
+		patch{file: "internal/archive/erase/partitions.go", sound: "if l.unlinks != nil ||", broken: "if ON || l.unlinks != nil ||"},
+		namedTest("internal/archive/erase", "TestAnErasureWaitsForAPartitionWithoutTheOthersKey", "does not contain"),
+	},
+}
