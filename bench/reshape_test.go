@@ -7,13 +7,17 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os/exec"
+	"path/filepath"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
@@ -21,27 +25,31 @@ import (
 const longestWaitLimit = 250
 
 // cost is what some work took while writers ran.
-type cost struct{ seconds, megabytes, longestWaitMillis float64 }
+type cost struct {
+	seconds, megabytes, longestWaitMillis float64
+	// failures counts the writes that failed.
+	failures int64
+}
 
-// underWriters measures work beside two writers, who each insert a row and update a recent one 100 times a second, and may not fail.
+// underWriters measures work beside two writers, who each insert a row and update a recent one 100 times a second.
 // Their own WAL counts toward the work's.
 func underWriters(t *testing.T, p *ebbtest.Project, rows int, work func()) (c cost) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	var group errgroup.Group
+	var group sync.WaitGroup
+	var failures atomic.Int64
 	waits := make([]float64, 2)
 	for i := range waits {
-		group.Go(func() error {
+		group.Go(func() {
 			for ; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
 				began := time.Now()
 				_, err := p.Pool.Exec(t.Context(), `WITH new AS (INSERT INTO events VALUES (nextval('ids'), gen_random_uuid(), 'INBOUND', now()))
 					UPDATE events SET direction = 'OUTBOUND' WHERE id = $1`, rows-1-rand.IntN(rows/100))
 				if err != nil {
-					return err
+					failures.Add(1)
 				}
 				waits[i] = max(waits[i], time.Since(began).Seconds()*1000)
 			}
-			return nil
 		})
 	}
 	const position = "SELECT (pg_current_wal_insert_lsn() - '0/0')::bigint"
@@ -49,8 +57,8 @@ func underWriters(t *testing.T, p *ebbtest.Project, rows int, work func()) (c co
 	c.seconds = timed(work)
 	c.megabytes = float64(p.Int(position)-start) / megabyte
 	stop()
-	require.NoError(t, group.Wait())
-	c.longestWaitMillis = slices.Max(waits)
+	group.Wait()
+	c.longestWaitMillis, c.failures = slices.Max(waits), failures.Load()
 	return c
 }
 
@@ -59,6 +67,7 @@ func medianCost(costs []cost) (c cost) {
 	for _, each := range costs {
 		seconds, megabytes = append(seconds, each.seconds), append(megabytes, each.megabytes)
 		c.longestWaitMillis = max(c.longestWaitMillis, each.longestWaitMillis)
+		c.failures += each.failures
 	}
 	c.seconds, c.megabytes = median(seconds), median(megabytes)
 	return c
@@ -84,7 +93,10 @@ func TestConversion(t *testing.T) {
 				DROP TABLE events_default; ALTER TABLE unpartitioned RENAME TO events_default; ALTER TABLE events ATTACH PARTITION events_default DEFAULT`, rows/10, rows))
 			partman = append(partman, underWriters(t, p, rows, func() {
 				for moved := int64(1); moved > 0; {
-					moved = p.Int(`SELECT partman.partition_data_id('public.events', p_analyze := false)`)
+					err := p.Pool.QueryRow(t.Context(), `SELECT partman.partition_data_id('public.events', p_analyze := false)`).Scan(&moved)
+					if postgres.Code(err) != pgerrcode.DeadlockDetected {
+						require.NoError(t, err)
+					}
 				}
 			}))
 			require.Zero(t, p.Int("SELECT count(*) FROM events_default"))
@@ -97,7 +109,8 @@ func TestConversion(t *testing.T) {
 	ours, theirs := medianCost(ebb), medianCost(partman)
 	atMost(t, "conversion, time against pg_partman", ours.seconds/theirs.seconds, 0.2, fmt.Sprintf("%.2f s against %.2f s", ours.seconds, theirs.seconds))
 	atMost(t, "conversion, WAL in percent", 100*ours.megabytes/theirs.megabytes, 2, fmt.Sprintf("%.1f MB against %.0f MB", ours.megabytes, theirs.megabytes))
-	atMost(t, "conversion, longest wait in ms", ours.longestWaitMillis, longestWaitLimit, fmt.Sprintf("pg_partman: %.0f ms", theirs.longestWaitMillis))
+	atMost(t, "conversion, longest wait in ms", ours.longestWaitMillis, longestWaitLimit, fmt.Sprintf("pg_partman: %.0f ms, and %d failed writes", theirs.longestWaitMillis, theirs.failures))
+	require.Zero(t, ours.failures)
 }
 
 // TestCompact needs pg_repack, the extension and the program.
@@ -118,7 +131,7 @@ func TestCompact(t *testing.T) {
 	for range trials {
 		side(0, "pg_repack", func(t *testing.T, p *ebbtest.Project) {
 			at := p.Pool.Config().ConnConfig
-			repack := exec.Command(pgtest.Program(t, "pg_repack"), "--table=events", "--host="+at.Host, fmt.Sprint("--port=", at.Port), "--username="+at.User, "--dbname="+at.Database)
+			repack := exec.Command(filepath.Join(filepath.Dir(pgtest.Program(t, "pg_dump")), "pg_repack"), "--table=events", "--host="+at.Host, fmt.Sprint("--port=", at.Port), "--username="+at.User, "--dbname="+at.Database)
 			repack.Env = []string{"PGPASSWORD=" + at.Password}
 			out, err := repack.CombinedOutput()
 			require.NoError(t, err, string(out))
@@ -128,6 +141,7 @@ func TestCompact(t *testing.T) {
 	theirs, ours := medianCost(costs[0]), medianCost(costs[1])
 	atMost(t, "compact, time against pg_repack", ours.seconds/theirs.seconds, 1.5, fmt.Sprintf("%.2f s against %.2f s", ours.seconds, theirs.seconds))
 	atMost(t, "compact, longest wait in ms", ours.longestWaitMillis, longestWaitLimit, fmt.Sprintf("pg_repack: %.0f ms", theirs.longestWaitMillis))
+	require.Zero(t, ours.failures)
 }
 
 // TestANightOnAConvertedTable converts the table when it has a tenth of its rows. The night comes once that tenth has expired.
@@ -149,6 +163,7 @@ func TestANightOnAConvertedTable(t *testing.T) {
 	}
 	atMost(t, "a night, WAL in percent of batches'", 100*costs[1].megabytes/costs[0].megabytes, 10, fmt.Sprintf("%.1f MB against %.0f MB", costs[1].megabytes, costs[0].megabytes))
 	atMost(t, "a night, longest wait in ms", costs[1].longestWaitMillis, longestWaitLimit, fmt.Sprintf("in batches: %.0f ms", costs[0].longestWaitMillis))
+	require.Zero(t, costs[1].failures)
 }
 
 func TestWritersWaitLittleForASwitch(t *testing.T) {
@@ -157,5 +172,6 @@ func TestWritersWaitLittleForASwitch(t *testing.T) {
 	s.trial(t, "switch", deletes+"    switch: {above: 60%}\n", func(t *testing.T, p *ebbtest.Project) {
 		c := underWriters(t, p, rows, func() { require.Equal(t, "switch", p.Run(0, asOf).Rules[0].Technique) })
 		atMost(t, "switch, longest wait in ms", c.longestWaitMillis, longestWaitLimit, "with a view")
+		require.Zero(t, c.failures)
 	})
 }

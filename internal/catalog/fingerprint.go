@@ -24,6 +24,7 @@ type Fingerprint struct {
 	pinned []uint32
 }
 
+// The subqueries hide the lists from the planner, which would otherwise plan anew for each batch.
 const fingerprintSQL = `
 SELECT c.oid, hashtextextended(concat_ws('|', relnamespace::regnamespace, relname,
 		ARRAY(SELECT (attname, atttypid, atttypmod) FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 ORDER BY attnum),
@@ -31,8 +32,8 @@ SELECT c.oid, hashtextextended(concat_ws('|', relnamespace::regnamespace, relnam
 		ARRAY(SELECT (oid, tgenabled) FROM pg_trigger WHERE tgrelid = c.oid ORDER BY oid),
 		ARRAY(SELECT (oid, ev_enabled) FROM pg_rewrite WHERE ev_class = c.oid ORDER BY oid),
 		ARRAY(SELECT indkey::text FROM pg_index WHERE indrelid = c.oid AND indisunique AND indisvalid ORDER BY 1)), 0),
-	CASE WHEN c.oid = ANY($2::oid[]) THEN hashtextextended(ARRAY(SELECT (inhrelid, inhdetachpending) FROM pg_inherits WHERE inhparent = c.oid ORDER BY inhrelid)::text, 0) END
-FROM pg_class c WHERE c.oid = ANY($1::oid[])`
+	CASE WHEN c.oid = ANY((SELECT $2::oid[])::oid[]) THEN hashtextextended(ARRAY(SELECT (inhrelid, inhdetachpending) FROM pg_inherits WHERE inhparent = c.oid ORDER BY inhrelid)::text, 0) END
+FROM pg_class c WHERE c.oid = ANY((SELECT $1::oid[])::oid[])`
 
 // Fingerprint takes the tables' fingerprint in the catalog's snapshot.
 func (c *Catalog) Fingerprint(ctx context.Context, tables []*Table) (Fingerprint, error) {

@@ -86,7 +86,7 @@ func (m *member) compare(ctx context.Context, tx pgx.Tx, q *plan.Query) (origina
 	if err != nil {
 		return 0, 0, err
 	}
-	copies, stale, err := m.checkCopies(ctx, tx)
+	copies, stale, err := m.checkCopies(ctx, tx, q.Keep.Forever)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -106,9 +106,9 @@ func (m *member) compare(ctx context.Context, tx pgx.Tx, q *plan.Query) (origina
 }
 
 // checkCopies counts the twin's rows, and those of them that the table does not have.
-func (m *member) checkCopies(ctx context.Context, tx pgx.Tx) (copies, stale int64, err error) {
-	// Looking each copy up costs what the survivors cost. The planner would read the whole table.
-	if _, err := tx.Exec(ctx, "SAVEPOINT lookups; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off"); err != nil {
+func (m *member) checkCopies(ctx context.Context, tx pgx.Tx, allSurvive bool) (copies, stale int64, err error) {
+	// Looking each copy up costs what the survivors cost. The planner would read the whole table, which pays only if all survive.
+	if _, err := tx.Exec(ctx, fmt.Sprintf("SAVEPOINT lookups; SET LOCAL enable_hashjoin = %[1]t; SET LOCAL enable_mergejoin = %[1]t", allSurvive)); err != nil {
 		return 0, 0, err
 	}
 	err = tx.QueryRow(ctx, fmt.Sprintf(`
