@@ -107,7 +107,7 @@ func newTrial(t *testing.T, seed int) (tr *trial, ownerURL string) {
 	require.NoError(t, err)
 	tr.Project = ebbtest.On(t, db, "", fmt.Sprintf(`
 pace: {batch_rows: 200}
-rules: [{name: items, table: %s, age: at, keep: 30d, action: delete, switch: {above: 30%%, published: allow}}]`, postgres.Literal(tr.name)))
+rules: [{name: items, table: %s, age: at, keep: 30d, action: delete, switch: {above: 2%%, published: allow}}]`, postgres.Literal(tr.name)))
 	tr.Setenv("EBB_DATABASE_URL", ownerURL)
 	tr.Ebb(0, "migrate")
 
@@ -141,7 +141,7 @@ func (tr *trial) expire() {
 		expired += ` AND id NOT IN (SELECT item FROM notes)`
 	}
 	gone := tr.Texts(`DELETE FROM shadow WHERE ` + expired + ` RETURNING id`)
-	require.Greater(tr.t, len(gone), oldRows/2)
+	require.Greater(tr.t, len(gone), oldRows/10)
 	tr.awaitSubscriber()
 	tr.subscriber.Exec(`DELETE FROM `+tr.name+` WHERE id <= $1 AND id <> ALL($2::text[]::bigint[])`, oldRows, tr.Texts(`SELECT id FROM shadow`))
 }

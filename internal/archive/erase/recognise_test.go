@@ -79,3 +79,19 @@ func TestARewrittenTableAsksNothingWhereNobodyIsBack(t *testing.T) {
 	require.Empty(t, due)
 	require.Zero(t, s.Int("SELECT count(*) FROM ebb.erased_table WHERE storage NOT LIKE '%:' || pg_relation_filenode('users')"))
 }
+
+func TestARequestThatWasCutShortKeepsItsClaimToTheArchiveThroughARewrite(t *testing.T) {
+	s := newSite(t, "CREATE TABLE events (who int, what text, at timestamptz DEFAULT '2020-01-01Z'); INSERT INTO events VALUES (1, 'hers', DEFAULT), (2, 'his', DEFAULT), (3, 'young', now())",
+		old("events", "archive"), "{table: events, by: who, erase: delete}")
+	s.Run()
+	s.Exec(`CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''no''; END';
+		CREATE TRIGGER refuse BEFORE DELETE ON events EXECUTE FUNCTION refuse();
+		CREATE TRIGGER refuse BEFORE UPDATE OF crossed_at ON ebb.erasure EXECUTE FUNCTION refuse()`)
+	_, err := s.scene().try("1", "3")
+	require.Error(t, err)
+	s.Exec("DROP FUNCTION refuse CASCADE")
+	s.Exec("VACUUM FULL events")
+	require.Empty(t, s.carryOn())
+	require.Equal(t, []string{"his"}, s.Archived("public.events", "what"))
+	s.has("SELECT what FROM events")
+}

@@ -37,6 +37,7 @@ func (l ErasureBook) DoubtErasedTables(ctx context.Context) error {
 }
 
 // EraseAgain has some requests look for their people in the tables once more, and takes the refilled tables as seen.
+// A request that was cut short before it had crossed the tables still has a claim to all that was archived until now.
 func (l ErasureBook) EraseAgain(ctx context.Context, tokens []string, seen []RefilledTable) error {
 	return l.write(ctx, func(tx pgx.Tx) error {
 		for _, table := range seen {
@@ -45,7 +46,7 @@ func (l ErasureBook) EraseAgain(ctx context.Context, tokens []string, seen []Ref
 			}
 		}
 		_, err := tx.Exec(ctx, `
-			UPDATE ebb.erasure SET again_after = crossed_at, archive_only = false,
+			UPDATE ebb.erasure SET again_after = coalesce(nullif(crossed_at, 'epoch'), now()), archive_only = false,
 				clean_before = CASE WHEN finished_at IS NULL THEN clean_before ELSE crossed_at END, finished_at = NULL, rests_until = NULL
 			WHERE token::text = ANY($1)`, tokens)
 		if err != nil {
