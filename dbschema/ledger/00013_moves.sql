@@ -11,9 +11,9 @@ CREATE TABLE ebb.move (
 	PRIMARY KEY (source_schema, source_name, target_schema)
 );
 
--- A role that was granted the ledger's first tables gets the same on this one.
+-- A role that was granted the ledger's first tables gets the same on each later one, or its runs would stop at the upgrade.
 -- +goose StatementBegin
-DO $$
+CREATE PROCEDURE ebb.grant_like_run(tables regclass[]) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
 	granted record;
 BEGIN
@@ -22,8 +22,10 @@ BEGIN
 		FROM pg_class, aclexplode(relacl) WHERE oid = 'ebb.run'::regclass
 		UNION SELECT 'ALL', relowner::regrole::text FROM pg_class WHERE oid = 'ebb.run'::regclass
 	LOOP
-		EXECUTE format('GRANT %s ON ebb.move TO %s', granted.privilege_type, granted.grantee);
+		EXECUTE format('GRANT %s ON %s TO %s', granted.privilege_type, array_to_string(tables, ', '), granted.grantee);
 	END LOOP;
 END
 $$;
 -- +goose StatementEnd
+
+CALL ebb.grant_like_run('{ebb.move}');

@@ -39,19 +39,4 @@ FROM (
 ) AS last JOIN ebb.run ON run.id = last.run
 WHERE last.status = 'completed';
 
--- A role that was granted the ledger's first tables gets the same on these.
--- +goose StatementBegin
-DO $$
-DECLARE
-	granted record;
-BEGIN
-	FOR granted IN
-		SELECT privilege_type, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS grantee
-		FROM pg_class, aclexplode(relacl) WHERE oid = 'ebb.run'::regclass
-		UNION SELECT 'ALL', relowner::regrole::text FROM pg_class WHERE oid = 'ebb.run'::regclass
-	LOOP
-		EXECUTE format('GRANT %s ON ebb.brake, ebb.approval TO %s', granted.privilege_type, granted.grantee);
-	END LOOP;
-END
-$$;
--- +goose StatementEnd
+CALL ebb.grant_like_run('{ebb.brake, ebb.approval}');

@@ -17,19 +17,4 @@ CREATE TABLE ebb.moved (
 );
 CREATE INDEX moved_at ON ebb.moved (at);
 
--- A role that was granted the ledger's first tables gets the same on this one.
--- +goose StatementBegin
-DO $$
-DECLARE
-	granted record;
-BEGIN
-	FOR granted IN
-		SELECT privilege_type, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS grantee
-		FROM pg_class, aclexplode(relacl) WHERE oid = 'ebb.run'::regclass
-		UNION SELECT 'ALL', relowner::regrole::text FROM pg_class WHERE oid = 'ebb.run'::regclass
-	LOOP
-		EXECUTE format('GRANT %s ON ebb.moved TO %s', granted.privilege_type, granted.grantee);
-	END LOOP;
-END
-$$;
--- +goose StatementEnd
+CALL ebb.grant_like_run('{ebb.moved}');

@@ -93,19 +93,4 @@ $$;
 
 REVOKE ALL ON FUNCTION ebb.request_erasure, ebb.cancel_erasure FROM PUBLIC;
 
--- A role that was granted the ledger's tables gets the same on the new ones.
--- +goose StatementBegin
-DO $$
-DECLARE
-	granted record;
-BEGIN
-	FOR granted IN
-		SELECT privilege_type, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS grantee
-		FROM pg_class, aclexplode(relacl) WHERE oid = 'ebb.run'::regclass
-		UNION SELECT 'ALL', relowner::regrole::text FROM pg_class WHERE oid = 'ebb.run'::regclass
-	LOOP
-		EXECUTE format('GRANT %s ON ebb.request, ebb.key_change, ebb.erasure_requests TO %s', granted.privilege_type, granted.grantee);
-	END LOOP;
-END
-$$;
--- +goose StatementEnd
+CALL ebb.grant_like_run('{ebb.request, ebb.key_change, ebb.erasure_requests}');

@@ -31,9 +31,17 @@ func (r *Reader) Load(ctx context.Context, pick *Pick) (*Contents, error) {
 	return c, nil
 }
 
+// IsOvertaken reports whether a job may have replaced or expired a segment since it was listed, so that reading anew is worth it.
+func IsOvertaken(err error) bool { return isMissing(err) || errors.Is(err, ledger.ErrSegmentMoved) }
+
+func isMissing(err error) bool {
+	fault, ok := errors.AsType[*format.Fault](err)
+	return ok && fault.Kind == format.FaultMissing
+}
+
 // explainMissing tells a file that a run has just replaced or expired from one that is lost.
 func (r *Reader) explainMissing(ctx context.Context, s *Segment, err error) error {
-	if fault, ok := errors.AsType[*format.Fault](err); !ok || fault.Kind != format.FaultMissing || s.Entry == nil {
+	if !isMissing(err) || s.Entry == nil {
 		return err
 	}
 	if now, unread := r.book.Inventory.Segment(ctx, s.Segment); errors.Is(unread, ledger.ErrNoSegment) || now.State == ledger.SegmentDiscarded {

@@ -2,7 +2,6 @@ package search
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -82,10 +81,8 @@ func (s *Selection) Units() (units int64) {
 // Select finds the latest form of each unit that a query chooses. A mistake in the query is a
 // *policy.Error, and one in the archive a *Fault.
 func (r *Reader) Select(ctx context.Context, q Query) (selection *Selection, err error) {
-	// A run may have replaced a segment since its manifest was listed.
 	for range 3 {
-		selection, err = r.choose(ctx, q, true)
-		if fault, ok := errors.AsType[*format.Fault](err); !ok || fault.Kind != format.FaultMissing {
+		if selection, err = r.choose(ctx, q, true); !IsOvertaken(err) {
 			break
 		}
 	}

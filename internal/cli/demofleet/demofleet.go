@@ -230,7 +230,7 @@ func (s *site) eraseAndHold(ctx context.Context) error {
 		s.hold(ledger.Hold{Name: "chargeback", Table: "orders", Where: "id = 700815", Reason: "The bank has asked for this order"}),
 		s.sql(`SELECT ebb.request_erasure('customer', '7', reference => 'T-1041'),
 			ebb.request_erasure('customer', '13', reference => 'T-1057', not_before => now() + interval '14 days')`),
-		s.startWorker)
+		s.startWorker, s.await("ebb.erasure_requests WHERE state = 'completed'"))
 }
 
 // slip drops a digit from a period, and renames a column that a hold reads.

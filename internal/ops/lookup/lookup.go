@@ -19,7 +19,7 @@ import (
 )
 
 // attempts bounds how often a lookup starts again because a run or an erasure got in its way.
-const attempts = 3
+const attempts = 5
 
 // ErrWithheld is wrapped by each refusal to show rows that may wait to be erased, or may be another database's.
 var ErrWithheld = errors.New("no archived row is shown")
@@ -57,7 +57,7 @@ func (s Source) Find(ctx context.Context, q Question) (answer Answer, err error)
 	// An undo's copies are for nobody to read, and a skipped segment could let an older form of a unit show.
 	q.Query = search.Query{Rule: q.Rule, Match: q.Match, From: q.From, To: q.To}
 	for range attempts {
-		if answer, err = s.find(ctx, q); !errors.Is(err, ledger.ErrSegmentMoved) && !errors.Is(err, erase.ErrMovedOn) {
+		if answer, err = s.find(ctx, q); !search.IsOvertaken(err) && !errors.Is(err, erase.ErrMovedOn) {
 			break
 		}
 	}
