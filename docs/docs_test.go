@@ -76,6 +76,20 @@ func TestNamedTestsExist(t *testing.T) {
 	}
 }
 
+func TestRecipesAreTheTestedExamples(t *testing.T) {
+	var examples string
+	for _, name := range []string{"totals.sql", "files.sql", "files.yaml", "files.sh"} {
+		text, err := os.ReadFile("../examples/" + name)
+		require.NoError(t, err)
+		examples += string(text)
+	}
+	blocks := codeBlock.FindAllStringSubmatch(readAll(t, ".md")["docs/reference/recipes.md"], -1)
+	require.NotEmpty(t, blocks)
+	for _, block := range blocks {
+		assert.Contains(t, examples, block[2])
+	}
+}
+
 func TestPoliciesInTheGuideParse(t *testing.T) {
 	for path, text := range readAll(t, ".md") {
 		if path != "README.md" && filepath.Dir(path) != "docs/guide" {

@@ -1,7 +1,9 @@
 package housekeeping_test
 
 import (
+	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -9,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
+	"github.com/ebb/ebb/internal/testkit/pgtest"
 	"github.com/ebb/ebb/job"
 )
 
@@ -82,6 +85,35 @@ func TestExampleOutbox(t *testing.T) {
 	second.Setenv("SHARD", "02")
 	second.run(0)
 	require.Equal(t, []string{"110", "140"}, first.Archived("shard-02/public.outbox", "id"))
+}
+
+func TestExampleTotals(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, readExample(t, "totals.sql"), readExample(t, "totals.yaml"))
+	const totals = "SELECT daily_views::text FROM daily_views ORDER BY 1"
+	before := p.Texts(totals)
+
+	p.Run(0)
+	require.EqualValues(t, 30*24, p.Int("SELECT count(*) FROM page_view"))
+	require.Equal(t, before, p.Texts(totals))
+}
+
+func TestExampleFiles(t *testing.T) {
+	t.Parallel()
+	p, folder := ebbtest.New(t, readExample(t, "files.sql"), readExample(t, "files.yaml")), t.TempDir()
+	for _, file := range p.Texts("SELECT file::text FROM upload") {
+		require.NoError(t, os.WriteFile(filepath.Join(folder, file), nil, 0o600))
+	}
+
+	p.Run(0)
+	script := exec.CommandContext(t.Context(), "../../examples/files.sh", folder)
+	script.Env = []string{"EBB_DATABASE_URL=" + p.URL, "PATH=" + filepath.Dir(pgtest.Program(t, "psql")) + ":" + os.Getenv("PATH")}
+	output, err := script.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	left, err := fs.Glob(os.DirFS(folder), "*")
+	require.NoError(t, err)
+	require.Equal(t, []string{"00000000-0000-0000-0000-000000000002", "00000000-0000-0000-0000-000000000004"}, left)
+	require.Equal(t, left[:1], p.Texts("SELECT file::text FROM removed_file"))
 }
 
 func TestExampleCompose(t *testing.T) {

@@ -111,6 +111,20 @@ func TestDeletions(t *testing.T) {
 	require.EqualValues(t, 2, p.Int(`SELECT count(*) FROM product WHERE material = 'a'`))
 }
 
+func TestAnotherPoolsOlderItemDoesNotBringADeletedRowBack(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, productTable, keepAll, products+"    deleted_by: MSGFN\ntargets: {db: {table: product}}\npools: {p: {compose: on_load}, q: {compose: on_load}}")
+	p.Worker()
+	deletion := func(number string) string { return segment("E1MARAM", "MSGFN=003", "MATNR="+number) }
+	p.load("q", material("older", "1"), material("unsent", "1"))
+	p.load("p", deletion("older"), deletion("newer"))
+	p.act(0, "publish", "p")
+	p.load("p", deletion("unsent"))
+	p.load("q", material("newer", "1"))
+	p.act(0, "publish", "q")
+	require.Equal(t, []string{"newer=1", "unsent=1"}, p.Texts(productRows))
+}
+
 func TestUnnumberedDocumentsAreKnownByTheirContent(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "", keepAll, products)

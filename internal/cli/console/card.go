@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/fleet"
@@ -183,23 +182,6 @@ func forecastText(f growth.Forecast) string {
 		return "Grows by about " + human.Size(f.BytesPerDay) + " a day"
 	}
 	return "Too little history"
-}
-
-func dueText(rule status.Rule) string {
-	switch {
-	case rule.Uncounted != "":
-		return "unknown"
-	case rule.Estimated:
-		return "about " + human.Count(rule.Due)
-	}
-	return human.Count(rule.Due)
-}
-
-func overdueText(rule status.Rule) string {
-	if rule.Due == 0 {
-		return "–"
-	}
-	return human.Span(time.Duration(rule.OverdueSeconds) * time.Second)
 }
 
 // keptView is what one run kept.

@@ -23,7 +23,7 @@ var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"count": human.Count, "counted": human.Counted, "size": human.Size, "seconds": human.Seconds, "join": strings.Join,
 		"moment": moment, "ago": ago, "span": span, "sentence": sentence, "percent": percent, "icon": func(name string) string { return icons[name] },
-		"due": dueText, "overdue": overdueText, "forecast": forecastText, "kept": keptReasons, "saved": report.RemovedBytes,
+		"due": report.Due, "overdue": report.Overdue, "forecast": forecastText, "kept": keptReasons, "saved": report.RemovedBytes,
 		"status": func(s job.Status) badge { return badge{toneOf(s), string(s)} }, "state": stateBadge, "health": healthBadge,
 		"empty": func(icon, title, text string) emptyView { return emptyView{icon, title, text} },
 	}).ParseFS(files, "templates/*.html"))

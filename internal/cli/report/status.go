@@ -28,7 +28,7 @@ func Status(w io.Writer, s status.Status) {
 		if !rule.NextRun.IsZero() {
 			next = human.Moment(rule.NextRun)
 		}
-		table.Add(rule.Rule, dueText(rule), overdueText(rule), success, next, stateText(rule))
+		table.Add(rule.Rule, Due(rule), Overdue(rule), success, next, stateText(rule))
 		if rule.Live != nil {
 			remarks = append(remarks, rule.Rule+": "+liveText(*rule.Live))
 		}
@@ -47,7 +47,8 @@ func Status(w io.Writer, s status.Status) {
 	}
 }
 
-func dueText(rule status.Rule) string {
+// Due is a rule's backlog in words.
+func Due(rule status.Rule) string {
 	switch {
 	case rule.Uncounted != "":
 		return "unknown"
@@ -57,7 +58,8 @@ func dueText(rule status.Rule) string {
 	return human.Count(rule.Due)
 }
 
-func overdueText(rule status.Rule) string {
+// Overdue says for how long the oldest due unit has waited.
+func Overdue(rule status.Rule) string {
 	if rule.Due == 0 {
 		return "-"
 	}

@@ -54,10 +54,14 @@ func (t *table) deliver(ctx context.Context, items []Item, _ Refusals) error {
 		if err != nil {
 			return err
 		}
-		if err := sql.checkCollisions(ctx, tx, store, items); err != nil {
+		current, err := t.withoutOvertaken(ctx, tx, store, sql.name, items)
+		if err != nil {
 			return err
 		}
-		if err := sql.write(ctx, tx, items); err != nil {
+		if err := sql.checkCollisions(ctx, tx, store, current); err != nil {
+			return err
+		}
+		if err := sql.write(ctx, tx, current); err != nil {
 			return err
 		}
 		// A deleted row keeps no version, so a process that comes late with an old batch would bring it
