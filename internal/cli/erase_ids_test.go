@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
 
@@ -46,4 +48,17 @@ func TestIDFilesAsSpreadsheetsSaveThem(t *testing.T) {
 		require.ErrorContains(t, err, test.mistake)
 		require.NotContains(t, err.Error(), "ann")
 	}
+}
+
+func FuzzIDs(f *testing.F) {
+	f.Add([]byte("\ufeffann \r\n\r\n42\nbob@example.com\n"))
+	f.Add([]byte("\xff\xfe4\x002\x00\r\x00\n\x00"))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		ids, err := commands{&app.App{Stdin: bytes.NewReader(file)}}.readIDs(nil, "-", &policy.Subject{Name: "customer"})
+		require.Equal(t, err != nil, len(ids) == 0)
+		for _, id := range ids {
+			require.True(t, utf8.ValidString(id))
+			require.Regexp(t, `^\S(.*\S)?$`, id)
+		}
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -79,6 +80,23 @@ func TestMistakesInTheFileAreNamedAndNoSecretIsRepeated(t *testing.T) {
 		require.Regexp(t, `fleet.yaml:\d: `, err.Error())
 		require.NotContains(t, err.Error(), "hunter2")
 	}
+}
+
+func FuzzFleet(f *testing.F) {
+	f.Add("temporal_ui: https://t.example.com\ndatabases:\n  a: {policy: a/ebb.yaml, database_env: A, task_queue: q, key_env: K, env: {SHARD: 07}}\n  b: {policy: b, database_env: B}")
+	f.Fuzz(func(t *testing.T, text string) {
+		fleet, err := parse("fleet.yaml", []byte(text))
+		if err != nil {
+			require.IsType(t, &policy.Error{}, err)
+			return
+		}
+		require.NotEmpty(t, fleet)
+		for _, db := range fleet {
+			require.Equal(t, db.Name, url.PathEscape(db.Name))
+			require.True(t, filepath.IsAbs(db.PolicyFile))
+			require.Regexp(t, `^\w+$`, db.urlVariable)
+		}
+	})
 }
 
 func TestACommandReachesTheShellUnchanged(t *testing.T) {

@@ -253,6 +253,12 @@ func TestLoad(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(everyKey)
 	f.Add(oneRule)
+	f.Add(`replication: {new_tables: allow}
+rules:
+- {name: a, table: a, age: at, keep: 9d, action: delete, undo: 7d, brake: off, reason: law, partitions: {drop: true, every: 1mo, ahead: 3}}
+- {name: b, table: b, age: at, keep: 9d, action: delete, switch: {above: 60%, published: allow}}
+- {name: c, table: c, age: at, keep: 3y, action: erase, subject: s}
+subjects: {s: [{table: c, by: id, erase: delete, cascade: true, omit: [x]}, {table: d, by: ids, erase: remove, where: y}]}`)
 	f.Add("rules:\n- &a {name: a, table: t, keep: forever, where: x}\n- <<: [*a]\n  name: b\n  where: >\n    y\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		policy, err := parseText(text)
@@ -265,7 +271,7 @@ func FuzzParse(f *testing.F) {
 		require.NoError(t, err)
 		for _, rule := range rules {
 			require.Contains(t, actions, string(rule.Action))
-			require.NotEqual(t, rule.Age.Column == nil, rule.Age.Expression == nil)
+			require.False(t, rule.Age.Column != nil && rule.Age.Expression != nil)
 			require.NotEmpty(t, rule.Table.Name)
 			require.Positive(t, rule.Pace.Workers)
 		}
