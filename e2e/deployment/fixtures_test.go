@@ -23,7 +23,9 @@ const (
 
 func writeFixtures(t *testing.T, dir string) {
 	require.NoError(t, os.RemoveAll(dir))
-	for name, part := range map[string]func(*testing.T, string){"archive": writeArchive, "half-done run": writeHalfDoneRun, "lived in": writeLivedIn} {
+	for name, part := range map[string]func(*testing.T, string){
+		"archive": writeArchive, "half-done run": writeHalfDoneRun, "lived in": writeLivedIn, "second thoughts": writeSecondThoughts,
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			part(t, dir)
@@ -70,6 +72,15 @@ func writeDump(t *testing.T, p *ebbtest.Project, dir string) {
 	sql := []byte(strings.ReplaceAll(dump(t, p.DB, "--rows-per-insert=1000"), p.Dir, fixtureDir))
 	requireAnonymous(t, p, sql)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "database.sql"), sql, 0o600))
+}
+
+// loadFixture opens the dump and the archive that lie in dir.
+func loadFixture(t *testing.T, dir, policy string) *ebbtest.Project {
+	p := ebbtest.New(t, "", policy)
+	p.Setenv("EBB_KEY", fixtureKey)
+	require.NoError(t, os.CopyFS(p.Path("archive"), os.DirFS(filepath.Join(dir, "archive"))))
+	load(t, p.DB, strings.ReplaceAll(read(t, filepath.Join(dir, "database.sql")), fixtureDir, p.Dir))
+	return p
 }
 
 func copyArchive(t *testing.T, p *ebbtest.Project, dir string) {

@@ -3,7 +3,6 @@ package deployment_test
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -32,11 +31,7 @@ func writeLivedIn(t *testing.T, dir string) {
 }
 
 func loadLivedIn(t *testing.T, dir string) *ebbtest.Project {
-	dir = filepath.Join(dir, livedIn)
-	p := ebbtest.New(t, "", shopPolicy+storesPolicy+subjectsPolicy)
-	p.Setenv("EBB_KEY", fixtureKey)
-	require.NoError(t, os.CopyFS(p.Path("archive"), os.DirFS(filepath.Join(dir, "archive"))))
-	load(t, p.DB, strings.ReplaceAll(read(t, filepath.Join(dir, "database.sql")), fixtureDir, p.Dir))
+	p := loadFixture(t, filepath.Join(dir, livedIn), shopPolicy+storesPolicy+subjectsPolicy)
 	require.NoError(t, os.WriteFile(p.Path("stage.yaml"), []byte(read(t, "../../examples/stage/stage.yaml")), 0o600))
 	return p
 }

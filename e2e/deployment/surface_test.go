@@ -125,7 +125,7 @@ func (s surface) useHousekeeping() {
 	require.NoError(s.t, worker.Start())
 	s.t.Cleanup(func() { _ = worker.Wait() })
 	s.callEach("schedule apply", "schedule list", "run", "status", "runs", "runs 1", "pause", "resume", "cancel",
-		"archive list", "archive search --rule orders --match id=3", "archive verify", "archive reindex",
+		"archive list", "archive search --rule orders --match id=3", "archive verify", "archive reindex", "undo 1 --rule orders --dry-run",
 		"restore --rule orders --match id=1 --dry-run", "restore --rule orders --match id=1", "hold release dispute", "hold list --all",
 		"calls rotate", "calls status", "messages interface add orders", "messages interface list")
 	s.call("messages send", `{"id": "1", "interface": "orders", "qos": "EO", "payload": "<order/>"}`, `{"id": "2", "interface": "orders", "qos": "EO", "payload": "-"}`)
@@ -135,6 +135,8 @@ func (s surface) useHousekeeping() {
 	s.call("messages send", `{"id": "3", "interface": "orders", "qos": "EO", "payload": "-"}`)
 	s.callEach("messages claim", "check", "check --offline", "plan --against ebb.yaml", "erase order 4 --dry-run", "erase order 4", "erasures",
 		"key public", "receipts list", "receipts verify", "archive rewrite")
+	s.callEach("erase order 6 --not-before 14d --reference T-1", "erasures --find order 4", "erasures review", "export order 7", "approve orders",
+		"compact events --dry-run", "compact events", "partition events --by id --every 1000 --dry-run", "partition events --by id --every 1000", "report")
 }
 
 func (s surface) callEach(lines ...string) {

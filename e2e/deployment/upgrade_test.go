@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -35,6 +34,9 @@ func TestFixtures(t *testing.T) {
 		}
 		if dir != firstRelease { // it had no erasures or receipts, and e2e/stores opens its stores
 			parts["holds, erasures and stores carry on"] = openLivedIn
+		}
+		if dir > "testdata/v0.2" {
+			parts["a run is undone, and a request and the brake carry on"] = openSecondThoughts
 		}
 		for name, open := range parts {
 			t.Run(filepath.Base(dir)+" "+name, func(t *testing.T) {
@@ -71,9 +73,7 @@ func restoreArchive(t *testing.T, dir string) {
 func finishRun(t *testing.T, dir string) {
 	original := pgtest.New(t)
 	original.Exec(shopSQL)
-	p := ebbtest.New(t, "", shopPolicy)
-	require.NoError(t, os.CopyFS(p.Path("archive"), os.DirFS(filepath.Join(dir, "half-done", "archive"))))
-	load(t, p.DB, strings.ReplaceAll(read(t, filepath.Join(dir, "half-done", "database.sql")), fixtureDir, p.Dir))
+	p := loadFixture(t, filepath.Join(dir, "half-done"), shopPolicy)
 	if dir == firstRelease {
 		p.Exec("UPDATE ebb.segment SET tried = tried") // the release has worked in this database, so it is no mere copy
 	} else {
