@@ -2,7 +2,6 @@ package archive_test
 
 import (
 	"os"
-	"strings"
 	"testing"
 	"time"
 
@@ -10,7 +9,6 @@ import (
 
 	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/archive/format"
-	"github.com/ebb/ebb/internal/archive/storage"
 	"github.com/ebb/ebb/internal/testkit/archivetest"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
@@ -33,7 +31,7 @@ func viewed(t *testing.T, p *ebbtest.Project, query string) []string {
 
 func misleadingFiles(t *testing.T, p *ebbtest.Project) (count int) {
 	t.Helper()
-	store, manifests := storedManifests(t, p)
+	store, manifests := archivetest.Manifests(t, p.Path("archive"))
 	for _, m := range manifests {
 		for _, table := range m.Tables {
 			misleads, err := format.Misleads(t.Context(), store, table)
@@ -110,21 +108,6 @@ const (
 func TestViewsHaveEachUnitOnceInItsLatestForm(t *testing.T) {
 	t.Parallel()
 	require.Equal(t, []string{"300|599|1", wantSeven}, viewed(t, changingShop(t), shopTotals+";"+shopSeven))
-}
-
-// storedManifests reads the manifests in the project's folder "archive", the oldest first.
-func storedManifests(t *testing.T, p *ebbtest.Project) (store storage.Store, manifests []*format.Manifest) {
-	t.Helper()
-	store, err := storage.Open(t.Context(), p.Path("archive"))
-	require.NoError(t, err)
-	for _, key := range p.ArchiveFiles() {
-		if strings.HasPrefix(key, format.ManifestsFolder) {
-			m, err := format.ReadManifest(t.Context(), store, key)
-			require.NoError(t, err)
-			manifests = append(manifests, m)
-		}
-	}
-	return store, manifests
 }
 
 func TestARewriteIsPausedResumedAndCancelledAndKeepsThePace(t *testing.T) {

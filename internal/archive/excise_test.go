@@ -94,7 +94,7 @@ var withoutSecondPost = archive.Edit{Tables: []archive.TableEdit{{Gone: rowSet(1
 func TestAnEditReachesEachFileOfASegment(t *testing.T) {
 	p := newPosts(t)
 	p.Run()
-	_, before := storedManifests(t, p)
+	_, before := archivetest.Manifests(t, p.Path("archive"))
 	const title, body = 2, 3
 	require.NoError(t, excise(p, writerOf(p, ""), archive.Edit{
 		Tables: []archive.TableEdit{
@@ -111,7 +111,7 @@ func TestAnEditReachesEachFileOfASegment(t *testing.T) {
 		[][]string{idsBy(p, "tens", "20"), idsBy(p, "title", "title 3"), idsBy(p, "tens", "30"), idsBy(p, "title", "title 5")})
 
 	require.NoError(t, excise(p, writerOf(p, ""), archive.Edit{}, nil))
-	_, after := storedManifests(t, p)
+	_, after := archivetest.Manifests(t, p.Path("archive"))
 	require.Equal(t, before[0].Segment, after[0].Replaces, "a copy of a copy names the first segment")
 	require.Len(t, p.Archived("public.posts", "id"), 4)
 	p.RequireTidyArchive()

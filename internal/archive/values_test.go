@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/internal/archive/format"
-	"github.com/ebb/ebb/internal/archive/storage"
 	"github.com/ebb/ebb/internal/testkit/archivetest"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
@@ -22,25 +21,10 @@ archive: {url: archive}
 pace: {workers: 1}
 rules: [{name: docs, table: docs, age: at, keep: 1d, action: archive}]`
 
-// storedManifests reads the manifests in the project's folder "archive", the oldest first.
-func storedManifests(t *testing.T, p *archivetest.Site) (store storage.Store, manifests []*format.Manifest) {
-	t.Helper()
-	store, err := storage.Open(t.Context(), p.Path("archive"))
-	require.NoError(t, err)
-	for _, key := range p.ArchiveFiles() {
-		if strings.HasPrefix(key, format.ManifestsFolder) {
-			m, err := format.ReadManifest(t.Context(), store, key)
-			require.NoError(t, err)
-			manifests = append(manifests, m)
-		}
-	}
-	return store, manifests
-}
-
 // storedObjects lists each archived large object as its OID and the MD5 of its contents.
 func storedObjects(t *testing.T, p *archivetest.Site) (objects []string) {
 	t.Helper()
-	store, manifests := storedManifests(t, p)
+	store, manifests := archivetest.Manifests(t, p.Path("archive"))
 	for _, m := range manifests {
 		contents := map[uint32][]byte{}
 		require.NoError(t, m.ReadObjects(t.Context(), store, nil, func(piece format.Piece) error {
@@ -76,7 +60,7 @@ func TestLargeObjectsAreArchivedAsTheyWereWhenTheirRowsWent(t *testing.T) {
 	require.EqualValues(t, 5, p.Int(`SELECT count(*) FROM pg_largeobject_metadata`), "ebb unlinks nothing")
 
 	// The first segment was replaced without the two changed rows, and its origins went along.
-	_, manifests := storedManifests(t, p)
+	_, manifests := archivetest.Manifests(t, p.Path("archive"))
 	require.NotEmpty(t, manifests[0].Replaces)
 	origins := map[string]int64{}
 	for _, m := range manifests {
@@ -141,7 +125,7 @@ func TestTextThatIsNotUTF8IsArchivedByteForByte(t *testing.T) {
 	requireNoFault(p)
 	require.Equal(t, []string{"36|636166C3A9|7B617D|é", "37|636166E9|7B636166E97D|é"},
 		pgtest.DuckDB(t, viewsOf(p)+`SELECT id, hex(note), hex(tags), name FROM public.docs WHERE id IN (36, 37) ORDER BY id`))
-	store, manifests := storedManifests(t, p)
+	store, manifests := archivetest.Manifests(t, p.Path("archive"))
 	require.Equal(t, 2, manifests[0].Format)
 
 	// The server takes the same bytes back.

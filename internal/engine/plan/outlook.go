@@ -13,13 +13,6 @@ import (
 // Due selects the due rows of the whole table.
 func (q *Query) Due() Statement { return q.Find(q.Whole()) }
 
-// Unheld is the scope of the candidates that no hold keeps.
-func (q *Query) Unheld() Scope {
-	scope := q.Whole()
-	scope.Where = q.Candidates(scope, q.held...)
-	return scope
-}
-
 // CountHeld counts the scope's candidates that the holds keep.
 func (q *Query) CountHeld(ctx context.Context, tx pgx.Tx, scope Scope) (int64, error) {
 	if len(q.held) == 0 {

@@ -13,7 +13,6 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/catalog"
-	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
@@ -147,14 +146,4 @@ func warnings(r *plan.Rule) (warnings []string) {
 		}
 	}
 	return warnings
-}
-
-// Outlook is Preview's counts in the caller's transaction and under its holds.
-func Outlook(ctx context.Context, tx pgx.Tx, r *plan.Rule, holds []ledger.HoldCondition) (preview Preview, err error) {
-	for _, name := range r.TableNames() {
-		preview.Tables = append(preview.Tables, TableDue{Table: name})
-	}
-	ahead, scope := newForecast(holds), r.Whole()
-	scope.Where = ahead.uncounted(r, r.Root)
-	return preview, previewCounts(ctx, tx, ahead.query(r), scope, ahead, &preview)
 }

@@ -13,6 +13,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/archive/storage"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
@@ -45,6 +47,21 @@ func Files(t testing.TB, dir string) (files []string) {
 		require.NoError(t, err)
 	}
 	return files
+}
+
+// Manifests opens the archive and reads its manifests, each rule's oldest first.
+func Manifests(t testing.TB, dir string) (store storage.Store, manifests []*format.Manifest) {
+	t.Helper()
+	store, err := storage.Open(t.Context(), dir)
+	require.NoError(t, err)
+	for _, key := range Files(t, dir) {
+		if strings.HasPrefix(key, format.ManifestsFolder) {
+			m, err := format.ReadManifest(t.Context(), store, key)
+			require.NoError(t, err)
+			manifests = append(manifests, m)
+		}
+	}
+	return store, manifests
 }
 
 // RequireTidy requires each manifest to be sealed, each file that one lists to be whole,
