@@ -47,6 +47,7 @@ func TestTenantsThatKeepRowsForeverGetPartitionsAndFailAlone(t *testing.T) {
 	p := ebbtest.New(t, strings.ReplaceAll(table, "X", "a")+strings.ReplaceAll(table, "X", "c")+`CREATE SCHEMA shop_b; CREATE TABLE shop_b.t (at date)`,
 		"rules: [{name: t, schemas: shop_*, table: t, keep: forever, partitions: {every: 1mo}}]")
 	require.Contains(t, p.Ebb(1, "status", "--check").Stdout, "the partitions of shop_a.t run out at")
+	require.Contains(t, p.Ebb(1, "check").Stdout, "cannot make partitions of shop_b.t: it is not partitioned")
 	require.Contains(t, strings.Join(p.Run(3).Notes, "\n"), "partitions of shop_b.t cannot be made: it is not partitioned")
 	p.Exec(`INSERT INTO shop_a.t VALUES (current_date + 60), ('2099-01-01'); INSERT INTO shop_c.t TABLE shop_a.t; DROP SCHEMA shop_b CASCADE`)
 	require.EqualValues(t, 1, p.Int(`SELECT count(*) FROM shop_c.t_open`))
@@ -70,4 +71,15 @@ func TestAnEmptiedPartitionIsShrunkBeforeItsDetachReadsIt(t *testing.T) {
 		}
 	}
 	t.Fatal("the partition was never dropped")
+}
+
+func TestARulesChildrenGetPartitionsAhead(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, byID+`DROP TABLE notes; CREATE TABLE parts (event bigint REFERENCES events) PARTITION BY RANGE (event); CREATE INDEX ON parts (event);
+		CREATE TABLE parts_a PARTITION OF parts FOR VALUES FROM (200) TO (260); INSERT INTO parts VALUES (250)`,
+		policy("delete", "brake: off", "children: [{table: parts}]", "partitions: {every: 100, ahead: 1}"))
+	p.Exec(`UPDATE events SET at = now()`)
+	p.Run(0)
+	p.Exec(`INSERT INTO events (at) SELECT now() FROM generate_series(1, 500)`)
+	require.Equal(t, "parts_p260 parts_open", p.Text(`WITH added AS (INSERT INTO parts VALUES (270), (700) RETURNING tableoid::regclass::text AS part) SELECT string_agg(part, ' ') FROM added`))
 }

@@ -4,8 +4,6 @@ package backlog
 import (
 	"flag"
 	"fmt"
-	"os/exec"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -13,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
-	"github.com/ebb/ebb/internal/testkit/pgtest"
 	"github.com/ebb/ebb/job"
 )
 
@@ -43,16 +40,6 @@ func bothActions(t *testing.T, test func(t *testing.T, action string)) {
 }
 
 func notes(report job.Report) string { return strings.Join(report.Rules[0].Notes, "\n") }
-
-var dumpKey = regexp.MustCompile(`(?m)^\\(un)?restrict .*$`)
-
-// schemaOf is pg_dump's account of the application's schema.
-func schemaOf(t *testing.T, p *ebbtest.Project) string {
-	t.Helper()
-	dump, err := exec.Command(pgtest.Program(t, "pg_dump"), "--schema-only", "--exclude-schema=ebb", p.URL).CombinedOutput()
-	require.NoError(t, err, string(dump))
-	return dumpKey.ReplaceAllString(string(dump), "")
-}
 
 // awaitWaiting returns once progress gives this reason.
 func awaitWaiting(p *ebbtest.Project, reason string) {

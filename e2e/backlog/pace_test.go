@@ -170,7 +170,7 @@ func TestWorkersShareARule(t *testing.T) {
 func TestUpkeepFollowsALargeRemovalAndClearsUpAfterAnInterruption(t *testing.T) {
 	t.Parallel()
 	p := ebbtest.New(t, events, policy("delete", "maintain: [vacuum, reindex]"))
-	before := schemaOf(t, p)
+	before := p.SchemaDump()
 	const invalid = `SELECT count(*) FROM pg_index WHERE NOT indisvalid`
 	reader := p.Begin()
 	within(t, reader, `SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1`)
@@ -187,7 +187,7 @@ func TestUpkeepFollowsALargeRemovalAndClearsUpAfterAnInterruption(t *testing.T) 
 	require.Equal(t, []string{"vacuum", "reindex"}, done[0].Steps)
 	require.Less(t, done[0].BytesAfter, done[0].BytesBefore)
 	require.Zero(t, p.Int(invalid))
-	require.Equal(t, before, schemaOf(t, p))
+	require.Equal(t, before, p.SchemaDump())
 	p.WaitFor(`SELECT vacuum_count > 0 FROM pg_stat_user_tables WHERE relname = 'events'`)
 
 	p.Exec(`UPDATE events SET at = '2020-01-01Z' WHERE id = 10000`)

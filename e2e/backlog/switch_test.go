@@ -73,7 +73,7 @@ rules:
 		p.Sorted(`SELECT s::text FROM (` + survivors + `) s`), p.Sorted(`SELECT s::text FROM (` + keptParts + `) s`),
 		p.Sorted(`SELECT b::text FROM "Sh op".bits b WHERE part = -1 OR part IN (SELECT id FROM (` + keptParts + `) s)`),
 	}
-	before, oid := schemaOf(t, p), p.Text(`SELECT '"Sh op".parts'::regclass::oid`)
+	before, oid := p.SchemaDump(), p.Text(`SELECT '"Sh op".parts'::regclass::oid`)
 	planned := p.Plan().Rules[0]
 	require.True(t, planned.Switch.Chosen, planned.Switch.Why)
 	require.Positive(t, planned.Switch.ExtraBytes)
@@ -86,7 +86,7 @@ rules:
 		require.Equal(t, planned.Tables[slot].Due, report.Rules[0].Tables[slot].Deleted, table)
 	}
 	require.Equal(t, planned.Kept, report.Rules[0].Kept)
-	require.Equal(t, before, schemaOf(t, p))
+	require.Equal(t, before, p.SchemaDump())
 	require.Zero(t, p.Int(scaffolding))
 	require.EqualValues(t, 4005, p.Int(`INSERT INTO "Sh op"."Ev.ents" (note) VALUES ('new') RETURNING id`))
 	require.EqualValues(t, 4002, p.Int(`INSERT INTO "Sh op".parts DEFAULT VALUES RETURNING id`))
@@ -205,13 +205,13 @@ func TestALongReaderHoldsUpTheSwapButNoWriter(t *testing.T) {
 func TestACancelledSwitchLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
 	p := ebbtest.New(t, events, policy("delete", switches))
-	before := schemaOf(t, p)
+	before := p.SchemaDump()
 	run, _ := midSwitch(t, p)
 	run.Signal(os.Interrupt)
 	run.Wait(3)
 	require.EqualValues(t, 10000, p.Int(`SELECT count(*) FROM events`))
 	require.Zero(t, p.Int(scaffolding))
-	require.Equal(t, before, schemaOf(t, p))
+	require.Equal(t, before, p.SchemaDump())
 }
 
 func TestTurningTheSwitchOffUndoesOneUnderWay(t *testing.T) {

@@ -140,7 +140,7 @@ func switchUnderWriters(t *testing.T, seed uint64, children bool) {
 	p := ebbtest.New(t, sql, policy("delete", keys...))
 	p.Ebb(0, "migrate")
 
-	var stop atomic.Bool
+	var stop, swapping atomic.Bool
 	var group sync.WaitGroup
 	team := make([]*writer, writers)
 	for number := range team {
@@ -162,11 +162,18 @@ func switchUnderWriters(t *testing.T, seed uint64, children bool) {
 	p.WaitFor(`SELECT EXISTS (SELECT FROM ebb.rule_run WHERE status <> 'pending')`)
 	for number, w := range team {
 		group.Go(func() {
-			for !stop.Load() {
+			// The swap needs a moment in which no expired unit is touched, and first has to do without one.
+			for bold := 100; !stop.Load(); {
+				if swapping.Load() {
+					bold--
+				}
 				// Most changes go to the rows that are being copied.
 				id := number + writers*(1+w.random.IntN(seeded/writers-1))
-				for w.random.IntN(8) > 0 && !w.model[id].young && id < seeded {
+				for (w.random.IntN(8) > 0 || children && bold < 0) && !w.model[id].young && id <= seeded {
 					id += writers
+				}
+				if children && bold < 0 && !w.model[id].young {
+					id = w.freshID()
 				}
 				if err := w.change(context.Background(), id); err != nil {
 					t.Errorf("%s writer: %v", w.isolation, err)
@@ -176,6 +183,8 @@ func switchUnderWriters(t *testing.T, seed uint64, children bool) {
 			}
 		})
 	}
+	p.WaitFor(`SELECT EXISTS (SELECT FROM ebb.rule_run WHERE step ~ 'swap' OR status <> 'running')`)
+	swapping.Store(true)
 	status := run.Status()
 	stop.Store(true)
 	group.Wait()

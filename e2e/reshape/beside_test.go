@@ -3,11 +3,13 @@ package reshape_test
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
+	"github.com/ebb/ebb/internal/testkit/pgtest"
 	"github.com/ebb/ebb/job"
 )
 
@@ -99,16 +101,16 @@ func TestASwapThatWouldChangeTheTableIsRolledBack(t *testing.T) {
 		CREATE FUNCTION note() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN COMMENT ON COLUMN orders.buyer IS ''meddled''; END';
 		CREATE EVENT TRIGGER meddle ON ddl_command_end WHEN TAG IN ('CREATE STATISTICS') EXECUTE FUNCTION note()`, archivesOrders)
 	p.Worker()
-	before := schemaOf(t, p)
+	before := p.SchemaDump()
 	require.Contains(t, p.Ebb(3, "compact", "orders").Stdout, "column buyer of public.orders would not be the same")
 	require.Contains(t, p.Ebb(1, partitionsOrders...).Stdout, "column buyer of public.orders would not be the same")
-	require.Equal(t, before, schemaOf(t, p))
+	require.Equal(t, before, p.SchemaDump())
 }
 
 func TestAnInterruptedCompactionLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
 	p := ebbtest.New(t, orders, archivesOrders)
-	before := schemaOf(t, p)
+	before := p.SchemaDump()
 	reader := p.Begin()
 	_, err := reader.Exec(t.Context(), `SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1`)
 	require.NoError(t, err)
@@ -116,7 +118,7 @@ func TestAnInterruptedCompactionLeavesNothingBehind(t *testing.T) {
 	compacting.AwaitStderr("older snapshot")
 	compacting.Signal(os.Interrupt)
 	require.Contains(t, compacting.Wait(3).Stdout, "is as it was")
-	require.Equal(t, before, schemaOf(t, p))
+	require.Equal(t, before, p.SchemaDump())
 	require.Zero(t, p.Int(scaffolding))
 }
 
@@ -165,5 +167,82 @@ func TestNoReplacementChangesWhatAHoldOrARuleMeans(t *testing.T) {
 		require.Contains(t, p.Ebb(2, args...).Stderr, `hold "case"`)
 		p.Ebb(0, "hold", "release", "case")
 		p.Ebb(0, args...)
+	}
+}
+
+func TestAConvertedTableKeepsNoGrantBehindAndTakesALateRow(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, orders+`GRANT SELECT ON orders TO PUBLIC; GRANT UPDATE (buyer) ON orders TO pg_monitor`,
+		"archive: {url: archive}\nrules: [{name: orders, table: orders, age: at, keep: 30d, action: archive, brake: off, partitions: {drop: true, every: 100}}]")
+	p.Worker()
+	p.Ebb(0, partitionsOrders...)
+	require.Equal(t, []string{"orders"}, p.Texts(`SELECT relid FROM pg_partition_tree('orders') WHERE has_any_column_privilege('pg_monitor', relid, 'SELECT, UPDATE')`),
+		"a REVOKE would miss these")
+
+	p.Exec(`UPDATE orders SET at = '2001-01-01Z'; SELECT setval('orders_id_seq', 250); INSERT INTO orders DEFAULT VALUES`)
+	require.Contains(t, strings.Join(p.Run(0).Rules[0].Notes, "\n"), "dropped partition public.orders_first")
+	p.Exec(`INSERT INTO orders (id) VALUES (150)`)
+	p.Ebb(0, "restore", "--rule", "orders", "--all")
+	const places = `SELECT concat_ws(' ', tableoid::regclass, count(*)) FROM orders GROUP BY tableoid`
+	require.Equal(t, []string{"orders_default 2", "orders_p0 99", "orders_p200 1"}, p.Sorted(places))
+	p.Run(0)
+	require.Equal(t, []string{"orders_p0 99", "orders_p100 2", "orders_p200 1"}, p.Sorted(places))
+}
+
+func TestNoSnapshotMissesARowThatWasBroughtOverLate(t *testing.T) {
+	t.Parallel()
+	p := ebbtest.New(t, orders+`CREATE TABLE refunds (id int PRIMARY KEY, "order" int REFERENCES orders); CREATE INDEX ON refunds ("order")`,
+		"rules: [{name: orders, table: orders, age: at, keep: 30d, action: delete, switch: {above: 30%}}]")
+	p.Ebb(0, "migrate")
+	gate := p.Gate("INSERT", "ebb.replaced", "true")
+	run := p.StartRun()
+	gate.Await()
+	p.Exec(`INSERT INTO refunds VALUES (1, 7)`)
+	reader := p.Begin()
+	_, err := reader.Exec(t.Context(), `SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1`)
+	require.NoError(t, err)
+	gate.Open()
+	p.WaitFor(`SELECT EXISTS (SELECT FROM ebb.rule_run WHERE step ~ 'older snapshot' OR status = 'completed')`)
+	var seen int
+	require.NoError(t, reader.QueryRow(t.Context(), `SELECT count(*) FROM refunds JOIN orders ON orders.id = "order"`).Scan(&seen))
+	require.Equal(t, 1, seen, "a reader missed a row")
+	require.NoError(t, reader.Rollback(t.Context()))
+	require.Equal(t, "switch", ebbtest.Decode[job.Report](t, run.Wait(0)).Rules[0].Technique)
+	require.Equal(t, []string{"7"}, p.Texts(`SELECT id FROM orders WHERE id <= 60`))
+}
+
+func TestNoSnapshotOnAStandbyFindsTheTableEmpty(t *testing.T) {
+	t.Parallel()
+	for _, feedback := range []string{"on", "off"} {
+		t.Run("feedback "+feedback, func(t *testing.T) {
+			t.Parallel()
+			primary := pgtest.Server(t, nil)
+			p := ebbtest.On(t, pgtest.On(t, primary), orders, archivesOrders)
+			server, err := primary.StartStandby(t.Context())
+			require.NoError(t, err)
+			t.Cleanup(func() { require.NoError(t, server.Stop()) })
+			standby := p.At(server)
+			for _, setting := range []string{"hot_standby_feedback = " + feedback, "wal_receiver_status_interval = 1", "max_standby_streaming_delay = 0"} {
+				_, err := standby.Pool.Exec(t.Context(), "ALTER SYSTEM SET "+setting)
+				require.NoError(t, err)
+			}
+			standby.Text(`SELECT pg_reload_conf()`)
+			p.WaitFor(`SELECT (backend_xmin IS NOT NULL) = $1 FROM pg_stat_replication`, feedback == "on")
+			p.Ebb(0, "migrate")
+			reader := standby.Begin()
+			_, err = reader.Exec(t.Context(), `SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1`)
+			require.NoError(t, err)
+
+			compacting := p.Start("compact", "orders", "--with-worker")
+			p.WaitFor(`SELECT EXISTS (SELECT FROM ebb.rule_run WHERE step ~ 'for a standby') OR EXISTS (SELECT FROM ebb.reshape WHERE swapped)`)
+			standby.WaitFor(`SELECT pg_last_wal_replay_lsn() >= $1::text::pg_lsn`, p.Text(`SELECT pg_current_wal_flush_lsn()`))
+			var seen int
+			if err := reader.QueryRow(t.Context(), `SELECT count(*) FROM orders`).Scan(&seen); feedback == "on" || err == nil {
+				require.NoError(t, err)
+				require.Equal(t, 100, seen, "a reader missed rows")
+			}
+			_ = reader.Rollback(t.Context()) // without feedback, the standby has ended it
+			compacting.Wait(0)
+		})
 	}
 }

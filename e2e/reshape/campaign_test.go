@@ -63,11 +63,11 @@ func TestReshapes(t *testing.T) {
 				steps []step
 			}{{[]string{"compact", tr.name}, switchSteps}, {[]string{"run"}, switchSteps}, {partition, partitionSteps}} {
 				args := append(job.args, "--with-worker")
-				before, oid := schemaOf(t, tr.Project), tr.Text(`SELECT $1::text::regclass::oid`, tr.name)
+				before, oid := tr.SchemaDump(), tr.Text(`SELECT $1::text::regclass::oid`, tr.name)
 				writers.start()
 				tr.killAt(args, job.steps[tr.random.IntN(len(job.steps)-1)])
 				tr.Ebb(0, "cancel")
-				require.Equal(t, before, schemaOf(t, tr.Project), "after a cancel of %s", args)
+				require.Equal(t, before, tr.SchemaDump(), "after a cancel of %s", args)
 				// The cancelled workflow would hold the next one up until its worker is missed.
 				tr.Setenv("EBB_TASK_QUEUE", tr.Queue+args[0])
 				for _, i := range slices.Sorted(slices.Values(tr.random.Perm(len(job.steps))[:min(kills, len(job.steps))])) {
@@ -80,7 +80,7 @@ func TestReshapes(t *testing.T) {
 					tr.expire()
 				}
 				if args[0] != "partition" {
-					require.Equal(t, before, schemaOf(t, tr.Project), "after %s", args)
+					require.Equal(t, before, tr.SchemaDump(), "after %s", args)
 				}
 				tr.judge()
 			}

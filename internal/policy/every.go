@@ -54,6 +54,8 @@ type Ahead struct {
 	Every Every
 	// Count is how many lie ready beyond the one that new rows go to.
 	Count int
+	// MovesAlways lets rows move between partitions where a reader could miss them.
+	MovesAlways bool `json:",omitzero"`
 }
 
 const (
@@ -61,7 +63,7 @@ const (
 	mostAhead  = 1000
 )
 
-var partitionKeys = []string{"drop", "every", "ahead"}
+var partitionKeys = []string{"drop", "every", "ahead", "move"}
 
 // readPartitions reads drop, or a mapping such as {drop: true, every: 1mo, ahead: 3}.
 func readPartitions(node *yamlfile.Node) (drop bool, ahead Ahead, err error) {
@@ -78,8 +80,10 @@ func readPartitions(node *yamlfile.Node) (drop bool, ahead Ahead, err error) {
 			return false, ahead, err
 		}
 	}
-	every, count := node.Get("every"), node.Get("ahead")
+	every, count, move := node.Get("every"), node.Get("ahead"), node.Get("move")
 	switch {
+	case every == nil && move != nil:
+		return false, ahead, move.Errorf("move is about the partitions that ebb makes, and it makes none: add every: 1mo, or a count of ids")
 	case every == nil && count != nil:
 		return false, ahead, count.Errorf("ahead counts partitions, and nothing says how wide they are: add every: 1mo, or a count of ids")
 	case every == nil && !drop:
@@ -93,6 +97,12 @@ func readPartitions(node *yamlfile.Node) (drop bool, ahead Ahead, err error) {
 	}
 	if ahead.Every, err = ParseEvery(text); err != nil {
 		return false, ahead, every.Errorf("%s", err)
+	}
+	if move != nil {
+		word, err := move.Choice([]string{"quiet", "always"})
+		if ahead.MovesAlways = word == "always"; err != nil {
+			return false, ahead, err
+		}
 	}
 	n := int64(usualAhead)
 	if count != nil {

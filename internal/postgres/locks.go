@@ -51,7 +51,7 @@ func LockBriefly(ctx context.Context, tx pgx.Tx, vacuumed, locks []string) error
 	}
 	lock := locks[0]
 	if len(locks) > 1 {
-		lock = "DO " + Literal("BEGIN "+strings.Join(locks, "; ")+"; END")
+		lock = Block(locks...)
 	}
 	// The first lock may outwait autovacuum, since no reader or writer queues behind it.
 	_, err = tx.Exec(ctx, waitForVacuum+fmt.Sprintf(`;

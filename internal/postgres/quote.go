@@ -27,3 +27,12 @@ func Idents(alias string, columns []string) string {
 	}
 	return strings.Join(quoted, ", ")
 }
+
+// Block makes one statement of several.
+func Block(statements ...string) string {
+	body, quote := "BEGIN "+strings.Join(statements, ";\n")+"; END", "$ebb$"
+	for strings.Contains(body, quote) {
+		quote = "$_" + quote[1:]
+	}
+	return "DO " + quote + body + quote
+}

@@ -24,8 +24,8 @@ type state struct {
 	// Floor is how far the key had come at the start. The first partition ends above it.
 	Floor   partition.Value
 	Vouched bool
-	// Finish is what remains to be done after the swap.
-	Finish []string
+	// Validate has a statement for each key that the swap has left NOT VALID.
+	Validate []string
 }
 
 // Tidy clears away the conversions that stopped runs left: one entry's, or all if rule is "".
@@ -39,21 +39,20 @@ func Tidy(ctx context.Context, pool *pgxpool.Pool, book *ledger.Ledger, rule str
 
 // dismantle undoes a conversion that has not swapped, and finishes one that has.
 func dismantle(ctx context.Context, pool *pgxpool.Pool, book *ledger.Ledger, undo ledger.Undo[state]) error {
+	run := book.RuleRun(undo.Run, undo.Rule)
 	steps := []func(pgx.Tx) error{func(tx pgx.Tx) error { return dropScaffold(ctx, tx, undo) }}
-	for _, sql := range undo.Detail.Finish {
-		steps = append(steps, func(tx pgx.Tx) error { return replace.Validate(ctx, tx, book.RuleRun(undo.Run, undo.Rule), sql) })
+	for _, sql := range undo.Detail.Validate {
+		steps = append(steps, func(tx pgx.Tx) error { return replace.Validate(ctx, tx, run, sql) })
 	}
+	steps = append(steps, func(tx pgx.Tx) error { return analyzeParent(ctx, tx, run, undo.Detail.Table) })
 	if err := replace.Clear(ctx, pool, undo, steps); err != nil {
 		return fmt.Errorf("clear away the conversion of %s: %w", undo.Detail.Table, err)
 	}
 	return nil
 }
 
-// dropScaffold goes by the table's OID, since it may have been renamed, or be gone.
+// dropScaffold goes by the table's OID, since it may have been renamed, or be gone. After the swap it finds nothing.
 func dropScaffold(ctx context.Context, tx pgx.Tx, undo ledger.Undo[state]) error {
-	if undo.Detail.Finish != nil {
-		return nil // the swap has done it
-	}
 	table := undo.Detail.Table
 	var tables, drops []string
 	err := tx.QueryRow(ctx, `
@@ -70,4 +69,13 @@ func dropScaffold(ctx context.Context, tx pgx.Tx, undo ledger.Undo[state]) error
 		}
 	}
 	return replace.Run(ctx, tx, drops...)
+}
+
+// analyzeParent gives the new table its statistics, which autovacuum never does. Before the swap there is no parent.
+func analyzeParent(ctx context.Context, tx pgx.Tx, run ledger.RuleRun, first catalog.Relation) error {
+	var parent *string
+	if err := tx.QueryRow(ctx, `SELECT min(inhparent::regclass::text) FROM pg_inherits WHERE inhrelid = $1`, first.OID).Scan(&parent); err != nil || parent == nil {
+		return err
+	}
+	return replace.Tolerate(ctx, tx, run, "ANALYZE "+*parent, func(why error) string { return fmt.Sprintf("%s could not be analyzed: %v", *parent, why) })
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/ebb/ebb/internal/engine/attempt"
 	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/engine/partition"
 	"github.com/ebb/ebb/internal/engine/replace"
 	"github.com/ebb/ebb/internal/postgres"
@@ -28,7 +27,7 @@ const (
 	swapTimeout = 5 * time.Second
 )
 
-var errOutgrown = errors.New("new rows kept passing the first partition's bound")
+const errOutgrown = replace.Setback("new rows kept passing the first partition's bound")
 
 // converter is one attempt. Each of its steps can be repeated after a crash at any instant.
 type converter struct {
@@ -39,23 +38,13 @@ type converter struct {
 }
 
 func open(ctx context.Context, j *attempt.Job) (attempt.Work, error) {
-	book := ledger.New(j.Pool)
-	asked, err := book.Reshape(ctx, j.Token)
-	if err != nil || asked.Report.Status != job.StatusRunning {
-		return nil, err
-	}
-	j.StartedBy = asked.StartedBy
-	return func(ctx context.Context, at *attempt.Attempt) error {
-		// A run that this one has taken over may have left its scaffold, or its keys to validate.
-		if err := postgres.RetryOnLockTimeout(ctx, func() error { return Tidy(ctx, j.Pool, book, "") }); err != nil {
-			return err
-		}
+	return replace.Open(ctx, j, Tidy, func(ctx context.Context, at *attempt.Attempt, asked ledger.Reshape) error {
 		err := (&converter{Attempt: at, job: j, request: asked.Request}).convert(ctx)
-		if replace.MayPass(err) || errors.Is(err, errOutgrown) {
+		if replace.MayPass(err) {
 			return ledger.Unfinished(fmt.Sprintf("%s was never free for a moment (%v): run again when no long transaction uses it", asked.Report.Table, err))
 		}
 		return err
-	}, nil
+	})
 }
 
 func (v *converter) convert(ctx context.Context) error {
@@ -80,28 +69,17 @@ func (v *converter) convert(ctx context.Context) error {
 	return v.persist(ctx, "validating the keys", func(int) error { return dismantle(ctx, v.job.Pool, v.Ledger(), v.undo(v.state)) })
 }
 
-// persist says what the job is doing, and tries until that gets its locks. Between tries, those who queued behind it get through.
+// persist says what the job is doing, and tries until that gets its locks.
 func (v *converter) persist(ctx context.Context, doing string, try func(n int) error) error {
 	if err := v.Commit(ctx, ledger.Counts{Copied: true}, func(tx pgx.Tx) error { return v.SetPhase(ctx, tx, "partition: "+doing) }); err != nil {
 		return err
 	}
-	var deadline time.Time
-	for n, pause := 0, 20*time.Millisecond; ; n, pause = n+1, min(2*pause, time.Second) {
+	return replace.Persist(ctx, v.RuleRun, func(n int) error {
 		if err := v.Turn(ctx); err != nil {
 			return err
 		}
-		err := try(n)
-		if n == 0 {
-			deadline = time.Now().Add(replace.Patience)
-		}
-		if !replace.MayPass(err) && !errors.Is(err, errOutgrown) || time.Now().After(deadline) {
-			return err
-		}
-		v.SetWaitReason(ctx, "waiting for a moment in which the table is free")
-		if err := pace.Sleep(ctx, pause); err != nil {
-			return err
-		}
-	}
+		return try(n)
+	})
 }
 
 // bind checks the request again, and that its table is still the one that the job began with.

@@ -55,6 +55,8 @@ type layout struct {
 	// bound ends the first partition.
 	bound      partition.Value
 	partitions []Partition
+	// fallback names the default partition. It takes the rows of ranges that have been dropped, as the plain table would have.
+	fallback string
 	// create makes and attaches the other partitions, and attach the first.
 	create, attach []string
 }
@@ -95,7 +97,12 @@ func (c *conversion) layOut(ctx context.Context, tx pgx.Tx, above partition.Valu
 		l.partitions = append(l.partitions, Partition{made.Display, c.key.Text(r.From), c.key.Text(r.To)})
 		l.create = slices.Concat(l.create, made.Create, made.Attach)
 	}
-	l.attach = []string{c.voucher.Vouch(whole), fmt.Sprintf("ALTER TABLE %s ATTACH PARTITION %s %s", c.table.SQL(), first.SQL(), c.key.Bound(whole)), c.voucher.Drop()}
+	fallback, err := pattern.MakeDefault(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	l.fallback, l.create = fallback.Display, slices.Concat(l.create, fallback.Create, fallback.Attach)
+	l.attach = []string{c.voucher.Vouch(whole), partition.AttachSQL(c.table.Relation, first, c.key.Bound(whole)), c.voucher.Drop()}
 	if !c.indexed {
 		l.attach = append(l.attach, "DROP INDEX "+c.scaffold.SQL("late"))
 	}

@@ -19,7 +19,9 @@ import (
 type Preview struct {
 	Table      string      `json:"table"`
 	Partitions []Partition `json:"partitions"`
-	Steps      []Step      `json:"steps"`
+	// Default is the partition for rows whose own has been dropped.
+	Default string `json:"default"`
+	Steps   []Step `json:"steps"`
 	// MustKnow is what changes for the application.
 	MustKnow []string `json:"must_know"`
 }
@@ -78,7 +80,7 @@ func (c *conversion) preview(ctx context.Context, tx pgx.Tx) (none Preview, _ er
 		{"validate the keys that refer to it, and analyze it", letsAllIn, append(d.Validations(), "ANALYZE "+c.table.SQL())},
 	}
 	steps = slices.DeleteFunc(steps, func(s Step) bool { return len(s.Statements) == 0 })
-	return Preview{c.table.Display, l.partitions, steps, c.mustKnow(d.Exchange())}, nil
+	return Preview{c.table.Display, l.partitions, l.fallback, steps, c.mustKnow(d.Exchange())}, nil
 }
 
 func (c *conversion) mustKnow(swap []string) (facts []string) {
@@ -91,7 +93,7 @@ func (c *conversion) mustKnow(swap []string) (facts []string) {
 	facts = append(facts,
 		fmt.Sprintf("A query with no condition on %s looks into every partition.", c.Key),
 		fmt.Sprintf("An UPDATE that takes %s across a boundary deletes and inserts the row: it fires those triggers, and fails another writer who waits for the row.", c.Key),
-		"Each partition has the table's grants of today, for reading it directly. A later REVOKE must name the partitions too.",
+		"Grants stay with the table, and its partitions have none. A role that reads them by name, as pg_dump and ebb run do, must own the table or get grants on them; pg_read_all_data will do for a dump.",
 		"A duplicate key is reported under the name of a partition's index. ON CONFLICT ON CONSTRAINT keeps its names.",
 		"ONLY finds no rows in it, ctid is unique only within a partition, and INSERT cannot return xmin or xmax.",
 		"COPY of the table needs a SELECT, CREATE INDEX CONCURRENTLY works on each partition alone, and a new unique index must have the key.")

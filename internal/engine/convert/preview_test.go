@@ -111,7 +111,7 @@ func TestTheDryRunsStatementsConvertTheTableAndTheSwapReadsNoRow(t *testing.T) {
 				return nil
 			}))
 		}
-		var names []string
+		names := []string{strings.TrimPrefix(preview.Default, "public.")}
 		for _, p := range preview.Partitions {
 			names = append(names, strings.TrimPrefix(p.Name, "public."))
 		}

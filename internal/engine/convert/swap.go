@@ -56,7 +56,7 @@ func (v *converter) swapIn(ctx context.Context, tx pgx.Tx, next *state, spare, t
 	if err := d.Swap(ctx, tx, l.attach...); err != nil {
 		return err
 	}
-	next.Finish = append(d.Validations(), "ANALYZE "+c.table.SQL())
+	next.Validate = d.Validations()
 	if err := v.save(ctx, tx, *next); err != nil {
 		return err
 	}

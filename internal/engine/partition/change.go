@@ -30,6 +30,14 @@ var errOvertaken = errors.New("the table kept changing while its partitions were
 // overtakenCode is the SQLSTATE by which the locked statement says the same.
 const overtakenCode = "EB001"
 
+// errReaders is retried as a lock timeout is, and readersCode is its SQLSTATE in the locked statement.
+var errReaders = gaveWay("another session has a snapshot")
+
+const (
+	readersCode = "EB002"
+	moveRemedy  = " (move: always under partitions accepts that)"
+)
+
 // change is a step with its names and statements.
 type change struct {
 	step
@@ -43,6 +51,8 @@ type change struct {
 	lifted  []incomingKey
 	// keysRemain means that some incoming key could not be lifted.
 	keysRemain bool
+	// amidReaders lets rows move although another session has a snapshot.
+	amidReaders bool
 }
 
 func (l *Layout) prepare(ctx context.Context, db postgres.Querier, pattern *Pattern, st step) (c change, err error) {
@@ -63,11 +73,11 @@ func (l *Layout) prepare(ctx context.Context, db postgres.Querier, pattern *Patt
 		c.made = append(c.made, made)
 	}
 	if st.replacesDefault() {
-		name, err := pattern.freeName(ctx, db, "_default")
+		made, err := pattern.MakeDefault(ctx, db)
 		if err != nil {
 			return c, err
 		}
-		c.made = append(c.made, pattern.make(name, "DEFAULT"))
+		c.made = append(c.made, made)
 	}
 	return c, nil
 }
@@ -156,13 +166,13 @@ func (c change) locked() (all []string) {
 		}
 	}
 	if c.keeps != nil {
-		all = append(all, attachSQL(parent, c.from.Relation, c.layout.Key.Bound(*c.keeps)))
+		all = append(all, AttachSQL(parent, c.from.Relation, c.layout.Key.Bound(*c.keeps)))
 	}
 	for _, made := range c.made {
 		all = append(all, made.Attach...)
 	}
 	if detaches && c.keeps == nil {
-		all = append(all, attachSQL(parent, c.from.Relation, "DEFAULT"))
+		all = append(all, AttachSQL(parent, c.from.Relation, "DEFAULT"))
 	}
 	for _, voucher := range c.vouched {
 		all = append(all, voucher.Release())
@@ -175,6 +185,11 @@ func (c change) locked() (all []string) {
 	}
 	if c.handsNameOn() {
 		add("ALTER TABLE %s RENAME TO %s", c.made[len(c.made)-1].SQL(), postgres.Ident(c.from.Name))
+	}
+	if c.moves > 0 && !c.amidReaders {
+		// Nothing tells whether a snapshot outlasts its statement, so even one that waits for this lock counts.
+		// The commit must follow at once, and a move that a crash takes back is made again.
+		all = append(all, "SET LOCAL synchronous_commit = off", postgres.RaiseIfAnySnapshot(readersCode))
 	}
 	return all
 }
@@ -250,10 +265,12 @@ func commitBriefly(ctx context.Context, tx pgx.Tx, statements ...string) error {
 	_, err := tx.Exec(ctx, fmt.Sprintf(`
 		SELECT set_config('lock_timeout', least(%d, setting::int)::text, true) FROM pg_settings WHERE name = 'lock_timeout';
 		SET LOCAL statement_timeout = %d; %s; SET LOCAL statement_timeout = 0; COMMIT AND CHAIN`,
-		lockWait.Milliseconds(), lockedLimit.Milliseconds(), block(statements...)))
+		lockWait.Milliseconds(), lockedLimit.Milliseconds(), postgres.Block(statements...)))
 	switch {
 	case postgres.Code(err) == overtakenCode:
 		return errOvertaken
+	case postgres.Code(err) == readersCode:
+		return errReaders
 	case postgres.IsStatementTimeout(err) && ctx.Err() == nil:
 		return gaveWay("it took longer than the application may wait")
 	}

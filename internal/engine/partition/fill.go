@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -23,14 +25,15 @@ type Gaps struct {
 	ranges map[Range]bool
 }
 
-// FindGaps returns nil if every row has a place in the table, or ebb cannot make one. Without a width, the partitions are made like the lowest.
+// FindGaps returns nil if ebb is to make no partition of the table, or cannot.
+// Without a width, a default partition takes the rows, or else new ones are made like the lowest.
 func FindGaps(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, table *catalog.Table, every Every) (g *Gaps, err error) {
 	if table.Members[0].RangeKey == "" {
 		return nil, nil
 	}
 	err = postgres.ReadWithRetries(ctx, pool, func(tx pgx.Tx) error {
 		layout, err := readLayout(ctx, tx, table.OID)
-		if err != nil || layout.fallback != nil {
+		if err != nil || layout.fallback != nil && every.IsZero() {
 			return err
 		}
 		if every.IsZero() || layout.Key.Fits(every) != nil {
@@ -103,13 +106,16 @@ func (g *Gaps) Fill(ctx context.Context, pool *pgxpool.Pool, record func(pgx.Tx,
 					return err
 				}
 				layout, err := readLayout(ctx, tx, g.Table.OID)
-				if err != nil || layout.fallback != nil {
+				if err != nil {
+					return err
+				}
+				if taken, err := layout.defaultKeeps(ctx, tx, r); err != nil || taken {
 					return err
 				}
 				if gap, lacks := layout.gapAround(r.From); !lacks || gap.To < r.To {
 					return nil
 				}
-				c, err := layout.begin(ctx, tx, step{makes: []Range{r}})
+				c, err := layout.begin(ctx, tx, step{makes: []Range{r}, refills: true})
 				if err == nil {
 					err = record(tx, c.events()[0])
 				}
@@ -119,9 +125,20 @@ func (g *Gaps) Fill(ctx context.Context, pool *pgxpool.Pool, record func(pgx.Tx,
 				return c.commit(ctx, tx)
 			})
 		})
-		if err != nil {
+		// A row of the range may have come to the default partition since the look.
+		if err != nil && postgres.Code(err) != pgerrcode.CheckViolation {
 			return err
 		}
 	}
 	return nil
+}
+
+// defaultKeeps reports whether a range is better left to the default partition, which has rows of it or is too large to be read under a lock.
+func (l *Layout) defaultKeeps(ctx context.Context, tx pgx.Tx, r Range) (keeps bool, err error) {
+	if l.fallback == nil {
+		return false, nil
+	}
+	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT CASE WHEN pg_relation_size($1::oid) > $2 THEN true ELSE EXISTS (SELECT FROM %s WHERE %s) END",
+		l.fallback.SQL(), l.Key.Within(r)), l.fallback.OID, smallBytes).Scan(&keeps)
+	return keeps, err
 }

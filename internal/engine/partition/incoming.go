@@ -2,13 +2,14 @@ package partition
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
-	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/engine/replace"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -40,6 +41,10 @@ func (k incomingKey) drop() string {
 	return fmt.Sprintf("ALTER TABLE %s DROP CONSTRAINT %s", k.Table, k.Name)
 }
 
+func (k incomingKey) validate() string {
+	return fmt.Sprintf("ALTER TABLE %s VALIDATE CONSTRAINT %s", k.Table, k.Name)
+}
+
 func (k incomingKey) add() []string {
 	statements := []string{fmt.Sprintf("ALTER TABLE %s ADD CONSTRAINT %s %s", k.Table, k.Name, k.Definition)}
 	if k.Valid {
@@ -54,39 +59,15 @@ func (k incomingKey) add() []string {
 // validateKeys validates all the keys that were added again, also by a worker that died.
 func validateKeys(ctx context.Context, pool *pgxpool.Pool) error {
 	records, err := ledger.Undos[[]incomingKey](ctx, pool, undoValidate)
-	if err != nil {
-		return err
-	}
 	for _, record := range records {
+		run := ledger.New(pool).RuleRun(record.Run, record.Rule)
+		var steps []func(pgx.Tx) error
 		for _, key := range record.Detail {
-			if !key.Valid {
-				continue
-			}
-			err := scan(ctx, pool, fmt.Sprintf("ALTER TABLE %s VALIDATE CONSTRAINT %s", key.Table, key.Name))
-			if code := postgres.Code(err); err != nil && code != pgerrcode.UndefinedObject && code != pgerrcode.UndefinedTable && code != pgerrcode.InvalidSchemaName {
-				return fmt.Errorf("validate foreign key %s of %s: %w", key.Name, key.Table, err)
+			if key.Valid {
+				steps = append(steps, func(tx pgx.Tx) error { return replace.Validate(ctx, tx, run, key.validate()) })
 			}
 		}
-		err := postgres.Write(ctx, pool, postgres.CatalogTimeout, func(tx pgx.Tx) error {
-			_, err := record.Forget(ctx, tx)
-			return err
-		})
-		if err != nil {
-			return err
-		}
+		err = errors.Join(err, postgres.RetryOnLockTimeout(ctx, func() error { return replace.Clear(ctx, pool, record, steps) }))
 	}
-	return nil
-}
-
-// scan runs a statement that reads a whole table, and needs no lock that the application would queue behind.
-func scan(ctx context.Context, pool *pgxpool.Pool, sql string) error {
-	return postgres.RetryOnLockTimeout(ctx, func() error {
-		return postgres.Write(ctx, pool, postgres.NoTimeout, func(tx pgx.Tx) error {
-			if err := postgres.WaitForVacuum(ctx, tx); err != nil {
-				return err
-			}
-			_, err := tx.Exec(ctx, sql)
-			return err
-		})
-	})
+	return err
 }

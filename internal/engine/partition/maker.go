@@ -14,7 +14,6 @@ import (
 
 	"github.com/ebb/ebb/internal/engine/attempt"
 	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -39,7 +38,7 @@ func (m *maker) makeAll(ctx context.Context) error {
 	for setbacks := 0; ; {
 		var s *survey
 		err := postgres.ReadWithRetries(ctx, m.pool, func(tx pgx.Tx) (err error) {
-			if s, err = takeSurvey(ctx, tx, m.policy, m.Table.OID, m.Rule.Ahead); err != nil {
+			if s, err = takeSurvey(ctx, tx, m.policy, m.Table.OID, m.ahead); err != nil {
 				return err
 			}
 			return s.checkMayMake(ctx, tx, m.policy)
@@ -72,6 +71,9 @@ func (m *maker) takeAll(ctx context.Context, s *survey, steps []step) error {
 	for _, st := range steps {
 		err := m.take(ctx, s, layout, st)
 		if why, ok := errors.AsType[moveRefused](err); ok || st.moves > 0 && postgres.IsLockTimeout(err) {
+			if errors.Is(err, errReaders) {
+				why = "the database was never quiet, and a reader could miss them as they move" + moveRemedy
+			}
 			m.noMoves = cmp.Or(string(why), "the move had to give way to the application")
 			return errOvertaken
 		}
@@ -117,7 +119,7 @@ func (m *maker) take(ctx context.Context, s *survey, layout *Layout, st step) er
 			if c, err = layout.begin(ctx, tx, st); err != nil {
 				return err
 			}
-			c.vouched = vouched
+			c.vouched, c.amidReaders = vouched, s.MovesAlways
 			if err := c.checkNoErasure(ctx, tx); err != nil {
 				return err
 			}
@@ -153,6 +155,10 @@ func (l *Layout) begin(ctx context.Context, tx pgx.Tx, st step) (change, error) 
 		return change{}, err
 	}
 	pattern, err := ReadPattern(ctx, tx, l.Table.Relation, l.Key)
+	if err == nil && st.refills {
+		// The partitions that were most like theirs have been dropped.
+		pattern.habits, err = readHabits(ctx, tx, l.Table.SQL(), true)
+	}
 	if err != nil {
 		return change{}, err
 	}
@@ -222,6 +228,19 @@ func (m *maker) vouchFor(ctx context.Context, layout *Layout, v Voucher, searche
 		fmt.Sprintf("CREATE INDEX CONCURRENTLY %s ON %s (%s)", v.Name(), v.Table.SQL(), postgres.Ident(v.Key.Column)))
 }
 
+// scan runs a statement that reads a whole table, and needs no lock that the application would queue behind.
+func scan(ctx context.Context, pool *pgxpool.Pool, sql string) error {
+	return postgres.RetryOnLockTimeout(ctx, func() error {
+		return postgres.Write(ctx, pool, postgres.NoTimeout, func(tx pgx.Tx) error {
+			if err := postgres.WaitForVacuum(ctx, tx); err != nil {
+				return err
+			}
+			_, err := tx.Exec(ctx, sql)
+			return err
+		})
+	})
+}
+
 // briefly runs statements that lock one table.
 func briefly(ctx context.Context, pool *pgxpool.Pool, table string, statements ...string) error {
 	return postgres.RetryOnLockTimeout(ctx, func() error {
@@ -254,23 +273,12 @@ func (c change) checkNoErasure(ctx context.Context, tx pgx.Tx) error {
 	return err
 }
 
-// Autovacuum has no user, and reads no rows for anyone.
-const snapshotsSQL = `
-	SELECT concat_ws(' ', a.pid, l.virtualxid, a.backend_xmin) AS snapshot
-	FROM pg_stat_activity a JOIN pg_locks l ON l.pid = a.pid AND l.locktype = 'virtualxid' AND l.virtualxid = l.virtualtransaction
-	WHERE a.datname = current_database() AND a.backend_xmin IS NOT NULL AND a.usesysid IS NOT NULL AND a.pid <> pg_backend_pid()`
-
-// awaitSnapshots returns once each snapshot that is open now has closed. It would look for a moved row in its new partition, and not see it.
+// awaitSnapshots outwaits the snapshots that are open now. One would look for a moved row in its new partition, and not see it.
 func awaitSnapshots(ctx context.Context, pool *pgxpool.Pool) error {
-	var open []string
-	err := pool.QueryRow(ctx, `SELECT ARRAY(`+snapshotsSQL+`)`).Scan(&open)
-	for start, pause := time.Now(), time.Millisecond; err == nil && len(open) > 0; pause = min(2*pause, 100*time.Millisecond) {
-		if time.Since(start) > postgres.LockRetryLimit {
+	return postgres.AwaitSnapshots(ctx, pool, func(_ string, waited time.Duration) error {
+		if waited > postgres.LockRetryLimit {
 			return moveRefused("a long transaction would miss them")
 		}
-		if err = pace.Sleep(ctx, pause); err == nil {
-			err = pool.QueryRow(ctx, `SELECT ARRAY(SELECT snapshot FROM (`+snapshotsSQL+`) s WHERE snapshot = ANY($1))`, open).Scan(&open)
-		}
-	}
-	return err
+		return nil
+	})
 }

@@ -20,10 +20,8 @@ type Pattern struct {
 	unlogged, storage string
 	// owner is "" if it is the current role.
 	owner string
-	// defaultGrantees would get privileges on any table that this role makes.
-	defaultGrantees []string
-	// grants are those that the table and the sibling both have, each as "PRIVILEGES" and "ROLE".
-	grants              [][]string
+	// defaultGrantees would get privileges on any table that this role makes. A partition gets none, since a REVOKE on its table would miss them.
+	defaultGrantees     []string
 	rowSecurity, forced bool
 	identity            string
 	// identityIndex is the definition, from USING on, of the index that serves as the replica identity, and identityKey that of its primary key.
@@ -46,9 +44,6 @@ SELECT CASE WHEN s.relpersistence = 'u' AND s.relkind = 'r' THEN 'UNLOGGED ' ELS
 	CASE WHEN pg_get_userbyid(p.relowner) = current_user THEN '' ELSE p.relowner::regrole::text END,
 	ARRAY(SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END FROM pg_default_acl, aclexplode(defaclacl)
 		WHERE pg_get_userbyid(defaclrole) = current_user AND defaclobjtype = 'r' AND defaclnamespace IN (0, p.relnamespace) AND grantee <> defaclrole ORDER BY 1),
-	ARRAY(SELECT ARRAY[string_agg(privilege_type, ', ' ORDER BY privilege_type), CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END]
-		FROM (SELECT grantee, privilege_type FROM aclexplode(p.relacl) INTERSECT SELECT grantee, privilege_type FROM aclexplode(s.relacl)) AS shared
-		WHERE grantee <> p.relowner GROUP BY grantee ORDER BY grantee),
 	p.relrowsecurity, p.relforcerowsecurity, s.relreplident::text,
 	coalesce(substring(pg_get_indexdef(i.indexrelid) FROM ` + indexTail + `), ''),
 	coalesce((SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conindid = i.indexrelid AND contype = 'p'), ''),
@@ -69,14 +64,14 @@ func ReadPattern(ctx context.Context, db postgres.Querier, parent catalog.Relati
 	return ReadPatternLike(ctx, db, parent, parent, key)
 }
 
-// ReadPatternLike takes the stem of the names, the owner, grants, row security, options and replica identity from a model,
+// ReadPatternLike takes the stem of the names, the owner, row security, options and replica identity from a model,
 // which may be a plain table. Both are found by schema and name. The parent may be new in this transaction or, in a dry run, missing.
 func ReadPatternLike(ctx context.Context, db postgres.Querier, parent, model catalog.Relation, key Key) (*Pattern, error) {
 	p := &Pattern{Stem: model.Name, parent: parent, key: key, given: map[string]bool{}}
-	err := db.QueryRow(ctx, patternSQL, model.SQL(), parent.SQL()).Scan(&p.unlogged, &p.storage, &p.owner, &p.defaultGrantees, &p.grants,
+	err := db.QueryRow(ctx, patternSQL, model.SQL(), parent.SQL()).Scan(&p.unlogged, &p.storage, &p.owner, &p.defaultGrantees,
 		&p.rowSecurity, &p.forced, &p.identity, &p.identityIndex, &p.identityKey, &p.parentLacksIndex)
 	if err == nil {
-		p.habits, err = readHabits(ctx, db, model.SQL())
+		p.habits, err = readHabits(ctx, db, model.SQL(), false)
 	}
 	return p, err
 }
@@ -96,6 +91,12 @@ func (p *Pattern) Make(ctx context.Context, db postgres.Querier, r Range) (New, 
 	return p.make(name, p.key.Bound(r)), err
 }
 
+// MakeDefault is Make for the default partition.
+func (p *Pattern) MakeDefault(ctx context.Context, db postgres.Querier) (New, error) {
+	name, err := p.freeName(ctx, db, "_default")
+	return p.make(name, "DEFAULT"), err
+}
+
 func (p *Pattern) make(name catalog.Relation, bound string) New {
 	made := New{Relation: name}
 	alter := "ALTER TABLE " + name.SQL() + " "
@@ -107,9 +108,6 @@ func (p *Pattern) make(name catalog.Relation, bound string) New {
 	if p.owner != "" {
 		create("%sOWNER TO %s", alter, p.owner)
 	}
-	for _, grant := range p.grants {
-		create("GRANT %s ON %s TO %s", grant[0], name.SQL(), grant[1])
-	}
 	if p.rowSecurity {
 		// With no policy of its own, the partition shows its rows only through the table.
 		create("%sENABLE ROW LEVEL SECURITY", alter)
@@ -120,7 +118,7 @@ func (p *Pattern) make(name catalog.Relation, bound string) New {
 	case p.parentLacksIndex:
 		create("CREATE UNIQUE INDEX ON %s%s", name.SQL(), p.identityIndex)
 	}
-	made.Attach = []string{attachSQL(p.parent, name, bound)}
+	made.Attach = []string{AttachSQL(p.parent, name, bound)}
 	for _, h := range p.habits {
 		if h.Late {
 			made.Attach = append(made.Attach, h.Before+name.SQL()+h.After)
@@ -147,21 +145,13 @@ func (p *Pattern) identityIndexSQL(name catalog.Relation) []string {
 	if p.identityIndex == "" {
 		return nil // the sibling's index has been dropped
 	}
-	return []string{block(fmt.Sprintf("EXECUTE (SELECT format('ALTER TABLE %%s REPLICA IDENTITY USING INDEX %%I', indrelid::regclass, relname) "+
+	return []string{postgres.Block(fmt.Sprintf("EXECUTE (SELECT format('ALTER TABLE %%s REPLICA IDENTITY USING INDEX %%I', indrelid::regclass, relname) "+
 		"FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE indrelid = %s::regclass AND indisunique AND indimmediate AND substring(pg_get_indexdef(indexrelid) FROM %s) = %s LIMIT 1)",
 		postgres.Literal(name.SQL()), indexTail, postgres.Literal(p.identityIndex)))}
 }
 
-// block makes one statement of several.
-func block(statements ...string) string {
-	body, quote := "BEGIN "+strings.Join(statements, ";\n")+"; END", "$ebb$"
-	for strings.Contains(body, quote) {
-		quote = "$_" + quote[1:]
-	}
-	return "DO " + quote + body + quote
-}
-
-func attachSQL(parent, partition catalog.Relation, bound string) string {
+// AttachSQL makes a table a partition.
+func AttachSQL(parent, partition catalog.Relation, bound string) string {
 	return fmt.Sprintf("ALTER TABLE %s ATTACH PARTITION %s %s", parent.SQL(), partition.SQL(), bound)
 }
 

@@ -47,7 +47,7 @@ func TestBoundaries(t *testing.T) {
 	}
 }
 
-func TestANewPartitionIsLikeItsSiblingAndNoMoreOpenThanItsTable(t *testing.T) {
+func TestANewPartitionIsLikeItsSiblingAndHasNoGrants(t *testing.T) {
 	for name, c := range map[string]struct{ setUp, identity string }{
 		"full":            {"ALTER TABLE first REPLICA IDENTITY FULL", "f"},
 		"the table's key": {"ALTER TABLE %s ADD UNIQUE (id, n); ALTER TABLE first REPLICA IDENTITY USING INDEX first_id_n_key", "i (id, n)"},
@@ -86,7 +86,7 @@ func TestANewPartitionIsLikeItsSiblingAndNoMoreOpenThanItsTable(t *testing.T) {
 			}
 			require.Equal(t, owner+" {fillfactor=70} {autovacuum_enabled=off} t t",
 				of("concat_ws(' ', relowner::regrole, reloptions, (SELECT reloptions FROM pg_class WHERE oid = c.reltoastrelid), relrowsecurity, relforcerowsecurity)"))
-			require.Equal(t, reader+" SELECT", of("(SELECT string_agg(grantee::regrole || ' ' || privilege_type, ',') FROM aclexplode(relacl) WHERE grantee <> relowner)"))
+			require.Equal(t, "0", of("(SELECT count(*) FROM aclexplode(relacl) WHERE grantee <> relowner)"), "a REVOKE on the table would miss its grants")
 			require.Equal(t, c.identity, of(`concat(relreplident, (SELECT substring(pg_get_indexdef(indexrelid) FROM ' \(.*') FROM pg_index WHERE indrelid = c.oid AND (indisreplident OR indisprimary)))`))
 		})
 	}

@@ -66,6 +66,10 @@ func Shortages(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, planne
 		isPlanned[rule.Name] = true
 		tables = append(tables, rule.Tables...)
 		managed[rule.Table().OID] = managed[rule.Table().OID] || !rule.Ahead.Every.IsZero()
+		for _, child := range rule.Tables[1:] {
+			_, follows := childsAhead(child, rule.Ahead)
+			managed[child.OID] = managed[child.OID] || follows
+		}
 	}
 	for _, rule := range p.Rules {
 		if isPlanned[rule.Name] {

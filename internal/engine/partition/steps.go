@@ -25,6 +25,8 @@ type step struct {
 	keeps *Range
 	// moves counts the rows that leave it.
 	moves int64
+	// refills means that the partitions are for old rows which come back.
+	refills bool
 }
 
 // replacesDefault reports whether the default partition gets a range, and a new one takes its place.

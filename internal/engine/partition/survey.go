@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -149,6 +150,13 @@ func (s *survey) readSource(ctx context.Context, tx pgx.Tx, p *policy.Policy, me
 	}
 	if member.RowSecurity {
 		return nil, unfit("row security hides the rows of %s from this role: give it BYPASSRLS", member)
+	}
+	standby, err := postgres.HasStandby(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	if standby && !s.MovesAlways {
+		from.stays = cmp.Or(from.stays, "a reader on a standby could miss them as they move"+moveRemedy)
 	}
 	holds, err := ledger.HoldsIfAny(ctx, tx)
 	if err != nil {

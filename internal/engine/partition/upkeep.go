@@ -26,6 +26,7 @@ var AheadKind = ledger.Kind{Name: "partitions", Job: "MakePartitions", Counts: "
 type Task struct {
 	Rule  *policy.Rule     `json:"-"`
 	Table catalog.Relation `json:"-"`
+	ahead policy.Ahead
 	// Name is the table's.
 	Name   string  `json:"table"`
 	Events []Event `json:"events,omitempty"`
@@ -41,37 +42,97 @@ func (t Task) ObstacleText() string {
 // Tasks lists the tables that lack partitions, and changes nothing. It looks at the chosen rules of an expanded policy, and
 // at those that keep their rows forever, which no run has.
 func Tasks(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, chosen func(rule string) bool) (tasks []Task, err error) {
-	seen := map[uint32]bool{}
+	var own, children []Task
+	// look returns only what ends the whole search.
+	look := func(task *Task, read func(context.Context, pgx.Tx) error) error {
+		ctx := task.Rule.In(ctx)
+		err := postgres.ReadWithRetries(ctx, pool, func(tx pgx.Tx) error { return read(ctx, tx) })
+		switch {
+		case ctx.Err() != nil || postgres.IsTransient(err):
+			return errors.Join(err, ctx.Err())
+		case err != nil && !tenant.IsGone(ctx, pool, task.Rule.Tenant.Schema):
+			task.Obstacle = postgres.Discreet(err).Error()
+		}
+		if task.Events != nil || task.Obstacle != "" {
+			tasks = append(tasks, *task)
+		}
+		return nil
+	}
 	for i := range p.Rules {
 		rule := &p.Rules[i]
 		if rule.Ahead.Every.IsZero() || !rule.Keep.Forever && !chosen(rule.Name) {
 			continue
 		}
-		ctx, task := rule.In(ctx), Task{Rule: rule, Name: rule.Table.String()}
-		err := postgres.ReadWithRetries(ctx, pool, func(tx pgx.Tx) error {
-			table, err := resolve.Table(ctx, catalog.New(tx), rule.Table)
-			if err != nil || seen[table.OID] {
-				return err
+		err := look(&Task{Rule: rule, Name: rule.Table.String()}, func(ctx context.Context, tx pgx.Tx) error {
+			found, err := tasksOf(ctx, catalog.New(tx), rule)
+			if err == nil {
+				own, children = append(own, found[0]), append(children, found[1:]...)
 			}
-			task.Table, task.Name = table.Relation, table.Display
-			return task.preview(ctx, tx, p)
+			return err
 		})
-		seen[task.Table.OID] = true
-		switch {
-		case ctx.Err() != nil || postgres.IsTransient(err):
-			return nil, errors.Join(err, ctx.Err())
-		case err != nil && !tenant.IsGone(ctx, pool, rule.Tenant.Schema):
-			task.Obstacle = postgres.Discreet(err).Error()
+		if err != nil {
+			return nil, err
 		}
-		if task.Events != nil || task.Obstacle != "" {
-			tasks = append(tasks, task)
+	}
+	// A table's own rule goes before one that has it as a child.
+	seen := map[uint32]bool{}
+	for _, task := range slices.Concat(own, children) {
+		if seen[task.Table.OID] {
+			continue
+		}
+		seen[task.Table.OID] = true
+		if err := look(&task, func(ctx context.Context, tx pgx.Tx) error { return task.preview(ctx, tx, p) }); err != nil {
+			return nil, err
 		}
 	}
 	return tasks, nil
 }
 
+// tasksOf has an empty task for a rule's table, and then one for each child that follows it.
+func tasksOf(ctx context.Context, tables *catalog.Catalog, rule *policy.Rule) ([]Task, error) {
+	root, err := resolve.Table(ctx, tables, rule.Table)
+	if err != nil {
+		return nil, err
+	}
+	var children []*catalog.Table
+	if rule.Cascade {
+		if children, err = tables.Cascade(ctx, root); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range rule.NamedTables()[1:] {
+		child, err := resolve.Table(ctx, tables, name)
+		if _, misnamed := errors.AsType[*policy.Error](err); misnamed {
+			continue // the rule itself says so
+		}
+		if err != nil {
+			return nil, err
+		}
+		children = append(children, child)
+	}
+	tasks := []Task{{Rule: rule, Table: root.Relation, Name: root.Display, ahead: rule.Ahead}}
+	for _, child := range children {
+		if ahead, follows := childsAhead(child, rule.Ahead); follows {
+			tasks = append(tasks, Task{Rule: rule, Table: child.Relation, Name: child.Display, ahead: ahead})
+		}
+	}
+	return tasks, nil
+}
+
+// childsAhead says which partitions a rule's child gets. Beside a table that goes by time, a child's integer key need not grow at all.
+func childsAhead(child *catalog.Table, ahead policy.Ahead) (_ policy.Ahead, follows bool) {
+	layout, unfit := LayoutOf(child)
+	if unfit != nil || ahead.Every.IsZero() || !layout.Key.IsTime() && ahead.Every.IDs == 0 {
+		return ahead, false
+	}
+	if !layout.Key.IsTime() || layout.Key.Fits(ahead.Every) != nil {
+		ahead.Every = layout.usualWidth()
+	}
+	return ahead, true
+}
+
 func (t *Task) preview(ctx context.Context, tx pgx.Tx, p *policy.Policy) error {
-	s, err := takeSurvey(ctx, tx, p, t.Table.OID, t.Rule.Ahead)
+	s, err := takeSurvey(ctx, tx, p, t.Table.OID, t.ahead)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/dbschema"
+	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/attempt"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
@@ -181,7 +182,7 @@ func TestRowsLeaveADefaultPartition(t *testing.T) {
 func TestWritersAndReadersNoticeNothing(t *testing.T) {
 	for name, sql := range map[string]string{"open": overrun + stray, "default": defaulted} {
 		t.Run(name, func(t *testing.T) {
-			s := newSite(t, "1500", sql)
+			s := newSite(t, "1500, move: always", sql)
 			var written atomic.Int64
 			var stop atomic.Bool
 			var app sync.WaitGroup
@@ -277,7 +278,7 @@ func TestNoRowIsMovedOutOfAHold(t *testing.T) {
 
 func TestNoRowIsMovedBehindASnapshotOrAnErasure(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "10000", overrun+stray)
+	s := newSite(t, "10000, move: always", overrun+stray)
 	erasure, err := ledger.New(s.pool).BeginJob(t.Context(), ledger.ErasureKind, "", ledger.Origin{Execution: "e"}, s.policy)
 	require.NoError(t, err)
 	require.Contains(t, s.obstacle(), "an erasure is under way")
@@ -367,4 +368,61 @@ func TestAGapBehindTheSequenceIsNoShortageOfItsOwn(t *testing.T) {
 	found, err := Shortages(t.Context(), s.pool, s.policy, nil)
 	require.NoError(t, err)
 	require.Equal(t, "the partitions of public.t ran out at 40000, and from there on rows pile up in public.t_open", found[0].Summary())
+}
+
+func TestNoRowIsMovedBehindAReaderThatCameAfterTheWait(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "10000", overrun+stray)
+	// Each step first makes a table, and there it waits for the test.
+	s.Exec(`CREATE FUNCTION linger() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN LOCK fired IN SHARE MODE; END';
+		CREATE EVENT TRIGGER linger ON ddl_command_end WHEN TAG IN ('CREATE TABLE') EXECUTE FUNCTION linger()`)
+	gate, reader := s.Begin(), s.Begin()
+	_, err := gate.Exec(t.Context(), `LOCK fired`)
+	require.NoError(t, err)
+	done := make(chan string)
+	go func() { done <- s.obstacle() }()
+	for waits := false; !waits; {
+		select {
+		case obstacle := <-done:
+			require.FailNow(t, "the job never came to the gate", obstacle)
+		default:
+			waits = s.Int(`SELECT count(*) FROM pg_locks WHERE relation = 'fired'::regclass AND NOT granted`) > 0
+		}
+	}
+	_, err = reader.Exec(t.Context(), `SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1`)
+	require.NoError(t, err)
+	require.NoError(t, gate.Rollback(t.Context()))
+	obstacle := <-done
+	var seen int
+	require.NoError(t, reader.QueryRow(t.Context(), `SELECT count(*) FROM t WHERE id = 9000000000000000`).Scan(&seen))
+	require.Equal(t, 1, seen, "a reader missed a row")
+	require.Contains(t, obstacle, "cannot be closed")
+}
+
+func TestNoRowIsMovedBesideAStandbyUnlessThePolicySaysSo(t *testing.T) {
+	t.Parallel()
+	s := siteOn(t, pgtest.On(t, pgtest.Server(t, nil)), "10000", overrun+stray)
+	s.Exec(`SELECT pg_create_physical_replication_slot('standby')`)
+	require.Contains(t, s.obstacle(), "a reader on a standby could miss them")
+	s.policy.Rules[0].Ahead.MovesAlways = true
+	s.make()
+}
+
+func TestARefilledPartitionGetsAKeyThatOnlyOneOtherHas(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "10", `CREATE TABLE kinds (id int PRIMARY KEY); CREATE TABLE sorts (id int PRIMARY KEY);
+		CREATE TABLE t (id serial, kind int, pad text, varies int) PARTITION BY RANGE (id); SELECT setval('t_id_seq', 35);
+		CREATE TABLE t_a PARTITION OF t (FOREIGN KEY (kind) REFERENCES kinds, FOREIGN KEY (varies) REFERENCES kinds) FOR VALUES FROM (10) TO (20);
+		CREATE TABLE t_b PARTITION OF t FOR VALUES FROM (20) TO (30);
+		CREATE TABLE t_c PARTITION OF t (UNIQUE (pad), FOREIGN KEY (varies) REFERENCES sorts) FOR VALUES FROM (30) TO (40)`)
+	table, err := catalog.New(s.pool).Find(t.Context(), "public", "t")
+	require.NoError(t, err)
+	s.make()
+	gaps, err := FindGaps(t.Context(), s.pool, s.policy, table, Every{})
+	require.NoError(t, err)
+	gaps.See([]byte("5"))
+	require.NoError(t, gaps.Fill(t.Context(), s.pool, func(pgx.Tx, Event) error { return nil }))
+	const keys = `SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE contype <> 'n' AND conrelid = `
+	require.Equal(t, []string{"UNIQUE (pad)"}, s.Sorted(keys+`'t_p40'::regclass`), "one ahead follows the newest")
+	require.Equal(t, []string{"FOREIGN KEY (kind) REFERENCES kinds(id)", "UNIQUE (pad)"}, s.Sorted(keys+`'t_p0'::regclass`), "a restore lost a key")
 }

@@ -3,8 +3,8 @@ package replace
 import (
 	"context"
 	"fmt"
-	"strings"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -33,18 +33,24 @@ func Clear[Detail any](ctx context.Context, pool *pgxpool.Pool, undo ledger.Undo
 	return nil
 }
 
-// Validate runs a statement that follows the swap. If it cannot succeed, the run's report says so, and a key stays NOT VALID.
+// Validate runs the statement that validates a foreign key. The table may have had an orphan all along, which must not stop the rule for good.
 func Validate(ctx context.Context, tx pgx.Tx, run ledger.RuleRun, validation string) error {
+	return Tolerate(ctx, tx, run, validation, func(why error) string {
+		return fmt.Sprintf("a foreign key stays NOT VALID (%v): mend its rows, and run %s", why, validation)
+	})
+}
+
+// Tolerate runs a statement that reads a whole table. If it can never succeed, the run's report says so, unless its object is gone.
+func Tolerate(ctx context.Context, tx pgx.Tx, run ledger.RuleRun, sql string, note func(why error) string) error {
 	if err := postgres.WaitForVacuum(ctx, tx); err != nil {
 		return err
 	}
-	err := pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) error { return Run(ctx, tx, validation) })
-	if ctx.Err() != nil || postgres.Code(err) == "" || postgres.IsTransient(err) || postgres.IsLockTimeout(err) {
+	err := pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) error { return Run(ctx, tx, sql) })
+	switch code := postgres.Code(err); {
+	case ctx.Err() != nil || code == "" || postgres.IsTransient(err) || postgres.IsLockTimeout(err):
 		return err
+	case code == pgerrcode.UndefinedObject || code == pgerrcode.UndefinedTable || code == pgerrcode.InvalidSchemaName:
+		return nil
 	}
-	if !strings.Contains(validation, " VALIDATE CONSTRAINT ") {
-		return run.NoteIn(ctx, tx, fmt.Sprintf("%s failed: %v", validation, postgres.Discreet(err)))
-	}
-	// The table may have had an orphan all along, which must not stop the rule for good.
-	return run.NoteIn(ctx, tx, fmt.Sprintf("a foreign key stays NOT VALID (%v): mend its rows, and run %s", postgres.Discreet(err), validation))
+	return run.NoteIn(ctx, tx, note(postgres.Discreet(err)))
 }

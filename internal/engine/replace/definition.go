@@ -163,6 +163,9 @@ const definitionSQL = dependentsSQL + `, mode AS (
 		UNION ALL SELECT 1, format('ALTER PUBLICATION %I SET (publish_via_partition_root = true)', pubname) FROM publications WHERE stale
 		UNION ALL SELECT 1, format('ALTER TABLE %s ALTER %I DROP IDENTITY', name, attname) FROM t, columns WHERE attidentity <> ''
 		UNION ALL SELECT 1, format('ALTER TABLE %s DROP CONSTRAINT %I', name, conname) FROM t, constraints WHERE contype = 'c' AND NOT convalidated
+		-- A REVOKE on the parent would miss these.
+		UNION ALL SELECT DISTINCT 1, format('REVOKE ALL ON %s FROM %s', name, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
+			FROM t, privileges, aclexplode(acl) WHERE target = 'TABLE ' || name AND grantee <> relowner
 		UNION ALL SELECT 1, format('ALTER STATISTICS %s RENAME TO first_%s', name, oid) FROM statistics
 		UNION ALL SELECT 2, format('ALTER INDEX %s.%I RENAME TO %s', relnamespace::regnamespace, relname, aside) FROM twins WHERE NOT widened
 		UNION ALL SELECT 2, format('ALTER TABLE %s DROP CONSTRAINT %I, ADD CONSTRAINT %s PRIMARY KEY USING INDEX %I', name, conname, aside, $4 || 'key') FROM t, twins WHERE widened

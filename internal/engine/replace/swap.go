@@ -2,11 +2,9 @@ package replace
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -14,14 +12,8 @@ import (
 	"github.com/ebb/ebb/internal/postgres"
 )
 
-// Patience is how long a swap keeps asking for its locks.
-const Patience = 2 * time.Minute
-
 // errChanged has the swap tried again, with the definition as it is now.
-var errChanged = errors.New("something that depends on the table changed while the swap waited for its locks")
-
-// MayPass reports whether a swap that has failed with this error is worth another try.
-func MayPass(err error) bool { return postgres.IsLockTimeout(err) || errors.Is(err, errChanged) }
+const errChanged = Setback("something that depends on the table changed while the swap waited for its locks")
 
 // Run runs statements in one round trip.
 func Run(ctx context.Context, tx pgx.Tx, statements ...string) error {

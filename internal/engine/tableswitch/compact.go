@@ -15,6 +15,7 @@ import (
 	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/purge"
+	"github.com/ebb/ebb/internal/engine/replace"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/job"
@@ -76,17 +77,7 @@ func CheckCompaction(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, 
 }
 
 func openCompaction(ctx context.Context, j *attempt.Job) (attempt.Work, error) {
-	book := ledger.New(j.Pool)
-	asked, err := book.Reshape(ctx, j.Token)
-	if err != nil || asked.Report.Status != job.StatusRunning {
-		return nil, err
-	}
-	j.StartedBy = asked.StartedBy
-	return func(ctx context.Context, at *attempt.Attempt) error {
-		// A run that this one has taken over may have left its twin, or its keys to validate.
-		if err := postgres.RetryOnLockTimeout(ctx, func() error { return Tidy(ctx, j.Pool, book, "") }); err != nil {
-			return err
-		}
+	return replace.Open(ctx, j, Tidy, func(ctx context.Context, at *attempt.Attempt, _ ledger.Reshape) error {
 		for {
 			done, err := compactOnce(ctx, j, at.Lane)
 			if !done && givesUp(ctx, err) {
@@ -96,7 +87,7 @@ func openCompaction(ctx context.Context, j *attempt.Job) (attempt.Work, error) {
 				return err
 			}
 		}
-	}, nil
+	})
 }
 
 // compactOnce takes the next phase. It plans anew for each, since the mirror itself changes the table's definition.

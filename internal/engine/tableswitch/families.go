@@ -30,7 +30,10 @@ func (s *switcher) logs() (logs []string) {
 // families. It returns how many keys it took. What it copies may add more.
 func (s *switcher) bringFamilies(ctx context.Context, tx pgx.Tx, limit int) (taken int64, err error) {
 	for _, r := range s.referrers {
-		n, err := r.bring(ctx, tx, limit)
+		n, at, err := r.lacking(ctx, tx, limit)
+		if err == nil {
+			err = s.bring(ctx, tx, r.to, at)
+		}
 		if err != nil {
 			return 0, err
 		}
@@ -47,10 +50,10 @@ func (s *switcher) bringFamilies(ctx context.Context, tx pgx.Tx, limit int) (tak
 			child.SQL("log"), parent.Table.SQL(), postgres.Idents("ebb_row", keys), postgres.Idents("ebb_keys", keys), parent.inTwin("ebb_row"),
 			child.Table.SQL(), child.node.On("ebb_row", "ebb_keys"), child.inTwin("ebb_row")), limit).Scan(&n, &parents, &children)
 		if err == nil {
-			err = parent.copyRows(ctx, tx, parents, true)
+			err = s.bring(ctx, tx, parent, parents)
 		}
 		if err == nil {
-			err = child.copyRows(ctx, tx, children, true)
+			err = s.bring(ctx, tx, child, children)
 		}
 		if err != nil {
 			return 0, err
@@ -58,6 +61,12 @@ func (s *switcher) bringFamilies(ctx context.Context, tx pgx.Tx, limit int) (tak
 		taken += n
 	}
 	return taken, nil
+}
+
+// bring copies rows that a member's twin lacks, and logs their families.
+func (s *switcher) bring(ctx context.Context, tx pgx.Tx, m *member, at []point.Point) error {
+	s.unseen = s.unseen || len(at) > 0
+	return m.copyRows(ctx, tx, at, true)
 }
 
 // catchUp brings families in batches, until little is left to bring or it gains no more on the writers.

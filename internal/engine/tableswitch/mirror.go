@@ -20,6 +20,7 @@ import (
 //	tally   how many of the table's original rows have reached the twin, and why the mirror broke, if it did
 //	log     in a child: the keys of parents whose families have yet to be brought over whole
 //	mirror  the trigger function
+//	marker  in the root: a row whose removal shows that the standbys have no older snapshot
 //
 // A table that others refer to has a numbered log and mirror for each of those.
 func prefixOf(run int64) string { return fmt.Sprintf("ebb_switch_%d", run) }

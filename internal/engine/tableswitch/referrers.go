@@ -46,15 +46,11 @@ func (r referrer) watch(ctx context.Context, tx pgx.Tx) error {
 	return r.to.createTriggers(ctx, tx, r.mirror(), body, r.Table.Relation, "INSERT OR UPDATE ON %s FOR EACH ROW")
 }
 
-// bring takes up to limit keys from the log, and copies the rows that they refer to and the twin lacks.
-func (r referrer) bring(ctx context.Context, tx pgx.Tx, limit int) (taken int64, err error) {
-	var at []point.Point
+// lacking takes up to limit keys from the log, and finds the rows that they refer to and the twin lacks.
+func (r referrer) lacking(ctx context.Context, tx pgx.Tx, limit int) (taken int64, at []point.Point, err error) {
 	err = tx.QueryRow(ctx, fmt.Sprintf(takeKeys+`, ARRAY(SELECT DISTINCT place FROM ebb_keys, LATERAL (SELECT ctid FROM %s AS ebb_row WHERE %s AND NOT %s OFFSET 0) AS found(place))`,
 		r.log(), r.to.Table.SQL(), r.Link.On("ebb_keys", "ebb_row"), r.to.inTwin("ebb_row")), limit).Scan(&taken, &at)
-	if err != nil {
-		return 0, err
-	}
-	return taken, r.to.copyRows(ctx, tx, at, true)
+	return taken, at, err
 }
 
 // missing counts the references to rows that are neither in the twin nor about to be brought over.

@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/engine/ledger"
-	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/engine/purge"
 	"github.com/ebb/ebb/internal/engine/replace"
 	"github.com/ebb/ebb/internal/metrics"
@@ -23,50 +21,39 @@ const fewKeys = 200
 
 var (
 	errNewHold = errors.New("a hold is newer than the comparison")
-	errBehind  = errors.New("the application touches units faster than they can be brought over")
+	errBehind  = replace.Setback("the application touches expired units faster than they can be brought over")
 )
 
-// swap tries for the locks until it gets them. Between tries, those who queued behind it get through.
+// swap tries for a moment in which it has the locks, and each open snapshot can see all that the twins have.
 func (s *switcher) swap(ctx context.Context) error {
-	// What was brought over since the wait is as invisible to an old snapshot as the copy was.
-	if s.logs() != nil {
-		if err := s.outwait(ctx); err != nil {
-			return err
-		}
-	}
-	deadline := time.Now().Add(replace.Patience)
-	for try, pause := 0, 20*time.Millisecond; ; try, pause = try+1, min(2*pause, time.Second) {
+	s.unseen = s.logs() != nil // an earlier attempt may have brought rows over
+	next := s.state
+	var deleted []int64
+	err := replace.Persist(ctx, s.Lane.RuleRun, func(try int) error {
 		if err := s.AwaitTurn(ctx); err != nil {
 			return err
 		}
-		if err := s.catchUp(ctx); err != nil {
+		if err := s.outwait(ctx); err != nil {
 			return err
 		}
-		next := s.state
-		var deleted []int64
-		err := s.Rule.Replication.Label(s.Rule.Name, "switch", s.Lane.Run).Write(ctx, s.Pool, purge.BatchTimeout, func(tx pgx.Tx) (err error) {
+		next = s.state
+		return s.Rule.Replication.Label(s.Rule.Name, "switch", s.Lane.Run).Write(ctx, s.Pool, purge.BatchTimeout, func(tx pgx.Tx) (err error) {
 			deleted, err = s.swapLocked(ctx, tx, &next, try)
 			return err
 		})
-		switch {
-		case err == nil:
-			s.state = next
-			metrics.Removed(ctx, s.Rule.Name, false, s.Rule.TableNames(), deleted)
-			return nil
-		case errors.Is(err, errNewHold):
-			return s.repair(ctx)
-		case !replace.MayPass(err) && !errors.Is(err, errBehind):
-			return err
-		case time.Now().After(deadline) && errors.Is(err, errBehind):
-			return abandoned(err.Error())
-		case time.Now().After(deadline):
-			return abandoned(fmt.Sprintf("its tables were never free for a moment in %s", replace.Patience))
-		}
-		s.Lane.SetWaitReason(ctx, "waiting for a moment in which the tables are free")
-		if err := pace.Sleep(ctx, pause); err != nil {
-			return err
-		}
+	})
+	switch {
+	case err == nil:
+		s.state = next
+		metrics.Removed(ctx, s.Rule.Name, false, s.Rule.TableNames(), deleted)
+	case errors.Is(err, errNewHold):
+		return s.repair(ctx)
+	case errors.Is(err, errBehind):
+		return abandoned(err.Error())
+	case replace.MayPass(err):
+		return abandoned(fmt.Sprintf("its tables were never free for a moment in %s", replace.Patience))
 	}
+	return err
 }
 
 func (s *switcher) swapLocked(ctx context.Context, tx pgx.Tx, next *state, try int) (deleted []int64, err error) {
@@ -89,7 +76,7 @@ func (s *switcher) swapLocked(ctx context.Context, tx pgx.Tx, next *state, try i
 	for _, log := range s.logs() {
 		var behind bool
 		if err := tx.QueryRow(ctx, "SELECT EXISTS (SELECT FROM "+log+" OFFSET $1)", 3*fewKeys).Scan(&behind); err != nil || behind {
-			return nil, cmp.Or(err, errBehind)
+			return nil, cmp.Or[error](err, errBehind)
 		}
 	}
 	if err := s.definition.Lock(ctx, tx, try); err != nil {
@@ -130,7 +117,7 @@ func (s *switcher) lock(ctx context.Context, tx pgx.Tx, mode string, try int) er
 	return postgres.LockTables(ctx, tx, mode, tables...)
 }
 
-// lastCatchUp empties the logs, and counts the rows of each table that are not in its twin.
+// lastCatchUp makes sure that the logs name nothing which the twins lack, and counts the rows of each table that are not in its twin.
 func (s *switcher) lastCatchUp(ctx context.Context, tx pgx.Tx) ([]int64, error) {
 	for total, taken := int64(0), int64(1); taken > 0; total += taken {
 		if total > int64(10*fewKeys*(1+len(s.logs()))) {
@@ -139,6 +126,10 @@ func (s *switcher) lastCatchUp(ctx context.Context, tx pgx.Tx) ([]int64, error) 
 		var err error
 		if taken, err = s.bringFamilies(ctx, tx, fewKeys); err != nil {
 			return nil, err
+		}
+		// A snapshot that waits for the lock would not see a row that is copied under it.
+		if s.unseen {
+			return nil, errBehind
 		}
 	}
 	deleted := make([]int64, len(s.members))

@@ -70,6 +70,8 @@ type switcher struct {
 	referrers []referrer
 	// definition is as checkUnchanged last read it.
 	definition *replace.Definition
+	// unseen means that rows may have been copied since the last wait for snapshots.
+	unseen bool
 }
 
 // Take takes one phase of the rule's switch, and returns the next. If an earlier attempt has

@@ -9,62 +9,55 @@ import (
 
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/pace"
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 // snapshotPatience is how long a switch waits for one old transaction before batches take over.
 const snapshotPatience = 10 * time.Minute
 
-// A session whose transaction or oldest snapshot has changed has let go of the one it had.
-// Autovacuum has no user, and reads no rows for anyone.
-const snapshotsSQL = `
-	SELECT a.pid, concat_ws(' ', a.pid, l.virtualxid, a.backend_xmin) AS snapshot
-	FROM pg_stat_activity a JOIN pg_locks l ON l.pid = a.pid AND l.locktype = 'virtualxid' AND l.virtualxid = l.virtualtransaction
-	WHERE a.datname = current_database() AND a.backend_xmin IS NOT NULL AND a.usesysid IS NOT NULL AND a.pid <> pg_backend_pid()`
-
-// awaitSnapshots returns once every snapshot that is open now has closed. One from before the
-// copy would find the new table empty.
+// awaitSnapshots outwaits the snapshots that cannot see what has been copied so far, here and on the standbys.
 func (s *switcher) awaitSnapshots(ctx context.Context) error {
-	var open []string
-	if err := s.Pool.QueryRow(ctx, `SELECT ARRAY(SELECT snapshot FROM (`+snapshotsSQL+`) s)`).Scan(&open); err != nil {
+	waiting := func(who string, waited time.Duration) error {
+		if waited > snapshotPatience {
+			return abandoned(fmt.Sprintf("%s kept an old snapshot open for more than %s", who, snapshotPatience))
+		}
+		if waited <= pace.Target {
+			return nil
+		}
+		// Passing the fence lets a pause, a window or a changed table end the wait.
+		err := s.Lane.Commit(ctx, ledger.Counts{}, func(tx pgx.Tx) error {
+			return s.save(ctx, tx, s.state, fmt.Sprintf(" for %s, which has an older snapshot", who))
+		})
+		if err != nil {
+			return err
+		}
+		return s.Read(ctx, func(tx pgx.Tx) error { return s.checkUnchanged(ctx, tx) })
+	}
+	if err := postgres.AwaitSnapshots(ctx, s.Pool, waiting); err != nil {
 		return err
 	}
-	start := time.Now()
-	for pause := 5 * time.Millisecond; len(open) > 0; pause = min(2*pause, time.Second) {
-		var pid int
-		err := s.Pool.QueryRow(ctx, `SELECT coalesce(min(pid), 0) FROM (`+snapshotsSQL+`) s WHERE snapshot = ANY($1)`, open).Scan(&pid)
-		if err != nil || pid == 0 {
-			return err
-		}
-		if time.Since(start) > snapshotPatience {
-			return abandoned(fmt.Sprintf("process %d kept an old snapshot open for more than %s", pid, snapshotPatience))
-		}
-		if time.Since(start) > pace.Target {
-			// Passing the fence lets a pause, a window or a changed table end the wait.
-			if err := s.Lane.Commit(ctx, ledger.Counts{}, func(tx pgx.Tx) error {
-				return s.save(ctx, tx, s.state, fmt.Sprintf(" for process %d, which has an older snapshot", pid))
-			}); err != nil {
-				return err
-			}
-			if err := s.Read(ctx, func(tx pgx.Tx) error { return s.checkUnchanged(ctx, tx) }); err != nil {
-				return err
-			}
-		}
-		if err := pace.Sleep(ctx, pause); err != nil {
-			return err
-		}
-	}
-	return nil
+	return postgres.AwaitStandbys(ctx, s.Pool, s.members[0].SQL("marker"), waiting)
 }
 
 // outwait brings over what there is to bring, and waits for the snapshots that cannot see it.
 func (s *switcher) outwait(ctx context.Context) error {
-	if err := s.catchUp(ctx); err != nil {
+	if err := s.catchUp(ctx); err != nil || !s.unseen {
 		return err
 	}
-	return s.awaitSnapshots(ctx)
+	err := s.awaitSnapshots(ctx)
+	s.unseen = err != nil
+	return err
 }
 
 func (s *switcher) wait(ctx context.Context) error {
+	err := s.Lane.Commit(ctx, ledger.Counts{}, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (unused bool); ALTER TABLE %[1]s REPLICA IDENTITY FULL", s.members[0].SQL("marker")))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	s.unseen = true
 	if err := s.outwait(ctx); err != nil {
 		return err
 	}

@@ -83,7 +83,11 @@ func Examine(ctx context.Context, pool *pgxpool.Pool, q Question) (findings []Fi
 	}
 	err = postgres.ReadWithRetries(ctx, pool, func(tx pgx.Tx) error {
 		tables := catalog.New(tx)
-		findings = slices.Concat(q.brokenRules(), q.doubtfulRules(), subjects)
+		unfit, err := q.unfitPartitions(ctx, tables)
+		if err != nil {
+			return err
+		}
+		findings = slices.Concat(q.brokenRules(), q.doubtfulRules(), unfit, subjects)
 		slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Line, b.Line) })
 		if !q.Complete {
 			return nil
