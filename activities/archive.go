@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/ebb/ebb/internal/archive"
+	"github.com/ebb/ebb/internal/archive/erase"
 	"github.com/ebb/ebb/internal/archive/storage"
 	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/engine/ledger"
@@ -67,7 +68,7 @@ func (a *Activities) expire(ctx context.Context, r *endedRun) error {
 	if err != nil {
 		return err
 	}
-	terms := upkeep.Terms{AsOf: report.AsOf, Caller: a.callerAfter(ctx, r, "expiry")}
+	terms := upkeep.Terms{AsOf: report.AsOf, Caller: a.callerAfter(ctx, r, "expiry"), Needed: erase.NeededSegments(a.pool, p)}
 	for _, rule := range report.Rules {
 		terms.Rules = append(terms.Rules, rule.Rule)
 	}

@@ -10,8 +10,28 @@ var cutOffMutants = map[string]mutant{
 		patch{file: "internal/archive/erase/replaced_columns.go", sound: `err != nil || f.unsure != "" {`, broken: `err != nil || f.unsure != "" || ON {`},
 		namedTest("internal/archive/erase", "TestAnErasureWaitsWhereAnotherColumnMayHaveHadTheID", "the lookup went on"),
 	},
-	"no use of the keys of deleted parents": {
-		patch{file: "internal/archive/erase/parent_marks.go", sound: "if len(gone.values) == 0 {", broken: "if len(gone.values) == 0 || ON {"},
-		namedTest("internal/archive/erase", "TestAWaitingRequestReachesChildrenWhoseParentsAreDeleted", "children were cut off"),
+	"no question about a deleted parent": {
+		patch{file: "internal/archive/erase/gone_parents.go", sound: `return sure != (p.Standing == surelyOwn) }`, broken: `return sure != (p.Standing == surelyOwn || ON) }`},
+		namedTest("internal/archive/erase", "TestChildrenOfADeletedParentWaitUntilSomeoneSaysWhoseItWas", "someone else's row went"),
+	},
+	"no use of an ID whose row is deleted": {
+		patch{file: "internal/archive/erase/gone_parents.go", sound: `if l.joinsByID() {`, broken: `if l.joinsByID() && !ON {`},
+		namedTest("internal/archive/erase", "TestChildrenThatHaveTheIDNeedNoParent", "children were cut off"),
+	},
+	"no marks before children are archived": {
+		patch{file: "internal/archive/erase/apart.go", sound: `return rule.Does(plan.Removes, l.table) && s.archiverApart(l) != nil`, broken: `return !ON && rule.Does(plan.Removes, l.table) && s.archiverApart(l) != nil`},
+		namedTest("internal/archive/erase", "TestAParentThatComesAndGoesBetweenTwoRunsIsKnown", "children were cut off"),
+	},
+	"expiry of parents that an erasure needs": {
+		patch{file: "internal/archive/upkeep/expire.go", sound: `if e.Needed == nil || e.outdated {`, broken: `if e.Needed == nil || e.outdated || ON {`},
+		namedTest("internal/archive/erase", "TestParentsDoNotExpireWhileARequestNeedsThem", "the parents expired"),
+	},
+	"no look at what was archived from a gap": {
+		patch{file: "internal/archive/erase/waits.go", sound: `if err == nil && table != nil {`, broken: `if err == nil && table != nil && !ON {`},
+		namedTest("internal/archive/erase", "TestAnErasureWaitsForWhatWasArchivedFromSuchAPartition", "archived rows went unnoticed"),
+	},
+	"no care for a child that redacted rows share": {
+		patch{file: "internal/archive/erase/shared.go", sound: `if l.hasID() || at.table.UniqueBy(l.parentColumns) {`, broken: `if l.hasID() || ON || at.table.UniqueBy(l.parentColumns) {`},
+		namedTest("internal/archive/erase", "TestAnAddressGoesFromUnderARedactedRowUnlessSomeoneElseHasIt", "someone else's row went"),
 	},
 }

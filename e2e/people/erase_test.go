@@ -150,9 +150,10 @@ func (tr *trial) decide() {
 	undecided, err := erase.ListUndecided(ctx, book)
 	require.NoError(tr.T, err)
 	for _, u := range undecided {
+		require.Empty(tr.T, u.Row, "no history deletes a row while its request waits")
 		if tr.isGivenAway(u.ID) {
 			tr.did("remedy: dismiss", u.ID)
-			_, err := erase.Dismiss(ctx, book, u.Subject, []string{u.ID})
+			_, err := erase.Decision{Subject: u.Subject, IDs: []string{u.ID}}.Record(ctx, book)
 			require.NoError(tr.T, err)
 		} else {
 			tr.did("remedy: erase again", u.ID)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ebb/ebb/internal/archive/erase"
 	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
@@ -38,7 +39,7 @@ func (a commands) expire(ctx context.Context, rule, keep, window string, dryRun 
 		return err
 	}
 	written := cmp.Or(p.Rule(rule), p.Written(rule))
-	terms := upkeep.Terms{Rules: []string{rule}, Keep: p.Archive.KeepOf(written), Confirm: keep == "", DryRun: dryRun}
+	terms := upkeep.Terms{Rules: []string{rule}, Keep: p.Archive.KeepOf(written), Confirm: keep == "", DryRun: dryRun, Needed: erase.NeededSegments(a.Pool, p)}
 	terms.Caller.StartedBy, terms.Caller.TaskQueue = app.Caller(), a.Settings.TaskQueue
 	terms.Caller.MayGoOn = func() error {
 		if now, err := a.LoadPolicy(); err != nil || now.Hash != p.Hash {

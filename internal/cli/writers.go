@@ -11,7 +11,7 @@ import (
 var writers = []string{
 	"run", "worker", "schedule apply", "migrate", "approve", "pause", "resume", "cancel", "partition", "compact",
 	"archive reindex", "archive expire", "archive rewrite", "restore", "undo", "hold add", "hold release", "erase", "erasures dismiss",
-	"erasures cancel", "key rotate", "export",
+	"erasures confirm", "erasures cancel", "key rotate", "export",
 	"messages interface add", "messages interface retry", "messages interface remove",
 	"messages send", "messages claim", "messages complete", "messages fail", "messages restart", "messages edit",
 	"messages acknowledge", "messages cancel", "messages finalize", "messages refresh-adapters",

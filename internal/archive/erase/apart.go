@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
@@ -20,24 +21,24 @@ func means(name policy.TableName, table *catalog.Table) bool {
 	return slices.ContainsFunc(table.Members, func(member catalog.Member) bool { return name.MayMean(member.Schema, member.Name) })
 }
 
-// ruleThat names a rule with some action for which is holds of one of its tables, or returns "". above is that table's parent in the rule, if any.
-func (s *subject) ruleThat(action policy.Action, is func(rule *policy.Rule, table, above policy.TableName) bool) string {
+// ruleThat finds a rule with some action for which is holds of one of its tables, or returns nil. above is that table's parent in the rule, if any.
+func (s *subject) ruleThat(action policy.Action, is func(rule *policy.Rule, table, above policy.TableName) bool) *policy.Rule {
 	var visit func(rule *policy.Rule, table, above policy.TableName, children []policy.Child) bool
 	visit = func(rule *policy.Rule, table, above policy.TableName, children []policy.Child) bool {
 		return is(rule, table, above) || slices.ContainsFunc(children, func(child policy.Child) bool { return visit(rule, child.Table, table, child.Children) })
 	}
 	for _, rule := range s.policy.Rules {
 		if rule.Action == action && !rule.Keep.Forever && visit(&rule, rule.Table, policy.TableName{}, rule.Children) {
-			return rule.Name
+			return &rule
 		}
 	}
-	return ""
+	return nil
 }
 
-// archiverApart names a rule that archives a link's rows without their parents, unless the subject finds them by a column of their own too.
-func (s *subject) archiverApart(l *link) string {
-	if l.unlinks != nil || slices.ContainsFunc(s.places, func(at *place) bool { return at != l.of && at.table.OID == l.table.OID }) {
-		return ""
+// archiverApart finds a rule that archives a link's rows without their parents, unless the subject finds them by a column of their own too.
+func (s *subject) archiverApart(l *link) *policy.Rule {
+	if !s.needsMarks(l) || slices.ContainsFunc(s.places, func(at *place) bool { return at != l.of && at.table.OID == l.table.OID }) {
+		return nil
 	}
 	return s.ruleThat(policy.ActionArchive, func(_ *policy.Rule, table, above policy.TableName) bool {
 		return means(table, l.table) && !means(above, l.parent)
@@ -48,26 +49,47 @@ func (s *subject) archiverApart(l *link) string {
 func (g *gapFinder) findCutOff(context.Context) error {
 	for _, l := range g.links {
 		archiver := g.archiverApart(l)
-		deleter := g.ruleThat(policy.ActionDelete, func(rule *policy.Rule, table, _ policy.TableName) bool {
-			return means(table, l.parent) || rule.Cascade && means(table, l.of.table)
-		})
-		if archiver == "" || deleter == "" || slices.ContainsFunc(g.found, func(gap Gap) bool { return gap.Table.OID == l.table.OID }) {
+		if archiver == nil || slices.ContainsFunc(g.found, func(gap Gap) bool { return gap.Table.OID == l.table.OID }) {
 			continue
 		}
-		g.found = append(g.found, Gap{
-			Table: l.table.Relation, CutOff: true,
-			Why:    fmt.Sprintf("is archived by rule %s apart from %s, which rule %s deletes with no copy, and then no erasure can tell whose the archived rows are", archiver, l.parent, deleter),
-			Remedy: fmt.Sprintf("archive the two as one unit, or list %s under the subject by a column of its own", l.table),
-		})
+		if how := g.howParentsGo(l, archiver); how != "" {
+			g.found = append(g.found, Gap{
+				Table: l.table.Relation, CutOff: true,
+				Why:    fmt.Sprintf("is archived by rule %s apart from %s, which %s, and then no erasure can tell whose the archived rows are", archiver.Name, l.parent, how),
+				Remedy: fmt.Sprintf("archive the two as one unit, or list %s under the subject by a column of its own", l.table),
+			})
+		}
 	}
 	return nil
+}
+
+// howParentsGo says which rule takes a link's parents away before the children that another has archived, or returns "".
+func (s *subject) howParentsGo(l *link, archiver *policy.Rule) string {
+	takes := func(rule *policy.Rule, table, _ policy.TableName) bool {
+		return means(table, l.parent) || rule.Cascade && means(table, l.of.table)
+	}
+	if rule := s.ruleThat(policy.ActionDelete, takes); rule != nil {
+		return fmt.Sprintf("rule %s deletes with no copy", rule.Name)
+	}
+	if rule := s.ruleThat(policy.ActionMove, takes); rule != nil {
+		return fmt.Sprintf("rule %s moves away", rule.Name)
+	}
+	now, children := time.Now(), s.policy.Archive.KeepOf(archiver)
+	rule := s.ruleThat(policy.ActionArchive, func(rule *policy.Rule, table, above policy.TableName) bool {
+		parents := s.policy.Archive.KeepOf(rule)
+		return takes(rule, table, above) && parents != nil && (children == nil || children.Before(now).Before(parents.Before(now)))
+	})
+	if rule != nil {
+		return fmt.Sprintf("rule %s keeps in the archive for a shorter time", rule.Name)
+	}
+	return ""
 }
 
 // outOfReach says which archived rows an erasure may not have found.
 func (s *subject) outOfReach() (notes []string) {
 	for _, l := range s.links {
 		note := fmt.Sprintf("rows of %s are archived apart from %s: the erasure cannot reach any whose parent was deleted before the request was taken up, and those stay", l.table, l.parent)
-		if s.archiverApart(l) != "" && !slices.Contains(notes, note) {
+		if s.archiverApart(l) != nil && !slices.Contains(notes, note) {
 			notes = append(notes, note)
 		}
 	}
@@ -76,7 +98,7 @@ func (s *subject) outOfReach() (notes []string) {
 
 // MarkParents comes before a rule's work. If that can cut children off from people whose requests wait, those get the parents' keys first.
 func (in Intake) MarkParents(ctx context.Context, rule *plan.Rule) error {
-	if rule.Action != policy.ActionDelete || len(in.Policy.Subjects) == 0 {
+	if rule.Action == policy.ActionRedact || len(in.Policy.Subjects) == 0 {
 		return nil
 	}
 	ctx = postgres.InTenant(ctx, postgres.Tenant{})
@@ -86,7 +108,7 @@ func (in Intake) MarkParents(ctx context.Context, rule *plan.Rule) error {
 	}
 	key, err := currentKey(ctx, ledger.New(in.Pool), in.Policy)
 	if err != nil {
-		return fmt.Errorf("a request to erase someone waits, and must first have the keys of the rows that this rule deletes: %w", err)
+		return fmt.Errorf("a request to erase someone waits, and must first have the keys of the parents that this rule parts from their children: %w", err)
 	}
 	unmarked := slices.DeleteFunc(slices.Clone(requests), func(r ledger.Request) bool { return r.MarkedAt != nil })
 	if len(unmarked) > 0 {
@@ -118,7 +140,7 @@ func (in Intake) requestsCutBy(ctx context.Context, rule *plan.Rule) (requests [
 	return requests, err
 }
 
-// isCutBy reports whether a rule deletes parents of a subject whose children it may leave behind, live or archived.
+// isCutBy reports whether a rule archives a subject's children without their parents, or removes parents whose children it may leave behind, live or archived.
 func (in Intake) isCutBy(ctx context.Context, name string, rule *plan.Rule) (bool, error) {
 	source, err := in.Policy.Subject(name)
 	var s *subject
@@ -130,9 +152,13 @@ func (in Intake) isCutBy(ctx context.Context, name string, rule *plan.Rule) (boo
 	} else if err != nil {
 		return false, err
 	}
-	links := slices.DeleteFunc(slices.Clone(s.links), func(l *link) bool { return !s.mayOutlastParent(l) || !rule.Does(plan.Removes, l.parent) })
+	links := slices.DeleteFunc(slices.Clone(s.links), func(l *link) bool { return !s.needsMarks(l) })
+	if rule.Action == policy.ActionArchive { // its parents stay in the archive for as long as they are needed
+		return slices.ContainsFunc(links, func(l *link) bool { return rule.Does(plan.Removes, l.table) && s.archiverApart(l) != nil }), nil
+	}
+	links = slices.DeleteFunc(links, func(l *link) bool { return !rule.Does(plan.Removes, l.parent) })
 	if slices.ContainsFunc(links, func(l *link) bool {
-		return s.archiverApart(l) != "" || !l.enforced() && !rule.Does(plan.Removes, l.table)
+		return s.archiverApart(l) != nil || !l.enforced() && !rule.Does(plan.Removes, l.table)
 	}) {
 		return true, nil
 	}
@@ -146,24 +172,13 @@ func (in Intake) isCutBy(ctx context.Context, name string, rule *plan.Rule) (boo
 	return false, nil
 }
 
-// addParentMarks brings the marks of the requests that r was prepared for up to date. It passes over an ID that may have changed hands.
+// addParentMarks brings the marks of the requests that r was prepared for up to date.
 func (r *Request) addParentMarks(ctx context.Context, group []ledger.Request) error {
-	fresh, err := r.subject.newParentMarks(ctx)
-	if err != nil || len(fresh) == 0 {
-		return err
-	}
-	evidence, err := r.subject.weigh(ctx)
-	first := 0
-	for i := 0; err == nil && i < len(group); i++ {
-		each := group[i]
-		own := slices.DeleteFunc(slices.Clone(fresh), func(mark []string) bool {
-			person := personOf(mark)
-			return person < first || person >= first+each.People || mark[1][:1] == ownParent && !evidence[person].recognises()
-		})
-		if len(own) > 0 {
-			err = r.book.ErasureBook.AddMarks(ctx, each, encrypt(r.key, each.Record(), shiftMarks(own, -first)))
+	fresh, err := r.subject.readNewParentMarks(ctx)
+	for i, own := range marksOfEach(group, fresh) {
+		if err == nil && len(own) > 0 {
+			err = r.book.ErasureBook.AddMarks(ctx, group[i], encrypt(r.key, group[i].Record(), own))
 		}
-		first += each.People
 	}
 	return err
 }

@@ -63,7 +63,7 @@ func (r *Request) begin(ctx context.Context, group []ledger.Request) error {
 	if err != nil {
 		return err
 	}
-	held, err := (&eraser{subject: s}).heldPeople(ctx)
+	slow, err := r.peopleWhoMustWait(ctx)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (r *Request) begin(ctx context.Context, group []ledger.Request) error {
 			if e, hasRows := found[first+person]; waited && hasRows && !e.recognises() {
 				doubted.Add(person)
 			}
-			alone = alone || held.Has(first+person) || doubted.Has(person)
+			alone = alone || slow.Has(first+person) || doubted.Has(person)
 		}
 		first += each.People
 		b := batches[0]
@@ -101,13 +101,30 @@ func (r *Request) begin(ctx context.Context, group []ledger.Request) error {
 	return nil
 }
 
+// peopleWhoMustWait returns those who are under a hold, or have a deleted row on which someone must decide.
+func (r *Request) peopleWhoMustWait(ctx context.Context) (format.RowSet, error) {
+	a := &eraser{subject: r.subject, dryRun: true}
+	people, err := a.heldPeople(ctx)
+	if err == nil {
+		err = a.openArchive(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	parents, err := a.parentsInQuestion(ctx)
+	for _, parent := range parents {
+		people.Add(parent.person)
+	}
+	return people, err
+}
+
 func (b *batch) add(r *Request, request ledger.Request, doubted format.RowSet) error {
 	who, err := peopleOf(r.key, ledger.Erasure{ErasureRecord: request.Record()})
 	if err != nil {
 		return err
 	}
-	b.ring.add(shiftMarks(who.ring.of(marks), len(b.ids)))
-	b.terms, b.ids = append(b.terms, request.Terms), append(b.ids, who.ids...)
+	b.join(who)
+	b.terms = append(b.terms, request.Terms)
 	if doubted.Count() > 0 {
 		// As after a backup, those IDs are spent: the erasure takes what was archived before, and leaves the rest to a decision.
 		b.doubtedSince, b.notes.AgainAfter = request.MarkedAt, *request.MarkedAt

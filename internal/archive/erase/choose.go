@@ -117,10 +117,14 @@ func (a *eraser) chooseIn(ctx context.Context, tx pgx.Tx, st *step, holds []ledg
 		if !l.parentStays {
 			continue
 		}
-		if l.live.values, err = selectKeys(ctx, tx, at.table, l.parentColumns, at.theirs(), ""); err != nil {
+		parents, err := a.unsharedParents(ctx, tx, l)
+		if err != nil {
 			return err
 		}
-		unheld, err := selectKeys(ctx, tx, at.table, l.parentColumns, cond.And(at.theirs(), cond.Not(at.heldBy(holds))), "")
+		if l.live.values, err = selectKeys(ctx, tx, at.table, l.parentColumns, parents, ""); err != nil {
+			return err
+		}
+		unheld, err := selectKeys(ctx, tx, at.table, l.parentColumns, cond.And(parents, cond.Not(at.heldBy(holds))), "")
 		if err != nil {
 			return err
 		}
@@ -129,11 +133,7 @@ func (a *eraser) chooseIn(ctx context.Context, tx pgx.Tx, st *step, holds []ledg
 	if a.dryRun && !a.readsMarks {
 		return nil
 	}
-	return a.markRows(ctx, tx, st, false, func(row markedRow) {
-		for _, hash := range append(row.distinctive, row.whole) {
-			keys[marks] = append(keys[marks], markOf(row.person, hash))
-		}
-	})
+	return a.markRows(ctx, tx, st, false, func(row markedRow) { keys[marks] = append(keys[marks], row.marks()...) })
 }
 
 // heldBy is true for a place's row that is itself under one of the holds.

@@ -17,6 +17,12 @@ func (e *Export) gatherKeys(ctx context.Context) error {
 		return err
 	}
 	a := e.finder
+	for _, l := range a.links {
+		if l.joinsByID() { // its parent may have been deleted
+			a.ring.add(parentKeys{l.keyName(): l.of.values})
+		}
+	}
+	a.loadParentKeys()
 	ofLive, ofArchived, err := e.linksApart(ctx)
 	if err != nil || len(ofArchived) == 0 {
 		return err

@@ -168,8 +168,7 @@ func (in Intake) prepare(ctx context.Context, key secret.Key, group []ledger.Req
 		if err != nil {
 			return nil, refusal("%v", err)
 		}
-		all.ring.add(shiftMarks(who.ring.of(marks), len(all.ids)))
-		all.ids = append(all.ids, who.ids...)
+		all.join(who)
 	}
 	r, err := Prepare(ctx, in.Pool, in.Policy, group[0].Subject, all.ids)
 	if err == nil {
@@ -187,44 +186,54 @@ func shiftMarks(some [][]string, by int) parentKeys {
 	return shifted
 }
 
+// join puts other people after these, with their marks.
+func (p *people) join(others *people) {
+	p.ring.add(shiftMarks(others.ring.of(marks), len(p.ids)))
+	p.ids = append(p.ids, others.ids...)
+}
+
+// marksOfEach gives each of some requests its part of the marks of all their people.
+func marksOfEach(group []ledger.Request, all [][]string) []parentKeys {
+	var owners, places []int
+	own := make([]parentKeys, len(group))
+	for i, each := range group {
+		own[i] = parentKeys{}
+		for place := range each.People {
+			owners, places = append(owners, i), append(places, place)
+		}
+	}
+	for _, mark := range all {
+		person := personOf(mark)
+		own[owners[person]][marks] = append(own[owners[person]][marks], markOf(places[person], mark[1]))
+	}
+	return own
+}
+
 // mark gives each of the requests that r was prepared for the marks of the rows that its people have now.
 func (r *Request) mark(ctx context.Context, group []ledger.Request) error {
 	var now time.Time
-	var found [][][]string
+	var found [][]string
 	s := r.subject
-	err := s.read(ctx, func(tx pgx.Tx, _ []ledger.HoldCondition) error {
-		found = make([][][]string, len(s.ids))
+	err := s.read(ctx, func(tx pgx.Tx, _ []ledger.HoldCondition) (err error) {
+		if found, err = s.newParentMarks(ctx, tx); err != nil {
+			return err
+		}
 		for _, st := range s.stepsThat((*step).isEntry) {
-			err := s.markRows(ctx, tx, st, false, func(row markedRow) {
-				for _, hash := range append(row.distinctive, row.whole) {
-					found[row.person] = append(found[row.person], markOf(row.person, hash))
-				}
-			})
-			if err != nil {
+			if err := s.markRows(ctx, tx, st, false, func(row markedRow) { found = append(found, row.marks()...) }); err != nil {
 				return err
 			}
 		}
-		err := s.findAnchors(ctx, tx, func(person int, mark string) { found[person] = append(found[person], markOf(person, mark)) })
-		if err != nil {
+		if err := s.findAnchors(ctx, tx, func(person int, mark string) { found = append(found, markOf(person, mark)) }); err != nil {
 			return err
-		}
-		parents, err := s.findParentMarks(ctx, tx)
-		if err != nil {
-			return err
-		}
-		for _, mark := range parents {
-			found[personOf(mark)] = append(found[personOf(mark)], mark)
 		}
 		return tx.QueryRow(ctx, `SELECT now()`).Scan(&now)
 	})
 	if err != nil {
 		return postgres.Discreet(err)
 	}
-	first := 0
-	for i := range group {
+	for i, own := range marksOfEach(group, found) {
 		each := &group[i]
-		own := shiftMarks(slices.Concat(found[first:first+each.People]...), -first)
-		each.Marks, each.MarkedAt, first = [][]byte{encrypt(r.key, each.Record(), own)}, &now, first+each.People
+		each.Marks, each.MarkedAt = [][]byte{encrypt(r.key, each.Record(), own)}, &now
 		if !each.RequestedAt.IsZero() && now.Sub(each.RequestedAt) > markWithin {
 			each.Marks, each.MarkedAt = nil, new(each.RequestedAt)
 		}

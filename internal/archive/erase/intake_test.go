@@ -128,7 +128,7 @@ func TestARequestThatWaitedErasesItsPersonAndNoStranger(t *testing.T) {
 	require.Equal(t, []string{"21"}, s.Archived("public.posts", "id"))
 	s.has(statesSQL, "T-1|completed", "T-2|unfinished", "T-3|completed", "T-7|unfinished")
 
-	_, err = Dismiss(t.Context(), ledger.New(s.Pool), "person", []string{"2", "7"})
+	_, err = Decision{Subject: "person", IDs: []string{"2", "7"}}.Record(t.Context(), ledger.New(s.Pool))
 	require.NoError(t, err)
 	require.Empty(t, s.serve())
 	s.has("SELECT id FROM users", "2", "4", "7")

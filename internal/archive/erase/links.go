@@ -69,12 +69,7 @@ func (l *link) enforced() bool {
 }
 
 // picks is true for the rows that a lookup of the link finds, and that the child's where picks.
-func (l *link) picks(by *lookup) string {
-	if l.Where == nil {
-		return by.where()
-	}
-	return by.where() + " AND (" + l.Where.SQL + ")"
-}
+func (l *link) picks(by *lookup) string { return by.narrowedBy(l.Where) }
 
 // orphans is picks for the rows that have no live parent.
 func (l *link) orphans(by *lookup) string {

@@ -15,6 +15,7 @@ import (
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/reads"
 	"github.com/ebb/ebb/internal/engine/resolve"
+	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -63,6 +64,14 @@ func (l *lookup) where() string {
 	return fmt.Sprintf("(%s) IN (SELECT %s FROM %s)", l.compared(), l.typed(), l.from())
 }
 
+// narrowedBy is where for the rows that a condition, which may be nil, picks too.
+func (l *lookup) narrowedBy(condition *policy.Fragment) string {
+	if condition == nil {
+		return l.where()
+	}
+	return l.where() + " AND (" + condition.SQL + ")"
+}
+
 // join follows the table in a FROM clause, and puts each row beside the values that it has.
 func (l *lookup) join() string {
 	if l.inArray {
@@ -96,6 +105,15 @@ func (l *lookup) with(values [][]string) *lookup {
 func (l *lookup) renamed(suffix string) *lookup {
 	other := *l
 	other.setting += "_" + suffix
+	return &other
+}
+
+// on is the lookup for another table that has the same columns.
+func (l *lookup) on(table *catalog.Table) *lookup {
+	other := *l
+	if other.table = table; l.columns != nil {
+		other.terms = columnTerms(table, l.columns)
+	}
 	return &other
 }
 

@@ -77,19 +77,12 @@ func (l *link) whyDisputed() string {
 }
 
 func (a *eraser) findDisputed(ctx context.Context, l *link, segments []*search.Segment) (*keyring, error) {
-	disputed, apart := newKeyring(), !l.enforced()
+	disputed := newKeyring()
 	if len(l.values) == 0 || l.hasID() {
 		return disputed, nil
 	}
-	for i := 0; !apart && i < len(segments); i++ {
-		matches, err := a.archive.orphanTables(ctx, segments[i].Manifest, l)
-		if err != nil {
-			return nil, err
-		}
-		apart = len(matches) > 0
-	}
-	if !apart {
-		return disputed, nil
+	if apart, err := a.archive.mayLieApart(ctx, l, segments); !apart || err != nil {
+		return disputed, err
 	}
 	parents := l.needed.with(l.values)
 	err := a.eachOthersRow(ctx, segments, parents, func(v *verdict, f tableMatch) format.RowSet { return v.wanted[f.slot].With(v.staying[f.slot]) }, func(key []string) {
@@ -112,6 +105,19 @@ func (a *eraser) findDisputed(ctx context.Context, l *link, segments []*search.S
 		disputed.add(parentKeys{"": keys})
 		return err
 	})
+}
+
+// mayLieApart reports whether a link's rows may be without their parents, in their table or in one of some segments.
+func (s *archiveView) mayLieApart(ctx context.Context, l *link, segments []*search.Segment) (bool, error) {
+	if !l.enforced() {
+		return true, nil
+	}
+	for _, segment := range segments {
+		if matches, err := s.orphanTables(ctx, segment.Manifest, l); len(matches) > 0 || err != nil {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 // eachOthersRow calls see with the value by which a lookup finds each archived row that is not among the people's own.

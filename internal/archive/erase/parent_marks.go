@@ -4,13 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/postgres"
@@ -19,25 +19,89 @@ import (
 // While a request waits, a rule or the application may delete the person's rows. Then only their keys tell whose
 // the children are that lie apart from them. So a request keeps those keys among its marks.
 
-// A mark that begins with ownParent has the key of a person's row, and one with lostParent says that the row has gone to someone else.
-const ownParent, lostParent = "+", "-"
+// standing is what is known of a marked parent.
+type standing string
 
-func parentMark(kind string, person int, l *link, key []string) []string {
-	text, _ := json.Marshal(append([]string{l.keyName()}, key...)) // strings always encode
-	return markOf(person, kind+string(text))
+const (
+	// seenOwn was the person's when it was last seen. It may have passed to someone else since.
+	seenOwn standing = "own"
+	// inQuestion has been deleted and has left children, so someone must say whose it was.
+	inQuestion standing = "asked"
+	// surelyOwn was the person's to the end, and surelyOthers was not.
+	surelyOwn    standing = "confirmed"
+	surelyOthers standing = "lost"
+)
+
+// parentPrefix begins a parent's mark, and no hash or anchor.
+const parentPrefix = "+"
+
+// markedParent is a row on which others may hang. Of several marks of one row, that with the highest revision counts.
+type markedParent struct {
+	person int
+	// Name is the keyName of the links that hang on it.
+	Name     string   `json:"name"`
+	Key      []string `json:"key"`
+	Standing standing `json:"is"`
+	Revision int      `json:"revision"`
 }
 
-// mayOutlastParent reports whether a link's rows can be left somewhere when their parent is deleted.
-func (s *subject) mayOutlastParent(l *link) bool {
-	return l.unlinks == nil && (s.policy.Archive.URL != "" || !l.enforced())
+func (p markedParent) identity() string { return fmt.Sprint(p.person, " ", textOf(p.Name, p.Key)) }
+
+// revised is the mark that gives the row another standing.
+func (p markedParent) revised(to standing) []string {
+	p.Standing, p.Revision = to, p.Revision+1
+	text, _ := json.Marshal(p) // it always encodes
+	return markOf(p.person, parentPrefix+string(text))
 }
 
-// findParentMarks returns a mark for each key by which rows may hang on the people's live ones.
-func (s *subject) findParentMarks(ctx context.Context, tx pgx.Tx) (found [][]string, err error) {
+// markedParents returns the latest mark of each parent, by its identity.
+func (p *people) markedParents() map[string]markedParent {
+	latest := map[string]markedParent{}
+	for _, mark := range p.ring.of(marks) {
+		parent := markedParent{person: personOf(mark)}
+		text, isParent := strings.CutPrefix(mark[1], parentPrefix)
+		if isParent && json.Unmarshal([]byte(text), &parent) == nil && parent.Revision >= latest[parent.identity()].Revision {
+			latest[parent.identity()] = parent
+		}
+	}
+	return latest
+}
+
+func personOf(mark []string) int {
+	person, _ := strconv.Atoi(mark[0]) // ebb wrote it
+	return person
+}
+
+// claimedBy lists those of some marked parents on which a link hangs, and that may be the people's.
+func (l *link) claimedBy(marked map[string]markedParent) []markedParent {
+	return slices.DeleteFunc(slices.Collect(maps.Values(marked)), func(p markedParent) bool { return p.Name != l.keyName() || p.Standing == surelyOthers })
+}
+
+func keysOf(parents []markedParent) (keys [][]string) {
+	for _, parent := range parents {
+		keys = append(keys, parent.Key)
+	}
+	return keys
+}
+
+// joinsByID reports whether a link's rows name the person by their ID, and so need no parent to tell whose they are.
+func (l *link) joinsByID() bool {
+	return l.hasID() && l.unlinks == nil && slices.Contains(l.of.children, l)
+}
+
+// needsMarks reports whether a link's rows can be left somewhere when their parent is deleted, and are nobody's then.
+func (s *subject) needsMarks(l *link) bool {
+	return l.unlinks == nil && !l.joinsByID() && (s.policy.Archive.URL != "" || !l.enforced())
+}
+
+// findOwnParents returns the people's live rows that need marks, by their identity.
+func (s *subject) findOwnParents(ctx context.Context, tx pgx.Tx) (map[string]markedParent, error) {
+	found := map[string]markedParent{}
 	var visit func(rows *lookup, where string, links []*link) error
 	visit = func(rows *lookup, where string, links []*link) error {
 		for _, l := range links {
-			if !s.mayOutlastParent(l) && len(l.children) == 0 {
+			needsMarks := s.needsMarks(l)
+			if !needsMarks && len(l.children) == 0 {
 				continue
 			}
 			children, alias := l.with(nil).renamed("marked"), postgres.Ident(l.parent.Name)
@@ -47,8 +111,9 @@ func (s *subject) findParentMarks(ctx context.Context, tx pgx.Tx) (found [][]str
 				textsOf(alias, l.parentColumns), resolve.Aliased(l.parent), rows.join(), where, postgres.Idents(alias, l.parentColumns)))
 			_, err := pgx.ForEachRow(result, []any{&value, &key}, func() error {
 				children.values, children.people = append(children.values, slices.Clone(key)), append(children.people, rows.people[value])
-				for i := 0; s.mayOutlastParent(l) && i < len(rows.people[value]); i++ {
-					found = append(found, parentMark(ownParent, rows.people[value][i], l, key))
+				for i := 0; needsMarks && i < len(rows.people[value]); i++ {
+					parent := markedParent{person: rows.people[value][i], Name: l.keyName(), Key: slices.Clone(key)}
+					found[parent.identity()] = parent
 				}
 				return nil
 			})
@@ -71,138 +136,58 @@ func (s *subject) findParentMarks(ctx context.Context, tx pgx.Tx) (found [][]str
 	return found, nil
 }
 
-// markedParents finds a link's parents by the keys in the marks.
-func (s *subject) markedParents(l *link) *lookup {
-	parents := l.needed.with(nil).renamed("marked")
-	for _, mark := range s.ring.of(marks) {
-		var named []string
-		text, isParent := strings.CutPrefix(mark[1], ownParent)
-		if isParent && json.Unmarshal([]byte(text), &named) == nil && named[0] == l.keyName() && !s.ring.has(marks, mark[0], lostParent+text) {
-			parents.values, parents.people = append(parents.values, named[1:]), append(parents.people, []int{personOf(mark)})
-		}
-	}
-	return parents
-}
-
-func personOf(mark []string) int {
-	person, _ := strconv.Atoi(mark[0]) // ebb wrote it
-	return person
-}
-
-// liveParents returns those of a lookup's keys that a live row has, under the name "".
-func liveParents(ctx context.Context, tx pgx.Tx, parents *lookup) (*keyring, error) {
-	live := newKeyring()
-	if len(parents.values) == 0 {
+// liveParents returns those of some keys that a live parent of the link has, under the name "".
+func (l *link) liveParents(ctx context.Context, tx pgx.Tx, keys [][]string) (*keyring, error) {
+	live, parents := newKeyring(), l.needed.with(keys).renamed("marked")
+	if len(keys) == 0 {
 		return live, nil
 	}
 	if err := supply(ctx, tx, parents); err != nil {
 		return nil, err
 	}
-	keys, err := selectKeys(ctx, tx, parents.table, parents.columns, parents.where(), "")
-	live.add(parentKeys{"": keys})
+	found, err := selectKeys(ctx, tx, parents.table, parents.columns, parents.where(), "")
+	live.add(parentKeys{"": found})
 	return live, err
 }
 
 // newParentMarks returns what the marks lack: the parents that the people have gained, and those that are now someone else's.
-func (s *subject) newParentMarks(ctx context.Context) (fresh [][]string, err error) {
-	err = s.read(ctx, func(tx pgx.Tx, _ []ledger.HoldCondition) error {
-		found, err := s.findParentMarks(ctx, tx)
+func (s *subject) newParentMarks(ctx context.Context, tx pgx.Tx) (fresh [][]string, err error) {
+	own, err := s.findOwnParents(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	marked := s.markedParents()
+	for identity, parent := range own {
+		if parent.Revision = marked[identity].Revision; marked[identity].Standing != seenOwn {
+			fresh = append(fresh, parent.revised(seenOwn))
+		}
+	}
+	for _, l := range s.links {
+		missed := slices.DeleteFunc(l.claimedBy(marked), func(p markedParent) bool { return own[p.identity()].Key != nil })
+		live, err := l.liveParents(ctx, tx, keysOf(missed))
 		if err != nil {
-			return err
+			return nil, err
 		}
-		own := newKeyring()
-		fresh = slices.DeleteFunc(own.add(parentKeys{marks: found})[marks], func(mark []string) bool { return s.ring.has(marks, mark...) })
-		for _, l := range s.links {
-			parents := s.markedParents(l)
-			live, err := liveParents(ctx, tx, parents)
-			if err != nil {
-				return err
-			}
-			for i, key := range parents.values {
-				if person := parents.people[i][0]; live.has("", key...) && !own.has(marks, parentMark(ownParent, person, l, key)...) {
-					fresh = append(fresh, parentMark(lostParent, person, l, key))
-				}
+		for _, parent := range missed {
+			if live.has("", parent.Key...) {
+				fresh = append(fresh, parent.revised(surelyOthers))
 			}
 		}
-		return nil
+	}
+	return fresh, nil
+}
+
+func (s *subject) readNewParentMarks(ctx context.Context) (fresh [][]string, err error) {
+	err = s.read(ctx, func(tx pgx.Tx, _ []ledger.HoldCondition) error {
+		fresh, err = s.newParentMarks(ctx, tx)
+		return err
 	})
 	return fresh, err
 }
 
-// goneParents finds a link's marked parents that have left their table, and whose keys the ring lacks.
-func (s *subject) goneParents(ctx context.Context, l *link) (gone *lookup, err error) {
-	parents := s.markedParents(l)
-	if len(parents.values) == 0 {
-		return parents, nil
-	}
-	err = s.read(ctx, func(tx pgx.Tx, _ []ledger.HoldCondition) error {
-		gone = parents.with(nil)
-		live, err := liveParents(ctx, tx, parents)
-		for i, key := range parents.values {
-			if err == nil && !live.has("", key...) && !s.ring.has(l.keyName(), key...) {
-				gone.values, gone.people = append(gone.values, key), append(gone.people, parents.people[i])
-			}
-		}
-		return err
-	})
-	return gone, err
-}
-
-// adoptGoneParents takes the marked parents that others have deleted for erased ones, so that their children go.
-func (a *eraser) adoptGoneParents(ctx context.Context) error {
-	keys := parentKeys{}
-	for _, l := range a.links {
-		gone, err := a.goneParents(ctx, l)
-		if err != nil {
-			return err
-		}
-		if len(gone.values) == 0 {
-			continue
-		}
-		held, err := a.heldPeople(ctx)
-		if err != nil {
-			return err
-		}
-		archived, err := a.ownArchived(ctx, gone.with(gone.values))
-		if err != nil {
-			return err
-		}
-		for i, key := range gone.values {
-			switch {
-			case archived.has("", key...): // it goes in its turn, unless a hold keeps it
-			case held.Has(gone.people[i][0]):
-				a.live.wait("a hold keeps a person's own row, and so any rows of %s whose parent has been deleted", l.table)
-			default:
-				keys[l.keyName()] = append(keys[l.keyName()], key)
-			}
-		}
-	}
-	if len(keys) == 0 {
-		return nil
-	}
-	return a.remember(ctx, keys)
-}
-
-// ownArchived returns those of a lookup's keys that archived rows of the people have, under the name "".
-func (a *eraser) ownArchived(ctx context.Context, parents *lookup) (*keyring, error) {
-	own := newKeyring()
-	if a.archive == nil {
-		return own, nil
-	}
-	found, err := a.archive.Survey(ctx)
-	if err != nil {
-		return nil, err
-	}
-	a.loadParentKeys()
-	others := func(v *verdict, f tableMatch) format.RowSet {
-		return format.AllRows(f.archived.Rows).Without(v.wanted[f.slot].With(v.staying[f.slot]).With(v.deferred[f.slot]))
-	}
-	return own, a.eachOthersRow(ctx, found.Segments, parents, others, func(key []string) { own.add(parentKeys{"": {key}}) })
-}
-
 // markWaitingParents is for the live rows that an attempt has had to leave. A rule may get to them before the next.
 func (a *eraser) markWaitingParents(ctx context.Context) error {
-	fresh, err := a.newParentMarks(ctx)
+	fresh, err := a.readNewParentMarks(ctx)
 	if err != nil || len(fresh) == 0 {
 		return err
 	}

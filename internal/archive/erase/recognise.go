@@ -37,6 +37,13 @@ type markedRow struct {
 	distinctive []string
 }
 
+func (row markedRow) marks() (all [][]string) {
+	for _, hash := range append(row.distinctive, row.whole) {
+		all = append(all, markOf(row.person, hash))
+	}
+	return all
+}
+
 // markRows reads the marks of an entry's rows, and of their children. To weigh them, it searches the tables for others with the same times.
 func (s *subject) markRows(ctx context.Context, tx pgx.Tx, st *step, weighing bool, see func(markedRow)) error {
 	at := st.place

@@ -120,9 +120,8 @@ func (s *Screen) filter(ctx context.Context, key func() (secret.Key, error)) (f 
 		if len(groups) == 0 || len(groups[len(groups)-1].ids)+len(who.ids) > MaxIDs {
 			groups = append(groups, newPeople(nil))
 		}
-		group := groups[len(groups)-1]
-		group.ring.add(shiftMarks(who.ring.of(marks), len(group.ids)))
-		group.ids, bySubject[request.Subject] = append(group.ids, who.ids...), groups
+		groups[len(groups)-1].join(who)
+		bySubject[request.Subject] = groups
 	}
 	for _, name := range slices.Sorted(maps.Keys(bySubject)) {
 		for _, group := range bySubject[name] {
@@ -198,7 +197,7 @@ func (s *archiveView) gatherKeys(ctx context.Context, of *subject, wanted []*lin
 			if err != nil {
 				return err
 			}
-			of.ring.add(parentKeys{l.keyName(): gone.values})
+			of.ring.add(parentKeys{l.keyName(): keysOf(gone)})
 		}
 		found, err := s.Survey(ctx)
 		if err != nil {
@@ -208,9 +207,11 @@ func (s *archiveView) gatherKeys(ctx context.Context, of *subject, wanted []*lin
 			return found.Faults[0]
 		}
 		for _, segment := range found.Segments {
-			if err := s.addArchivedKeys(ctx, of, segment, links); err != nil {
+			keys, err := s.archivedKeys(ctx, of, segment, links)
+			if err != nil {
 				return err
 			}
+			of.ring.add(keys)
 		}
 		of.loadParentKeys()
 	}
@@ -244,27 +245,27 @@ func (s *subject) addLiveKeys(ctx context.Context, links []*link) error {
 	})
 }
 
-func (s *archiveView) addArchivedKeys(ctx context.Context, of *subject, segment *search.Segment, links []*link) error {
-	hasParents := false
+func (s *archiveView) hasParents(ctx context.Context, segment *search.Segment, links []*link) (bool, error) {
 	for _, l := range links {
-		parents, err := s.matchTables(ctx, segment.Manifest, l.parent)
-		if err != nil {
-			return err
+		if parents, err := s.matchTables(ctx, segment.Manifest, l.parent); len(parents) > 0 || err != nil {
+			return err == nil, err
 		}
-		hasParents = hasParents || len(parents) > 0
 	}
-	if !hasParents {
-		return nil
+	return false, nil
+}
+
+// archivedKeys reads the keys of the people's rows in a segment, if that has the parents of one of some links.
+func (s *archiveView) archivedKeys(ctx context.Context, of *subject, segment *search.Segment, links []*link) (parentKeys, error) {
+	if has, err := s.hasParents(ctx, segment, links); !has {
+		return nil, err
 	}
 	v, err := s.judge(ctx, of, segment, nil)
 	defer v.close()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	keys := parentKeys{}
-	err = v.parentKeys(ctx, slices.Concat(v.units, v.kept), keys)
-	of.ring.add(keys)
-	return err
+	return keys, v.parentKeys(ctx, slices.Concat(v.units, v.kept), keys)
 }
 
 func (s *Screen) screenPick(ctx context.Context, f *Filter, pick *search.Pick) error {

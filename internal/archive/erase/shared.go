@@ -12,6 +12,7 @@ import (
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/cond"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/engine/reads"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -61,6 +62,30 @@ func (a *eraser) nameShared(ctx context.Context, tx pgx.Tx, st *step, reference 
 		a.live.wait("rows of %s also belong to rows of %s that stay for now", way.table, way.parent)
 	}
 	return err
+}
+
+// unsharedParents is true for those of the people's rows that stay, and whose key for a link nobody else's has, as two people may have one address.
+// It waits for the children of the others, unless the redaction parts them from the people.
+func (a *eraser) unsharedParents(ctx context.Context, tx pgx.Tx, l *link) (string, error) {
+	at := l.of
+	if l.hasID() || at.table.UniqueBy(l.parentColumns) {
+		return at.theirs(), nil
+	}
+	key := postgres.Idents(postgres.Ident(at.table.Name), l.parentColumns)
+	shared := fmt.Sprintf("(%s) IN (SELECT %[1]s FROM %s WHERE (%s) IS NOT TRUE)", key, resolve.Aliased(at.table), at.orHidden(at.where()))
+	keys, err := selectKeys(ctx, tx, at.table, l.parentColumns, at.theirs()+" AND "+shared, "")
+	if err != nil || len(keys) == 0 {
+		return at.theirs(), err
+	}
+	children, has := l.with(keys).renamed("shared"), false
+	if err = supply(ctx, tx, children); err == nil && reads.Share(at.setColumns(), l.parentColumns) == "" {
+		has, err = exists(ctx, tx, l.table, l.picks(children))
+	}
+	if has {
+		a.live.wait("rows of %s also belong to other people's rows of %s: name them all in one request, or have the entry set %s",
+			l.table, at.table, strings.Join(l.parentColumns, ", "))
+	}
+	return at.theirs() + " AND (" + shared + ") IS NOT TRUE", err
 }
 
 // withoutOwn narrows a condition on a table's live rows to those that no entry deletes.

@@ -86,3 +86,33 @@ func TestAnErasureWaitsForAPartitionWithoutTheOthersKey(t *testing.T) {
 	s.subject("{table: payment_a, by: customer, erase: delete}")
 	s.waitsFor(why, "3")
 }
+
+func TestAnErasureWaitsForWhatWasArchivedFromSuchAPartition(t *testing.T) {
+	s := newSite(t, rentalsSQL+`
+		CREATE TABLE payment (id int, customer int, at timestamptz DEFAULT '2020-01-01Z') PARTITION BY RANGE (id);
+		CREATE TABLE payment_a PARTITION OF payment FOR VALUES FROM (0) TO (10);
+		CREATE TABLE payment_b PARTITION OF payment DEFAULT;
+		ALTER TABLE payment_a ADD FOREIGN KEY (customer) REFERENCES customer ON DELETE CASCADE;
+		INSERT INTO payment VALUES (11, 1), (13, 3)`, old("payment_b", "archive"), deleteCustomer)
+	s.Run()
+	s.completes("2")
+	require.Contains(t, strings.Join(s.erase("1").Waits, " "), "public.payment_b is a partition", "archived rows went unnoticed")
+	s.subject("{table: customer, by: id, erase: delete, cascade: true, children: [{table: payment, join: {customer: id}}]}")
+	require.Empty(t, s.carryOn())
+	require.Equal(t, []string{"13"}, s.Archived("public.payment_b", "id"))
+}
+
+func TestAnAddressGoesFromUnderARedactedRowUnlessSomeoneElseHasIt(t *testing.T) {
+	const entry = "{table: users, by: id, erase: redact, children: [{table: addresses, join: {id: address}}], set: {name: null"
+	s := newSite(t, usersSQL+`
+		CREATE TABLE addresses (id int PRIMARY KEY); INSERT INTO addresses VALUES (10), (20);
+		ALTER TABLE users ADD address int; UPDATE users SET address = least(id, 2) * 10`, "", entry+"}}")
+	waits := strings.Join(s.erase("2").Waits, " ")
+	require.EqualValues(t, 2, s.Int("SELECT count(*) FROM addresses"), "someone else's row went")
+	require.Contains(t, waits, "also belong to other people's rows of public.users")
+	s.Exec("ALTER TABLE users ADD FOREIGN KEY (address) REFERENCES addresses")
+	s.subject(entry + ", address: null}}")
+	require.Empty(t, s.carryOn())
+	s.completes("1")
+	s.has("TABLE addresses", "20")
+}

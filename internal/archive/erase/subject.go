@@ -80,12 +80,7 @@ type place struct {
 func (at *place) deletes() bool { return at.Erase == policy.EraseDelete }
 
 // matches is true for a row that has one of a lookup's IDs, and that the entry's where picks.
-func (at *place) matches(ids *lookup) string {
-	if at.Where == nil {
-		return ids.where()
-	}
-	return ids.where() + " AND (" + at.Where.SQL + ")"
-}
+func (at *place) matches(ids *lookup) string { return ids.narrowedBy(at.Where) }
 
 // theirs is true for a live row that belongs to the people of the request.
 func (at *place) theirs() string {

@@ -34,7 +34,12 @@ type Terms struct {
 	Confirm bool
 	DryRun  bool
 	Caller  attempt.Caller
+	// Needed may be nil.
+	Needed Needed
 }
+
+// Needed picks those of the due segments that must stay for now, and says why.
+type Needed func(ctx context.Context, reader *search.Reader, due []*search.Segment) (needed []*search.Segment, why string, err error)
 
 // dueSegment is a segment that is past its period and its grace.
 type dueSegment struct {
@@ -90,6 +95,9 @@ func (e *expiring) run(ctx context.Context) error {
 	if due = append(due, copies...); err != nil || len(due) == 0 {
 		return err
 	}
+	if due, err = e.withoutNeeded(ctx, due); err != nil || len(due) == 0 {
+		return err
+	}
 	// A unit's earlier form is decided first, since its later forms stay for as long as it does.
 	slices.SortStableFunc(due, func(a, b dueSegment) int { return a.ReadAt.Compare(b.ReadAt) })
 	e.due = due
@@ -97,6 +105,22 @@ func (e *expiring) run(ctx context.Context) error {
 		return e.removeDue(ctx, nil)
 	}
 	return attempt.Job{Caller: e.Caller, Kind: expiryKind, Pool: e.pool, Policy: e.policy, Leaves: e.firstFault}.Do(ctx, e.removeDue)
+}
+
+func (e *expiring) withoutNeeded(ctx context.Context, due []dueSegment) ([]dueSegment, error) {
+	if e.Needed == nil || e.outdated {
+		return due, nil
+	}
+	var segments []*search.Segment
+	for _, s := range due {
+		segments = append(segments, s.Segment)
+	}
+	needed, why, err := e.Needed(ctx, e.Reader, segments)
+	due = slices.DeleteFunc(due, func(s dueSegment) bool { return slices.Contains(needed, s.Segment) })
+	if e.result.Needed = len(segments) - len(due); e.result.Needed > 0 {
+		e.result.NeededBecause = why
+	}
+	return due, err
 }
 
 func (e *expiring) firstFault() string {

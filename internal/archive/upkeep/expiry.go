@@ -29,6 +29,9 @@ type Expiry struct {
 	Waiting int `json:"waiting"`
 	// Restoring counts the segments that an open restore or undo may need.
 	Restoring int `json:"restoring,omitempty"`
+	// Needed counts the segments that stay for an erasure's sake.
+	Needed        int    `json:"needed,omitempty"`
+	NeededBecause string `json:"needed_because,omitempty"`
 	// Cold has what the store said of each segment that had to be read and is in cold storage.
 	Cold []string `json:"cold,omitempty"`
 	// StillThere has what the store said of each expired segment whose files it would not let go.
@@ -83,6 +86,7 @@ func (e Expiry) Notes() (notes []string) {
 			"(if the shorter one is meant, run ebb archive expire --rule %[1]s)", rule, e.Longer[rule])
 	}
 	note(e.Restoring, "segments that stay until a restore of their rule has ended or is cancelled: %d", e.Restoring)
+	note(e.Needed, "segments that stay because %s: %d", e.NeededBecause, e.Needed)
 	note(e.InGrace, "segments that stay until archive.grace has passed since they were written: %d", e.InGrace)
 	if len(e.Cold) > 0 {
 		note(len(e.Cold), "segments that stay because they must be read first: %d (%s)", len(e.Cold), e.Cold[0])

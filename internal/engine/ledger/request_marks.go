@@ -13,3 +13,11 @@ func (l ErasureBook) AddMarks(ctx context.Context, r Request, marks []byte) erro
 		return err
 	})
 }
+
+// AddErasureMarks is AddMarks for an open erasure, from outside its attempts. The next run tries it again.
+func (l ErasureBook) AddErasureMarks(ctx context.Context, r ErasureRecord, marks []byte) error {
+	return l.writeUnderKey(ctx, r.Key, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, `UPDATE ebb.erasure SET parent_keys = array_append(parent_keys, $2::bytea), rests_until = NULL WHERE token = $1`, r.Token, marks)
+		return err
+	})
+}

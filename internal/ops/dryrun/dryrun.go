@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/dbschema"
+	"github.com/ebb/ebb/internal/archive/erase"
 	"github.com/ebb/ebb/internal/archive/upkeep"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/partition"
@@ -153,7 +154,7 @@ func previewExpiry(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, ru
 	if err != nil {
 		return nil, err
 	}
-	terms := upkeep.Terms{AsOf: asOf, DryRun: true}
+	terms := upkeep.Terms{AsOf: asOf, DryRun: true, Needed: erase.NeededSegments(pool, p)}
 	for _, rule := range rules {
 		terms.Rules = append(terms.Rules, rule.WrittenName())
 	}
