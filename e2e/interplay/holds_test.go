@@ -14,16 +14,13 @@ func TestAHoldKeepsTheRowsThatItReads(t *testing.T) {
 		"is_disputed(customer)": 100,
 		"### customer":          100,
 		"(SELECT any_disputed(customer) FROM (SELECT t.customer) AS one)": 100,
-		"is_in('disputes', customer)":                                     100,
 	} {
 		t.Run(where, func(t *testing.T) {
 			s := newSite(t, aged("t")+aged("disputes")+`CREATE VIEW seventh AS SELECT * FROM disputes WHERE id = 7;
 				CREATE FUNCTION is_disputed(int) RETURNS bool LANGUAGE plpgsql AS $$ BEGIN RETURN $1 IN (SELECT customer FROM seventh); END $$;
 				CREATE OPERATOR ### (FUNCTION = is_disputed, RIGHTARG = int);
 				CREATE FUNCTION step(bool, int) RETURNS bool LANGUAGE sql RETURN $1 IS TRUE OR is_disputed($2);
-				CREATE AGGREGATE any_disputed(int) (SFUNC = step, STYPE = bool);
-				CREATE FUNCTION is_in(regclass, int, OUT found_it bool) LANGUAGE plpgsql AS $$
-					BEGIN EXECUTE format(E'SELECT EXISTS (SELECT FROM\n%s WHERE id = 7 AND customer = %s)', $1, $2) INTO found_it; END $$`,
+				CREATE AGGREGATE any_disputed(int) (SFUNC = step, STYPE = bool)`,
 				rule("disputes", "archive"), rule("t", "delete", "after: disputes"))
 			require.Contains(t, s.hold("t", where).Stderr, `of public.disputes, so rule "disputes"`)
 			require.Equal(t, int64(left), ruleOf(t, s.Run(0), "disputes").Kept.Held)
@@ -34,6 +31,16 @@ func TestAHoldKeepsTheRowsThatItReads(t *testing.T) {
 			require.Zero(t, s.count("t")+s.count("disputes"))
 		})
 	}
+}
+
+func TestAHoldThatBuildsItsSQLKeepsEveryTable(t *testing.T) {
+	s := newSite(t, aged("t")+aged("disputes")+`CREATE TABLE lists AS SELECT text 'disputes' AS name;
+		CREATE FUNCTION is_listed(int, OUT listed bool) LANGUAGE plpgsql AS $$
+			BEGIN EXECUTE format('SELECT EXISTS (SELECT FROM %I WHERE id = 7 AND customer = $1)', (TABLE lists)) INTO listed USING $1; END $$`,
+		rule("disputes", "delete"), rule("t", "delete", "after: disputes"))
+	require.Contains(t, s.hold("t", "is_listed(customer)").Stderr, "calls is_listed, whose text does not show")
+	require.EqualValues(t, 100, ruleOf(t, s.Run(0), "disputes").Kept.Held)
+	require.Equal(t, 10, s.count("t WHERE is_listed(customer)"))
 }
 
 func TestNoWriteShrinksAHoldThatLooksForAbsentRows(t *testing.T) {

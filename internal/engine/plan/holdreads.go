@@ -130,7 +130,7 @@ func (q *Query) addRowsRead(hold ledger.HoldCondition) {
 				read = q.rowsRead(w, source)
 				q.addHeld(w.node, cond.About(q.AliasOf(w.node), w.Table, source.Table.OID, w.Table.Name, cond.OrTrue(read)))
 			}
-			if deferral := (Deferral{Hold: hold.Name, Table: source.Table.Display, Whole: read == ""}); !slices.Contains(q.Deferrals, deferral) {
+			if deferral := (Deferral{Hold: hold.Name, Table: source.Table.Display, Whole: read == "", Unseen: held.Unseen}); !slices.Contains(q.Deferrals, deferral) {
 				q.Deferrals = append(q.Deferrals, deferral)
 			}
 		}
@@ -168,6 +168,8 @@ type Deferral struct {
 	Whole bool
 	// BlindTo is set where the rows are moved ones. It names a table that the hold reads, and whose rows have moved too.
 	BlindTo string
+	// Unseen names a function of the hold's that may read any table.
+	Unseen string
 }
 
 // DeferralsBy tells which rows one hold keeps from the rule by reading them.
@@ -182,6 +184,10 @@ func (r *Rule) DeferralsBy(hold ledger.HoldCondition) []Deferral {
 func (d Deferral) Cause(rule string) string {
 	if d.BlindTo != "" {
 		return fmt.Sprintf("hold %q reads %s, but not the rows that were moved from there, so rule %q changes nothing in %s while the hold is in force", d.Hold, d.BlindTo, rule, d.Table)
+	}
+	if d.Unseen != "" {
+		return fmt.Sprintf("hold %q calls %s, whose text does not show which tables it reads, and may read all of %s, so rule %q changes nothing there while the hold is in force",
+			d.Hold, d.Unseen, d.Table, rule)
 	}
 	if d.Whole {
 		return fmt.Sprintf("hold %q reads all of %s, so rule %q changes nothing there while the hold is in force", d.Hold, d.Table, rule)

@@ -33,6 +33,8 @@ type reading struct {
 	// ownRow means that they are those of the row which is being judged.
 	ownRow bool
 	at     policy.Position
+	// unseen names the function for whose sake it is taken to read every table, or is "".
+	unseen string
 
 	// rule is nil in a subject's reading, and bound is nil if the rule is not part of this plan either.
 	rule  *policy.Rule
@@ -47,10 +49,14 @@ type reading struct {
 }
 
 func (x reading) String() string {
-	if x.subject != nil {
-		return fmt.Sprintf("subject %s on line %d", x.subject.Name, x.at.Line)
+	place := fmt.Sprint("on line ", x.at.Line)
+	if x.unseen != "" {
+		place += fmt.Sprintf(" (through %s, whose text does not show which tables it reads)", x.unseen)
 	}
-	return fmt.Sprintf("rule %q on line %d", x.rule.WrittenName(), x.at.Line)
+	if x.subject != nil {
+		return fmt.Sprintf("subject %s %s", x.subject.Name, place)
+	}
+	return fmt.Sprintf("rule %q %s", x.rule.WrittenName(), place)
 }
 
 // analyse has PostgreSQL say what each piece of the rule's SQL reads.
@@ -83,6 +89,7 @@ func (b *binder) analyse(ctx context.Context, rule *Rule) (err error) {
 
 // readingsOf spreads what one expression reads over its tables. The table of its own row may be nil.
 func readingsOf(x reading, table *catalog.Table, read reads.Reads) (found []reading) {
+	x.unseen = read.Unseen
 	for _, source := range read.Sources {
 		x.table, x.columns = source.Table, source.Columns
 		found = append(found, x)

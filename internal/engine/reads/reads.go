@@ -29,6 +29,8 @@ type Reads struct {
 	Bare []string
 	// Unstable names a function of the user's that it calls and that is not immutable, or is "".
 	Unstable string
+	// Unseen names a function whose text does not show all that it reads, or is "". Sources then has every table.
+	Unseen string
 }
 
 // Source is some rows of one table, and the columns that are read from them.
@@ -108,7 +110,9 @@ func (a *Analyzer) Of(ctx context.Context, table *catalog.Table, alias, sql stri
 			return Reads{}, err
 		}
 	}
-	found = text.complete(found, alias, plan != nil && plan.hidesColumns())
+	if found, err = a.addUnseen(ctx, text.complete(found, alias, plan != nil && plan.hidesColumns()), text); err != nil {
+		return Reads{}, err
+	}
 	a.known[key] = found
 	return found, nil
 }
@@ -117,7 +121,10 @@ func (a *Analyzer) Of(ctx context.Context, table *catalog.Table, alias, sql stri
 // regular expression, bare names mean the views and functions of all the schemas that match it.
 func (a *Analyzer) OfText(ctx context.Context, sql, schemas string) (Reads, error) {
 	text, err := a.follow(ctx, sql, schemas)
-	return text.complete(Reads{}, "", true), err
+	if err != nil {
+		return Reads{}, err
+	}
+	return a.addUnseen(ctx, text.complete(Reads{}, "", true), text)
 }
 
 // MayReadOtherRows reports whether only an analysis can tell if some SQL reads more than its own row.

@@ -30,10 +30,13 @@ const schemaSQL = `
 	CREATE VIEW judged AS SELECT t FROM cases WHERE judge IN (SELECT id FROM customer) OR open;
 	CREATE FUNCTION is_vip(who int) RETURNS bool STABLE LANGUAGE plpgsql AS $$ BEGIN RETURN (SELECT vip FROM customer WHERE id = who); END $$;
 	CREATE FUNCTION indirect(int) RETURNS bool LANGUAGE sql RETURN is_vip($1);
-	CREATE FUNCTION built() RETURNS bool LANGUAGE plpgsql AS $$ DECLARE b bool; BEGIN EXECUTE format('SELECT true FROM %I', 'cases') INTO b; RETURN b; END $$;
+	CREATE FUNCTION built() RETURNS bool LANGUAGE plpgsql AS $$ DECLARE b bool; BEGIN EXECUTE format('SELECT true FROM cases WHERE judge = %L', 1) INTO b; RETURN b; END $$;
 	CREATE FUNCTION matters(t) RETURNS bool LANGUAGE plpgsql AS $$ BEGIN RETURN EXISTS (SELECT FROM open_cases); END $$;
 	CREATE SCHEMA legal; CREATE TABLE legal.orders (t int);
-	CREATE FUNCTION ordered(int) RETURNS bool SET search_path = legal LANGUAGE sql AS 'SELECT $1 IN (TABLE orders)'`
+	CREATE FUNCTION ordered(int) RETURNS bool SET search_path = legal LANGUAGE sql AS 'SELECT $1 IN (TABLE orders)';
+	CREATE FUNCTION homeless(int) RETURNS bool LANGUAGE plpgsql AS 'BEGIN RETURN $1 IN (TABLE orders); END';
+	CREATE FUNCTION hosting(int) RETURNS bool SET search_path = legal, public LANGUAGE sql RETURN homeless($1);
+	CREATE FUNCTION as_column(row_of t) RETURNS bool LANGUAGE plpgsql AS 'BEGIN RETURN row_of.matters; END'`
 
 // describe writes own columns, and then each source with its columns and its filter.
 func describe(found Reads) string {
@@ -92,6 +95,8 @@ func TestWhatSQLReads(t *testing.T) {
 			`indirect(customer)`:                                                  "customer; customer(email,id,name,vip)",
 			`built()`:                                                             "; cases(judge,note,open,t)",
 			`ordered(id)`:                                                         "id; orders(t)",
+			`homeless(id) or hosting(id)`:                                         "id; orders(t)",
+			`as_column(t)`:                                                        wholeRow + "; cases(judge,note,open,t)",
 			`lost or id in (select judge from cases)`:                             "id; cases(judge)",
 		} {
 			found, err := a.Of(t.Context(), table, "t", sql)
@@ -139,4 +144,33 @@ func TestConditionsThatNoRowMeets(t *testing.T) {
 			assert.Equal(t, want, never, sql)
 		}
 	})
+}
+
+func TestAFunctionThatHidesItsStatementsReadsEveryTable(t *testing.T) {
+	t.Parallel()
+	db := pgtest.New(t)
+	db.Exec(schemaSQL)
+	db.Exec(`CREATE LANGUAGE other HANDLER plpgsql_call_handler; CREATE FUNCTION outer_one() RETURNS bool LANGUAGE plpgsql AS 'BEGIN RETURN f(); END'`)
+	const every = "; cases(judge,note,open,t); customer(email,id,name,vip); none_yet(at,t); orders(t); parts(at,size,t); t(" + wholeRow + ")"
+	for _, c := range []struct{ language, body, want string }{
+		{"plpgsql", `EXECUTE 'TABLE ca' || 'ses'`, every},
+		{"plpgsql", `EXECUTE format('TABLE %I', current_user)`, every},
+		{"plpgsql", `EXECUTE format('SELECT %L FROM ', 1) || current_user`, every},
+		{"plpgsql", `EXECUTE current_setting('app.query')`, every},
+		{"plpgsql", `PERFORM query_to_xml(current_user, true, true, '')`, every},
+		{"plpgsql", `SET LOCAL search_path = legal; PERFORM FROM orders`, every},
+		{"other", `NULL`, every},
+		{"other IMMUTABLE", `NULL`, ""},
+		{"plpgsql", `EXECUTE 'SELECT FROM legal.orders WHERE $1 > 0' USING 1`, "; orders(t)"},
+	} {
+		db.Exec(fmt.Sprintf("CREATE OR REPLACE FUNCTION f() RETURNS bool LANGUAGE %s AS $$ BEGIN %s; RETURN true; END $$", c.language, c.body))
+		analyse(t, db, "NONE", func(a *Analyzer, table *catalog.Table) {
+			found, err := a.Of(t.Context(), table, "t", "outer_one()")
+			require.NoError(t, err)
+			assert.Equal(t, c.want, describe(found), "other tables are read by %s", c.body)
+			found, err = a.OfText(t.Context(), "outer_one()", "")
+			require.NoError(t, err)
+			assert.Equal(t, c.want, describe(found), "other tables are read by %s", c.body)
+		})
+	}
 }

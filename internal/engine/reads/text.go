@@ -29,18 +29,22 @@ type object struct {
 	// Text defines a view or a function, and Home lists the schemas in which a function may find bare names.
 	Text, Home string
 	Unstable   bool
+	// Foreign marks a function that may read tables, in a language whose text shows none.
+	Foreign bool
 }
 
 const relationSQL = `
-SELECT c.oid, relname::text, relkind <> 'v', CASE WHEN relkind IN ('v', 'm') THEN coalesce(pg_get_viewdef(c.oid), '') ELSE '' END, '', false
+SELECT c.oid, relname::text, relkind <> 'v', CASE WHEN relkind IN ('v', 'm') THEN coalesce(pg_get_viewdef(c.oid), '') ELSE '' END, '', false, false
 FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
 WHERE relname = $2::name AND relkind IN ('r', 'p', 'v', 'm', 'f') AND CASE WHEN $1::text <> '' THEN nspname = $1
 	WHEN $4::text <> '' THEN nspname::text ~ $4 AND relkind = 'v' ELSE quote_ident(nspname) = ANY(string_to_array($3, ', ')) OR ` + catalog.OnSearchPath + ` END
 ORDER BY 1`
 
 const functionSQL = `
-SELECT p.oid, proname::text, false, ` + functionTextSQL + `, ` + functionHomeSQL + `, provolatile <> 'i'
-FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace
+SELECT p.oid, proname::text, false, ` + functionTextSQL + `, ` + functionHomeSQL + `, provolatile <> 'i',
+	provolatile <> 'i' AND lanname NOT IN ('sql', 'plpgsql', 'internal')
+		AND NOT (lanname = 'c' AND EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = p.oid AND deptype = 'e'))
+FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace JOIN pg_language l ON l.oid = prolang
 WHERE proname = $2::name AND nspname NOT IN ('pg_catalog', 'information_schema') AND CASE WHEN $1::text <> '' THEN nspname = $1
 	ELSE $4::text <> '' AND nspname::text ~ $4 OR quote_ident(nspname) = ANY(string_to_array($3, ', ')) OR nspname = ANY(current_schemas(false)) END
 ORDER BY 1`
@@ -91,8 +95,16 @@ type text struct {
 	relations []uint32
 	bare      []string
 	// followed has the functions, and the views inside functions, whose texts are among the passages.
-	followed []uint32
+	followed []visit
 	unstable string
+	// unseen names a function that may read more than the passages show.
+	unseen string
+}
+
+// visit is a function or a view, and the search path under which it was read.
+type visit struct {
+	oid  uint32
+	home string
 }
 
 func (a *Analyzer) follow(ctx context.Context, sql, schemas string) (*text, error) {
@@ -124,6 +136,9 @@ func (a *Analyzer) addPassage(ctx context.Context, t *text, p *passage, schemas 
 			}
 		}
 		if name.Use == policy.UseCall {
+			if runsSQL.MatchString(name.Last()) {
+				t.unseen = cmp.Or(t.unseen, name.Last())
+			}
 			if err := a.followCall(ctx, t, reference{true, name.Qualifier(), name.Last(), p.home, schemas}); err != nil {
 				return err
 			}
@@ -153,9 +168,9 @@ func (a *Analyzer) followTable(ctx context.Context, t *text, p *passage, name po
 			t.relations = append(t.relations, relation.OID)
 		}
 		// Inside a function, a view that has been seen outside one is read in ways that no plan shows.
-		if relation.Text != "" && (isNew || p.inFunction && !slices.Contains(t.followed, relation.OID)) {
+		if relation.Text != "" && (isNew || p.inFunction && !slices.Contains(t.followed, visit{oid: relation.OID})) {
 			if p.inFunction {
-				t.followed = append(t.followed, relation.OID)
+				t.followed = append(t.followed, visit{oid: relation.OID})
 			}
 			if err := a.addPassage(ctx, t, &passage{sql: relation.Text, names: policy.NamesIn(relation.Text), inFunction: p.inFunction, isView: true}, ""); err != nil {
 				return err
@@ -168,14 +183,20 @@ func (a *Analyzer) followTable(ctx context.Context, t *text, p *passage, name po
 func (a *Analyzer) followCall(ctx context.Context, t *text, ref reference) error {
 	found, err := a.lookUp(ctx, ref)
 	for _, function := range found {
-		if err != nil || slices.Contains(t.followed, function.OID) {
+		// A function with no search path of its own runs under its caller's.
+		here := visit{function.OID, cmp.Or(function.Home, ref.home)}
+		if err != nil || slices.Contains(t.followed, here) {
 			continue
 		}
-		t.followed = append(t.followed, function.OID)
+		t.followed = append(t.followed, here)
 		if function.Unstable {
 			t.unstable = cmp.Or(t.unstable, function.Name)
 		}
-		err = a.addPassage(ctx, t, &passage{sql: function.Text, names: policy.NamesInProgram(function.Text), inFunction: true, home: function.Home}, ref.schemas)
+		body := &passage{sql: function.Text, names: policy.NamesInProgram(function.Text), inFunction: true, home: here.home}
+		if function.Foreign || body.hidesStatements() {
+			t.unseen = cmp.Or(t.unseen, function.Name)
+		}
+		err = a.addPassage(ctx, t, body, ref.schemas)
 	}
 	return err
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/ebb/ebb/internal/policy"
 )
 
-// unnamedCall is a function of the user's that SQL can call without naming it, through an operator or a cast.
+// unnamedCall is a function of the user's that SQL can call without naming it, through an operator or a cast, or as if it were a column.
 type unnamedCall struct {
-	// Sign is the operator, or "::" for a cast that must be asked for. It is "" for one that need not be.
+	// Sign is the operator, or "::" for a cast that must be asked for. It is "" for one that need not be, and "." for a function of a row.
 	Sign, Schema, Function string
 }
 
@@ -20,7 +20,8 @@ type unnamedCall struct {
 const unnamedSQL = `
 SELECT sign, nspname::text, proname::text
 FROM (SELECT oprname::text, oprcode::oid FROM pg_operator WHERE oid >= 16384
-	UNION SELECT CASE castcontext WHEN 'i' THEN '' ELSE '::' END, castfunc FROM pg_cast WHERE oid >= 16384) AS calls(sign, function)
+	UNION SELECT CASE castcontext WHEN 'i' THEN '' ELSE '::' END, castfunc FROM pg_cast WHERE oid >= 16384
+	UNION SELECT '.', p.oid FROM pg_proc p JOIN pg_type t ON t.oid = proargtypes[0] WHERE p.oid >= 16384 AND pronargs - pronargdefaults <= 1 AND typtype = 'c') AS calls(sign, function)
 JOIN pg_proc p ON p.oid = function JOIN pg_namespace n ON n.oid = pronamespace JOIN pg_language l ON l.oid = prolang
 WHERE lanname NOT IN ('c', 'internal') ORDER BY 1, 2, 3`
 
@@ -41,13 +42,17 @@ func (a *Analyzer) followUnnamed(ctx context.Context, t *text, p *passage, schem
 	if slices.ContainsFunc(p.names, func(name policy.Name) bool { return name.Use == policy.UseKeyword && name.Last() == "cast" }) {
 		signs += " ::"
 	}
-	// That one of them is not immutable says little, since the sign may well be meant for other types.
-	defer func(unstable string) { t.unstable = unstable }(t.unstable)
 	for _, call := range *a.unnamed {
-		if strings.Contains(signs, call.Sign) {
-			if err := a.followCall(ctx, t, reference{true, call.Schema, call.Function, "", schemas}); err != nil {
+		unstable := t.unstable
+		asColumn := func(name policy.Name) bool { return name.Qualifier() != "" && name.Last() == call.Function }
+		if call.Sign != "." && strings.Contains(signs, call.Sign) || call.Sign == "." && slices.ContainsFunc(p.names, asColumn) {
+			if err := a.followCall(ctx, t, reference{true, call.Schema, call.Function, p.home, schemas}); err != nil {
 				return err
 			}
+		}
+		// That an operator or a cast is not immutable says little, since the sign may well be meant for other types.
+		if call.Sign != "." {
+			t.unstable = unstable
 		}
 	}
 	return nil
