@@ -275,7 +275,7 @@ var mutants = map[string]mutant{
 		interplayCampaign("a hold has shrunk"),
 	},
 	"no check of triggers": {
-		patch{file: "internal/engine/purge/triggers.go", sound: "if len(w.stakes) == 0 {", broken: "if len(w.stakes) == 0 || ON {"},
+		patch{file: "internal/engine/purge/triggers.go", sound: "if !b.Query.FiresTriggers() {", broken: "if ON || !b.Query.FiresTriggers() {"},
 		interplayCampaign("(a hold has shrunk|are gone)"),
 	},
 	"no redaction before a copy": {

@@ -59,6 +59,16 @@ func TestATriggerRemovesNoUnarchivedRowOfTheRulesOwnTable(t *testing.T) {
 	require.Equal(t, 100, s.count("t"))
 }
 
+func TestAnArchiveRulesTriggerRemovesOnlyWhatIsArchived(t *testing.T) {
+	s := newSite(t, notesSQL+trigger("tidy", "AFTER DELETE ON t", "DELETE FROM notes WHERE id = OLD.id"), rule("t", "archive"))
+	require.Contains(t, s.reason(1, "t"), "removed rows of public.notes, of which this rule keeps no copy")
+	require.Equal(t, 100, s.count("notes"))
+
+	s.WritePolicy(policyOf(rule("t", "archive", "children: [{table: notes, join: {id: id}}]")))
+	s.Run(0)
+	require.Len(t, s.Archived("public.notes", "id"), 100)
+}
+
 func TestARedactionRestartsNoPeriodUnannounced(t *testing.T) {
 	const scrub = "{name: scrub, table: t, age: at, keep: 7d, action: redact, set: {customer: null}}"
 	s := newSite(t, aged("t")+trigger("touch", "BEFORE UPDATE ON t", "NEW.at := now()"), scrub, "{name: t, table: t, age: at, keep: 2y, action: delete}")

@@ -68,7 +68,9 @@ type Rule struct {
 	above []*catalog.Table
 	// stakes are set in a rule that fires triggers.
 	stakes []Stake
-	edges  []edge
+	// Disposable, set with stakes, are the tables from which the policy deletes rows with no copy.
+	Disposable []*catalog.Table
+	edges      []edge
 	// position is the rule's place in the file.
 	position int
 	// peers are all the rules whose tables overlap this one's, in the file's order, this one included.

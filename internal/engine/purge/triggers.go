@@ -38,7 +38,7 @@ WITH RECURSIVE tree(top, oid) AS (
 SELECT top, oid, pg_stat_get_xact_tuples_inserted(oid), pg_stat_get_xact_tuples_updated(oid), pg_stat_get_xact_tuples_deleted(oid),
 	coalesce(pg_relation_filenode(oid), 0) FROM tree`
 
-// triggerWatch checks one batch. It is nil where no trigger fires, or nothing is at stake.
+// triggerWatch checks one batch. It is nil where no trigger fires.
 type triggerWatch struct {
 	*Batch
 	pool    *pgxpool.Pool
@@ -49,13 +49,15 @@ type triggerWatch struct {
 	before  map[uint32]counter
 	written map[uint32][]counter
 	fired   *reads.Triggers
+	// lostBefore is what the session's earlier transactions removed.
+	lostBefore []loss
 }
 
 func watchTriggers(ctx context.Context, b *Batch, pool *pgxpool.Pool, prepare func(pgx.Tx) error) (*triggerWatch, error) {
-	w := &triggerWatch{Batch: b, pool: pool, prepare: prepare, stakes: b.Query.Stakes(), tables: []uint32{largeObjects}}
-	if len(w.stakes) == 0 {
+	if !b.Query.FiresTriggers() {
 		return nil, nil
 	}
+	w := &triggerWatch{Batch: b, pool: pool, prepare: prepare, stakes: b.Query.Stakes(), tables: []uint32{largeObjects}}
 	for _, stake := range w.stakes {
 		w.tables = append(w.tables, stake.Table.OID)
 	}
@@ -63,10 +65,14 @@ func watchTriggers(ctx context.Context, b *Batch, pool *pgxpool.Pool, prepare fu
 		w.tables = append(w.tables, table.OID)
 	}
 	counters, err := w.count(ctx)
+	if err != nil {
+		return nil, err
+	}
 	w.before = map[uint32]counter{}
 	for _, c := range counters {
 		w.before[c.Leaf] = c
 	}
+	w.lostBefore, err = w.losses(ctx)
 	return w, err
 }
 
@@ -99,7 +105,8 @@ func (w *triggerWatch) check(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	w.countPulledIn()
+	return w.checkCopied(ctx)
 }
 
 func (w *triggerWatch) sum(table uint32) (sum counter) {
