@@ -82,6 +82,11 @@ func (m *model) recency(r *modelRow) []int {
 	return []int{-r.seconds(), r.id}
 }
 
+// needsApproval reports whether the rule's ages are numbers by which no row is young.
+func (m *model) needsApproval() bool {
+	return m.uses[withSnowflake] && !m.ranged && !slices.ContainsFunc(m.tables[0].rows, func(r *modelRow) bool { return !r.old && !r.ageless })
+}
+
 // outcome is what the manual requires of a run.
 type outcome struct {
 	gone, redacted map[*modelRow]bool

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ebb/ebb/internal/engine/survey"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/job"
 )
@@ -49,11 +50,13 @@ func TestRandomSchemasAgreeWithAModel(t *testing.T) {
 				}
 			}
 
-			plan, run := s.Plan(), s.StartRun()
+			plan, run := s.Plan(), s.StartRun("--approve")
 			report := s.finish(run, run.Status())
 			var archived []string
 			for i, m := range models {
 				o := m.judge()
+				braked := slices.ContainsFunc(plan.Rules, func(preview survey.Preview) bool { return preview.Rule == m.name && preview.Brake != "" })
+				assert.Equal(t, m.needsApproval() && len(o.gone) > 0, braked, "whether the brake holds %s", m.name)
 				agrees := t.Run(m.name, func(t *testing.T) {
 					c := comparison{t, s, m, o, seen}
 					c.tables()

@@ -52,6 +52,18 @@ func TestPoliciesThatWouldLeakAreRefused(t *testing.T) {
 	}
 }
 
+// Part 1 belongs to units 1 and 11, so the hold on one keeps it from the redaction, and the other waits for the hold.
+func TestAUnitThatAHoldKeepsUnredactedCountsAsHeld(t *testing.T) {
+	s := newSite(t, aged("t")+"DELETE FROM t WHERE id > 11; CREATE TABLE parts AS SELECT id, customer, at, text 'secret' AS code FROM t WHERE id = 1",
+		rule("t", "archive", "children: [{table: parts, join: {customer: customer}}]"), scrubParts)
+	s.hold("t", "id = 1")
+	planned := s.Plan().Rules[1].Kept
+	done := ruleOf(t, s.Run(0), "t").Kept
+	require.EqualValues(t, 2, done.Held)
+	require.Equal(t, done, planned)
+	require.Equal(t, []string{"1", "11"}, s.Texts("SELECT id FROM t ORDER BY id"))
+}
+
 func TestRedactionsComeBeforeRowsAreCopied(t *testing.T) {
 	for _, action := range []string{"archive", "move, to: cold"} {
 		t.Run(action, func(t *testing.T) {

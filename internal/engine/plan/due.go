@@ -92,12 +92,13 @@ func (r *Rule) UnderAhead(holds []ledger.HoldCondition, ahead Ahead) *Query {
 	for _, other := range r.spares {
 		q.protected = append(q.protected, cond.OrTrue(other.protection(r.Alias(), r.Table(), other.Keep.Forever)))
 	}
+	q.addHolds()
 	for _, redaction := range r.redactions {
+		q.held = append(q.held, q.heldUnredacted(redaction)...)
 		if !slices.Contains(ahead.Redactions, redaction) {
 			q.protected = append(q.protected, r.unredacted(redaction)...)
 		}
 	}
-	q.addHolds()
 	q.addNewest()
 	q.rejected = r.action.clashes(q)
 	var protected, referenced []probe

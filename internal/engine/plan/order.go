@@ -102,14 +102,31 @@ func (r *Rule) Awaits() []string {
 // unredacted is true for a candidate whose unit has a row that a redaction has yet to change. The order of a run
 // is not enough: the redaction may be left out of it, or fail, or find the row busy.
 func (r *Rule) unredacted(redaction *Rule) []string {
-	var probes []probe
 	pending := "true" // for a rule that cannot see its table
 	if redaction.action.pending() != "" {
 		pending = redaction.Under(nil).DueSQL(Scope{})
 	}
+	return r.hasRowOf(redaction, pending)
+}
+
+// heldUnredacted is true where a hold keeps the redaction from such a row. To run that rule would not help.
+func (q *Query) heldUnredacted(redaction *Rule) []string {
+	if redaction.action.pending() == "" {
+		return nil
+	}
+	held := redaction.Under(q.allHolds).held
+	if len(held) == 0 {
+		return nil
+	}
+	return q.hasRowOf(redaction, cond.And(redaction.Under(nil).DueSQL(Scope{}), "("+cond.AnyOf(held)+")"))
+}
+
+// hasRowOf is true for a candidate whose unit has a row of another rule's table that meets a condition.
+func (r *Rule) hasRowOf(other *Rule, condition string) []string {
+	var probes []probe
 	for _, node := range r.Nodes {
-		if node.Table.Overlaps(redaction.Table().OID) {
-			probes = append(probes, probe{node: node, condition: redaction.about(r.AliasOf(node), node.Table, pending)})
+		if node.Table.Overlaps(other.Table().OID) {
+			probes = append(probes, probe{node: node, condition: other.about(r.AliasOf(node), node.Table, condition)})
 		}
 	}
 	return r.guardsOf(probes...)

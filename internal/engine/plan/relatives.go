@@ -73,8 +73,11 @@ func (b *binder) relate(ctx context.Context, rule *Rule, all []*Rule) error {
 			b.findUnlistedChildren(rule, node)
 		}
 	}
-	rule.edges = b.edges
-	rule.findAncestries()
+	// The rule's guards ask which rows a hold keeps from its redactions, also from those that are not to run.
+	for _, each := range append([]*Rule{rule}, rule.redactions...) {
+		each.edges = b.edges
+		each.findAncestries()
+	}
 	return nil
 }
 
