@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -39,7 +40,7 @@ func (n *namer) nameColumns(ctx context.Context, archived format.Table, form *fo
 			names[i] = n.renamed[old]
 		}
 		if _, followed := n.renamed[old]; live != nil && !isMapped && !followed && !n.AcceptChanges {
-			if err := refuseReusedName(archived, i, live); err != nil {
+			if err := cmp.Or(refuseReusedName(archived, i, live), refuseSwappedName(archived, column, live)); err != nil {
 				return err
 			}
 		}
@@ -105,6 +106,18 @@ func refuseReusedName(archived format.Table, place int, live *catalog.Table) err
 	}
 	return fmt.Errorf("%s has %[3]q where it had %[2]q, and the archive cannot tell which is the archived one: "+
 		"say so with --map %[2]s=%[3]s or --map %[2]s=%[2]s", live, column.Name, inItsPlace.Name)
+}
+
+// refuseSwappedName stops where columns stand in another order and their types do not: they may have swapped their names.
+func refuseSwappedName(archived format.Table, column format.Column, live *catalog.Table) error {
+	was := slices.DeleteFunc(slices.Clone(archived.Columns), func(c format.Column) bool { return live.Column(c.Name) == nil })
+	is := slices.DeleteFunc(slices.Clone(live.Columns), func(c catalog.Column) bool { return !slices.Contains(archived.ColumnNames(), c.Name) })
+	place := slices.IndexFunc(was, func(c format.Column) bool { return c.Name == column.Name })
+	if place < 0 || is[place].Name == column.Name || !slices.EqualFunc(was, is, func(a format.Column, b catalog.Column) bool { return a.Type == b.Type }) {
+		return nil
+	}
+	return fmt.Errorf("%s has %[3]q where it had %[2]q, and the archive cannot tell whether they swapped their names or their places: "+
+		"say so for each with --map %[2]s=%[3]s or --map %[2]s=%[2]s", live, column.Name, is[place].Name)
 }
 
 // refuseUnknownRename stops where a column is gone and a new one has its type or its place: if that

@@ -121,3 +121,14 @@ func TestATimeIsConvertedInTheRulesZone(t *testing.T) {
 	require.Equal(t, p.Dump("kept.gains", "kept.loses"), p.Dump("gains", "loses"))
 	require.Equal(t, [3]int64{0, 3, 0}, unitCounts(p.dryRun(allOf("gains"))))
 }
+
+func TestARestoreAsksWhetherTwoColumnsSwappedTheirNames(t *testing.T) {
+	t.Parallel()
+	p := newSite(t, `CREATE TABLE t AS SELECT 1 AS payer, timestamptz '2020-01-01Z' AS at, 2 AS payee`, archivetest.RulesFor("t"))
+	p.Run()
+	p.Exec(`DROP TABLE t; CREATE TABLE t (payee int, at timestamptz, payer int)`)
+	_, err := p.tryDryRun(allOf("t"))
+	require.ErrorContains(t, err, "--map payer=payee or --map payer=payer", "the restore guessed")
+	p.restore(Request{Query: search.Query{Rule: "t"}, Map: []string{"payer=payee", "payee=payer"}})
+	require.Equal(t, "1 2", p.Text(`SELECT payee || ' ' || payer FROM t`))
+}

@@ -27,6 +27,10 @@ func PySpark(views []*View) (string, error) {
 	if slices.ContainsFunc(views, func(v *View) bool { return slices.ContainsFunc(v.parts, part.hasNamesThatDifferInCase) }) {
 		program.WriteString("spark.conf.set(\"spark.sql.caseSensitive\", True)  # some columns differ only in case\n")
 	}
+	// Only v0.1 recorded no OID, and the column indexes of its files would make a filter miss rows.
+	if slices.ContainsFunc(views, func(v *View) bool { return slices.ContainsFunc(v.parts, func(p part) bool { return p.table.OID == 0 }) }) {
+		program.WriteString("spark.conf.set(\"spark.sql.parquet.filterPushdown\", False)  # some files are from ebb v0.1\n")
+	}
 	for _, v := range views {
 		encodings := v.encodings()
 		for i, group := range v.groups() {

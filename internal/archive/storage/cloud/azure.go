@@ -69,8 +69,10 @@ func (a azure) BeforeWrite(as func(any) bool) error {
 
 func (azure) RewriteGap() time.Duration { return 0 }
 
-// SoftDelete is a setting of the account, which a container's credentials cannot read.
-func (azure) SoftDelete(context.Context) string { return "" }
+// SoftDelete is a setting of the account, which a container's credentials cannot read. So it is taken to be on.
+func (azure) SoftDelete(context.Context) string {
+	return "Azure keeps removed files for up to 365 days, unless soft delete for blobs is off in the storage account"
+}
 
 func (azure) BeforeList(as func(any) bool) error {
 	var listing *container.ListBlobsHierarchyOptions
