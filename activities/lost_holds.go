@@ -11,6 +11,7 @@ import (
 	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
+	"github.com/ebb/ebb/internal/ops/holds"
 )
 
 // lostHoldsTimeout keeps an archive that is away from holding up the rules that do not need it.
@@ -29,7 +30,7 @@ func (s *start) failUnderLostHolds(ctx context.Context) error {
 			return err
 		}
 		if copied {
-			s.failAllButArchiveRules(fmt.Errorf("this database is a copy, was restored or has failed over, "+
+			s.failAllButArchiveRules(fmt.Errorf("this database is new to the archive, or has been restarted, copied or restored since a run read it, "+
 				"so its ledger may lack holds, and no row goes until the archive's can be read: %w", unread))
 			return nil
 		}
@@ -72,5 +73,10 @@ func (s *start) lostHolds(ctx context.Context) ([]ledger.HoldRecord, error) {
 	if owns, err := files.IsOwner(ctx); err != nil || !owns {
 		return nil, err
 	}
-	return nil, s.ledger.ConfirmHolds(ctx)
+	if err := s.ledger.ConfirmHolds(ctx); err != nil {
+		return nil, err
+	}
+	// The archive may have been away when a hold was placed.
+	holds.Record(ctx, s.ledger, s.policy, func(warning string) { activity.GetLogger(ctx).Warn(warning) })
+	return nil, nil
 }

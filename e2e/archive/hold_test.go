@@ -63,15 +63,25 @@ rules:
   - {name: logins, table: logins, age: at, keep: 90d, action: delete}`)
 	p.Run(0)
 	p.Ebb(0, "hold", "add", "case", "--table", "logins", "--where", "id = 1")
+	restore(t, p, "orders", "--match", "id=7")
 	p.Exec(`INSERT INTO logins VALUES (1, '2020-01-01Z', 'a'), (2, '2020-01-01Z', 'b'); DROP SCHEMA ebb CASCADE`)
+	require.Regexp(t, "case .* only in the archive", p.Ebb(0, "hold", "list").Stdout)
 
 	report := p.Run(1)
 	require.Equal(t, []string{"1a", "2b"}, p.Sorted(`SELECT id || ip FROM logins`))
-	require.Contains(t, report.Rules[2].Reason, `records hold "case"`)
+	require.Contains(t, report.Rules[2].Reason, `records hold "`)
 	p.Run(1, "--rule", "logins")
 	require.Equal(t, []string{"1a", "2b"}, p.Sorted(`SELECT id || ip FROM logins`))
 
 	p.Ebb(0, "archive", "reindex")
 	p.Run(0)
 	require.Equal(t, []string{"1a"}, p.Sorted(`SELECT id || ip FROM logins`))
+	require.Equal(t, []string{"7"}, p.Sorted(`SELECT id FROM shop.orders`), "a restored row went again")
+
+	p.Ebb(0, "hold", "add", "restored", "--table", "shop.orders", "--where", "id = 7")
+	p.Ebb(0, "hold", "release", "restore-1")
+	p.Exec(`INSERT INTO shop.orders (id, finished_at) OVERRIDING SYSTEM VALUE VALUES (301, '2020-01-08Z')`)
+	p.Run(0)
+	require.Equal(t, []string{"7"}, p.Sorted(`SELECT id FROM shop.orders`))
+	require.NotContains(t, p.Ebb(0, "hold", "list").Stdout, "only in the archive")
 }

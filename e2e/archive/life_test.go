@@ -84,7 +84,7 @@ func live(t *testing.T, url string) {
 	require.NoError(t, err)
 	files, err := store.List(t.Context(), "")
 	require.NoError(t, err)
-	require.Equal(t, []string{"_owner.json"}, ebbtest.WithoutReceipts(files))
+	require.Regexp(t, `^_holds/\w+\.json _owner\.json$`, strings.Join(ebbtest.WithoutReceipts(files), " "), "only the record of the restore's hold is left")
 	require.EqualValues(t, 301, p.Int(`SELECT count(*) FROM shop.orders`))
 }
 

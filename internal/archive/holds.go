@@ -57,15 +57,25 @@ func hasEnded(record ledger.HoldRecord, all []ledger.Hold) bool {
 	})
 }
 
-// OrphanHolds lists the holds that the archive records and the ledger has lost or never had.
+// isOwnStandIn reports whether a record stands in for a restore's hold of this ledger. A copy of the database
+// has the restored rows and their hold together, or neither.
+func isOwnStandIn(record ledger.HoldRecord, own ledger.Standing) bool {
+	return record.Ledger == own.Ledger || slices.Contains(own.FormerIDs, record.Ledger)
+}
+
+// OrphanHolds lists the holds that the archive records and the ledger has lost or never had. With no ledger, those are all.
 func (r *Reader) OrphanHolds(ctx context.Context) ([]ledger.HoldRecord, error) {
 	records, err := r.recordedHolds(ctx)
+	if err != nil || r.book == nil || len(records) == 0 {
+		return records, err
+	}
+	own, err := r.book.Standing(ctx)
 	if err != nil {
 		return nil, err
 	}
 	all, err := r.book.HoldBook.Holds(ctx, "")
 	return slices.DeleteFunc(records, func(record ledger.HoldRecord) bool {
-		return slices.ContainsFunc(all, func(hold ledger.Hold) bool { return hold.Name == record.Name && !hold.PlacedAt.Before(record.PlacedAt) })
+		return isOwnStandIn(record, own) || slices.ContainsFunc(all, func(hold ledger.Hold) bool { return hold.Name == record.Name && !hold.PlacedAt.Before(record.PlacedAt) })
 	}), err
 }
 
@@ -83,7 +93,11 @@ func (w *Writer) RecordHolds(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	inForce, err := w.book.HoldBook.HoldRecords(ctx)
+	inForce, err := w.holdsToRecord(ctx)
+	if err != nil {
+		return err
+	}
+	own, err := w.book.Standing(ctx)
 	if err != nil {
 		return err
 	}
@@ -94,12 +108,16 @@ func (w *Writer) RecordHolds(ctx context.Context) error {
 	// Each change is a file's new contents, or nil to remove it.
 	changes := map[string][]byte{}
 	for _, record := range records {
-		if hasEnded(record, all) {
+		wanted := slices.ContainsFunc(inForce, func(hold ledger.HoldRecord) bool { return hold.Name == record.Name })
+		if hasEnded(record, all) || isOwnStandIn(record, own) && !wanted {
 			changes[holdKey(record.Name)] = nil
 		}
 	}
 	for _, hold := range inForce {
 		current := slices.ContainsFunc(records, func(r ledger.HoldRecord) bool {
+			if isOwnStandIn(r, own) && r.Ledger != hold.Ledger {
+				return false
+			}
 			return r.Name == hold.Name && (r.PlacedAt.After(hold.PlacedAt) || r.PlacedAt.Equal(hold.PlacedAt) && slices.Equal(r.Binds, hold.Binds))
 		})
 		if current {
@@ -110,6 +128,21 @@ func (w *Writer) RecordHolds(ctx context.Context) error {
 		}
 	}
 	return w.storeHoldRecords(ctx, changes)
+}
+
+// holdsToRecord lists the users' holds, and the stand-ins whose names those leave free.
+func (w *Writer) holdsToRecord(ctx context.Context) ([]ledger.HoldRecord, error) {
+	holds, err := w.book.HoldBook.HoldRecords(ctx)
+	if err != nil {
+		return nil, err
+	}
+	standIns, err := w.book.HoldBook.StandIns(ctx)
+	for _, standIn := range standIns {
+		if !slices.ContainsFunc(holds, func(hold ledger.HoldRecord) bool { return hold.Name == standIn.Name }) {
+			holds = append(holds, standIn)
+		}
+	}
+	return holds, err
 }
 
 // ForgetHold removes the record of a hold.

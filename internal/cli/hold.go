@@ -120,7 +120,8 @@ func (a commands) listHolds(ctx context.Context, all bool) error {
 	if err != nil {
 		return err
 	}
-	listed, err := holds.List(ctx, pool, all)
+	p, _ := a.LoadPolicy() // a hold needs no policy
+	listed, err := holds.List(ctx, pool, p, all, a.sayPrintable)
 	if err != nil {
 		return err
 	}

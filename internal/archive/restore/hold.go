@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/ebb/ebb/internal/archive"
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/catalog"
@@ -46,7 +48,27 @@ func (r *restorer) placeHolds(ctx context.Context, picks []*search.Pick) (err er
 			}
 		}
 	}
-	return nil
+	return r.recordHolds(ctx)
+}
+
+// recordWait is how long a restore waits for an archive that it may not need.
+const recordWait = 20 * time.Second
+
+// recordHolds has the archive record the restore's holds, for the day when the ledger is lost. Only its owner can.
+func (r *restorer) recordHolds(ctx context.Context) error {
+	if r.entry == nil || r.policy.Archive.URL == "" {
+		return nil
+	}
+	briefly, cancel := context.WithTimeout(ctx, recordWait)
+	defer cancel()
+	files, err := archive.OpenWriter(briefly, r.policy, r.book)
+	if err == nil {
+		err = files.RecordHolds(briefly)
+	}
+	if err == nil || archive.IsRefusal(err) {
+		return nil
+	}
+	return r.report(ctx, note("the archive's record of holds lacks this restore's until a run can write there: %v", err))
 }
 
 // hasRule reports whether a rule may remove rows of the table. It compares only names, and says yes in doubt.

@@ -179,6 +179,9 @@ func (m *moveUndo) prepare(ctx context.Context) (err error) {
 			}
 		}
 	}
+	if err := m.recordHolds(ctx); err != nil {
+		return err
+	}
 	if err := m.prepareRehearsal(ctx, nil, &opening); err != nil {
 		return err
 	}

@@ -51,7 +51,8 @@ func (hs Holds) inForce(ctx context.Context, now time.Time) (holds []hold, err e
 		return nil, err
 	}
 	for _, record := range slices.Concat(records, orphans) {
-		if record.LapsedBy(now) {
+		// A restore's hold binds no archived row, and so neither does its stand-in.
+		if record.LapsedBy(now) || record.IsStandIn() {
 			continue
 		}
 		h := hold{HoldRecord: record, database: database}

@@ -187,7 +187,7 @@ func Holds(w io.Writer, holds []ledger.Hold) {
 		case hold.Until != nil:
 			state += ", until " + human.Moment(*hold.Until)
 		}
-		if hold.Restore != 0 {
+		if hold.Restore != 0 && hold.Where != "true" {
 			hold.Where = "(the restored rows)"
 		}
 		table.Add(hold.Name, cmp.Or(strings.Join(hold.Covers, ", "), hold.Table), hold.Where, hold.Reason, human.Moment(hold.PlacedAt)+" by "+hold.PlacedBy, state)
@@ -196,6 +196,9 @@ func Holds(w io.Writer, holds []ledger.Hold) {
 	for _, hold := range holds {
 		if hold.Broken != "" {
 			fmt.Fprintln(w, Printable("hold "+hold.Name+" is broken: "+hold.Broken))
+		}
+		if hold.State == ledger.HoldOnlyInArchive {
+			fmt.Fprintln(w, Printable("the ledger lacks hold "+hold.Name+": run ebb archive reindex to place it again"))
 		}
 	}
 }

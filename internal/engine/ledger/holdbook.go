@@ -24,6 +24,8 @@ const (
 	HoldBroken   = "broken"
 	HoldLapsed   = "lapsed"
 	HoldReleased = "released"
+	// HoldOnlyInArchive is a hold that the ledger has lost, or never had.
+	HoldOnlyInArchive = "only in the archive"
 )
 
 // Hold is the record of a hold.
@@ -158,10 +160,15 @@ type HoldRecord struct {
 	PlacedAt time.Time  `json:"placed_at"`
 	// Binds has each name that its table has had, and those of the tables that share rows with it.
 	Binds []HeldTable `json:"binds"`
+	// Ledger is set in the stand-in for a restore's hold, which counts only for another ledger than this one and its copies.
+	Ledger string `json:"ledger,omitempty"`
 }
 
 // LapsedBy reports whether the hold has ended by a moment, which should come from the database's clock.
 func (h HoldRecord) LapsedBy(now time.Time) bool { return h.Until != nil && !h.Until.After(now) }
+
+// IsStandIn reports whether the record is one of StandIns.
+func (h HoldRecord) IsStandIn() bool { return h.Ledger != "" }
 
 // HeldTable names a table under a hold.
 type HeldTable struct {
@@ -171,7 +178,7 @@ type HeldTable struct {
 
 const holdRecordsSQL = `
 	WITH RECURSIVE placed AS (
-		SELECT id, table_schema, table_name, recorded, held.oid FROM ` + coveredSQL + ` WHERE restore IS NULL AND ` + inForce + `
+		SELECT id, table_schema, table_name, recorded, held.oid FROM ` + coveredSQL + ` WHERE (restore IS NOT NULL) = $1 AND ` + inForce + `
 	), above(id, oid) AS (
 		SELECT id, oid FROM placed UNION SELECT id, inhparent FROM above JOIN pg_inherits ON inhrelid = oid
 	), below(id, oid) AS (
@@ -183,15 +190,28 @@ const holdRecordsSQL = `
 		FROM (TABLE above UNION TABLE below) AS related JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = c.relnamespace
 	)
 	SELECT id, hold.name, format('%I.%I', coalesce(n.nspname, table_schema), coalesce(c.relname, table_name)), table_name,
-		condition, reason, until, placed_by, placed_at, binds
+		condition, reason, until, placed_by, placed_at, binds, CASE WHEN $1 THEN (SELECT id::text FROM ebb.ledger) ELSE '' END
 	FROM ebb.hold JOIN (SELECT id, jsonb_agg(name ORDER BY name) AS binds FROM names GROUP BY id) AS bound USING (id)
 		LEFT JOIN pg_class c ON c.oid = relation LEFT JOIN pg_namespace n ON n.oid = c.relnamespace
 	ORDER BY id`
 
 // HoldRecords lists the users' holds that are in force.
 func (l HoldBook) HoldRecords(ctx context.Context) ([]HoldRecord, error) {
-	rows, _ := l.pool.Query(ctx, holdRecordsSQL)
+	rows, _ := l.pool.Query(ctx, holdRecordsSQL, false)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[HoldRecord])
+}
+
+// StandIns lists what takes the place of the restores' holds if the ledger is lost. Only the ledger knows
+// their rows, so each holds its whole table.
+func (l HoldBook) StandIns(ctx context.Context) ([]HoldRecord, error) {
+	rows, _ := l.pool.Query(ctx, holdRecordsSQL, true)
+	records, err := pgx.CollectRows(rows, pgx.RowToStructByPos[HoldRecord])
+	for i := range records {
+		r := &records[i]
+		r.Name, r.Where = r.Name+"-"+r.Table, "true"
+		r.Reason = "rows were restored to this table, and the list of them was lost with the ledger"
+	}
+	return records, err
 }
 
 // DiscardUnlessHeld discards a sealed segment, unless a user's hold is in force that is not among

@@ -52,48 +52,37 @@ func addressOf(pool *pgxpool.Pool) string {
 }
 
 // incarnation changes wherever a ledger can have lost commits: in a dump, a restored backup, a failover or a snapshot.
+// A snapshot that is restored in place looks like a restart, so a restart changes it too.
 type incarnation struct {
 	Database string `json:"database"`
 	// History has the OID of a table of the ledger, and the server's timeline.
 	History string `json:"history"`
-	Reach   Reach  `json:"reach"`
+	Server  string `json:"server"`
 }
 
-func (l *Ledger) incarnations(ctx context.Context) (confirmed *incarnation, now incarnation, own Standing, err error) {
-	if own, err = l.Standing(ctx); err != nil {
-		return nil, now, own, err
+func (l *Ledger) incarnations(ctx context.Context) (confirmed, now incarnation, err error) {
+	if now.Database, err = LastingIdentity(ctx, l.pool); err != nil {
+		return confirmed, now, err
 	}
-	now.Database, now.Reach = own.Database, own.Reach
 	// Aurora has no WAL files.
 	err = l.pool.QueryRow(ctx, `
-		SELECT holds_confirmed, concat_ws('/', 'ebb.hold'::regclass::oid,
+		SELECT coalesce(holds_confirmed, '{}'), `+serverSQL+`, concat_ws('/', 'ebb.hold'::regclass::oid,
 			CASE WHEN to_regproc('aurora_version') IS NULL AND NOT pg_is_in_recovery() THEN left(pg_walfile_name(pg_current_wal_lsn()), 8) END)
-		FROM ebb.ledger`).Scan(&confirmed, &now.History)
-	return confirmed, now, own, err
+		FROM ebb.ledger`).Scan(&confirmed, &now.Server, &now.History)
+	return confirmed, now, err
 }
 
-func (i incarnation) lastsUntil(now incarnation) bool {
-	return i.Database == now.Database && i.History == now.History && i.Reach.Admits(now.Reach)
-}
-
-// MayLackHolds reports whether the ledger has been copied since its holds last agreed with the archive's.
+// MayLackHolds reports whether the ledger may have been lost or copied since its holds last agreed with the archive's.
 func (l *Ledger) MayLackHolds(ctx context.Context) (bool, error) {
-	confirmed, now, own, err := l.incarnations(ctx)
-	if err != nil || confirmed == nil {
-		return own.Home != own.Database, err
-	}
-	return !confirmed.lastsUntil(now), nil
+	confirmed, now, err := l.incarnations(ctx)
+	return confirmed != now, err
 }
 
 // ConfirmHolds records that the ledger has each hold that the archive has.
 func (l *Ledger) ConfirmHolds(ctx context.Context) error {
-	confirmed, now, _, err := l.incarnations(ctx)
-	if err != nil {
-		return err
+	_, now, err := l.incarnations(ctx)
+	if err == nil {
+		_, err = l.exec(ctx, `UPDATE ebb.ledger SET holds_confirmed = $1`, now)
 	}
-	if confirmed != nil && confirmed.lastsUntil(now) {
-		now.Reach = confirmed.Reach.With(now.Reach)
-	}
-	_, err = l.exec(ctx, `UPDATE ebb.ledger SET holds_confirmed = $1`, now)
 	return err
 }

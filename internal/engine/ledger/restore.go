@@ -228,6 +228,21 @@ func (l HoldBook) HoldRestored(ctx context.Context, r Restore, table catalog.Rel
 	return id, err
 }
 
+// AdoptStandIn places a lost ledger's stand-in as the hold of a restore that has ended, and returns its name.
+// So it keeps rows from the rules, and not from an erasure.
+func (l HoldBook) AdoptStandIn(ctx context.Context, table catalog.Relation, standIn HoldRecord) (string, error) {
+	var r Restore
+	err := l.betweenBatches(ctx, func() {}, func(tx pgx.Tx) error {
+		err := tx.QueryRow(ctx, `INSERT INTO ebb.restore (request, started_by, status, ended_at) VALUES ('{"rule": ""}', $1, 'completed', now()) RETURNING id`,
+			standIn.PlacedBy).Scan(&r.ID)
+		if err == nil {
+			_, err = insertHold(ctx, tx, table, Hold{Name: r.HoldName(), Where: "true", Reason: standIn.Reason, PlacedBy: standIn.PlacedBy, Restore: r.ID})
+		}
+		return err
+	})
+	return r.HoldName(), err
+}
+
 // AddHeldRanges adds the ranges that a query selects, as first and last, to a restore's hold.
 func AddHeldRanges(ctx context.Context, tx pgx.Tx, hold int64, query string, args ...any) error {
 	_, err := tx.Exec(ctx, fmt.Sprintf(`INSERT INTO ebb.held_range SELECT %d, * FROM (%s) AS ebb_ranges ON CONFLICT DO NOTHING`, hold, query), args...)

@@ -1,11 +1,13 @@
 package resolve
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
@@ -107,9 +109,6 @@ func findRenamed(name string, before, now []string) string {
 	return now[place]
 }
 
-// MaxTriedPartitions is the most partitions on which a hold is tried. More could fill the server's lock table.
-const MaxTriedPartitions = 1000
-
 // TryHolds marks the holds that fail on a row. It tries all those of one table together, for a moment,
 // and one by one only if that fails. The server's message is left out, since it would quote the row.
 func TryHolds(ctx context.Context, tx pgx.Tx, tables *catalog.Catalog, holds []ledger.HoldCondition) error {
@@ -118,16 +117,17 @@ func TryHolds(ctx context.Context, tx pgx.Tx, tables *catalog.Catalog, holds []l
 		if err != nil {
 			return err
 		}
-		if len(table.Members) > MaxTriedPartitions {
-			continue
-		}
 		var counts []string
 		for _, hold := range group {
 			counts = append(counts, "count(*) FILTER (WHERE "+hold.Where+")")
 		}
-		_, trial := tx.Exec(ctx, fmt.Sprintf("SET LOCAL statement_timeout = 500; SELECT ARRAY[%s] FROM %s AS %s",
-			strings.Join(counts, ", "), table.SQL(), postgres.Ident(group[0].Alias)))
-		if _, err := tx.Exec(ctx, rollBack); err != nil {
+		_, trial := TryOn(table, func(from string, left time.Duration) error {
+			_, trial := tx.Exec(ctx, fmt.Sprintf("SET LOCAL statement_timeout = %d; SELECT ARRAY[%s] FROM %s AS %s",
+				left.Milliseconds(), strings.Join(counts, ", "), from, postgres.Ident(group[0].Alias)))
+			_, err = tx.Exec(ctx, rollBack)
+			return cmp.Or(err, trial)
+		})
+		if err != nil {
 			return err
 		}
 		code := postgres.Code(trial)

@@ -3,11 +3,14 @@ package resolve
 import (
 	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
 
@@ -47,4 +50,23 @@ func TestConditionThatStillRunsButMeansSomethingElseIsNoticed(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, why, change)
 	}
+}
+
+func TestAHoldIsTriedOnATableOfManyPartitions(t *testing.T) {
+	t.Parallel()
+	db := pgtest.New(t)
+	db.Exec(`CREATE TABLE t (n int) PARTITION BY LIST (n);
+		DO $$ BEGIN FOR n IN 0..1000 LOOP EXECUTE format('CREATE TABLE t_%s PARTITION OF t FOR VALUES IN (%1$s)', n); END LOOP; END $$;
+		INSERT INTO t SELECT generate_series(0, 1000)`)
+	require.NoError(t, postgres.Read(t.Context(), db.Pool, postgres.CatalogTimeout, func(tx pgx.Tx) error {
+		tables := catalog.New(tx)
+		table, err := tables.Find(t.Context(), "", "t")
+		require.NoError(t, err)
+		_, err = tx.Exec(t.Context(), Savepoint)
+		require.NoError(t, err)
+		holds := []ledger.HoldCondition{{Table: table.OID, Alias: "t", Where: "1 / (n - t.n) = 1"}}
+		require.NoError(t, TryHolds(t.Context(), tx, tables, holds))
+		assert.Contains(t, holds[0].Broken, "fails on a row")
+		return nil
+	}))
 }

@@ -34,6 +34,26 @@ func Record(ctx context.Context, book *ledger.Ledger, p *policy.Policy, say func
 	}
 }
 
+// onlyInArchive lists the holds that the archive of p records and the ledger, which may be nil, lacks.
+func onlyInArchive(ctx context.Context, book *ledger.Ledger, p *policy.Policy) (holds []ledger.Hold, err error) {
+	if p == nil || p.Archive.URL == "" {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, archiveWait)
+	defer cancel()
+	files, err := archive.OpenReader(ctx, p, book)
+	if err != nil {
+		return nil, err
+	}
+	orphans, err := files.OrphanHolds(ctx)
+	for _, record := range orphans {
+		hold := holdOf(record)
+		hold.State = ledger.HoldOnlyInArchive
+		holds = append(holds, hold)
+	}
+	return holds, err
+}
+
 // releaseInArchive releases a hold that only the archive of p has, and returns it. It returns nil if there is none.
 func releaseInArchive(ctx context.Context, book *ledger.Ledger, p *policy.Policy, name, by string) (*ledger.Hold, error) {
 	if p == nil || p.Archive.URL == "" {
@@ -92,6 +112,17 @@ func Reinstate(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, say fu
 			continue
 		}
 		checked, err := Check(ctx, pool, holdOf(record))
+		if err == nil && record.IsStandIn() {
+			name, err := ledger.New(pool).HoldBook.AdoptStandIn(ctx, checked.Target.Relation, record)
+			if err != nil {
+				return err
+			}
+			say(fmt.Sprintf("hold %s keeps all of %s, because %s: place a hold of your own on those that are to stay, and then release this one", name, checked.Target, record.Reason))
+			if err := files.ForgetHold(ctx, record.Name); err != nil {
+				return err
+			}
+			continue
+		}
 		if err == nil {
 			err = checked.Place(ctx, pool, p, say)
 		}

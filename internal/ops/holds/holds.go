@@ -28,9 +28,6 @@ import (
 	"github.com/ebb/ebb/internal/suggest"
 )
 
-// countTimeout is how long a new hold's condition is tried on its table. The hold must not wait for a full count.
-const countTimeout = 500 * time.Millisecond
-
 var restoreHoldName = regexp.MustCompile(`^restore-\d+$`)
 
 // Checked is a hold that fits the database.
@@ -75,7 +72,7 @@ func Check(ctx context.Context, pool *pgxpool.Pool, hold ledger.Hold) (c Checked
 			return resolve.CheckCondition(ctx, tx, c.Target, "--where", condition)
 		})
 	})
-	if err == nil && len(c.Target.Members) <= resolve.MaxTriedPartitions {
+	if err == nil {
 		c.Matches, err = c.countMatches(ctx, pool, c.Target)
 	}
 	return c, err
@@ -84,13 +81,15 @@ func Check(ctx context.Context, pool *pgxpool.Pool, hold ledger.Hold) (c Checked
 // countMatches counts the matching rows if that is quick. A condition that fails on a row would stop every run.
 func (c Checked) countMatches(ctx context.Context, pool *pgxpool.Pool, table *catalog.Table) (*int64, error) {
 	var matches int64
-	err := postgres.Read(ctx, pool, countTimeout, func(tx pgx.Tx) error {
-		return tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*) FROM %s AS %s WHERE (%s)", table.SQL(), postgres.Ident(c.Target.Name), c.Where)).Scan(&matches)
+	whole, err := resolve.TryOn(table, func(from string, left time.Duration) error {
+		return postgres.Read(ctx, pool, left, func(tx pgx.Tx) error {
+			return tx.QueryRow(ctx, fmt.Sprintf("SELECT %d + count(*) FROM %s AS %s WHERE (%s)", matches, from, postgres.Ident(c.Target.Name), c.Where), postgres.Once).Scan(&matches)
+		})
 	})
 	switch {
-	case err == nil:
+	case err == nil && whole:
 		return &matches, nil
-	case postgres.IsStatementTimeout(err) || postgres.IsLockTimeout(err):
+	case err == nil || postgres.IsStatementTimeout(err) || postgres.IsLockTimeout(err):
 		return nil, nil
 	case postgres.Code(err) != "" && !postgres.IsTransient(err):
 		return nil, ops.Refusef("--where fails on %s: %v", table, err)
@@ -116,7 +115,7 @@ func (c Checked) CountMoved(ctx context.Context, pool *pgxpool.Pool) (moved []Mo
 			target.Table, err = catalog.New(tx).Table(ctx, oid)
 			return err
 		})
-		if err == nil && len(target.Table.Members) <= resolve.MaxTriedPartitions {
+		if err == nil {
 			target.Matches, err = c.countMatches(ctx, pool, target.Table)
 		}
 		if err != nil {
@@ -213,8 +212,9 @@ type Listing struct {
 	Holds []ledger.Hold `json:"holds"`
 }
 
-// List returns the holds, and marks those that no longer fit the database. It creates no ledger.
-func List(ctx context.Context, pool *pgxpool.Pool, withReleased bool) (Listing, error) {
+// List returns the holds, and marks those that no longer fit the database. It adds those that only the archive
+// of p, which may be nil, has. It creates no ledger.
+func List(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, withReleased bool, say func(string)) (Listing, error) {
 	all := []ledger.Hold{}
 	book, err := ledger.Existing(ctx, pool)
 	if err == nil && book != nil {
@@ -231,5 +231,9 @@ func List(ctx context.Context, pool *pgxpool.Pool, withReleased bool) (Listing, 
 		}
 	}
 	all = slices.DeleteFunc(all, func(hold ledger.Hold) bool { return !withReleased && hold.State == ledger.HoldReleased })
-	return Listing{Holds: all}, err
+	orphans, unread := onlyInArchive(ctx, book, p)
+	if unread != nil {
+		say("warning: the archive may record holds that this list lacks: " + unread.Error())
+	}
+	return Listing{Holds: append(all, orphans...)}, err
 }
