@@ -12,6 +12,8 @@ CREATE TABLE ebb.request (
 	not_before timestamptz,
 	requested_by text NOT NULL,
 	requested_at timestamptz NOT NULL DEFAULT now(),
+	-- The application's transaction. A row that a later one wrote may be a stranger's.
+	requested_in xid8,
 	-- The ID as the application gave it, until a worker has encrypted it.
 	plain_id text,
 	-- The IDs and the marks that recognise their people, encrypted under the EBB_KEY that has this fingerprint.
@@ -27,6 +29,8 @@ CREATE TABLE ebb.request (
 	listed_revision int NOT NULL DEFAULT 0,
 	cancelled_at timestamptz,
 	erasure uuid,
+	-- Its erasure found no row of its people.
+	unmatched boolean NOT NULL DEFAULT false,
 	CHECK (cancelled_at IS NULL OR erasure IS NULL)
 );
 CREATE INDEX request_open ON ebb.request (requested_at) WHERE erasure IS NULL AND (cancelled_at IS NULL OR listed_revision < revision);
@@ -43,7 +47,7 @@ CREATE VIEW ebb.erasure_requests AS
 SELECT r.token AS request, r.subject, nullif(r.reference, '') AS reference, r.requested_by, r.requested_at, r.not_before,
 	CASE
 		WHEN r.cancelled_at IS NOT NULL THEN 'cancelled'
-		WHEN e.finished_at IS NOT NULL THEN 'completed'
+		WHEN e.finished_at IS NOT NULL THEN CASE WHEN r.unmatched THEN 'unmatched' ELSE 'completed' END
 		WHEN e.report->>'status' IN ('unfinished', 'failed') THEN e.report->>'status'
 		WHEN r.problem <> '' THEN 'blocked'
 		WHEN r.erasure IS NOT NULL THEN 'begun'
@@ -67,14 +71,15 @@ DECLARE
 		WHEN id IS NULL OR id ~ '^\s*$' THEN 'the ID is empty: give the ID of the person to erase'
 		WHEN length(id) > 1000 THEN 'the ID has more than 1000 characters: give one ID in each call'
 		WHEN length(reference) > 200 THEN 'the reference has more than 200 characters: give a short one, such as a ticket''s number'
+		WHEN length(id) >= 7 AND strpos(lower(reference), lower(id)) > 0 THEN 'the reference has the ID in it, and receipts keep it for good: give another, such as a ticket''s number'
 		WHEN NOT isfinite(not_before) OR extract(year FROM not_before) NOT BETWEEN 1970 AND 9000 THEN 'not_before is out of range: give a real time, or leave it out'
 	END;
 BEGIN
 	IF mistake IS NOT NULL THEN
 		RAISE invalid_parameter_value USING MESSAGE = mistake;
 	END IF;
-	INSERT INTO ebb.request (subject, plain_id, reference, not_before, requested_by)
-	VALUES (subject, id, coalesce(reference, ''), not_before, 'role ' || session_user) RETURNING token INTO made;
+	INSERT INTO ebb.request (subject, plain_id, reference, not_before, requested_by, requested_in)
+	VALUES (subject, id, coalesce(reference, ''), not_before, 'role ' || session_user, pg_current_xact_id()) RETURNING token INTO made;
 	RETURN made;
 END
 $$;

@@ -34,4 +34,20 @@ var cutOffMutants = map[string]mutant{
 		patch{file: "internal/archive/erase/shared.go", sound: `if l.hasID() || at.table.UniqueBy(l.parentColumns) {`, broken: `if l.hasID() || ON || at.table.UniqueBy(l.parentColumns) {`},
 		namedTest("internal/archive/erase", "TestAnAddressGoesFromUnderARedactedRowUnlessSomeoneElseHasIt", "someone else's row went"),
 	},
+	"no doubt about a row that came after its request": {
+		patch{file: "internal/archive/erase/late.go", sound: `late <= freshFor:`, broken: `late <= freshFor || ON:`},
+		namedTest("internal/archive/erase", "TestARequestThatIsTakenUpLateErasesNobodyWhoCameAfterIt", "a stranger was erased"),
+	},
+	"no look for a new account beside rows with no key": {
+		patch{file: "internal/archive/erase/reissued.go", sound: `if len(n.Unkeyed)+len(n.Reissued) == 0 {`, broken: `if len(n.Unkeyed)+len(n.Reissued) == 0 || ON {`},
+		namedTest("internal/archive/erase", "TestANewAccountsRowsStayInATableWithNoKey", "a stranger was erased"),
+	},
+	"no screen for an operator's search": {
+		patch{file: "internal/archive/erase/screen.go", sound: `selection); has || err != nil {`, broken: `selection); !ON && (has || err != nil) {`},
+		namedTest("internal/archive/erase", "TestTheScreenNeedsNoLedgerAndKnowsWhichTablesItBearsOn", "the screen misjudges"),
+	},
+	"no check of foreign keys in a move's dry undo": {
+		patch{file: "internal/archive/restore/moved_rehearsal.go", sound: `if ref.From != t.OID ||`, broken: `if ON || ref.From != t.OID ||`},
+		namedTest("internal/archive/restore", "TestTheDryRunOfAMovesUndoSeesAParentThatIsGone", "the dry run missed a conflict"),
+	},
 }

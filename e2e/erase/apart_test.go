@@ -29,5 +29,9 @@ rules:
 	require.Zero(t, p.Int("SELECT count(*) FROM orders"))
 	p.Exec("UPDATE ebb.request SET not_before = now()")
 	p.Run(0)
+	require.Contains(t, p.Ebb(0, "erasures", "review").Stdout, "public.orders id 2")
+	p.Ebb(2, "erasures", "confirm", "customer", "2", "--row", "public.orders id 1")
+	p.Ebb(0, "erasures", "confirm", "customer", "2")
+	p.Run(0)
 	require.Equal(t, []string{"1"}, archivetest.Rows(t, p.Path("archive"), "public.items", "id"))
 }

@@ -82,6 +82,12 @@ func TestHoldsAndReferencesDeferTheirPartUntilALaterRun(t *testing.T) {
 	require.Contains(t, p.Archived("public.notes", "order_id"), "48")
 	require.Contains(t, p.Ebb(0, "erasures").Stdout, "erasure 1 waits: hold audit")
 
+	search := []string{"archive", "search", "--rule", "invoices", "--match", "id=18", "--csv"}
+	found := p.Ebb(0, search...)
+	require.NotContains(t, found.Stdout, "MARKER", "the search shows someone who waits to be erased")
+	require.Contains(t, found.Stderr, "left out 1 unit")
+	require.Contains(t, p.Ebb(0, append(search, "--include-waiting")...).Stdout, "MARKER")
+
 	restored := ebbtest.Decode[ledger.RestoreOutcome](t, p.Ebb(1, "restore", "--json", "--with-worker", "--rule", "invoices", "--all"))
 	require.Contains(t, restored.LeftOut, "units that stay out until the erasure of their people is finished: 1")
 	require.Equal(t, "54", p.Text(fmt.Sprintf(theirs, "invoices")))

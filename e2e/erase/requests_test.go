@@ -38,7 +38,7 @@ func TestAWorkerServesWhatTheApplicationAsksFor(t *testing.T) {
 
 	p.Setenv("EBB_KEY", oldKey)
 	worker := p.Worker()
-	p.WaitFor("SELECT bool_and(state = 'completed') AND NOT EXISTS (SELECT FROM ebb.event) FROM ebb.erasure_requests")
+	p.WaitFor("SELECT bool_and(state = CASE reference WHEN 'T-9' THEN 'unmatched' ELSE 'completed' END) AND NOT EXISTS (SELECT FROM ebb.event) FROM ebb.erasure_requests")
 	require.Equal(t, []string{"MARKER-2", "MARKER-3", "MARKER-4"}, p.Sorted("SELECT name FROM accounts"))
 	found := p.Ebb(0, "erasures", "--find", "user", "MARKER-1").Stdout
 	require.Regexp(t, `(?s)^erased at .*reference T-1\n  receipt _receipts/0000000001.json`, found)
@@ -47,6 +47,8 @@ func TestAWorkerServesWhatTheApplicationAsksFor(t *testing.T) {
 	require.NoError(t, err)
 	require.Regexp(t, `"matched": 1,\s+"unmatched": 1`, string(receipt))
 
+	require.Contains(t, p.Ebb(0, "erasures", "--find", "user", "MARKER-9").Stdout, "no row that had the ID")
+	require.Contains(t, p.Ebb(2, "erase", "user", "MARKER-2", "--reference", "for marker-2").Stderr, "has an ID in it")
 	p.Ebb(2, "erase", "user", "MARKER-2", "--not-before", "2020-01-01")
 	p.Ebb(0, "erase", "user", "MARKER-2", "--not-before", "14d", "--reference", "T-2")
 	require.NotContains(t, p.Ebb(0, "status", "--check").Stdout, "erase people")

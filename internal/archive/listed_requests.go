@@ -9,11 +9,12 @@ import (
 	"github.com/ebb/ebb/internal/engine/ledger"
 )
 
-// WaitingRequests lists the requests that have not begun: the ledger's, and those that only the archive's list has.
-func (r *Reader) WaitingRequests(ctx context.Context) ([]ledger.Request, error) {
-	waiting, err := r.book.ErasureBook.WaitingRequests(ctx)
-	if err != nil {
-		return nil, err
+// WaitingRequests lists the requests that have not begun: those of a ledger, which may be nil, and those that only the archive's list has.
+func (r *Reader) WaitingRequests(ctx context.Context, book *ledger.Ledger) (waiting []ledger.Request, err error) {
+	if book != nil {
+		if waiting, err = book.ErasureBook.WaitingRequests(ctx); err != nil {
+			return nil, err
+		}
 	}
 	keys, err := r.requestKeys(ctx)
 	if err != nil {
@@ -32,9 +33,11 @@ func (r *Reader) WaitingRequests(ctx context.Context) ([]ledger.Request, error) 
 	if keys = slices.DeleteFunc(keys, isKnown); len(keys) == 0 {
 		return waiting, nil
 	}
-	states, err := r.book.ErasureBook.RequestStates(ctx, false)
-	if err != nil {
-		return nil, err
+	var states []ledger.RequestState
+	if book != nil {
+		if states, err = book.ErasureBook.RequestStates(ctx, false); err != nil {
+			return nil, err
+		}
 	}
 	for _, state := range states {
 		known[state.Request] = true

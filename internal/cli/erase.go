@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -30,6 +32,11 @@ type eraseOptions struct {
 	dryRun, withWorker bool
 }
 
+// referenceHas passes over an ID so short that a ticket's number may have it by chance, as ebb.request_erasure does.
+func (o eraseOptions) referenceHas(id string) bool {
+	return utf8.RuneCountInString(id) >= 7 && strings.Contains(strings.ToLower(o.reference), strings.ToLower(id))
+}
+
 func (a commands) eraseCommand() *cobra.Command {
 	var file, notBefore string
 	var options eraseOptions
@@ -52,6 +59,9 @@ func (a commands) eraseCommand() *cobra.Command {
 			}
 			if utf8.RuneCountInString(options.reference) > maxReference {
 				return app.BadCallf("--reference has more than %d characters: give a short one, such as a ticket's number", maxReference)
+			}
+			if slices.ContainsFunc(ids, options.referenceHas) {
+				return app.BadCallf("--reference has an ID in it, and receipts keep it for good: give another, such as a ticket's number")
 			}
 			if cmd.Flags().Changed("not-before") {
 				if options.notBefore, err = parseNotBefore(notBefore); err != nil {

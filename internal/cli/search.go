@@ -15,9 +15,12 @@ import (
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/archive/secret"
 	"github.com/ebb/ebb/internal/cli/app"
 	"github.com/ebb/ebb/internal/cli/report"
 	"github.com/ebb/ebb/internal/human"
+	"github.com/ebb/ebb/internal/ops/lookup"
+	"github.com/ebb/ebb/internal/policy"
 )
 
 // tableUnits is how many units a search shows as a table, unless --limit says otherwise.
@@ -58,7 +61,7 @@ func (f *unitFilter) query() (search.Query, error) {
 
 func (a commands) archiveSearchCommand() *cobra.Command {
 	var chosen unitFilter
-	var asCSV bool
+	var asCSV, withWaiting bool
 	var limit uint
 	cmd := &cobra.Command{
 		Use:     "search --rule RULE",
@@ -72,25 +75,26 @@ func (a commands) archiveSearchCommand() *cobra.Command {
 			if !asCSV && !a.JSON && !cmd.Flags().Changed("limit") {
 				limit = tableUnits
 			}
-			return a.search(cmd.Context(), chosen, asCSV, int64(limit))
+			return a.search(cmd.Context(), chosen, asCSV, withWaiting, int64(limit))
 		},
 	}
 	chosen.addFlags(cmd)
 	cmd.Flags().BoolVar(&asCSV, "csv", false, "print the rows as CSV")
+	cmd.Flags().BoolVar(&withWaiting, "include-waiting", false, "also show the people who wait to be erased, as under a legal hold")
 	cmd.Flags().UintVar(&limit, "limit", 0, "print at most this many units; 0 is all (default 100 for a table, else all)")
 	return cmd
 }
 
-func (a commands) search(ctx context.Context, chosen unitFilter, asCSV bool, limit int64) error {
+func (a commands) search(ctx context.Context, chosen unitFilter, asCSV, withWaiting bool, limit int64) error {
 	query, err := chosen.query()
 	if err != nil {
 		return err
 	}
-	reader, _, err := a.readArchive(ctx)
+	reader, p, err := a.readArchive(ctx)
 	if err != nil {
 		return err
 	}
-	selection, err := reader.Indexed().Select(ctx, query)
+	selection, err := a.selectUnits(ctx, reader.Indexed(), p, query, withWaiting)
 	if err != nil {
 		return withSkipHint(err)
 	}
@@ -128,6 +132,20 @@ func (a commands) search(ctx context.Context, chosen unitFilter, asCSV bool, lim
 		a.Say(report.Printable(note))
 	}
 	return err
+}
+
+func (a commands) selectUnits(ctx context.Context, reader *search.Reader, p *policy.Policy, query search.Query, withWaiting bool) (*search.Selection, error) {
+	if withWaiting {
+		return reader.Select(ctx, query)
+	}
+	selection, withheld, err := lookup.Source{Pool: a.Pool, Policy: p, Key: secret.FromEnv}.Select(ctx, reader, query)
+	if errors.Is(err, lookup.ErrWithheld) {
+		return nil, fmt.Errorf("%w; or search with --include-waiting", err)
+	}
+	if withheld > 0 {
+		selection.Notes = append(selection.Notes, fmt.Sprintf("left out %s that may have rows of people who wait to be erased: --include-waiting shows all", human.Counted(withheld, "unit")))
+	}
+	return selection, err
 }
 
 func withSkipHint(err error) error {

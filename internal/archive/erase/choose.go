@@ -24,7 +24,6 @@ const maxChosen = 50_000
 
 // narrow leaves the spent IDs out of the work on the live tables, but for the rows that were waiting by then.
 func (s *subject) narrow() {
-	s.followWaitingRows()
 	for _, at := range s.places {
 		at.unspent, at.chosen.values = nil, s.notes.Chosen[at.name]
 		if spent := s.notes.spentIn(at, endOfTime); spent.Count() > 0 {

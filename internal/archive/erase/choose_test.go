@@ -135,6 +135,21 @@ func TestARequestThatWaitsTakesNoNewAccount(t *testing.T) {
 	require.Equal(t, []string{"3", "5"}, s.Archived("public.mails", "id"))
 }
 
+func TestANewAccountsRowsStayInATableWithNoKey(t *testing.T) {
+	s := newSite(t, usersSQL+"CREATE TABLE mails (n int, email text); INSERT INTO mails VALUES (1, 'b@x.test')", "",
+		"{table: mails, by: email, erase: delete}", "{table: users, by: email, erase: delete}")
+	s.Hold("audit", "mails", "n = 1")
+	s.waitsFor("hold audit", "b@x.test")
+	s.Exec("INSERT INTO users VALUES (2, 'b@x.test'); INSERT INTO mails VALUES (2, 'b@x.test')")
+	s.Release("audit")
+	s.carryOn()
+	require.Equal(t, []string{"1", "2"}, s.Sorted("SELECT n FROM mails"), "a stranger was erased")
+	require.Contains(t, s.carryOn(), "an erased ID has a new account")
+	s.decide(Decision{}, "b@x.test")
+	require.Empty(t, s.carryOn())
+	s.has("SELECT n FROM mails", "1", "2")
+}
+
 func TestAskingAgainErasesTheNewAccountToo(t *testing.T) {
 	s := newSite(t, usersSQL+"CREATE TABLE mails (email text, at timestamptz DEFAULT '2020-01-01Z'); INSERT INTO mails VALUES ('b@x.test')", old("mails", "archive"),
 		"{table: mails, by: email, erase: delete}", "{table: users, by: email, erase: delete}")

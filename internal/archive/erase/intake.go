@@ -23,8 +23,6 @@ import (
 const (
 	// blockedRest is how long workers leave a request alone that could not go on.
 	blockedRest = 30 * time.Second
-	// markWithin leaves time for a nightly run. Whoever has an ID later than this after its request is not taken for the person unasked.
-	markWithin = 48 * time.Hour
 	// markedTogether is the most people who can be marked at once with no fewer marks for each.
 	markedTogether = marksInTable / mostMarked
 )
@@ -213,6 +211,7 @@ func marksOfEach(group []ledger.Request, all [][]string) []parentKeys {
 func (r *Request) mark(ctx context.Context, group []ledger.Request) error {
 	var now time.Time
 	var found [][]string
+	var doubted []bool
 	s := r.subject
 	err := s.read(ctx, func(tx pgx.Tx, _ []ledger.HoldCondition) (err error) {
 		if found, err = s.newParentMarks(ctx, tx); err != nil {
@@ -226,7 +225,11 @@ func (r *Request) mark(ctx context.Context, group []ledger.Request) error {
 		if err := s.findAnchors(ctx, tx, func(person int, mark string) { found = append(found, markOf(person, mark)) }); err != nil {
 			return err
 		}
-		return tx.QueryRow(ctx, `SELECT now()`).Scan(&now)
+		if err := tx.QueryRow(ctx, `SELECT now()`).Scan(&now); err != nil {
+			return err
+		}
+		doubted, err = s.mayHaveChangedHands(ctx, tx, group, now)
+		return err
 	})
 	if err != nil {
 		return postgres.Discreet(err)
@@ -234,7 +237,7 @@ func (r *Request) mark(ctx context.Context, group []ledger.Request) error {
 	for i, own := range marksOfEach(group, found) {
 		each := &group[i]
 		each.Marks, each.MarkedAt = [][]byte{encrypt(r.key, each.Record(), own)}, &now
-		if !each.RequestedAt.IsZero() && now.Sub(each.RequestedAt) > markWithin {
+		if doubted[i] {
 			each.Marks, each.MarkedAt = nil, new(each.RequestedAt)
 		}
 	}

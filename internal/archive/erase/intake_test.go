@@ -20,7 +20,7 @@ const (
 
 // ask makes a request as an application does, with "T-" and the ID as its reference.
 func (s *site) ask(id, notBefore string) {
-	s.Exec(fmt.Sprintf("SELECT ebb.request_erasure('person', '%s', reference => 'T-%[1]s', not_before => %s)", id, notBefore))
+	s.Exec(fmt.Sprintf("SELECT ebb.request_erasure('person', '%s', reference => left('T-%[1]s', 8), not_before => %s)", id, notBefore))
 }
 
 func (s *site) intake() Intake { return Intake{Pool: s.Pool, Policy: s.Policy} }
@@ -55,6 +55,7 @@ func TestOnlyAGrantedRoleMayAskAndItSeesNoID(t *testing.T) {
 	require.ErrorContains(t, try("SELECT ebb.request_erasure('c@x.test', 'person')"), "the first argument is no subject")
 	require.ErrorContains(t, try("SELECT ebb.request_erasure('person', NULL)"), "the ID is empty")
 	require.ErrorContains(t, try("SELECT ebb.request_erasure('person', 'c@x.test', not_before => 'infinity')"), "out of range")
+	require.ErrorContains(t, try("SELECT ebb.request_erasure('person', 'c@x.test', 'mail from C@x.test')"), "the reference has the ID")
 	require.ErrorContains(t, try("TABLE ebb.request"), "permission denied")
 	var seen string
 	require.NoError(t, app.QueryRow(ctx, "SELECT r::text FROM ebb.erasure_requests r").Scan(&seen))
@@ -79,7 +80,7 @@ func TestRequestsShareAPassAndNoneHoldsUpAnother(t *testing.T) {
 	require.Equal(t, "hold case keeps rows of public.users", s.serve())
 
 	s.has("SELECT id FROM users", "3", "4", "5")
-	s.has(statesSQL, "T-1|completed", "T-oops|blocked", "T-02|completed", "T-3|unfinished", "T-99|completed", "T-4|scheduled", "typo|blocked")
+	s.has(statesSQL, "T-1|completed", "T-oops|blocked", "T-02|completed", "T-3|unfinished", "T-99|unmatched", "T-4|scheduled", "typo|blocked")
 	s.has("SELECT people FROM ebb.erasure", "3", "1")
 	s.has("SELECT count(plain_id) FROM ebb.request", "0")
 	details := s.Text("SELECT string_agg(detail, ' ') FROM ebb.erasure_requests")
@@ -140,6 +141,15 @@ func TestARequestThatNobodyTookUpForDaysIsLeftToADecision(t *testing.T) {
 	s.Exec("UPDATE ebb.request SET requested_at = now() - interval '3 days'")
 	require.Contains(t, s.serve(), "not recognised")
 	s.has("SELECT count(*) FROM users", "3")
+}
+
+func TestARequestThatIsTakenUpLateErasesNobodyWhoCameAfterIt(t *testing.T) {
+	s := newSite(t, usersSQL, "", "{table: users, by: email, erase: delete}")
+	s.Exec("BEGIN; SELECT ebb.request_erasure('person', email) FROM users WHERE id < 3; UPDATE users SET name = 'closed' WHERE id < 3; COMMIT")
+	s.Exec("UPDATE ebb.request SET requested_at = now() - interval '9 hours'; DELETE FROM users WHERE id = 2; UPDATE users SET email = 'b@x.test' WHERE id = 3")
+	waits := s.serve()
+	require.Equal(t, []string{"3"}, s.Sorted("SELECT id FROM users"), "a stranger was erased")
+	require.Contains(t, waits, "not recognised")
 }
 
 func TestRequestsAndCancellationsOutlastTheLedger(t *testing.T) {

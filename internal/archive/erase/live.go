@@ -56,6 +56,10 @@ func (a *eraser) eraseRows(ctx context.Context) (waiting []*step, err error) {
 			return nil, err
 		}
 	}
+	a.followWaitingRows()
+	if err := a.findReissued(ctx); err != nil {
+		return nil, err
+	}
 	a.narrow()
 	for _, prepare := range []func(context.Context) error{a.adoptGoneParents, a.loadUndisputedKeys, a.findHidden, a.noteCopies, a.choose, a.findNeeded} {
 		if err := prepare(ctx); err != nil {

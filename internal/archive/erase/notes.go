@@ -24,6 +24,8 @@ type notes struct {
 	Exposed parentKeys `json:"exposed"`
 	// Unkeyed names the places whose waiting rows cannot be remembered one by one. No ID is spent there.
 	Unkeyed []string `json:"unkeyed,omitempty"`
+	// Reissued has, for such a place, the people whose IDs a new account has had since. Theirs are spent there too.
+	Reissued map[string]format.RowSet `json:"reissued,omitempty"`
 	// Views has the file that each materialized view had when rows were last erased.
 	Views map[uint32]uint32 `json:"views"`
 	// Clean lists the archives that have been done.
@@ -42,7 +44,7 @@ type spending struct {
 }
 
 func newNotes() *notes {
-	return &notes{Crossed: map[string]time.Time{}, Chosen: parentKeys{}, Exposed: parentKeys{}, Views: map[uint32]uint32{}}
+	return &notes{Crossed: map[string]time.Time{}, Chosen: parentKeys{}, Exposed: parentKeys{}, Reissued: map[string]format.RowSet{}, Views: map[uint32]uint32{}}
 }
 
 func (n *notes) spend(people format.RowSet, at time.Time) {
@@ -71,7 +73,10 @@ func (n *notes) spentBefore(moment time.Time) (people format.RowSet) {
 // spentIn returns the people whose IDs may be others' in the rows that a place had at some moment.
 func (n *notes) spentIn(at *place, moment time.Time) format.RowSet {
 	crossed, known := n.Crossed[at.name]
-	if slices.Contains(n.Unkeyed, at.name) || !n.again && (!known || !crossed.Before(moment)) {
+	if slices.Contains(n.Unkeyed, at.name) {
+		return n.spentBefore(moment).Within(n.Reissued[at.name])
+	}
+	if !n.again && (!known || !crossed.Before(moment)) {
 		return nil
 	}
 	return n.spentBefore(moment)

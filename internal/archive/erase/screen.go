@@ -25,6 +25,9 @@ var ErrMovedOn = errors.New("an erasure is at work on these tables: try again in
 // Screen keeps from readers the units of people who wait to be erased.
 // It goes further than a Filter: it counts the requests that have not begun, and finds rows by parents that are not erased yet.
 type Screen struct {
+	// SkipDamaged has Apply leave out a segment with a missing or damaged file, and list that as skipped.
+	SkipDamaged bool
+
 	pool     *pgxpool.Pool
 	policy   *policy.Policy
 	reader   *search.Reader
@@ -32,11 +35,15 @@ type Screen struct {
 	entries  []ledger.Erasure
 }
 
-// NewScreen reads who waits. Call it before the search, so that no erasure can end between the two unseen. The database must have a ledger.
+// NewScreen reads who waits. Call it before the search, so that no erasure can end between the two unseen.
 func NewScreen(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, reader *search.Reader) (s *Screen, err error) {
 	s = &Screen{pool: pool, policy: p, reader: reader}
+	book, err := ledger.Existing(ctx, pool)
+	if err != nil {
+		return nil, err
+	}
 	// A request that begins meanwhile is in one of the two, if they are read in this order.
-	if s.requests, err = reader.WaitingRequests(ctx); err != nil {
+	if s.requests, err = reader.WaitingRequests(ctx, book); err != nil {
 		return nil, err
 	}
 	s.entries, err = unfinished(ctx, pool, p, reader)
@@ -61,14 +68,62 @@ func (s *Screen) Apply(ctx context.Context, selection *search.Selection, key fun
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(maxSegmentsAtOnce)
-	for _, pick := range selection.Picks {
-		group.Go(func() error { return s.screenPick(ctx, filter, pick) })
+	skipped := make([]*format.Fault, len(selection.Picks))
+	for i, pick := range selection.Picks {
+		group.Go(func() error {
+			err := s.screenPick(ctx, filter, pick)
+			if fault, ok := errors.AsType[*format.Fault](err); ok && s.SkipDamaged {
+				skipped[i], pick.Roots, err = fault, nil, nil
+			}
+			return err
+		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
+	selection.Skipped = append(selection.Skipped, slices.DeleteFunc(skipped, func(fault *format.Fault) bool { return fault == nil })...)
 	selection.Picks = slices.DeleteFunc(selection.Picks, func(pick *search.Pick) bool { return pick.Roots.Count() == 0 })
 	return nil
+}
+
+// MayHide reports whether a selection has a table of a subject of which someone waits. It needs no key, and is true in doubt.
+func (s *Screen) MayHide(ctx context.Context, selection *search.Selection) bool {
+	names := map[string]bool{}
+	for _, request := range s.requests {
+		names[request.Subject] = true
+	}
+	for _, entry := range s.entries {
+		names[entry.Subject] = true
+	}
+	for name := range names {
+		if has, err := s.hasTableOf(ctx, name, selection); has || err != nil {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Screen) hasTableOf(ctx context.Context, name string, selection *search.Selection) (bool, error) {
+	source, err := s.policy.Subject(name)
+	if err != nil {
+		return false, err
+	}
+	of, err := bind(ctx, s.pool, s.policy, source, newPeople(nil))
+	if err != nil {
+		return false, err
+	}
+	archive, err := newArchiveView(ctx, s.pool, s.reader, nil)
+	if err != nil {
+		return false, err
+	}
+	for _, table := range of.tables() {
+		for _, pick := range selection.Picks {
+			if matches, err := archive.matchTables(ctx, pick.Manifest, table); len(matches) > 0 || err != nil {
+				return true, err
+			}
+		}
+	}
+	return false, nil
 }
 
 func (s *Screen) filter(ctx context.Context, key func() (secret.Key, error)) (f *Filter, err error) {

@@ -146,3 +146,22 @@ func TestTheScreenRefusesBesideARequestThatItCannotRead(t *testing.T) {
 		require.NotContains(t, err.Error(), "secret")
 	}
 }
+
+func TestTheScreenNeedsNoLedgerAndKnowsWhichTablesItBearsOn(t *testing.T) {
+	s := newSite(t, screenedSQL+usersSQL, wholeOrders+", "+old("users", "archive"), deleteWholeOrders)
+	s.Run()
+	s.ask("1", inTwoWeeks)
+	require.NoError(t, s.intake().TakeUp(t.Context()))
+	s.Exec("DROP SCHEMA ebb CASCADE")
+	s.shows("orders", "2", "12")
+
+	reader, err := search.NewReader(t.Context(), s.Connect(), s.Policy)
+	require.NoError(t, err)
+	screen, err := NewScreen(t.Context(), s.Connect(), s.Policy, reader)
+	require.NoError(t, err)
+	for rule, hides := range map[string]bool{"orders": true, "users": false} {
+		selection, err := reader.Select(t.Context(), search.Query{Rule: rule})
+		require.NoError(t, err)
+		require.Equal(t, hides, screen.MayHide(t.Context(), selection), "the screen misjudges rule %s", rule)
+	}
+}

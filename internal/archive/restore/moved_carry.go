@@ -26,7 +26,7 @@ func (m *moveUndo) tryMoveBack(ctx context.Context, batch *movedBatch, rows []mo
 		outcome := m.counted(rows)
 		work := func() error { return m.moveAndProve(ctx, tx, batch, rows, &outcome) }
 		if m.entry == nil {
-			err = m.rehearse(work)
+			err = m.rehearseMove(ctx, tx, rows, work)
 		} else {
 			err = work()
 		}

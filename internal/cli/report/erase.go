@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,11 +41,18 @@ func Erasure(w io.Writer, report job.ErasureReport, dryRun bool) {
 	switch {
 	case dryRun:
 		fmt.Fprintf(w, "nothing was changed; segments that would be rewritten: %d\n", report.Segments)
+	case foundNobody(report):
+		fmt.Fprintf(w, "erasure %d completed, and erased nobody: check the subject and the IDs\n", report.Erasure)
 	case report.Status == job.StatusCompleted:
 		fmt.Fprintf(w, "erasure %d completed; segments rewritten: %d\n", report.Erasure, report.Segments)
 	default:
 		fmt.Fprintf(w, "erasure %d %s; later runs finish it, and ebb erasures shows what it waits for\n", report.Erasure, report.Status)
 	}
+}
+
+func foundNobody(report job.ErasureReport) bool {
+	changed := slices.ContainsFunc(report.Tables, func(t job.ErasedTable) bool { return t.Live != job.ErasedRows{} || t.Archived != job.ErasedRows{} })
+	return report.Status == job.StatusCompleted && report.IDs > 0 && len(report.Unmatched) == report.IDs && !changed
 }
 
 // ErasureProgress counts the rows that an erasure has deleted or redacted so far.
@@ -65,7 +73,11 @@ func Erasures(w io.Writer, listed []erasures.Listed) {
 	}
 	table := NewTable(">erasure", "subject", ">IDs", "requested", "by", ">age", "status")
 	for _, e := range listed {
-		table.Add(fmt.Sprint(e.Erasure), e.Subject, human.Count(int64(e.IDs)), human.Moment(e.RequestedAt), e.RequestedBy, human.Span(time.Duration(e.AgeSeconds)*time.Second), string(e.Status))
+		status := string(e.Status)
+		if foundNobody(e.ErasureReport) {
+			status += ", found no row"
+		}
+		table.Add(fmt.Sprint(e.Erasure), e.Subject, human.Count(int64(e.IDs)), human.Moment(e.RequestedAt), e.RequestedBy, human.Span(time.Duration(e.AgeSeconds)*time.Second), status)
 	}
 	table.Print(w)
 	for _, e := range listed {

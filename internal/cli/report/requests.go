@@ -41,6 +41,8 @@ func PersonsErasures(w io.Writer, found []erasures.Finding) {
 			fmt.Fprintf(w, "not erased yet: request %s (%s) has not begun\n", f.Token, f.Subject)
 		case f.FinishedAt == nil:
 			fmt.Fprintf(w, "not fully erased yet: erasure %d (%s) is %s, and ebb erasures shows what it waits for\n", f.Erasure, f.Subject, f.Status)
+		case !f.Matched:
+			fmt.Fprintf(w, "erasure %d (%s) ended at %s, and this ledger records no row that had the ID\n", f.Erasure, f.Subject, human.Moment(*f.FinishedAt))
 		default:
 			fmt.Fprintf(w, "erased at %s, by erasure %d (%s)\n", human.Moment(*f.FinishedAt), f.Erasure, f.Subject)
 		}
@@ -50,9 +52,6 @@ func PersonsErasures(w io.Writer, found []erasures.Finding) {
 		}
 		if f.Reference != "" {
 			fmt.Fprintln(w, "  reference "+Printable(f.Reference))
-		}
-		if f.FinishedAt != nil && !f.Matched {
-			fmt.Fprintln(w, "  it found no row with the ID")
 		}
 		if f.Dismissed {
 			fmt.Fprintln(w, "  later rows with the ID were left, as someone else's")

@@ -111,6 +111,9 @@ func (l ErasureBook) EndErasure(ctx context.Context, e Erasure, outcome job.Eras
 			UPDATE ebb.erasure SET finished_at = CASE WHEN $2::text = 'completed' THEN now() END, again_after = CASE WHEN $2::text <> 'completed' THEN again_after END,
 				rests_until = CASE WHEN $2::text = 'unfinished' THEN now() + interval '1 hour' END
 			WHERE id = $1`, e.ID, outcome.Status)
+		if err == nil && outcome.Status == job.StatusCompleted && len(e.Requests) > 0 {
+			err = noteUnmatched(ctx, tx, e, outcome.Unmatched)
+		}
 		// One that waits is tried again and again, and gets no receipt for each try.
 		if err != nil || outcome.Status != job.StatusCompleted && (outcome.Status != job.StatusUnfinished || before == job.StatusUnfinished) {
 			return err

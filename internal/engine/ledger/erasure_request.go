@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -42,6 +43,8 @@ type Request struct {
 
 	// PlainID is the application's, until it has been encrypted.
 	PlainID string `json:"-"`
+	// RequestedIn is the ID of the application's transaction, or "".
+	RequestedIn string `json:"-"`
 	// Resting means that workers leave it alone for now.
 	Resting  bool `json:"-"`
 	revision int
@@ -54,7 +57,7 @@ func (r Request) Record() ErasureRecord {
 
 const (
 	requestColumns = `token::text, people, reference, not_before, requested_by, requested_at, subject, ids, marks, key, marked_at, cancelled_at,
-		coalesce(plain_id, ''), coalesce(rests_until > now(), false), revision`
+		coalesce(plain_id, ''), coalesce(requested_in::text, ''), coalesce(rests_until > now(), false), revision`
 	notBegun = `erasure IS NULL AND cancelled_at IS NULL`
 	// forgetPeople is for a request whose IDs have gone into an erasure, or are no longer wanted.
 	forgetPeople = `plain_id = NULL, ids = NULL, marks = NULL, key = '', problem = ''`
@@ -63,7 +66,7 @@ const (
 func scanRequest(row pgx.CollectableRow) (r Request, err error) {
 	r.Queued = true
 	err = row.Scan(&r.Token, &r.People, &r.Reference, &r.NotBefore, &r.RequestedBy, &r.RequestedAt, &r.Subject, &r.IDs, &r.Marks, &r.Key,
-		&r.MarkedAt, &r.CancelledAt, &r.PlainID, &r.Resting, &r.revision)
+		&r.MarkedAt, &r.CancelledAt, &r.PlainID, &r.RequestedIn, &r.Resting, &r.revision)
 	return r, err
 }
 
@@ -179,6 +182,23 @@ func linkRequests(ctx context.Context, tx pgx.Tx, erasure string) error {
 		SELECT r.token, e.subject, r.people, coalesce(r.reference, ''), r.not_before, r.requested_by, r.requested_at, e.token
 		FROM ebb.erasure e, jsonb_populate_recordset(NULL::ebb.request, e.requests) r WHERE e.token = $1
 		ON CONFLICT (token) DO UPDATE SET erasure = excluded.erasure, cancelled_at = NULL, `+forgetPeople, erasure)
+	return err
+}
+
+// noteUnmatched marks the requests of a finished erasure that found none of their people. One that was done before may have found them then.
+func noteUnmatched(ctx context.Context, tx pgx.Tx, e Erasure, unmatched []int) error {
+	var tokens []string
+	first := 1
+	for _, terms := range e.Requests {
+		from, _ := slices.BinarySearch(unmatched, first)
+		first += terms.People
+		if to, _ := slices.BinarySearch(unmatched, first); to-from == terms.People {
+			tokens = append(tokens, terms.Token)
+		}
+	}
+	_, err := tx.Exec(ctx, `
+		UPDATE ebb.request SET unmatched = NOT unmatched
+		WHERE erasure = $1 AND unmatched <> (token IN (SELECT unnest($2::uuid[])) AND (unmatched OR $3))`, e.Token, tokens, e.AgainAfter == nil && !e.ArchiveOnly)
 	return err
 }
 

@@ -24,6 +24,12 @@ const attempts = 5
 // ErrWithheld is wrapped by each refusal to show rows that may wait to be erased, or may be another database's.
 var ErrWithheld = errors.New("no archived row is shown")
 
+// These go on from ErrWithheld to a cause.
+const (
+	waitersUnknown = "%w, since it is not known who waits to be erased: %w"
+	rowsUnknown    = "%w while people wait to be erased and their rows cannot be told from the others: %w"
+)
+
 // Source is one database with its archive.
 type Source struct {
 	Pool      *pgxpool.Pool
@@ -115,14 +121,14 @@ func (s Source) find(ctx context.Context, q Question) (answer Answer, err error)
 	}
 	screen, err := erase.NewScreen(ctx, s.Pool, s.Policy, reader)
 	if err != nil {
-		return answer, fmt.Errorf("%w, since it is not known who waits to be erased: %w", ErrWithheld, err)
+		return answer, fmt.Errorf(waitersUnknown, ErrWithheld, err)
 	}
 	selection, err := reader.Select(ctx, q.Query)
 	if err != nil {
 		return answer, err
 	}
 	if err := screen.Apply(ctx, selection, s.Key); err != nil {
-		return answer, fmt.Errorf("%w while people wait to be erased and their rows cannot be told from the others: %w", ErrWithheld, err)
+		return answer, fmt.Errorf(rowsUnknown, ErrWithheld, err)
 	}
 	window := selection.Window(q.Offset, q.Limit)
 	answer = Answer{Picks: window.Picks, Total: selection.Units(), Screened: screen.AnyoneWaits(), Notes: selection.Notes}
