@@ -22,6 +22,10 @@ var reshapeMutants = map[string]mutant{
 		patch{file: "internal/engine/tableswitch/swap.go", sound: "if s.unseen {", broken: "if s.unseen && !ON {"},
 		namedTest("e2e/reshape", "TestNoSnapshotMissesARowThatWasBroughtOverLate", "a reader missed a row"),
 	},
+	"the first partition keeps its grants": {
+		patch{file: "internal/engine/replace/definition.go", constant: "definitionSQL", sound: "WHERE target = 'TABLE ' || name AND", broken: "WHERE false AND"},
+		namedTest("e2e/reshape", "TestAConvertedTableKeepsNoGrantBehindAndTakesALateRow", "a REVOKE would miss these"),
+	},
 	"no wait for the standbys": {
 		patch{file: "internal/engine/tableswitch/wait.go", sound: "s.Pool, waiting); err != nil {", broken: "s.Pool, waiting); err != nil || ON {"},
 		namedTest("e2e/reshape", "TestNoSnapshotOnAStandbyFindsTheTableEmpty", "a reader missed rows"),
