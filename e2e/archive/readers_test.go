@@ -45,11 +45,13 @@ print(arrow.dataset(glob.glob(%q)).to_table(filter=arrow.field('note') == '').nu
 `, fresh.Path("archive/public.docs/*/*.parquet"), released.Path("archive/public.orders/*/*.parquet")) +
 		released.Ebb(0, "archive", "sql", "--pyspark").Stdout +
 		changingShop(t).Ebb(0, "archive", "sql", "--pyspark").Stdout +
+		`spark.conf.set("spark.sql.parquet.filterPushdown", True)` + "\n" + // rewritten files need no help
 		`show("SELECT count(*) FROM public_orders WHERE details = '{\"coupon\": \"C7\"}'")` + "\n" +
 		`show("SELECT token, hour, total, small, day, local FROM public_orders WHERE id = 1")` + "\n"
 	for _, query := range []string{shopTotals, shopSeven} {
 		program += fmt.Sprintf("show(%q)\n", strings.ReplaceAll(query, "shop.", "shop_"))
 	}
+	program += releasedArchive(t).Ebb(0, "archive", "sql", "--pyspark").Stdout + `show("SELECT count(*) FROM public_orders WHERE details = '{\"coupon\": \"C7\"}'")` + "\n"
 
 	python := cmp.Or(os.Getenv("EBBTEST_PYTHON"), "python3")
 	cmd := exec.CommandContext(t.Context(), python, "-c", program)
@@ -59,7 +61,7 @@ print(arrow.dataset(glob.glob(%q)).to_table(filter=arrow.field('note') == '').nu
 	out, err := cmd.Output()
 	require.NoError(t, err, "%s%s", out, &stderr)
 	require.Equal(t, []string{
-		"500 1", "500", "67", "1", "c4ca4238-a0b9-2382-0dcc-509a6f75849b|12:00:01.000001|1.01|-1|1969-12-02|1969-12-31 23:01:00", "300|599|1", wantSeven,
+		"500 1", "500", "67", "1", "c4ca4238-a0b9-2382-0dcc-509a6f75849b|12:00:01.000001|1.01|-1|1969-12-02|1969-12-31 23:01:00", "300|599|1", wantSeven, "1",
 	}, strings.Split(strings.TrimSpace(string(out)), "\n"))
 }
 
