@@ -172,7 +172,7 @@ func TestNoReplacementChangesWhatAHoldOrARuleMeans(t *testing.T) {
 
 func TestAConvertedTableKeepsNoGrantBehindAndTakesALateRow(t *testing.T) {
 	t.Parallel()
-	p := ebbtest.New(t, orders+`GRANT SELECT ON orders TO PUBLIC; GRANT UPDATE (buyer) ON orders TO pg_monitor`,
+	p := ebbtest.New(t, orders+`ALTER SEQUENCE orders_id_seq OWNED BY NONE; GRANT SELECT ON orders TO PUBLIC; GRANT UPDATE (buyer) ON orders TO pg_monitor`,
 		"archive: {url: archive}\nrules: [{name: orders, table: orders, age: at, keep: 30d, action: archive, brake: off, partitions: {drop: true, every: 100}}]")
 	p.Worker()
 	p.Ebb(0, partitionsOrders...)

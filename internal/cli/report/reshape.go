@@ -29,7 +29,9 @@ func Conversion(w io.Writer, preview convert.Preview) {
 	for _, p := range preview.Partitions {
 		fmt.Fprintf(w, "  %s from %s to %s\n", Printable(p.Name), p.From, p.To)
 	}
-	fmt.Fprintf(w, "  %s for late rows, whose partition has been dropped\n", Printable(preview.Default))
+	if preview.Default != "" {
+		fmt.Fprintf(w, "  %s for late rows, whose partition has been dropped\n", Printable(preview.Default))
+	}
 	fmt.Fprintln(w, "\nWhat the application must know:")
 	for _, fact := range preview.MustKnow {
 		fmt.Fprintf(w, "- %s\n", Printable(fact))

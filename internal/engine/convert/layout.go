@@ -55,7 +55,7 @@ type layout struct {
 	// bound ends the first partition.
 	bound      partition.Value
 	partitions []Partition
-	// fallback names the default partition. It takes the rows of ranges that have been dropped, as the plain table would have.
+	// fallback names the default partition, if there is one. It takes the rows of ranges that have been dropped, as the plain table would have.
 	fallback string
 	// create makes and attaches the other partitions, and attach the first.
 	create, attach []string
@@ -97,11 +97,18 @@ func (c *conversion) layOut(ctx context.Context, tx pgx.Tx, above partition.Valu
 		l.partitions = append(l.partitions, Partition{made.Display, c.key.Text(r.From), c.key.Text(r.To)})
 		l.create = slices.Concat(l.create, made.Create, made.Attach)
 	}
-	fallback, err := pattern.MakeDefault(ctx, tx)
-	if err != nil {
+	// A sequence gives no late keys, and without a default partition a detach can be concurrent.
+	var serial bool
+	if err := tx.QueryRow(ctx, `SELECT pg_get_serial_sequence($1, $2) IS NOT NULL`, c.table.SQL(), c.Key).Scan(&serial); err != nil {
 		return nil, err
 	}
-	l.fallback, l.create = fallback.Display, slices.Concat(l.create, fallback.Create, fallback.Attach)
+	if !serial {
+		fallback, err := pattern.MakeDefault(ctx, tx)
+		if err != nil {
+			return nil, err
+		}
+		l.fallback, l.create = fallback.Display, slices.Concat(l.create, fallback.Create, fallback.Attach)
+	}
 	l.attach = []string{c.voucher.Vouch(whole), partition.AttachSQL(c.table.Relation, first, c.key.Bound(whole)), c.voucher.Drop()}
 	if !c.indexed {
 		l.attach = append(l.attach, "DROP INDEX "+c.scaffold.SQL("late"))

@@ -19,8 +19,8 @@ import (
 type Preview struct {
 	Table      string      `json:"table"`
 	Partitions []Partition `json:"partitions"`
-	// Default is the partition for rows whose own has been dropped.
-	Default string `json:"default"`
+	// Default is the partition for rows whose own has been dropped. A key with a sequence needs none.
+	Default string `json:"default,omitempty"`
 	Steps   []Step `json:"steps"`
 	// MustKnow is what changes for the application.
 	MustKnow []string `json:"must_know"`
@@ -80,10 +80,10 @@ func (c *conversion) preview(ctx context.Context, tx pgx.Tx) (none Preview, _ er
 		{"validate the keys that refer to it, and analyze it", letsAllIn, append(d.Validations(), "ANALYZE "+c.table.SQL())},
 	}
 	steps = slices.DeleteFunc(steps, func(s Step) bool { return len(s.Statements) == 0 })
-	return Preview{c.table.Display, l.partitions, l.fallback, steps, c.mustKnow(d.Exchange())}, nil
+	return Preview{c.table.Display, l.partitions, l.fallback, steps, c.mustKnow(l, d.Exchange())}, nil
 }
 
-func (c *conversion) mustKnow(swap []string) (facts []string) {
+func (c *conversion) mustKnow(l *layout, swap []string) (facts []string) {
 	does := func(words string) bool {
 		return slices.ContainsFunc(swap, func(sql string) bool { return strings.Contains(sql, words) })
 	}
@@ -97,6 +97,9 @@ func (c *conversion) mustKnow(swap []string) (facts []string) {
 		"A duplicate key is reported under the name of a partition's index. ON CONFLICT ON CONSTRAINT keeps its names.",
 		"ONLY finds no rows in it, ctid is unique only within a partition, and INSERT cannot return xmin or xmax.",
 		"COPY of the table needs a SELECT, CREATE INDEX CONCURRENTLY works on each partition alone, and a new unique index must have the key.")
+	if l.fallback == "" {
+		facts = append(facts, fmt.Sprintf("Once a partition has been dropped, an INSERT that gives its own %s from that range is refused.", c.Key))
+	}
 	if does("DROP IDENTITY") {
 		facts = append(facts, "Its identity sequence is made anew, where it stood. A direct nextval or currval on it fails if it coincides with the swap.")
 	}

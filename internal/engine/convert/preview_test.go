@@ -111,7 +111,8 @@ func TestTheDryRunsStatementsConvertTheTableAndTheSwapReadsNoRow(t *testing.T) {
 				return nil
 			}))
 		}
-		names := []string{strings.TrimPrefix(preview.Default, "public.")}
+		require.Equal(t, request == byID, preview.Default == "", "only a key with a sequence needs no default partition")
+		names := strings.Fields(strings.TrimPrefix(preview.Default, "public."))
 		for _, p := range preview.Partitions {
 			names = append(names, strings.TrimPrefix(p.Name, "public."))
 		}
