@@ -1,9 +1,9 @@
 package campaign
 
 import (
-	"context"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,30 +11,23 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// These faults change a rule's tables or the policy. Each counts only if the rule was running then.
+// These faults change a rule's tables. Each counts only if the rule was running then.
 
 func (tr *trial) isRunning(rule string) bool {
-	return tr.Int(`SELECT count(*) FROM ebb.rule_run WHERE status = 'running' AND rule = $1`, rule) > 0
+	return tr.exists(`ebb.rule_run WHERE status = 'running' AND lease_until > now() AND rule = $1`, rule)
 }
 
 // atWork chooses a family whose rule is running, among those named if any are.
 func (tr *trial) atWork(random *rand.Rand, among ...string) (f family, table string, ok bool) {
-	running := tr.Texts(`SELECT rule FROM ebb.rule_run WHERE status = 'running'`)
+	running := tr.Texts(`SELECT rule FROM ebb.rule_run WHERE status = 'running' AND lease_until > now()`)
 	busy := slices.DeleteFunc(slices.Clone(tr.families), func(f family) bool {
 		return !slices.Contains(running, f.root) || among != nil && !slices.Contains(among, f.root)
 	})
 	if len(busy) == 0 {
 		return f, "", false
 	}
-	f = busy[random.IntN(len(busy))]
-	return f, f.tables()[random.IntN(len(f.tables()))], true
-}
-
-// migrate reports whether the statements got their locks and committed.
-func (tr *trial) migrate(sql string) bool {
-	_, err := tr.Pool.Exec(context.Background(), "SET LOCAL lock_timeout = '700ms';"+sql)
-	tr.note(fmt.Sprintf("%s: %v", strings.Join(strings.Fields(sql), " "), err))
-	return err == nil
+	f = pick(random, busy...)
+	return f, pick(random, f.tables()...), true
 }
 
 // migrateUnder is migrate, but gives up if the rule has ended by the time it has its locks.
@@ -55,7 +48,7 @@ func addOrDropColumn(tr *trial, random *rand.Rand, struck func()) {
 		return
 	}
 	change := table + " ADD IF NOT EXISTS extra int DEFAULT 7"
-	if tr.Int(`SELECT count(*) FROM pg_attribute WHERE attrelid = $1::text::regclass AND attname = 'extra'`, table) > 0 {
+	if tr.exists(`pg_attribute WHERE attrelid = $1::text::regclass AND attname = 'extra'`, table) {
 		change = table + " DROP IF EXISTS extra"
 	}
 	if !tr.migrateUnder(f, "ALTER TABLE "+change) {
@@ -67,15 +60,51 @@ func addOrDropColumn(tr *trial, random *rand.Rand, struck func()) {
 	}
 }
 
-// alignDetached does what ebb asks for when a column came or went while a partition was detached.
-func (tr *trial) alignDetached() {
-	if tr.migrate(`DO $$ DECLARE part regclass; BEGIN
-		FOR part IN SELECT oid FROM pg_class WHERE relname ~ '^readings_' AND relkind = 'r' AND NOT relispartition AND relnamespace = 'public'::regnamespace LOOP
-			EXECUTE format('ALTER TABLE %s %s', part, CASE WHEN EXISTS (SELECT FROM pg_attribute WHERE attrelid = 'readings'::regclass AND attname = 'extra')
-				THEN 'ADD IF NOT EXISTS extra int DEFAULT 7' ELSE 'DROP IF EXISTS extra' END);
-		END LOOP; END $$`) {
-		tr.work.Add("migrations repeated on a detached partition", 1)
+var unaligned = regexp.MustCompile(`partition (\S+) is detached, .*make the same change to the partition`)
+
+// alignDetached does what a failed run asks for when a column came or went while a partition was detached.
+// Only the user knows what else that migration did to the rows.
+func (tr *trial) alignDetached(partition string) {
+	table, _, _ := strings.Cut(partition, "_")
+	if tr.migrate(fmt.Sprintf(`DO $$ BEGIN
+		IF EXISTS (SELECT FROM pg_attribute WHERE attrelid = '%s'::regclass AND attname = 'extra')
+		THEN ALTER TABLE %[2]s ADD IF NOT EXISTS extra int DEFAULT 7; ELSE ALTER TABLE %[2]s DROP IF EXISTS extra; END IF; END $$`, table, partition)) {
+		tr.work.Add("remedy: a migration repeated on a detached partition", 1)
 	}
+}
+
+// addOrDropIndex gives or takes the index by which a rule finds its rows, or a unit its children.
+func addOrDropIndex(tr *trial, random *rand.Rand, struck func()) {
+	f, table, ok := tr.atWork(random)
+	if !ok {
+		return
+	}
+	column := "made"
+	if table == f.child {
+		column = "parent"
+	}
+	change := fmt.Sprintf(`CREATE INDEX ON %s (%s)`, table, column)
+	for _, index := range tr.Texts(`SELECT indexrelid::regclass FROM pg_index WHERE indrelid = $1::text::regclass AND pg_get_indexdef(indexrelid, 1, true) = $2`, table, column) {
+		change = `DROP INDEX ` + index
+	}
+	if tr.migrateUnder(f, change) {
+		struck()
+	}
+}
+
+// addCascadingKey has another table refer to due rows for a while. The writers delete no roots of these families.
+func addCascadingKey(tr *trial, random *rand.Rand, struck func()) {
+	f, _, ok := tr.atWork(random, "jobs", "invoices", "tickets", "builds")
+	if !ok || !tr.migrateUnder(f, fmt.Sprintf(`
+		ALTER TABLE trial.referrers ADD CONSTRAINT refers FOREIGN KEY (id) REFERENCES %[1]s ON DELETE CASCADE;
+		INSERT INTO trial.referrers SELECT id FROM %[1]s WHERE id %% 2 = 0;
+		INSERT INTO trial.referred TABLE trial.referrers`, f.root)) {
+		return
+	}
+	struck()
+	time.Sleep(time.Second) // a few batches
+	tr.none("a cascade has removed rows that the policy does not name", `TABLE trial.referred EXCEPT TABLE trial.referrers`)
+	tr.Exec(`ALTER TABLE trial.referrers DROP CONSTRAINT IF EXISTS refers; DELETE FROM trial.referrers; DELETE FROM trial.referred`)
 }
 
 func renameTable(tr *trial, random *rand.Rand, struck func()) {
@@ -87,7 +116,7 @@ func renameTable(tr *trial, random *rand.Rand, struck func()) {
 
 // renameColumn renames the age, or the column that holds name.
 func renameColumn(tr *trial, random *rand.Rand, struck func()) {
-	column := []string{"made", "id"}[random.IntN(2)]
+	column := pick(random, "made", "id")
 	if f, table, ok := tr.atWork(random); ok && tr.migrateUnder(f, fmt.Sprintf(`ALTER TABLE %s RENAME %s TO away`, table, column)) {
 		struck()
 		tr.mend(f, fmt.Sprintf(`ALTER TABLE %s RENAME away TO %s`, table, column))
@@ -101,35 +130,43 @@ func rewriteTable(tr *trial, random *rand.Rand, struck func()) {
 	}
 }
 
-// rebuildTable replaces a table by a copy with a new OID.
 func rebuildTable(tr *trial, random *rand.Rand, struck func()) {
-	f, table, ok := tr.atWork(random, "events", "visits")
-	if ok && tr.migrateUnder(f, fmt.Sprintf(`LOCK %[1]s; CREATE TABLE rebuilt (LIKE %[1]s INCLUDING ALL); INSERT INTO rebuilt TABLE %[1]s;
-		DROP TABLE %[1]s; ALTER TABLE rebuilt RENAME TO %[1]s; %s`, table, gateOn(table))) {
+	if f, table, ok := tr.atWork(random, "events", "visits"); ok && tr.migrateUnder(f, rebuildSQL(table)+gateOn(table)) {
 		struck()
 	}
+}
+
+// rebuildSQL replaces a table by a plain copy with a new OID.
+func rebuildSQL(table string) string {
+	return fmt.Sprintf(`LOCK %[1]s; CREATE TABLE rebuilt (LIKE %[1]s INCLUDING ALL); INSERT INTO rebuilt TABLE %[1]s;
+		DROP TABLE %[1]s; ALTER TABLE rebuilt RENAME TO %[1]s;`, table)
 }
 
 // refuseMoves gives the target of a move a trigger that drops inserted rows without an error.
 func refuseMoves(tr *trial, random *rand.Rand, struck func()) {
-	f, table, ok := tr.atWork(random, "tickets")
-	if !ok {
-		return
+	if f, table, ok := tr.atWork(random, "tickets"); ok {
+		tr.addTrigger(f, "BEFORE INSERT", "cold."+table, "refuse", struck)
 	}
-	before := tr.Int(`SELECT last_value FROM trial.refusals`)
-	if !tr.migrateUnder(f, fmt.Sprintf(`CREATE TRIGGER refuse BEFORE INSERT ON cold.%s FOR EACH ROW EXECUTE FUNCTION trial.refuse()`, table)) {
-		return
-	}
-	if within(2*time.Second, func() bool { return tr.Int(`SELECT last_value FROM trial.refusals`) > before }) {
-		struck()
-	}
-	tr.mend(f, `DROP TRIGGER refuse ON cold.`+table)
 }
 
-func editPolicy(tr *trial, random *rand.Rand, struck func()) {
-	if _, _, ok := tr.atWork(random); ok {
-		tr.keepDays = 30 + (tr.keepDays+1)%2 // no row's age lies between the two
-		tr.writePolicy()
+// deleteByTrigger has each removal take a row of the table that is kept forever.
+func deleteByTrigger(tr *trial, random *rand.Rand, struck func()) {
+	if f, table, ok := tr.atWork(random, "events", "jobs", "visits", "tickets", "letters"); ok {
+		tr.addTrigger(f, "AFTER DELETE", table, "tidy", struck)
+		tr.checkUnchanged("a trigger has removed protected rows", kept, "id")
+	}
+}
+
+// addTrigger keeps a trigger until one of ebb's statements has fired it.
+func (tr *trial) addTrigger(f family, event, table, function string, struck func()) {
+	const firings = `SELECT last_value FROM trial.firings`
+	before := tr.Int(firings)
+	if !tr.migrateUnder(f, fmt.Sprintf(`CREATE TRIGGER harm %s ON %s FOR EACH ROW WHEN (current_setting('application_name') LIKE 'worker%%')
+		EXECUTE FUNCTION trial.%s()`, event, table, function)) {
+		return
+	}
+	if tr.await(2*time.Second, func() bool { return tr.Int(firings) > before }) {
 		struck()
 	}
+	tr.mend(f, `DROP TRIGGER harm ON `+table)
 }

@@ -3,6 +3,7 @@ package campaign
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"strings"
 	"time"
@@ -80,4 +81,15 @@ func without(all, some []string) (rest []string) {
 		}
 	}
 	return rest
+}
+
+// checkUndone wants one copy for each row that an approved slip took, and nothing left in the target of a move that was undone.
+func (tr *trial) checkUndone() {
+	copies, taken := len(tr.Archived("public.statements", "id")), tr.Int(removedSQL+` WHERE rule = 'statements'`)
+	if int64(copies) != taken {
+		tr.violation("statements: the archive is not exact", []string{fmt.Sprintf("it has %d copies of %d removals", copies, taken)})
+	}
+	if tr.Text(`SELECT to_regclass('cold.parcels')`) != "" {
+		tr.none("parcels: an undo has left rows in the target", `SELECT id FROM cold.parcels`)
+	}
 }

@@ -32,24 +32,27 @@ func (tr *trial) check() {
 	}
 	// An unlinked row is a unit of its own, and is never due. Only a redaction keeps an old row.
 	tr.Exec(`CREATE TABLE trial.live AS ` + strings.Join(live, " UNION ALL ") + `;
+		CREATE INDEX ON trial.live (id);
 		ANALYZE trial.live, trial.record;
 		CREATE TABLE trial.fate AS
-		SELECT r.*, coalesce(root.id, r.id) AS unit, coalesce(root.made, r.made) < now() - interval '40 days' AS old,
-			NOT EXISTS (SELECT FROM trial.live WHERE id = r.id) AS gone, r.id IN (SELECT id FROM trial.held) AS held,
+		SELECT r.tab, r.id, r.parent, r.made,
+			CASE WHEN r.tab = 'letters' AND NOT EXISTS (SELECT FROM trial.live WHERE id = r.id) THEN 'redacted' ELSE r.note END AS note,
+			coalesce(root.id, r.id) AS unit, coalesce(root.made, r.made) < now() - interval '40 days' AS old,
+			NOT EXISTS (SELECT FROM trial.live WHERE id = r.id) AS gone,
 			coalesce(root.id, r.id) IN (TABLE trial.forgotten) AS forgotten
 		FROM trial.record r LEFT JOIN trial.record root ON root.id = r.parent AND r.tab <> 'deployments' WHERE NOT r.erased;
 		CREATE INDEX ON trial.fate (id);
 		ANALYZE trial.fate`)
 
 	tr.none("rows that were not due are gone", `SELECT tab, id FROM trial.fate WHERE gone AND NOT forgotten AND (NOT old OR tab IN ('logins', 'deployments'))`)
-	tr.none("held rows are gone", `SELECT tab, id FROM trial.fate WHERE gone AND held`)
-	tr.none("held rows were redacted", `SELECT id FROM trial.held h JOIN trial.live l USING (id) WHERE l.note = 'redacted' AND h.note <> 'redacted'`)
-	tr.none("held rows were unlinked", `SELECT id FROM trial.held h JOIN trial.live l USING (id) WHERE l.parent IS DISTINCT FROM h.parent`)
+	tr.checkHeld("trial.live", "true")
+	tr.checkExposed("rows that a slip exposed are not as they were", "id, made, note")
+	tr.checkUnchanged("rows that are kept forever are not as they were", kept, "id, made, note")
 	tr.none("units are split", `SELECT unit FROM trial.fate GROUP BY unit HAVING bool_or(gone) AND NOT bool_and(gone)`)
 	tr.none("live rows are not as they were last written", `
 		TABLE trial.live EXCEPT ALL
 		SELECT f.tab, id, (SELECT id FROM trial.fate WHERE id = f.parent AND NOT gone), f.made,
-			CASE WHEN f.tab = 'logins' AND f.old AND l.note = 'redacted' THEN l.note ELSE f.note END
+			CASE WHEN f.tab IN ('logins', 'letters') AND f.old AND l.note = 'redacted' THEN l.note ELSE f.note END
 		FROM trial.fate f JOIN trial.live l USING (id) WHERE NOT f.gone`)
 	if tr.bucket != nil {
 		tr.bucket.download()
@@ -69,6 +72,9 @@ func (tr *trial) check() {
 			tr.checkExpired(f)
 		}
 	}
+	if whole {
+		tr.checkUndone()
+	}
 	tr.checkNothingIsLeft()
 	if tr.cluster != nil {
 		tr.checkCluster()
@@ -82,6 +88,10 @@ func (tr *trial) check() {
 	tr.work.Add("runs", int(tr.Int(`SELECT count(*) FROM ebb.run`)))
 	tr.work.Add("switches", int(tr.Int(`SELECT count(*) FROM ebb.rule_run WHERE switched`)))
 	tr.work.Add("partitions dropped", int(tr.Int(`SELECT count(*) FROM ebb.rule_run, unnest(notes) note WHERE note LIKE 'dropped partition%'`)))
+	tr.work.Add("partitions made ahead", int(tr.Int(`SELECT count(*) FROM pg_class WHERE relkind = 'r' AND relname ~ '^samples_p'`)))
+	for _, kind := range []string{"compaction", "conversion"} {
+		tr.work.Add(kind+"s", int(tr.Int(`SELECT count(*) FROM ebb.reshape WHERE swapped AND (table_name ~ 'clicks') = $1`, kind == "conversion")))
+	}
 	if tr.t.Failed() {
 		for _, line := range tr.Texts(`SELECT concat_ws(' ', 'run', run, rule, status, deleted, reason, notes) FROM ebb.rule_run ORDER BY run, position`) {
 			tr.note(line)
@@ -96,7 +106,7 @@ func (tr *trial) check() {
 // spared selects the family's units that a hold may keep. A hold whose command was cut off may be in
 // force all the same, so here the ledger's list counts.
 func (tr *trial) spared(f family) string {
-	conditions := append(tr.Texts(`SELECT condition FROM ebb.hold WHERE restore IS NULL AND table_name = ANY($1)`, f.tables()), "false")
+	conditions := append(tr.Texts(`SELECT condition FROM ebb.hold WHERE restore IS NULL AND released_at IS NULL AND table_name = ANY($1)`, f.tables()), "false")
 	return `(SELECT coalesce(parent, id) FROM trial.fate WHERE ` + strings.Join(conditions, " OR ") + `)`
 }
 
@@ -125,9 +135,13 @@ func (tr *trial) checkCounts(f family, slot int, table string) {
 	sum := func(column string) string {
 		return fmt.Sprintf(`SELECT sum(%s) FROM ebb.rule_run WHERE rule = '%s'`, column, f.root)
 	}
+	redactions := `FROM trial.redactions WHERE tab = '` + table + `'`
+	if f.redactedFirst {
+		tr.checkCount(table, "redacted", redactions, `SELECT sum(deleted[1]) FROM ebb.rule_run WHERE rule = '`+table+`-notes'`)
+	}
 	switch {
 	case f.action == redacts:
-		tr.checkCount(table, "redacted", `FROM trial.redactions`, sum("deleted[1]"))
+		tr.checkCount(table, "redacted", redactions, sum("deleted[1]"))
 	case f.unlinks && table == f.child:
 		tr.checkCount(table, "unlinked", `FROM trial.live WHERE parent IS NULL AND tab = '`+table+`'`, sum("unlinked"))
 	default:
@@ -162,8 +176,9 @@ func (tr *trial) checkNothingIsLeft() {
 	tr.none("jobs have not ended", `
 		SELECT 'run', id, status FROM ebb.run WHERE ended_at IS NULL
 		UNION ALL SELECT rule, run, status FROM ebb.rule_run WHERE status IN ('pending', 'running')
-		UNION ALL SELECT 'restore', id, status FROM ebb.restore WHERE ended_at IS NULL`)
-	var tables []string
+		UNION ALL SELECT 'restore', id, status FROM ebb.restore WHERE ended_at IS NULL
+		UNION ALL SELECT kind, 0, table_name FROM ebb.reshape WHERE status = 'running'`)
+	tables := append(exposedNames(), kept)
 	for _, f := range tr.families {
 		tables = append(tables, f.tables()...)
 	}
@@ -174,5 +189,6 @@ func (tr *trial) checkNothingIsLeft() {
 	tr.none("triggers or their functions are left", `
 		SELECT tgname FROM pg_trigger WHERE NOT tgisinternal AND tgname NOT IN ('gate', 'dawdle', 'witness') AND tgrelid::regclass::text !~ '^ebb\.'
 		UNION ALL SELECT proname FROM pg_proc WHERE proname ~ '^ebb_' OR pronamespace = 'public'::regnamespace`)
+	tr.none("checks are left", `SELECT conname, conrelid::regclass FROM pg_constraint WHERE conname ~ '^ebb_' OR NOT convalidated`)
 	tr.none("changes are still to be undone", `SELECT kind, rule, run FROM ebb.undo`)
 }

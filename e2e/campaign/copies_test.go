@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os/exec"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -21,7 +20,7 @@ func runClone(tr *trial, _ *rand.Rand, struck func()) {
 	if tr.Int(`SELECT count(*) FROM ebb.segment WHERE state = 'sealed'`) == 0 {
 		return // an archive without an owner is anyone's
 	}
-	dump, err := exec.CommandContext(tr.t.Context(), pgtest.Program(tr.t, "pg_dump"), "--exclude-table-data=trial.record", tr.URL).Output()
+	dump, err := exec.CommandContext(tr.t.Context(), pgtest.Program(tr.t, "pg_dump"), "--exclude-table-data=trial.*", tr.postgres.URL(tr.Name)).Output()
 	if err != nil {
 		return // ebb dropped a table under the dump
 	}
@@ -32,83 +31,85 @@ func runClone(tr *trial, _ *rand.Rand, struck func()) {
 	said, err := load.CombinedOutput()
 	require.NoError(tr.t, err, "%s", said)
 	// This saves waiting for the copied leases to run out.
-	db.Exec(`UPDATE ebb.rule_run SET lease_until = now() WHERE status = 'running';
-		INSERT INTO orders (made) VALUES ('2019-01-01Z')`)
+	if _, err := db.Pool.Exec(tr.t.Context(), `UPDATE ebb.rule_run SET lease_until = now(), paused = false WHERE status = 'running';
+		INSERT INTO orders (id, made) VALUES (0, '2019-01-01Z')`); err != nil {
+		return // the table had another name just then
+	}
 
 	clone := tr.projectWith("EBB_DATABASE_URL="+db.URL, "EBB_TASK_QUEUE="+db.Name)
 	before := db.Int(`SELECT count(*) FROM orders`)
 	run := clone.Start("run", "--with-worker", "--rule", "orders")
 	status, output := run.Status(), fmt.Sprint(run.Output())
-	struck()
-	if db.Int(`SELECT count(*) FROM orders`) != before || status == 0 || !strings.Contains(output, "--take-over") {
+	if db.Int(`SELECT count(*) FROM orders`) != before || status == 0 {
 		tr.violation("a clone was not refused", []string{output})
+	} else if strings.Contains(output, "--take-over") { // another fault may have stopped it first
+		struck()
 	}
 }
 
-// failOver promotes a standby in mid-run. Most times the primary first commits removals that the standby never gets.
-// The application waits meanwhile, so the record loses nothing that the archive may have.
+// failOver promotes a standby in mid-run, and takes the archive over while the writers and the other faults go on.
 func failOver(tr *trial, random *rand.Rand, struck func()) {
+	tr.failovers.Add(1)
+	defer tr.failovers.Add(1)
+	tr.promote(time.Duration(random.IntN(4)) * 400 * time.Millisecond)
+	struck()
+
+	var last outcome
+	if !within(3*time.Minute, func() bool {
+		last = tr.command(tr.t.Context(), "archive", "reindex", "--take-over", "--json")
+		var report struct{ Faults []fileFault }
+		if last.status == 0 || json.Unmarshal([]byte(last.Stdout), &report) != nil {
+			return last.status == 0
+		}
+		// A take-over that ends is right to report a file which the campaign has halved, and no run has read back yet.
+		return len(report.Faults) > 0 && !slices.ContainsFunc(report.Faults, func(fault fileFault) bool {
+			_, damaged := tr.damaged.Load(fault.Path)
+			return !damaged
+		})
+	}) || !within(time.Minute, tr.removeStrays) {
+		tr.violation("the take-over does not complete", []string{fmt.Sprint(last)})
+	}
+}
+
+// promote lets the primary commit for a while what the standby never gets.
+// The application waits meanwhile, so the record loses nothing that the archive may have.
+func (tr *trial) promote(lag time.Duration) {
 	standby, err := tr.postgres.StartStandby(tr.t.Context())
 	require.NoError(tr.t, err)
 	tr.t.Cleanup(func() { require.NoError(tr.t, standby.Stop()) })
-	survivor := tr.At(standby)
+	primary, survivor := tr.At(tr.postgres), tr.At(standby)
 
 	tr.application.Lock()
 	defer tr.application.Unlock()
-	paused := time.Now()
-	survivor.WaitFor(`SELECT pg_last_wal_replay_lsn() >= $1::text::pg_lsn`, tr.Text(`SELECT pg_current_wal_flush_lsn()`))
+	survivor.WaitFor(`SELECT pg_last_wal_replay_lsn() >= $1::text::pg_lsn`, primary.Text(`SELECT pg_current_wal_flush_lsn()`))
 	survivor.Exec(`SELECT pg_promote()`)
-	for range random.IntN(4) {
-		tr.awaitRemoval(2 * time.Second)
-	}
-	tr.Pool.Reset()
+	time.Sleep(lag)
 	require.NoError(tr.t, tr.postgres.Stop())
-	tr.postgres, tr.DB = standby, survivor
+	tr.postgres = standby
 	tr.primary.Store(new(hostOf(tr.t, survivor.URL)))
-	struck()
-
-	tr.removeOutdated(paused)
-	if !within(time.Minute, func() bool {
-		// A take-over that ends is right to report a file which the campaign has halved, and no run has read back yet.
-		unproved := tr.Int(`SELECT count(*) FROM ebb.segment WHERE state = 'written' AND files && $1::text[]`, tr.halved) > 0
-		completed, reported := tr.command(tr.t.Context(), []string{"archive", "reindex", "--take-over"})
-		return completed || reported && unproved
-	}) {
-		tr.violation("the take-over does not complete", nil)
-	}
-	tr.removeStrays()
+	tr.pool.Reset()
 }
 
-// removeOutdated removes the manifests that the standby knows nothing of, and whose units the application may have
-// changed since they were read. None of their rows has left the standby, but a take-over could not prove that and would keep them.
-func (tr *trial) removeOutdated(paused time.Time) {
-	known := tr.Texts(`SELECT files[1] FROM ebb.segment WHERE state <> 'writing'`)
-	for _, file := range tr.storage.list() {
-		if !strings.HasPrefix(file, "_manifests/") || slices.Contains(known, file) {
-			continue
-		}
-		var manifest struct {
-			Sealed bool
-			ReadAt time.Time `json:"read_at"`
-		}
-		data, err := tr.storage.read(file)
-		if err == nil && json.Unmarshal(data, &manifest) == nil && !manifest.Sealed && manifest.ReadAt.Before(paused) && tr.storage.remove(file) == nil {
-			tr.note("removed the outdated " + file)
-			tr.work.Add("outdated segments removed after a failover", 1)
+// removeStrays does what ebb archive verify asks for, with the data files of uploads whose record was lost.
+func (tr *trial) removeStrays() bool {
+	faults, ok := tr.faultsInFiles(tr.t.Context())
+	for _, fault := range faults {
+		if fault.Kind == "stray" && tr.storage.remove(fault.Path) == nil {
+			tr.note("removed the stray " + fault.Path)
+			tr.work.Add("remedy: a stray removed after a failover", 1)
 		}
 	}
+	return ok
 }
 
-// removeStrays removes the data files of uploads whose record was lost. The design lists them among its limits.
-func (tr *trial) removeStrays() {
-	files := tr.storage.list()
-	recorded := tr.Texts(`SELECT unnest(files) FROM ebb.segment`)
-	for _, file := range files {
-		segment, isData := strings.CutSuffix(path.Base(file), ".parquet")
-		described := func(name string) bool { return path.Base(name) == segment+".json" }
-		if isData && !slices.Contains(recorded, file) && !slices.ContainsFunc(files, described) && tr.storage.remove(file) == nil {
-			tr.note("removed the stray " + file)
-			tr.work.Add("strays removed after a failover", 1)
-		}
+// failedOverSince reports whether what a command did or saw may have been among lost commits.
+func (tr *trial) failedOverSince(failovers int64) bool {
+	return failovers%2 == 1 || tr.failovers.Load() != failovers
+}
+
+func (tr *trial) awaitTakeOver() (failovers int64) {
+	for failovers = tr.failovers.Load(); failovers%2 == 1; failovers = tr.failovers.Load() {
+		time.Sleep(pollEvery)
 	}
+	return failovers
 }

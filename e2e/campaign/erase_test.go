@@ -20,24 +20,49 @@ import (
 
 // Each order stands for a person. These queries choose people.
 const (
-	unforgotten = `id NOT IN (TABLE trial.forgotten)`
-	nextToGo    = `(SELECT id FROM orders WHERE id NOT IN (SELECT id FROM trial.held) AND ` + unforgotten + ` ORDER BY made LIMIT 3)`
-	youngest    = `(SELECT id FROM orders WHERE ` + unforgotten + ` ORDER BY made DESC LIMIT 1)`
-	inArchive   = `(SELECT id FROM trial.record WHERE tab = 'orders' AND id NOT IN (SELECT id FROM orders) AND ` + unforgotten + ` ORDER BY random() LIMIT 3)`
+	unasked   = `id NOT IN (TABLE trial.asked)`
+	nextToGo  = `(SELECT id FROM orders WHERE id NOT IN (SELECT id FROM trial.held) AND ` + unasked + ` ORDER BY made LIMIT 3)`
+	youngest  = `(SELECT id FROM orders WHERE ` + unasked + ` ORDER BY made DESC LIMIT 1)`
+	inArchive = `(SELECT id FROM trial.record WHERE tab = 'orders' AND NOT erased AND id NOT IN (SELECT id FROM orders) AND ` + unasked + ` ORDER BY random() LIMIT 3)`
 	// oneHeld finds a person only for the first request, since each run tries a deferred request again.
-	oneHeld = `(SELECT id FROM orders JOIN trial.held USING (id) WHERE NOT EXISTS (TABLE trial.forgotten) LIMIT 1)`
+	oneHeld = `(SELECT id FROM orders JOIN trial.held USING (id) WHERE hold = 'case-1' AND NOT EXISTS (SELECT FROM trial.held JOIN trial.asked USING (id) WHERE hold = 'case-1') LIMIT 1)`
 )
 
 // erase returns once the ledger has the request. From then on it must be finished, whatever becomes of the command.
-func (tr *trial) erase(choices ...string) (*ebbtest.Process, []string) {
-	people := tr.Texts(strings.Join(choices, " UNION "))
-	if len(people) == 0 {
+func (tr *trial) erase(choices ...string) (command *ebbtest.Process, people []string) {
+	if people = tr.choose(choices...); len(people) == 0 {
 		return nil, nil
 	}
-	command := tr.startUntil(tr.Project, "started workflow", append([]string{"erase", "customer"}, people...)...)
+	for lost := true; lost; {
+		failovers := tr.awaitTakeOver()
+		command = tr.startUntil(tr.commands, "started workflow", append([]string{"erase", "customer"}, people...)...)
+		lost = tr.failedOverSince(failovers)
+	}
+	tr.follow(command, "erase")
 	tr.Exec(`INSERT INTO trial.forgotten SELECT unnest($1::text[])::bigint`, people)
 	tr.note(fmt.Sprint("erasing ", people))
 	return command, people
+}
+
+func (tr *trial) choose(choices ...string) []string {
+	return tr.Texts(`INSERT INTO trial.asked ` + strings.Join(choices, " UNION ") + ` RETURNING id`)
+}
+
+// request is the application asking for erasures. One comes due in a moment. The other waits and is cancelled, so its person must stay.
+func (tr *trial) request(ctx context.Context, _ *rand.Rand) {
+	for _, person := range tr.choose(inArchive, youngest) {
+		tr.Exec(`WITH forgotten AS (INSERT INTO trial.forgotten VALUES ($1::text::bigint))
+			SELECT ebb.request_erasure('customer', $1::text, not_before => now() + interval '2 seconds')`, person)
+		tr.work.Add("requests to erase", 1)
+	}
+	for _, person := range tr.choose(youngest) {
+		token := tr.Text(`SELECT ebb.request_erasure('customer', $1, not_before => now() + interval '1 day')`, person)
+		pause(ctx, 4*time.Second) // for a worker to take it up
+		if tr.Text(`SELECT ebb.cancel_erasure($1::text::uuid)`, token) != "t" {
+			tr.violation("a request began before its time", []string{token})
+		}
+		tr.work.Add("requests cancelled", 1)
+	}
 }
 
 // eraseBesideRun leaves an erasure at work for the next faults to meet.
@@ -53,19 +78,22 @@ func eraseBesideRun(tr *trial, _ *rand.Rand, struck func()) {
 // overtakeSegment erases people whose rows a run has read and not yet stored. It looks at the files
 // at once, because a copy that got past would leave them again when its segment is settled.
 func overtakeSegment(tr *trial, _ *rand.Rand, struck func()) {
-	defer tr.openGates()
-	c, ok := tr.catch(readGate, 10*time.Second)
+	read := tr.shut(readGate)
+	defer read.open()
+	c, ok := read.catch(5 * time.Second)
 	if !ok {
 		return
 	}
 	command, people := tr.erase(nextToGo)
-	if command == nil || !within(15*time.Second, command.Ended) || command.Status() != 0 || !tr.isOpen(c) {
+	if command == nil || !within(8*time.Second, command.Ended) || command.Status() != 0 || !tr.isOpen(c) {
 		return
 	}
 	struck()
-	tr.Exec(`UPDATE trial.shut SET gate = 'orders'`)
+	removal := tr.shut("orders")
+	defer removal.open()
+	read.open()
 	within(5*time.Second, func() bool { return !tr.isOpen(c) })
-	tr.catch("orders", 5*time.Second)
+	within(5*time.Second, func() bool { _, ok := removal.catch(0); return ok })
 	for _, name := range tr.Texts(`SELECT file FROM ebb.segment, unnest(files) file WHERE state = 'written' AND file LIKE 'public.orders/%'`) {
 		data, err := tr.storage.read(name)
 		if err != nil {
@@ -82,12 +110,11 @@ func overtakeSegment(tr *trial, _ *rand.Rand, struck func()) {
 // truncateCopy halves a file into which an erasure has copied everyone else's rows, before the bucket answers.
 func truncateCopy(tr *trial, _ *rand.Rand, struck func()) {
 	// Early in a trial nobody is archived yet, and all the tries would be used up at once.
-	within(5*time.Second, func() bool { return len(tr.Texts(inArchive)) > 0 })
+	tr.await(5*time.Second, func() bool { return len(tr.Texts(inArchive)) > 0 })
 	var halved atomic.Bool
-	pool := tr.Pool
 	var m meddler = func(w http.ResponseWriter, file string, pass http.HandlerFunc, r *http.Request) {
 		const isCopy = `SELECT true FROM ebb.segment WHERE lane < 0 AND state = 'writing' AND $1 = ANY(files) AND $1 LIKE '%.parquet'`
-		if halved.Load() || r.Method != http.MethodPut || pool.QueryRow(context.Background(), isCopy, file).Scan(new(bool)) != nil {
+		if halved.Load() || r.Method != http.MethodPut || tr.pool.QueryRow(context.Background(), isCopy, file).Scan(new(bool)) != nil {
 			pass(w, r)
 			return
 		}

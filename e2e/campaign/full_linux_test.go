@@ -7,7 +7,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func init() { faults = append(faults, fault{"storage full", 2, folderOnly, fillStorage}) }
+// It is in the lane that starts and ends the workers.
+func init() {
+	allLanes[0].faults = append(allLanes[0].faults, fault{"storage full", stores, 2, folderOnly, fillStorage})
+}
 
 // fillStorage limits the size of the workers' files, which cuts writes short as a full disk does.
 func fillStorage(tr *trial, random *rand.Rand, struck func()) {
@@ -19,6 +22,6 @@ func fillStorage(tr *trial, random *rand.Rand, struck func()) {
 		}
 	}
 	limit(random.Uint64N(1500))
-	tr.awaitFailedRule(struck)
+	tr.awaitFailedRule("file too large", struck)
 	limit(usual.Cur)
 }

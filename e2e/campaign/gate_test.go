@@ -1,9 +1,12 @@
 package campaign
 
 import (
-	"context"
 	"fmt"
+	"slices"
+	"sync"
 	"time"
+
+	"github.com/jackc/pgx/v5"
 )
 
 // Besides the gates at which rows of events and orders are removed, there are two for segments.
@@ -14,15 +17,19 @@ const (
 	writtenGate = "written"
 )
 
+var gateNames = []string{"events", "orders", readGate, writtenGate}
+
 // While a gate is shut, the first of the workers' transactions to come to it waits there, and shows
 // its row in pg_locks. Unlike ebbtest's, it can be shut again, and others pass meanwhile.
 var gatesSQL = `
-	CREATE TABLE trial.shut (gate text);
+	CREATE TABLE trial.shut (gate text, number int);
 	CREATE FUNCTION trial.gate() RETURNS trigger LANGUAGE plpgsql AS $$
+	DECLARE
+		shut int := (SELECT min(number) FROM trial.shut WHERE gate = TG_ARGV[0]);
 	BEGIN
-		IF current_setting('application_name') LIKE 'worker%' AND EXISTS (SELECT FROM trial.shut WHERE gate = TG_ARGV[0]) THEN
-			IF pg_try_advisory_xact_lock(1, 1) THEN
-				PERFORM pg_advisory_xact_lock(2, coalesce((to_jsonb(OLD)->>'id')::int, 0));
+		IF shut IS NOT NULL AND current_setting('application_name') LIKE 'worker%' THEN
+			IF pg_try_advisory_xact_lock(1, shut) THEN
+				PERFORM pg_advisory_xact_lock(shut, coalesce((to_jsonb(OLD)->>'id')::int, 0));
 				WHILE EXISTS (SELECT FROM trial.shut WHERE gate = TG_ARGV[0]) LOOP
 					PERFORM pg_sleep(0.02);
 				END LOOP;
@@ -44,6 +51,14 @@ func gateOn(table string) string {
 	return fmt.Sprintf(`CREATE TRIGGER gate AFTER DELETE ON %[1]s FOR EACH ROW EXECUTE FUNCTION trial.gate('%[1]s');`, table)
 }
 
+// gate is one fault's use of a gate. If its number is 0, another fault has the gate, and this one catches nothing.
+type gate struct {
+	tr     *trial
+	number int
+	// open may be called more than once.
+	open func()
+}
+
 // caught is a transaction that waits at a gate.
 type caught struct {
 	row    int64
@@ -51,39 +66,32 @@ type caught struct {
 	xid    string
 }
 
-// catch shuts a gate, and waits for a transaction to come to it. The caller opens the gates.
-func (tr *trial) catch(gate string, patience time.Duration) (c caught, ok bool) {
-	tr.Exec(`INSERT INTO trial.shut VALUES ($1)`, gate)
-	ok = within(patience, func() bool {
-		return tr.Pool.QueryRow(context.Background(), `
-			SELECT objid::bigint, right(application_name, 1)::int, backend_xid::text FROM pg_locks JOIN pg_stat_activity USING (pid)
-			WHERE locktype = 'advisory' AND (classid, objsubid) = (2, 2) AND wait_event = 'PgSleep'`).Scan(&c.row, &c.worker, &c.xid) == nil
+// shut shuts a gate, if there is one of this name. The caller opens it.
+func (tr *trial) shut(name string) gate {
+	i := slices.Index(gateNames, name)
+	if i < 0 || !tr.gates[i].TryLock() {
+		return gate{open: func() {}}
+	}
+	number := 2 + i
+	tr.Exec(`INSERT INTO trial.shut VALUES ($1, $2)`, name, number)
+	return gate{tr, number, sync.OnceFunc(func() {
+		defer tr.gates[i].Unlock()
+		tr.Exec(`DELETE FROM trial.shut WHERE gate = $1`, name)
+	})}
+}
+
+// catch waits for a transaction to come to the gate.
+func (g gate) catch(patience time.Duration) (c caught, ok bool) {
+	read := func(row pgx.CollectableRow) (caught, error) { return c, row.Scan(&c.row, &c.worker, &c.xid) }
+	ok = g.number != 0 && g.tr.await(patience, func() bool {
+		return len(column(g.tr, `
+			SELECT objid::bigint, right(application_name, 1)::int, backend_xid::text FROM pg_stat_activity JOIN pg_locks USING (pid)
+			WHERE locktype = 'advisory' AND (classid::int, objsubid) = ($1, 2) AND wait_event = 'PgSleep' AND backend_xid IS NOT NULL`, read, []any{g.number})) > 0
 	})
 	return c, ok
 }
 
 // isOpen reports whether the transaction has yet to end.
 func (tr *trial) isOpen(c caught) bool {
-	return tr.Int(`SELECT count(*) FROM pg_stat_activity WHERE backend_xid::text = $1`, c.xid) > 0
-}
-
-func (tr *trial) openGates() { tr.Exec(`DELETE FROM trial.shut`) }
-
-// within polls, and reports whether the condition came true in time.
-func within(patience time.Duration, condition func() bool) bool {
-	for deadline := time.Now().Add(patience); !condition(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			return false
-		}
-	}
-	return true
-}
-
-// pause reports whether ctx outlasted it.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
+	return tr.exists(`pg_stat_activity WHERE backend_xid::text = $1`, c.xid)
 }

@@ -8,10 +8,15 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/ebb/ebb/internal/testkit/ebbtest"
 )
 
 // commitMessage is COMMIT as pgx sends it, in a packet of its own.
 var commitMessage = []byte("Q\x00\x00\x00\x0bcommit\x00")
+
+// errorFields come before the SQLSTATE in an error.
+var errorFields = []byte("\x00VERROR\x00C")
 
 // proxy passes loopback connections on to one of the trial's servers.
 type proxy struct {
@@ -19,6 +24,9 @@ type proxy struct {
 	target  func() string
 	// stalled, while locked, holds up what clients send.
 	stalled sync.RWMutex
+
+	// errors counts by SQLSTATE what PostgreSQL has answered.
+	errors ebbtest.Tally
 
 	mu   sync.Mutex
 	cuts map[string]cut
@@ -83,7 +91,12 @@ func (p *proxy) serve(client net.Conn) {
 	var withhold atomic.Bool
 	go func() {
 		defer client.Close()
-		relay(server, client, func([]byte) bool { return !withhold.Load() })
+		relay(server, client, func(packet []byte) bool {
+			if _, code, found := bytes.Cut(packet, errorFields); found && len(code) >= 5 {
+				p.errors.Add(string(code[:5]), 1)
+			}
+			return !withhold.Load()
+		})
 	}()
 	var transaction []byte
 	relay(client, server, func(packet []byte) bool {

@@ -131,12 +131,27 @@ func (b *bucket) meddle(patience time.Duration, done *atomic.Bool, m meddler) bo
 	return within(patience, done.Load)
 }
 
-// denyAccess refuses changes to the bucket until ebb has tried one. Its SDK does not repeat such a request.
-func denyAccess(tr *trial, _ *rand.Rand, struck func()) {
-	var denied atomic.Bool
-	if tr.bucket.meddle(2*time.Second, &denied, func(w http.ResponseWriter, _ string, _ http.HandlerFunc, _ *http.Request) {
-		denied.Store(true)
-		http.Error(w, "<Error><Code>AccessDenied</Code></Error>", http.StatusForbidden)
+// refuseRequest answers the next change to the bucket with an error. ebb's SDK repeats the request after some, and not after others.
+func refuseRequest(status int, code string) func(*trial, *rand.Rand, func()) {
+	return func(tr *trial, _ *rand.Rand, struck func()) {
+		var refused atomic.Bool
+		if tr.bucket.meddle(2*time.Second, &refused, func(w http.ResponseWriter, _ string, _ http.HandlerFunc, _ *http.Request) {
+			refused.Store(true)
+			http.Error(w, "<Error><Code>"+code+"</Code></Error>", status)
+		}) {
+			struck()
+		}
+	}
+}
+
+// delayRequest holds one change up, so that others overtake it.
+func delayRequest(tr *trial, _ *rand.Rand, struck func()) {
+	var delayed atomic.Bool
+	if tr.bucket.meddle(2*time.Second, &delayed, func(w http.ResponseWriter, _ string, pass http.HandlerFunc, r *http.Request) {
+		if !delayed.Swap(true) {
+			time.Sleep(2 * time.Second)
+		}
+		pass(w, r)
 	}) {
 		struck()
 	}
@@ -160,23 +175,24 @@ func failFolder(tr *trial, _ *rand.Rand, struck func()) {
 	if !within(time.Second, func() bool { return os.Remove(parts) == nil && os.WriteFile(parts, nil, 0o600) == nil }) {
 		return
 	}
-	tr.awaitFailedRule(struck)
+	tr.awaitFailedRule("_parts", struck)
 	require.NoError(tr.t, os.Remove(parts))
 }
 
 // awaitFailedRule counts what is broken as a fault only if ebb ran into it.
-func (tr *trial) awaitFailedRule(struck func()) {
-	const failed = `SELECT count(*) FROM ebb.rule_run WHERE status = 'failed'`
-	before := tr.Int(failed)
-	if within(3*time.Second, func() bool { return tr.Int(failed) > before }) {
+func (tr *trial) awaitFailedRule(cause string, struck func()) {
+	const failed = `SELECT count(*) FROM ebb.rule_run WHERE status = 'failed' AND strpos(reason, $1) > 0`
+	before := tr.Int(failed, cause)
+	if tr.await(2*time.Second, func() bool { return tr.Int(failed, cause) > before }) {
 		struck()
 	}
 }
 
 // truncateFile halves a file that ebb has just written. The gate makes sure that none of its rows has gone.
 func truncateFile(tr *trial, random *rand.Rand, struck func()) {
-	defer tr.openGates()
-	c, ok := tr.catch(writtenGate, 3*time.Second)
+	g := tr.shut(writtenGate)
+	defer g.open()
+	c, ok := g.catch(3 * time.Second)
 	if !ok {
 		return
 	}
@@ -184,13 +200,13 @@ func truncateFile(tr *trial, random *rand.Rand, struck func()) {
 	if len(files) == 0 {
 		return
 	}
-	if file := files[random.IntN(len(files))]; tr.halve(file) {
-		tr.halved = append(tr.halved, file)
+	if tr.isOpen(c) && tr.halve(pick(random, files...)) {
 		struck()
 	}
 }
 
 func (tr *trial) halve(file string) bool {
+	tr.damaged.Store(file, true)
 	data, err := tr.storage.read(file)
 	return err == nil && tr.storage.write(file, data[:len(data)/2]) == nil
 }

@@ -2,45 +2,52 @@ package campaign
 
 import (
 	"fmt"
-	"os"
 	"slices"
+	"strings"
 	"time"
-
-	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/internal/postgres"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
 
-// subscriber follows all of a trial's tables from a server of its own.
+// subscriber follows a trial's tables from a server of its own.
 type subscriber struct {
 	*pgtest.DB
 	// keepsHistory means that ebb commits under an origin, which the subscriber leaves out.
 	keepsHistory bool
 }
 
+// newSubscriber gives one to half of the seeds. Of those, half keep history where the server can.
 func (tr *trial) newSubscriber() *subscriber {
-	kind := os.Getenv("EBB_CAMPAIGN_SUBSCRIBER")
-	if kind == "" {
+	if tr.seed%8 < 4 {
 		return nil
 	}
-	require.Contains(tr.t, []string{"mirror", "history"}, kind, "EBB_CAMPAIGN_SUBSCRIBER")
 	server := pgtest.Server(tr.t, map[string]string{"shared_buffers": "16MB", "wal_retrieve_retry_interval": "50ms", "max_logical_replication_workers": "6"})
 	tr.Exec(`SELECT pg_replication_origin_create('ebb')`)
-	return &subscriber{DB: pgtest.On(tr.t, server), keepsHistory: kind == "history"}
+	return &subscriber{DB: pgtest.On(tr.t, server), keepsHistory: tr.seed%16 >= 8 && tr.Int(`SELECT current_setting('server_version_num')::int`) >= 160000}
 }
 
 const publishedSQL = `SELECT format('%I.%I', schemaname, tablename) FROM pg_publication_tables ORDER BY 1`
 
 func (tr *trial) subscribe() {
-	tr.Exec(`
-		CREATE SCHEMA cold; CREATE TABLE cold.tickets (LIKE tickets, PRIMARY KEY (id)); CREATE TABLE cold.replies (LIKE replies, PRIMARY KEY (id));
-		CREATE TABLE trial.marker (id int PRIMARY KEY);
-		CREATE PUBLICATION everything FOR ALL TABLES WITH (publish_via_partition_root)`)
+	tr.Exec(`CREATE SCHEMA cold; CREATE TABLE trial.marker (id int PRIMARY KEY)`)
+	for _, table := range []string{"tickets", "replies", "letters", "parcels"} {
+		tr.Exec(fmt.Sprintf(`CREATE TABLE cold.%[1]s (LIKE %[1]s, PRIMARY KEY (id))`, table))
+	}
+	// All tables include the ledger, but rule a compaction out.
+	published := "ALL TABLES"
+	if tr.seed%2 == 0 {
+		published = "TABLE " + tr.Text(`SELECT string_agg(oid::regclass::text, ', ') FROM pg_class WHERE relkind IN ('r', 'p') AND NOT relispartition
+			AND (relnamespace::regnamespace::text IN ('public', 'cold') OR relname IN ('marker', 'forgotten'))`)
+	}
+	tr.Exec(`CREATE PUBLICATION everything FOR ` + published + ` WITH (publish_via_partition_root)`)
 	for _, table := range tr.Texts(publishedSQL) {
 		key := tr.Text(`SELECT coalesce((SELECT ', ' || pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = $1::regclass AND contype = 'p'), '')`, table)
 		if key == "" {
 			tr.Exec("ALTER TABLE " + table + " REPLICA IDENTITY FULL")
+		}
+		if strings.HasPrefix(table, "public.") || strings.HasPrefix(table, "cold.") {
+			key += ", extra int" // which comes and goes on the publisher
 		}
 		tr.subscriber.Exec(tr.Text(`
 			SELECT format('CREATE SCHEMA IF NOT EXISTS %s; CREATE TABLE %s (%s%s)', split_part($1, '.', 1), $1,
@@ -62,11 +69,17 @@ func (tr *trial) checkSubscriber() {
 		tr.violation("the subscriber has stopped", tr.subscriber.Texts(`SELECT s::text FROM pg_stat_subscription_stats s`))
 		return
 	}
+	const rows = `SELECT (id, parent, extract(epoch FROM made), note)::text FROM `
+	for _, table := range append(exposedNames(), kept) {
+		tr.compareWithSubscriber(table, tr.Texts(rows+table), rows+table)
+	}
 	for _, f := range tr.families {
 		for _, table := range f.tables() {
-			rows := `SELECT (id, parent, extract(epoch FROM made), note)::text FROM `
 			if !tr.subscriber.keepsHistory || f.action == redacts {
 				tr.compareWithSubscriber(table, tr.Texts(rows+table), rows+table)
+			} else if f.redactedFirst {
+				tr.compareWithSubscriber(table, tr.Texts(fmt.Sprintf(`SELECT (r.id, coalesce(l.note, 'redacted'))::text FROM trial.record r LEFT JOIN %s l USING (id)
+					WHERE NOT erased AND tab = $1`, table), table), `SELECT (id, note)::text FROM `+table)
 			} else {
 				// An erasure removes from a history only what was still live, and the application's updates carry an unlink along.
 				rows := `SELECT (id, extract(epoch FROM made), note)::text FROM %s AND id NOT IN (TABLE trial.forgotten) AND coalesce(parent, 0) NOT IN (TABLE trial.forgotten)`

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 )
@@ -12,7 +13,11 @@ import (
 type family struct {
 	root, child string
 	action      string
-	partitioned bool
+	layout      layout
+	// shift is the run that has the rule.
+	shift int
+	// redactedFirst means that a second rule redacts the rows before they go.
+	redactedFirst bool
 	// restored families have no writers, and are restored while they are archived.
 	restored bool
 	// unlinks means that the child's rows stay, and lose their parent.
@@ -23,6 +28,19 @@ type family struct {
 	backlog int
 	keys    string
 }
+
+type layout int
+
+const (
+	plain layout = iota
+	// byDay has partitions that the application makes, and byID those that ebb makes ahead.
+	byDay
+	byID
+	// converted is plain until ebb partition comes to it.
+	converted
+)
+
+const shifts = 3
 
 const (
 	deletes  = "delete"
@@ -36,16 +54,40 @@ const releasedFamilies = 5
 
 func familiesOf(seed uint64) []family {
 	return []family{
-		{root: "events", action: deletes, backlog: 300, keys: "pace: {batch_rows: 20, rows_per_second: 35}"},
+		{root: "events", action: deletes, shift: 1, backlog: 300, keys: "pace: {batch_rows: 20, rows_per_second: 35}"},
 		{root: "orders", child: "items", action: archives, backlog: 160, keys: "pace: {workers: 1, batch_rows: 15, rows_per_second: 50}"},
-		{root: "readings", action: []string{archives, deletes}[seed%2], partitioned: true, backlog: 120, keys: "partitions: drop, pace: {batch_rows: 20, rows_per_second: 20}"},
-		{root: "jobs", child: "steps", action: deletes, backlog: 300, keys: "switch: {above: 30%}, pace: {batch_rows: 40, rows_per_second: 50}"},
+		{root: "readings", action: []string{archives, deletes}[seed%2], layout: byDay, backlog: 120, keys: "partitions: drop, pace: {batch_rows: 20, rows_per_second: 20}"},
+		{root: "jobs", child: "steps", action: deletes, shift: 1, backlog: 300, keys: "switch: {above: 30%}, pace: {batch_rows: 40, rows_per_second: 50}"},
 		{root: "invoices", child: "lines", action: archives, restored: true, backlog: 30, keys: "pace: {workers: 1, batch_rows: 15, rows_per_second: 20}"},
 		{root: "visits", action: archives, expires: true, backlog: 60, keys: "archive: {keep: 1y}, pace: {workers: 1, batch_rows: 20, rows_per_second: 20}"},
 		{root: "tickets", child: "replies", action: moves, backlog: 60, keys: "to: cold, branch: control, pace: {batch_rows: 15, rows_per_second: 35}"},
-		{root: "logins", action: redacts, backlog: 60, keys: `set: {note: {sql: "'redacted'"}}, branch: control, pace: {batch_rows: 10, rows_per_second: 20}`},
-		{root: "builds", child: "deployments", action: deletes, unlinks: true, backlog: 60, keys: "unlink: deployments, branch: control, pace: {batch_rows: 10, rows_per_second: 20}"},
+		{root: "logins", action: redacts, shift: 1, backlog: 60, keys: redaction + ", branch: control, pace: {batch_rows: 10, rows_per_second: 20}"},
+		{root: "builds", child: "deployments", action: deletes, shift: 1, unlinks: true, backlog: 60, keys: "unlink: deployments, branch: control, pace: {batch_rows: 10, rows_per_second: 20}"},
+		{root: "letters", action: []string{moves, archives}[seed%2], shift: 2, redactedFirst: true, backlog: 80, keys: []string{"to: cold, ", ""}[seed%2] + "pace: {workers: 1, batch_rows: 15, rows_per_second: 25}"},
+		{root: "clicks", action: deletes, shift: 2, layout: converted, backlog: 100, keys: "pace: {batch_rows: 15, rows_per_second: 25}"},
+		{root: "samples", action: deletes, shift: 2, layout: byID, backlog: 80, keys: "partitions: {drop: true, every: 1000, ahead: 2}, pace: {batch_rows: 15, rows_per_second: 25}"},
 	}
+}
+
+const redaction = `set: {note: {sql: "'redacted'"}}`
+
+func (tr *trial) familyOf(table string) family {
+	return tr.families[slices.IndexFunc(tr.families, func(f family) bool { return f.root == table || f.child == table })]
+}
+
+func (f family) rules() []string {
+	if f.redactedFirst {
+		return []string{f.root, f.root + "-notes"}
+	}
+	return []string{f.root}
+}
+
+// undone is true of the old rows on which a rule has yet to work.
+func (f family) undone() string {
+	if f.action == redacts {
+		return "note <> 'redacted'"
+	}
+	return "true"
 }
 
 func (f family) tables() []string { return strings.Fields(f.root + " " + f.child) }
@@ -66,6 +108,15 @@ func (tr *trial) writePolicy() {
 			children = "children: [{table: " + f.child + "}], "
 		}
 		text += fmt.Sprintf("  - {name: %[1]s, table: %[1]s, age: made, keep: %dd, action: %s, %s%s}\n", f.root, tr.keepDays, f.action, children, f.keys)
+		if f.redactedFirst {
+			text += fmt.Sprintf("  - {name: %[1]s-notes, table: %[1]s, age: made, keep: 25d, action: redact, %s, branch: control, pace: {batch_rows: 15, rows_per_second: 40}}\n", f.root, redaction)
+		}
+	}
+	if !tr.released.Load() {
+		for _, e := range exposedTables {
+			text += fmt.Sprintf("  - {name: %[1]s, table: %[1]s, age: made, %s, action: %s, pace: {workers: 1, batch_rows: 200, rows_per_second: 600}}\n", e.table, tr.terms, e.action)
+		}
+		text += fmt.Sprintf("  - {name: %[1]s, table: %[1]s, keep: forever}\n", kept) + tr.conflict
 	}
 	tr.WritePolicy(text)
 }
@@ -76,17 +127,27 @@ const recordSQL = `
 	CREATE SCHEMA trial;
 	CREATE SEQUENCE trial.ids;
 	CREATE TABLE trial.record (tab text, id bigint PRIMARY KEY, parent bigint, made timestamptz, note text, erased boolean);
-	CREATE TABLE trial.held (id bigint, parent bigint, note text);
-	CREATE TABLE trial.forgotten (id bigint);`
+	CREATE TABLE trial.held (id bigint, parent bigint, note text, hold text, tab text);
+	CREATE TABLE trial.asked (id bigint);
+	CREATE TABLE trial.forgotten (id bigint);
+	CREATE TABLE trial.referrers (id bigint PRIMARY KEY);
+	CREATE TABLE trial.referred (id bigint);`
 
-// These triggers count redactions, and the inserts that the target of a move has turned away.
+// These triggers count redactions, and how often one that does harm has fired.
 const countersSQL = `
-	CREATE TABLE trial.redactions (id bigint);
-	CREATE FUNCTION trial.witness() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN INSERT INTO trial.redactions VALUES (NEW.id); RETURN NULL; END $$;
+	CREATE TABLE trial.redactions (tab text, id bigint);
+	CREATE FUNCTION trial.witness() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN INSERT INTO trial.redactions VALUES (TG_TABLE_NAME, NEW.id); RETURN NULL; END $$;
 	CREATE TRIGGER witness AFTER UPDATE ON logins FOR EACH ROW WHEN (NEW.note = 'redacted' AND OLD.note <> 'redacted') EXECUTE FUNCTION trial.witness();
-	CREATE SEQUENCE trial.refusals;
-	SELECT nextval('trial.refusals');
-	CREATE FUNCTION trial.refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM nextval('trial.refusals'); RETURN NULL; END $$;`
+	CREATE TRIGGER witness AFTER UPDATE ON letters FOR EACH ROW WHEN (NEW.note = 'redacted' AND OLD.note <> 'redacted') EXECUTE FUNCTION trial.witness();
+	CREATE SEQUENCE trial.firings;
+	SELECT nextval('trial.firings');
+	CREATE FUNCTION trial.refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM nextval('trial.firings'); RETURN NULL; END $$;
+	CREATE FUNCTION trial.tidy() RETURNS trigger LANGUAGE plpgsql AS $$
+	BEGIN
+		PERFORM nextval('trial.firings');
+		DELETE FROM public.` + kept + ` WHERE id = (SELECT min(id) FROM public.` + kept + `);
+		RETURN NULL;
+	END $$;`
 
 // recorded adds the record to a write.
 func recorded(table, write string) string {
@@ -97,18 +158,23 @@ func recorded(table, write string) string {
 		write, table, strings.HasPrefix(write, "DELETE"))
 }
 
+const columns = `id bigint NOT NULL DEFAULT nextval('trial.ids'), parent bigint, made timestamptz NOT NULL DEFAULT now(),
+	note text NOT NULL DEFAULT md5(random()::text)`
+
 func schemaOf(families []family, seed uint64) string {
-	const columns = `id bigint NOT NULL DEFAULT nextval('trial.ids'), parent bigint, made timestamptz NOT NULL DEFAULT now(),
-		note text NOT NULL DEFAULT md5(random()::text)`
-	sql := recordSQL
+	sql := recordSQL + exposedSQL()
 	for _, f := range families {
-		if f.partitioned {
+		switch f.layout {
+		case byDay:
 			sql += fmt.Sprintf(`CREATE TABLE %[1]s (%[2]s, PRIMARY KEY (id, made)) PARTITION BY RANGE (made);
 				CREATE TABLE %[1]s_young PARTITION OF %[1]s FOR VALUES FROM ('2024-01-01Z') TO (MAXVALUE);`, f.root, columns)
 			if seed%4 == 3 { // a default partition rules out the concurrent detach
 				sql += fmt.Sprintf(`CREATE TABLE %[1]s_rest PARTITION OF %[1]s DEFAULT;`, f.root)
 			}
-		} else {
+		case byID:
+			sql += fmt.Sprintf(`CREATE TABLE %[1]s (%[2]s, PRIMARY KEY (id)) PARTITION BY RANGE (id);
+				CREATE TABLE %[1]s_open PARTITION OF %[1]s FOR VALUES FROM (0) TO (MAXVALUE);`, f.root, columns)
+		default:
 			sql += fmt.Sprintf(`CREATE TABLE %[1]s (%[2]s, PRIMARY KEY (id)); CREATE INDEX ON %[1]s (made);`, f.root, columns)
 		}
 		if f.child != "" {
@@ -134,16 +200,14 @@ func (f family) insert(made string, units int) string {
 }
 
 // addBacklogs gives three days of due units to each family that has few left.
-func (tr *trial) addBacklogs(round int) {
-	tr.application.RLock()
-	defer tr.application.RUnlock()
-	for _, f := range tr.families {
-		var left int
-		err := tr.Pool.QueryRow(context.Background(), fmt.Sprintf(`
-			SELECT count(*) FROM %s WHERE made < now() - interval '40 days' AND note <> 'redacted' AND id NOT IN (SELECT id FROM trial.held)
-				AND id NOT IN (SELECT parent FROM trial.held WHERE parent IS NOT NULL)`, f.root)).Scan(&left)
-		if err == nil && (left < f.backlog/2 || f.restored) {
-			_, _ = tr.Pool.Exec(context.Background(), f.backlogOf(round)) // what a fault spoils, the next round brings
+func (tr *trial) addBacklogs(families []family, round int) {
+	for _, f := range families {
+		left := tr.Int(fmt.Sprintf(`
+			SELECT count(*) FROM %s WHERE made < now() - interval '40 days' AND %s AND id NOT IN (SELECT id FROM trial.held)
+				AND id NOT IN (SELECT parent FROM trial.held WHERE parent IS NOT NULL)`, f.root, f.undone()))
+		// The brake would hold a rule that found a thousand old rows by surprise.
+		if left < int64(f.backlog/2) || f.restored && left < 600 {
+			_ = tr.attempt(f.backlogOf(round)) // what a fault spoils, the next round brings
 		}
 	}
 }
@@ -154,7 +218,7 @@ func (f family) backlogOf(round int) (sql string) {
 		first = time.Now().AddDate(0, 0, -100) // these must stay in the archive
 	}
 	day := func(n int) string { return first.AddDate(0, 0, n).Format("timestamptz '2006-01-02Z'") }
-	for n := 0; f.partitioned && n < 3; n++ {
+	for n := 0; f.layout == byDay && n < 3; n++ {
 		sql += fmt.Sprintf(`CREATE TABLE %[1]s_%d_%d PARTITION OF %[1]s FOR VALUES FROM (%[4]s) TO (%[5]s);`, f.root, round, n, day(n), day(n+1))
 	}
 	return sql + f.insert(fmt.Sprintf("%s + n * interval '72 hours' / %d", day(0), f.backlog), f.backlog)
@@ -193,11 +257,8 @@ func (tr *trial) keepWriting(ctx context.Context, random *rand.Rand, isolation s
 		if f.restored {
 			continue
 		}
-		tr.application.RLock()
-		// Not ctx: an abandoned statement could still commit while the checker reads.
-		if _, err := tr.Pool.Exec(context.Background(), "SET TRANSACTION ISOLATION LEVEL "+isolation+";"+f.write(random)); err == nil {
+		if tr.attempt("SET TRANSACTION ISOLATION LEVEL "+isolation+";"+f.write(random)) == nil {
 			tr.work.Add("writes", 1)
 		}
-		tr.application.RUnlock()
 	}
 }

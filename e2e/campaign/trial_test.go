@@ -3,7 +3,6 @@ package campaign
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"net/url"
 	"os"
 	"slices"
@@ -13,16 +12,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/require"
 
 	"github.com/ebb/ebb/internal/local"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 	"github.com/ebb/ebb/internal/testkit/pgtest"
-)
-
-var (
-	runAll     = []string{"run"}
-	restoreAll = []string{"restore", "--rule", "invoices", "--all"}
 )
 
 // stallLimit outlasts a heartbeat's timeout and a lease.
@@ -33,40 +28,55 @@ type trial struct {
 	*ebbtest.Project
 	t        *testing.T
 	seed     uint64
-	random   *rand.Rand
 	families []family
-	keepDays int
-	holds    int
 
 	postgres *local.Postgres
 	// primary is its address.
-	primary  atomic.Pointer[string]
-	temporal atomic.Pointer[temporalServer]
+	primary atomic.Pointer[string]
+	// failovers is odd from a failover's start to the end of its take-over.
+	failovers atomic.Int64
+	pool      *pgxpool.Pool
+	// application, while locked, holds up the trial's own statements.
+	application sync.RWMutex
+	temporal    atomic.Pointer[temporalServer]
 	// cluster is nil unless it takes the place of the development server.
 	cluster *cluster
 	// database carries all of ebb's connections to PostgreSQL.
 	database *proxy
 	workers  []worker
+	// subscriber is nil unless the seed asks for one.
+	subscriber *subscriber
 
 	archiveURL string
 	storage    storage
 	// bucket is nil where the archive is a folder.
 	bucket *bucket
+	// damaged has the names of the files that a fault has cut short.
+	damaged sync.Map
 
-	// subscriber is nil unless EBB_CAMPAIGN_SUBSCRIBER asks for one.
-	subscriber *subscriber
-
-	// commands runs this build's commands, and release those of the released binary for as long as released is true.
-	commands, release *ebbtest.Project
+	// commands runs this build's commands, and earlier those of the released binary for as long as released is true.
+	commands, earlier *ebbtest.Project
 	released          atomic.Bool
-	// application, while locked, holds up the writers and the backlogs.
-	application sync.RWMutex
 
-	faults, work ebbtest.Tally
-	halved       []string
-	began        time.Time
-	mu           sync.Mutex
-	diary        []string
+	// striking ends when enough faults have struck.
+	striking context.Context
+	gates    [4]sync.Mutex
+	// These belong to the lane that edits the policy. Remembered means that the brake has seen an ordinary night.
+	keepDays        int
+	terms, conflict string
+	remembered      bool
+	// These belong to the lane that places holds.
+	holds   int
+	passing []passingHold
+	// reshapes has the last command that compacted or converted each table.
+	reshapes map[string][]string
+
+	// met counts the faults by the commands that were at work.
+	faults, groups, met, work ebbtest.Tally
+	began                     time.Time
+	mu                        sync.Mutex
+	following                 map[*ebbtest.Process]string
+	diary                     []string
 }
 
 type worker struct {
@@ -76,7 +86,8 @@ type worker struct {
 }
 
 func newTrial(t *testing.T, seed uint64) *trial {
-	tr := &trial{t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), families: familiesOf(seed), keepDays: 30, began: time.Now()}
+	tr := &trial{t: t, seed: seed, families: familiesOf(seed), striking: t.Context(), keepDays: 30, terms: rightTerms,
+		reshapes: map[string][]string{}, following: map[*ebbtest.Process]string{}, began: time.Now()}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("what happened:\n%s", strings.Join(tr.diary, "\n"))
@@ -89,6 +100,7 @@ func newTrial(t *testing.T, seed uint64) *trial {
 	if seed%4 >= 2 {
 		tr.archiveURL = tr.openBucket()
 	}
+	tr.Setenv(ebbtest.LockRetryLimit, "5s")
 	tr.Setenv("EBB_KEY", strings.TrimSpace(tr.Ebb(0, "key", "new").Stdout))
 
 	tr.workers = make([]worker, 2)
@@ -101,32 +113,45 @@ func newTrial(t *testing.T, seed uint64) *trial {
 
 	direct := hostOf(t, tr.URL)
 	tr.primary.Store(&direct)
+	tr.connect()
 	tr.database = newProxy(t, func() string { return *tr.primary.Load() })
 	proxied := "EBB_DATABASE_URL=" + strings.Replace(tr.URL, direct, tr.database.address, 1)
 	temporal := func() string { return tr.temporal.Load().address }
 	tr.Env = append(tr.Env, proxied, "TEMPORAL_ADDRESS="+newProxy(t, temporal).address)
-	tr.commands, tr.release = tr.projectWith(), tr.projectWith()
-	tr.release.Program = os.Getenv("EBB_CAMPAIGN_RELEASE")
-	tr.released.Store(tr.release.Program != "")
+	tr.commands, tr.earlier = tr.projectWith(), tr.projectWith()
+	tr.earlier.Program = os.Getenv("EBB_CAMPAIGN_RELEASE")
+	tr.released.Store(tr.earlier.Program != "")
 
 	tr.subscriber = tr.newSubscriber()
 	tr.writePolicy()
-	tr.addBacklogs(0)
+	tr.addBacklogs(tr.families, 0)
 	tr.current().Ebb(0, "migrate")
-	tr.Exec(gatesSQL)
+	tr.Exec(gatesSQL + raiseSQL)
 	if tr.subscriber != nil {
 		tr.subscribe()
 	}
 	for _, table := range []string{"orders", "logins", "deployments"} {
-		tr.holdDue(table)
+		require.True(t, tr.holdDue(tr.familyOf(table), table, int(seed%30)), "no hold on %s", table)
 	}
+	tr.passing = nil
 	for i := range tr.workers {
 		link := newProxy(t, temporal)
 		tr.workers[i] = worker{temporal: link, project: tr.projectWith(fmt.Sprintf("%s&application_name=worker%d", proxied, i), "TEMPORAL_ADDRESS="+link.address)}
-		tr.workers[i].project.Program = tr.release.Program
+		tr.workers[i].project.Program = tr.earlier.Program
 		tr.startWorker(i)
 	}
 	return tr
+}
+
+func (tr *trial) setting() string {
+	text := "a folder"
+	if tr.bucket != nil {
+		text = "S3"
+	}
+	if tr.subscriber != nil {
+		text += ", beside a subscriber"
+	}
+	return text
 }
 
 func hostOf(t *testing.T, address string) string {
@@ -145,7 +170,7 @@ func (tr *trial) projectWith(env ...string) *ebbtest.Project {
 // current runs the commands of the binary that the workers have.
 func (tr *trial) current() *ebbtest.Project {
 	if tr.released.Load() {
-		return tr.release
+		return tr.earlier
 	}
 	return tr.commands
 }
@@ -154,10 +179,10 @@ func (tr *trial) startWorker(i int) {
 	tr.workers[i].Process = tr.startUntil(tr.workers[i].project, "serving task queue", "worker")
 }
 
-// startUntil repeats a command until it gets as far as these words, since a cut may meet it as it starts.
+// startUntil repeats a command until it gets as far as these words, since a fault may meet it as it starts.
 func (tr *trial) startUntil(project *ebbtest.Project, words string, args ...string) (process *ebbtest.Process) {
 	said := func() bool { return strings.Contains(process.Output().Stderr, words) }
-	for range 10 {
+	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(300 * time.Millisecond) {
 		process = project.Start(args...)
 		within(time.Minute, func() bool { return process.Ended() || said() })
 		if said() {
@@ -173,113 +198,4 @@ func (tr *trial) note(text string) {
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
 	tr.diary = append(tr.diary, fmt.Sprintf("%6.1fs %s", time.Since(tr.began).Seconds(), text))
-}
-
-// suffer keeps the jobs and the writers going until so many faults have struck.
-func (tr *trial) suffer(kinds []fault, faults int) {
-	ctx, stop := context.WithCancel(tr.t.Context())
-	var background sync.WaitGroup
-	defer background.Wait()
-	defer stop()
-	defer tr.database.disarm()
-	for i, isolation := range []string{"READ COMMITTED", "REPEATABLE READ"} {
-		background.Go(func() { tr.keepWriting(ctx, rand.New(rand.NewPCG(tr.seed, uint64(1+i))), isolation) })
-	}
-	background.Go(func() {
-		for round := 1; pause(ctx, 300*time.Millisecond); round++ {
-			// While a fault fails one rule the others finish, and would have nothing to do in the next run.
-			if _, worked := tr.command(ctx, runAll); worked && ctx.Err() == nil {
-				tr.addBacklogs(round)
-			}
-		}
-	})
-	background.Go(func() {
-		for pause(ctx, 6*time.Second) {
-			tr.command(ctx, restoreAll)
-		}
-	})
-
-	if tr.released.Load() {
-		tr.upgrade()
-	}
-	tr.awaitRemoval(stallLimit)
-	var deck []fault
-	for n := 0; tr.faults.Total() < faults; n++ {
-		require.Less(tr.t, n, 5*faults+20, "too few faults find anything to strike")
-		if len(deck) == 0 {
-			deck = tr.shuffled(kinds, n == 0)
-		}
-		tr.holdNowAndThen(n)
-		f := deck[0]
-		deck = deck[1:]
-		if f.traits&stalls != 0 && !tr.awaitRemoval(stallLimit) {
-			continue
-		}
-		tr.note("next: " + f.name)
-		// Each fault has dice of its own, so that timing does not change which faults follow.
-		f.strike(tr, rand.New(rand.NewPCG(tr.seed, uint64(100+n))), func() {
-			tr.note("struck: " + f.name)
-			tr.faults.Add(f.name, 1)
-		})
-		if f.traits&stalls != 0 {
-			tr.awaitRemoval(stallLimit)
-		} else {
-			tr.awaitWork()
-		}
-	}
-}
-
-// awaitWork spares faults the time between two runs.
-func (tr *trial) awaitWork() {
-	within(stallLimit, func() bool { return tr.Int(`SELECT count(*) FROM ebb.rule_run WHERE status = 'running'`) > 0 })
-}
-
-// awaitRemoval reports whether ebb is at work, and spares faults the time in which it is not.
-func (tr *trial) awaitRemoval(patience time.Duration) bool {
-	const removed = `SELECT coalesce(sum(deleted[1]), 0)::bigint FROM ebb.rule_run`
-	before := tr.Int(removed)
-	return within(patience, func() bool { return tr.Int(removed) != before })
-}
-
-// command follows a job until it or ctx ends. It reports whether this command started the job and
-// saw it complete, and whether it saw a report at all.
-func (tr *trial) command(ctx context.Context, args []string) (completed, reported bool) {
-	process := tr.current().Start(args...)
-	for !process.Ended() && pause(ctx, 100*time.Millisecond) {
-	}
-	process.Kill()
-	status, output := process.Status(), process.Output()
-	said := ""
-	for line := range strings.Lines(output.Stdout + output.Stderr) {
-		if strings.HasPrefix(line, "ebb:") || strings.Contains(line, "panic") {
-			said += " " + strings.TrimSpace(line)
-		}
-	}
-	tr.note(fmt.Sprintf("ebb %s: exit %d%s", args[0], status, said))
-	if strings.Contains(output.Stdout, "make the same change to the partition") {
-		tr.alignDetached()
-	}
-	return status == 0 && !strings.Contains(output.Stderr, "joined"), output.Stdout != ""
-}
-
-// recover repeats the jobs with no more faults, until each has completed from start to end.
-func (tr *trial) recover() {
-	tr.note("the faults have stopped")
-	ctx, cancel := context.WithTimeout(tr.t.Context(), 4*time.Minute)
-	defer cancel()
-	for _, args := range [][]string{runAll, restoreAll} {
-		completed := false
-		for try := 0; try < 5 && !completed && ctx.Err() == nil; try++ {
-			completed, _ = tr.command(ctx, args)
-		}
-		if !completed {
-			tr.violation("ebb "+args[0]+" does not complete", tr.Texts(`
-				SELECT concat_ws(' ', run, rule, status, reason, step, waiting) FROM ebb.rule_run WHERE status <> 'completed' ORDER BY run DESC`))
-		}
-	}
-	for _, w := range tr.workers {
-		if w.Ended() {
-			tr.violation("a worker ended by itself", []string{w.Output().Stderr})
-		}
-	}
 }

@@ -6,8 +6,6 @@ import (
 	"time"
 )
 
-const upgradeFault = "rolling upgrade"
-
 // upgrade replaces the released workers one by one in mid-run, and then gives the policy the rules that the release lacks.
 func (tr *trial) upgrade() {
 	tr.awaitRemoval(time.Minute)
@@ -21,7 +19,7 @@ func (tr *trial) upgrade() {
 		w.project.Program = ""
 		tr.startWorker(i)
 		if i == 0 && open() {
-			tr.faults.Add(upgradeFault, 1)
+			tr.count("rolling upgrade", crashes)
 		}
 		tr.awaitRemoval(2 * time.Second)
 	}
