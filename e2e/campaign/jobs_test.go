@@ -46,18 +46,31 @@ func (tr *trial) startWork(ctx context.Context, work *sync.WaitGroup) {
 
 // keepRunning runs one shift's rules over and over. With all rules in one run, most would wait for the one that a fault has held up.
 func (tr *trial) keepRunning(ctx context.Context, shift int) {
-	args, families := slices.Clone(runAll), slices.DeleteFunc(slices.Clone(tr.families), func(f family) bool { return f.shift != shift })
-	for _, f := range families {
-		for _, rule := range f.rules() {
-			args = append(args, "--rule", rule)
-		}
-	}
+	args, families := tr.shift(shift)
 	for round := 1; pause(ctx, 300*time.Millisecond); round++ {
 		// While a fault fails one rule the others finish, and would have nothing to do in the next run.
 		if tr.command(ctx, args...).Stdout != "" && ctx.Err() == nil {
 			tr.addBacklogs(families, round)
 		}
 	}
+}
+
+func (tr *trial) shift(number int) (args []string, families []family) {
+	var rules []string
+	for _, f := range tr.families {
+		if f.shift == number {
+			rules, families = append(rules, f.rules()...), append(families, f)
+		}
+	}
+	return runOf(rules...), families
+}
+
+func runOf(rules ...string) []string {
+	args := slices.Clone(runAll)
+	for _, rule := range rules {
+		args = append(args, "--rule", rule)
+	}
+	return args
 }
 
 func (tr *trial) takeTurns(ctx context.Context, random *rand.Rand, jobs ...func(context.Context, *rand.Rand)) {
@@ -221,15 +234,18 @@ func (tr *trial) recover() {
 		tr.violation("ebb "+args[0]+" does not complete", tr.Texts(`
 			SELECT concat_ws(' ', run, rule, status, reason, step, waiting) FROM ebb.rule_run WHERE status <> 'completed' ORDER BY run DESC`))
 	}
+	// Jobs outlive their commands, and the same command joins them.
+	var left sync.WaitGroup
 	for table, args := range tr.reshapes {
 		if tr.isReshaping(table) {
-			repeat(args, func(outcome) bool { return !tr.isReshaping(table) })
+			left.Go(func() { repeat(args, func(outcome) bool { return !tr.isReshaping(table) }) })
 		}
 	}
-	// The runs of the shifts outlive their commands.
-	within(time.Minute, func() bool {
-		return !tr.exists(`ebb.rule_run JOIN ebb.run ON id = run WHERE kind = 'rules' AND rule_run.status = 'running' AND lease_until > now()`)
-	})
+	for shift := range shifts {
+		args, _ := tr.shift(shift)
+		left.Go(func() { tr.command(ctx, args...) })
+	}
+	left.Wait()
 	repeat(runAll, outcome.completed)
 	repeat(restoreAll, outcome.completed)
 	for _, w := range tr.workers {

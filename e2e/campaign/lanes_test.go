@@ -61,19 +61,19 @@ var allLanes = []lane{
 		{"Temporal wiped", crashes, 1, stalls, restartTemporal(true)},
 		{"clone ran", interplay, 1, 0, runClone},
 	}},
-	{1200 * time.Millisecond, []fault{
+	{2200 * time.Millisecond, []fault{
 		{"connection cut before COMMIT", cuts, 3, 0, cutAtCommit(false)},
 		{"connection cut after COMMIT", cuts, 3, 0, cutAtCommit(true)},
-		{"statement cancelled", statements, 4, 0, cancelStatement},
+		{"statement cancelled", statements, 5, 0, cancelStatement},
 		{"serialization failure raised", statements, 2, 0, raise("40001")},
 		{"full disk raised", statements, 1, 0, raise("53100")},
 	}},
-	{2 * time.Second, []fault{
+	{3 * time.Second, []fault{
 		{"table locked past lock_timeout", statements, 3, 0, lockTable},
 		{"due rows locked", statements, 2, 0, lockRows},
 		{"deadlock with a batch", statements, 2, 0, deadlock},
 	}},
-	{1500 * time.Millisecond, []fault{
+	{3 * time.Second, []fault{
 		{"column added or dropped", changes, 8, 0, addOrDropColumn},
 		{"index added or dropped", changes, 6, 0, addOrDropIndex},
 		{"column renamed", changes, 1, stopsSubscribers, renameColumn},
@@ -84,16 +84,16 @@ var allLanes = []lane{
 		{"trigger dropped moved rows", interplay, 1, 0, refuseMoves},
 		{"trigger deleted protected rows", interplay, 2, 0, deleteByTrigger},
 	}},
-	{3 * time.Second, []fault{
+	{4 * time.Second, []fault{
 		{"storage failed", stores, 1, folderOnly, failFolder},
 		{"storage denied access", stores, 1, bucketOnly, refuseRequest(403, "AccessDenied")},
 		{"storage was unavailable", stores, 5, bucketOnly, refuseRequest(503, "SlowDown")},
 		{"storage answered late", stores, 3, bucketOnly, delayRequest},
-		{"storage lost an answer", cuts, 3, bucketOnly, loseAnswer},
+		{"storage lost an answer", cuts, 2, bucketOnly, loseAnswer},
 		{"storage truncated a file", stores, 2, 0, truncateFile},
 		{"storage truncated an erasure's copy", stores, 1, bucketOnly, truncateCopy},
 	}},
-	{2 * time.Second, []fault{
+	{3 * time.Second, []fault{
 		{"hold placed on a batch's rows", interplay, 4, 0, holdRacing},
 		{"hold placed ahead of a rule", interplay, 4, 0, holdAhead},
 		{"erasure beside a run", interplay, 2, 0, eraseBesideRun},

@@ -3,7 +3,6 @@ package campaign
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"time"
 )
@@ -76,13 +75,10 @@ const lastRunSQL = `SELECT coalesce(max(id), 0) FROM ebb.run`
 
 // nights runs the exposed tables' rules until each has once ended in some way, or enough faults have struck. It returns those that have.
 func (tr *trial) nights(ending string, before func()) (ended []string) {
-	since, args := tr.Int(lastRunSQL), slices.Clone(runAll)
-	for _, rule := range exposedNames() {
-		args = append(args, "--rule", rule)
-	}
+	since := tr.Int(lastRunSQL)
 	if !tr.await(3*time.Minute, func() bool {
 		before()
-		tr.command(tr.striking, args...)
+		tr.command(tr.striking, runOf(exposedNames()...)...)
 		ended = tr.Texts(`SELECT DISTINCT rule FROM ebb.rule_run WHERE run > $1 AND rule = ANY($2) AND `+ending, since, exposedNames())
 		return len(ended) == len(exposedTables) || tr.t.Failed()
 	}) && tr.striking.Err() == nil {
@@ -196,7 +192,7 @@ func writeConflict(tr *trial, random *rand.Rand, struck func()) {
 	conflict := pick(random, conflicts...)
 	tr.conflict = "  - {name: conflict, " + conflict.rule + "}\n"
 	tr.writePolicy()
-	done := tr.ask(slices.Concat(runAll, []string{"--rule", "conflict"}, pick(random, nil, []string{"--keep-going"}))...)
+	done := tr.ask(append(runOf("conflict"), pick(random, nil, []string{"--keep-going"})...)...)
 	tr.conflict = ""
 	tr.writePolicy()
 	if done.status == 0 {
