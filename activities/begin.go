@@ -248,7 +248,7 @@ func (a *Activities) checkDatabase(ctx context.Context, database string) error {
 	identity, err := ledger.Identity(ctx, a.pool)
 	if err == nil && identity != database {
 		return wrongWorker{foreignJob{policy.Position{}.Errorf(
-			"the worker serves another database than the caller (%s): give each database an EBB_TASK_QUEUE of its own", postgres.Address(a.pool))}}
+			"the worker serves another database than the caller (%s): give each database an EBB_TASK_QUEUE of its own, or run again if PostgreSQL has just restarted", postgres.Address(a.pool))}}
 	}
 	return err
 }

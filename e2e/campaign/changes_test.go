@@ -47,11 +47,12 @@ func addOrDropColumn(tr *trial, random *rand.Rand, struck func()) {
 	if !ok {
 		return
 	}
-	change := table + " ADD IF NOT EXISTS extra int DEFAULT 7"
+	change, dropped := table+" ADD IF NOT EXISTS extra int DEFAULT 7", ""
 	if tr.exists(`pg_attribute WHERE attrelid = $1::text::regclass AND attname = 'extra'`, table) {
 		change = table + " DROP IF EXISTS extra"
+		dropped = columnGone(table)
 	}
-	if !tr.migrateUnder(f, "ALTER TABLE "+change) {
+	if !tr.migrateUnder(f, dropped+"ALTER TABLE "+change) {
 		return
 	}
 	struck()
@@ -59,6 +60,9 @@ func addOrDropColumn(tr *trial, random *rand.Rand, struck func()) {
 		tr.mend(f, "ALTER TABLE IF EXISTS cold."+change)
 	}
 }
+
+// columnGone records a change to all of a table's units.
+func columnGone(table string) string { return `INSERT INTO trial.changes VALUES ('` + table + `');` }
 
 var unaligned = regexp.MustCompile(`partition (\S+) is detached, .*make the same change to the partition`)
 
@@ -117,9 +121,9 @@ func renameTable(tr *trial, random *rand.Rand, struck func()) {
 // renameColumn renames the age, or the column that holds name.
 func renameColumn(tr *trial, random *rand.Rand, struck func()) {
 	column := pick(random, "made", "id")
-	if f, table, ok := tr.atWork(random); ok && tr.migrateUnder(f, fmt.Sprintf(`ALTER TABLE %s RENAME %s TO away`, table, column)) {
+	if f, table, ok := tr.atWork(random); ok && tr.migrateUnder(f, columnGone(table)+fmt.Sprintf(`ALTER TABLE %s RENAME %s TO away`, table, column)) {
 		struck()
-		tr.mend(f, fmt.Sprintf(`ALTER TABLE %s RENAME away TO %s`, table, column))
+		tr.mend(f, columnGone(table)+fmt.Sprintf(`ALTER TABLE %s RENAME away TO %s`, table, column))
 	}
 }
 

@@ -46,9 +46,27 @@ func (tr *trial) checkArchived(f family, table string) {
 	if lost := without(must, archived); len(lost) > 0 {
 		tr.violation(table+": removed rows are not in the archive", lost)
 	}
-	if extra := without(archived, may); len(extra) > 0 {
+	if extra := tr.withoutDoubtful(without(archived, may)); len(extra) > 0 {
 		tr.violation(table+": the archive has copies that were erased or match no removal", extra)
 	}
+}
+
+// withoutDoubtful takes out, once for each failover, the rows of the units that had changed by its take-over.
+func (tr *trial) withoutDoubtful(copies []string) (rest []string) {
+	failovers, seen := map[string]int{}, map[string]int{}
+	for _, unit := range tr.Texts(`SELECT unit FROM trial.doubtful WHERE unit NOT IN (TABLE trial.forgotten) OR unit IN (SELECT coalesce(parent, id) FROM trial.held)`) {
+		failovers[unit]++
+	}
+	for _, row := range copies {
+		fields := strings.Split(row, "|")
+		id, parent := fields[0], fields[1]
+		if seen[id]++; seen[id] > failovers[id]+failovers[parent] {
+			rest = append(rest, row)
+		} else {
+			tr.work.Add("copies of changed rows that a take-over kept", 1)
+		}
+	}
+	return rest
 }
 
 func (tr *trial) checkExpired(f family) {

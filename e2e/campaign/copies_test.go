@@ -53,6 +53,8 @@ func failOver(tr *trial, random *rand.Rand, struck func()) {
 	defer tr.failovers.Add(1)
 	tr.promote(time.Duration(random.IntN(4)) * 400 * time.Millisecond)
 	struck()
+	read := tr.Text(`SELECT least(now() - interval '20 seconds', min(read_at)) FROM ebb.segment WHERE state = 'writing'`)
+	defer tr.noteDoubtful(read)
 
 	var last outcome
 	if !within(3*time.Minute, func() bool {
@@ -69,6 +71,14 @@ func failOver(tr *trial, random *rand.Rand, struck func()) {
 	}) || !within(time.Minute, tr.removeStrays) {
 		tr.violation("the take-over does not complete", []string{fmt.Sprint(last)})
 	}
+}
+
+// noteDoubtful records the units that may differ from a copy which the old primary made. Nothing can tell whether
+// that copy is older than the live unit, or all that is left of a lost commit, so a take-over must keep it.
+func (tr *trial) noteDoubtful(read string) {
+	tr.Exec(`INSERT INTO trial.doubtful
+		SELECT unit FROM trial.changes WHERE at > $1::text::timestamptz AND unit IS NOT NULL UNION
+		SELECT coalesce(parent, id) FROM trial.record WHERE tab IN (SELECT tab FROM trial.changes WHERE at > $1::text::timestamptz AND unit IS NULL)`, read)
 }
 
 // promote lets the primary commit for a while what the standby never gets.

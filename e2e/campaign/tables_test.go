@@ -128,6 +128,8 @@ const recordSQL = `
 	CREATE SEQUENCE trial.ids;
 	CREATE TABLE trial.record (tab text, id bigint PRIMARY KEY, parent bigint, made timestamptz, note text, erased boolean);
 	CREATE TABLE trial.held (id bigint, parent bigint, note text, hold text, tab text);
+	CREATE TABLE trial.changes (tab text, unit bigint, at timestamptz DEFAULT clock_timestamp());
+	CREATE TABLE trial.doubtful (unit bigint);
 	CREATE TABLE trial.asked (id bigint);
 	CREATE TABLE trial.forgotten (id bigint);
 	CREATE TABLE trial.referrers (id bigint PRIMARY KEY);
@@ -152,10 +154,10 @@ const countersSQL = `
 // recorded adds the record to a write.
 func recorded(table, write string) string {
 	return fmt.Sprintf(`
-		WITH written AS (%s RETURNING *)
-		INSERT INTO trial.record SELECT '%s', id, parent, made, note, %t FROM written
+		WITH written AS (%s RETURNING *), changed AS (INSERT INTO trial.changes SELECT '%s', coalesce(parent, id) FROM written WHERE %t)
+		INSERT INTO trial.record SELECT '%[2]s', id, parent, made, note, %[4]t FROM written
 		ON CONFLICT (id) DO UPDATE SET made = excluded.made, note = excluded.note, erased = excluded.erased;`,
-		write, table, strings.HasPrefix(write, "DELETE"))
+		write, table, !strings.HasPrefix(write, "INSERT"), strings.HasPrefix(write, "DELETE"))
 }
 
 const columns = `id bigint NOT NULL DEFAULT nextval('trial.ids'), parent bigint, made timestamptz NOT NULL DEFAULT now(),

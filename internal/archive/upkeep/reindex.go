@@ -157,9 +157,13 @@ func (r *Keeper) adopt(ctx context.Context, s *search.Segment, behind bool) erro
 	if s.Sealed && !behind {
 		return r.book.Inventory.AdoptSegment(ctx, entry)
 	}
-	removed, certain, err := r.Reader.FindRemoved(ctx, s)
+	current, err := r.underCurrentNames(ctx, s)
+	if err != nil {
+		return err
+	}
+	removed, certain, err := r.Reader.FindRemoved(ctx, current)
 	if err == nil && behind {
-		removed, certain, err = r.proveLive(ctx, s, removed)
+		removed, certain, err = r.proveLive(ctx, current, removed)
 	}
 	if err != nil {
 		return err
@@ -167,10 +171,13 @@ func (r *Keeper) adopt(ctx context.Context, s *search.Segment, behind bool) erro
 	if s.Sealed && allRemoved(s, removed) {
 		return r.book.Inventory.AdoptSegment(ctx, entry)
 	}
-	// Without certainty the files stay as they are, and only readers pass over the units that are live.
+	// Without certainty the files keep units that are live, and only readers pass over them.
 	entry.Removed = removed
 	if !certain {
-		return r.book.Inventory.AdoptSegment(ctx, entry)
+		if err := r.book.Inventory.AdoptSegment(ctx, entry); err != nil || !behind {
+			return err
+		}
+		return r.keepOnlyDoubtful(ctx, s, entry)
 	}
 	entry.State = ledger.SegmentClosed
 	if err := r.book.Inventory.AdoptSegment(ctx, entry); err != nil {
@@ -192,6 +199,8 @@ func (r *Keeper) refresh(ctx context.Context, s *search.Segment, behind bool) er
 		return r.Writer.Settle(ctx, s.Segment) // the ledger's bitmaps committed with the removals, so they are right
 	case !slices.Equal(s.Entry.Files, s.Keys()):
 		return r.book.Inventory.SetSegmentFiles(ctx, s.Segment, s.Keys())
+	case s.Entry.Removed != nil && !allRemoved(s, s.Entry.Removed): // the take-over may have been interrupted
+		return r.keepOnlyDoubtful(ctx, s, *s.Entry)
 	}
 	return nil
 }

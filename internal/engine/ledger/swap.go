@@ -31,3 +31,27 @@ func (l Inventory) SwapSegment(ctx context.Context, original, replacement Segmen
 		return fence(tx)
 	})
 }
+
+// Excise makes a swap that is no erasure's, and leaves a copy.
+func (l Inventory) Excise(ctx context.Context, x Excision) error {
+	return l.write(ctx, func(tx pgx.Tx) error {
+		if err := restartRestores(ctx, tx); err != nil {
+			return err
+		}
+		x.Original.State, x.Copy.State = SegmentDiscarded, SegmentSealed
+		if err := SaveSegment(ctx, tx, x.Original, SegmentSealed); err != nil {
+			return err
+		}
+		return x.sealCopy(ctx, tx)
+	})
+}
+
+func (x Excision) sealCopy(ctx context.Context, tx pgx.Tx) error {
+	if err := SaveSegment(ctx, tx, x.Copy, SegmentWriting); err != nil {
+		return err
+	}
+	if _, err := tx.Exec(ctx, `UPDATE ebb.segment SET removed = $2 WHERE name = $1`, x.Copy.Name, x.Copy.Removed); err != nil {
+		return err
+	}
+	return x.moveRestores(ctx, tx)
+}
