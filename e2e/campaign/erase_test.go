@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -63,6 +64,17 @@ func (tr *trial) request(ctx context.Context, _ *rand.Rand) {
 		}
 		tr.work.Add("requests cancelled", 1)
 	}
+}
+
+// undecided lists the people whose rows a writer has changed so much, while their request waited, that ebb asks whether they are the same.
+func (tr *trial) undecided() (people []string) {
+	for _, question := range ebbtest.Decode[struct{ Undecided []struct{ ID string } }](tr.t, tr.ask("erasures", "review", "--json").Result).Undecided {
+		if !tr.exists(`trial.changes JOIN trial.forgotten ON id = unit WHERE id = $1::text::bigint`, question.ID) {
+			tr.violation("ebb does not recognise someone whose rows nobody has changed", []string{question.ID})
+		}
+		people = append(people, question.ID)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(people)))
 }
 
 // eraseBesideRun leaves an erasure at work for the next faults to meet.

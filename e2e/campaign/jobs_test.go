@@ -40,6 +40,10 @@ func (tr *trial) startWork(ctx context.Context, work *sync.WaitGroup) {
 	for shift := range shifts {
 		work.Go(func() { tr.keepRunning(ctx, shift) })
 	}
+	// The brake has something to compare the first slip with.
+	if tr.command(ctx, runOf(exposedNames()...)...).completed() {
+		tr.remembered = exposedNames()
+	}
 	work.Go(func() { tr.takeTurns(ctx, dice(3), tr.compact, tr.convert, tr.compact) })
 	work.Go(func() { tr.takeTurns(ctx, dice(4), tr.export, tr.verify, tr.expire, tr.reindex, tr.request) })
 }
@@ -247,6 +251,11 @@ func (tr *trial) recover() {
 	}
 	left.Wait()
 	repeat(runAll, outcome.completed)
+	if people := tr.undecided(); len(people) > 0 {
+		tr.work.Add("remedy: an ID under review erased", len(people))
+		repeat(append([]string{"erase", "customer"}, people...), func(done outcome) bool { return done.status == 0 || done.status == 3 })
+		repeat(runAll, outcome.completed)
+	}
 	repeat(restoreAll, outcome.completed)
 	for _, w := range tr.workers {
 		tr.checkAlive(w)

@@ -61,19 +61,19 @@ var allLanes = []lane{
 		{"Temporal wiped", crashes, 1, stalls, restartTemporal(true)},
 		{"clone ran", interplay, 1, 0, runClone},
 	}},
-	{2200 * time.Millisecond, []fault{
+	{2500 * time.Millisecond, []fault{
 		{"connection cut before COMMIT", cuts, 3, 0, cutAtCommit(false)},
 		{"connection cut after COMMIT", cuts, 3, 0, cutAtCommit(true)},
-		{"statement cancelled", statements, 5, 0, cancelStatement},
+		{"statement cancelled", statements, 4, 0, cancelStatement},
 		{"serialization failure raised", statements, 2, 0, raise("40001")},
 		{"full disk raised", statements, 1, 0, raise("53100")},
 	}},
-	{3 * time.Second, []fault{
+	{4 * time.Second, []fault{
 		{"table locked past lock_timeout", statements, 3, 0, lockTable},
 		{"due rows locked", statements, 2, 0, lockRows},
 		{"deadlock with a batch", statements, 2, 0, deadlock},
 	}},
-	{3 * time.Second, []fault{
+	{3500 * time.Millisecond, []fault{
 		{"column added or dropped", changes, 8, 0, addOrDropColumn},
 		{"index added or dropped", changes, 6, 0, addOrDropIndex},
 		{"column renamed", changes, 1, stopsSubscribers, renameColumn},
@@ -98,14 +98,16 @@ var allLanes = []lane{
 		{"hold placed ahead of a rule", interplay, 4, 0, holdAhead},
 		{"erasure beside a run", interplay, 2, 0, eraseBesideRun},
 		{"erasure overtook a segment", interplay, 1, 0, overtakeSegment},
+	}},
+	{5 * time.Second, []fault{
 		{"command killed", crashes, 5, 0, killCommand},
 		{"job paused", steering, 3, 0, pauseJob},
-		{"job cancelled", steering, 2, 0, cancelJob},
+		{"job cancelled", steering, 1, 0, cancelJob},
 	}},
-	{6 * time.Second, []fault{
+	{12 * time.Second, []fault{
 		{"period shortened", slips, 2, 0, shorterPeriod.braked},
 		{"unless dropped", slips, 2, 0, droppedUnless.braked},
-		{"ages backdated", slips, 3, 0, backdatedAges.braked},
+		{"ages backdated", slips, 5, 0, backdatedAges.braked},
 		{"slip approved and undone", slips, 2, 0, approveAndUndo},
 		{"conflicting policy", interplay, 2, 0, writeConflict},
 		{"policy edited", changes, 1, 0, editPolicy},

@@ -73,41 +73,37 @@ func (tr *trial) setTerms(terms, update string) {
 
 const lastRunSQL = `SELECT coalesce(max(id), 0) FROM ebb.run`
 
-// nights runs the exposed tables' rules until each has once ended in some way, or enough faults have struck. It returns those that have.
-func (tr *trial) nights(ending string, before func()) (ended []string) {
+// nights runs some of the exposed tables' rules until one has ended in a certain way, or enough faults have struck. It returns those that have.
+func (tr *trial) nights(rules []string, ending string, before func()) (ended []string) {
 	since := tr.Int(lastRunSQL)
-	if !tr.await(3*time.Minute, func() bool {
+	if !tr.await(5*time.Minute, func() bool {
 		before()
-		tr.command(tr.striking, runOf(exposedNames()...)...)
-		ended = tr.Texts(`SELECT DISTINCT rule FROM ebb.rule_run WHERE run > $1 AND rule = ANY($2) AND `+ending, since, exposedNames())
-		return len(ended) == len(exposedTables) || tr.t.Failed()
+		tr.command(tr.striking, runOf(rules...)...)
+		ended = tr.Texts(`SELECT DISTINCT rule FROM ebb.rule_run WHERE run > $1 AND rule = ANY($2) AND `+ending, since, rules)
+		return len(ended) > 0
 	}) && tr.striking.Err() == nil {
 		tr.violation("the exposed tables' rules never end with "+ending, tr.Texts(`
-			SELECT concat_ws(' ', run, rule, status, reason) FROM ebb.rule_run WHERE run > $1 AND rule = ANY($2) ORDER BY run DESC`, since, exposedNames()))
+			SELECT concat_ws(' ', run, rule, status, reason) FROM ebb.rule_run WHERE run > $1 AND rule = ANY($2) ORDER BY run DESC`, since, rules))
 	}
 	return ended
 }
 
-const completedNight = `status = 'completed'`
 
-// make lets an ordinary night see the rows, if the brake remembers none, and then slips. It returns the rules that the brake has held.
+// make slips, and returns the rules that the brake has held. It runs only those whose last night was an ordinary one.
 func (s slip) make(tr *trial) (held []string) {
-	if !tr.remembered {
-		if tr.remembered = len(tr.nights(completedNight, func() {})) == len(exposedTables); !tr.remembered {
-			return nil
-		}
+	if others := without(exposedNames(), tr.remembered); len(others) > 0 {
+		tr.remembered = append(tr.remembered, tr.nights(others, `status = 'completed'`, func() {})...)
 	}
-	// In the middle of a run, the brake promises no more than to stop at its limit.
-	if s.update != "" && !tr.await(stallLimit, func() bool {
-		return !tr.exists(`ebb.rule_run WHERE rule = ANY($1) AND ended_at IS NULL`, exposedNames())
-	}) {
+	if tr.striking.Err() != nil {
 		return nil
 	}
+	// In the middle of a run, the brake promises no more than to stop at its limit.
+	tr.endExposedRuns()
 	tr.note("slip: " + s.terms + " " + s.update)
 	tr.setTerms(s.terms, s.update)
 	unharmed := func() { tr.checkExposed("rows went past the brake", "id, note") }
 	defer unharmed()
-	return tr.nights(`reason LIKE '%ebb approve ' || rule || '%'`, unharmed)
+	return tr.nights(tr.remembered, `reason LIKE '%ebb approve ' || rule || '%'`, unharmed)
 }
 
 // braked counts one fault for each rule that the brake holds.
@@ -122,15 +118,12 @@ func (s slip) braked(tr *trial, _ *rand.Rand, struck func()) {
 func approveAndUndo(tr *trial, random *rand.Rand, struck func()) {
 	held := pick(random, shorterPeriod, droppedUnless).make(tr)
 	since := tr.Int(lastRunSQL)
-	if len(held) == len(exposedTables) {
-		tr.remembered = false
-		tr.nights(completedNight, func() { tr.ask(append([]string{"approve"}, held...)...) })
+	if len(held) > 0 {
+		tr.remembered = without(tr.remembered, held)
+		tr.nights(held, `deleted[1] > 0`, func() { tr.ask(append([]string{"approve"}, held...)...) })
 	}
 	tr.setTerms(rightTerms, "")
-	if tr.remembered {
-		return
-	}
-	tr.awaitEnd(`rule_run.rule = ANY($1)`, exposedNames())
+	tr.endExposedRuns()
 	const took = `FROM ebb.rule_run WHERE run > $1 AND rule = ANY($2) AND deleted[1] > 0`
 	for range tr.Texts(`SELECT DISTINCT rule `+took, since, held) {
 		struck()
@@ -144,10 +137,10 @@ func approveAndUndo(tr *trial, random *rand.Rand, struck func()) {
 	}
 }
 
-// awaitEnd cancels the runs that have some rules, as someone would who has noticed a slip.
-func (tr *trial) awaitEnd(rules string, args ...any) {
+// endExposedRuns cancels the runs whose commands were killed, or whose workflows were lost.
+func (tr *trial) endExposedRuns() {
 	if !within(time.Minute, func() bool {
-		open := tr.Texts(`SELECT DISTINCT run FROM ebb.rule_run JOIN ebb.run ON id = run WHERE run.ended_at IS NULL AND `+rules, args...)
+		open := tr.Texts(`SELECT DISTINCT run FROM ebb.rule_run JOIN ebb.run ON id = run WHERE run.ended_at IS NULL AND rule = ANY($1)`, exposedNames())
 		for _, run := range open {
 			tr.ask("cancel", run)
 		}

@@ -61,10 +61,10 @@ type trial struct {
 	// striking ends when enough faults have struck.
 	striking context.Context
 	gates    [4]sync.Mutex
-	// These belong to the lane that edits the policy. Remembered means that the brake has seen an ordinary night.
+	// These belong to the lane that edits the policy. Of the rules in remembered, the brake has last seen an ordinary night.
 	keepDays        int
 	terms, conflict string
-	remembered      bool
+	remembered      []string
 	// These belong to the lane that places holds.
 	holds   int
 	passing []passingHold
@@ -94,7 +94,7 @@ func newTrial(t *testing.T, seed uint64) *trial {
 		}
 	})
 	// An immediate stop leaves the kernel's cache alone, so no commit is lost although fsync is off.
-	tr.postgres = pgtest.Server(t, map[string]string{"shared_buffers": "16MB"})
+	tr.postgres = pgtest.Server(t, map[string]string{"shared_buffers": "32MB", "random_page_cost": "1.1"})
 	tr.Project = ebbtest.On(t, pgtest.On(t, tr.postgres), schemaOf(tr.families, seed), "")
 	tr.archiveURL, tr.storage = "archive", folder{tr.Project}
 	if seed%4 >= 2 {
@@ -126,7 +126,7 @@ func newTrial(t *testing.T, seed uint64) *trial {
 	tr.writePolicy()
 	tr.addBacklogs(tr.families, 0)
 	tr.current().Ebb(0, "migrate")
-	tr.Exec(gatesSQL + raiseSQL)
+	tr.Exec(gatesSQL + raiseSQL + "ANALYZE")
 	if tr.subscriber != nil {
 		tr.subscribe()
 	}
