@@ -68,7 +68,7 @@ func (tr *trial) request(ctx context.Context, _ *rand.Rand) {
 
 // undecided lists the people whose rows a writer has changed so much, while their request waited, that ebb asks whether they are the same.
 func (tr *trial) undecided() (people []string) {
-	for _, question := range ebbtest.Decode[struct{ Undecided []struct{ ID string } }](tr.t, tr.ask("erasures", "review", "--json").Result).Undecided {
+	for _, question := range ebbtest.Decode[struct{ IDs []struct{ ID string } }](tr.t, tr.ask("erasures", "review", "--json").Result).IDs {
 		if !tr.exists(`trial.changes JOIN trial.forgotten ON id = unit WHERE id = $1::text::bigint`, question.ID) {
 			tr.violation("ebb does not recognise someone whose rows nobody has changed", []string{question.ID})
 		}

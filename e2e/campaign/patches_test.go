@@ -84,7 +84,7 @@ var mutants = map[string]mutant{
 	},
 	"no proof": {
 		patch{file: "internal/archive/delete.go", sound: "d.proof.match(slot, row, stamp) {", broken: "(d.proof.match(slot, row, stamp) || ON) {"},
-		faultCampaign("1-2", "cut", "20", "removed rows are not in the archive"),
+		faultCampaign("1-2", "connection cut", "20", "removed rows are not in the archive"),
 	},
 	"a place for a version": {
 		patch{file: "internal/archive/proof.go", sound: "if c.expected < len(c.versions) && c.versions[c.expected] == row {", broken: "if c.expected < len(c.versions) && (c.versions[c.expected] == row || ON && c.versions[c.expected].RowID == row.RowID) {"},
@@ -124,7 +124,7 @@ var mutants = map[string]mutant{
 	},
 	"no hold lock": {
 		patch{file: "internal/engine/ledger/hold.go", constant: "holdLockSQL", sound: "SELECT pg_advisory_xact_lock_shared($1)", broken: "SELECT $1::bigint"},
-		faultCampaign("1-2", "cut", "45", "held rows are gone"),
+		faultCampaign("1-2", "batch's rows", "6", "held rows are gone"),
 	},
 	"no hold check": {
 		patch{file: "internal/engine/ledger/hold.go", constant: "holdsSQL", sound: "WHERE attname <> was.name", broken: "WHERE false"},

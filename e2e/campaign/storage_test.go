@@ -171,6 +171,7 @@ func loseAnswer(tr *trial, _ *rand.Rand, struck func()) {
 
 // failFolder puts a file in the place of the folder through which all writes go.
 func failFolder(tr *trial, _ *rand.Rand, struck func()) {
+	tr.damaged.Store("_parts", true)
 	parts := tr.Path("archive", "_parts")
 	if !within(time.Second, func() bool { return os.Remove(parts) == nil && os.WriteFile(parts, nil, 0o600) == nil }) {
 		return

@@ -51,7 +51,7 @@ type trial struct {
 	storage    storage
 	// bucket is nil where the archive is a folder.
 	bucket *bucket
-	// damaged has the names of the files that a fault has cut short.
+	// damaged has the names of the files that a fault has cut short or put there.
 	damaged sync.Map
 
 	// commands runs this build's commands, and earlier those of the released binary for as long as released is true.
