@@ -40,10 +40,6 @@ func (tr *trial) startWork(ctx context.Context, work *sync.WaitGroup) {
 	for shift := range shifts {
 		work.Go(func() { tr.keepRunning(ctx, shift) })
 	}
-	// The brake has something to compare the first slip with.
-	if tr.command(ctx, runOf(exposedNames()...)...).completed() {
-		tr.remembered = exposedNames()
-	}
 	work.Go(func() { tr.takeTurns(ctx, dice(3), tr.compact, tr.convert, tr.compact) })
 	work.Go(func() { tr.takeTurns(ctx, dice(4), tr.export, tr.verify, tr.expire, tr.reindex, tr.request) })
 }
@@ -53,7 +49,7 @@ func (tr *trial) keepRunning(ctx context.Context, shift int) {
 	args, families := tr.shift(shift)
 	for round := 1; pause(ctx, 300*time.Millisecond); round++ {
 		// While a fault fails one rule the others finish, and would have nothing to do in the next run.
-		if tr.command(ctx, args...).Stdout != "" && ctx.Err() == nil {
+		if tr.command(ctx, args...).Stdout != "" && tr.striking.Err() == nil {
 			tr.addBacklogs(families, round)
 		}
 	}

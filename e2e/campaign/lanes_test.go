@@ -151,11 +151,11 @@ func (tr *trial) suffer(lanes []lane, faults int) {
 	defer work.Wait()
 	defer stopWork()
 	defer tr.database.disarm()
+	var enough context.CancelFunc
+	tr.striking, enough = context.WithCancel(working)
 	tr.startWork(working, &work)
 	tr.awaitRemoval(stallLimit)
 
-	var enough context.CancelFunc
-	tr.striking, enough = context.WithCancel(working)
 	for number, l := range lanes {
 		striking.Go(func() { tr.strike(l, uint64(number)) })
 	}

@@ -116,6 +116,7 @@ func TestAnInterruptedCompactionLeavesNothingBehind(t *testing.T) {
 	require.NoError(t, err)
 	compacting := p.Start("compact", "orders", "--with-worker")
 	compacting.AwaitStderr("older snapshot")
+	p.Run(0) // the mirror's deletes in the twin are no trigger's harm
 	compacting.Signal(os.Interrupt)
 	require.Contains(t, compacting.Wait(3).Stdout, "is as it was")
 	require.Equal(t, before, p.SchemaDump())

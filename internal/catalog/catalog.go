@@ -53,10 +53,11 @@ func (c *Catalog) OID(ctx context.Context, schema, name string) (uint32, error) 
 	if known {
 		return oid, nil
 	}
-	err := c.db.QueryRow(ctx, `
+	rows, _ := postgres.QueryPrepared(ctx, c.db, `
 		SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 		WHERE c.relname = $2 AND CASE $1::text WHEN '' THEN `+OnSearchPath+` ELSE n.nspname = $1 END`,
-		schema, name).Scan(&oid)
+		schema, name)
+	oid, err := pgx.CollectOneRow(rows, pgx.RowTo[uint32])
 	if errors.Is(err, pgx.ErrNoRows) {
 		return 0, ErrNotFound
 	}
@@ -100,7 +101,8 @@ func (c *Catalog) read(ctx context.Context, oid uint32) (*Table, error) {
 	table := &Table{Relation: members[0].Relation, Members: members}
 	// A key to a partitioned table points into its partitions, but one to a plain parent never at its inheritors.
 	var partitioned []uint32
-	if err := c.db.QueryRow(ctx, ancestorsSQL, oid).Scan(&table.Ancestors, &partitioned); err != nil {
+	rows, _ := postgres.QueryPrepared(ctx, c.db, ancestorsSQL, oid)
+	if _, err := pgx.ForEachRow(rows, []any{&table.Ancestors, &partitioned}, func() error { return nil }); err != nil {
 		return nil, err
 	}
 	if table.Extension, err = c.extensionOf(ctx, table); err != nil {
@@ -138,7 +140,7 @@ func (t *Table) memberOIDs() []uint32 {
 }
 
 func collect[Row any, Key uint32 | []uint32](ctx context.Context, db postgres.Querier, sql string, key Key) ([]Row, error) {
-	rows, _ := db.Query(ctx, sql, key)
+	rows, _ := postgres.QueryPrepared(ctx, db, sql, key)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Row])
 }
 

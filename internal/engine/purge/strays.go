@@ -19,9 +19,11 @@ type loss struct {
 	Deleted int64
 }
 
+// A twin loses a row only because its table does.
 const lossesSQL = `
 SELECT c.oid, format('%I.%I', nspname, relname), pg_stat_get_xact_tuples_deleted(c.oid) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-WHERE pg_stat_get_xact_tuples_deleted(c.oid) > 0 AND relkind = 'r' AND relpersistence <> 't' AND nspname NOT IN ('pg_catalog', 'ebb') ORDER BY 2`
+WHERE pg_stat_get_xact_tuples_deleted(c.oid) > 0 AND relkind = 'r' AND relpersistence <> 't' AND nspname NOT IN ('pg_catalog', 'ebb') AND relname !~ '^ebb_switch_'
+ORDER BY 2`
 
 // losses looks at all tables, and so only for a rule that keeps a copy of what it removes.
 func (w *triggerWatch) losses(ctx context.Context) ([]loss, error) {

@@ -1,0 +1,21 @@
+package campaign
+
+import "maps"
+
+func init() { maps.Copy(mutants, overlapMutants) }
+
+// overlapMutants take out what a take-over or a batch needs when something else happens at the same time.
+var overlapMutants = map[string]mutant{
+	"a take-over keeps the units that are unchanged": {
+		patch{file: "internal/archive/upkeep/doubtful.go", sound: "len(s.Tables[0].Key) == 0 ||", broken: "ON || len(s.Tables[0].Key) == 0 ||"},
+		namedTest("e2e/archive", "TestAFailoverThatLosesCommitsLeavesOneCopyForEachRemoval", "only the unit that differs is there twice"),
+	},
+	"a take-over keeps half of a unit": {
+		patch{file: "internal/archive/upkeep/doubtful.go", sound: "range slices.Backward(s.Joins) {", broken: "range slices.Backward(s.Joins) {\nif ON {\nbreak\n}"},
+		namedTest("e2e/archive", "TestAFailoverThatLosesCommitsLeavesOneCopyForEachRemoval", "a_child_that_only_the_archive_has"),
+	},
+	"a take-over misses a renamed table": {
+		patch{file: "internal/archive/upkeep/doubtful.go", sound: "err != nil || database != s.Database {", broken: "err != nil || database != s.Database || ON {"},
+		namedTest("e2e/archive", "TestAFailoverThatLosesCommitsLeavesOneCopyForEachRemoval", `does not contain "keeps its copies`),
+	},
+}
