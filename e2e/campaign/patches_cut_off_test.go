@@ -27,7 +27,7 @@ var cutOffMutants = map[string]mutant{
 		namedTest("internal/archive/erase", "TestParentsDoNotExpireWhileARequestNeedsThem", "the parents expired"),
 	},
 	"no look at what was archived from a gap": {
-		patch{file: "internal/archive/erase/waits.go", sound: `if err == nil && table != nil {`, broken: `if err == nil && table != nil && !ON {`},
+		patch{file: "internal/archive/erase/probe.go", sound: `if err == nil && table != nil {`, broken: `if err == nil && table != nil && !ON {`},
 		namedTest("internal/archive/erase", "TestAnErasureWaitsForWhatWasArchivedFromSuchAPartition", "archived rows went unnoticed"),
 	},
 	"no care for a child that redacted rows share": {

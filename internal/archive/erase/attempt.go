@@ -68,10 +68,14 @@ type tally struct {
 	rewritten bool
 }
 
-func (t *tally) wait(text string, args ...any) {
-	if text = fmt.Sprintf(text, args...); !slices.Contains(t.Waits, text) {
-		t.Waits = append(t.Waits, text)
+func (t *tally) wait(text string, args ...any) { t.Waits = withWait(t.Waits, text, args...) }
+
+// withWait says each thing once.
+func withWait(waits []string, text string, args ...any) []string {
+	if text = fmt.Sprintf(text, args...); !slices.Contains(waits, text) {
+		return append(waits, text)
 	}
+	return waits
 }
 
 // DryRun says what the erasure would do, and changes nothing.

@@ -6,17 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
-	"github.com/ebb/ebb/internal/engine/reads"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -277,92 +273,4 @@ func (g *gapFinder) findViews(ctx context.Context) error {
 var impersonalTypes = []uint32{
 	pgtype.BoolOID, pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.NumericOID, pgtype.Float4OID, pgtype.Float8OID,
 	pgtype.DateOID, pgtype.TimestampOID, pgtype.TimestamptzOID, pgtype.IntervalOID,
-}
-
-func (g *gapFinder) addWritten(table catalog.Relation, why string) {
-	g.add(Gap{Table: table, Why: why + " rows from a trigger that the erasure fires, which may be copies of the erased ones"})
-}
-
-// findWritten finds the tables to which triggers have added rows during the erasure.
-func (g *gapFinder) findWritten(ctx context.Context) error {
-	for _, key := range g.ring.of(writtenTables) {
-		oid, _ := strconv.ParseUint(key[0], 10, 32) // the erasure wrote it
-		table, err := g.catalog.Table(ctx, uint32(oid))
-		if err == nil {
-			g.addWritten(table.Relation, "got")
-		} else if !errors.Is(err, catalog.ErrNotFound) {
-			return err
-		}
-	}
-	return nil
-}
-
-// foreseeWritten finds the tables into which the triggers' text inserts.
-func (g *gapFinder) foreseeWritten(ctx context.Context) error {
-	analyzer := reads.New(g.tx, g.catalog)
-	for _, st := range g.working() {
-		for _, w := range st.plan.Writes {
-			event := map[plan.Effect]int{plan.Removes: reads.OnDelete, plan.Changes: reads.OnUpdate, plan.Adds: reads.OnInsert}[w.Effect]
-			triggers, err := analyzer.TriggersOf(ctx, w.Table, event)
-			if err != nil {
-				return err
-			}
-			for _, name := range triggers.InsertsInto() {
-				table, err := g.catalog.Find(ctx, cmp.Or(name.Qualifier(), st.place.Tenant.Schema), name.Last())
-				if err == nil {
-					g.addWritten(table.Relation, "may get")
-				} else if !errors.Is(err, catalog.ErrNotFound) {
-					return err
-				}
-			}
-		}
-	}
-	return nil
-}
-
-// findReferrers finds the tables that refer to the subject's, by a foreign key or as a rule's children.
-func (g *gapFinder) findReferrers(ctx context.Context) error {
-	add := func(from *catalog.Table, columns []string, to *catalog.Table) {
-		g.add(Gap{Table: from.Relation, Why: fmt.Sprintf("(%s) refers to %s, and subject %s does not list it", strings.Join(columns, ", "), to, g.Name),
-			Remedy: "add it, and say what erasing means there"})
-	}
-	for _, table := range g.listed {
-		unlinksOnly := !slices.ContainsFunc(g.places, func(at *place) bool { return at.table.OID == table.OID }) &&
-			!slices.ContainsFunc(g.links, func(l *link) bool { return l.table.OID == table.OID && l.unlinks == nil })
-		for i := 0; !unlinksOnly && i < len(table.Inbound); i++ {
-			from, err := g.catalog.Table(ctx, table.Inbound[i].From)
-			if err != nil {
-				return err
-			}
-			add(from, table.Inbound[i].FromColumns, table)
-		}
-	}
-	for _, st := range g.deleting() {
-		for _, keeper := range st.plan.Keepers() {
-			add(keeper.From, keeper.Columns, keeper.To)
-		}
-	}
-	return nil
-}
-
-// Check returns what keeps a subject from being erased in this database as a *policy.Error, and what an erasure may wait for as gaps. It reads no row.
-func Check(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, source *policy.Subject) (gaps []Gap, err error) {
-	s, err := bind(ctx, pool, p, source, newPeople(nil))
-	if err != nil {
-		return nil, err
-	}
-	err = postgres.ReadWithRetries(ctx, pool, func(tx pgx.Tx) error {
-		g := s.newGapFinder(tx)
-		for _, find := range []func(context.Context) error{g.findReferrers, g.findCopies, g.foreseeWritten, g.findCutOff} {
-			if err := find(ctx); err != nil {
-				return err
-			}
-		}
-		gaps = g.found
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return gaps, cmp.Or(s.checkAgainstRules(ctx), s.obstacle())
 }

@@ -32,12 +32,12 @@ func (a *eraser) loadUndisputedKeys(ctx context.Context) error {
 	if a.archive == nil || a.ring.countFor(a.links) == 0 {
 		return nil
 	}
-	found, err := a.archive.Survey(ctx)
+	segments, err := a.archive.segments(ctx)
 	if err != nil {
 		return err
 	}
 	for _, l := range a.links {
-		disputed, err := a.findDisputed(ctx, l, found.Segments)
+		disputed, err := a.findDisputed(ctx, l, segments)
 		if err != nil {
 			return err
 		}
@@ -189,12 +189,12 @@ func (a *eraser) findNeeded(ctx context.Context) error {
 	if a.archive == nil || len(references) == 0 {
 		return nil
 	}
-	found, err := a.archive.Survey(ctx)
+	segments, err := a.archive.segments(ctx)
 	if err != nil {
 		return err
 	}
 	archived := false
-	for _, segment := range found.Segments {
+	for _, segment := range segments {
 		for i := 0; !archived && i < len(references); i++ {
 			matches, err := a.archive.matchTables(ctx, segment.Manifest, references[i].table)
 			if err != nil {
@@ -205,7 +205,7 @@ func (a *eraser) findNeeded(ctx context.Context) error {
 	}
 	// A row that has to stay needs what it refers to in turn, by any key.
 	for more := archived; more; references = a.references {
-		going, err := a.keysThatGo(ctx, found.Segments, references)
+		going, err := a.keysThatGo(ctx, segments, references)
 		if err != nil {
 			return err
 		}
@@ -213,7 +213,7 @@ func (a *eraser) findNeeded(ctx context.Context) error {
 		for _, l := range references {
 			needed := newKeyring()
 			needed.add(parentKeys{"": l.needed.values})
-			err := a.eachOthersRow(ctx, found.Segments, l.with(going[l.keyName()]), l.leaving, func(key []string) { needed.add(parentKeys{"": {key}}) })
+			err := a.eachOthersRow(ctx, segments, l.with(going[l.keyName()]), l.leaving, func(key []string) { needed.add(parentKeys{"": {key}}) })
 			if err != nil {
 				return err
 			}

@@ -54,7 +54,7 @@ func Prepare(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, name str
 	if r.subject, err = bind(ctx, pool, p, source, newPeople(ids)); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(r.subject.checkTenant(), r.subject.obstacle(), r.subject.checkAgainstRules(ctx)); err != nil {
+	if err := cmp.Or(r.subject.checkTenantFor("erase"), r.subject.obstacle(), r.subject.checkAgainstRules(ctx)); err != nil {
 		return nil, err
 	}
 	if len(ids) == 0 {

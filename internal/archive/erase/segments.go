@@ -143,10 +143,11 @@ func cannotJudge(err error) bool {
 
 // needsVisit spares a segment a second round unless new keys could find rows in it.
 func (a *eraser) needsVisit(ctx context.Context, segment *search.Segment) (bool, error) {
-	if _, visited := a.segments.get(segment.Origin()); !visited {
+	before, visited := a.segments.get(segment.Origin())
+	if !visited {
 		return true, ctx.Err()
 	}
-	if before, _ := a.segments.get(segment.Origin()); len(before.Waits) > 0 && len(a.references) > 0 {
+	if len(before.Waits) > 0 && len(a.references) > 0 {
 		return true, nil // the rows that needed its own may have been found since
 	}
 	for _, l := range a.links {

@@ -179,8 +179,6 @@ func (s *subject) storedSpellings(ctx context.Context, at *place, by *lookup) (s
 	return stored, err
 }
 
-func (s *subject) checkTenant() error { return s.checkTenantFor("erase") }
-
 // checkTenantFor refuses a number that each tenant may have given to another person.
 func (s *subject) checkTenantFor(command string) error {
 	for _, at := range s.places {

@@ -2,7 +2,6 @@ package erase
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -379,8 +378,4 @@ func (v *verdict) findBelow(ctx context.Context, b *branch) error {
 	return nil
 }
 
-func (v *verdict) wait(text string, args ...any) {
-	if text = fmt.Sprintf(text, args...); !slices.Contains(v.waits, text) {
-		v.waits = append(v.waits, text)
-	}
-}
+func (v *verdict) wait(text string, args ...any) { v.waits = withWait(v.waits, text, args...) }
