@@ -61,7 +61,7 @@ func (m *moveUndo) canJudge(ref reference) bool {
 	if to := ref.to.Members[0]; !to.CanSelect || to.RowSecurity || count(m.rehearsal.filled) > moves {
 		return false
 	}
-	unseen := func(g gain) bool { return g.table.Name == ref.to.Table.Name && !g.table.Overlaps(ref.To) }
+	unseen := func(g gain) bool { return g.table.Name == ref.to.Name && !g.table.Overlaps(ref.To) }
 	return moves == 0 || !slices.ContainsFunc(ref.ToColumns, ref.to.Collated) && !slices.ContainsFunc(m.rehearsal.gained, unseen)
 }
 
