@@ -9,7 +9,7 @@ import (
 
 // It is in the lane that starts and ends the workers.
 func init() {
-	allLanes[0].faults = append(allLanes[0].faults, fault{"storage full", stores, 2, folderOnly, fillStorage})
+	allLanes[0].faults = append(allLanes[0].faults, fault{"storage full", stores, 1, costly | folderOnly, fillStorage})
 }
 
 // fillStorage limits the size of the workers' files, which cuts writes short as a full disk does.

@@ -37,15 +37,29 @@ type trait int
 const (
 	// stalls marks a fault after which ebb may wait for a timeout.
 	stalls trait = 1 << iota
+	// costly marks one that ends a rule or a run, whose work then waits for the next.
+	costly
 	folderOnly
 	bucketOnly
 	// stopsSubscribers marks a fault that no subscriber would follow, with or without ebb.
 	stopsSubscribers
 )
 
+// respite is the number of batches that must pass before a lane strikes again. Without it, the faults would keep a busy machine
+// from all work, and meet nothing but its beginnings.
+func (f fault) respite() int64 {
+	switch {
+	case f.traits&stalls != 0:
+		return 100
+	case f.traits&costly != 0:
+		return 50
+	}
+	return 4
+}
+
 // lane is faults that strike one after another, since they would be in each other's way. The lanes run side by side.
 type lane struct {
-	// rest is the mean time between two faults, in which ebb gets on with its work.
+	// rest is the mean of the least time between two faults.
 	rest   time.Duration
 	faults []fault
 }
@@ -61,56 +75,56 @@ var allLanes = []lane{
 		{"Temporal wiped", crashes, 1, stalls, restartTemporal(true)},
 		{"clone ran", interplay, 1, 0, runClone},
 	}},
-	{2500 * time.Millisecond, []fault{
-		{"connection cut before COMMIT", cuts, 3, 0, cutAtCommit(false)},
-		{"connection cut after COMMIT", cuts, 3, 0, cutAtCommit(true)},
-		{"statement cancelled", statements, 4, 0, cancelStatement},
-		{"serialization failure raised", statements, 2, 0, raise("40001")},
+	{1200 * time.Millisecond, []fault{
+		{"connection cut before COMMIT", cuts, 7, 0, cutAtCommit(false)},
+		{"connection cut after COMMIT", cuts, 7, 0, cutAtCommit(true)},
+		{"statement cancelled", statements, 5, 0, cancelStatement},
+		{"serialization failure raised", statements, 9, 0, raise("40001")},
 		{"full disk raised", statements, 1, 0, raise("53100")},
 	}},
-	{4 * time.Second, []fault{
+	{1500 * time.Millisecond, []fault{
 		{"table locked past lock_timeout", statements, 3, 0, lockTable},
-		{"due rows locked", statements, 2, 0, lockRows},
-		{"deadlock with a batch", statements, 2, 0, deadlock},
+		{"due rows locked", statements, 3, 0, lockRows},
+		{"deadlock with a batch", statements, 3, 0, deadlock},
 	}},
 	{3500 * time.Millisecond, []fault{
 		{"column added or dropped", changes, 8, 0, addOrDropColumn},
 		{"index added or dropped", changes, 6, 0, addOrDropIndex},
-		{"column renamed", changes, 1, stopsSubscribers, renameColumn},
-		{"table renamed", changes, 1, stopsSubscribers, renameTable},
+		{"column renamed", changes, 1, costly | stopsSubscribers, renameColumn},
+		{"table renamed", changes, 1, costly | stopsSubscribers, renameTable},
 		{"table rewritten", changes, 6, 0, rewriteTable},
 		{"table rebuilt", changes, 2, stopsSubscribers, rebuildTable},
 		{"cascading key added", changes, 3, 0, addCascadingKey},
-		{"trigger dropped moved rows", interplay, 1, 0, refuseMoves},
-		{"trigger deleted protected rows", interplay, 2, 0, deleteByTrigger},
+		{"trigger dropped moved rows", interplay, 1, costly, refuseMoves},
+		{"trigger deleted protected rows", interplay, 1, costly, deleteByTrigger},
 	}},
-	{4 * time.Second, []fault{
-		{"storage failed", stores, 1, folderOnly, failFolder},
-		{"storage denied access", stores, 1, bucketOnly, refuseRequest(403, "AccessDenied")},
+	{2 * time.Second, []fault{
+		{"storage failed", stores, 1, costly | folderOnly, failFolder},
+		{"storage denied access", stores, 1, costly | bucketOnly, refuseRequest(403, "AccessDenied")},
 		{"storage was unavailable", stores, 5, bucketOnly, refuseRequest(503, "SlowDown")},
 		{"storage answered late", stores, 3, bucketOnly, delayRequest},
 		{"storage lost an answer", cuts, 2, bucketOnly, loseAnswer},
-		{"storage truncated a file", stores, 2, 0, truncateFile},
-		{"storage truncated an erasure's copy", stores, 1, bucketOnly, truncateCopy},
+		{"storage truncated a file", stores, 1, costly, truncateFile},
+		{"storage truncated an erasure's copy", stores, 1, costly | bucketOnly, truncateCopy},
 	}},
 	{3 * time.Second, []fault{
 		{"hold placed on a batch's rows", interplay, 4, 0, holdRacing},
 		{"hold placed ahead of a rule", interplay, 4, 0, holdAhead},
-		{"erasure beside a run", interplay, 2, 0, eraseBesideRun},
+		{"erasure beside a run", interplay, 1, 0, eraseBesideRun},
 		{"erasure overtook a segment", interplay, 1, 0, overtakeSegment},
 	}},
 	{5 * time.Second, []fault{
-		{"command killed", crashes, 5, 0, killCommand},
-		{"job paused", steering, 3, 0, pauseJob},
-		{"job cancelled", steering, 1, 0, cancelJob},
+		{"command killed", crashes, 4, 0, killCommand},
+		{"job paused", steering, 4, 0, pauseJob},
+		{"job cancelled", steering, 1, costly, cancelJob},
 	}},
-	{12 * time.Second, []fault{
-		{"period shortened", slips, 2, 0, shorterPeriod.braked},
-		{"unless dropped", slips, 2, 0, droppedUnless.braked},
+	{5 * time.Second, []fault{
+		{"period shortened", slips, 2, costly, shorterPeriod.braked},
+		{"unless dropped", slips, 2, costly, droppedUnless.braked},
 		{"ages backdated", slips, 5, 0, backdatedAges.braked},
-		{"slip approved and undone", slips, 2, 0, approveAndUndo},
-		{"conflicting policy", interplay, 2, 0, writeConflict},
-		{"policy edited", changes, 1, 0, editPolicy},
+		{"slip approved and undone", slips, 3, costly, approveAndUndo},
+		{"conflicting policy", interplay, 2, costly, writeConflict},
+		{"policy edited", changes, 1, costly, editPolicy},
 	}},
 }
 
@@ -159,7 +173,8 @@ func (tr *trial) suffer(lanes []lane, faults int) {
 	for number, l := range lanes {
 		striking.Go(func() { tr.strike(l, uint64(number)) })
 	}
-	for count, since := 0, time.Now(); count < faults && !tr.t.Failed(); time.Sleep(pollEvery) {
+	for count, since := 0, time.Now(); count < faults && !tr.t.Failed(); time.Sleep(2 * pollEvery) {
+		tr.batches.Store(tr.Int(`SELECT last_value FROM trial.turns`))
 		if now := tr.faults.Total(); now > count {
 			count, since = now, time.Now()
 		}
@@ -186,11 +201,13 @@ func (tr *trial) strike(l lane, number uint64) {
 			hit.Store(true)
 			tr.count(f.name, f.group)
 		})
-		rest := time.Duration((0.5 + random.Float64()) * float64(l.rest))
 		if !hit.Load() {
-			rest = 2 * pollEvery
+			pause(tr.striking, 2*pollEvery)
+			continue
 		}
-		pause(tr.striking, rest)
+		next := tr.batches.Load() + f.respite()
+		pause(tr.striking, time.Duration((0.5+random.Float64())*float64(l.rest)))
+		tr.await(time.Minute, func() bool { return tr.batches.Load() >= next })
 	}
 }
 

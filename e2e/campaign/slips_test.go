@@ -88,7 +88,6 @@ func (tr *trial) nights(rules []string, ending string, before func()) (ended []s
 	return ended
 }
 
-
 // make slips, and returns the rules that the brake has held. It runs only those whose last night was an ordinary one.
 func (s slip) make(tr *trial) (held []string) {
 	if others := without(exposedNames(), tr.remembered); len(others) > 0 {

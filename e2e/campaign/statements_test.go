@@ -47,13 +47,14 @@ func cancelStatement(tr *trial, _ *rand.Rand, struck func()) {
 	}
 }
 
-// Each transaction of each job that changes rows ends by updating its counts. This trigger fails the one whose turn it is.
+// Each transaction of each job that changes rows ends by updating its counts. This trigger counts those, and fails the one whose turn it is.
 const raiseSQL = `
 	CREATE TABLE trial.mishap (code text, turn bigint);
 	CREATE SEQUENCE trial.turns;
 	CREATE FUNCTION trial.raise() RETURNS trigger LANGUAGE plpgsql AS $$
 	DECLARE
-		due text := (SELECT code FROM trial.mishap WHERE turn = nextval('trial.turns'));
+		mine bigint := nextval('trial.turns');
+		due text := (SELECT code FROM trial.mishap WHERE turn = mine);
 	BEGIN
 		IF due IS NOT NULL THEN
 			RAISE 'raised by the campaign' USING ERRCODE = due;
@@ -66,7 +67,7 @@ const raiseSQL = `
 func raise(code string) func(*trial, *rand.Rand, func()) {
 	return func(tr *trial, _ *rand.Rand, struck func()) {
 		before := tr.database.errors.Counts()[code]
-		tr.Exec(`DELETE FROM trial.mishap; INSERT INTO trial.mishap VALUES ('` + code + `', nextval('trial.turns') + 1)`)
+		tr.Exec(`DELETE FROM trial.mishap; INSERT INTO trial.mishap VALUES ('` + code + `', (SELECT last_value + 2 FROM trial.turns))`)
 		defer tr.Exec(`DELETE FROM trial.mishap`)
 		if tr.await(2*time.Second, func() bool { return tr.database.errors.Counts()[code] > before }) {
 			struck()
@@ -114,7 +115,7 @@ func (b blocker) outlasts() bool {
 
 func lockTable(tr *trial, random *rand.Rand, struck func()) {
 	if _, table, ok := tr.atWork(random); ok {
-		tr.block(fmt.Sprintf(`LOCK %s IN %s MODE`, table, pick(random, "SHARE", "EXCLUSIVE", "ACCESS EXCLUSIVE")), func(b blocker) {
+		tr.block(fmt.Sprintf(`LOCK %s IN %s MODE`, table, pick(random, "SHARE", "SHARE", "EXCLUSIVE", "ACCESS EXCLUSIVE")), func(b blocker) {
 			if b.outlasts() {
 				struck()
 			}

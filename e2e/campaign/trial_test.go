@@ -60,7 +60,9 @@ type trial struct {
 
 	// striking ends when enough faults have struck.
 	striking context.Context
-	gates    [4]sync.Mutex
+	// batches counts the transactions that have come as far as the fence.
+	batches atomic.Int64
+	gates   [4]sync.Mutex
 	// These belong to the lane that edits the policy. Of the rules in remembered, the brake has last seen an ordinary night.
 	keepDays        int
 	terms, conflict string
@@ -100,7 +102,7 @@ func newTrial(t *testing.T, seed uint64) *trial {
 	if seed%4 >= 2 {
 		tr.archiveURL = tr.openBucket()
 	}
-	tr.Setenv(ebbtest.LockRetryLimit, "5s")
+	tr.Setenv(ebbtest.LockRetryLimit, "15s")
 	tr.Setenv("EBB_KEY", strings.TrimSpace(tr.Ebb(0, "key", "new").Stdout))
 
 	tr.workers = make([]worker, 2)

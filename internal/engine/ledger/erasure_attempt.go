@@ -179,13 +179,7 @@ func (l ErasureBook) Excise(ctx context.Context, e Erasure, x Excision, more Era
 			_, err := tx.Exec(ctx, `DELETE FROM ebb.restore_segment WHERE segment = $1`, x.Original.Name)
 			return err
 		}
-		if err := SaveSegment(ctx, tx, x.Copy, SegmentWriting); err != nil {
-			return err
-		}
-		if _, err := tx.Exec(ctx, `UPDATE ebb.segment SET removed = $2 WHERE name = $1`, x.Copy.Name, x.Copy.Removed); err != nil {
-			return err
-		}
-		return x.moveRestores(ctx, tx)
+		return x.sealCopy(ctx, tx)
 	})
 }
 
