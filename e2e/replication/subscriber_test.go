@@ -49,6 +49,12 @@ func TestNoTableIsMadeUntilTheSubscriberHasIt(t *testing.T) {
 	p.refresh()
 	p.Ebb(0, "restore", "--rule", "readings", "--all")
 	require.Equal(t, []int64{40, 50}, p.counts("back.orders", "readings"))
+
+	// The ledger's records of a table reach the subscriber with that table's name.
+	p.Exec(`ALTER PUBLICATION everything SET (publish_via_partition_root)`)
+	p.Ebb(0, "hold", "add", "h", "--table", "tickets", "--where", "id = 50")
+	p.Ebb(0, "partition", "tickets", "--by", "id", "--every", "100")
+	require.Equal(t, []int64{1, 1}, p.counts("ebb.hold WHERE relation = 'tickets'::regclass", "ebb.move WHERE source = 'tickets'::regclass"))
 }
 
 func TestOnlyAPublicationThatWouldCarryATableToASlotStopsEbb(t *testing.T) {

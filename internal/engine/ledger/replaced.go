@@ -8,7 +8,7 @@ import (
 	"github.com/ebb/ebb/internal/postgres"
 )
 
-// followSQL points all that knows a table by its OID, $1, at the table that is called $2.
+// followSQL points the records that know a table by its OID, $1, at the table that is called $2.
 // A hold's record of a column that was renamed goes along, so that a broken hold stays broken.
 const followSQL = `
 WITH successor AS (
@@ -18,8 +18,7 @@ WITH successor AS (
 	LEFT JOIN pg_attribute now ON now.attrelid = $2::text::regclass AND now.attname = was.attname AND NOT was.attisdropped
 	WHERE was.attrelid = $1::oid AND was.attnum > 0
 ), holds AS (
-	UPDATE ebb.hold SET relation = CASE WHEN relation::oid = $1 THEN successor.oid::regclass ELSE relation END,
-		meaning = CASE WHEN meaning ? 'covered' THEN jsonb_set(meaning, '{covered}', meaning->'covered' || jsonb_build_object(
+	UPDATE ebb.hold SET meaning = CASE WHEN meaning ? 'covered' THEN jsonb_set(meaning, '{covered}', meaning->'covered' || jsonb_build_object(
 			'tables', ARRAY(SELECT coalesce(nullif(covered::oid, $1), successor.oid) FROM jsonb_array_elements_text(meaning->'covered'->'tables') AS covered),
 			'moved', ARRAY(SELECT CASE WHEN (target->>'oid')::oid = $1 THEN target || jsonb_build_object('oid', successor.oid) ELSE target END
 				FROM jsonb_array_elements(meaning->'covered'->'moved') AS target))) ELSE meaning END
@@ -30,16 +29,6 @@ WITH successor AS (
 		|| CASE WHEN (meaning->>'ledger')::oid = 'ebb.hold'::regclass AND (meaning->'origin'->>'table')::oid = $1
 			THEN jsonb_build_object('origin', meaning->'origin' || jsonb_build_object('table', successor.oid::bigint)) ELSE '{}' END
 	FROM successor WHERE relation::oid = $1 OR released_at IS NULL AND meaning::text ~ ('\m' || $1 || '\M')
-), moves AS (
-	UPDATE ebb.move SET source = CASE WHEN source::oid = $1 THEN successor.oid::regclass ELSE source END,
-		target = CASE WHEN target::oid = $1 THEN successor.oid::regclass ELSE target END
-	FROM successor WHERE $1 IN (source::oid, target::oid)
-), moved AS (
-	UPDATE ebb.moved SET source = CASE WHEN source::oid = $1 THEN successor.oid::regclass ELSE source END,
-		target = CASE WHEN target::oid = $1 THEN successor.oid::regclass ELSE target END
-	FROM successor WHERE $1 IN (source::oid, target::oid)
-), brakes AS (
-	UPDATE ebb.brake SET relation = successor.oid FROM successor WHERE relation::oid = $1
 ), erased AS (
 	UPDATE ebb.erased_table SET storage = concat(successor.oid, ':', successor.relfilenode) FROM successor
 	WHERE storage = (SELECT concat(oid, ':', relfilenode) FROM pg_class WHERE oid = $1)
@@ -50,6 +39,17 @@ INSERT INTO ebb.replaced SELECT 'ebb.hold'::regclass, $1, oid, ARRAY(SELECT coal
 // partition is the name under which the table stays, or "". The transaction must have the hold lock.
 func FollowReplacement(ctx context.Context, tx pgx.Tx, original uint32, twin, partition string) error {
 	_, err := tx.Exec(ctx, followSQL, original, twin, partition)
+	return err
+}
+
+// FinishReplacement does the same for the regclass columns, once the successor has the table's name. Logical
+// replication sends those as names, and a subscriber to the ledger would stop at a twin's.
+func FinishReplacement(ctx context.Context, tx pgx.Tx, original, successor uint32) error {
+	const ends = `SET source = coalesce(nullif(source::oid, $1), $2), target = CASE WHEN target::oid = $1 THEN $2 ELSE target::oid END
+		WHERE $1 IN (source::oid, target::oid)`
+	_, err := tx.Exec(ctx, `
+		WITH holds AS (UPDATE ebb.hold SET relation = $2::oid WHERE relation::oid = $1::oid), moves AS (UPDATE ebb.move `+ends+`), moved AS (UPDATE ebb.moved `+ends+`)
+		UPDATE ebb.brake SET relation = $2 WHERE relation::oid = $1`, original, successor)
 	return err
 }
 

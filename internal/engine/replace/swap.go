@@ -113,6 +113,9 @@ func (d *Definition) Swap(ctx context.Context, tx pgx.Tx, retire ...string) erro
 		if part := difference(d.before[slot], after); part != "" {
 			return Differs{table.Display, part}
 		}
+		if err := ledger.FinishReplacement(ctx, tx, table.OID, successors[slot]); err != nil {
+			return err
+		}
 	}
 	return nil
 }
