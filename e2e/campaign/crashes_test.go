@@ -25,7 +25,7 @@ func killWorker(tr *trial, random *rand.Rand, struck func()) {
 func stopWorker(tr *trial, random *rand.Rand, struck func()) {
 	g := tr.shut(pick(random, "events", "orders"))
 	defer g.open()
-	c, ok := g.catch(2 * time.Second)
+	c, ok := g.catch(6 * time.Second)
 	if !ok {
 		return
 	}

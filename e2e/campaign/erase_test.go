@@ -49,13 +49,12 @@ func (tr *trial) choose(choices ...string) []string {
 	return tr.Texts(`INSERT INTO trial.asked ` + strings.Join(choices, " UNION ") + ` RETURNING id`)
 }
 
-// request is the application asking for erasures. One comes due in a moment. The other waits and is cancelled, so its person must stay.
+// request is the application asking for erasures. Some come due in a moment. Another waits and is cancelled, so its person must stay.
 func (tr *trial) request(ctx context.Context, _ *rand.Rand) {
-	for _, person := range tr.choose(inArchive, youngest) {
-		tr.Exec(`WITH forgotten AS (INSERT INTO trial.forgotten VALUES ($1::text::bigint))
-			SELECT ebb.request_erasure('customer', $1::text, not_before => now() + interval '2 seconds')`, person)
-		tr.work.Add("requests to erase", 1)
-	}
+	people := tr.choose(inArchive, youngest)
+	tr.Exec(`WITH forgotten AS (INSERT INTO trial.forgotten SELECT unnest($1::text[])::bigint RETURNING id)
+		SELECT ebb.request_erasure('customer', id::text, not_before => now() + interval '2 seconds') FROM forgotten`, people)
+	tr.work.Add("requests to erase", len(people))
 	for _, person := range tr.choose(youngest) {
 		token := tr.Text(`SELECT ebb.request_erasure('customer', $1, not_before => now() + interval '1 day')`, person)
 		pause(ctx, 4*time.Second) // for a worker to take it up

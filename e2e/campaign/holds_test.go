@@ -11,10 +11,14 @@ const passingHolds = 3
 
 // holdRacing holds a row that a batch is removing at that moment, if it can catch one.
 func holdRacing(tr *trial, random *rand.Rand, struck func()) {
-	table := pick(random, "events", "orders")
+	f, _, ok := tr.atWork(random, "events", "orders")
+	if !ok {
+		return
+	}
+	table := f.root
 	g := tr.shut(table)
 	defer g.open()
-	if c, ok := g.catch(2 * time.Second); ok && tr.hold(table, c.row, g.open) {
+	if c, ok := g.catch(6 * time.Second); ok && tr.hold(table, c.row, g.open) {
 		struck()
 		tr.releaseOldest()
 	}

@@ -76,8 +76,8 @@ var allLanes = []lane{
 		{"clone ran", interplay, 1, 0, runClone},
 	}},
 	{1200 * time.Millisecond, []fault{
-		{"connection cut before COMMIT", cuts, 7, 0, cutAtCommit(false)},
-		{"connection cut after COMMIT", cuts, 7, 0, cutAtCommit(true)},
+		{"connection cut before COMMIT", cuts, 5, 0, cutAtCommit(false)},
+		{"connection cut after COMMIT", cuts, 5, 0, cutAtCommit(true)},
 		{"statement cancelled", statements, 5, 0, cancelStatement},
 		{"serialization failure raised", statements, 9, 0, raise("40001")},
 		{"full disk raised", statements, 1, 0, raise("53100")},

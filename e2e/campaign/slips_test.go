@@ -1,9 +1,11 @@
 package campaign
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -78,7 +80,7 @@ func (tr *trial) nights(rules []string, ending string, before func()) (ended []s
 	since := tr.Int(lastRunSQL)
 	if !tr.await(5*time.Minute, func() bool {
 		before()
-		tr.command(tr.striking, runOf(rules...)...)
+		tr.night(rules)
 		ended = tr.Texts(`SELECT DISTINCT rule FROM ebb.rule_run WHERE run > $1 AND rule = ANY($2) AND `+ending, since, rules)
 		return len(ended) > 0
 	}) && tr.striking.Err() == nil {
@@ -86,6 +88,26 @@ func (tr *trial) nights(rules []string, ending string, before func()) (ended []s
 			SELECT concat_ws(' ', run, rule, status, reason) FROM ebb.rule_run WHERE run > $1 AND rule = ANY($2) ORDER BY run DESC`, since, rules))
 	}
 	return ended
+}
+
+// night cancels its run once the rules have ended, since the erasures that follow them can take a minute.
+func (tr *trial) night(rules []string) {
+	since := tr.Int(lastRunSQL)
+	following, leave := context.WithCancel(tr.striking)
+	var command sync.WaitGroup
+	defer command.Wait()
+	defer leave()
+	command.Go(func() {
+		defer leave()
+		tr.command(following, runOf(rules...)...)
+	})
+	for pause(following, 3*pollEvery) {
+		for _, run := range tr.Texts(`SELECT run FROM ebb.rule_run WHERE run > $1 AND rule = ANY($2) GROUP BY run HAVING bool_and(ended_at IS NOT NULL)`, since, rules) {
+			tr.ask("cancel", run)
+			pause(following, 2*time.Second) // for its workflow to end, which the next night would join
+			return
+		}
+	}
 }
 
 // make slips, and returns the rules that the brake has held. It runs only those whose last night was an ordinary one.
