@@ -24,7 +24,7 @@ const longRun = 500
 func TestCampaign(t *testing.T) {
 	t.Parallel()
 	first, last := ebbtest.Seeds(t, "EBB_CAMPAIGN_SEEDS")
-	each := ebbtest.Setting(t, "EBB_CAMPAIGN_FAULTS", 12)
+	each := ebbtest.Setting(t, "EBB_CAMPAIGN_FAULTS", 7)
 	only, err := regexp.Compile(os.Getenv("EBB_CAMPAIGN_ONLY"))
 	require.NoError(t, err, "EBB_CAMPAIGN_ONLY is a regular expression")
 

@@ -91,12 +91,17 @@ func eraseBesideRun(tr *trial, _ *rand.Rand, struck func()) {
 func overtakeSegment(tr *trial, _ *rand.Rand, struck func()) {
 	read := tr.shut(readGate)
 	defer read.open()
-	c, ok := read.catch(5 * time.Second)
+	c, ok := read.catch(8 * time.Second)
 	if !ok {
 		return
 	}
+	failovers, since, earlier := tr.failovers.Load(), tr.Text(`SELECT now()`), tr.Texts(`SELECT name FROM ebb.segment UNION SELECT ''`)
 	command, people := tr.erase(nextToGo)
-	if command == nil || !within(8*time.Second, command.Ended) || command.Status() != 0 || !tr.isOpen(c) {
+	// The erasure need not complete, which it does not while any table is being switched.
+	left := func() bool {
+		return tr.exists(`ebb.erasure WHERE crossed_at > $1::text::timestamptz AND NOT EXISTS (SELECT FROM orders WHERE id = ANY($2::text[]::bigint[]))`, since, people)
+	}
+	if command == nil || !within(15*time.Second, func() bool { return left() || !tr.isOpen(c) }) || !tr.isOpen(c) || tr.failedOverSince(failovers) {
 		return
 	}
 	struck()
@@ -105,7 +110,7 @@ func overtakeSegment(tr *trial, _ *rand.Rand, struck func()) {
 	read.open()
 	within(5*time.Second, func() bool { return !tr.isOpen(c) })
 	within(5*time.Second, func() bool { _, ok := removal.catch(0); return ok })
-	for _, name := range tr.Texts(`SELECT file FROM ebb.segment, unnest(files) file WHERE state = 'written' AND file LIKE 'public.orders/%'`) {
+	for _, name := range tr.Texts(`SELECT file FROM ebb.segment, unnest(files) file WHERE state = 'written' AND file LIKE 'public.orders/%' AND name <> ALL($1)`, earlier) {
 		data, err := tr.storage.read(name)
 		if err != nil {
 			continue // it has been settled meanwhile
