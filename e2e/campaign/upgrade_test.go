@@ -16,11 +16,11 @@ func (tr *trial) upgrade() {
 		tr.note(fmt.Sprint("upgrading worker ", i))
 		w.Signal(syscall.SIGTERM)
 		w.Status()
-		w.project.Program = ""
-		tr.startWorker(i)
 		if i == 0 && open() {
 			tr.count("rolling upgrade", crashes)
 		}
+		w.project.Program = ""
+		tr.startWorker(i)
 		tr.awaitRemoval(2 * time.Second)
 	}
 	tr.released.Store(false)
