@@ -50,4 +50,8 @@ var cutOffMutants = map[string]mutant{
 		patch{file: "internal/archive/restore/moved_rehearsal.go", sound: `if ref.From != t.OID ||`, broken: `if ON || ref.From != t.OID ||`},
 		namedTest("internal/archive/restore", "TestTheDryRunOfAMovesUndoSeesAParentThatIsGone", "the dry run missed a conflict"),
 	},
+	"no look for strangers before their rows are archived": {
+		patch{file: "internal/archive/erase/strangers.go", sound: `if !e.recognises() &&`, broken: `if !ON && !e.recognises() &&`},
+		namedTest("internal/archive/erase", "TestAStrangerWhoIsArchivedWhileARequestWaitsStays", "a stranger was erased"),
+	},
 }

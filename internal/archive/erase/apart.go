@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ebb/ebb/internal/archive/secret"
 	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
@@ -97,11 +98,17 @@ func (s *subject) outOfReach() (notes []string) {
 }
 
 // MarkParents comes before a rule's work. If that can cut children off from people whose requests wait, those get the parents' keys first.
+// If it archives rows of their tables, they learn whether those may be a stranger's.
 func (in Intake) MarkParents(ctx context.Context, rule *plan.Rule) error {
 	if rule.Action == policy.ActionRedact || len(in.Policy.Subjects) == 0 {
 		return nil
 	}
 	ctx = postgres.InTenant(ctx, postgres.Tenant{})
+	if rule.Action == policy.ActionArchive {
+		if err := in.markStrangers(ctx, rule); err != nil {
+			return err
+		}
+	}
 	requests, err := in.requestsCutBy(ctx, rule)
 	if err != nil || len(requests) == 0 {
 		return err
@@ -116,14 +123,7 @@ func (in Intake) MarkParents(ctx context.Context, rule *plan.Rule) error {
 			return err
 		}
 	}
-	var failure error
-	marked := slices.DeleteFunc(requests, func(r ledger.Request) bool { return r.MarkedAt == nil })
-	err = in.inGroups(ctx, key, marked, markedTogether, func(r *Request, group []ledger.Request) error {
-		// This stops the rule, and says nothing against the requests.
-		failure = cmp.Or(failure, r.addParentMarks(ctx, group))
-		return nil
-	})
-	return postgres.Discreet(cmp.Or(failure, err))
+	return in.addMarks(ctx, key, requests, (*subject).readNewParentMarks)
 }
 
 func (in Intake) requestsCutBy(ctx context.Context, rule *plan.Rule) (requests []ledger.Request, err error) {
@@ -172,13 +172,20 @@ func (in Intake) isCutBy(ctx context.Context, name string, rule *plan.Rule) (boo
 	return false, nil
 }
 
-// addParentMarks brings the marks of the requests that r was prepared for up to date.
-func (r *Request) addParentMarks(ctx context.Context, group []ledger.Request) error {
-	fresh, err := r.subject.readNewParentMarks(ctx)
-	for i, own := range marksOfEach(group, fresh) {
-		if err == nil && len(own) > 0 {
-			err = r.book.ErasureBook.AddMarks(ctx, group[i], encrypt(r.key, group[i].Record(), own))
+// addMarks gives those of some requests that have been taken up the marks that find returns for their people.
+func (in Intake) addMarks(ctx context.Context, key secret.Key, requests []ledger.Request, find func(*subject, context.Context) ([][]string, error)) error {
+	var failure error
+	marked := slices.DeleteFunc(requests, func(r ledger.Request) bool { return r.MarkedAt == nil })
+	err := in.inGroups(ctx, key, marked, markedTogether, func(r *Request, group []ledger.Request) error {
+		fresh, err := find(r.subject, ctx)
+		for i, own := range marksOfEach(group, fresh) {
+			if err == nil && len(own) > 0 {
+				err = in.book().AddMarks(ctx, group[i], encrypt(key, group[i].Record(), own))
+			}
 		}
-	}
-	return err
+		// This stops the rule, and says nothing against the requests.
+		failure = cmp.Or(failure, err)
+		return nil
+	})
+	return postgres.Discreet(cmp.Or(failure, err))
 }

@@ -77,7 +77,7 @@ func (r *Request) begin(ctx context.Context, group []ledger.Request) error {
 		var doubted format.RowSet
 		alone := false
 		for person := range each.People {
-			if e, hasRows := found[first+person]; waited && hasRows && !e.recognises() {
+			if e, hasRows := found[first+person]; waited && hasRows && !e.recognises() || !hasRows && s.sawStranger(first+person) {
 				doubted.Add(person)
 			}
 			alone = alone || slow.Has(first+person) || doubted.Has(person)

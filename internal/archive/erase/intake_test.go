@@ -152,6 +152,20 @@ func TestARequestThatIsTakenUpLateErasesNobodyWhoCameAfterIt(t *testing.T) {
 	require.Contains(t, waits, "not recognised")
 }
 
+func TestAStrangerWhoIsArchivedWhileARequestWaitsStays(t *testing.T) {
+	s := newSite(t, usersSQL, old("users", "archive"), deleteUser)
+	s.ask("1", inTwoWeeks)
+	s.ask("2", inTwoWeeks)
+	s.markBefore("users")
+	s.Exec("DELETE FROM users WHERE id = 2; INSERT INTO users VALUES (2, 'stranger@x.test')")
+	s.markBefore("users")
+	s.Run()
+	s.letWeeksPass()
+	s.serve()
+	require.Equal(t, []string{"2", "3"}, s.Archived("public.users", "id"), "a stranger was erased")
+	s.has(statesSQL, "T-1|completed", "T-2|unfinished")
+}
+
 func TestRequestsAndCancellationsOutlastTheLedger(t *testing.T) {
 	s := newSite(t, usersSQL+"INSERT INTO users VALUES (4, 'd@x.test')", "", deleteUser)
 	s.ask("1", "NULL")
