@@ -10,6 +10,14 @@ var cutOffMutants = map[string]mutant{
 		patch{file: "internal/archive/erase/replaced_columns.go", sound: `err != nil || f.unsure != "" {`, broken: `err != nil || f.unsure != "" || ON {`},
 		namedTest("internal/archive/erase", "TestAnErasureWaitsWhereAnotherColumnMayHaveHadTheID", "the lookup went on"),
 	},
+	"no wait where a deleted parent's key is used again": {
+		patch{file: "internal/archive/erase/parent_marks.go", sound: "return p.Standing == inQuestion || p.Standing == surelyOwn }", broken: "return !ON && (p.Standing == inQuestion || p.Standing == surelyOwn) }"},
+		namedTest("internal/archive/erase", "TestChildrenInQuestionAreNeitherRestoredNorLeftToANewParent", "children were cut off"),
+	},
+	"no deleted parents in a restore's filter": {
+		patch{file: "internal/archive/erase/filter.go", sound: "s.addGoneKeys(ctx, s.links)", broken: "s.addGoneKeys(ctx, map[bool][]*link{false: s.links}[ON])"},
+		namedTest("internal/archive/erase", "TestChildrenInQuestionAreNeitherRestoredNorLeftToANewParent", "a restore would bring rows back"),
+	},
 	"no question about a deleted parent": {
 		patch{file: "internal/archive/erase/gone_parents.go", sound: `return sure != (p.Standing == surelyOwn) }`, broken: `return sure != (p.Standing == surelyOwn || ON) }`},
 		namedTest("internal/archive/erase", "TestChildrenOfADeletedParentWaitUntilSomeoneSaysWhoseItWas", "someone else's row went"),

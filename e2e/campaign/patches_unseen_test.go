@@ -15,8 +15,16 @@ var unseenMutants = map[string]mutant{
 		namedTest("internal/engine/reads", "TestWhatSQLReads", `hosting\(id\)`),
 	},
 	"no look for rows that a trigger removes with no copy": {
-		patch{file: "internal/engine/purge/strays.go", sound: "if !slices.Contains(w.lostBefore, lost) &&", broken: "if !ON && !slices.Contains(w.lostBefore, lost) &&"},
+		patch{file: "internal/engine/purge/strays.go", sound: "return slices.Contains(w.lostBefore, lost) ||", broken: "return ON || slices.Contains(w.lostBefore, lost) ||"},
 		namedTest("internal/engine/purge", "TestATriggerRemovesNoRowWithoutACopyBesideARuleThatKeepsOne", "rows went with no copy"),
+	},
+	"no look for a table that a trigger empties": {
+		patch{file: "internal/engine/purge/strays.go", sound: "changed.Updated+changed.Deleted == 0 {", broken: "changed.Updated+changed.Deleted == 0 || ON {"},
+		namedTest("internal/engine/purge", "TestATriggerEmptiesNoTableBesideARuleThatKeepsCopies", "rows went with no copy"),
+	},
+	"no look at a domain's check": {
+		patch{file: "internal/engine/reads/unnamed.go", sound: "if p.inFunction {", broken: "if p.inFunction && !ON {"},
+		namedTest("internal/engine/reads", "TestDefaultArgumentsAndDomainsAreFollowed", "other tables are read by"),
 	},
 	"no count of rows that a trigger pulls in": {
 		patch{file: "internal/engine/purge/strays.go", sound: "if !w.Query.Does(plan.Removes, table) {", broken: "if ON || !w.Query.Does(plan.Removes, table) {"},

@@ -88,7 +88,7 @@ func (a commands) cancelRequests(ctx context.Context, name string) error {
 	}
 	for _, r := range named.Requests {
 		if r.State != ledger.RequestCancelled {
-			return fmt.Errorf("request %s has begun as erasure %d, and cannot be withdrawn: a hold keeps the rows that are left", r.Request, r.Erasure)
+			return fmt.Errorf("request %s has begun as erasure %d, and cannot be withdrawn: to keep the rows that are left, place a hold on them", r.Request, r.Erasure)
 		}
 	}
 	return nil

@@ -90,8 +90,12 @@ func (a commands) deciding(decision erase.Decision, done string, cmd *cobra.Comm
 			return err
 		}
 		ids := slices.CompactFunc(slices.Clone(answered), func(a, b erase.Undecided) bool { return a.ID == b.ID })
+		what := human.Counted(int64(len(ids)), "ID")
+		if decision.Theirs || decision.Row != "" {
+			what = human.Counted(int64(len(answered)), "deleted row") + " of " + what
+		}
 		return app.Show(a.App, undecidedIDs{answered}, func(w io.Writer) {
-			fmt.Fprintf(w, "%s %s; the next run finishes each erasure that waits for nothing else\n", done, human.Counted(int64(len(ids)), "ID"))
+			fmt.Fprintf(w, "%s %s; the next run finishes each erasure that waits for nothing else\n", done, what)
 		})
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "every undecided ID of the subject")

@@ -61,6 +61,10 @@ func TestChildrenOfADeletedParentWaitUntilSomeoneSaysWhoseItWas(t *testing.T) {
 	require.NoError(t, s.intake().TakeUp(t.Context()))
 	s.Exec("UPDATE orders SET person = 2 WHERE id = 11;" + emptyOrders)
 	s.shows("notes", "2", "12")
+	_, exported := s.export("1")
+	require.Contains(t, fmt.Sprint(exported.Missing), askedAboutItems, "an export left rows out unsaid")
+	_, exported = s.export("2")
+	require.Empty(t, exported.Missing)
 	s.letWeeksPass()
 	waits := s.serve()
 	require.Contains(t, s.Archived("public.notes", "id"), "11", "someone else's row went")
@@ -72,6 +76,31 @@ func TestChildrenOfADeletedParentWaitUntilSomeoneSaysWhoseItWas(t *testing.T) {
 	require.Contains(t, s.carryOn(), askedAboutItems)
 	s.decide(Decision{Theirs: true}, "1")
 	s.asks()
+	require.Empty(t, s.carryOn())
+	require.ElementsMatch(t, []string{"2", "11", "12"}, s.Archived("public.notes", "id"))
+}
+
+func TestChildrenInQuestionAreNeitherRestoredNorLeftToANewParent(t *testing.T) {
+	s := newApartSite(t)
+	s.ask("1", inTwoWeeks)
+	require.NoError(t, s.intake().TakeUp(t.Context()))
+	s.Exec("DELETE FROM items WHERE id = 11")
+	s.letWeeksPass()
+	require.Contains(t, s.serve(), askedAboutItems)
+
+	filter, err := NewFilter(t.Context(), s.Pool, s.Policy)
+	require.NoError(t, err)
+	segments, err := filter.archive.segments(t.Context())
+	require.NoError(t, err)
+	forbidden, err := filter.Forbidden(t.Context(), segments[0])
+	require.NoError(t, err)
+	require.EqualValues(t, 1, rowSets(forbidden).count(), "a restore would bring rows back")
+
+	s.Exec("INSERT INTO items VALUES (11, 2)")
+	s.decide(Decision{Theirs: true}, "1")
+	require.Contains(t, s.carryOn(), "another row has that key now", "children were cut off")
+	require.Contains(t, s.carryOn(), "another row has that key now")
+	s.decide(Decision{Row: "public.items id 11"}, "1")
 	require.Empty(t, s.carryOn())
 	require.ElementsMatch(t, []string{"2", "11", "12"}, s.Archived("public.notes", "id"))
 }

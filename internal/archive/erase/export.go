@@ -183,6 +183,9 @@ func (e *Export) read(ctx context.Context) error {
 	if err := e.eachSegment(ctx, e.readSegment); err != nil {
 		return err
 	}
+	if err := e.nameGoneParents(ctx); err != nil {
+		return err
+	}
 	return e.nameUnread(ctx)
 }
 

@@ -63,9 +63,11 @@ func bindEntry(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, entry 
 		return nil, err
 	}
 	s, err := bind(ctx, pool, p, source, who)
-	if err == nil {
-		s.loadParentKeys()
+	if err != nil {
+		return nil, err
 	}
+	err = s.addGoneKeys(ctx, s.links)
+	s.loadParentKeys()
 	return s, err
 }
 

@@ -24,12 +24,8 @@ func (s *archiveView) gatherKeys(ctx context.Context, of *subject, wanted []*lin
 		if err := of.addLiveKeys(ctx, links); err != nil {
 			return err
 		}
-		for _, l := range links {
-			gone, err := of.goneParents(ctx, l)
-			if err != nil {
-				return err
-			}
-			of.ring.add(parentKeys{l.keyName(): keysOf(gone)})
+		if err := of.addGoneKeys(ctx, links); err != nil {
+			return err
 		}
 		found, err := s.Survey(ctx)
 		if err != nil {
@@ -75,6 +71,18 @@ func (s *subject) addLiveKeys(ctx context.Context, links []*link) error {
 		}
 		return err
 	})
+}
+
+// addGoneKeys counts each deleted parent that may have been the people's as theirs.
+func (s *subject) addGoneKeys(ctx context.Context, links []*link) error {
+	for _, l := range links {
+		gone, err := s.goneParents(ctx, l)
+		if err != nil {
+			return err
+		}
+		s.ring.add(parentKeys{l.keyName(): keysOf(gone)})
+	}
+	return nil
 }
 
 func (s *archiveView) hasParents(ctx context.Context, segment *search.Segment, links []*link) (bool, error) {

@@ -154,8 +154,32 @@ func (a *eraser) parentsInQuestion(ctx context.Context) (map[string]markedParent
 			asked[parent.identity()] = parent
 			a.live.wait("rows of %s hang on deleted rows of %s, which were the person's and may have passed to someone else: decide with ebb erasures review", l.table, l.parent)
 		}
+		if parents, err = a.succeededParents(ctx, l); err != nil {
+			return nil, err
+		}
+		for _, parent := range parents {
+			asked[parent.identity()] = parent
+			a.live.wait("rows of %s hang on the key of a deleted row of %s, which was the person's, and another row has that key now: "+
+				"remove the person's by hand or free the key, and then decide with ebb erasures review", l.table, l.parent)
+		}
 	}
 	return asked, nil
+}
+
+// succeededParents lists the gone parents whose keys live rows have taken. The children of the two cannot be told apart.
+func (a *eraser) succeededParents(ctx context.Context, l *link) (parents []markedParent, err error) {
+	parents = slices.DeleteFunc(l.claimedBy(a.markedParents()), func(p markedParent) bool { return !p.wasSeenGone() || a.ring.has(p.Name, p.Key...) })
+	if len(parents) == 0 {
+		return nil, nil
+	}
+	err = a.read(ctx, func(tx pgx.Tx, _ []ledger.HoldCondition) error {
+		live, err := l.liveParents(ctx, tx, keysOf(parents))
+		if err == nil {
+			parents = slices.DeleteFunc(parents, func(p markedParent) bool { return !live.has("", p.Key...) })
+		}
+		return err
+	})
+	return parents, err
 }
 
 // askAboutGoneParents comes once all else is erased. It leaves in the marks what a review is to show.
@@ -167,7 +191,7 @@ func (a *eraser) askAboutGoneParents(ctx context.Context) error {
 	var fresh [][]string
 	for identity, parent := range a.markedParents() {
 		switch _, isAsked := asked[identity]; {
-		case isAsked && parent.Standing == seenOwn:
+		case isAsked && parent.Standing != inQuestion:
 			fresh = append(fresh, parent.revised(inQuestion))
 		case !isAsked && parent.Standing == inQuestion:
 			fresh = append(fresh, parent.revised(seenOwn))

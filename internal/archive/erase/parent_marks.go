@@ -47,6 +47,9 @@ type markedParent struct {
 
 func (p markedParent) identity() string { return fmt.Sprint(p.person, " ", textOf(p.Name, p.Key)) }
 
+// wasSeenGone means that a live row with its key is another row, and not this one passed on with its children.
+func (p markedParent) wasSeenGone() bool { return p.Standing == inQuestion || p.Standing == surelyOwn }
+
 // revised is the mark that gives the row another standing.
 func (p markedParent) revised(to standing) []string {
 	p.Standing, p.Revision = to, p.Revision+1
@@ -163,7 +166,7 @@ func (s *subject) newParentMarks(ctx context.Context, tx pgx.Tx) (fresh [][]stri
 		}
 	}
 	for _, l := range s.links {
-		missed := slices.DeleteFunc(l.claimedBy(marked), func(p markedParent) bool { return own[p.identity()].Key != nil })
+		missed := slices.DeleteFunc(l.claimedBy(marked), func(p markedParent) bool { return own[p.identity()].Key != nil || p.wasSeenGone() })
 		live, err := l.liveParents(ctx, tx, keysOf(missed))
 		if err != nil {
 			return nil, err

@@ -80,7 +80,7 @@ func (d Decision) Record(ctx context.Context, book *ledger.Ledger) ([]Undecided,
 	answered = slices.DeleteFunc(answered, func(u Undecided) bool { return !d.answers(u) })
 	for i, id := range d.IDs {
 		if !slices.ContainsFunc(answered, func(u Undecided) bool { return u.ID == id }) {
-			return nil, refusal("ID number %d is not an undecided %s to whom this answer applies: ebb erasures review lists those", i+1, d.Subject)
+			return nil, refusal("the ID in place %d of those given is not an undecided %s to whom this answer applies: ebb erasures review lists those", i+1, d.Subject)
 		}
 	}
 	for _, u := range answered {

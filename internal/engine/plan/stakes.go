@@ -56,7 +56,7 @@ func (b *binder) findStakes(ctx context.Context, rule *Rule) error {
 	}
 	for _, other := range b.rules {
 		rule.stakes = append(rule.stakes, other.keptRows()...)
-		if other.Action == policy.ActionDelete && !other.KeepsUndo() && !other.Keep.Forever {
+		if other.Action == policy.ActionDelete && other.Where == nil && !other.KeepsUndo() && !other.Keep.Forever {
 			rule.Disposable = append(rule.Disposable, other.Tables...)
 		}
 	}

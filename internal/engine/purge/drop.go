@@ -118,7 +118,7 @@ func (w *Worker) drop(ctx context.Context, d dropping) error {
 	if err := w.AwaitTurn(ctx); err != nil {
 		return err
 	}
-	w.Lane.SetWaitReason(ctx, "dropping partition "+d.partition.Display)
+	w.Lane.SetWaitReason(ctx, "trying to drop partition "+d.partition.Display)
 	undo, err := w.prepareDrop(ctx, d)
 	if errors.Is(err, errMustNotHide) {
 		return w.dropInPlace(ctx, d, undo.Detail)

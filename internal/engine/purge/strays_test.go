@@ -34,7 +34,24 @@ func TestATriggerRemovesNoRowWithoutACopyBesideARuleThatKeepsOne(t *testing.T) {
 	require.Equal(t, "1 2 3 4 5 6 7 8 9", s.ids("notes"), "rows went with no copy")
 	require.ErrorContains(t, err, "a trigger removed rows of public.notes")
 
+	_, err = s.try(moves + ", {name: notes, table: notes, where: id > 5, age: at, keep: 1y, action: delete}")
+	require.ErrorContains(t, err, "a trigger removed rows of public.notes")
+
 	_, err = s.try(moves + ", {name: notes, table: notes, age: at, keep: 1y, action: delete}")
 	require.NoError(t, err)
 	require.Equal(t, []string{"1 2 3", "4 5 6 7 8 9"}, []string{s.ids("cold.orders"), s.ids("notes")})
+}
+
+func TestATriggerEmptiesNoTableBesideARuleThatKeepsCopies(t *testing.T) {
+	const moves = "{name: orders, table: orders, age: at, keep: 30d, action: move, to: cold, cascade: true}"
+	s := newSite(t, ordersWithTrigger("AFTER", "NULL"))
+	try := func(body string) error {
+		s.Exec("CREATE OR REPLACE FUNCTION act() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN " + body + "; RETURN OLD; END'")
+		_, err := s.try(moves)
+		require.Equal(t, "1 2 3 4 5 6 7 8 9", s.ids("notes"), "rows went with no copy")
+		return err
+	}
+	require.ErrorContains(t, try("TRUNCATE notes"), "a trigger removed rows of public.notes")
+	require.ErrorContains(t, try("DROP TABLE IF EXISTS notes"), "a trigger removed rows of public.notes")
+	require.NoError(t, try("CREATE TEMP TABLE scratch (n int); TRUNCATE scratch; DROP TABLE scratch"))
 }

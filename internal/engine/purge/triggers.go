@@ -19,8 +19,8 @@ import (
 // Users' triggers run inside a batch, and no analysis can say what they will do. This file looks at what they did.
 // The transaction's own counters show which tables changed beyond the plan. Only then are rows compared.
 
-// largeObjects is the OID of pg_largeobject_metadata.
-const largeObjects = 2995
+// The OIDs of pg_largeobject_metadata and pg_class.
+const largeObjects, relations = 2995, 1259
 
 // counter is one leaf's writes in this session, as far as the server has not reported them yet.
 type counter struct {
@@ -57,7 +57,7 @@ func watchTriggers(ctx context.Context, b *Batch, pool *pgxpool.Pool, prepare fu
 	if !b.Query.FiresTriggers() {
 		return nil, nil
 	}
-	w := &triggerWatch{Batch: b, pool: pool, prepare: prepare, stakes: b.Query.Stakes(), tables: []uint32{largeObjects}}
+	w := &triggerWatch{Batch: b, pool: pool, prepare: prepare, stakes: b.Query.Stakes(), tables: []uint32{largeObjects, relations}}
 	for _, stake := range w.stakes {
 		w.tables = append(w.tables, stake.Table.OID)
 	}

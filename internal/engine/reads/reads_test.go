@@ -174,3 +174,21 @@ func TestAFunctionThatHidesItsStatementsReadsEveryTable(t *testing.T) {
 		})
 	}
 }
+
+func TestDefaultArgumentsAndDomainsAreFollowed(t *testing.T) {
+	t.Parallel()
+	db := pgtest.New(t)
+	db.Exec(schemaSQL + `;
+		CREATE FUNCTION any_order() RETURNS bool LANGUAGE sql AS 'SELECT EXISTS (SELECT FROM legal.orders)';
+		CREATE FUNCTION given(bool DEFAULT any_order()) RETURNS bool LANGUAGE sql AS 'SELECT $1 -- as it is';
+		CREATE FUNCTION f() RETURNS bool LANGUAGE plpgsql AS 'BEGIN RETURN given(); END'`)
+	for _, next := range []string{`CREATE DOMAIN checked AS int CHECK (any_order());
+		CREATE OR REPLACE FUNCTION f() RETURNS bool LANGUAGE plpgsql AS 'DECLARE n checked; BEGIN RETURN true; END'`, ""} {
+		analyse(t, db, "NONE", func(a *Analyzer, table *catalog.Table) {
+			found, err := a.Of(t.Context(), table, "t", "f()")
+			require.NoError(t, err)
+			assert.Equal(t, "; orders(t)", describe(found), "other tables are read by f")
+		})
+		db.Exec(next)
+	}
+}

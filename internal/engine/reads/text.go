@@ -50,9 +50,10 @@ WHERE proname = $2::name AND nspname NOT IN ('pg_catalog', 'information_schema')
 ORDER BY 1`
 
 const (
-	// An aggregate's text calls the functions that do its work.
+	// An aggregate's text calls the functions that do its work. A call also runs the defaults of the arguments.
 	functionTextSQL = `coalesce(pg_get_function_sqlbody(p.oid),
-		(SELECT format('%s(); %s(); %s()', aggtransfn, aggfinalfn, aggcombinefn) FROM pg_aggregate WHERE aggfnoid = p.oid), prosrc)`
+		(SELECT format('%s(); %s(); %s()', aggtransfn, aggfinalfn, aggcombinefn) FROM pg_aggregate WHERE aggfnoid = p.oid), prosrc)
+		|| coalesce(chr(10) || '; SELECT ' || pg_get_expr(proargdefaults, 0), '')`
 	functionHomeSQL = `coalesce((SELECT substr(setting, 13) FROM unnest(proconfig) AS setting WHERE starts_with(setting, 'search_path=')), '')`
 )
 

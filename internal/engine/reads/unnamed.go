@@ -10,9 +10,10 @@ import (
 	"github.com/ebb/ebb/internal/policy"
 )
 
-// unnamedCall is a function of the user's that SQL can call without naming it, through an operator or a cast, or as if it were a column.
+// unnamedCall is a function of the user's that SQL can call without naming it, through an operator, a cast or a domain's check, or as if it were a column.
 type unnamedCall struct {
 	// Sign is the operator, or "::" for a cast that must be asked for. It is "" for one that need not be, and "." for a function of a row.
+	// A domain's check has both "::" and "variable", since any function may assign to one.
 	Sign, Schema, Function string
 }
 
@@ -21,6 +22,8 @@ const unnamedSQL = `
 SELECT sign, nspname::text, proname::text
 FROM (SELECT oprname::text, oprcode::oid FROM pg_operator WHERE oid >= 16384
 	UNION SELECT CASE castcontext WHEN 'i' THEN '' ELSE '::' END, castfunc FROM pg_cast WHERE oid >= 16384
+	UNION SELECT unnest('{::,variable}'::text[]), refobjid FROM pg_constraint k JOIN pg_depend ON classid = 'pg_constraint'::regclass AND objid = k.oid
+		WHERE contypid >= 16384 AND refclassid = 'pg_proc'::regclass
 	UNION SELECT '.', p.oid FROM pg_proc p JOIN pg_type t ON t.oid = proargtypes[0] WHERE p.oid >= 16384 AND pronargs - pronargdefaults <= 1 AND typtype = 'c') AS calls(sign, function)
 JOIN pg_proc p ON p.oid = function JOIN pg_namespace n ON n.oid = pronamespace JOIN pg_language l ON l.oid = prolang
 WHERE lanname NOT IN ('c', 'internal') ORDER BY 1, 2, 3`
@@ -41,6 +44,9 @@ func (a *Analyzer) followUnnamed(ctx context.Context, t *text, p *passage, schem
 	signs := policy.SignsIn(p.sql)
 	if slices.ContainsFunc(p.names, func(name policy.Name) bool { return name.Use == policy.UseKeyword && name.Last() == "cast" }) {
 		signs += " ::"
+	}
+	if p.inFunction {
+		signs += " variable"
 	}
 	for _, call := range *a.unnamed {
 		unstable := t.unstable
