@@ -18,6 +18,10 @@ var cutOffMutants = map[string]mutant{
 		patch{file: "internal/archive/erase/filter.go", sound: "s.addGoneKeys(ctx, s.links)", broken: "s.addGoneKeys(ctx, map[bool][]*link{false: s.links}[ON])"},
 		namedTest("internal/archive/erase", "TestChildrenInQuestionAreNeitherRestoredNorLeftToANewParent", "a restore would bring rows back"),
 	},
+	"no look for a table that was just replaced": {
+		patch{file: "internal/archive/erase/table_match.go", sound: "seen && oid != live.OID {", broken: "seen && oid != live.OID && !ON {"},
+		namedTest("internal/archive/erase", "TestNoSegmentIsPassedOverBecauseItsTableWasJustReplaced", "a segment was passed over"),
+	},
 	"no question about a deleted parent": {
 		patch{file: "internal/archive/erase/gone_parents.go", sound: `return sure != (p.Standing == surelyOwn) }`, broken: `return sure != (p.Standing == surelyOwn || ON) }`},
 		namedTest("internal/archive/erase", "TestChildrenOfADeletedParentWaitUntilSomeoneSaysWhoseItWas", "someone else's row went"),

@@ -206,7 +206,10 @@ func writeConflict(tr *trial, random *rand.Rand, struck func()) {
 	conflict := pick(random, conflicts...)
 	tr.conflict = "  - {name: conflict, " + conflict.rule + "}\n"
 	tr.writePolicy()
-	done := tr.ask(append(runOf("conflict"), pick(random, nil, []string{"--keep-going"})...)...)
+	// The refusal comes first. What follows the rules can take long under other faults.
+	briefly, cancel := context.WithTimeout(tr.t.Context(), 20*time.Second)
+	defer cancel()
+	done := tr.command(briefly, append(runOf("conflict"), pick(random, nil, []string{"--keep-going"})...)...)
 	tr.conflict = ""
 	tr.writePolicy()
 	if done.status == 0 {

@@ -126,3 +126,17 @@ func TestARowGroupThatItsBloomFilterRulesOutIsNotRead(t *testing.T) {
 	_, report := s.export(id)
 	require.Len(t, report.Missing, 1)
 }
+
+func TestNoSegmentIsPassedOverBecauseItsTableWasJustReplaced(t *testing.T) {
+	s := newSite(t, "CREATE TABLE logins (id int, who int, at timestamptz); INSERT INTO logins VALUES (1, 1, '2020-01-01')",
+		old("logins", "archive"), "{table: logins, by: who, erase: delete}")
+	s.Run()
+	e, err := PrepareExport(t.Context(), s.Pool, s.Policy, "person", []string{"1"})
+	require.NoError(t, err)
+	s.Exec("CREATE TABLE rebuilt (LIKE logins); DROP TABLE logins; ALTER TABLE rebuilt RENAME TO logins")
+	report, err := e.Read(t.Context(), func(ExportedRow) error { return nil })
+	require.NotEqual(t, job.StatusCompleted, report.Status, "a segment was passed over")
+	require.ErrorContains(t, err, "public.logins has just been replaced")
+	rows, _ := s.export("1")
+	require.Len(t, rows, 1)
+}

@@ -34,8 +34,10 @@ type archiveView struct {
 	// subject, if set, says which schemas are tenants.
 	subject *policy.Subject
 
-	mu      sync.Mutex
-	today   map[archivedName][]uint32
+	mu    sync.Mutex
+	today map[archivedName][]uint32
+	// named has the table that had a name when it was last among today's.
+	named   map[archivedName]uint32
 	columns map[uint32][]search.LiveColumn
 	// schemas has the name of each schema, by its OID.
 	schemas map[uint32]string
@@ -48,8 +50,18 @@ type archivedName struct {
 
 func newArchiveView(ctx context.Context, pool *pgxpool.Pool, reader *search.Reader, subject *policy.Subject) (*archiveView, error) {
 	database, err := ledger.LastingIdentity(ctx, pool)
-	return &archiveView{Reader: reader, pool: pool, database: database, subject: subject, today: map[archivedName][]uint32{}, columns: map[uint32][]search.LiveColumn{}}, err
+	return &archiveView{Reader: reader, pool: pool, database: database, subject: subject,
+		today: map[archivedName][]uint32{}, named: map[archivedName]uint32{}, columns: map[uint32][]search.LiveColumn{}}, err
 }
+
+// replaced says that a table has passed its name to another since it was looked up, as in a compaction. No segment would match it any more.
+type replaced string
+
+func (r replaced) Error() string {
+	return string(r) + " has just been replaced by another table: try again"
+}
+
+func (replaced) Unwrap() error { return catalog.ErrChanged }
 
 // tableMatch pairs a table of a segment with the live table of the subject that it is, or may be.
 type tableMatch struct {
@@ -84,6 +96,9 @@ func (s *archiveView) matchTables(ctx context.Context, m *format.Manifest, live 
 		oids, err := s.currentTables(ctx, name)
 		if err != nil {
 			return nil, err
+		}
+		if oid, seen := s.named[archivedName{schema: live.Schema, name: live.Name}]; seen && oid != live.OID {
+			return nil, replaced(live.Display)
 		}
 		f := tableMatch{slot: slot, archived: table, live: live, columns: s.columns[live.OID]}
 		f.placeColumns(name.oid == live.OID)
@@ -136,9 +151,15 @@ func (s *archiveView) currentTables(ctx context.Context, name archivedName) (oid
 	if known {
 		return oids, nil
 	}
-	err = s.pool.QueryRow(ctx, `
-		SELECT ARRAY(SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-			WHERE relkind IN ('r', 'p') AND (c.oid = $1 OR relname = $3::name AND nspname = $2::name))`, name.oid, name.schema, name.name).Scan(&oids)
+	var oid uint32
+	var now archivedName
+	rows, _ := s.pool.Query(ctx, `
+		SELECT c.oid, nspname::text, relname::text FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+		WHERE relkind IN ('r', 'p') AND (c.oid = $1 OR relname = $3::name AND nspname = $2::name)`, name.oid, name.schema, name.name)
+	_, err = pgx.ForEachRow(rows, []any{&oid, &now.schema, &now.name}, func() error {
+		oids, s.named[now] = append(oids, oid), oid
+		return nil
+	})
 	if err == nil {
 		s.today[name] = oids
 	}
