@@ -44,7 +44,12 @@ func (c *Catalog) Find(ctx context.Context, schema, name string) (*Table, error)
 	if err != nil {
 		return nil, err
 	}
-	return c.Table(ctx, oid)
+	table, err := c.Table(ctx, oid)
+	if errors.Is(err, ErrNotFound) { // with no common snapshot, another table may have taken the name meanwhile
+		delete(c.named, [2]string{schema, name})
+		return c.Find(ctx, schema, name)
+	}
+	return table, err
 }
 
 // OID is Find for a caller that needs to know no more of the table.

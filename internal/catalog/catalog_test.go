@@ -113,3 +113,16 @@ func TestAnIndexThatLeavesOutOnlyNullsServesALookup(t *testing.T) {
 		require.NoError(t, tx.Rollback(t.Context()))
 	}
 }
+
+func TestATableIsFoundWhileAnotherTakesItsName(t *testing.T) {
+	t.Parallel()
+	db := pgtest.New(t)
+	db.Exec("CREATE TABLE lines (id int)")
+	tables := New(db.Pool)
+	replaced, err := tables.OID(t.Context(), "public", "lines")
+	require.NoError(t, err)
+	db.Exec("DROP TABLE lines; CREATE TABLE lines (id int)")
+	found, err := tables.Find(t.Context(), "public", "lines")
+	require.NoError(t, err)
+	require.NotEqual(t, replaced, found.OID)
+}
