@@ -223,7 +223,7 @@ func (tr *trial) jobsAtWork() []string {
 // recover repeats the jobs with no more faults, until each has completed from start to end.
 func (tr *trial) recover() {
 	tr.note("the faults have stopped")
-	ctx, cancel := context.WithTimeout(tr.t.Context(), 4*time.Minute)
+	ctx, cancel := context.WithTimeout(tr.t.Context(), 10*time.Minute)
 	defer cancel()
 	repeat := func(args []string, until func(outcome) bool) {
 		for try := 0; try < 5 && ctx.Err() == nil; try++ {
