@@ -31,16 +31,16 @@ func TestPlanAndReportGiveTheBytes(t *testing.T) {
 	// The old orders are wider than the young, and a third of the table is empty space.
 	p := ebbtest.New(t, `
 		CREATE TABLE orders (id int PRIMARY KEY, at timestamptz, note text) WITH (autovacuum_enabled = off);
-		CREATE TABLE items (id int PRIMARY KEY, order_id int REFERENCES orders, detail text);
+		CREATE TABLE items (id int PRIMARY KEY, order_id int REFERENCES orders, detail text) WITH (autovacuum_enabled = off);
 		CREATE INDEX ON items (order_id);
 		INSERT INTO orders SELECT n, now() - n % 3 * interval '40 days', repeat(md5(n::text), 2 + n % 3 * 4) FROM generate_series(1, 15000) n;
 		DELETE FROM orders WHERE id % 3 = 2;
 		INSERT INTO items SELECT id, id, md5(id || 'item') FROM orders;
 		CREATE TABLE parts (id int, at timestamptz) PARTITION BY RANGE (at);
-		CREATE TABLE parts_old PARTITION OF parts FOR VALUES FROM ('2020-01-01') TO ('2021-01-01');
+		CREATE TABLE parts_old PARTITION OF parts FOR VALUES FROM ('2020-01-01') TO ('2021-01-01') WITH (autovacuum_enabled = off);
 		CREATE TABLE parts_new PARTITION OF parts FOR VALUES FROM ('2021-01-01') TO (MAXVALUE);
 		INSERT INTO parts SELECT n, CASE n % 2 WHEN 0 THEN now() ELSE '2020-06-01' END FROM generate_series(1, 20000) n;
-		CREATE TABLE queue (id int PRIMARY KEY, at timestamptz);
+		CREATE TABLE queue (id int PRIMARY KEY, at timestamptz) WITH (autovacuum_enabled = off);
 		INSERT INTO queue SELECT n, CASE n % 10 WHEN 0 THEN now() ELSE '2020-06-01' END FROM generate_series(1, 20000) n;
 		CREATE TABLE due_orders (LIKE orders INCLUDING ALL); INSERT INTO due_orders SELECT * FROM orders WHERE id % 3 = 1;
 		CREATE TABLE due_items (LIKE items INCLUDING ALL); INSERT INTO due_items SELECT * FROM items WHERE id % 3 = 1;

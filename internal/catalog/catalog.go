@@ -38,6 +38,9 @@ const OnSearchPath = `c.oid = (
 	JOIN pg_namespace home ON home.nspname = path.name JOIN pg_class namesake ON namesake.relnamespace = home.oid AND namesake.relname = c.relname
 	ORDER BY place LIMIT 1)`
 
+// UsersTrigger is true of a row of pg_trigger that no key has made. PostgreSQL 14 calls a partition's copy of a user's trigger internal.
+const UsersTrigger = `(NOT tgisinternal OR tgparentid <> 0 AND tgconstrindid = 0)`
+
 // Find reads a table by name. An empty schema means the search path.
 func (c *Catalog) Find(ctx context.Context, schema, name string) (*Table, error) {
 	oid, err := c.OID(ctx, schema, name)
@@ -163,11 +166,11 @@ SELECT c.oid, n.nspname::text, c.relname::text, format('%I.%I', n.nspname, c.rel
 		WHERE p.partrelid = c.oid AND p.partstrat = 'r'), ''),
 	(SELECT count(*) FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
 	ARRAY(SELECT tgname::text FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND tgtype & 11 = 11 ORDER BY 1),
-	ARRAY(SELECT tgname::text FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND tgtype & 8 = 8 AND NOT tgisinternal ORDER BY 1),
+	ARRAY(SELECT tgname::text FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND tgtype & 8 = 8 AND ` + UsersTrigger + ` ORDER BY 1),
 	EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND tgtype & 9 = 8),
 	ARRAY(SELECT rulename::text FROM pg_rewrite WHERE ev_class = c.oid AND ev_type = '4' AND ev_enabled <> 'D' ORDER BY 1),
-	EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND tgtype & 4 = 4 AND NOT tgisinternal) OR c.relhasrules,
-	EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND tgtype & 16 = 16 AND NOT tgisinternal) OR c.relhasrules,
+	EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND tgtype & 4 = 4 AND ` + UsersTrigger + `) OR c.relhasrules,
+	EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled <> 'D' AND tgtype & 16 = 16 AND ` + UsersTrigger + `) OR c.relhasrules,
 	row_security_active(c.oid),
 	has_table_privilege(c.oid, 'SELECT') IS NOT FALSE, has_table_privilege(c.oid, 'DELETE') IS NOT FALSE, has_any_column_privilege(c.oid, 'UPDATE') IS NOT FALSE,
 	pg_has_role(c.relowner, 'USAGE'), c.relkind = 'r' AND c.relpersistence = 'u'
@@ -203,7 +206,7 @@ var columnsSQL = `
 SELECT a.attname::text, ` + postgres.TypeNameSQL("a.atttypid", "a.atttypmod") + `, base.type, base.modifier, a.attnotnull, a.attgenerated <> '',
 	coalesce((SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE a.attgenerated <> '' AND adrelid = a.attrelid AND adnum = a.attnum), (
 		SELECT string_agg(prosrc || '; ' || replace(encode(tgargs, 'escape'), '\000', ' '), '; ') FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
-		WHERE base.type = 'tsvector'::regtype AND tgrelid = a.attrelid AND NOT tgisinternal), '')
+		WHERE base.type = 'tsvector'::regtype AND tgrelid = a.attrelid AND ` + UsersTrigger + `), '')
 FROM pg_attribute a, LATERAL (
 	WITH RECURSIVE chain(type, modifier, depth) AS (
 		SELECT a.atttypid, a.atttypmod, 0

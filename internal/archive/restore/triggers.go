@@ -8,12 +8,13 @@ import (
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
 // insertTriggers selects the users' triggers that fire on an insert into the tables $1, or a partition that has been made of one since.
 const insertTriggers = `FROM pg_trigger WHERE tgrelid = ANY($1::oid[] || ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = ANY($1::oid[])))
-	AND NOT tgisinternal AND tgtype & 4 <> 0 AND tgenabled <> 'D'`
+	AND ` + catalog.UsersTrigger + ` AND tgtype & 4 <> 0 AND tgenabled <> 'D'`
 
 func membersOf(tables []*target) (oids []uint32) {
 	for _, t := range tables {
