@@ -1,9 +1,5 @@
 package campaign
 
-import "maps"
-
-func init() { maps.Copy(mutants, consoleMutants) }
-
 const (
 	consoleFolder = "internal/cli/console"
 	screenFile    = "internal/archive/erase/screen.go"

@@ -1,9 +1,5 @@
 package campaign
 
-import "maps"
-
-func init() { maps.Copy(mutants, cutOffMutants) }
-
 // cutOffMutants take out what lets an erasure find archived rows after their table has changed.
 var cutOffMutants = map[string]mutant{
 	"no doubt about a replaced column": {

@@ -1,9 +1,5 @@
 package campaign
 
-import "maps"
-
-func init() { maps.Copy(mutants, overlapMutants) }
-
 // overlapMutants take out what a take-over or a batch needs when something else happens at the same time.
 var overlapMutants = map[string]mutant{
 	"a take-over keeps the units that are unchanged": {

@@ -1,9 +1,5 @@
 package campaign
 
-import "maps"
-
-func init() { maps.Copy(mutants, reshapeMutants) }
-
 // reshapeMutants take out what keeps a replacement or a new partition from showing too little, or too much.
 var reshapeMutants = map[string]mutant{
 	"rows move behind a late reader": {

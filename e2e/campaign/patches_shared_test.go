@@ -1,9 +1,5 @@
 package campaign
 
-import "maps"
-
-func init() { maps.Copy(mutants, sharedMutants) }
-
 // sharedMutants take out what makes an erasure wait for shared children and for partitions that it misses.
 var sharedMutants = map[string]mutant{
 	"no look for an archived child's other parents": {
@@ -13,6 +9,10 @@ var sharedMutants = map[string]mutant{
 	"no look for an orphan's other parents": {
 		patch{file: "internal/archive/erase/shared.go", sound: "range s.otherWays(l) {", broken: "range s.otherWays(l) {\nif ON {\nbreak\n}"},
 		namedTest("internal/archive/erase", "TestALiveChildOfTwoPeopleStaysWhenOneParentIsArchived", "elements differ"),
+	},
+	"no look for live rows with a redacted parent's key": {
+		patch{file: "internal/archive/erase/others.go", sound: "return disputed, a.read(", broken: "if ON && l.parentStays {\nreturn disputed, nil\n}\nreturn disputed, a.read("},
+		namedTest("internal/archive/erase", "TestAnArchivedChildStaysIfSomeoneElsesLiveRowHasItsRedactedParentsKey", "someone else's row went"),
 	},
 	"no look for partitions that a cascade misses": {
 		patch{file: "internal/archive/erase/partitions.go", sound: "if l.unlinks != nil ||", broken: "if ON || l.unlinks != nil ||"},

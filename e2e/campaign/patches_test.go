@@ -1,6 +1,9 @@
 package campaign
 
-import "regexp"
+import (
+	"maps"
+	"regexp"
+)
 
 // judge is a test that must fail under a mutant, with its settings and the words by which it names the damage.
 type judge struct {
@@ -49,7 +52,15 @@ type mutant struct {
 
 const deferring = "TestHoldsAndReferencesDeferTheirPartUntilALaterRun"
 
-var mutants = map[string]mutant{
+var mutants = func() map[string]mutant {
+	all := map[string]mutant{}
+	for _, some := range []map[string]mutant{engineMutants, consoleMutants, cutOffMutants, overlapMutants, reshapeMutants, sharedMutants, storeMutants, unseenMutants} {
+		maps.Copy(all, some)
+	}
+	return all
+}()
+
+var engineMutants = map[string]mutant{
 	"no look beyond the first partition's bound": {
 		patch{file: "internal/engine/convert/swap.go", sound: "if outgrown {", broken: "if outgrown && !ON {"},
 		namedTest("e2e/reshape", "TestARowThatPassesTheBoundJustBeforeTheSwapIsNotLost", `expected: int\(1\)|expected: 1`),

@@ -1,9 +1,5 @@
 package campaign
 
-import "maps"
-
-func init() { maps.Copy(mutants, unseenMutants) }
-
 // unseenMutants take out what guards against that which ebb cannot see: inside functions, behind triggers, and in a lost ledger.
 var unseenMutants = map[string]mutant{
 	"no doubt about built statements": {
@@ -37,6 +33,14 @@ var unseenMutants = map[string]mutant{
 	"no doubt after a restart": {
 		patch{file: "internal/engine/ledger/reach.go", sound: "return confirmed != now, err", broken: "if ON {\nconfirmed.Server = now.Server\n}\nreturn confirmed != now, err"},
 		namedTest("internal/engine/ledger", "TestALedgerMayLackHoldsUntilItsRunningServerHasConfirmedThem", "a restarted ledger is trusted"),
+	},
+	"no doubt about an extension": {
+		patch{file: "internal/engine/reads/text.go", constant: "functionSQL", sound: "deptype = 'e' AND", broken: "deptype = 'e' OR"},
+		namedTest("internal/engine/reads", "TestAFunctionThatHidesItsStatementsReadsEveryTable", "other tables are read by PERFORM pgstattuple"),
+	},
+	"no place beside an address": {
+		patch{file: "internal/engine/ledger/reach.go", sound: "account fs.FS) string {", broken: "account fs.FS) string {\nif ON {\nreturn \"\"\n}"},
+		namedTest("internal/engine/ledger", "TestACloneAtTheOriginalsAddressIsNoFailoverIfItIsReachedFromElsewhere", "a clone is admitted"),
 	},
 	"no doubt about swapped columns": {
 		patch{file: "internal/archive/restore/column_names.go", sound: "if place < 0 ||", broken: "if ON || place < 0 ||"},

@@ -48,7 +48,7 @@ func run(ctx context.Context) error {
 		return err
 	}
 	for _, rule := range report.Rules {
-		fmt.Printf("rule %s is done; units removed: %d\n", rule.Rule, rule.Tables[0].Deleted)
+		fmt.Printf("rule %s: %s; units removed: %d\n", rule.Rule, rule.Status, rule.Tables[0].Deleted)
 	}
 	if report.Status != job.StatusCompleted {
 		return fmt.Errorf("run %d ended as %s", report.Run, report.Status)

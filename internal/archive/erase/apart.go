@@ -105,25 +105,33 @@ func (in Intake) MarkParents(ctx context.Context, rule *plan.Rule) error {
 	}
 	ctx = postgres.InTenant(ctx, postgres.Tenant{})
 	if rule.Action == policy.ActionArchive {
-		if err := in.markStrangers(ctx, rule); err != nil {
+		if err := in.markFor(ctx, rule, in.requestsInTablesOf, (*subject).newStrangerMarks, "see whose rows this rule archives"); err != nil {
 			return err
 		}
 	}
-	requests, err := in.requestsCutBy(ctx, rule)
+	return in.markFor(ctx, rule, in.requestsCutBy, (*subject).readNewParentMarks, "have the keys of the parents that this rule parts from their children")
+}
+
+// markFor adds what find returns to the marks of the requests that a rule bears on. need says what for, in case the key is missing.
+func (in Intake) markFor(ctx context.Context, rule *plan.Rule, choose func(context.Context, *plan.Rule) ([]ledger.Request, error),
+	find func(*subject, context.Context) ([][]string, error), need string) error {
+	requests, err := choose(ctx, rule)
 	if err != nil || len(requests) == 0 {
 		return err
 	}
 	key, err := currentKey(ctx, ledger.New(in.Pool), in.Policy)
 	if err != nil {
-		return fmt.Errorf("a request to erase someone waits, and must first have the keys of the parents that this rule parts from their children: %w", err)
+		return fmt.Errorf("a request to erase someone waits, and must first %s: %w", need, err)
 	}
-	unmarked := slices.DeleteFunc(slices.Clone(requests), func(r ledger.Request) bool { return r.MarkedAt != nil })
-	if len(unmarked) > 0 {
+	if unmarked := slices.DeleteFunc(slices.Clone(requests), func(r ledger.Request) bool { return r.MarkedAt != nil }); len(unmarked) > 0 {
 		if err := in.encryptAndMark(ctx, unmarked); err != nil {
 			return err
 		}
+		if requests, err = choose(ctx, rule); err != nil {
+			return err
+		}
 	}
-	return in.addMarks(ctx, key, requests, (*subject).readNewParentMarks)
+	return in.addMarks(ctx, key, requests, find)
 }
 
 func (in Intake) requestsCutBy(ctx context.Context, rule *plan.Rule) (requests []ledger.Request, err error) {

@@ -116,6 +116,9 @@ func (a *eraser) chooseIn(ctx context.Context, tx pgx.Tx, st *step, holds []ledg
 		if !l.parentStays {
 			continue
 		}
+		if len(a.notes.Exposed[at.name]) > 0 {
+			keys[redactedKeys+at.name] = a.notes.Exposed[at.name]
+		}
 		parents, err := a.unsharedParents(ctx, tx, l)
 		if err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/archive/secret"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
@@ -106,11 +107,7 @@ func (a *eraser) refuseSpentID(ctx context.Context, name string) error {
 		if err != nil {
 			return refusal("erasure %d is unfinished, so an export must know whom it is about: %v", entry.ID, err)
 		}
-		who, err := peopleOf(key, entry)
-		if err != nil {
-			return err
-		}
-		same, err := sameIDs(ctx, a.pool, a.policy, a.written, a.ids[0], who.ids)
+		who, same, err := a.findAmong(ctx, key, entry)
 		if err != nil {
 			return err
 		}
@@ -120,6 +117,14 @@ func (a *eraser) refuseSpentID(ctx context.Context, name string) error {
 		}
 	}
 	return nil
+}
+
+// findAmong decrypts an erasure's people, and says which of them have the exported ID.
+func (a *eraser) findAmong(ctx context.Context, key secret.Key, entry ledger.Erasure) (who *people, same []int, err error) {
+	if who, err = peopleOf(key, entry); err == nil {
+		same, err = sameIDs(ctx, a.pool, a.policy, a.written, a.ids[0], who.ids)
+	}
+	return who, same, err
 }
 
 func (s *subject) checkReadable() error {

@@ -55,11 +55,7 @@ func (e *Export) borrowMarks(ctx context.Context) error {
 			e.note("a request to erase waits, and may know of rows whose parents have been deleted: %v", err)
 			return nil
 		}
-		who, err := peopleOf(key, entry)
-		if err != nil {
-			return err
-		}
-		same, err := sameIDs(ctx, a.pool, a.policy, a.written, a.ids[0], who.ids)
+		who, same, err := a.findAmong(ctx, key, entry)
 		if err != nil {
 			return err
 		}

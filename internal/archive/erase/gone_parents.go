@@ -16,7 +16,8 @@ import (
 // Such a row may have passed to someone else first. So its children go only if they have the ID, or once someone has said so.
 
 // goneParents lists the people's parents by a link that no live row stands for, and whose keys the ring lacks.
-func (s *subject) goneParents(ctx context.Context, l *link) (gone []markedParent, err error) {
+func (s *subject) goneParents(ctx context.Context, l *link) ([]markedParent, error) {
+	var gone []markedParent
 	if l.joinsByID() {
 		ids := cmp.Or(l.of.unspent, &l.of.lookup)
 		for i, id := range ids.values {
@@ -27,18 +28,23 @@ func (s *subject) goneParents(ctx context.Context, l *link) (gone []markedParent
 	} else if s.needsMarks(l) {
 		gone = l.claimedBy(s.markedParents())
 	}
-	if gone = slices.DeleteFunc(gone, func(p markedParent) bool { return s.ring.has(p.Name, p.Key...) }); len(gone) == 0 {
+	return s.unerasedParents(ctx, l, gone, false)
+}
+
+// unerasedParents keeps those of some parents whose keys the ring lacks, and that a live row has or has not.
+func (s *subject) unerasedParents(ctx context.Context, l *link, parents []markedParent, taken bool) ([]markedParent, error) {
+	if parents = slices.DeleteFunc(parents, func(p markedParent) bool { return s.ring.has(p.Name, p.Key...) }); len(parents) == 0 {
 		return nil, nil
 	}
 	var live *keyring
-	err = s.read(ctx, func(tx pgx.Tx, _ []ledger.HoldCondition) error {
-		live, err = l.liveParents(ctx, tx, keysOf(gone))
+	err := s.read(ctx, func(tx pgx.Tx, _ []ledger.HoldCondition) (err error) {
+		live, err = l.liveParents(ctx, tx, keysOf(parents))
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(gone, func(p markedParent) bool { return live.has("", p.Key...) }), nil
+	return slices.DeleteFunc(parents, func(p markedParent) bool { return live.has("", p.Key...) != taken }), nil
 }
 
 // keysWithOrphans returns the places of those of some keys on which rows hang that lie apart from their parents, live or in some segments.
@@ -97,8 +103,8 @@ func (a *eraser) parentsOfOrphans(ctx context.Context, l *link, sure bool) (pare
 	}
 	a.loadParentKeys()
 	archived := newKeyring()
-	others := func(v *verdict, f tableMatch) format.RowSet {
-		return format.AllRows(f.archived.Rows).Without(v.wanted[f.slot].With(v.staying[f.slot]).With(v.deferred[f.slot]))
+	others := func(v *verdict, f tableMatch) (format.RowSet, error) {
+		return format.AllRows(f.archived.Rows).Without(v.wanted[f.slot].With(v.staying[f.slot]).With(v.deferred[f.slot])), nil
 	}
 	err = a.eachOthersRow(ctx, segments, l.needed.with(keysOf(parents)), others, func(key []string) { archived.add(parentKeys{"": {key}}) })
 	return slices.DeleteFunc(parents, func(p markedParent) bool { return archived.has("", p.Key...) }), err
@@ -167,19 +173,8 @@ func (a *eraser) parentsInQuestion(ctx context.Context) (map[string]markedParent
 }
 
 // succeededParents lists the gone parents whose keys live rows have taken. The children of the two cannot be told apart.
-func (a *eraser) succeededParents(ctx context.Context, l *link) (parents []markedParent, err error) {
-	parents = slices.DeleteFunc(l.claimedBy(a.markedParents()), func(p markedParent) bool { return !p.wasSeenGone() || a.ring.has(p.Name, p.Key...) })
-	if len(parents) == 0 {
-		return nil, nil
-	}
-	err = a.read(ctx, func(tx pgx.Tx, _ []ledger.HoldCondition) error {
-		live, err := l.liveParents(ctx, tx, keysOf(parents))
-		if err == nil {
-			parents = slices.DeleteFunc(parents, func(p markedParent) bool { return !live.has("", p.Key...) })
-		}
-		return err
-	})
-	return parents, err
+func (a *eraser) succeededParents(ctx context.Context, l *link) ([]markedParent, error) {
+	return a.unerasedParents(ctx, l, slices.DeleteFunc(l.claimedBy(a.markedParents()), func(p markedParent) bool { return !p.wasSeenGone() }), true)
 }
 
 // askAboutGoneParents comes once all else is erased. It leaves in the marks what a review is to show.

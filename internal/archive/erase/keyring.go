@@ -15,6 +15,8 @@ type parentKeys map[string][][]string
 const (
 	// keptKeys are those of parents that stay while their children go.
 	keptKeys = "#kept "
+	// redactedKeys are the primary keys of such parents, which may have lost their ID since.
+	redactedKeys = "#redacted "
 	// waitingKeys are those of rows that still waited when their ID was spent.
 	waitingKeys = "#waiting "
 	// marks recognise erased rows. Each is a person's place in the list, and a hash.

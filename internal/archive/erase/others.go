@@ -85,26 +85,50 @@ func (a *eraser) findDisputed(ctx context.Context, l *link, segments []*search.S
 		return disputed, err
 	}
 	parents := l.needed.with(l.values)
-	err := a.eachOthersRow(ctx, segments, parents, func(v *verdict, f tableMatch) format.RowSet { return v.wanted[f.slot].With(v.staying[f.slot]) }, func(key []string) {
-		disputed.add(parentKeys{"": {key}})
-	})
-	if err != nil || l.parentStays {
-		return disputed, err
+	own := func(v *verdict, f tableMatch) (redacted format.RowSet, err error) {
+		if l.parentStays {
+			redacted, _, err = v.find(ctx, f, a.redactedIn(l.of), nil)
+		}
+		return redacted.With(v.wanted[f.slot]).With(v.staying[f.slot]), err
+	}
+	if err := a.eachOthersRow(ctx, segments, parents, own, func(key []string) { disputed.add(parentKeys{"": {key}}) }); err != nil {
+		return nil, err
 	}
 	return disputed, a.read(ctx, func(tx pgx.Tx, _ []ledger.HoldCondition) error {
-		parents, where := parents.renamed("parents"), ""
-		for _, st := range a.deleting() {
-			if plan.OverlapsAny(st.plan.Tables, l.parent.OID) {
-				where += " AND NOT " + st.plan.InDueUnit(postgres.Ident(l.parent.Name), l.parent, st.source.Where.SQL)
-			}
+		parents := parents.renamed("parents")
+		others, err := a.othersLiveParents(ctx, tx, l)
+		if err == nil {
+			err = supply(ctx, tx, parents)
 		}
-		if err := supply(ctx, tx, parents); err != nil {
+		if err != nil {
 			return err
 		}
-		keys, err := selectKeys(ctx, tx, l.parent, l.parentColumns, parents.where()+where, "")
+		keys, err := selectKeys(ctx, tx, l.parent, l.parentColumns, parents.where()+others, "")
 		disputed.add(parentKeys{"": keys})
 		return err
 	})
+}
+
+// redactedIn finds those of the people's rows, live or archived, from which the erasure may have taken their ID.
+func (s *subject) redactedIn(at *place) *lookup {
+	return at.hidden.with(s.ring.of(redactedKeys + at.name)).renamed("redacted")
+}
+
+// othersLiveParents goes on from a condition on a link's live parents, and leaves out the people's own.
+func (a *eraser) othersLiveParents(ctx context.Context, tx pgx.Tx, l *link) (where string, err error) {
+	if at := l.of; l.parentStays {
+		where = " AND (" + at.where() + ") IS NOT TRUE"
+		if redacted := a.redactedIn(at); len(redacted.values) > 0 {
+			return where + " AND (" + redacted.where() + ") IS NOT TRUE", supply(ctx, tx, redacted)
+		}
+		return where, nil
+	}
+	for _, st := range a.deleting() {
+		if plan.OverlapsAny(st.plan.Tables, l.parent.OID) {
+			where += " AND NOT " + st.plan.InDueUnit(postgres.Ident(l.parent.Name), l.parent, st.source.Where.SQL)
+		}
+	}
+	return where, nil
 }
 
 // mayLieApart reports whether a link's rows may be without their parents, in their table or in one of some segments.
@@ -120,9 +144,12 @@ func (s *archiveView) mayLieApart(ctx context.Context, l *link, segments []*sear
 	return false, nil
 }
 
+// ownRows picks the people's own among a table's rows in a segment.
+type ownRows func(*verdict, tableMatch) (format.RowSet, error)
+
 // eachOthersRow calls see with the value by which a lookup finds each archived row that is not among the people's own.
 // It passes over a segment that cannot be judged, which the work on the archive reports.
-func (a *eraser) eachOthersRow(ctx context.Context, segments []*search.Segment, by *lookup, own func(*verdict, tableMatch) format.RowSet, see func([]string)) error {
+func (a *eraser) eachOthersRow(ctx context.Context, segments []*search.Segment, by *lookup, own ownRows, see func([]string)) error {
 	for _, segment := range segments {
 		if err := a.eachOthersRowIn(ctx, segment, by, own, see); err != nil && !cannotJudge(err) {
 			return err
@@ -131,7 +158,7 @@ func (a *eraser) eachOthersRow(ctx context.Context, segments []*search.Segment, 
 	return nil
 }
 
-func (a *eraser) eachOthersRowIn(ctx context.Context, segment *search.Segment, by *lookup, own func(*verdict, tableMatch) format.RowSet, see func([]string)) error {
+func (a *eraser) eachOthersRowIn(ctx context.Context, segment *search.Segment, by *lookup, own ownRows, see func([]string)) error {
 	matches, err := a.archive.matchTables(ctx, segment.Manifest, by.table)
 	if err != nil {
 		return err
@@ -146,11 +173,13 @@ func (a *eraser) eachOthersRowIn(ctx context.Context, segment *search.Segment, b
 			continue
 		}
 		v, err := a.judgeWithoutHolds(ctx, segment)
-		v.close()
-		if err != nil {
+		var theirs format.RowSet
+		if err == nil {
+			theirs, err = own(v, f)
+		}
+		if v.close(); err != nil {
 			return err
 		}
-		theirs := own(v, f)
 		for row, value := range values {
 			if !theirs.Has(row) {
 				see(by.values[value])
@@ -227,14 +256,14 @@ func (a *eraser) findNeeded(ctx context.Context) error {
 }
 
 // leaving returns the archived rows that will not refer by this key once the erasure is done, or that it retains as they are.
-func (l *link) leaving(v *verdict, f tableMatch) format.RowSet {
+func (l *link) leaving(v *verdict, f tableMatch) (format.RowSet, error) {
 	rows := v.going[f.slot].With(v.retained[f.slot])
 	for _, r := range v.redactions {
 		if r.slot == f.slot && reads.Share(r.place.setColumns(), l.columns) != "" {
 			rows = rows.With(r.rows)
 		}
 	}
-	return rows
+	return rows, nil
 }
 
 // keysThatGo reads the keys of the live and archived rows that are to be deleted.

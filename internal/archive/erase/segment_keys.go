@@ -30,6 +30,19 @@ func (v *verdict) parentKeys(ctx context.Context, branches []*branch, keys paren
 	return nil
 }
 
+// redactedParents reads the primary keys of the redacted rows that have children to delete.
+func (v *verdict) redactedParents(ctx context.Context, keys parentKeys) error {
+	for _, r := range v.redactions {
+		at := r.place
+		if _, places := r.placesOf(at.hidden.columns); at.children != nil && len(places) > 0 && len(places) == len(at.hidden.columns) {
+			if err := v.scanKeys(ctx, r.slot, places, r.rows, redactedKeys+at.name, keys); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func (v *verdict) keysFor(ctx context.Context, l *link, parents tableMatch, rows format.RowSet, keys parentKeys) error {
 	_, places := parents.placesOf(l.parentColumns)
 	if len(places) < len(l.parentColumns) {

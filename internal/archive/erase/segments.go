@@ -170,7 +170,7 @@ func (a *eraser) eraseFrom(ctx context.Context, segment *search.Segment, holds h
 		if err := v.decide(ctx, holds.Holds, &edit, &done, left); err != nil {
 			return err
 		}
-		if err := cmp.Or(v.parentKeys(ctx, slices.Concat(v.units, v.kept), keys), v.objectsIn(ctx, edit, keys)); err != nil {
+		if err := cmp.Or(v.parentKeys(ctx, slices.Concat(v.units, v.kept), keys), v.redactedParents(ctx, keys), v.objectsIn(ctx, edit, keys)); err != nil {
 			return err
 		}
 	}

@@ -116,3 +116,17 @@ func TestAnAddressGoesFromUnderARedactedRowUnlessSomeoneElseHasIt(t *testing.T) 
 	s.completes("1")
 	s.has("TABLE addresses", "20")
 }
+
+func TestAnArchivedChildStaysIfSomeoneElsesLiveRowHasItsRedactedParentsKey(t *testing.T) {
+	s := newSite(t, `
+		CREATE TABLE visits (id int PRIMARY KEY, guest int, room int, at timestamptz);
+		CREATE TABLE notes (room int, at timestamptz DEFAULT '2020-01-01Z');
+		INSERT INTO visits VALUES (1, 1, 10, '2020-01-01Z'), (2, 2, 10, now()), (3, 3, 30, '2020-01-01Z'), (4, 3, 30, now());
+		INSERT INTO notes VALUES (10), (30)`, old("visits", "archive")+", "+old("notes", "archive"),
+		"{table: visits, by: guest, erase: redact, set: {guest: null}, children: [{table: notes, join: {room: room}}]}")
+	s.Run()
+	s.completes("3")
+	waits := strings.Join(s.erase("1").Waits, " ")
+	require.Equal(t, []string{"10"}, s.Archived("public.notes", "room"), "someone else's row went")
+	require.Contains(t, waits, "could be either's")
+}

@@ -2,7 +2,6 @@ package erase
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/ebb/ebb/internal/catalog"
@@ -15,26 +14,6 @@ import (
 
 // strangerSeen is the mark of a person whose ID has had rows that were not recognised.
 const strangerSeen = "!"
-
-func (in Intake) markStrangers(ctx context.Context, rule *plan.Rule) error {
-	requests, err := in.requestsInTablesOf(ctx, rule)
-	if err != nil || len(requests) == 0 {
-		return err
-	}
-	key, err := currentKey(ctx, ledger.New(in.Pool), in.Policy)
-	if err != nil {
-		return fmt.Errorf("a request to erase someone waits, and must first see whose rows this rule archives: %w", err)
-	}
-	if unmarked := slices.DeleteFunc(slices.Clone(requests), func(r ledger.Request) bool { return r.MarkedAt != nil }); len(unmarked) > 0 {
-		if err := in.encryptAndMark(ctx, unmarked); err != nil {
-			return err
-		}
-		if requests, err = in.requestsInTablesOf(ctx, rule); err != nil {
-			return err
-		}
-	}
-	return in.addMarks(ctx, key, requests, (*subject).newStrangerMarks)
-}
 
 func (in Intake) requestsInTablesOf(ctx context.Context, rule *plan.Rule) ([]ledger.Request, error) {
 	waiting, err := in.book().WaitingRequests(ctx)

@@ -2,12 +2,17 @@ package ledger
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
 	"net"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/net/publicsuffix"
 
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -40,15 +45,33 @@ func (r Reach) Latest() string { return r.Addresses[len(r.Addresses)-1] }
 // serverSQL is a Reach's Server.
 const serverSQL = `extract(epoch FROM pg_postmaster_start_time())::text`
 
-// addressOf adds this machine's name to a local address, which means another server on each machine.
-// A pod's name is left out, since it changes while the proxy beside it leads to the same database.
+// serviceAccount is where Kubernetes tells a pod its namespace and its cluster's certificate.
+const serviceAccount = "/var/run/secrets/kubernetes.io/serviceaccount"
+
 func addressOf(pool *pgxpool.Pool) string {
-	address, host := postgres.Address(pool), pool.Config().ConnConfig.Host
-	local := strings.HasPrefix(host, "/") || strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
-	if machine, err := os.Hostname(); local && err == nil && os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
-		return address + " on " + machine
+	return postgres.Address(pool) + vantage(pool.Config().ConnConfig.Host, os.DirFS(serviceAccount))
+}
+
+// vantage says from where a host is reached. A name such as localhost, db or 10.0.0.5 leads to the original in one place, and to its clone in another.
+// A pod goes by its namespace, since its own name changes.
+func vantage(host string, account fs.FS) string {
+	namespace, _ := fs.ReadFile(account, "namespace") // there is none outside Kubernetes
+	if cluster, err := fs.ReadFile(account, "ca.crt"); err == nil {
+		return fmt.Sprintf(" in namespace %s of cluster %.4x", namespace, sha256.Sum256(cluster))
 	}
-	return address
+	if isPublic(host) {
+		return ""
+	}
+	machine, _ := os.Hostname() // with none, the address stands alone
+	return " on " + machine
+}
+
+func isPublic(host string) bool {
+	if ip := net.ParseIP(host); ip != nil {
+		return ip.IsGlobalUnicast() && !ip.IsPrivate()
+	}
+	_, isRegistered := publicsuffix.PublicSuffix(strings.TrimPrefix(path.Ext(strings.ToLower(host)), "."))
+	return isRegistered && !strings.HasPrefix(host, "/")
 }
 
 // incarnation changes wherever a ledger can have lost commits: in a dump, a restored backup, a failover or a snapshot.

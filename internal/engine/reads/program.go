@@ -29,7 +29,7 @@ func (a *Analyzer) TriggersOf(ctx context.Context, table *catalog.Table, events 
 		members = append(members, member.OID)
 	}
 	rows, _ := a.tx.Query(ctx, `SELECT DISTINCT `+functionTextSQL+`, `+functionHomeSQL+` FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
-		WHERE tgrelid = ANY($1) AND NOT tgisinternal AND tgenabled <> 'D' AND tgtype & $2::int <> 0`, members, events)
+		WHERE tgrelid = ANY($1) AND `+catalog.UsersTrigger+` AND tgenabled <> 'D' AND tgtype & $2::int <> 0`, members, events)
 	found, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct{ Text, Home string }])
 	t := &text{}
 	for i := 0; err == nil && i < len(found); i++ {

@@ -150,7 +150,8 @@ func TestAFunctionThatHidesItsStatementsReadsEveryTable(t *testing.T) {
 	t.Parallel()
 	db := pgtest.New(t)
 	db.Exec(schemaSQL)
-	db.Exec(`CREATE LANGUAGE other HANDLER plpgsql_call_handler; CREATE FUNCTION outer_one() RETURNS bool LANGUAGE plpgsql AS 'BEGIN RETURN f(); END'`)
+	db.Exec(`CREATE LANGUAGE other HANDLER plpgsql_call_handler; CREATE FUNCTION outer_one() RETURNS bool LANGUAGE plpgsql AS 'BEGIN RETURN f(); END';
+		CREATE EXTENSION pgstattuple; CREATE EXTENSION pgcrypto`)
 	const every = "; cases(judge,note,open,t); customer(email,id,name,vip); none_yet(at,t); orders(t); parts(at,size,t); t(" + wholeRow + ")"
 	for _, c := range []struct{ language, body, want string }{
 		{"plpgsql", `EXECUTE 'TABLE ca' || 'ses'`, every},
@@ -159,6 +160,8 @@ func TestAFunctionThatHidesItsStatementsReadsEveryTable(t *testing.T) {
 		{"plpgsql", `EXECUTE current_setting('app.query')`, every},
 		{"plpgsql", `PERFORM query_to_xml(current_user, true, true, '')`, every},
 		{"plpgsql", `SET LOCAL search_path = legal; PERFORM FROM orders`, every},
+		{"plpgsql", `PERFORM pgstattuple(current_user::text)`, every},
+		{"plpgsql", `PERFORM gen_random_bytes(1)`, ""},
 		{"other", `NULL`, every},
 		{"other IMMUTABLE", `NULL`, ""},
 		{"plpgsql", `EXECUTE 'SELECT FROM legal.orders WHERE $1 > 0' USING 1`, "; orders(t)"},

@@ -40,10 +40,15 @@ WHERE relname = $2::name AND relkind IN ('r', 'p', 'v', 'm', 'f') AND CASE WHEN 
 	WHEN $4::text <> '' THEN nspname::text ~ $4 AND relkind = 'v' ELSE quote_ident(nspname) = ANY(string_to_array($3, ', ')) OR ` + catalog.OnSearchPath + ` END
 ORDER BY 1`
 
+// tablelessExtensions compute values, and their functions in C read no table of the application's.
+const tablelessExtensions = `'citext', 'cube', 'earthdistance', 'fuzzystrmatch', 'hstore', 'intarray', 'isn', 'ltree', 'moddatetime', 'pg_trgm', 'pg_uuidv7',
+	'pgcrypto', 'postgis', 'seg', 'unaccent', 'uuid-ossp', 'vector'`
+
 const functionSQL = `
 SELECT p.oid, proname::text, false, ` + functionTextSQL + `, ` + functionHomeSQL + `, provolatile <> 'i',
 	provolatile <> 'i' AND lanname NOT IN ('sql', 'plpgsql', 'internal')
-		AND NOT (lanname = 'c' AND EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = p.oid AND deptype = 'e'))
+		AND NOT (lanname = 'c' AND EXISTS (SELECT FROM pg_depend JOIN pg_extension e ON e.oid = refobjid
+			WHERE classid = 'pg_proc'::regclass AND objid = p.oid AND deptype = 'e' AND extname IN (` + tablelessExtensions + `)))
 FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace JOIN pg_language l ON l.oid = prolang
 WHERE proname = $2::name AND nspname NOT IN ('pg_catalog', 'information_schema') AND CASE WHEN $1::text <> '' THEN nspname = $1
 	ELSE $4::text <> '' AND nspname::text ~ $4 OR quote_ident(nspname) = ANY(string_to_array($3, ', ')) OR nspname = ANY(current_schemas(false)) END

@@ -27,7 +27,7 @@ WITH RECURSIVE written(oid) AS (
 	UNION SELECT inhparent FROM written JOIN pg_inherits ON inhrelid = written.oid
 )
 SELECT DISTINCT ` + functionTextSQL + ` || '; ' || replace(encode(tgargs, 'escape'), '\000', ' '), ` + functionHomeSQL + `, false
-FROM written JOIN pg_trigger ON tgrelid = written.oid JOIN pg_proc p ON p.oid = tgfoid WHERE NOT tgisinternal AND tgenabled <> 'D'
+FROM written JOIN pg_trigger ON tgrelid = written.oid JOIN pg_proc p ON p.oid = tgfoid WHERE ` + catalog.UsersTrigger + ` AND tgenabled <> 'D'
 UNION SELECT pg_get_ruledef(r.oid), '', false FROM written JOIN pg_rewrite r ON ev_class = written.oid
 UNION SELECT attname, '', true FROM written JOIN pg_constraint ON confrelid = written.oid JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY(conkey)
 WHERE confdeltype IN ('n', 'd') OR confupdtype IN ('n', 'd', 'c')`

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/replace"
 	"github.com/ebb/ebb/internal/postgres"
@@ -106,7 +107,7 @@ func whoMissesDeletes(ctx context.Context, tx pgx.Tx, rule *plan.Rule, foreignSl
 		// A store's own triggers are made to bear a switch. In tgtype, 8 is DELETE.
 		err := tx.QueryRow(ctx, `
 			SELECT coalesce((SELECT quote_ident(min(tgname)) FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid JOIN pg_namespace n ON n.oid = pronamespace
-					WHERE tgrelid = $1 AND tgtype & 8 = 8 AND tgenabled IN ('O', 'A') AND NOT tgisinternal AND proname !~ '^ebb_switch_' AND NOT ($2 AND nspname = $3::name)), ''),
+					WHERE tgrelid = $1 AND tgtype & 8 = 8 AND tgenabled IN ('O', 'A') AND `+catalog.UsersTrigger+` AND proname !~ '^ebb_switch_' AND NOT ($2 AND nspname = $3::name)), ''),
 				coalesce((SELECT quote_ident(min(pubname)) FROM pg_publication
 					WHERE pubdelete AND EXISTS (SELECT FROM pg_get_publication_tables(pubname::text) WHERE relid = $1)), '')`,
 			table.OID, rule.Origin != "", rule.Table().Schema).Scan(&trigger, &publication)

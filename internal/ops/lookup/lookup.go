@@ -13,13 +13,19 @@ import (
 	"github.com/ebb/ebb/internal/archive/erase"
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/archive/secret"
+	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
-// attempts bounds how often a lookup starts again because a run or an erasure got in its way.
+// attempts bounds how often a lookup starts again.
 const attempts = 5
+
+// isOvertaken reports whether a run, an erasure or a compaction got in a lookup's way.
+func isOvertaken(err error) bool {
+	return search.IsOvertaken(err) || errors.Is(err, erase.ErrMovedOn) || errors.Is(err, catalog.ErrChanged)
+}
 
 // ErrWithheld is wrapped by each refusal to show rows that may wait to be erased, or may be another database's.
 var ErrWithheld = errors.New("no archived row is shown")
@@ -63,7 +69,7 @@ func (s Source) Find(ctx context.Context, q Question) (answer Answer, err error)
 	// An undo's copies are for nobody to read, and a skipped segment could let an older form of a unit show.
 	q.Query = search.Query{Rule: q.Rule, Match: q.Match, From: q.From, To: q.To}
 	for range attempts {
-		if answer, err = s.find(ctx, q); !search.IsOvertaken(err) && !errors.Is(err, erase.ErrMovedOn) {
+		if answer, err = s.find(ctx, q); !isOvertaken(err) {
 			break
 		}
 	}

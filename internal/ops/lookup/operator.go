@@ -2,7 +2,6 @@ package lookup
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/ebb/ebb/internal/archive/erase"
@@ -14,7 +13,7 @@ import (
 // It needs no ledger, and no key for tables in which nobody waits to be erased.
 func (s Source) Select(ctx context.Context, reader *search.Reader, q search.Query) (selection *search.Selection, withheld int64, err error) {
 	for range attempts {
-		if selection, withheld, err = s.trySelect(ctx, reader, q); !search.IsOvertaken(err) && !errors.Is(err, erase.ErrMovedOn) {
+		if selection, withheld, err = s.trySelect(ctx, reader, q); !isOvertaken(err) {
 			break
 		}
 	}
