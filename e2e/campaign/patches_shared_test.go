@@ -14,6 +14,10 @@ var sharedMutants = map[string]mutant{
 		patch{file: "internal/archive/erase/others.go", sound: "return disputed, a.read(", broken: "if ON && l.parentStays {\nreturn disputed, nil\n}\nreturn disputed, a.read("},
 		namedTest("internal/archive/erase", "TestAnArchivedChildStaysIfSomeoneElsesLiveRowHasItsRedactedParentsKey", "someone else's row went"),
 	},
+	"no key that speaks for other partitions": {
+		patch{file: "internal/engine/plan/relatives.go", sound: "if len(from.Ancestors) == 0 ||", broken: "if ON || len(from.Ancestors) == 0 ||"},
+		namedTest("internal/engine/purge", "TestAPartitionThatLacksTheOthersKeyKeepsWhatItRefersTo", "rows were orphaned"),
+	},
 	"no look for partitions that a cascade misses": {
 		patch{file: "internal/archive/erase/partitions.go", sound: "if l.unlinks != nil ||", broken: "if ON || l.unlinks != nil ||"},
 		namedTest("internal/archive/erase", "TestAnErasureWaitsForAPartitionWithoutTheOthersKey", "does not contain"),

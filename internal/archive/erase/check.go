@@ -58,7 +58,10 @@ func (g *gapFinder) findReferrers(ctx context.Context) error {
 	}
 	for _, st := range g.deleting() {
 		for _, keeper := range st.plan.Keepers() {
-			add(keeper.From, keeper.Columns, keeper.To)
+			// findPartitions has more to say of one that lacks the others' key.
+			if keeper.Key == "" || slices.ContainsFunc(keeper.To.Inbound, func(key catalog.ForeignKey) bool { return key.From == keeper.From.OID }) {
+				add(keeper.From, keeper.Columns, keeper.To)
+			}
 		}
 	}
 	return nil

@@ -76,7 +76,7 @@ func TestAnErasureWaitsForAPartitionWithoutTheOthersKey(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, strings.Join(bound.deleting()[0].plan.Cautions(), "\n"), "but not public.payment_b")
 	s.completes("2")
-	s.waitsFor(why, "1")
+	s.waitsFor("rows of public.payment_b refer to rows of public.customer and stay", "1")
 
 	s.subject("{table: customer, by: id, erase: delete, cascade: true, children: [{table: payment, join: {customer: id}}]}")
 	require.Equal(t, "[]", s.gaps())

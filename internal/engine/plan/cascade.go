@@ -73,7 +73,7 @@ func (b *binder) findUnreached(ctx context.Context, rule *Rule) error {
 		if missed == nil {
 			continue
 		}
-		text := fmt.Sprintf("cascade reaches some partitions of %s from %s, but not %s, whose rows would stay without their parents: "+
+		text := fmt.Sprintf("cascade reaches some partitions of %s from %s, but not %s, whose rows keep their parents: "+
 			"add the others' foreign key there, or list %[1]s as a child, with a join", whole, join.Parent.Table, strings.Join(missed, ", "))
 		if !slices.Contains(rule.Unreached, text) {
 			rule.Unreached = append(rule.Unreached, text)

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/ebb/ebb/internal/catalog"
@@ -92,11 +93,49 @@ func (b *binder) findReferrers(ctx context.Context, rule *Rule, node *Node) erro
 		if err != nil {
 			return err
 		}
-		referrer := relative{table: from, link: join, target: key.To, key: key.Name}
-		if slices.ContainsFunc(rule.Tables, func(t *catalog.Table) bool { return t.Overlaps(key.From) }) {
-			node.insiders = append(node.insiders, referrer)
-		} else {
-			node.outsiders = append(node.outsiders, referrer)
+		rule.addReferrer(node, relative{table: from, link: join, target: key.To, key: key.Name})
+	}
+	return b.findUnkeyedPartitions(ctx, rule, node)
+}
+
+func (u *Unit) addReferrer(node *Node, referrer relative) {
+	if OverlapsAny(u.Tables, referrer.table.OID) {
+		node.insiders = append(node.insiders, referrer)
+	} else {
+		node.outsiders = append(node.outsiders, referrer)
+	}
+}
+
+// findUnkeyedPartitions lets a key that only some partitions have speak for the others, whose rows would be orphaned.
+// A partition with a key of its own from those columns means another table by them.
+func (b *binder) findUnkeyedPartitions(ctx context.Context, rule *Rule, node *Node) error {
+	seen := map[string]bool{}
+	for _, key := range node.Table.Inbound {
+		from, err := b.catalog.Table(ctx, key.From)
+		if err != nil {
+			return err
+		}
+		way := fmt.Sprint(from.Ancestors, key.FromColumns, key.ToColumns)
+		if len(from.Ancestors) == 0 || seen[way] {
+			continue
+		}
+		seen[way] = true
+		_, others, err := b.catalog.OtherPartitions(ctx, from)
+		if err != nil {
+			return err
+		}
+		unkeyed, err := b.catalog.Unkeyed(ctx, slices.DeleteFunc(others, func(leaf catalog.Member) bool { return node.takes(leaf.OID, key.Link()) }), key.FromColumns)
+		if err != nil {
+			return err
+		}
+		for _, oid := range unkeyed {
+			leaf, err := b.catalog.Table(ctx, oid)
+			if err != nil {
+				return err
+			}
+			if !slices.ContainsFunc(slices.Concat(node.outsiders, node.insiders), func(r relative) bool { return r.table == leaf && r.link.Equals(key.Link()) }) {
+				rule.addReferrer(node, relative{table: leaf, link: key.Link(), target: node.Table.OID, key: key.Name})
+			}
 		}
 	}
 	return nil
@@ -109,7 +148,7 @@ func (b *binder) findUnlistedChildren(rule *Rule, node *Node) {
 		child := e.node.Table
 		related := func(other *Node) bool { return other.Table.Overlaps(child.OID) }
 		known := func(other relative) bool {
-			return !other.isParent && other.table.Overlaps(child.OID) && other.link.Equals(e.node.link)
+			return !other.isParent && other.table.Contains(child.OID) && other.link.Equals(e.node.link)
 		}
 		if !e.node.Parent.Table.Overlaps(node.Table.OID) || slices.ContainsFunc(slices.Concat(node.Children, node.unlinked), related) ||
 			slices.ContainsFunc(slices.Concat(node.outsiders, node.insiders), known) ||
@@ -117,11 +156,7 @@ func (b *binder) findUnlistedChildren(rule *Rule, node *Node) {
 			continue
 		}
 		unlisted := relative{table: child, link: e.node.link, target: e.node.Parent.Table.OID, child: e.node}
-		if OverlapsAny(rule.Tables, child.OID) {
-			node.insiders = append(node.insiders, unlisted)
-		} else {
-			node.outsiders = append(node.outsiders, unlisted)
-		}
+		rule.addReferrer(node, unlisted)
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	identifyingNames = regexp.MustCompile(`(^|_)(name|username|login|password|password_hash|password_digest|encrypted_password|address|avatar|bio)$`)
+	identifyingNames = regexp.MustCompile(`(^|_)(name|username|login|password|password_hash|password_digest|encrypted_password|address|avatar|picture|photo|portrait|bio)$`)
 	whereaboutsNames = regexp.MustCompile(`(^|_)(address|address_line|street|postal_code|postcode|zip|zip_code|first_name|last_name|birth_date|date_of_birth|iban)_?\d?$`)
 	secretNames      = regexp.MustCompile(`(^|_)(password\w*|passwd|pwd|pw|passphrase|passcode|secret|token|salt|t?otp|credential|` +
 		`(api|access|auth|private|session|activation)_?key|(recovery|backup|reset|verification)_code)s?(_|$)`)
