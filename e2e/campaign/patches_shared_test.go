@@ -18,6 +18,10 @@ var sharedMutants = map[string]mutant{
 		patch{file: "internal/engine/plan/relatives.go", sound: "if len(from.Ancestors) == 0 ||", broken: "if ON || len(from.Ancestors) == 0 ||"},
 		namedTest("internal/engine/purge", "TestAPartitionThatLacksTheOthersKeyKeepsWhatItRefersTo", "rows were orphaned"),
 	},
+	"no look for archived rows that share a live child": {
+		patch{file: "internal/archive/erase/links.go", sound: "if l.unlinks == nil && !l.hasID()", broken: "if !ON && l.unlinks == nil && !l.hasID()"},
+		namedTest("internal/archive/erase", "TestALiveChildStaysWhileSomeoneElsesArchivedRowSharesIt", "someone else's row went"),
+	},
 	"no look for partitions that a cascade misses": {
 		patch{file: "internal/archive/erase/partitions.go", sound: "if l.unlinks != nil ||", broken: "if ON || l.unlinks != nil ||"},
 		namedTest("internal/archive/erase", "TestAnErasureWaitsForAPartitionWithoutTheOthersKey", "does not contain"),

@@ -34,6 +34,8 @@ type link struct {
 	disputed lookup
 	// needed finds the parents that stay, because archived rows could not be restored without them.
 	needed lookup
+	// reverses is set on a reference that is no foreign key, but a link turned round: several parents can share its children.
+	reverses *link
 }
 
 func newLink(of *place, child policy.Child, table, parent *catalog.Table, own, parents []string) *link {
@@ -187,7 +189,7 @@ func childOn(table *catalog.Table, own, parents []string, at policy.Position) po
 	return child
 }
 
-// bindReferences finds the foreign keys to deleted rows that no link follows.
+// bindReferences finds the foreign keys to deleted rows that no link follows, and the ways in which other parents can share them.
 func (s *subject) bindReferences(ctx context.Context, tx pgx.Tx) error {
 	s.references = nil
 	tables := catalog.New(tx)
@@ -207,7 +209,17 @@ func (s *subject) bindReferences(ctx context.Context, tx pgx.Tx) error {
 			}
 		}
 	}
+	for _, l := range s.links {
+		if l.unlinks == nil && !l.hasID() && !l.parent.UniqueBy(l.parentColumns) && !slices.ContainsFunc(s.references, l.isReversedBy) {
+			back := newLink(l.of, policy.Child{}, l.parent, l.table, l.parentColumns, l.columns)
+			back.reverses, s.references = l, append(s.references, back.number("references", len(s.references)))
+		}
+	}
 	return nil
+}
+
+func (l *link) isReversedBy(back *link) bool {
+	return back.table.OID == l.parent.OID && back.parent.OID == l.table.OID && slices.Equal(back.columns, l.parentColumns) && slices.Equal(back.parentColumns, l.columns)
 }
 
 // keysSQL gives, as JSON, each key by which some links may hang on a table's row.

@@ -85,12 +85,7 @@ func (a *eraser) findDisputed(ctx context.Context, l *link, segments []*search.S
 		return disputed, err
 	}
 	parents := l.needed.with(l.values)
-	own := func(v *verdict, f tableMatch) (redacted format.RowSet, err error) {
-		if l.parentStays {
-			redacted, _, err = v.find(ctx, f, a.redactedIn(l.of), nil)
-		}
-		return redacted.With(v.wanted[f.slot]).With(v.staying[f.slot]), err
-	}
+	own := func(v *verdict, f tableMatch) (format.RowSet, error) { return l.ownParents(ctx, v, f) }
 	if err := a.eachOthersRow(ctx, segments, parents, own, func(key []string) { disputed.add(parentKeys{"": {key}}) }); err != nil {
 		return nil, err
 	}
@@ -107,6 +102,14 @@ func (a *eraser) findDisputed(ctx context.Context, l *link, segments []*search.S
 		disputed.add(parentKeys{"": keys})
 		return err
 	})
+}
+
+// ownParents returns those of a link's archived parents that are the people's.
+func (l *link) ownParents(ctx context.Context, v *verdict, f tableMatch) (redacted format.RowSet, err error) {
+	if l.parentStays {
+		redacted, _, err = v.find(ctx, f, v.subject.redactedIn(l.of), nil)
+	}
+	return redacted.With(v.wanted[f.slot]).With(v.staying[f.slot]), err
 }
 
 // redactedIn finds those of the people's rows, live or archived, from which the erasure may have taken their ID.
@@ -198,6 +201,9 @@ func (a *eraser) judgeWithoutHolds(ctx context.Context, segment *search.Segment)
 }
 
 func (l *link) whyNeeded() string {
+	if l.reverses != nil {
+		return fmt.Sprintf("rows of %s also belong to other people's archived rows of %s: name them all in one request, remove the rows by hand, or wait until those expire", l.parent, l.table)
+	}
 	return fmt.Sprintf("archived rows of %s refer to rows of %s by %s, and could not be restored without them: have the subject erase or unlink those too, or wait until they expire",
 		l.table, l.parent, strings.Join(l.columns, ", "))
 }
@@ -242,7 +248,8 @@ func (a *eraser) findNeeded(ctx context.Context) error {
 		for _, l := range references {
 			needed := newKeyring()
 			needed.add(parentKeys{"": l.needed.values})
-			err := a.eachOthersRow(ctx, segments, l.with(going[l.keyName()]), l.leaving, func(key []string) { needed.add(parentKeys{"": {key}}) })
+			leaving := func(v *verdict, f tableMatch) (format.RowSet, error) { return l.leaving(ctx, v, f) }
+			err := a.eachOthersRow(ctx, segments, l.with(going[l.keyName()]), leaving, func(key []string) { needed.add(parentKeys{"": {key}}) })
 			if err != nil {
 				return err
 			}
@@ -256,7 +263,14 @@ func (a *eraser) findNeeded(ctx context.Context) error {
 }
 
 // leaving returns the archived rows that will not refer by this key once the erasure is done, or that it retains as they are.
-func (l *link) leaving(v *verdict, f tableMatch) (format.RowSet, error) {
+func (l *link) leaving(ctx context.Context, v *verdict, f tableMatch) (format.RowSet, error) {
+	if l.reverses != nil {
+		// Parents that were archived with their children have no share in the live ones.
+		if children, err := v.matchTables(ctx, v.segment.Manifest, l.parent); err != nil || slices.ContainsFunc(children, func(c tableMatch) bool { return c.slot != f.slot }) {
+			return format.AllRows(f.archived.Rows), err
+		}
+		return l.reverses.ownParents(ctx, v, f)
+	}
 	rows := v.going[f.slot].With(v.retained[f.slot])
 	for _, r := range v.redactions {
 		if r.slot == f.slot && reads.Share(r.place.setColumns(), l.columns) != "" {

@@ -18,6 +18,9 @@ import (
 // openRings frees the rows that all can go, and that only wait for each other. It clears a reference that may be NULL in those rows.
 func (a *eraser) openRings(ctx context.Context) (opened bool, err error) {
 	for _, l := range a.references {
+		if l.reverses != nil {
+			continue
+		}
 		columns := a.clearable(l)
 		var units []string
 		for _, st := range a.deleting() {

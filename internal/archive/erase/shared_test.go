@@ -130,3 +130,21 @@ func TestAnArchivedChildStaysIfSomeoneElsesLiveRowHasItsRedactedParentsKey(t *te
 	require.Equal(t, []string{"10"}, s.Archived("public.notes", "room"), "someone else's row went")
 	require.Contains(t, waits, "could be either's")
 }
+
+func TestALiveChildStaysWhileSomeoneElsesArchivedRowSharesIt(t *testing.T) {
+	for _, erase := range []string{"delete", "redact, set: {guest: null}"} {
+		t.Run(erase, func(t *testing.T) {
+			s := newSite(t, `
+			CREATE TABLE visits (id int PRIMARY KEY, guest int, room int, at timestamptz);
+			CREATE TABLE notes (room int);
+			INSERT INTO visits VALUES (1, 1, 10, now()), (2, 2, 10, '2020-01-01Z'), (3, 3, 30, '2020-01-01Z'), (4, 3, 30, now());
+			INSERT INTO notes VALUES (10), (30)`, old("visits", "archive"),
+				"{table: visits, by: guest, children: [{table: notes, join: {room: room}}], erase: "+erase+"}")
+			s.Run()
+			s.completes("3")
+			waits := strings.Join(s.erase("1").Waits, " ")
+			require.Equal(t, []string{"10"}, s.Sorted("SELECT room::text FROM notes"), "someone else's row went")
+			require.Contains(t, waits, "also belong to other people's archived rows")
+		})
+	}
+}

@@ -126,6 +126,9 @@ func (s *archiveView) judge(ctx context.Context, of *subject, segment *search.Se
 
 func (v *verdict) findNeeded(ctx context.Context) error {
 	for _, l := range v.subject.references {
+		if l.reverses != nil {
+			continue // archived children that several parents share are disputed
+		}
 		matches, err := v.matchTables(ctx, v.segment.Manifest, l.parent)
 		for i := 0; err == nil && i < len(matches); i++ {
 			needed := neededRows{by: l, slot: matches[i].slot}

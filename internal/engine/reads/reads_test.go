@@ -162,6 +162,7 @@ func TestAFunctionThatHidesItsStatementsReadsEveryTable(t *testing.T) {
 		{"plpgsql", `SET LOCAL search_path = legal; PERFORM FROM orders`, every},
 		{"plpgsql", `PERFORM pgstattuple(current_user::text)`, every},
 		{"plpgsql", `PERFORM gen_random_bytes(1)`, ""},
+		{"plpgsql", `PERFORM FROM U&"\0063ases"`, every},
 		{"other", `NULL`, every},
 		{"other IMMUTABLE", `NULL`, ""},
 		{"plpgsql", `EXECUTE 'SELECT FROM legal.orders WHERE $1 > 0' USING 1`, "; orders(t)"},

@@ -22,9 +22,12 @@ var (
 	valuesOnly  = regexp.MustCompile(`(?i)^\s*format\s*\(\s*e?'([^'%]|''|%%|%(\d+\$)?L)*'\s*,([^|;']|'[^']*')*;`)
 )
 
-// hidesStatements reports whether a function's text builds a statement, or chooses where its names are sought.
+// escapedName begins a name that is spelt in code points.
+var escapedName = regexp.MustCompile(`(?i)\bu&"`)
+
+// hidesStatements reports whether a function's text builds a statement, disguises a name, or chooses where its names are sought.
 func (p *passage) hidesStatements() bool {
-	return slices.ContainsFunc(p.names, func(name policy.Name) bool {
+	return escapedName.MatchString(p.sql) || slices.ContainsFunc(p.names, func(name policy.Name) bool {
 		if name.Last() != "execute" {
 			return name.Last() == "search_path"
 		}
