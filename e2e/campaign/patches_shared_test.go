@@ -19,7 +19,7 @@ var sharedMutants = map[string]mutant{
 		namedTest("internal/engine/purge", "TestAPartitionThatLacksTheOthersKeyKeepsWhatItRefersTo", "rows were orphaned"),
 	},
 	"no look for archived rows that share a live child": {
-		patch{file: "internal/archive/erase/links.go", sound: "if l.unlinks == nil && !l.hasID()", broken: "if !ON && l.unlinks == nil && !l.hasID()"},
+		patch{file: "internal/archive/erase/links.go", sound: "if l.canBeShared()", broken: "if !ON && l.canBeShared()"},
 		namedTest("internal/archive/erase", "TestALiveChildStaysWhileSomeoneElsesArchivedRowSharesIt", "someone else's row went"),
 	},
 	"no look for partitions that a cascade misses": {

@@ -209,7 +209,7 @@ func (a *eraser) spendIDs(ctx context.Context, waiting []*step) error {
 			switch {
 			case len(waiting) == 0 || a.untouched(st):
 				continue
-			case at.deletes() || slices.ContainsFunc(waiting, func(other *step) bool { return other.place == at && other.link != nil }):
+			case at.deletes() || slices.ContainsFunc(waiting, func(other *step) bool { return other.place == at && !other.isEntry() }):
 			case st.redacts():
 				where = st.plan.Candidates(plan.Scope{})
 			default:

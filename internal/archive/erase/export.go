@@ -68,7 +68,7 @@ func (e *Export) prepare(ctx context.Context, pool *pgxpool.Pool, p *policy.Poli
 	if a.subject, err = bind(ctx, pool, p, source, newPeople(spellings)); err != nil {
 		return err
 	}
-	a.ignoresHolds = true
+	a.exporting = true
 	if err := cmp.Or(a.checkTenantFor("export"), a.checkReadable()); err != nil {
 		return err
 	}

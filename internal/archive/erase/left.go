@@ -39,6 +39,8 @@ func (a *eraser) countLeft(ctx context.Context) (waiting []*step, err error) {
 			}
 			if deferred > 0 {
 				a.live.Table(st.table.Display).Live.Deferred += deferred
+			}
+			if deferred > 0 || st.link != nil && st.link.isShared {
 				waiting = append(waiting, st)
 			}
 		}

@@ -34,6 +34,8 @@ type link struct {
 	disputed lookup
 	// needed finds the parents that stay, because archived rows could not be restored without them.
 	needed lookup
+	// isShared means that live children wait, because other people's live parents have them too.
+	isShared bool
 	// reverses is set on a reference that is no foreign key, but a link turned round: several parents can share its children.
 	reverses *link
 }
@@ -210,7 +212,7 @@ func (s *subject) bindReferences(ctx context.Context, tx pgx.Tx) error {
 		}
 	}
 	for _, l := range s.links {
-		if l.unlinks == nil && !l.hasID() && !l.parent.UniqueBy(l.parentColumns) && !slices.ContainsFunc(s.references, l.isReversedBy) {
+		if l.canBeShared() && !slices.ContainsFunc(s.references, l.isReversedBy) {
 			back := newLink(l.of, policy.Child{}, l.parent, l.table, l.parentColumns, l.columns)
 			back.reverses, s.references = l, append(s.references, back.number("references", len(s.references)))
 		}

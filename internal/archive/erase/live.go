@@ -163,7 +163,7 @@ func (a *eraser) pass(ctx context.Context, steps []*step) (changed, busy bool, e
 func (s *subject) begin(ctx context.Context, tx pgx.Tx, lock bool) (holds []ledger.HoldCondition, err error) {
 	if lock {
 		holds, err = ledger.LockHolds(ctx, tx)
-	} else if !s.ignoresHolds {
+	} else if !s.exporting {
 		holds, err = ledger.HoldsIfAny(ctx, tx)
 	}
 	if err == nil {

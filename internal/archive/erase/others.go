@@ -47,24 +47,34 @@ func (a *eraser) loadUndisputedKeys(ctx context.Context) error {
 		l.values = slices.DeleteFunc(slices.Clone(l.values), func(key []string) bool { return disputed.has("", key...) })
 		// A key from before a backup came back has been given out again, and its children are its new row's.
 		l.disputed.values = slices.DeleteFunc(l.disputed.values, func(key []string) bool { return a.stale.has(l.keyName(), key...) })
-		if l.enforced() {
-			continue
-		}
-		err = a.read(ctx, func(tx pgx.Tx, _ []ledger.HoldCondition) error {
-			if err := supply(ctx, tx, &l.disputed); err != nil {
-				return err
-			}
-			has, err := exists(ctx, tx, l.table, l.orphans(&l.disputed))
-			if has {
-				a.live.wait("%s: give them a parent or remove them by hand", l.whyDisputed())
-			}
-			return err
-		})
-		if err != nil {
+		if l.isParted() && !a.exporting {
+			l.disputed.values = nil
+		} else if err := a.waitForDisputed(ctx, l); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (a *eraser) waitForDisputed(ctx context.Context, l *link) error {
+	if l.enforced() {
+		return nil
+	}
+	children, remedy := l.orphans(&l.disputed), "give them a parent or remove them by hand"
+	// Someone else's live parent does not make them that person's alone, while the people's has the key too.
+	if l.canBeShared() && (l.parentStays || a.exporting) {
+		children, remedy = l.picks(&l.disputed), "look at them, and before an erasure remove them by hand or give the other rows another key"
+	}
+	return a.read(ctx, func(tx pgx.Tx, _ []ledger.HoldCondition) error {
+		if err := supply(ctx, tx, &l.disputed); err != nil {
+			return err
+		}
+		has, err := exists(ctx, tx, l.table, children)
+		if has {
+			a.live.wait("%s: %s", l.whyDisputed(), remedy)
+		}
+		return err
+	})
 }
 
 // hasID reports whether the link's key is the person's ID. Rows that have it are then judged by when they were archived, as an entry's are.
@@ -73,7 +83,7 @@ func (l *link) hasID() bool {
 }
 
 func (l *link) whyDisputed() string {
-	return fmt.Sprintf("rows of %s hang on a key that an erased row of %s shared with someone else's, so they could be either's", l.table, l.parent)
+	return fmt.Sprintf("rows of %s hang on a key that a row of the person's in %s shared with someone else's, so they could be either's", l.table, l.parent)
 }
 
 func (a *eraser) findDisputed(ctx context.Context, l *link, segments []*search.Segment) (*keyring, error) {

@@ -64,11 +64,21 @@ func (a *eraser) nameShared(ctx context.Context, tx pgx.Tx, st *step, reference 
 	return err
 }
 
+// canBeShared reports whether the parents of two people can have a link's key at the same time.
+func (l *link) canBeShared() bool {
+	return l.unlinks == nil && !l.hasID() && !l.parent.UniqueBy(l.parentColumns)
+}
+
+// isParted reports whether the parent's redaction clears the link's key, so that a shared child is the others' alone.
+func (l *link) isParted() bool {
+	return l.parentStays && reads.Share(l.of.setColumns(), l.parentColumns) != ""
+}
+
 // unsharedParents is true for those of the people's rows that stay, and whose key for a link nobody else's has, as two people may have one address.
 // It waits for the children of the others, unless the redaction parts them from the people.
 func (a *eraser) unsharedParents(ctx context.Context, tx pgx.Tx, l *link) (string, error) {
 	at := l.of
-	if l.hasID() || at.table.UniqueBy(l.parentColumns) {
+	if !l.canBeShared() {
 		return at.theirs(), nil
 	}
 	key := postgres.Idents(postgres.Ident(at.table.Name), l.parentColumns)
@@ -77,11 +87,11 @@ func (a *eraser) unsharedParents(ctx context.Context, tx pgx.Tx, l *link) (strin
 	if err != nil || len(keys) == 0 {
 		return at.theirs(), err
 	}
-	children, has := l.with(keys).renamed("shared"), false
-	if err = supply(ctx, tx, children); err == nil && reads.Share(at.setColumns(), l.parentColumns) == "" {
-		has, err = exists(ctx, tx, l.table, l.picks(children))
+	children := l.with(keys).renamed("shared")
+	if err = supply(ctx, tx, children); err == nil && !l.isParted() {
+		l.isShared, err = exists(ctx, tx, l.table, l.picks(children))
 	}
-	if has {
+	if l.isShared {
 		a.live.wait("rows of %s also belong to other people's rows of %s: name them all in one request, or have the entry set %s",
 			l.table, at.table, strings.Join(l.parentColumns, ", "))
 	}

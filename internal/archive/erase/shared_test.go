@@ -148,3 +148,37 @@ func TestALiveChildStaysWhileSomeoneElsesArchivedRowSharesIt(t *testing.T) {
 		})
 	}
 }
+
+func TestASharedAddressIsNamedUntilItIsOnePersonsAlone(t *testing.T) {
+	const entry = "{table: orders, by: who, children: [{table: addresses, join: {id: address}}], erase: "
+	for name, archived := range map[string]string{"live": "0", "the person's archived": "1", "the other's archived": "2"} {
+		site := func(t *testing.T, erase string) *site {
+			s := newSite(t, `
+				CREATE TABLE addresses (id int PRIMARY KEY); INSERT INTO addresses VALUES (10), (20);
+				CREATE TABLE orders (id int PRIMARY KEY, who int, address int, at timestamptz DEFAULT now());
+				INSERT INTO orders VALUES (1, 1, 10), (2, 1, 20), (3, 2, 10);
+				UPDATE orders SET at = '2020-01-01Z' WHERE who = `+archived, old("orders", "archive"), entry+erase+"}")
+			s.Run()
+			return s
+		}
+		t.Run(name+", retained", func(t *testing.T) {
+			s := site(t, "retain, reason: tax")
+			s.waitsFor("rows of public.addresses", "1")
+			require.Contains(t, s.carryOn(), "rows of public.addresses", "the erasure has forgotten the address")
+			s.has("TABLE addresses", "10")
+			if archived != "2" {
+				s.Exec("DELETE FROM orders WHERE who = 2")
+				require.Empty(t, s.carryOn())
+				s.has("TABLE addresses")
+			}
+		})
+		t.Run(name+", parted", func(t *testing.T) {
+			s := site(t, "redact, set: {address: null}")
+			rows, report := s.export("1")
+			require.Contains(t, strings.Join(append(rows, report.Missing...), " "), map[bool]string{true: "could be either's", false: `{"id":10}`}[archived == "1"])
+			s.scene().erase("1")
+			require.Empty(t, s.carryOn())
+			s.has("TABLE addresses", "10")
+		})
+	}
+}

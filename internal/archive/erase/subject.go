@@ -31,8 +31,8 @@ type subject struct {
 	steps             []*step
 	// movedUnits are bystanders that join the targets of moves as their sources are joined.
 	movedUnits []policy.Rule
-	// ignoresHolds is set in an export, whose role need not be able to read them.
-	ignoresHolds bool
+	// exporting is set in an export, whose role need not be able to read the holds.
+	exporting bool
 }
 
 // people is what a request knows of those whom it erases.
