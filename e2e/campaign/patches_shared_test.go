@@ -22,6 +22,10 @@ var sharedMutants = map[string]mutant{
 		patch{file: "internal/archive/erase/links.go", sound: "if l.canBeShared()", broken: "if !ON && l.canBeShared()"},
 		namedTest("internal/archive/erase", "TestALiveChildStaysWhileSomeoneElsesArchivedRowSharesIt", "someone else's row went"),
 	},
+	"no doubt in a table that is listed later": {
+		patch{file: "internal/archive/erase/reissued.go", sound: "return n.again ||", broken: "return ON || n.again ||"},
+		namedTest("internal/archive/erase", "TestATableThatIsListedAfterAnIDHasANewAccountKeepsTheNewcomersRows", "a stranger was erased"),
+	},
 	"no look for partitions that a cascade misses": {
 		patch{file: "internal/archive/erase/partitions.go", sound: "if l.unlinks != nil ||", broken: "if ON || l.unlinks != nil ||"},
 		namedTest("internal/archive/erase", "TestAnErasureWaitsForAPartitionWithoutTheOthersKey", "does not contain"),

@@ -179,7 +179,7 @@ var engineMutants = map[string]mutant{
 	},
 	"no sight of rows that an erasure hides": {
 		patch{file: "internal/archive/erase/choose.go", sound: "return at.hidden.table != nil &&", broken: "return !ON && at.hidden.table != nil &&"},
-		peopleCampaign("6", "the person is still in"),
+		namedTest("internal/archive/erase", "TestATriggerHidesNoRow", "hers"),
 	},
 	"no spent IDs": {
 		patch{file: "internal/archive/erase/choose.go", sound: "endOfTime); spent.Count() > 0 {", broken: "endOfTime); spent.Count() > 0 && !ON {"},

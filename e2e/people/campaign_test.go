@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/require"
+	"github.com/stretchr/testify/assert"
 
 	"github.com/ebb/ebb/internal/archive/secret"
 	"github.com/ebb/ebb/internal/testkit/archivetest"
@@ -30,7 +30,7 @@ func TestPeople(t *testing.T) {
 	t.Cleanup(func() {
 		t.Log(tally.String())
 		counts := tally.Counts()
-		require.Greater(t, 2*counts["completed"], counts["trials"], "most trials must complete, or they judge little")
+		assert.Greater(t, 2*counts["completed"], counts["trials"], "most trials must complete, or they judge little")
 	})
 	for seed := first; seed <= last; seed++ {
 		for n := range ebbtest.Setting(t, "EBB_PEOPLE_TRIALS", 2) {

@@ -14,7 +14,7 @@ func TestArchivedUnitsGoWholeThroughRenamesAndLeaveOthersRowsAlone(t *testing.T)
 	t.Parallel()
 	p := archivetest.New(t, `
 		CREATE TABLE posts (id int PRIMARY KEY, author int, photo int, at timestamptz DEFAULT '2020-01-01Z');
-		CREATE TABLE tags (post int REFERENCES posts, tag text);
+		CREATE TABLE tags (post int, tag text);
 		CREATE TABLE photos (id int PRIMARY KEY);
 		CREATE TABLE likes (kind text, target int, at timestamptz DEFAULT '2020-01-01Z');
 		INSERT INTO posts VALUES (1, 7, 1), (2, 7, 2), (3, 8, 2), (4, 7, NULL);
@@ -24,7 +24,7 @@ func TestArchivedUnitsGoWholeThroughRenamesAndLeaveOthersRowsAlone(t *testing.T)
 		INSERT INTO likes SELECT kind, target, '2999-01-01Z' FROM likes`, `
 archive: {url: archive}
 rules:
-  - {name: posts, table: posts, age: at, keep: 1d, action: archive, children: [{table: tags}, {table: photos, join: {id: photo}}]}
+  - {name: posts, table: posts, age: at, keep: 1d, action: archive, children: [{table: tags, join: {post: id}}, {table: photos, join: {id: photo}}]}
   - {name: likes, table: likes, age: at, keep: 1d, action: archive}`)
 	p.Run()
 	p.Exec(`ALTER TABLE posts RENAME TO stories; ALTER TABLE stories RENAME author TO writer; ALTER TABLE stories ADD author int`)
@@ -44,7 +44,7 @@ subjects:
 	require.Equal(t, []string{"post|3", "video|4"}, p.Archived("public.likes", "kind, target"))
 	require.Equal(t, []string{"post3", "video4"}, p.Sorted("SELECT kind || target FROM likes"))
 
-	waits := eraseWith(", {table: tags}").Waits
+	waits := eraseWith(", {table: tags, join: {post: id}}").Waits
 	require.Len(t, waits, 1)
 	require.Contains(t, waits[0], "archived rows of public.photos also belong to rows of public.stories that stay")
 	require.Equal(t, []string{"2", "3"}, p.Archived("public.posts", "id"))

@@ -203,7 +203,11 @@ func (a *eraser) spendIDs(ctx context.Context, waiting []*step) error {
 	var staying format.RowSet
 	var unkeyed []string
 	chosen, keys := parentKeys{}, parentKeys{}
+	var lastEnded string
 	err := a.read(ctx, func(tx pgx.Tx, _ []ledger.HoldCondition) error {
+		if err := tx.QueryRow(ctx, `SELECT (pg_snapshot_xmax(pg_current_snapshot())::text::numeric - 1)::text`).Scan(&lastEnded); err != nil {
+			return err
+		}
 		for _, st := range a.stepsThat((*step).isEntry) {
 			at, where := st.place, st.place.theirs()
 			switch {
@@ -245,11 +249,14 @@ func (a *eraser) spendIDs(ctx context.Context, waiting []*step) error {
 		return err
 	}
 	n := a.notes
+	if n.Spent == nil {
+		n.SpentIn = lastEnded
+	}
 	n.spend(a.everyone().Without(staying), a.entry.CrossedAt)
 	n.Chosen, n.Unkeyed, n.Exposed = chosen, unkeyed, parentKeys{}
 	for _, st := range a.stepsThat((*step).isEntry) {
 		at := st.place
-		if _, known := n.Crossed[at.name]; !known && !a.untouched(st) {
+		if !n.hasCrossed(at) && !a.untouched(st) {
 			n.Crossed[at.name] = a.entry.CrossedAt
 		}
 		if len(waiting) > 0 && len(at.hidden.values) > 0 {

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/archive/format"
+	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/postgres"
@@ -48,9 +49,7 @@ func (s *subject) writtenSince(ctx context.Context, tx pgx.Tx, person int, trans
 		if err := supply(ctx, tx, ids); err != nil {
 			return false, err
 		}
-		// An age below zero is that of a row which was frozen long ago.
-		rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT DISTINCT age(%s.xmin) BETWEEN 0 AND age($1::text::xid8::xid) - 1 FROM %s WHERE %s",
-			postgres.Ident(at.table.Name), resolve.Aliased(at.table), at.matches(ids)), transaction)
+		rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT DISTINCT %s FROM %s WHERE %s", writtenAfter(at.table, transaction), resolve.Aliased(at.table), at.matches(ids)))
 		later, err := pgx.CollectRows(rows, pgx.RowTo[bool])
 		switch {
 		case err != nil:
@@ -65,4 +64,11 @@ func (s *subject) writtenSince(ctx context.Context, tx pgx.Tx, person int, trans
 		return slices.Contains(own, true), nil
 	}
 	return others != nil && !slices.Contains(others, false), nil
+}
+
+// writtenAfter is true for a row that a later transaction has written. An age below zero is that of a row which was frozen long ago.
+// A transaction that is still to come belongs to another cluster, from which a dump has brought the ledger.
+func writtenAfter(table *catalog.Table, transaction string) string {
+	return fmt.Sprintf("(age(%s.xmin) BETWEEN 0 AND age(%s::xid8::xid) - 1 OR %[2]s::xid8 > pg_snapshot_xmax(pg_current_snapshot()))",
+		postgres.Ident(table.Name), postgres.Literal(transaction))
 }

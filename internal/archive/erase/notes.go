@@ -17,7 +17,9 @@ import (
 type notes struct {
 	// Spent says from when each ID no longer stands for the person. Whoever has it then may be someone else.
 	Spent []spending `json:"spent,omitempty"`
-	// Crossed says when each place was first done. In one that is listed later, no ID was spent before that.
+	// SpentIn is the last transaction that had ended when the first ID was spent.
+	SpentIn string `json:"spent_in,omitempty"`
+	// Crossed says when each place was first done. In one that is listed later, no ID was spent before that, unless it has a new account.
 	Crossed map[string]time.Time `json:"crossed"`
 	// Chosen has the primary keys of the rows that wait, and Exposed of those that the erasure's changes may hide.
 	Chosen  parentKeys `json:"chosen"`
@@ -26,6 +28,8 @@ type notes struct {
 	Unkeyed []string `json:"unkeyed,omitempty"`
 	// Reissued has, for such a place, the people whose IDs a new account has had since. Theirs are spent there too.
 	Reissued map[string]format.RowSet `json:"reissued,omitempty"`
+	// Overtaken has, for a place that was listed later, the people whose IDs had a new account by then.
+	Overtaken map[string]format.RowSet `json:"overtaken,omitempty"`
 	// Views has the file that each materialized view had when rows were last erased.
 	Views map[uint32]uint32 `json:"views"`
 	// Clean lists the archives that have been done.
@@ -44,7 +48,8 @@ type spending struct {
 }
 
 func newNotes() *notes {
-	return &notes{Crossed: map[string]time.Time{}, Chosen: parentKeys{}, Exposed: parentKeys{}, Reissued: map[string]format.RowSet{}, Views: map[uint32]uint32{}}
+	return &notes{Crossed: map[string]time.Time{}, Chosen: parentKeys{}, Exposed: parentKeys{}, Views: map[uint32]uint32{},
+		Reissued: map[string]format.RowSet{}, Overtaken: map[string]format.RowSet{}}
 }
 
 func (n *notes) spend(people format.RowSet, at time.Time) {
@@ -70,14 +75,19 @@ func (n *notes) spentBefore(moment time.Time) (people format.RowSet) {
 	return people
 }
 
+func (n *notes) hasCrossed(at *place) bool {
+	_, known := n.Crossed[at.name]
+	return known
+}
+
 // spentIn returns the people whose IDs may be others' in the rows that a place had at some moment.
 func (n *notes) spentIn(at *place, moment time.Time) format.RowSet {
 	crossed, known := n.Crossed[at.name]
-	if slices.Contains(n.Unkeyed, at.name) {
+	switch {
+	case slices.Contains(n.Unkeyed, at.name), !n.again && !known:
 		return n.spentBefore(moment).Within(n.Reissued[at.name])
-	}
-	if !n.again && (!known || !crossed.Before(moment)) {
-		return nil
+	case !n.again && !crossed.Before(moment):
+		return n.spentBefore(moment).Within(n.Overtaken[at.name])
 	}
 	return n.spentBefore(moment)
 }

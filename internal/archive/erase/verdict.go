@@ -230,6 +230,9 @@ func (v *verdict) findTheirs(ctx context.Context, f tableMatch, at *place) (form
 		v.undecided = v.undecided.With(people.Within(n.spentBefore(n.AgainAfter.Add(time.Microsecond))))
 	}
 	v.undecided = v.undecided.With(people.Within(v.subject.notes.Reissued[at.name]))
+	if n := v.subject.notes; !n.Crossed[at.name].Before(v.segment.ReadAt) {
+		v.undecided = v.undecided.With(people.Within(n.Overtaken[at.name]))
+	}
 	// Rows that were still waiting in their table may have been archived since.
 	waited, _, err := v.find(ctx, f, at.chosen.with(v.subject.ring.of(waitingKeys+at.name)), nil)
 	return rows.With(later.Within(waited)).Without(held), err
