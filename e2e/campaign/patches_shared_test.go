@@ -11,7 +11,7 @@ var sharedMutants = map[string]mutant{
 		namedTest("internal/archive/erase", "TestALiveChildOfTwoPeopleStaysWhenOneParentIsArchived", "elements differ"),
 	},
 	"no look for live rows with a redacted parent's key": {
-		patch{file: "internal/archive/erase/others.go", sound: "return disputed, a.read(", broken: "if ON && l.parentStays {\nreturn disputed, nil\n}\nreturn disputed, a.read("},
+		patch{file: "internal/archive/erase/disputed.go", sound: "return disputed, a.read(", broken: "if ON && l.parentStays {\nreturn disputed, nil\n}\nreturn disputed, a.read("},
 		namedTest("internal/archive/erase", "TestAnArchivedChildStaysIfSomeoneElsesLiveRowHasItsRedactedParentsKey", "someone else's row went"),
 	},
 	"no key that speaks for other partitions": {

@@ -194,11 +194,11 @@ var engineMutants = map[string]mutant{
 		peopleCampaign("1", "the person is still in"),
 	},
 	"no wait for rows that archived ones need": {
-		patch{file: "internal/archive/erase/others.go", sound: "|| len(references) == 0 {", broken: "|| len(references) == 0 || ON {"},
+		patch{file: "internal/archive/erase/needed.go", sound: "|| len(references) == 0 {", broken: "|| len(references) == 0 || ON {"},
 		namedTest("internal/archive/erase", "TestWhatAnotherPersonsArchivedRowNeedsStaysUntilItIsUnlinked", `does not contain "could not be restored`),
 	},
 	"no disputed keys": {
-		patch{file: "internal/archive/erase/others.go", sound: "|| a.ring.countFor(a.links) == 0 {", broken: "|| a.ring.countFor(a.links) == 0 || ON {"},
+		patch{file: "internal/archive/erase/disputed.go", sound: "|| a.ring.countFor(a.links) == 0 {", broken: "|| a.ring.countFor(a.links) == 0 || ON {"},
 		peopleCampaign("5", "(the export has|rows that had to stay)"),
 	},
 	"no proof of an erasure's copy": {
