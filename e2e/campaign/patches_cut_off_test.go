@@ -39,7 +39,7 @@ var cutOffMutants = map[string]mutant{
 		namedTest("internal/archive/erase", "TestAnErasureWaitsForWhatWasArchivedFromSuchAPartition", "archived rows went unnoticed"),
 	},
 	"no care for a child that redacted rows share": {
-		patch{file: "internal/archive/erase/shared.go", sound: `if l.hasID() || at.table.UniqueBy(l.parentColumns) {`, broken: `if l.hasID() || ON || at.table.UniqueBy(l.parentColumns) {`},
+		patch{file: "internal/archive/erase/shared.go", sound: `if !l.canBeShared() {`, broken: `if ON || !l.canBeShared() {`},
 		namedTest("internal/archive/erase", "TestAnAddressGoesFromUnderARedactedRowUnlessSomeoneElseHasIt", "someone else's row went"),
 	},
 	"no doubt about a row that came after its request": {

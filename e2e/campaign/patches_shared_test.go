@@ -26,6 +26,10 @@ var sharedMutants = map[string]mutant{
 		patch{file: "internal/archive/erase/reissued.go", sound: "return n.again ||", broken: "return ON || n.again ||"},
 		namedTest("internal/archive/erase", "TestATableThatIsListedAfterAnIDHasANewAccountKeepsTheNewcomersRows", "a stranger was erased"),
 	},
+	"no memory of a shared child": {
+		patch{file: "internal/archive/erase/left.go", sound: "st.link.isShared {", broken: "st.link.isShared && !ON {"},
+		namedTest("internal/archive/erase", "TestASharedAddressIsNamedUntilItIsOnePersonsAlone", `does not contain "rows of public.addresses"`),
+	},
 	"no look for partitions that a cascade misses": {
 		patch{file: "internal/archive/erase/partitions.go", sound: "if l.unlinks != nil ||", broken: "if ON || l.unlinks != nil ||"},
 		namedTest("internal/archive/erase", "TestAnErasureWaitsForAPartitionWithoutTheOthersKey", "does not contain"),

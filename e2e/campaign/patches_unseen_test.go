@@ -38,6 +38,10 @@ var unseenMutants = map[string]mutant{
 		patch{file: "internal/engine/reads/text.go", constant: "functionSQL", sound: "deptype = 'e' AND", broken: "deptype = 'e' OR"},
 		namedTest("internal/engine/reads", "TestAFunctionThatHidesItsStatementsReadsEveryTable", "other tables are read by PERFORM pgstattuple"),
 	},
+	"no doubt about a name in code points": {
+		patch{file: "internal/engine/reads/unseen.go", sound: "return escapedName", broken: "return !ON && escapedName"},
+		namedTest("internal/engine/reads", "TestAFunctionThatHidesItsStatementsReadsEveryTable", "other tables are read by PERFORM FROM U&"),
+	},
 	"no place beside an address": {
 		patch{file: "internal/engine/ledger/reach.go", sound: "account fs.FS) string {", broken: "account fs.FS) string {\nif ON {\nreturn \"\"\n}"},
 		namedTest("internal/engine/ledger", "TestACloneAtTheOriginalsAddressIsNoFailoverIfItIsReachedFromElsewhere", "a clone is admitted"),
