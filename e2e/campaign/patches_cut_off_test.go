@@ -47,7 +47,7 @@ var cutOffMutants = map[string]mutant{
 		namedTest("internal/archive/erase", "TestARequestThatIsTakenUpLateErasesNobodyWhoCameAfterIt", "a stranger was erased"),
 	},
 	"no look for a new account beside rows with no key": {
-		patch{file: "internal/archive/erase/reissued.go", sound: `if len(n.Unkeyed)+len(n.Reissued) == 0 {`, broken: `if len(n.Unkeyed)+len(n.Reissued) == 0 || ON {`},
+		patch{file: "internal/archive/erase/reissued.go", sound: `if len(n.Unkeyed)+len(n.Reissued)+len(listedLater) == 0 {`, broken: `if len(n.Unkeyed)+len(n.Reissued)+len(listedLater) == 0 || ON {`},
 		namedTest("internal/archive/erase", "TestANewAccountsRowsStayInATableWithNoKey", "a stranger was erased"),
 	},
 	"no screen for an operator's search": {
