@@ -125,8 +125,12 @@ func TestUndoOfAMoveLosesNothing(t *testing.T) {
 			INSERT INTO ebb.run (kind, job, workflow_id, execution, started_by, policy_hash, as_of) VALUES ('erasure', '', '', '', '', '', now()) RETURNING id)
 		INSERT INTO ebb.rule_run (run, rule, position, action, cutoff, status, lease_until, fences, tables, deleted)
 		SELECT id, '(erasure)', 0, 'erasure', now(), 'running', now() + '1h', '{1}', '{rows}', '{0}' FROM erasure`)
-	require.Contains(t, p.Ebb(3, "undo", "1", "--with-worker").Stdout, "an erasure is at work")
+	undoing := p.Start("undo", "1", "--with-worker")
+	p.WaitFor(`SELECT EXISTS (SELECT FROM ebb.rule_run WHERE waiting = 'waiting for an erasure that is at work')`)
 	require.EqualValues(t, 11, p.Int(`SELECT count(code) + (SELECT count(*) FROM bystander) FROM cold.t`))
+	p.Exec(`UPDATE ebb.rule_run SET lease_until = now() WHERE rule = '(erasure)'`)
+	undoing.Wait(0)
+	require.EqualValues(t, 10, p.Int(`SELECT count(code) FROM t`))
 }
 
 func TestADeleteRulesCopiesAreHiddenAndExpireByTheirOwnPeriod(t *testing.T) {

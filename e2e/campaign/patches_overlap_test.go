@@ -14,4 +14,12 @@ var overlapMutants = map[string]mutant{
 		patch{file: "internal/archive/upkeep/doubtful.go", sound: "err != nil || database != s.Database {", broken: "err != nil || database != s.Database || ON {"},
 		namedTest("e2e/archive", "TestAFailoverThatLosesCommitsLeavesOneCopyForEachRemoval", `does not contain "keeps its copies`),
 	},
+	"no new start for a restore when an erasure learns": {
+		patch{file: "internal/engine/ledger/erasure_attempt.go", sound: `if err == nil && (more.ParentKeys != nil`, broken: `if err == nil && !ON && (more.ParentKeys != nil`},
+		namedTest("internal/archive/erase", "TestAnErasureStartsRestoresOverOnlyWhenItMust", "a restore missed what an erasure learnt"),
+	},
+	"no wait for an erasure in a move's undo": {
+		patch{file: "internal/engine/ledger/moved.go", sound: `if err != nil || !busy {`, broken: `if err != nil || !busy || ON {`},
+		namedTest("internal/archive/restore", "TestUndoOfAMoveWaitsOnlyForAnErasureThatCouldMissItsRows", "rows moved beside an erasure"),
+	},
 }

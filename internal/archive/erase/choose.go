@@ -271,12 +271,16 @@ func (a *eraser) remember(ctx context.Context, keys parentKeys) error {
 	if keys = a.ring.add(keys); a.dryRun {
 		return nil
 	}
-	more := ledger.ErasureProgress{Matched: a.live.matched, Notes: encrypt(a.key, a.entry.ErasureRecord, a.notes)}
+	judgement := a.notes.judgement()
+	more := ledger.ErasureProgress{Matched: a.live.matched, Notes: encrypt(a.key, a.entry.ErasureRecord, a.notes), Rejudges: judgement != a.notes.stored}
 	if len(keys) > 0 {
 		more.ParentKeys = encrypt(a.key, a.entry.ErasureRecord, keys)
 	}
-	if err := a.book.ErasureBook.RecordErasure(ctx, a.entry, more); err != nil || keys[marks] == nil || a.archive == nil {
+	if err := a.book.ErasureBook.RecordErasure(ctx, a.entry, more); err != nil {
 		return err
+	}
+	if a.notes.stored = judgement; keys[marks] == nil || a.archive == nil {
+		return nil
 	}
 	// The marks must outlast this database too.
 	now, err := a.book.ErasureBook.Erasure(ctx, a.entry.Token)

@@ -40,6 +40,8 @@ type notes struct {
 	StaleKeys  int       `json:"stale_keys,omitempty"`
 	// again means that only people who are recognised are erased.
 	again bool
+	// stored is the judgement of the notes that the ledger has.
+	stored string
 }
 
 type spending struct {
@@ -50,6 +52,14 @@ type spending struct {
 func newNotes() *notes {
 	return &notes{Crossed: map[string]time.Time{}, Chosen: parentKeys{}, Exposed: parentKeys{}, Views: map[uint32]uint32{},
 		Reissued: map[string]format.RowSet{}, Overtaken: map[string]format.RowSet{}}
+}
+
+// judgement encodes the notes that bear on which archived rows are the people's.
+func (n *notes) judgement() string {
+	bearing := *n
+	bearing.SpentIn, bearing.Exposed, bearing.Views, bearing.Clean = "", nil, nil, nil
+	encoded, _ := json.Marshal(bearing) // these always encode
+	return string(encoded)
 }
 
 func (n *notes) spend(people format.RowSet, at time.Time) {
@@ -133,6 +143,7 @@ func peopleOf(key secret.Key, entry ledger.Erasure) (*people, error) {
 	if err != nil {
 		return nil, err
 	}
+	who.notes.stored = who.notes.judgement()
 	if after := entry.AgainAfter; after != nil && !after.Equal(who.notes.AgainAfter) {
 		spent := who.notes.Spent
 		who.notes = newNotes()

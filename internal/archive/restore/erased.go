@@ -11,7 +11,7 @@ import (
 )
 
 // leaveOutErased takes out of the picks each unit with a row that an unfinished erasure has yet to remove or change.
-// A new erasure, and each of its steps, shuts this attempt out, so the next one sees it.
+// A new erasure, and all that one learns, shuts this attempt out, so the next one sees it.
 func (r *restorer) leaveOutErased(ctx context.Context, picks []*search.Pick, outcome *ledger.RestoreOutcome) ([]*search.Pick, error) {
 	filter, err := erase.NewFilter(ctx, r.pool, r.policy)
 	if err != nil || filter == nil {

@@ -35,7 +35,7 @@ func open(ctx context.Context, j *attempt.Job) (attempt.Work, error) {
 		if err := book.RestoreBook.ExpectRestoreReceipt(ctx, entry, ledger.CauseOf(entry.StartedBy, j.TaskQueue, j.Policy)); err != nil {
 			return err
 		}
-		r := &restorer{Request: request, pool: j.Pool, policy: j.Policy, book: book, entry: &entry, runNumber: at.Run, rehearsal: &Rehearsal{}}
+		r := &restorer{Request: request, pool: j.Pool, policy: j.Policy, book: book, entry: &entry, lane: at.Lane, rehearsal: &Rehearsal{}}
 		return r.run(ctx)
 	}, nil
 }

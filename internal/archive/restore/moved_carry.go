@@ -2,10 +2,12 @@ package restore
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -14,24 +16,45 @@ import (
 	"github.com/ebb/ebb/internal/engine/cond"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/move"
+	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
 // This file is the one transaction in which moved rows leave their target, and are proved and held in their source.
 
-// tryMoveBack moves all of some rows back, or none.
+// erasurePoll is short, to find the gap between two erasures.
+const erasurePoll = 50 * time.Millisecond
+
+// tryMoveBack moves all of some rows back, or none, as soon as no erasure is in the way.
 func (m *moveUndo) tryMoveBack(ctx context.Context, batch *movedBatch, rows []movedRow) error {
+	err := m.moveBackNow(ctx, batch, rows)
+	if errors.Is(err, ledger.ErrErasureInTheWay) {
+		m.lane.SetWaitReason(ctx, err.Error())
+	}
+	for errors.Is(err, ledger.ErrErasureInTheWay) {
+		if err = pace.Sleep(ctx, erasurePoll); err == nil {
+			err = m.moveBackNow(ctx, batch, rows)
+		}
+	}
+	return err
+}
+
+func (m *moveUndo) moveBackNow(ctx context.Context, batch *movedBatch, rows []movedRow) error {
+	var sources, targets []*catalog.Table
+	for _, t := range m.tables {
+		sources, targets = append(sources, t.Table), append(targets, t.from)
+	}
 	return m.putBack(ctx, m.Run, func(tx pgx.Tx) (err error) {
 		outcome := m.counted(rows)
 		work := func() error { return m.moveAndProve(ctx, tx, batch, rows, &outcome) }
 		if m.entry == nil {
 			err = m.rehearseMove(ctx, tx, rows, work)
-		} else {
+		} else if err = ledger.KeepErasuresOut(ctx, tx, slices.Concat(m.subjectsOf(sources), m.subjectsOf(targets)), m.policy.Hash); err == nil {
 			err = work()
 		}
 		if err == nil && m.entry != nil {
-			err = ledger.DoubtOpenErasures(ctx, tx, m.subjects())
+			err = ledger.DoubtOpenErasures(ctx, tx, m.subjectsOf(sources))
 		}
 		if err != nil {
 			return err
@@ -40,11 +63,11 @@ func (m *moveUndo) tryMoveBack(ctx context.Context, batch *movedBatch, rows []mo
 	})
 }
 
-// subjects names those that list a table to which rows go back.
-func (m *moveUndo) subjects() (names []string) {
+// subjectsOf names those that list one of some tables.
+func (m *moveUndo) subjectsOf(tables []*catalog.Table) (names []string) {
 	for _, subject := range m.policy.Subjects {
 		if slices.ContainsFunc(subject.Tables(), func(name policy.TableName) bool {
-			return slices.ContainsFunc(m.tables, func(t movedTable) bool { return name.MayMean(t.Table.Schema, t.Table.Name) })
+			return slices.ContainsFunc(tables, func(t *catalog.Table) bool { return name.MayMean(t.Schema, t.Name) })
 		}) {
 			names = append(names, subject.Name)
 		}
@@ -113,9 +136,6 @@ func (m *moveUndo) rowsSQL(slot int, alias string, rows []movedRow, args *[]any)
 
 // lockAndCheck locks the rows, and then looks for any reason why they must stay in the target.
 func (m *moveUndo) lockAndCheck(ctx context.Context, tx pgx.Tx, rows []movedRow) error {
-	if err := ledger.KeepErasuresOut(ctx, tx); err != nil {
-		return err
-	}
 	holds, err := m.holdsOnTargets(ctx, tx)
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/testkit/archivetest"
 )
@@ -105,4 +106,32 @@ func TestUndoOfAMoveKeepsAColumnThatWasRenamedInTheTarget(t *testing.T) {
 	p.Exec(`ALTER TABLE cold.t RENAME code TO old_code`)
 	require.Equal(t, [3]int64{0, 0, 10}, unitCounts(p.undo(notAllBack, run, Request{}).Rules[0].RestoreOutcome))
 	require.EqualValues(t, 55, p.Int(`SELECT sum(old_code) FROM cold.t`))
+}
+
+func TestUndoOfAMoveWaitsOnlyForAnErasureThatCouldMissItsRows(t *testing.T) {
+	t.Parallel()
+	p := newSite(t, archivetest.AgedSQL("t", "other"), `
+rules: [{name: t, table: t, age: at, keep: 1d, action: move, to: cold}]
+subjects:
+  apart: [{table: other, by: id, erase: delete}]
+  moved: [{table: cold.t, by: id, erase: delete}]`)
+	run := p.Run()
+	ctx, book := t.Context(), ledger.New(p.Pool)
+	const token = "00000000-0000-0000-0000-000000000001"
+	require.NoError(t, book.ErasureBook.AdoptErasure(ctx, ledger.ErasureRecord{Token: token, Subject: "moved", People: 1, IDs: []byte{0}}, false))
+	erasure, err := book.BeginJob(ctx, ledger.ErasureKind, token, ledger.Origin{Execution: token}, p.Policy)
+	require.NoError(t, err)
+	p.Exec(`UPDATE ebb.rule_run SET status = 'running', lease_until = now() + '1h' WHERE run = $1`, erasure.Run)
+
+	ended := make(chan error, 1)
+	go func() {
+		_, err := p.try(Request{Query: search.Query{Rule: "t", Run: run}})
+		ended <- err
+	}()
+	p.WaitFor(`SELECT EXISTS (SELECT FROM ebb.rule_run WHERE waiting LIKE '%erasure%' UNION ALL SELECT FROM t)`)
+	require.Zero(t, p.Int(`SELECT count(*) FROM t`), "rows moved beside an erasure")
+	moved := p.Int(`SELECT count(*) FROM cold.t`)
+	p.Exec(`UPDATE ebb.erasure SET subject = 'apart'`)
+	p.WaitFor(`SELECT count(*) = $1 FROM t`, moved)
+	require.NoError(t, <-ended)
 }

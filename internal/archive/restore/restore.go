@@ -56,9 +56,9 @@ type restorer struct {
 	reader *search.Reader
 	pace   policy.Pace
 	lag    pace.Lag
-	// entry is nil in a dry run, which counts in dryOutcome.
+	// entry and lane are nil in a dry run, which counts in dryOutcome.
 	entry      *ledger.Restore
-	runNumber  int64
+	lane       *ledger.Lane
 	mu         sync.Mutex
 	dryOutcome ledger.RestoreOutcome
 	rehearsal  *Rehearsal

@@ -20,7 +20,7 @@ func (r *restorer) putBack(ctx context.Context, removedBy int64, work func(pgx.T
 	if r.Run != 0 {
 		action = "undo"
 	}
-	label := r.policy.ReplicationOf(r.policy.Rule(r.Rule)).Label(r.Rule, action, r.runNumber)
+	label := r.policy.ReplicationOf(r.policy.Rule(r.Rule)).Label(r.Rule, action, r.lane.Run)
 	if r.Into != "" {
 		label.Origin = "" // no subscriber has rows there
 	} else if label.Origin, err = r.book.RuleRun(removedBy, r.Rule).Origin(ctx, label.Origin); err != nil {

@@ -118,15 +118,6 @@ func (l ErasureBook) ErasureStates(ctx context.Context) ([]ErasureState, error) 
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[ErasureState])
 }
 
-// restartRestores shuts out the attempts at the restores under way. The next ones see the erasures as they are then.
-func restartRestores(ctx context.Context, tx pgx.Tx) error {
-	// An attempt that begins too late for the second statement waits for these locks.
-	if _, err := tx.Exec(ctx, `SELECT FROM ebb.restore WHERE status = 'running' ORDER BY id FOR NO KEY UPDATE`); err != nil {
-		return err
-	}
-	return fenceJobs(ctx, tx, `kind = $1`, RestoreKind.Name)
-}
-
 // AddErasure records a new request.
 func (l ErasureBook) AddErasure(ctx context.Context, r ErasureRecord) error {
 	return l.writeUnderKey(ctx, r.Key, func(tx pgx.Tx) error { return addErasure(ctx, tx, r, nil, false) })
@@ -141,7 +132,7 @@ func (l ErasureBook) AdoptErasure(ctx context.Context, r ErasureRecord, archiveI
 }
 
 func addErasure(ctx context.Context, tx pgx.Tx, r ErasureRecord, againAfter *time.Time, archiveIsClean bool) error {
-	if err := restartRestores(ctx, tx); err != nil {
+	if err := restartRestores(ctx, tx, everyRule); err != nil {
 		return err
 	}
 	_, err := tx.Exec(ctx, `

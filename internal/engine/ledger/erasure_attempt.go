@@ -31,6 +31,8 @@ type ErasureProgress struct {
 	Segments int
 	// Matched is a bitmap of IDs. ParentKeys are added, and Notes replace the request's. Each may be nil.
 	Matched, ParentKeys, Notes []byte
+	// Rejudges means that the notes change which archived rows are the people's, as new keys do.
+	Rejudges bool
 	// Fence, if set, passes the fence with the batch's counts.
 	Fence func(pgx.Tx) error
 }
@@ -46,6 +48,9 @@ func (e Erasure) change(ctx context.Context, tx pgx.Tx, more ErasureProgress, ed
 		err = more.Fence(tx)
 	default:
 		err = e.lane.Pass(ctx, tx)
+	}
+	if err == nil && (more.ParentKeys != nil || more.Rejudges) {
+		err = restartRestores(ctx, tx, everyRule)
 	}
 	if err != nil {
 		return err
@@ -78,9 +83,6 @@ func (l ErasureBook) RecordErasure(ctx context.Context, e Erasure, more ErasureP
 func (l ErasureBook) CrossErasure(ctx context.Context, e Erasure) (at time.Time, err error) {
 	err = l.write(ctx, func(tx pgx.Tx) error {
 		if err := e.Record(ctx, tx, ErasureProgress{}); err != nil {
-			return err
-		}
-		if err := restartRestores(ctx, tx); err != nil {
 			return err
 		}
 		return tx.QueryRow(ctx, `UPDATE ebb.erasure SET crossed_at = now() WHERE id = $1 RETURNING crossed_at`, e.ID).Scan(&at)
@@ -165,7 +167,7 @@ func (l ErasureBook) Excise(ctx context.Context, e Erasure, x Excision, more Era
 		if err := e.Record(ctx, tx, more); err != nil {
 			return err
 		}
-		if err := restartRestores(ctx, tx); err != nil {
+		if err := restartRestores(ctx, tx, x.Original.Rule); err != nil {
 			return err
 		}
 		x.Original.State, x.Copy.State = SegmentDiscarded, SegmentSealed

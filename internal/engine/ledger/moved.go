@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"encoding/json"
+	"errors"
 
 	"github.com/jackc/pgx/v5"
 
@@ -94,15 +95,20 @@ func (l *Ledger) ForgetOldMoves(ctx context.Context) error {
 	return l.tryOnce(ctx, `DELETE FROM ebb.moved WHERE at < now() - make_interval(days => $1)`, MovedDays)
 }
 
-// KeepErasuresOut keeps an erasure from beginning until the transaction ends, and fails if one is at work.
+// ErrErasureInTheWay means that rows may not change tables just now.
+var ErrErasureInTheWay = errors.New("waiting for an erasure that is at work")
+
+// KeepErasuresOut keeps an erasure from beginning until the transaction ends. It fails if one of some subjects is at work, or any under another policy.
 // That one could look at a row's new table before the row arrives, and at its old one after it has left.
-func KeepErasuresOut(ctx context.Context, tx pgx.Tx) error {
+func KeepErasuresOut(ctx context.Context, tx pgx.Tx, subjects []string, policyHash string) error {
 	if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock_shared($1)`, erasureLock); err != nil {
 		return err
 	}
 	var busy bool
-	if err := tx.QueryRow(ctx, `SELECT EXISTS (`+erasureAtWork+`)`).Scan(&busy); err != nil || !busy {
+	err := tx.QueryRow(ctx, `SELECT EXISTS (`+erasureAtWork+` AND (run.policy_hash <> $2 OR run.token IN (
+		SELECT token::text FROM ebb.erasure WHERE split_part(subject, '.', 1) = ANY($1))))`, subjects, policyHash).Scan(&busy)
+	if err != nil || !busy {
 		return err
 	}
-	return Unfinished("an erasure is at work: run again when it has ended")
+	return ErrErasureInTheWay
 }

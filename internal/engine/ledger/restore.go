@@ -151,6 +151,26 @@ func endRestore(ctx context.Context, tx pgx.Tx, token string, status job.Status,
 	return endJobs(ctx, tx, status, reason, `token = $1`, token)
 }
 
+const everyRule = ""
+
+// restartRestores shuts out the attempts at a rule's restores. The next ones see the erasures and the segments as they are then.
+// It is only for a real change, since a restore that always starts over gets nowhere.
+func restartRestores(ctx context.Context, tx pgx.Tx, rule string) error {
+	// An attempt that begins too late for the fence waits for these locks.
+	rows, _ := tx.Query(ctx, `SELECT token::text FROM ebb.restore WHERE status = 'running' AND $1 IN ('', request->>'rule') ORDER BY id FOR NO KEY UPDATE`, rule)
+	tokens, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil || len(tokens) == 0 {
+		return err
+	}
+	_, err = tx.Exec(ctx, `
+		UPDATE ebb.rule_run SET waiting = 'starting over, since an erasure or the archive has changed'
+		WHERE run IN (SELECT id FROM ebb.run WHERE `+openJob+` AND token = ANY($1)) AND ended_at IS NULL AND NOT paused`, tokens)
+	if err != nil {
+		return err
+	}
+	return fenceJobs(ctx, tx, `token = ANY($1)`, tokens)
+}
+
 // RestoreProgress is what a restore has done with one segment, as bitmaps of its root rows.
 type RestoreProgress struct {
 	Segment        string
