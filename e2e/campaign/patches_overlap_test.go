@@ -18,6 +18,14 @@ var overlapMutants = map[string]mutant{
 		patch{file: "internal/engine/ledger/erasure_attempt.go", sound: `if err == nil && (more.ParentKeys != nil`, broken: `if err == nil && !ON && (more.ParentKeys != nil`},
 		namedTest("internal/archive/erase", "TestAnErasureStartsRestoresOverOnlyWhenItMust", "a restore missed what an erasure learnt"),
 	},
+	"no look at whether an erasure can reach a restore": {
+		patch{file: "internal/archive/restore/restore.go", sound: `r.entry != nil && !erase.MayReach(`, broken: `r.entry != nil && ON || r.entry != nil && !erase.MayReach(`},
+		namedTest("internal/archive/restore", "TestOnlyARestoreOfASubjectsTableStartsOverForAnErasure", "a restore went past an erasure"),
+	},
+	"no new start for a restore under another policy": {
+		patch{file: "internal/engine/ledger/erasure_attempt.go", sound: `// A restore under another policy`, broken: "if ON {\nreturn nil\n}\n//"},
+		namedTest("internal/archive/restore", "TestOnlyARestoreOfASubjectsTableStartsOverForAnErasure", "a restore went past another policy's erasure"),
+	},
 	"no wait for an erasure in a move's undo": {
 		patch{file: "internal/engine/ledger/moved.go", sound: `if err != nil || !busy {`, broken: `if err != nil || !busy || ON {`},
 		namedTest("internal/archive/restore", "TestUndoOfAMoveWaitsOnlyForAnErasureThatCouldMissItsRows", "rows moved beside an erasure"),

@@ -37,7 +37,6 @@ func TestAnErasureStartsRestoresOverOnlyWhenItMust(t *testing.T) {
 	mails, other := s.restoreOf("mails"), s.restoreOf("other")
 	s.scene().erase("1")
 	require.True(t, mails() && other(), "a restore missed a new request")
-	require.Contains(t, s.Text(`SELECT min(waiting) FROM ebb.rule_run WHERE action = 'restore'`), "starting over")
 
 	s.carryOn()
 	mails()

@@ -102,6 +102,15 @@ func (s *Screen) MayHide(ctx context.Context, selection *search.Selection) bool 
 	return false
 }
 
+// MayReach reports whether a selection has a table of any of a policy's subjects. It is true in doubt.
+func MayReach(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, reader *search.Reader, selection *search.Selection) bool {
+	s := &Screen{pool: pool, policy: p, reader: reader}
+	return slices.ContainsFunc(p.Subjects, func(subject policy.Subject) bool {
+		has, err := s.hasTableOf(ctx, subject.Name, selection)
+		return has || err != nil
+	})
+}
+
 func (s *Screen) hasTableOf(ctx context.Context, name string, selection *search.Selection) (bool, error) {
 	source, err := s.policy.Subject(name)
 	if err != nil {

@@ -3,6 +3,8 @@ package restore
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 
 	"github.com/ebb/ebb/internal/engine/attempt"
 	"github.com/ebb/ebb/internal/engine/ledger"
@@ -28,7 +30,7 @@ func open(ctx context.Context, j *attempt.Job) (attempt.Work, error) {
 	}
 	j.StartedBy = asked.StartedBy
 	return func(ctx context.Context, at *attempt.Attempt) error {
-		entry, err := book.RestoreBook.EnterRestore(ctx, j.Token, at.Lane)
+		entry, err := book.RestoreBook.EnterRestore(ctx, j.Token, at.Lane, j.Policy.Hash)
 		if err != nil {
 			return err
 		}
@@ -36,7 +38,11 @@ func open(ctx context.Context, j *attempt.Job) (attempt.Work, error) {
 			return err
 		}
 		r := &restorer{Request: request, pool: j.Pool, policy: j.Policy, book: book, entry: &entry, lane: at.Lane, rehearsal: &Rehearsal{}}
-		return r.run(ctx)
+		if err = r.run(ctx); errors.Is(err, ledger.ErrFenced) {
+			at.SetWaitReason(ctx, "starting over, since an erasure or the archive has changed")
+			return fmt.Errorf("%w, as happens when erasures change what a restore reads: repeat the command when they have ended", err)
+		}
+		return err
 	}, nil
 }
 

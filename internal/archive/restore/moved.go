@@ -67,6 +67,9 @@ type moveUndo struct {
 
 // moveBack undoes a move rule. The last batch goes first, since earlier ones may refer to it.
 func (r *restorer) moveBack(ctx context.Context) error {
+	if r.entry != nil {
+		r.entry.IgnoreErasures() // each transaction keeps them out
+	}
 	var recorded, movedAgain, lost int64
 	for before := int64(math.MaxInt64); ; {
 		records, err := r.book.RuleRun(r.Run, r.Rule).MovedBefore(ctx, before, marksAtOnce)

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ebb/ebb/internal/archive/erase"
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/engine/ledger"
@@ -128,6 +129,9 @@ func (r *restorer) restoreSegments(ctx context.Context) (err error) {
 	}
 	opening.Notes = slices.Concat(opening.Notes, others, selection.Notes)
 	r.noteLosses(selection, &opening)
+	if r.entry != nil && !erase.MayReach(ctx, r.pool, r.policy, r.reader, selection) {
+		r.entry.IgnoreErasures()
+	}
 	if picks, err = r.leaveOutErased(ctx, picks, &opening); err != nil {
 		return err
 	}

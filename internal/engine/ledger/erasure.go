@@ -132,7 +132,7 @@ func (l ErasureBook) AdoptErasure(ctx context.Context, r ErasureRecord, archiveI
 }
 
 func addErasure(ctx context.Context, tx pgx.Tx, r ErasureRecord, againAfter *time.Time, archiveIsClean bool) error {
-	if err := restartRestores(ctx, tx, everyRule); err != nil {
+	if err := restartRestoresOfPeople(ctx, tx); err != nil {
 		return err
 	}
 	_, err := tx.Exec(ctx, `

@@ -19,7 +19,11 @@ func (l ErasureBook) EnterErasure(ctx context.Context, token string, lane *Lane)
 			return err
 		}
 		e, err = oneErasure(tx.Query(ctx, `SELECT `+erasureColumns+` FROM ebb.erasure WHERE token::text = $1 FOR NO KEY UPDATE`, token))
-		return err
+		if err != nil {
+			return err
+		}
+		// A restore under another policy cannot know which tables this erasure reaches.
+		return restartRestores(ctx, tx, `policy_hash <> (SELECT policy_hash FROM ebb.run WHERE id = $1)`, lane.Run)
 	})
 	e.lane = lane
 	return e, err
@@ -50,7 +54,7 @@ func (e Erasure) change(ctx context.Context, tx pgx.Tx, more ErasureProgress, ed
 		err = e.lane.Pass(ctx, tx)
 	}
 	if err == nil && (more.ParentKeys != nil || more.Rejudges) {
-		err = restartRestores(ctx, tx, everyRule)
+		err = restartRestoresOfPeople(ctx, tx)
 	}
 	if err != nil {
 		return err
@@ -167,7 +171,7 @@ func (l ErasureBook) Excise(ctx context.Context, e Erasure, x Excision, more Era
 		if err := e.Record(ctx, tx, more); err != nil {
 			return err
 		}
-		if err := restartRestores(ctx, tx, x.Original.Rule); err != nil {
+		if err := restartRestoresOfRule(ctx, tx, x.Original.Rule); err != nil {
 			return err
 		}
 		x.Original.State, x.Copy.State = SegmentDiscarded, SegmentSealed

@@ -24,8 +24,8 @@ type Restore struct {
 	StartedBy string
 	Outcome   RestoreOutcome
 
-	// lane is the attempt's, and nil in a restore that was only read.
-	lane *Lane
+	// The lanes are the attempt's, and nil in a restore that was only read.
+	lane, apart *Lane
 }
 
 // RestoreOutcome is a restore's report, with the row data that workflow history must not have.
@@ -109,19 +109,6 @@ func (l RestoreBook) Restore(ctx context.Context, token string) (Restore, error)
 	return scanRestore(l.pool.QueryRow(ctx, `SELECT `+restoreColumns+` FROM ebb.restore WHERE token::text = $1`, token))
 }
 
-// EnterRestore reads a restore for the attempt that has this lane.
-func (l RestoreBook) EnterRestore(ctx context.Context, token string, lane *Lane) (r Restore, err error) {
-	err = l.write(ctx, func(tx pgx.Tx) (err error) {
-		r, err = scanRestore(tx.QueryRow(ctx, `SELECT `+restoreColumns+` FROM ebb.restore WHERE token::text = $1 FOR NO KEY UPDATE`, token))
-		return err
-	})
-	if err == nil && r.Outcome.Status != job.StatusRunning {
-		err = ErrStopped
-	}
-	r.lane = lane
-	return r, err
-}
-
 // EndRestore ends a restore and its run, unless they have ended already, and drops its holds that protect nothing.
 func (l RestoreBook) EndRestore(ctx context.Context, token string, status job.Status, reason string) (Restore, error) {
 	if err := l.write(ctx, func(tx pgx.Tx) error { return endRestore(ctx, tx, token, status, reason) }); err != nil {
@@ -149,26 +136,6 @@ func endRestore(ctx context.Context, tx pgx.Tx, token string, status job.Status,
 		return err
 	}
 	return endJobs(ctx, tx, status, reason, `token = $1`, token)
-}
-
-const everyRule = ""
-
-// restartRestores shuts out the attempts at a rule's restores. The next ones see the erasures and the segments as they are then.
-// It is only for a real change, since a restore that always starts over gets nowhere.
-func restartRestores(ctx context.Context, tx pgx.Tx, rule string) error {
-	// An attempt that begins too late for the fence waits for these locks.
-	rows, _ := tx.Query(ctx, `SELECT token::text FROM ebb.restore WHERE status = 'running' AND $1 IN ('', request->>'rule') ORDER BY id FOR NO KEY UPDATE`, rule)
-	tokens, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	if err != nil || len(tokens) == 0 {
-		return err
-	}
-	_, err = tx.Exec(ctx, `
-		UPDATE ebb.rule_run SET waiting = 'starting over, since an erasure or the archive has changed'
-		WHERE run IN (SELECT id FROM ebb.run WHERE `+openJob+` AND token = ANY($1)) AND ended_at IS NULL AND NOT paused`, tokens)
-	if err != nil {
-		return err
-	}
-	return fenceJobs(ctx, tx, `token = ANY($1)`, tokens)
 }
 
 // RestoreProgress is what a restore has done with one segment, as bitmaps of its root rows.

@@ -35,7 +35,7 @@ func (l Inventory) SwapSegment(ctx context.Context, original, replacement Segmen
 // Excise makes a swap that is no erasure's, and leaves a copy.
 func (l Inventory) Excise(ctx context.Context, x Excision) error {
 	return l.write(ctx, func(tx pgx.Tx) error {
-		if err := restartRestores(ctx, tx, x.Original.Rule); err != nil {
+		if err := restartRestoresOfRule(ctx, tx, x.Original.Rule); err != nil {
 			return err
 		}
 		x.Original.State, x.Copy.State = SegmentDiscarded, SegmentSealed

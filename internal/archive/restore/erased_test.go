@@ -1,0 +1,56 @@
+package restore
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ebb/ebb/internal/engine/attempt"
+	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/testkit/archivetest"
+)
+
+// restoreBeside lets something happen while a restore has inserted rows and not yet committed.
+func (s site) restoreBeside(table string, meanwhile func()) error {
+	s.Exec(`CREATE OR REPLACE FUNCTION gate() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0 AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN NULL; END';
+		CREATE OR REPLACE TRIGGER gate AFTER INSERT ON ` + table + ` EXECUTE FUNCTION gate()`)
+	ctx := s.T.Context()
+	gate, err := s.Connect().Begin(ctx)
+	require.NoError(s.T, err)
+	_, err = gate.Exec(ctx, `SELECT pg_advisory_xact_lock(1)`)
+	require.NoError(s.T, err)
+	ended := make(chan error, 1)
+	go func() {
+		_, err := s.try(allOf(table))
+		ended <- err
+	}()
+	s.WaitFor(`SELECT true FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'`)
+	meanwhile()
+	require.NoError(s.T, gate.Rollback(ctx))
+	return <-ended
+}
+
+func TestOnlyARestoreOfASubjectsTableStartsOverForAnErasure(t *testing.T) {
+	t.Parallel()
+	p := newSite(t, archivetest.AgedSQL("mails", "logs"), archivetest.RulesFor("mails", "logs")+"subjects: {person: [{table: mails, by: owner, erase: delete}]}")
+	p.Run()
+	ctx, book := t.Context(), ledger.New(p.Pool)
+	const token = "00000000-0000-0000-0000-000000000001"
+	erasureUnder := func(rules *policy.Policy) func() {
+		return func() {
+			require.NoError(t, book.ErasureBook.AdoptErasure(ctx, ledger.ErasureRecord{Token: token, Subject: "person", People: 1, IDs: []byte{0}}, false))
+			require.NoError(t, attempt.Job{Kind: ledger.ErasureKind, Pool: p.Pool, Policy: rules}.Do(ctx, func(ctx context.Context, at *attempt.Attempt) error {
+				_, err := book.ErasureBook.EnterErasure(ctx, token, at.Lane)
+				return err
+			}))
+			p.Exec(`DELETE FROM ebb.erasure`)
+		}
+	}
+	require.ErrorIs(t, p.restoreBeside("mails", erasureUnder(p.Policy)), ledger.ErrFenced, "a restore went past an erasure")
+	require.ErrorIs(t, p.restoreBeside("logs", erasureUnder(&policy.Policy{Hash: "another"})), ledger.ErrFenced, "a restore went past another policy's erasure")
+	require.Zero(t, p.Int(`SELECT count(*) FROM (TABLE mails UNION ALL TABLE logs) AS back`))
+	require.NoError(t, p.restoreBeside("logs", erasureUnder(p.Policy)))
+	require.EqualValues(t, 20, p.Int(`SELECT count(*) FROM logs`))
+}
