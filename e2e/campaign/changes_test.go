@@ -52,7 +52,7 @@ func addOrDropColumn(tr *trial, random *rand.Rand, struck func()) {
 		change = table + " DROP IF EXISTS extra"
 		dropped = columnGone(table)
 	}
-	if !tr.migrateUnder(f, dropped+"ALTER TABLE "+change) {
+	if !tr.migrateUnder(f, dropped+"ALTER TABLE "+change+"; INSERT INTO trial.widths VALUES ('"+table+"')") {
 		return
 	}
 	struck()

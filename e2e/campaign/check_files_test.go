@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/ebb/ebb/internal/testkit/pgtest"
 )
 
 // checkFilesAreWhole reports whether DuckDB will find the end of each data file.
@@ -75,15 +77,24 @@ func (tr *trial) checkExpired(f family) {
 		if !strings.HasPrefix(name, "_manifests/"+f.root+"/") {
 			continue
 		}
-		var manifest struct{ Newest time.Time }
+		var manifest struct {
+			Newest time.Time
+			Tables []struct{ Path string }
+		}
 		require.NoError(tr.t, json.Unmarshal(tr.readFile(name), &manifest))
-		if manifest.Newest.Before(time.Now().AddDate(-1, 0, 0)) {
+		if manifest.Newest.Before(time.Now().AddDate(-1, 0, 0)) && !tr.isHeld(f.root, manifest.Tables[0].Path) {
 			left = append(left, name)
 		}
 	}
 	if len(left) > 0 {
-		tr.violation("segments that are past their period are left", left)
+		tr.violation("segments that are past their period are left", append(left, tr.ask("archive", "expire", "--rule", f.root, "--dry-run").Stdout))
 	}
+}
+
+// isHeld reports whether a hold covers a row of a data file, as it does if the row went just before the hold came.
+func (tr *trial) isHeld(table, file string) bool {
+	conditions := tr.Texts(`SELECT condition FROM ebb.hold WHERE table_name = $1 AND restore IS NULL AND released_at IS NULL UNION ALL SELECT 'false'`, table)
+	return len(pgtest.DuckDB(tr.t, fmt.Sprintf(`SELECT id FROM '%s' WHERE %s`, tr.Path("archive", file), strings.Join(conditions, " OR ")))) > 0
 }
 
 // without takes each of some out of all, once.

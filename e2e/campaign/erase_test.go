@@ -21,7 +21,7 @@ import (
 
 // Each order stands for a person. These queries choose people.
 const (
-	unasked   = `id NOT IN (TABLE trial.asked)`
+	unasked   = `id NOT IN (SELECT id FROM trial.asked)`
 	nextToGo  = `(SELECT id FROM orders WHERE id NOT IN (SELECT id FROM trial.held) AND ` + unasked + ` ORDER BY made LIMIT 3)`
 	youngest  = `(SELECT id FROM orders WHERE ` + unasked + ` ORDER BY made DESC LIMIT 1)`
 	inArchive = `(SELECT id FROM trial.record WHERE tab = 'orders' AND NOT erased AND id NOT IN (SELECT id FROM orders) AND ` + unasked + ` ORDER BY random() LIMIT 3)`
@@ -46,7 +46,7 @@ func (tr *trial) erase(choices ...string) (command *ebbtest.Process, people []st
 }
 
 func (tr *trial) choose(choices ...string) []string {
-	return tr.Texts(`INSERT INTO trial.asked ` + strings.Join(choices, " UNION ") + ` RETURNING id`)
+	return tr.Texts(`INSERT INTO trial.asked (id) ` + strings.Join(choices, " UNION ") + ` RETURNING id`)
 }
 
 // request is the application asking for erasures. Some come due in a moment. Another waits and is cancelled, so its person must stay.
@@ -65,10 +65,11 @@ func (tr *trial) request(ctx context.Context, _ *rand.Rand) {
 	}
 }
 
-// undecided lists the people whose rows a writer has changed so much, while their request waited, that ebb asks whether they are the same.
+// undecided lists the people whose rows a writer or a migration has changed so much, while their request waited, that ebb asks whether they are the same.
 func (tr *trial) undecided() (people []string) {
 	for _, question := range ebbtest.Decode[struct{ IDs []struct{ ID string } }](tr.t, tr.ask("erasures", "review", "--json").Result).IDs {
-		if !tr.exists(`trial.changes JOIN trial.forgotten ON id = unit WHERE id = $1::text::bigint`, question.ID) {
+		if !tr.exists(`trial.forgotten JOIN trial.asked USING (id) WHERE id = $1::text::bigint AND (id IN (SELECT unit FROM trial.changes)
+			OR at < ANY (SELECT changed_at FROM trial.widths WHERE tab IN ('orders', 'items')))`, question.ID) {
 			tr.violation("ebb does not recognise someone whose rows nobody has changed", []string{question.ID})
 		}
 		people = append(people, question.ID)

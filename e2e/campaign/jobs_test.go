@@ -134,7 +134,7 @@ func (tr *trial) export(ctx context.Context, _ *rand.Rand) {
 		return
 	}
 	done := tr.command(ctx, "export", "customer", people[0], "--json")
-	if done.status != 0 || tr.failedOverSince(failovers) || tr.exists(`(TABLE trial.asked UNION ALL TABLE trial.doubtful) others WHERE id = $1::text::bigint`, people[0]) {
+	if done.status != 0 || tr.failedOverSince(failovers) || tr.exists(`(SELECT id FROM trial.asked UNION ALL TABLE trial.doubtful) others WHERE id = $1::text::bigint`, people[0]) {
 		return
 	}
 	var got []string

@@ -130,7 +130,8 @@ const recordSQL = `
 	CREATE TABLE trial.held (id bigint, parent bigint, note text, hold text, tab text);
 	CREATE TABLE trial.changes (tab text, unit bigint, at timestamptz DEFAULT clock_timestamp());
 	CREATE TABLE trial.doubtful (unit bigint);
-	CREATE TABLE trial.asked (id bigint);
+	CREATE TABLE trial.asked (id bigint, at timestamptz DEFAULT clock_timestamp());
+	CREATE TABLE trial.widths (tab text, changed_at timestamptz DEFAULT clock_timestamp());
 	CREATE TABLE trial.forgotten (id bigint);
 	CREATE TABLE trial.referrers (id bigint PRIMARY KEY);
 	CREATE TABLE trial.referred (id bigint);`

@@ -135,6 +135,18 @@ func TestARequestThatWaitedErasesItsPersonAndNoStranger(t *testing.T) {
 	s.has("SELECT id FROM users", "2", "4", "7")
 }
 
+func TestANewColumnsValuesLeaveToADecisionOnlyThoseWithNothingDistinctive(t *testing.T) {
+	s := newSite(t, usersSQL+`UPDATE users SET email = name WHERE id > 1`, "", deleteUser)
+	s.ask("1", inTwoWeeks)
+	s.ask("2", inTwoWeeks)
+	s.ask("3", inTwoWeeks)
+	require.Empty(t, s.serve())
+	s.Exec(`ALTER TABLE users ADD plan int DEFAULT 7; UPDATE users SET plan = NULL WHERE id = 3`)
+	s.letWeeksPass()
+	require.Contains(t, s.serve(), "not recognised")
+	s.has("SELECT id FROM users", "2")
+}
+
 func TestARequestThatNobodyTookUpForDaysIsLeftToADecision(t *testing.T) {
 	s := newSite(t, usersSQL, "", deleteUser)
 	s.ask("1", "NULL")
