@@ -28,7 +28,7 @@ var sharedMutants = map[string]mutant{
 	},
 	"no memory of a shared child": {
 		patch{file: "internal/archive/erase/left.go", sound: "st.link.isShared {", broken: "st.link.isShared && !ON {"},
-		namedTest("internal/archive/erase", "TestASharedAddressIsNamedUntilItIsOnePersonsAlone", `does not contain "rows of public.addresses"`),
+		namedTest("internal/archive/erase", "TestASharedAddressIsNamedUntilItIsOnePersonsAlone", `\[\], and foretold: \[rows of public.addresses`),
 	},
 	"no look for partitions that a cascade misses": {
 		patch{file: "internal/archive/erase/partitions.go", sound: "if l.unlinks != nil ||", broken: "if ON || l.unlinks != nil ||"},

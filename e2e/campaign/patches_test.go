@@ -215,7 +215,7 @@ var engineMutants = map[string]mutant{
 	},
 	"no look for an erasure": {
 		patch{file: "internal/archive/write.go", sound: "if erased {", broken: "if erased && !ON {"},
-		faultCampaign("1", "overtook", "3", "erased rows were stored after their erasure"),
+		namedTest("e2e/erase", "TestNoCopyGetsThroughBesideARunOrARestore", "erased rows were stored after their erasure"),
 	},
 	"no filter on a restore": {
 		patch{file: "internal/archive/restore/erased.go", sound: "err != nil || filter == nil {", broken: "err != nil || filter == nil || ON {"},

@@ -125,7 +125,7 @@ func TestNoCopyGetsThroughBesideARunOrARestore(t *testing.T) {
 	written := p.Gate("UPDATE", "ebb.stretch", "true")
 	read.Open()
 	written.Await()
-	require.Empty(t, markedFiles(t, p.Path("archive")))
+	require.Empty(t, markedFiles(t, p.Path("archive")), "erased rows were stored after their erasure")
 	written.Open()
 	inserted.Open()
 	running.Wait(0)

@@ -39,12 +39,13 @@ subjects:
 		return report
 	}
 
-	require.Contains(t, fmt.Sprint(eraseWith("").Waits), "archived rows of public.tags hang on rows of public.stories")
+	waits := eraseWith("").Waits
 	require.Equal(t, []string{"1", "2", "3"}, p.Archived("public.posts", "id"))
+	require.Contains(t, fmt.Sprint(waits), "archived rows of public.tags hang on rows of public.stories")
 	require.Equal(t, []string{"post|3", "video|4"}, p.Archived("public.likes", "kind, target"))
 	require.Equal(t, []string{"post3", "video4"}, p.Sorted("SELECT kind || target FROM likes"))
 
-	waits := eraseWith(", {table: tags, join: {post: id}}").Waits
+	waits = eraseWith(", {table: tags, join: {post: id}}").Waits
 	require.Len(t, waits, 1)
 	require.Contains(t, waits[0], "archived rows of public.photos also belong to rows of public.stories that stay")
 	require.Equal(t, []string{"2", "3"}, p.Archived("public.posts", "id"))

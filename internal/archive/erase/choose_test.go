@@ -37,8 +37,9 @@ func TestATriggerHidesNoRow(t *testing.T) {
 		CREATE FUNCTION follow() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN UPDATE mails SET email = new.email WHERE email = old.email; RETURN NULL; END $$;
 		CREATE TRIGGER follow AFTER UPDATE ON users FOR EACH ROW EXECUTE FUNCTION follow()`, "",
 		strings.Replace(scrubUser, "by: id", "by: email", 1)+"}", "{table: mails, by: email, erase: redact, set: {body: null}}")
-	s.completes("b@x.test")
+	report := s.scene().erase("b@x.test")
 	s.has("SELECT id, body FROM mails", "1|", "2|his")
+	require.Equal(t, job.StatusCompleted, report.Status)
 }
 
 func TestAClearedReferenceFreesThePersonAlsoInADryRun(t *testing.T) {

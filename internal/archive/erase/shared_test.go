@@ -107,7 +107,7 @@ func TestAnAddressGoesFromUnderARedactedRowUnlessSomeoneElseHasIt(t *testing.T) 
 	s := newSite(t, usersSQL+`
 		CREATE TABLE addresses (id int PRIMARY KEY); INSERT INTO addresses VALUES (10), (20);
 		ALTER TABLE users ADD address int; UPDATE users SET address = least(id, 2) * 10`, "", entry+"}}")
-	waits := strings.Join(s.erase("2").Waits, " ")
+	waits := strings.Join(s.scene().erase("2").Waits, " ")
 	require.EqualValues(t, 2, s.Int("SELECT count(*) FROM addresses"), "someone else's row went")
 	require.Contains(t, waits, "also belong to other people's rows of public.users")
 	s.Exec("ALTER TABLE users ADD FOREIGN KEY (address) REFERENCES addresses")
