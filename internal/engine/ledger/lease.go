@@ -128,14 +128,18 @@ func abandonBetweenRules(ctx context.Context, tx pgx.Tx, successor int64, known 
 		ORDER BY id`, successor, known, leaseTerm)
 	lost, err := pgx.CollectRows(rows, pgx.RowTo[int64])
 	for i := 0; err == nil && i < len(lost); i++ {
-		err = endRun(ctx, tx, lost[i], job.StatusUnfinished, takenOverBy(successor))
+		err = endRun(ctx, tx, lost[i], job.StatusUnfinished, abandonedTo(successor))
 	}
 	return err
 }
 
-const takenOver = "its worker went away, and run %d took over"
+const takenOver = "run %d took over"
 
 func takenOverBy(successor int64) string { return fmt.Sprintf(takenOver, successor) }
+
+func abandonedTo(successor int64) string {
+	return takenOverBy(successor) + " from a worker that went away"
+}
 
 // TakenOver reports whether another run has the work now.
 func (s Stopped) TakenOver() bool {
@@ -145,7 +149,7 @@ func (s Stopped) TakenOver() bool {
 
 // abandon ends other runs' expired leases on some rules, and each such run that has no live lease left.
 func abandon[Rules string | []string](ctx context.Context, tx pgx.Tx, successor int64, which string, rules Rules) error {
-	reason := takenOverBy(successor)
+	reason := abandonedTo(successor)
 	rows, _ := tx.Query(ctx, `
 		UPDATE ebb.rule_run lost SET status = 'unfinished', reason = $3, waiting = '', ended_at = now()
 		WHERE `+which+` AND run <> $1 AND status = 'running' AND lease_until < now()

@@ -91,6 +91,19 @@ func TestAnExpiredLeaseIsTakenOverAndItsHolderShutOut(t *testing.T) {
 	require.NoError(t, f.remove(f.enter(f.begin("b"), 1)))
 	require.ErrorIs(t, f.remove(abandoned), ErrStopped)
 	require.Equal(t, []string{"unfinished {0,0}", "running {1,2}"}, f.Texts("SELECT status || ' ' || deleted::text FROM ebb.rule_run ORDER BY run"))
+	require.Regexp(t, `^run \d took over from a worker that went away$`, f.Text("SELECT reason FROM ebb.rule_run WHERE run = 1"))
+}
+
+func TestAJobThatAnotherTakesOverBlamesNoWorker(t *testing.T) {
+	f := newFixture(t)
+	for _, execution := range []string{"a", "b"} {
+		_, err := f.BeginJob(t.Context(), ErasureKind, "request", Origin{Execution: execution}, &policy.Policy{})
+		require.NoError(t, err)
+	}
+	reason := f.Text("SELECT reason FROM ebb.rule_run WHERE run = 1")
+	require.Equal(t, "run 2 took over", reason)
+	require.True(t, Stopped{Reason: reason}.TakenOver())
+	require.True(t, Stopped{Reason: abandonedTo(2)}.TakenOver())
 }
 
 func TestARunThatStalledBetweenRulesIsEndedByOneThatDoesItsWork(t *testing.T) {
