@@ -30,4 +30,29 @@ var overlapMutants = map[string]mutant{
 		patch{file: "internal/engine/ledger/moved.go", sound: `if err != nil || !busy {`, broken: `if err != nil || !busy || ON {`},
 		namedTest("internal/archive/restore", "TestUndoOfAMoveWaitsOnlyForAnErasureThatCouldMissItsRows", "rows moved beside an erasure"),
 	},
+	"a take-over trusts the archive to be erased": {
+		patch{file: "internal/engine/ledger/erasure.go", sound: `if err != nil || len(r.Requests) == 0 {`,
+			broken: "if ON && againAfter != nil {\n_, err = tx.Exec(ctx, `UPDATE ebb.erasure SET clean_before = now()`)\n}\nif err != nil || len(r.Requests) == 0 {"},
+		namedTest("e2e/erase", "TestATakeOverErasesFromFilesThatCameBackWithTheDatabase", "the backup's files have escaped the erasure"),
+	},
+	"a take-over compares no large objects": {
+		patch{file: "internal/archive/upkeep/takeover.go", sound: `s.Objects == nil ||`, broken: `s.Objects == nil || ON ||`},
+		namedTest("internal/archive/upkeep", "TestATakeOverKeepsTheCopyOfALargeObjectThatHasOtherContents", "the only copy of a large object is gone"),
+	},
+	"copies are known only by name": {
+		patch{file: "internal/archive/erase/moved_and_restored.go", sound: `return g.findRecordedCopies(ctx)`, broken: "if ON {\nreturn nil\n}\nreturn g.findRecordedCopies(ctx)"},
+		namedTest("internal/archive/restore", "TestAnErasureKnowsACopyWhateverItIsCalled", "a copy escapes the erasures"),
+	},
+	"a finished erasure misses the undo of a move": {
+		patch{file: "internal/engine/ledger/erased_tables.go", sound: `// The tables count as refilled`, broken: "if ON {\nreturn nil\n}\n//"},
+		namedTest("internal/archive/erase", "TestAFinishedRequestLooksAgainAtTheRowsThatAnUndoMovesBack", "an erased person is back unseen"),
+	},
+	"no look for a renumbered person": {
+		patch{file: "internal/archive/erase/anchors.go", sound: `&& len(signs) > 0 {`, broken: `&& len(signs) > 0 && !ON {`},
+		namedTest("internal/archive/erase", "TestARequestStopsIfThePersonGetsAnotherIDThatIsTheirKey", "a renumbered person is missed"),
+	},
+	"a restore knows no parents that are yet to be erased": {
+		patch{file: "internal/archive/erase/filter.go", sound: `if len(apart) == 0 {`, broken: `if len(apart) == 0 || ON {`},
+		namedTest("internal/archive/restore", "TestChildrenStayOutWhoseParentsAnErasureHasYetToReach", "the person's child came back"),
+	},
 }

@@ -2,6 +2,7 @@ package erase_test
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -36,6 +37,23 @@ subjects: {writer: [{table: posts, by: author, erase: delete}]}`)
 			p.Ebb(0, "archive", "verify")
 		})
 	}
+}
+
+func TestATakeOverErasesFromFilesThatCameBackWithTheDatabase(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	p := newShop(t, dir)
+	p.Run(0)
+	older, files := dump(t, p), t.TempDir()
+	require.NoError(t, os.CopyFS(files, os.DirFS(dir)))
+	p.Ebb(0, eraseArgs()...)
+	require.NoError(t, os.CopyFS(filepath.Join(files, "_erasures"), os.DirFS(filepath.Join(dir, "_erasures"))))
+	require.NoError(t, os.RemoveAll(dir))
+	require.NoError(t, os.Rename(files, dir))
+
+	p, printed := comeBack(t, older, dir)
+	require.NotContains(t, strings.Join(markedFiles(t, dir), " "), "public.orders", "the backup's files have escaped the erasure")
+	requireNoMarker(t, p, dir, printed)
 }
 
 func TestFindRefusesWhileOnlyTheArchiveHasAnErasure(t *testing.T) {

@@ -104,15 +104,14 @@ func (w *Writer) ListErasure(ctx context.Context, record ledger.ErasureRecord) e
 }
 
 // AdoptErasures opens in the ledger each listed request that it lacks, and counts them. Only the owner may.
-// With nothingArchivedSince, this database has written no segment since it lost them.
-func (w *Writer) AdoptErasures(ctx context.Context, nothingArchivedSince bool) (adopted int, err error) {
-	if adopted, err = w.adoptErasures(ctx, nothingArchivedSince); err != nil {
+func (w *Writer) AdoptErasures(ctx context.Context) (adopted int, err error) {
+	if adopted, err = w.adoptErasures(ctx); err != nil {
 		return 0, err
 	}
 	return adopted, w.adoptRequests(ctx)
 }
 
-func (w *Writer) adoptErasures(ctx context.Context, nothingArchivedSince bool) (adopted int, err error) {
+func (w *Writer) adoptErasures(ctx context.Context) (adopted int, err error) {
 	listed, err := w.ListedErasures(ctx)
 	if err != nil || len(listed) == 0 {
 		return 0, err
@@ -133,7 +132,7 @@ func (w *Writer) adoptErasures(ctx context.Context, nothingArchivedSince bool) (
 	for _, token := range slices.Sorted(maps.Keys(listed)) {
 		record, err := w.ReadErasure(ctx, token, listed[token])
 		if err == nil {
-			err = w.book.ErasureBook.AdoptErasure(ctx, record, listed[token] && nothingArchivedSince)
+			err = w.book.ErasureBook.AdoptErasure(ctx, record)
 		}
 		if err != nil {
 			return 0, err

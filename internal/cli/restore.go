@@ -163,8 +163,12 @@ func (a commands) followRestore(ctx context.Context, c app.Cluster, book *ledger
 		},
 		Refresh: func(ctx context.Context, progress *report.Progress) error {
 			entry, err := book.RestoreBook.Restore(ctx, request.Token)
-			if err == nil {
-				progress.Show(restoreProgress(entry.Outcome, began), time.Now())
+			if err != nil {
+				return err
+			}
+			state := restoreProgress(entry.Outcome, began)
+			if state.Waiting, err = book.WaitReason(ctx, request.Token); err == nil {
+				progress.Show(state, time.Now())
 			}
 			return err
 		},

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/ebb/ebb/internal/engine/cond"
 	"github.com/ebb/ebb/internal/engine/ledger"
@@ -23,6 +24,40 @@ type anchor struct {
 	Table uint32   `json:"table"`
 	Name  string   `json:"name"`
 	Key   []string `json:"key"`
+	// Signs are hashes by which the row is known if its key changes.
+	Signs []string `json:"signs,omitempty"`
+}
+
+// signsOf selects an own row's signs: each unique UUID, and each other unique value together with each time. So a new account of
+// the same address has other signs, unless the table has no times.
+func signsOf(at *place) string {
+	row := postgres.Ident(at.table.Name)
+	signs := []string{"NULL::text"}
+	sign := func(when, text string) {
+		signs = append(signs, fmt.Sprintf(`CASE WHEN %s THEN to_hex(hashtextextended((%s) COLLATE "C", 0)) END`, when, text))
+	}
+	var unique, times []string
+	for _, column := range at.table.Columns {
+		switch value := row + "." + postgres.Ident(column.Name); {
+		case slices.Contains(at.reads, column.Name) || slices.Contains(at.chosen.columns, column.Name):
+		case column.BaseType == pgtype.TimestampOID || column.BaseType == pgtype.TimestamptzOID:
+			times = append(times, value)
+		case !at.table.UniqueBy([]string{column.Name}):
+		case column.BaseType == pgtype.UUIDOID:
+			sign(value+" IS NOT NULL", value+"::text")
+		default:
+			unique = append(unique, value)
+		}
+	}
+	for _, value := range unique {
+		if times == nil {
+			sign(value+" IS NOT NULL", value+"::text")
+		}
+		for _, moment := range times {
+			sign(fmt.Sprintf("(%s, %s) IS NOT NULL", value, moment), fmt.Sprintf("%s::text || ' ' || extract(epoch FROM %s)", value, moment))
+		}
+	}
+	return "array_remove(ARRAY[" + strings.Join(signs, ", ") + "], NULL)"
 }
 
 // findAnchors shows the anchor of each own row, as a mark.
@@ -32,11 +67,11 @@ func (s *subject) findAnchors(ctx context.Context, tx pgx.Tx, see func(person in
 			continue
 		}
 		var value int
-		var key []string
-		rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT ebb_number - 1, %s FROM %s%s WHERE %s",
-			textsOf(postgres.Ident(at.table.Name), at.chosen.columns), resolve.Aliased(at.table), at.join(), at.theirs()))
-		_, err := pgx.ForEachRow(rows, []any{&value, &key}, func() error {
-			mark, err := json.Marshal(anchor{at.table.OID, at.table.Name, key})
+		var key, signs []string
+		rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT ebb_number - 1, %s, %s FROM %s%s WHERE %s",
+			textsOf(postgres.Ident(at.table.Name), at.chosen.columns), signsOf(at), resolve.Aliased(at.table), at.join(), at.theirs()))
+		_, err := pgx.ForEachRow(rows, []any{&value, &key, &signs}, func() error {
+			mark, err := json.Marshal(anchor{at.table.OID, at.table.Name, key, signs})
 			for _, person := range at.people[value] {
 				see(person, string(mark))
 			}
@@ -55,7 +90,7 @@ func (s *subject) checkAnchors(ctx context.Context, tx pgx.Tx) error {
 	if err != nil {
 		return err
 	}
-	keys, names := map[uint32][][]string{}, map[uint32]string{}
+	keys, signs, names := map[uint32][][]string{}, map[uint32][]string{}, map[uint32]string{}
 	for _, mark := range s.ring.of(marks) {
 		var a anchor
 		if strings.HasPrefix(mark[1], "{") && json.Unmarshal([]byte(mark[1]), &a) == nil {
@@ -64,7 +99,7 @@ func (s *subject) checkAnchors(ctx context.Context, tx pgx.Tx) error {
 					a.Table = r.Successor
 				}
 			}
-			keys[a.Table], names[a.Table] = append(keys[a.Table], a.Key), a.Name
+			keys[a.Table], signs[a.Table], names[a.Table] = append(keys[a.Table], a.Key), append(signs[a.Table], a.Signs...), a.Name
 		}
 	}
 	for oid, rows := range keys {
@@ -79,11 +114,7 @@ func (s *subject) checkAnchors(ctx context.Context, tx pgx.Tx) error {
 		if len(at.chosen.columns) != len(rows[0]) {
 			continue // the table has another key now
 		}
-		anchored := at.chosen.with(rows).renamed("anchored")
-		if err := supply(ctx, tx, anchored); err != nil {
-			return err
-		}
-		changed, err := exists(ctx, tx, at.table, cond.And(anchored.where(), "("+at.where()+") IS NOT TRUE", "("+at.compared()+") IS NOT NULL"))
+		changed, err := at.hasOtherID(ctx, tx, rows, signs[oid])
 		if err != nil {
 			return err
 		}
@@ -92,6 +123,22 @@ func (s *subject) checkAnchors(ctx context.Context, tx pgx.Tx) error {
 		}
 	}
 	return nil
+}
+
+// hasOtherID reports whether one of some own rows has an ID that is not the request's. It reads the whole table only if a key is gone.
+func (at *place) hasOtherID(ctx context.Context, tx pgx.Tx, keys [][]string, signs []string) (changed bool, err error) {
+	anchored := at.chosen.with(keys).renamed("anchored")
+	if err := supply(ctx, tx, anchored); err != nil {
+		return false, err
+	}
+	rows := "FROM " + resolve.Aliased(at.table) + " WHERE "
+	otherID := cond.And("("+at.where()+") IS NOT TRUE", "("+at.compared()+") IS NOT NULL")
+	var present int
+	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), coalesce(bool_or(%s), false) %s", otherID, rows+anchored.where())).Scan(&present, &changed)
+	if err == nil && !changed && present < len(keys) && len(signs) > 0 {
+		err = tx.QueryRow(ctx, fmt.Sprintf("SELECT EXISTS (SELECT %s)", rows+cond.And(signsOf(at)+" && $1::text[]", otherID)), signs).Scan(&changed)
+	}
+	return changed, err
 }
 
 func (s *subject) checkTenantStays(ctx context.Context, tx pgx.Tx, table uint32, name string) error {

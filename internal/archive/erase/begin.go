@@ -43,7 +43,7 @@ func (in Intake) catchUp(ctx context.Context) error {
 		err = files.CheckOwner(ctx)
 	}
 	if err == nil {
-		_, err = files.AdoptErasures(ctx, false)
+		_, err = files.AdoptErasures(ctx)
 	}
 	return err
 }

@@ -15,19 +15,15 @@ import (
 // redactComputedCopies has a redaction in a moved or restored table also empty the columns that the original computes
 // from the redacted ones. The copy has them as plain columns, which would keep their values.
 func (s *subject) redactComputedCopies(ctx context.Context, tx pgx.Tx) error {
-	var schemas []ledger.CopySchema
 	for _, original := range s.places {
 		for _, at := range s.places {
 			computed := at.computedIn(original)
-			if len(computed) > 0 && schemas == nil {
-				var err error
-				if schemas, err = ledger.CopySchemas(ctx, tx); err != nil {
-					return err
-				}
+			if len(computed) == 0 {
+				continue
 			}
-			isCopy := slices.ContainsFunc(schemas, func(schema ledger.CopySchema) bool { return schema.Name == at.table.Schema }) ||
-				slices.ContainsFunc(s.policy.Rules, func(rule policy.Rule) bool { return rule.To == at.table.Schema })
-			if len(computed) == 0 || !isCopy {
+			if isCopy, err := s.isCopy(ctx, tx, at.table, original.table); err != nil {
+				return err
+			} else if !isCopy {
 				continue
 			}
 			at.Set, at.copied = slices.Clone(at.Set), append(at.copied, computed...)
@@ -46,7 +42,7 @@ func (s *subject) redactComputedCopies(ctx context.Context, tx pgx.Tx) error {
 
 // computedIn lists the place's plain columns that another place's table, if it is the original, computes from those in set.
 func (at *place) computedIn(original *place) []string {
-	if at.Erase != policy.EraseRedact || at.table.Overlaps(original.table.OID) || !hasNameOfCopy(at.table, original.table) {
+	if at.Erase != policy.EraseRedact || at.table.Overlaps(original.table.OID) {
 		return nil
 	}
 	return slices.DeleteFunc(reads.WithDerived(original.table, at.setColumns()), func(name string) bool {
@@ -54,6 +50,18 @@ func (at *place) computedIn(original *place) []string {
 		return column == nil || column.Formula != "" || slices.Contains(at.setColumns(), name) || slices.Contains(at.table.PrimaryKey(), name) ||
 			column.NotNull && slices.Contains(impersonalTypes, column.BaseType)
 	})
+}
+
+// isCopy reports whether a move or a restore fills a table from another.
+func (s *subject) isCopy(ctx context.Context, tx pgx.Tx, table, original *catalog.Table) (bool, error) {
+	if hasNameOfCopy(table, original) {
+		restored, err := ledger.RestoredSchemas(ctx, tx)
+		if err != nil || slices.Contains(restored, table.Schema) || slices.ContainsFunc(s.policy.Rules, func(rule policy.Rule) bool { return rule.To == table.Schema }) {
+			return true, err
+		}
+	}
+	copies, err := ledger.Copies(ctx, tx)
+	return slices.Contains(copiesOf(original, copies), table.OID), err
 }
 
 // hasNameOfCopy reports whether a table has the name that a move or a restore gives a copy of another.

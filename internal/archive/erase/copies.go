@@ -11,7 +11,6 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/ebb/ebb/internal/catalog"
-	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
@@ -106,59 +105,6 @@ func (s *subject) tombstones() (all []plan.Tombstone) {
 func (g *gapFinder) findCopies(ctx context.Context) error {
 	for _, find := range []func(context.Context) error{g.findMovedAndRestored, g.findTombstones, g.findTenants, g.findViews, g.findPartitions} {
 		if err := find(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (g *gapFinder) findMovedAndRestored(ctx context.Context) error {
-	schemas, err := ledger.CopySchemas(ctx, g.tx)
-	if err != nil {
-		return err
-	}
-	for _, rule := range g.policy.Rules {
-		for _, table := range g.listed {
-			if rule.To != "" && (rule.Tenant.Schema == "" || rule.Tenant.Schema == table.Schema) {
-				schemas = append(schemas, ledger.CopySchema{Name: rule.To, Moved: table.Name})
-			}
-		}
-	}
-	for _, schema := range schemas {
-		for _, table := range g.listed {
-			gap, names := Gap{like: g.placesOn(table), Why: fmt.Sprintf("may have rows that a rule has moved from %s", table)}, []string{table.Name}
-			switch {
-			case schema.Moved == "":
-				gap.Why, names = fmt.Sprintf("has rows of %s that a restore put there", table), append(names, table.Schema+"_"+table.Name)
-			case schema.Moved != table.Name || schema.From != "" && schema.From != table.Schema:
-				continue
-			}
-			if gap.like == nil {
-				gap.holdsBack = schema.Name
-			}
-			for _, name := range names {
-				if err := g.addCopy(ctx, schema.Name, name, table, gap); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
-}
-
-// addCopy adds a copy of a table, and those of the children that the rules give it, which no foreign key joins there.
-func (g *gapFinder) addCopy(ctx context.Context, schema, name string, of *catalog.Table, gap Gap) error {
-	copied, err := g.addNamed(ctx, schema, name, gap)
-	deletes := func(st *step) bool { return copied != nil && plan.OverlapsAny(st.plan.Tables, copied.OID) }
-	if err != nil || !slices.ContainsFunc(g.deleting(), deletes) {
-		return err
-	}
-	for _, child := range g.deleting()[0].plan.ChildrenInPolicy() {
-		if child.Parent.Table.Name != of.Name {
-			continue
-		}
-		gap := Gap{Why: fmt.Sprintf("has children of the rows of %s", copied), Remedy: "list it among their children, with a join", holdsBack: schema}
-		if _, err := g.addNamed(ctx, schema, child.Table.Name, gap); err != nil {
 			return err
 		}
 	}

@@ -21,7 +21,7 @@ func TestMovedRowsStayFindableUntilTheirChildrenAreListed(t *testing.T) {
 	s := newSite(t, ordersAndNotes, old("orders", "move, to: cold, children: [{table: notes}]"), deleteOrders, "{table: cold.orders, by: who, erase: delete}")
 	s.Run()
 	require.Contains(t, s.gaps(), "cold.notes")
-	s.waitsFor("cold.notes may have rows that a rule has moved", "2")
+	s.waitsFor("cold.notes has children of the rows of cold.orders", "2")
 	s.subject(deleteOrders, "{table: cold.orders, by: who, erase: delete, children: [{table: cold.notes, join: {of: id}}]}")
 	require.Equal(t, "[]", s.gaps())
 	require.Empty(t, s.carryOn())

@@ -30,16 +30,22 @@ type exportTable struct {
 	// entries are those whose by is not an array.
 	entries []*place
 	counts  ledger.ExportedTable
+	// copies are all the tables to which ebb has copied rows.
+	copies []ledger.Copy
 }
 
 func (e *Export) bindTables(ctx context.Context) error {
 	s := e.finder.subject
+	copies, err := ledger.Copies(ctx, s.pool)
+	if err != nil {
+		return err
+	}
 	for _, table := range s.tables() {
 		isShown := func(l *link) bool { return l.table.OID == table.OID && l.unlinks == nil }
 		if !slices.ContainsFunc(s.links, isShown) && !slices.ContainsFunc(s.places, func(at *place) bool { return at.table.OID == table.OID }) {
 			continue
 		}
-		t := &exportTable{Table: table, counts: ledger.ExportedTable{Table: table.Display}}
+		t := &exportTable{Table: table, copies: copies, counts: ledger.ExportedTable{Table: table.Display}}
 		for _, at := range s.places {
 			switch {
 			case !at.table.Overlaps(table.OID):
@@ -114,7 +120,7 @@ func (e *Export) tableOf(table *catalog.Table) *exportTable {
 
 // mayCopy reports whether t has a table's rows, or has the name that a move or a restore gives a copy of it.
 func (t *exportTable) mayCopy(table *catalog.Table) bool {
-	return t.Overlaps(table.OID) || hasNameOfCopy(t.Table, table)
+	return t.Overlaps(table.OID) || hasNameOfCopy(t.Table, table) || slices.Contains(copiesOf(table, t.copies), t.OID)
 }
 
 // omit leaves columns out of a table and its copies, however their rows are found. A column may be one that only the archive still has.

@@ -3,6 +3,7 @@ package erase
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -112,6 +113,32 @@ func unfinished(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, reade
 		entries = append(entries, ledger.Erasure{ErasureRecord: record})
 	}
 	return entries, nil
+}
+
+// FindParents gathers the keys that an erasure would, where some picks have children that lie apart from their parents.
+func (f *Filter) FindParents(ctx context.Context, picks []*search.Pick) (gathered bool, _ error) {
+	for _, request := range f.open {
+		var apart []*link
+		for _, l := range request.links {
+			for i := 0; i < len(picks) && !slices.Contains(apart, l); i++ {
+				orphans, err := f.archive.orphanTables(ctx, picks[i].Manifest, l)
+				if err != nil {
+					return false, err
+				}
+				if len(orphans) > 0 {
+					apart = append(apart, l)
+				}
+			}
+		}
+		if len(apart) == 0 {
+			continue
+		}
+		gathered = true
+		if err := f.archive.gatherKeys(ctx, request.subject, apart); err != nil {
+			return false, err
+		}
+	}
+	return gathered, nil
 }
 
 // Forbidden returns the rows of each of a segment's tables that must not go back, or nil if there are none.

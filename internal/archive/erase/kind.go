@@ -38,7 +38,7 @@ func open(ctx context.Context, j *attempt.Job) (attempt.Work, error) {
 	j.StartedBy, j.Leaves = cmp.Or(j.StartedBy, request.RequestedBy), func() string { return strings.Join(waits, "; ") }
 	return func(ctx context.Context, at *attempt.Attempt) (err error) {
 		a := &eraser{subject: &subject{pool: j.Pool, policy: j.Policy, Subject: source, written: source, people: newPeople(nil)}, book: book, key: key, attempt: at}
-		if a.entry, err = book.ErasureBook.EnterErasure(ctx, j.Token, at.Lane); err != nil || a.entry.FinishedAt != nil {
+		if a.entry, err = enter(ctx, book, j.Token, at); err != nil || a.entry.FinishedAt != nil {
 			return err
 		}
 		a.entry.Cause = ledger.CauseOf(a.entry.RequestedBy, j.TaskQueue, j.Policy)
@@ -49,6 +49,20 @@ func open(ctx context.Context, j *attempt.Job) (attempt.Work, error) {
 		waits = report.Waits
 		return nil
 	}, nil
+}
+
+// enter waits for as long as the undo of a move has a transaction open.
+func enter(ctx context.Context, book *ledger.Ledger, token string, at *attempt.Attempt) (ledger.Erasure, error) {
+	for {
+		entry, err := book.ErasureBook.EnterErasure(ctx, token, at.Lane)
+		if !postgres.IsLockTimeout(err) {
+			return entry, err
+		}
+		at.SetWaitReason(ctx, "waiting for a restore or an undo to commit")
+		if err := at.Turn(ctx); err != nil {
+			return entry, err
+		}
+	}
 }
 
 // reportOn leaves a request open however its work ended, since later runs carry it on.

@@ -110,9 +110,50 @@ func TestAnOpenRequestLooksAgainAtTheRowsThatAnUndoMovesBack(t *testing.T) {
 	s := newSite(t, twoOrdersSQL+"CREATE SCHEMA cold; CREATE TABLE cold.o (LIKE o INCLUDING ALL)", old("o", "move, to: cold"), deleteFromO, deleteUser)
 	s.Run()
 	s.waitsFor("cold.o", "1")
-	require.NoError(t, pgx.BeginFunc(t.Context(), s.Pool, func(tx pgx.Tx) error {
-		_, err := tx.Exec(t.Context(), "INSERT INTO o TABLE cold.o; DELETE FROM cold.o")
-		return errors.Join(err, ledger.DoubtOpenErasures(t.Context(), tx, []string{"person"}))
-	}))
+	s.moveBack()
 	require.Contains(t, s.carryOn(), "ebb erasures review")
+}
+
+// moveBack does what the undo of a move does.
+func (s *site) moveBack() {
+	ctx := s.T.Context()
+	require.NoError(s.T, pgx.BeginFunc(ctx, s.Pool, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, "INSERT INTO o TABLE cold.o; DELETE FROM cold.o")
+		return errors.Join(err, ledger.DoubtErasures(ctx, tx, []string{"person"}))
+	}))
+}
+
+func TestAFinishedRequestLooksAgainAtTheRowsThatAnUndoMovesBack(t *testing.T) {
+	s := newSite(t, twoOrdersSQL+"CREATE SCHEMA cold; CREATE TABLE cold.o (LIKE o INCLUDING ALL)", old("o", "move, to: cold"),
+		deleteFromO, deleteUser, "{table: cold.o, by: who, erase: retain, reason: tax law}")
+	s.Run()
+	s.completes("1")
+	s.moveBack()
+	require.Contains(t, s.carryOn(), "ebb erasures review", "an erased person is back unseen")
+}
+
+func TestARequestStopsIfThePersonGetsAnotherIDThatIsTheirKey(t *testing.T) {
+	s := newSite(t, usersSQL, "", deleteUser)
+	for _, id := range []string{"1", "2", "3"} {
+		s.ask(id, inTwoWeeks)
+	}
+	s.serve()
+	s.Exec(`UPDATE users SET id = 77, name = 'renumbered' WHERE id = 1;
+		DELETE FROM users WHERE id = 2; INSERT INTO users VALUES (78, 'b@x.test', 'a new account', now())`)
+	s.letWeeksPass()
+	s.serve()
+	require.Equal(t, []string{"blocked", "unmatched", "completed"}, s.Texts("SELECT state FROM ebb.erasure_requests ORDER BY reference"), "a renumbered person is missed")
+	s.has("SELECT id FROM users", "77", "78")
+}
+
+func TestAnUnchangedOwnRowIsRecognisedByAnAddressWithNoUniqueIndex(t *testing.T) {
+	s := newSite(t, twoOrdersSQL+"ALTER TABLE users DROP CONSTRAINT users_email_key; INSERT INTO users VALUES (4, 'c@x.test')", "", deleteFromO, deleteUser)
+	for _, id := range []string{"1", "2", "3"} {
+		s.ask(id, inTwoWeeks)
+	}
+	s.serve()
+	s.Exec("INSERT INTO o VALUES (11, 1), (12, 2), (13, 3); UPDATE users SET name = 'maybe a stranger' WHERE id = 2")
+	s.letWeeksPass()
+	require.Contains(t, s.serve(), "ebb erasures review")
+	s.has("SELECT id FROM users", "2", "3", "4")
 }

@@ -110,8 +110,14 @@ func marksOf(table *catalog.Table, at *place, sample string, weighing bool) stri
 		if !redacts {
 			mark = hash(name, value+"::text")
 		}
-		if rare := isRare(table, name, value); rare != "" {
-			if weighing && !table.UniqueBy([]string{name}) {
+		unique := table.UniqueBy([]string{name})
+		rare := isRare(table.Column(name), value, unique)
+		if rare == "" && at != nil && at.isAccount {
+			// With no unique index it may be a sponsor's address or a team's UUID, so it counts only in an own row that is unchanged.
+			rare, mark = isRare(table.Column(name), value, true), whole
+		}
+		if rare != "" {
+			if weighing && !unique {
 				// A bulk load gives many rows one time.
 				rare += fmt.Sprintf(" AND %s NOT IN (SELECT %s FROM %s WHERE %[2]s IN (SELECT %[2]s FROM %[4]s) GROUP BY 1 HAVING count(*) > 1)",
 					value, postgres.Ident(name), table.SQL(), sample)
@@ -123,9 +129,8 @@ func marksOf(table *catalog.Table, at *place, sample string, weighing bool) stri
 }
 
 // isRare is true for a value that a stranger with the same ID would not have, or is "" if the column has none such.
-func isRare(table *catalog.Table, column, value string) string {
-	unique := table.UniqueBy([]string{column})
-	switch table.Column(column).BaseType {
+func isRare(column *catalog.Column, value string, unique bool) string {
+	switch column.BaseType {
 	case pgtype.TimestampOID, pgtype.TimestamptzOID:
 		// A time on the hour, or just before it, is often a default or the end of a period.
 		return fmt.Sprintf("to_char(%s, 'MI:SS') NOT IN ('00:00', '30:00', '59:59')", value)

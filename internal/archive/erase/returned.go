@@ -34,7 +34,7 @@ func compareLists(ctx context.Context, book *ledger.Ledger, p *policy.Policy) er
 	if err != nil {
 		return err
 	}
-	if _, err := files.AdoptErasures(ctx, false); err != nil {
+	if _, err := files.AdoptErasures(ctx); err != nil {
 		return err
 	}
 	// The ledger is read first, since it is written second.

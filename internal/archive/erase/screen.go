@@ -22,7 +22,7 @@ import (
 var ErrMovedOn = errors.New("an erasure is at work on these tables: try again in a moment")
 
 // Screen keeps from readers the units of people who wait to be erased.
-// It goes further than a Filter: it counts the requests that have not begun, and finds rows by parents that are not erased yet.
+// It goes further than a Filter: it counts the requests that have not begun.
 type Screen struct {
 	// SkipDamaged has Apply leave out a segment with a missing or damaged file, and list that as skipped.
 	SkipDamaged bool
@@ -196,32 +196,9 @@ func (s *Screen) filter(ctx context.Context, key func() (secret.Key, error)) (f 
 	return f, nil
 }
 
-// findParents gathers the keys that an erasure would, where the selection has children that lie apart from their parents.
 func (s *Screen) findParents(ctx context.Context, f *Filter, selection *search.Selection) error {
-	gathered := false
-	for _, request := range f.open {
-		var apart []*link
-		for _, l := range request.links {
-			for i := 0; i < len(selection.Picks) && !slices.Contains(apart, l); i++ {
-				orphans, err := f.archive.orphanTables(ctx, selection.Picks[i].Manifest, l)
-				if err != nil {
-					return err
-				}
-				if len(orphans) > 0 {
-					apart = append(apart, l)
-				}
-			}
-		}
-		if len(apart) == 0 {
-			continue
-		}
-		gathered = true
-		if err := f.archive.gatherKeys(ctx, request.subject, apart); err != nil {
-			return err
-		}
-	}
-	if !gathered {
-		return nil
+	if gathered, err := f.FindParents(ctx, selection.Picks); err != nil || !gathered {
+		return err
 	}
 	// A parent that was erased meanwhile is in neither the tables nor the keys that were read before.
 	now, err := NewScreen(ctx, s.pool, s.policy, s.reader)

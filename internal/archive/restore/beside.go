@@ -12,6 +12,7 @@ import (
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/postgres"
 )
 
@@ -85,7 +86,21 @@ func (r *restorer) defineIntoTable(ctx context.Context, t *target, name tableNam
 	if !t.canHaveKey(picks) {
 		sql += "; ALTER TABLE " + table + " REPLICA IDENTITY FULL" // or a publication would refuse an erasure in it
 	}
-	return sql + ";", nil
+	return sql + ";" + ledger.CommentOnCopy(ledger.Copying{Source: r.sources[nameOf(t.forms[0])][0], Target: catalog.Relation{Schema: name.schema, Name: name.name}}), nil
+}
+
+// recordCopies tells the erasures of the tables that take another's rows.
+func (r *restorer) recordCopies(ctx context.Context) error {
+	if r.entry == nil || r.Into == "" && len(r.Map) == 0 {
+		return nil
+	}
+	var copies []ledger.Copying
+	for name, t := range r.targets {
+		for _, source := range r.sources[name] {
+			copies = append(copies, ledger.Copying{Source: source, Target: t.Relation})
+		}
+	}
+	return r.transact(ctx, func(tx pgx.Tx) error { return ledger.RecordCopies(ctx, tx, copies) })
 }
 
 // canHaveKey reports whether the chosen rows of the table have one key, which none of them share.

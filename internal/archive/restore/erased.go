@@ -2,12 +2,14 @@ package restore
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/ebb/ebb/internal/archive/erase"
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/engine/ledger"
+	"github.com/ebb/ebb/internal/postgres"
 )
 
 // leaveOutErased takes out of the picks each unit with a row that an unfinished erasure has yet to remove or change.
@@ -16,6 +18,9 @@ func (r *restorer) leaveOutErased(ctx context.Context, picks []*search.Pick, out
 	filter, err := erase.NewFilter(ctx, r.pool, r.policy)
 	if err != nil || filter == nil {
 		return picks, err
+	}
+	if _, err := filter.FindParents(ctx, picks); err != nil {
+		return nil, fmt.Errorf("an erasure is not finished, so a restore must know its people's rows: %w", postgres.Discreet(err))
 	}
 	var left int64
 	for _, pick := range picks {

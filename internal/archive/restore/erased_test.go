@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/ebb/ebb/internal/archive/erase"
 	"github.com/ebb/ebb/internal/engine/attempt"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
@@ -40,7 +41,7 @@ func TestOnlyARestoreOfASubjectsTableStartsOverForAnErasure(t *testing.T) {
 	const token = "00000000-0000-0000-0000-000000000001"
 	erasureUnder := func(rules *policy.Policy) func() {
 		return func() {
-			require.NoError(t, book.ErasureBook.AdoptErasure(ctx, ledger.ErasureRecord{Token: token, Subject: "person", People: 1, IDs: []byte{0}}, false))
+			require.NoError(t, book.ErasureBook.AdoptErasure(ctx, ledger.ErasureRecord{Token: token, Subject: "person", People: 1, IDs: []byte{0}}))
 			require.NoError(t, attempt.Job{Kind: ledger.ErasureKind, Pool: p.Pool, Policy: rules}.Do(ctx, func(ctx context.Context, at *attempt.Attempt) error {
 				_, err := book.ErasureBook.EnterErasure(ctx, token, at.Lane)
 				return err
@@ -53,4 +54,41 @@ func TestOnlyARestoreOfASubjectsTableStartsOverForAnErasure(t *testing.T) {
 	require.Zero(t, p.Int(`SELECT count(*) FROM (TABLE mails UNION ALL TABLE logs) AS back`))
 	require.NoError(t, p.restoreBeside("logs", erasureUnder(p.Policy)))
 	require.EqualValues(t, 20, p.Int(`SELECT count(*) FROM logs`))
+}
+
+func TestChildrenStayOutWhoseParentsAnErasureHasYetToReach(t *testing.T) {
+	t.Setenv("EBB_KEY", "0123456789abcdef0123456789abcdef")
+	p := newSite(t, `CREATE TABLE orders (id int PRIMARY KEY, who int); INSERT INTO orders VALUES (11, 1), (12, 2);
+		CREATE TABLE files (of int, at timestamptz DEFAULT '2020-01-01Z'); INSERT INTO files VALUES (11), (12)`, `
+archive: {url: archive}
+rules: [{name: files, table: files, age: at, keep: 1d, action: archive}]
+subjects: {person: [{table: orders, by: who, erase: delete, children: [{table: files, join: {of: id}}]}]}`)
+	p.Run()
+	request, err := erase.Prepare(t.Context(), p.Pool, p.Policy, "person", []string{"1"})
+	require.NoError(t, err)
+	_, _, err = request.Record(t.Context(), ledger.New(p.Pool), "a test")
+	require.NoError(t, err)
+	outcome := p.restore(allOf("files"))
+	require.Equal(t, []string{"12"}, p.Texts("SELECT of::text FROM files"), "the person's child came back")
+	require.Len(t, outcome.LeftOut, 1)
+}
+
+func TestARestoreSaysThatItWaitsForAnothersBatch(t *testing.T) {
+	t.Parallel()
+	p := newSite(t, archivetest.AgedSQL("logs"), archivetest.RulesFor("logs"))
+	p.Run()
+	ctx, batch := t.Context(), p.Begin()
+	_, err := ledger.LockHolds(ctx, batch)
+	require.NoError(t, err)
+	ended := make(chan error, 1)
+	go func() {
+		_, err := p.try(allOf("logs"))
+		ended <- err
+	}()
+	p.WaitFor(`SELECT true FROM ebb.rule_run WHERE waiting <> '' AND action = 'restore'`)
+	reason, err := ledger.New(p.Pool).WaitReason(ctx, p.Text("SELECT token::text FROM ebb.restore"))
+	require.NoError(t, err)
+	require.Contains(t, reason, "a batch of another job")
+	require.NoError(t, batch.Rollback(ctx))
+	require.NoError(t, <-ended)
 }

@@ -43,12 +43,18 @@ func (r *restorer) placeHolds(ctx context.Context, picks []*search.Pick) (err er
 				age = nil
 			}
 			t.hold = t.newHold(age)
-			if t.hold.id, err = r.book.HoldBook.HoldRestored(ctx, *r.entry, t.Relation, t.holdValue(postgres.Ident(t.Name))); err != nil {
+			if err = r.placeHold(ctx, t); err != nil {
 				return err
 			}
 		}
 	}
 	return r.recordHolds(ctx)
+}
+
+func (r *restorer) placeHold(ctx context.Context, t *target) (err error) {
+	waiting := func() { r.lane.SetWaitReason(ctx, "waiting for a batch of another job to end, to place its hold") }
+	t.hold.id, err = r.book.HoldBook.HoldRestored(ctx, *r.entry, t.Relation, t.holdValue(postgres.Ident(t.Name)), waiting)
+	return err
 }
 
 // recordWait is how long a restore waits for an archive that it may not need.

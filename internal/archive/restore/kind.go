@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ebb/ebb/internal/archive/search"
 	"github.com/ebb/ebb/internal/engine/attempt"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
@@ -38,7 +39,11 @@ func open(ctx context.Context, j *attempt.Job) (attempt.Work, error) {
 			return err
 		}
 		r := &restorer{Request: request, pool: j.Pool, policy: j.Policy, book: book, entry: &entry, lane: at.Lane, rehearsal: &Rehearsal{}}
-		if err = r.run(ctx); errors.Is(err, ledger.ErrFenced) {
+		// An erasure that has replaced a file has shut the fence too.
+		if err = r.run(ctx); search.IsOvertaken(err) && errors.Is(r.report(ctx, ledger.RestoreOutcome{}), ledger.ErrFenced) {
+			err = ledger.ErrFenced
+		}
+		if errors.Is(err, ledger.ErrFenced) {
 			at.SetWaitReason(ctx, "starting over, since an erasure or the archive has changed")
 			return fmt.Errorf("%w, as happens when erasures change what a restore reads: repeat the command when they have ended", err)
 		}

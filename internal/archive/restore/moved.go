@@ -177,7 +177,7 @@ func (m *moveUndo) prepare(ctx context.Context) (err error) {
 			m.rehearsal.movedBack = append(m.rehearsal.movedBack, t.Table)
 		} else if slot == 0 || slices.ContainsFunc(m.policy.Rules, t.hasRule) {
 			t.hold = t.newHold(nil)
-			if t.hold.id, err = m.book.HoldBook.HoldRestored(ctx, *m.entry, t.Relation, t.holdValue(postgres.Ident(t.Table.Name))); err != nil {
+			if err = m.placeHold(ctx, t.target); err != nil {
 				return err
 			}
 		}

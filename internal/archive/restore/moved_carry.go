@@ -54,7 +54,7 @@ func (m *moveUndo) moveBackNow(ctx context.Context, batch *movedBatch, rows []mo
 			err = work()
 		}
 		if err == nil && m.entry != nil {
-			err = ledger.DoubtOpenErasures(ctx, tx, m.subjectsOf(sources))
+			err = ledger.DoubtErasures(ctx, tx, m.subjectsOf(sources))
 		}
 		if err != nil {
 			return err
@@ -151,7 +151,7 @@ func (m *moveUndo) lockAndCheck(ctx context.Context, tx pgx.Tx, rows []movedRow)
 		locked += tag.RowsAffected()
 	}
 	if locked < int64(len(rows)) {
-		return conflict("it changed while the undo was at work: run the undo again")
+		return conflict("it was changed or removed while the undo was at work: run the undo again")
 	}
 	for slot, t := range m.tables {
 		for _, hold := range holds {

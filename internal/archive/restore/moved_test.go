@@ -118,7 +118,7 @@ subjects:
 	run := p.Run()
 	ctx, book := t.Context(), ledger.New(p.Pool)
 	const token = "00000000-0000-0000-0000-000000000001"
-	require.NoError(t, book.ErasureBook.AdoptErasure(ctx, ledger.ErasureRecord{Token: token, Subject: "moved", People: 1, IDs: []byte{0}}, false))
+	require.NoError(t, book.ErasureBook.AdoptErasure(ctx, ledger.ErasureRecord{Token: token, Subject: "moved", People: 1, IDs: []byte{0}}))
 	erasure, err := book.BeginJob(ctx, ledger.ErasureKind, token, ledger.Origin{Execution: token}, p.Policy)
 	require.NoError(t, err)
 	p.Exec(`UPDATE ebb.rule_run SET status = 'running', lease_until = now() + '1h' WHERE run = $1`, erasure.Run)

@@ -37,7 +37,7 @@ func (r *restorer) followNames(ctx context.Context, picks []*search.Pick, outcom
 		return nil, err
 	}
 	err = r.transact(ctx, func(tx pgx.Tx) (err error) {
-		n.tx, n.tables, renamed = tx, catalog.New(tx), nil
+		n.tx, n.tables, n.sources, renamed = tx, catalog.New(tx), map[tableName][]catalog.Relation{}, nil
 		if n.database, err = ledger.LastingIdentity(ctx, tx); err != nil {
 			return err
 		}
@@ -74,7 +74,14 @@ func (n *namer) follow(ctx context.Context, pick *search.Pick) (*search.Pick, er
 		}
 		form.Schema, form.Name = name.schema, name.name
 		if name != nameOf(archived) {
-			n.notes.Add(note("the rows of %s go to %s", archived, form))
+			n.notes.Add(note("the rows of %s go to %s", archived, n.destination(name, nil)))
+		}
+		source := catalog.Relation{Schema: archived.Schema, Name: archived.Name}
+		if pick.Database == n.database {
+			source.OID = archived.OID
+		}
+		if !slices.Contains(n.sources[name], source) {
+			n.sources[name] = append(n.sources[name], source)
 		}
 		form.Origins = slices.Clone(archived.Origins)
 		for i, origin := range form.Origins {

@@ -30,7 +30,7 @@ func (s *segment) putObjectsBack(ctx context.Context, tx pgx.Tx, rows []format.R
 	if err != nil || len(uses) == 0 {
 		return err
 	}
-	live, err := liveDigests(ctx, tx, slices.Collect(maps.Keys(uses)))
+	live, err := search.LiveDigests(ctx, tx, slices.Collect(maps.Keys(uses)))
 	if err != nil {
 		return err
 	}
@@ -82,24 +82,6 @@ func (s *segment) objectUses(ctx context.Context, rows []format.RowSet) (map[uin
 	return uses, nil
 }
 
-// liveDigests returns the digests of those of some large objects that exist.
-func liveDigests(ctx context.Context, tx pgx.Tx, oids []uint32) (map[uint32]format.Digest, error) {
-	rows, _ := tx.Query(ctx, `SELECT wanted, `+format.ObjectDigestSQL("wanted")+` FROM unnest($1::oid[]) AS wanted`, oids)
-	digests := map[uint32]format.Digest{}
-	var oid uint32
-	var digest []byte
-	_, err := pgx.ForEachRow(rows, []any{&oid, &digest}, func() error {
-		if digest != nil {
-			digests[oid] = format.Digest(digest)
-		}
-		return nil
-	})
-	if postgres.Code(err) == pgerrcode.InsufficientPrivilege {
-		return nil, fmt.Errorf("cannot compare a large object with the archive (%s): grant this role SELECT on it", err.Error())
-	}
-	return digests, err
-}
-
 func (s *segment) createObjects(ctx context.Context, tx pgx.Tx, missing map[uint32]bool, outcome *ledger.RestoreOutcome) error {
 	owned := map[string][]uint32{}
 	err := s.ReadObjects(ctx, s.reader.Store, func(oid uint32) bool { return missing[oid] }, func(piece format.Piece) (err error) {
@@ -114,7 +96,7 @@ func (s *segment) createObjects(ctx context.Context, tx pgx.Tx, missing map[uint
 	if err != nil {
 		return err
 	}
-	live, err := liveDigests(ctx, tx, slices.Collect(maps.Keys(missing)))
+	live, err := search.LiveDigests(ctx, tx, slices.Collect(maps.Keys(missing)))
 	if err != nil {
 		return err
 	}

@@ -88,7 +88,7 @@ func (t *conflictCheck) checkObjects(ctx context.Context) error {
 	if err != nil || len(uses) == 0 {
 		return err
 	}
-	live, err := liveDigests(ctx, t.tx, slices.Collect(maps.Keys(uses)))
+	live, err := search.LiveDigests(ctx, t.tx, slices.Collect(maps.Keys(uses)))
 	if err != nil {
 		return err
 	}

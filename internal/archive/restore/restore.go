@@ -18,6 +18,7 @@ import (
 	"github.com/ebb/ebb/internal/archive/erase"
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/catalog"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/pace"
 	"github.com/ebb/ebb/internal/engine/tenant"
@@ -68,6 +69,8 @@ type restorer struct {
 	undone ledger.RuleState
 
 	targets map[tableName]*target
+	// sources has the archived tables whose rows go to each target.
+	sources map[tableName][]catalog.Relation
 	// inserting is shared by the lanes, and taken alone to make partitions.
 	inserting sync.RWMutex
 	// equals is set where the roots have no key.
@@ -145,6 +148,9 @@ func (r *restorer) restoreSegments(ctx context.Context) (err error) {
 		return err
 	}
 	if err := r.findTargets(ctx, picks, &opening); err != nil {
+		return err
+	}
+	if err := r.recordCopies(ctx); err != nil {
 		return err
 	}
 	if err := r.prepareRehearsal(ctx, picks, &opening); err != nil {

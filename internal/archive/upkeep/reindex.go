@@ -40,7 +40,7 @@ func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, er
 			return done, err
 		}
 	}
-	if done.Erasures, err = r.Writer.AdoptErasures(ctx, done.NewOwner); err != nil {
+	if done.Erasures, err = r.Writer.AdoptErasures(ctx); err != nil {
 		return done, err
 	}
 	own, err := r.book.Standing(ctx)
@@ -79,8 +79,8 @@ func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, er
 		if s.Entry != nil {
 			continue
 		}
-		// Files that turn up in an archive which was this ledger's all along have escaped its erasures. The first is the oldest.
-		if done.Adopted == 0 && !done.NewOwner {
+		// Files that the ledger does not know may have escaped its erasures. The first is the oldest.
+		if done.Adopted == 0 {
 			if err := r.book.ErasureBook.ReopenErasuresAfter(ctx, s.ReadAt); err != nil {
 				return done, err
 			}

@@ -3,7 +3,9 @@ package upkeep
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/jackc/pgx/v5"
 
@@ -134,7 +136,7 @@ func (r *Keeper) proveLive(ctx context.Context, s *search.Segment, removed [][]b
 	return removed, true, nil
 }
 
-// findEqual returns those of some archived rows that a live row equals in every archived column.
+// findEqual returns those of some archived rows that a live row equals in every archived column, and in the large objects that those name.
 func (r *Keeper) findEqual(ctx context.Context, s *search.Segment, slot int, rows format.RowSet) (equal format.RowSet, err error) {
 	table := s.Tables[slot]
 	columns := table.ColumnNames()
@@ -154,7 +156,51 @@ func (r *Keeper) findEqual(ctx context.Context, s *search.Segment, slot int, row
 			})
 		})
 	})
-	return equal, err
+	if err != nil || s.Objects == nil || equal.Count() == 0 {
+		return equal, err
+	}
+	changed, err := r.withChangedObjects(ctx, s, table, equal)
+	return equal.Without(changed), err
+}
+
+// withChangedObjects returns those of some rows that name an archived large object which the database lacks, or has with other contents.
+func (r *Keeper) withChangedObjects(ctx context.Context, s *search.Segment, table format.Table, rows format.RowSet) (changed format.RowSet, err error) {
+	var places []int
+	for place, column := range table.Columns {
+		if column.NamesObjects() {
+			places = append(places, place)
+		}
+	}
+	if places == nil {
+		return nil, nil
+	}
+	archived, err := s.ReadObjectDigests(ctx, r.Reader.Store)
+	if err != nil {
+		return nil, err
+	}
+	var live format.ObjectDigests
+	err = postgres.Read(ctx, r.pool, search.QueryTimeout, func(tx pgx.Tx) (err error) {
+		live, err = search.LiveDigests(ctx, tx, slices.Collect(maps.Keys(archived)))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	file, err := format.OpenChecked(ctx, r.Reader.Store, table)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	err = file.ScanText(ctx, places, rows, func(n int, texts [][]byte) error {
+		for _, text := range texts {
+			oid, _ := strconv.ParseUint(string(text), 10, 32) // NULL becomes 0, which no object has
+			if archived[uint32(oid)] != live[uint32(oid)] {
+				changed.Add(n)
+			}
+		}
+		return nil
+	})
+	return changed, err
 }
 
 func equalInTable(ctx context.Context, tx pgx.Tx, table format.Table, given *search.Given, age *format.AgeColumn) (found format.RowSet, err error) {

@@ -61,3 +61,18 @@ func TestATakeOverSparesASegmentThatARunFinishesMeanwhile(t *testing.T) {
 	require.ErrorIs(t, keeper.book.Inventory.AdoptSegment(ctx, stale), ledger.ErrSegmentMoved)
 	require.Equal(t, []string{"sealed", "discarded"}, db.Texts(`SELECT state FROM ebb.segment ORDER BY name`))
 }
+
+func TestATakeOverKeepsTheCopyOfALargeObjectThatHasOtherContents(t *testing.T) {
+	t.Parallel()
+	s := archivetest.New(t, `CREATE TABLE docs (id int PRIMARY KEY, body oid, at timestamptz DEFAULT '2020-01-01Z');
+		INSERT INTO docs SELECT n, lo_from_bytea(0, 'new') FROM generate_series(1, 3) n; CREATE TABLE backup AS TABLE docs`, archivetest.RulesFor("docs"))
+	s.Run()
+	s.Exec(`INSERT INTO docs TABLE backup; DELETE FROM ebb.segment;
+		SELECT lo_put(body, 0, 'old') FROM docs WHERE id = 1; SELECT lo_unlink(body) FROM docs WHERE id = 2`)
+	keeper, err := NewKeeper(t.Context(), s.Pool, s.Policy)
+	require.NoError(t, err)
+	require.NoError(t, keeper.book.BeginTakeOver(t.Context(), keeper.Writer.Store.URL(), false))
+	_, err = keeper.Reindex(t.Context(), true)
+	require.NoError(t, err)
+	require.Equal(t, []string{"1", "2"}, s.Archived("public.docs", "id"), "the only copy of a large object is gone")
+}

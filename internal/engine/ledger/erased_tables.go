@@ -1,13 +1,9 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/ebb/ebb/internal/postgres"
 )
 
 // storageSQL stands for the files of the table that is called name. It is NULL if there is none.
@@ -22,11 +18,11 @@ func (l ErasureBook) WatchErasedTables(ctx context.Context, subject string, tabl
 }
 
 // RefilledTable is a table that has been made or filled anew since people were last looked for in it.
-type RefilledTable struct{ Subject, Name, Storage string }
+type RefilledTable struct{ Subject, Name, Before, Storage string }
 
 // RefilledTables lists them all.
 func (l ErasureBook) RefilledTables(ctx context.Context) ([]RefilledTable, error) {
-	rows, _ := l.pool.Query(ctx, `SELECT subject, name, present FROM ebb.erased_table, LATERAL `+storageSQL+` AS files(present) WHERE present <> storage ORDER BY 1, 2`)
+	rows, _ := l.pool.Query(ctx, `SELECT subject, name, storage, present FROM ebb.erased_table, LATERAL `+storageSQL+` AS files(present) WHERE present <> storage ORDER BY 1, 2`)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[RefilledTable])
 }
 
@@ -41,7 +37,8 @@ func (l ErasureBook) DoubtErasedTables(ctx context.Context) error {
 func (l ErasureBook) EraseAgain(ctx context.Context, tokens []string, seen []RefilledTable) error {
 	return l.write(ctx, func(tx pgx.Tx) error {
 		for _, table := range seen {
-			if _, err := tx.Exec(ctx, `UPDATE ebb.erased_table SET storage = $3 WHERE (subject, name) = ($1, $2)`, table.Subject, table.Name, table.Storage); err != nil {
+			if _, err := tx.Exec(ctx, `UPDATE ebb.erased_table SET storage = $3 WHERE (subject, name, storage) = ($1, $2, $4)`,
+				table.Subject, table.Name, table.Storage, table.Before); err != nil {
 				return err
 			}
 		}
@@ -77,34 +74,6 @@ func (l Inventory) ArchivesWith(ctx context.Context, tables []uint32) ([]string,
 	return pgx.CollectRows(rows, pgx.RowTo[string])
 }
 
-// CopySchema is a schema to which ebb has copied rows.
-type CopySchema struct {
-	Name string
-	// From and Moved name the table that a rule moved there. They are "" where a restore has made tables.
-	From, Moved string
-}
-
-// CopySchemas lists them all. It finds none if there is no ledger that this role may read.
-func CopySchemas(ctx context.Context, db postgres.Querier) (schemas []CopySchema, err error) {
-	for table, query := range map[string]string{
-		"move":    `SELECT target_schema::text, source_schema::text, source_name::text FROM ebb.move`,
-		"restore": `SELECT DISTINCT request->>'into', '', '' FROM ebb.restore WHERE request ? 'into'`,
-	} {
-		readable, err := mayRead(ctx, db, table)
-		if err != nil {
-			return nil, err
-		}
-		if readable {
-			rows, _ := db.Query(ctx, query)
-			if schemas, err = pgx.AppendRows(schemas, rows, pgx.RowToStructByPos[CopySchema]); err != nil {
-				return nil, err
-			}
-		}
-	}
-	slices.SortFunc(schemas, func(a, b CopySchema) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Moved, b.Moved)) })
-	return schemas, nil
-}
-
 // ForgetEndedHolds empties the condition and the reason of each ended hold that has one of some texts as a whole word or value.
 func (l HoldBook) ForgetEndedHolds(ctx context.Context, texts []string) error {
 	_, err := l.exec(ctx, `
@@ -115,8 +84,12 @@ func (l HoldBook) ForgetEndedHolds(ctx context.Context, texts []string) error {
 	return err
 }
 
-// DoubtOpenErasures has the open requests of some subjects look again for their people, since rows are coming back to their tables.
-func DoubtOpenErasures(ctx context.Context, tx pgx.Tx, subjects []string) error {
+// DoubtErasures has the requests of some subjects look again for their people, since rows are coming back to their tables.
+func DoubtErasures(ctx context.Context, tx pgx.Tx, subjects []string) error {
+	// The tables count as refilled, for the finished ones. Each doubt differs, so that an earlier look does not settle it.
+	if _, err := tx.Exec(ctx, `UPDATE ebb.erased_table SET storage = pg_current_xact_id()::text WHERE split_part(subject, '.', 1) = ANY($1)`, subjects); err != nil {
+		return err
+	}
 	_, err := tx.Exec(ctx, `
 		UPDATE ebb.erasure SET again_after = crossed_at, rests_until = NULL
 		WHERE finished_at IS NULL AND NOT archive_only AND crossed_at > 'epoch' AND again_after IS DISTINCT FROM crossed_at AND split_part(subject, '.', 1) = ANY($1)`, subjects)

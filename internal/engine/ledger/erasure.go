@@ -120,25 +120,25 @@ func (l ErasureBook) ErasureStates(ctx context.Context) ([]ErasureState, error) 
 
 // AddErasure records a new request.
 func (l ErasureBook) AddErasure(ctx context.Context, r ErasureRecord) error {
-	return l.writeUnderKey(ctx, r.Key, func(tx pgx.Tx) error { return addErasure(ctx, tx, r, nil, false) })
+	return l.writeUnderKey(ctx, r.Key, func(tx pgx.Tx) error { return addErasure(ctx, tx, r, nil) })
 }
 
-// AdoptErasure opens a request that the archive lists, unless the ledger has it. With archiveIsClean, only the
-// segments that are read from now on can have the people.
-func (l ErasureBook) AdoptErasure(ctx context.Context, r ErasureRecord, archiveIsClean bool) error {
+// AdoptErasure opens a request that the archive lists, unless the ledger has it. It looks through the whole
+// archive even if it was finished, since the files may have come back from a backup too.
+func (l ErasureBook) AdoptErasure(ctx context.Context, r ErasureRecord) error {
 	return l.write(ctx, func(tx pgx.Tx) error {
-		return addErasure(ctx, tx, r, cmp.Or(r.FinishedAt, &r.RequestedAt), archiveIsClean)
+		return addErasure(ctx, tx, r, cmp.Or(r.FinishedAt, &r.RequestedAt))
 	})
 }
 
-func addErasure(ctx context.Context, tx pgx.Tx, r ErasureRecord, againAfter *time.Time, archiveIsClean bool) error {
+func addErasure(ctx context.Context, tx pgx.Tx, r ErasureRecord, againAfter *time.Time) error {
 	if err := restartRestoresOfPeople(ctx, tx); err != nil {
 		return err
 	}
 	_, err := tx.Exec(ctx, `
 		INSERT INTO ebb.erasure (token, subject, people, ids, parent_keys, key, requested_by, requested_at, clean_before, again_after, requests)
-		VALUES ($1, $2, $3, $4, coalesce($5::bytea[], '{}'), $6, $7, $8, CASE WHEN $9 THEN now() ELSE 'epoch' END, $10, $11) ON CONFLICT (token) DO NOTHING`,
-		r.Token, r.Subject, r.People, r.IDs, r.ParentKeys, r.Key, r.RequestedBy, r.RequestedAt, archiveIsClean, againAfter, append([]Terms{}, r.Requests...))
+		VALUES ($1, $2, $3, $4, coalesce($5::bytea[], '{}'), $6, $7, $8, 'epoch', $9, $10) ON CONFLICT (token) DO NOTHING`,
+		r.Token, r.Subject, r.People, r.IDs, r.ParentKeys, r.Key, r.RequestedBy, r.RequestedAt, againAfter, append([]Terms{}, r.Requests...))
 	if err != nil || len(r.Requests) == 0 {
 		return err
 	}

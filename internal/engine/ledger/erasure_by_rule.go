@@ -15,7 +15,7 @@ func (l *Lane) AskToErase(ctx context.Context, r ErasureRecord, kept job.Kept) e
 			if err := lockKey(ctx, tx, r.Key); err != nil {
 				return err
 			}
-			if err := addErasure(ctx, tx, r, nil, false); err != nil {
+			if err := addErasure(ctx, tx, r, nil); err != nil {
 				return err
 			}
 			if _, err := tx.Exec(ctx, `UPDATE ebb.erasure SET asking_rule = $2 WHERE token::text = $1`, r.Token, l.Rule); err != nil {

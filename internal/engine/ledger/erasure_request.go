@@ -159,7 +159,7 @@ func (l ErasureBook) BeginRequests(ctx context.Context, r ErasureRecord, notes [
 		if int(tag.RowsAffected()) != len(r.Requests) {
 			return ErrRequestTaken
 		}
-		if err := addErasure(ctx, tx, r, againAfter, false); err != nil {
+		if err := addErasure(ctx, tx, r, againAfter); err != nil {
 			return err
 		}
 		_, err = tx.Exec(ctx, `UPDATE ebb.erasure SET notes = $2 WHERE token = $1`, r.Token, notes)

@@ -158,3 +158,9 @@ func (l *Ledger) OpenJobsAfter(ctx context.Context, parent int64) ([]Summary, er
 func (l *Ledger) EndExecution(ctx context.Context, execution string, status job.Status, reason string) error {
 	return l.write(ctx, func(tx pgx.Tx) error { return endJobs(ctx, tx, status, reason, `execution = $1`, execution) })
 }
+
+// WaitReason says what the open job for a request waits for, or is "".
+func (l *Ledger) WaitReason(ctx context.Context, token string) (reason string, err error) {
+	err = l.pool.QueryRow(ctx, `SELECT coalesce(max(waiting), '') FROM ebb.run JOIN ebb.rule_run ON run = id WHERE `+openJob+` AND token = $1`, token).Scan(&reason)
+	return reason, err
+}

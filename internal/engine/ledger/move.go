@@ -22,12 +22,17 @@ func (l HoldBook) RecordMoves(ctx context.Context, moves []MovedTable) error {
 	}
 	var sources []uint32
 	var schemas []string
+	var copies []Copying
 	for _, move := range moves {
+		copies = append(copies, Copying{move.Source, catalog.Relation{Schema: move.Schema, Name: move.Source.Name}})
 		sources, schemas = append(sources, move.Source.OID), append(schemas, move.Schema)
 	}
 	return l.write(ctx, func(tx pgx.Tx) error {
 		// A hold that is being placed either sees these moves, or is seen by followHolds.
 		if _, err := tx.Exec(ctx, holdLockSQL, holdLock); err != nil {
+			return err
+		}
+		if err := RecordCopies(ctx, tx, copies); err != nil {
 			return err
 		}
 		tag, err := tx.Exec(ctx, `

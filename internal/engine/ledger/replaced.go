@@ -29,6 +29,9 @@ WITH successor AS (
 		|| CASE WHEN (meaning->>'ledger')::oid = 'ebb.hold'::regclass AND (meaning->'origin'->>'table')::oid = $1
 			THEN jsonb_build_object('origin', meaning->'origin' || jsonb_build_object('table', successor.oid::bigint)) ELSE '{}' END
 	FROM successor WHERE relation::oid = $1 OR released_at IS NULL AND meaning::text ~ ('\m' || $1 || '\M')
+), copies AS (
+	INSERT INTO ebb.copied SELECT ledger, coalesce(nullif(source, $1), successor.oid), source_name, coalesce(nullif(target, $1), successor.oid), target_name
+	FROM ebb.copied, successor WHERE $1 IN (source, target) ON CONFLICT DO NOTHING
 ), erased AS (
 	UPDATE ebb.erased_table SET storage = concat(successor.oid, ':', successor.relfilenode) FROM successor
 	WHERE storage = (SELECT concat(oid, ':', relfilenode) FROM pg_class WHERE oid = $1)

@@ -184,12 +184,12 @@ func (r Restore) Record(ctx context.Context, tx pgx.Tx, more RestoreOutcome, pro
 // HoldRestored places the restore's hold on a table, once, and returns its ID. It protects the rows
 // for which value, a bigint in SQL, lies in one of the hold's ranges. There are none yet: they commit
 // with the rows, and by then every batch that could see the rows has read the hold.
-func (l HoldBook) HoldRestored(ctx context.Context, r Restore, table catalog.Relation, value string) (id int64, err error) {
+func (l HoldBook) HoldRestored(ctx context.Context, r Restore, table catalog.Relation, value string, waiting func()) (id int64, err error) {
 	condition := func() string {
 		return fmt.Sprintf("(SELECT ebb_held.last FROM ebb.held_range AS ebb_held WHERE ebb_held.hold = %[1]d AND ebb_held.first <= %[2]s "+
 			"ORDER BY ebb_held.first DESC LIMIT 1) >= %[2]s", id, value)
 	}
-	err = l.betweenBatches(ctx, func() {}, func(tx pgx.Tx) error {
+	err = l.betweenBatches(ctx, waiting, func(tx pgx.Tx) error {
 		if err := r.Record(ctx, tx, RestoreOutcome{}, nil); err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
 )
@@ -151,6 +152,7 @@ func (all Targets) make(ctx context.Context, tx pgx.Tx) error {
 	for _, t := range all {
 		if t.Table == nil {
 			script += t.definition("LIKE " + t.source.SQL() + " INCLUDING STORAGE INCLUDING COMPRESSION")
+			script += ledger.CommentOnCopy(ledger.Copying{Source: t.source.Relation, Target: catalog.Relation{Schema: t.schema, Name: t.source.Name}})
 		}
 	}
 	_, err := tx.Exec(ctx, script)
