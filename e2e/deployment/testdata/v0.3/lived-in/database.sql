@@ -598,6 +598,13 @@ CREATE TABLE ebb.chain (
     next_receipt bytea,
     next_head bytea
 );
+CREATE TABLE ebb.copied (
+    ledger oid NOT NULL,
+    source oid NOT NULL,
+    source_name text NOT NULL,
+    target oid NOT NULL,
+    target_name text NOT NULL
+);
 CREATE TABLE ebb.erased_table (
     subject text NOT NULL,
     name text NOT NULL,
@@ -1324,139 +1331,140 @@ CREATE TABLE public.product_text (
     version bigint NOT NULL
 );
 INSERT INTO ebb.brake VALUES
-	('public.orders', 'orders', 'public.orders', 1, '2027-01-01 10:04:55.343145+00', '{"due": 200, "held": 0, "rows": 300, "as_of": "2027-01-01T10:04:53.852696Z", "first": true, "holds": ["dispute"], "cutoff": "2026-10-03T10:04:53.852696Z", "margin": 30, "redacts": false, "founders": {"orders": {"age": "d56d8f4a9584", "set": "74234e98afe7", "done": "74234e98afe7", "keep": "90d", "where": "74234e98afe7", "unless": "74234e98afe7", "unlink": "74234e98afe7", "cascade": "fcbcf165908d", "children": "f8239ca1095c", "keep_last": "74234e98afe7"}}, "surprises": null, "definition": {"age": "d56d8f4a9584", "set": "74234e98afe7", "done": "74234e98afe7", "keep": "90d", "where": "74234e98afe7", "unless": "74234e98afe7", "unlink": "74234e98afe7", "cascade": "fcbcf165908d", "children": "f8239ca1095c", "keep_last": "74234e98afe7", "place among the table''s rules": "74234e98afe7"}, "ages_confirmed": false}', NULL);
+	('public.orders', 'orders', 'public.orders', 1, '2027-01-02 06:51:28.027547+00', '{"due": 200, "held": 0, "rows": 300, "as_of": "2027-01-02T06:51:27.82533Z", "first": true, "holds": ["dispute"], "cutoff": "2026-10-04T06:51:27.82533Z", "margin": 30, "redacts": false, "founders": {"orders": {"age": "d56d8f4a9584", "set": "74234e98afe7", "done": "74234e98afe7", "keep": "90d", "where": "74234e98afe7", "unless": "74234e98afe7", "unlink": "74234e98afe7", "cascade": "fcbcf165908d", "children": "f8239ca1095c", "keep_last": "74234e98afe7"}}, "surprises": null, "definition": {"age": "d56d8f4a9584", "set": "74234e98afe7", "done": "74234e98afe7", "keep": "90d", "where": "74234e98afe7", "unless": "74234e98afe7", "unlink": "74234e98afe7", "cascade": "fcbcf165908d", "children": "f8239ca1095c", "keep_last": "74234e98afe7", "place among the table''s rules": "74234e98afe7"}, "ages_confirmed": false}', NULL);
 INSERT INTO ebb.chain VALUES
-	('/srv/shop/archive', 3, '087fd702c4bb0458258e76ba76208b786b60ba33ff5f1759c37e0f8c78dfcc76', true, '\x7b22736861323536223a202235303665666366333533626632613465373939666666313839396132393137383737376234633237623464643661633537393236353064363637386136376330222c20227369676e6174757265223a20226465623036643565643566316663363266346232366634386664396232376234646535653632323835346634306638323034306533643363323963323635306634656635373735356466646664613336363462303133373439303666383439323563383532633261393030663932383738643735636562336336613836663063222c0a2020227075626c69635f6b6579223a202237633732616465363736633331643365366432346265336135376663303538333236623863346536363837623332626435366639663363346465356535383565222c0a2020226e6577657374223a20332c0a2020226e65776573745f736861323536223a202230383766643730326334626230343538323538653736626137363230386237383662363062613333666635663137353963333765306638633738646663633736220a7d0a', NULL, NULL);
+	('/srv/shop/archive', 3, 'af4f4d097b4d1287d09d06085d01c7465b5e5f75ce253f61aa711f90b1aaeac0', true, '\x7b22736861323536223a202266353239313364306633363435303265343236633637633631663539393336393461303161376437363165363335393865636433303861363762336136643732222c20227369676e6174757265223a20223861353538623030333266383361333566656638633935616638333962616539393039366263366666323761636438656637373534616539623336373962613462376564313735653932373238633730653564613032386466373765633335353633623030373836646464363234353962386332383165333335336638633037222c0a2020227075626c69635f6b6579223a202237633732616465363736633331643365366432346265336135376663303538333236623863346536363837623332626435366639663363346465356535383565222c0a2020226e6577657374223a20332c0a2020226e65776573745f736861323536223a202261663466346430393762346431323837643039643036303835643031633734363562356535663735636532353366363161613731316639306231616165616330220a7d0a', NULL, NULL);
 INSERT INTO ebb.erased_table VALUES
-	('order', 'public.items', '16426:16426'),
-	('order', 'public.orders', '16414:16414');
+	('order', 'public.items', '18343:18343'),
+	('order', 'public.orders', '18335:18335');
 INSERT INTO ebb.erasure OVERRIDING SYSTEM VALUE VALUES
-	(1, '19ab08a9-f7fe-fe51-77e4-183b70661010', 'order', '\x84549fa8995763cfbb36ab6a371e5b10cd3a2f0def13da9cd53814f3540566e2e9', 1, '39ea63dbe224c1fc', 'operator', '2027-01-01 10:05:01.175171+00', '2027-01-01 10:05:04.862543+00', '1970-01-01 00:00:00+00', '2027-01-01 10:05:04.521342+00', false, NULL, '\x01', '{"\\xa46c8556d50c28d93d90bfc583831e5b5162dd86ec502b309be14fc1fdc9cddd0e04a3d65379916901bb4b3bb67c170a24bcede54bb4e348"}', '{"ids": 0, "status": "completed", "tables": [{"live": {"deleted": 0, "deferred": 0, "redacted": 0, "retained": 0}, "table": "public.orders", "archived": {"deleted": 1, "deferred": 0, "redacted": 0, "retained": 0}}, {"live": {"deleted": 0, "deferred": 0, "redacted": 0, "retained": 0}, "table": "public.items", "archived": {"deleted": 2, "deferred": 0, "redacted": 0, "retained": 0}}], "erasure": 0, "subject": "", "segments": 1}', '\x8be2407ed678870bb8ed20cc6653d4a3874ffabb29e905e794ae621b845e2e95d006dd8be8599febb1f46f9ab5a512e9f6592cf65e85307653be4104080fe8b1757ab190abf42ca928d467471eeb73d32d91d651fbbbfe8e66fd9a9368ace43cf35258b8bcab7fff42101dc74d1f0d23c6ea4488aa42b14a6693bd38eae2c5a1a15be47463a4ac5e199bfe1726d01864003ae16e71ae14633202f598391ba85156b6892b3597bfd5a4518d4eec0fb4f70d9ea6efd680b62710bf4143c21f1831bc7d69ef244b049ab8964483474fc73970a79386b6b949ee7bca673376ee0154d79df988d675dec00407aa05885ae2f23172619688a1a6731e3a1b27a6b2a9b026c629dd7c9ad6aff1f76b035294c2bc28666cfe', NULL, '{}', '[]', NULL);
+	(1, '836f1a18-dba0-4892-33c8-99aa600c3303', 'order', '\xb47b68355f4528e7b41ddc343cd6ce8acf6c5b8cdde052d3bdb7a04e53a24926a4', 1, '39ea63dbe224c1fc', 'operator', '2027-01-02 06:51:29.10842+00', '2027-01-02 06:51:29.506787+00', '1970-01-01 00:00:00+00', '2027-01-02 06:51:29.465742+00', false, NULL, '\x01', '{"\\x24e61f406881757760a2102b30cb5512ba9a0a9ef277b3269d3fc047695d719ccf6210817fbff86f44f8de6c11ab6e7a2def51f0e3ca4d92"}', '{"ids": 0, "status": "completed", "tables": [{"live": {"deleted": 0, "deferred": 0, "redacted": 0, "retained": 0}, "table": "public.orders", "archived": {"deleted": 1, "deferred": 0, "redacted": 0, "retained": 0}}, {"live": {"deleted": 0, "deferred": 0, "redacted": 0, "retained": 0}, "table": "public.items", "archived": {"deleted": 2, "deferred": 0, "redacted": 0, "retained": 0}}], "erasure": 0, "subject": "", "segments": 1}', '\x687d6a31127086d25b8c4ac675b9be95f3c179e4921293e1ad114be51a2e68e5a01f98d7f1b27e6e442c2e80134e248242f20b80ab8d51dd0eec6138ea89ec31b90080f55af455d03eacfc5fa5e6b534adfdce1f746ab85e878280b4ef9600c70fc7eb994f8c3f6d861d1ff76fee853b24030902b86fc9c971088298dd0e5b4c6934ca4eb2aa95b2b88ff19e85b70c2d5df0798ea5150358dc3fa3c7455f8c11e5d87628cf8d9e3980d37c073ffc3fa98d63753da77a4d4bd29dd064b35be1507c3afe5e2609fe1ad80d88d6df31b9e24b7551e8b490cde4c2bd00362a214323ed558dc78035b24519f8a7f829088812af5be2512eb1245ef70fb2febc64d90875cd41eefe9d0663e60722ea5f7df979f9775f17b9a5858e36236b46e1afde014f203f9b25', NULL, '{}', '[]', NULL);
 INSERT INTO ebb.hold OVERRIDING SYSTEM VALUE VALUES
-	(1, 'dispute', 'public.orders', 'public', 'orders', 'id = 190', '', NULL, 'operator', '2027-01-01 10:04:50.910649+00', NULL, NULL, NULL, '{"rules": {"orders": {"tables": ["public.orders", "public.items"]}}, "ledger": "17672", "origin": {"names": {"type id": "a number", "column id": "the outer table"}, "order": ["id", "at", "customer", "small", "paid", "weight", "score", "total", "token", "scan", "day", "hour", "local", "note", "details", "tags"], "table": 16414}, "columns": [{"name": "id", "number": 1, "relation": "16414"}], "covered": {"moved": [], "names": [{"name": "orders", "schema": "public"}], "parts": [], "ledger": "17672", "tables": ["16414"]}, "bare_table": true}');
+	(1, 'dispute', 'public.orders', 'public', 'orders', 'id = 190', '', NULL, 'operator', '2027-01-02 06:51:27.377887+00', NULL, NULL, NULL, '{"rules": {"orders": {"tables": ["public.orders", "public.items"]}}, "ledger": "18822", "origin": {"names": {"type id": "a number", "column id": "the outer table"}, "order": ["id", "at", "customer", "small", "paid", "weight", "score", "total", "token", "scan", "day", "hour", "local", "note", "details", "tags"], "table": 18335}, "columns": [{"name": "id", "number": 1, "relation": "18335"}], "covered": {"moved": [], "names": [{"name": "orders", "schema": "public"}], "parts": [], "ledger": "18822", "tables": ["18335"]}, "bare_table": true}');
 INSERT INTO ebb.ledger VALUES
-	(true, 'b1fd62b1-71bc-4906-a4c1-5b7396b02eb8', 9, '{"5df12ea9a1d42453": {"table events": "public.events"}, "86a1f739f809055c": {"table orders": "public.orders"}, "cda7b43c4b0a8104": {"table items": "public.items"}}', '{"test_n3cw5pqm527e": {"in_use": ["3fc79e28f847e8e7"], "search_path": null}}', '7725778077074612013/16384', '{}', '{}', '{}', '{"server": "1798797883.996297", "history": "17672/00000001", "database": "7725778077074612013/16384"}');
+	(true, '2e607b0d-48d7-44fc-88b7-9c46df1e9f5d', 9, '{"5df12ea9a1d42453": {"table events": "public.events"}, "86a1f739f809055c": {"table orders": "public.orders"}, "cda7b43c4b0a8104": {"table items": "public.items"}}', '{"test_6ttss75ljlhb": {"in_use": ["3fc79e28f847e8e7"], "search_path": null}}', '7726099336262849966/18334', '{}', '{}', '{}', '{"server": "1798872681.768380", "history": "18822/00000001", "database": "7726099336262849966/18334"}');
 INSERT INTO ebb.observation VALUES
-	('test_n3cw5pqm527e', 'status', '2027-01-01 10:04:52.241971+00', '{"database":"test_n3cw5pqm527e","task_queue":"test_n3cw5pqm527e","as_of":"2027-01-01T10:04:50.447864Z","behind":true,"rules":[{"rule":"orders","table":"public.orders","due":199,"estimated":false,"overdue_seconds":213185030,"table_bytes":229376,"last_success":null,"last_run":null,"behind":true,"why":"it has never run","cause":"never-run","old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"events","table":"public.events","due":200,"estimated":false,"overdue_seconds":213185030,"table_bytes":73728,"last_success":null,"last_run":null,"behind":true,"why":"it has never run","cause":"never-run","old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-delete","table":"ebb_messages.message","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":98304,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-delete-sync","table":"ebb_messages.message","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":98304,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-delete-sync-errors","table":"ebb_messages.message","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":98304,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-archive","table":"ebb_messages.message","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":98304,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-archive-sync","table":"ebb_messages.message","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":98304,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-removals","table":"ebb_messages.pending_removal","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":8192,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-history","table":"ebb_messages.removal","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":90112,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-orphan-audit","table":"ebb_messages.audit","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":16384,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-acknowledgements","table":"ebb_messages.acknowledgement","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":16384,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-log","table":"ebb_messages.log","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":16384,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-log-stat","table":"ebb_messages.log_stat","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":16384,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-id-map","table":"ebb_messages.id_map","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":24576,"last_success":null,"last_run":null,"next_run":"2027-01-01T11:00:00Z","schedule":"messages:id-map","behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-duplicates","table":"ebb_messages.dup_check","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":24576,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-queues","table":"ebb_messages.sequence_state","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":32768,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-blacklist","table":"ebb_messages.blacklist","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":16384,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0}],"failed_starts":0}');
+	('test_6ttss75ljlhb', 'status', '2027-01-02 06:51:27.767264+00', '{"database":"test_6ttss75ljlhb","task_queue":"test_6ttss75ljlhb","as_of":"2027-01-02T06:51:27.256084Z","behind":true,"rules":[{"rule":"orders","table":"public.orders","due":199,"estimated":false,"overdue_seconds":213259827,"table_bytes":229376,"last_success":null,"last_run":null,"behind":true,"why":"it has never run","cause":"never-run","old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"events","table":"public.events","due":200,"estimated":false,"overdue_seconds":213259827,"table_bytes":73728,"last_success":null,"last_run":null,"behind":true,"why":"it has never run","cause":"never-run","old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-delete","table":"ebb_messages.message","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":98304,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-delete-sync","table":"ebb_messages.message","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":98304,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-delete-sync-errors","table":"ebb_messages.message","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":98304,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-archive","table":"ebb_messages.message","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":98304,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-archive-sync","table":"ebb_messages.message","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":98304,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-removals","table":"ebb_messages.pending_removal","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":8192,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-history","table":"ebb_messages.removal","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":90112,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-orphan-audit","table":"ebb_messages.audit","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":16384,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-acknowledgements","table":"ebb_messages.acknowledgement","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":16384,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-log","table":"ebb_messages.log","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":16384,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-log-stat","table":"ebb_messages.log_stat","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":16384,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-id-map","table":"ebb_messages.id_map","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":24576,"last_success":null,"last_run":null,"next_run":"2027-01-02T07:00:00Z","schedule":"messages:id-map","behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-duplicates","table":"ebb_messages.dup_check","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":24576,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-queues","table":"ebb_messages.sequence_state","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":32768,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-blacklist","table":"ebb_messages.blacklist","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":16384,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0}],"failed_starts":0}');
 INSERT INTO ebb.rule_run VALUES
-	(1, 'orders', 0, 'archive', '2026-10-03 10:04:53.852696+00', 'completed', '', '2027-01-01 10:05:13.328615+00', '{5}', 1, false, 0, 'sweep', 200, '{public.orders,public.items}', '{199,398}', NULL, 0, 1, 0, 0, 0, 0, 0, '{}', '[]', NULL, '', '', '2027-01-01 10:04:58.324467+00', '2027-01-01 10:04:55.062456+00', '2027-01-01 10:04:58.550619+00', false, NULL, 229376, NULL, '2027-01-01 10:04:58.158405+00', 0, 0, 0, 0, '', '', NULL, NULL, '{242.89772727272728,81.25}', 229376, 0, 21604),
-	(2, '(erasure)', 0, 'erasure', '2027-01-01 10:05:01.922652+00', 'completed', '', '2027-01-01 10:05:19.873051+00', '{1}', 0, false, 0, '', 0, '{"erased rows"}', '{3}', NULL, 0, 0, 0, 0, 0, 0, 0, '{}', '[]', NULL, '', '', '2027-01-01 10:05:04.862543+00', '2027-01-01 10:05:01.938096+00', '2027-01-01 10:05:05.034272+00', false, NULL, NULL, NULL, '2027-01-01 10:05:04.873064+00', 0, 0, 0, 0, '', '', NULL, NULL, NULL, NULL, NULL, NULL);
+	(1, 'orders', 0, 'archive', '2026-10-04 06:51:27.82533+00', 'completed', '', '2027-01-02 06:51:43.598748+00', '{5}', 1, false, 0, 'sweep', 200, '{public.orders,public.items}', '{199,398}', NULL, 0, 1, 0, 0, 0, 0, 0, '{}', '[]', NULL, '', '', '2027-01-02 06:51:28.598532+00', '2027-01-02 06:51:27.997462+00', '2027-01-02 06:51:28.6296+00', false, NULL, 229376, NULL, '2027-01-02 06:51:28.570997+00', 0, 0, 0, 0, '', '', NULL, NULL, '{242.89772727272728,81.25}', 229376, 0, 21604),
+	(2, '(erasure)', 0, 'erasure', '2027-01-02 06:51:29.221048+00', 'completed', '', '2027-01-02 06:51:44.507245+00', '{1}', 0, false, 0, '', 0, '{"erased rows"}', '{3}', NULL, 0, 0, 0, 0, 0, 0, 0, '{}', '[]', NULL, '', '', '2027-01-02 06:51:29.506787+00', '2027-01-02 06:51:29.226563+00', '2027-01-02 06:51:29.512416+00', false, NULL, NULL, NULL, '2027-01-02 06:51:29.507249+00', 0, 0, 0, 0, '', '', NULL, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO ebb.run OVERRIDING SYSTEM VALUE VALUES
-	(1, 'Housekeeping', 'test_n3cw5pqm527e-housekeeping-orders', '01a2d0b5-9f82-7e98-9d1b-800fb12a3bda', 'operator', '708f6f52a3b1d99a', '2027-01-01 10:04:53.852696+00', 'completed', '2027-01-01 10:04:54.718038+00', '2027-01-01 10:04:58.653886+00', 'test_n3cw5pqm527e', '3fc79e28f847e8e7', '{public}', NULL, NULL, 'rules', '', NULL, false, false),
-	(2, 'EraseJob', 'test_n3cw5pqm527e-erase-19ab08a9-f7fe-fe51-77e4-183b70661010', '01a2d0b5-be05-72e5-a8d8-92e1b7647e90', 'operator', '708f6f52a3b1d99a', '2027-01-01 10:05:01.922652+00', 'completed', '2027-01-01 10:05:01.922652+00', '2027-01-01 10:05:05.034272+00', 'test_n3cw5pqm527e', '3fc79e28f847e8e7', NULL, NULL, NULL, 'erasure', '19ab08a9-f7fe-fe51-77e4-183b70661010', NULL, false, false);
+	(1, 'Housekeeping', 'test_6ttss75ljlhb-housekeeping-orders', '01a2d52a-e4a1-7bac-8769-a16367f71776', 'operator', 'd62730b27fc594f9', '2027-01-02 06:51:27.82533+00', 'completed', '2027-01-02 06:51:27.948747+00', '2027-01-02 06:51:28.671992+00', 'test_6ttss75ljlhb', '3fc79e28f847e8e7', '{public}', NULL, NULL, 'rules', '', NULL, false, false),
+	(2, 'EraseJob', 'test_6ttss75ljlhb-erase-836f1a18-dba0-4892-33c8-99aa600c3303', '01a2d52a-e9e1-741c-b0a9-6cc44e625b6c', 'operator', 'd62730b27fc594f9', '2027-01-02 06:51:29.221048+00', 'completed', '2027-01-02 06:51:29.221048+00', '2027-01-02 06:51:29.512416+00', 'test_6ttss75ljlhb', '3fc79e28f847e8e7', NULL, NULL, NULL, 'erasure', '836f1a18-dba0-4892-33c8-99aa600c3303', NULL, false, false);
 INSERT INTO ebb.sample VALUES
-	('events', '2027-01-01 10:04:52.209031+00', '{public.events}', '{73728}', '{0}', '{0}', '{0}', 0, 200, 0, 7776000, '{0.2}', '{0}'),
-	('messages-delete', '2027-01-01 10:04:52.209031+00', '{ebb_messages.message,ebb_messages.version,ebb_messages.audit}', '{65536,16384,16384}', '{0,0,0}', '{0,0,0}', '{0,0,0}', 0, 0, 0, NULL, '{0.2,0.2,0.2}', '{0,0,0}'),
-	('messages-delete-sync', '2027-01-01 10:04:52.209031+00', '{ebb_messages.message,ebb_messages.version,ebb_messages.audit}', '{65536,16384,16384}', '{0,0,0}', '{0,0,0}', '{0,0,0}', 0, 0, 0, NULL, '{0.2,0.2,0.2}', '{0,0,0}'),
-	('messages-delete-sync-errors', '2027-01-01 10:04:52.209031+00', '{ebb_messages.message,ebb_messages.version,ebb_messages.audit}', '{65536,16384,16384}', '{0,0,0}', '{0,0,0}', '{0,0,0}', 0, 0, 0, NULL, '{0.2,0.2,0.2}', '{0,0,0}'),
-	('messages-archive', '2027-01-01 10:04:52.209031+00', '{ebb_messages.message,ebb_messages.version,ebb_messages.audit}', '{65536,16384,16384}', '{0,0,0}', '{0,0,0}', '{0,0,0}', 0, 0, 0, NULL, '{0.2,0.2,0.2}', '{0,0,0}'),
-	('messages-archive-sync', '2027-01-01 10:04:52.209031+00', '{ebb_messages.message,ebb_messages.version,ebb_messages.audit}', '{65536,16384,16384}', '{0,0,0}', '{0,0,0}', '{0,0,0}', 0, 0, 0, NULL, '{0.2,0.2,0.2}', '{0,0,0}'),
-	('messages-removals', '2027-01-01 10:04:52.209031+00', '{ebb_messages.pending_removal}', '{8192}', '{0}', '{0}', '{0}', 0, 0, 0, NULL, '{0.2}', '{0}'),
-	('messages-history', '2027-01-01 10:04:52.209031+00', '{ebb_messages.removal,ebb_messages.history}', '{16384,73728}', '{0,0}', '{0,0}', '{0,0}', 0, 0, 0, NULL, '{0.2,0.2}', '{0,0}'),
-	('messages-orphan-audit', '2027-01-01 10:04:52.209031+00', '{ebb_messages.audit}', '{16384}', '{0}', '{0}', '{0}', 0, 0, 0, NULL, '{0.2}', '{0}'),
-	('messages-acknowledgements', '2027-01-01 10:04:52.209031+00', '{ebb_messages.acknowledgement}', '{16384}', '{0}', '{0}', '{0}', 0, 0, 0, NULL, '{0.2}', '{0}'),
-	('messages-log', '2027-01-01 10:04:52.209031+00', '{ebb_messages.log}', '{16384}', '{0}', '{0}', '{0}', 0, 0, 0, 604800, '{0.2}', '{0}'),
-	('messages-log-stat', '2027-01-01 10:04:52.209031+00', '{ebb_messages.log_stat}', '{16384}', '{0}', '{0}', '{0}', 0, 0, 0, 604800, '{0.2}', '{0}'),
-	('messages-id-map', '2027-01-01 10:04:52.209031+00', '{ebb_messages.id_map}', '{24576}', '{0}', '{0}', '{0}', 0, 0, 0, NULL, '{0.2}', '{0}'),
-	('messages-duplicates', '2027-01-01 10:04:52.209031+00', '{ebb_messages.dup_check}', '{24576}', '{0}', '{0}', '{0}', 0, 0, 0, 2592000, '{0.2}', '{0}'),
-	('messages-queues', '2027-01-01 10:04:52.209031+00', '{ebb_messages.sequence_state,ebb_messages.sequence_number}', '{16384,16384}', '{0,0}', '{0,0}', '{0,0}', 0, 0, 0, NULL, '{0.2,0.2}', '{0,0}'),
-	('messages-blacklist', '2027-01-01 10:04:52.209031+00', '{ebb_messages.blacklist}', '{16384}', '{0}', '{0}', '{0}', 0, 0, 0, NULL, '{0.2}', '{0}'),
-	('orders', '2027-01-01 10:04:58.691573+00', '{public.orders,public.items}', '{122880,106496}', '{180,360}', '{0,0}', '{199,398}', 1, 0, 1, 7776000, '{0.2,0.2}', '{242.89772727272728,81.25}');
+	('events', '2027-01-02 06:51:27.758228+00', '{public.events}', '{73728}', '{0}', '{0}', '{0}', 0, 200, 0, 7776000, '{0.2}', '{0}'),
+	('messages-delete', '2027-01-02 06:51:27.758228+00', '{ebb_messages.message,ebb_messages.version,ebb_messages.audit}', '{65536,16384,16384}', '{0,0,0}', '{0,0,0}', '{0,0,0}', 0, 0, 0, NULL, '{0.2,0.2,0.2}', '{0,0,0}'),
+	('messages-delete-sync', '2027-01-02 06:51:27.758228+00', '{ebb_messages.message,ebb_messages.version,ebb_messages.audit}', '{65536,16384,16384}', '{0,0,0}', '{0,0,0}', '{0,0,0}', 0, 0, 0, NULL, '{0.2,0.2,0.2}', '{0,0,0}'),
+	('messages-delete-sync-errors', '2027-01-02 06:51:27.758228+00', '{ebb_messages.message,ebb_messages.version,ebb_messages.audit}', '{65536,16384,16384}', '{0,0,0}', '{0,0,0}', '{0,0,0}', 0, 0, 0, NULL, '{0.2,0.2,0.2}', '{0,0,0}'),
+	('messages-archive', '2027-01-02 06:51:27.758228+00', '{ebb_messages.message,ebb_messages.version,ebb_messages.audit}', '{65536,16384,16384}', '{0,0,0}', '{0,0,0}', '{0,0,0}', 0, 0, 0, NULL, '{0.2,0.2,0.2}', '{0,0,0}'),
+	('messages-archive-sync', '2027-01-02 06:51:27.758228+00', '{ebb_messages.message,ebb_messages.version,ebb_messages.audit}', '{65536,16384,16384}', '{0,0,0}', '{0,0,0}', '{0,0,0}', 0, 0, 0, NULL, '{0.2,0.2,0.2}', '{0,0,0}'),
+	('messages-removals', '2027-01-02 06:51:27.758228+00', '{ebb_messages.pending_removal}', '{8192}', '{0}', '{0}', '{0}', 0, 0, 0, NULL, '{0.2}', '{0}'),
+	('messages-history', '2027-01-02 06:51:27.758228+00', '{ebb_messages.removal,ebb_messages.history}', '{16384,73728}', '{0,0}', '{0,0}', '{0,0}', 0, 0, 0, NULL, '{0.2,0.2}', '{0,0}'),
+	('messages-orphan-audit', '2027-01-02 06:51:27.758228+00', '{ebb_messages.audit}', '{16384}', '{0}', '{0}', '{0}', 0, 0, 0, NULL, '{0.2}', '{0}'),
+	('messages-acknowledgements', '2027-01-02 06:51:27.758228+00', '{ebb_messages.acknowledgement}', '{16384}', '{0}', '{0}', '{0}', 0, 0, 0, NULL, '{0.2}', '{0}'),
+	('messages-log', '2027-01-02 06:51:27.758228+00', '{ebb_messages.log}', '{16384}', '{0}', '{0}', '{0}', 0, 0, 0, 604800, '{0.2}', '{0}'),
+	('messages-log-stat', '2027-01-02 06:51:27.758228+00', '{ebb_messages.log_stat}', '{16384}', '{0}', '{0}', '{0}', 0, 0, 0, 604800, '{0.2}', '{0}'),
+	('messages-id-map', '2027-01-02 06:51:27.758228+00', '{ebb_messages.id_map}', '{24576}', '{0}', '{0}', '{0}', 0, 0, 0, NULL, '{0.2}', '{0}'),
+	('messages-duplicates', '2027-01-02 06:51:27.758228+00', '{ebb_messages.dup_check}', '{24576}', '{0}', '{0}', '{0}', 0, 0, 0, 2592000, '{0.2}', '{0}'),
+	('messages-queues', '2027-01-02 06:51:27.758228+00', '{ebb_messages.sequence_state,ebb_messages.sequence_number}', '{16384,16384}', '{0,0}', '{0,0}', '{0,0}', 0, 0, 0, NULL, '{0.2,0.2}', '{0,0}'),
+	('messages-blacklist', '2027-01-02 06:51:27.758228+00', '{ebb_messages.blacklist}', '{16384}', '{0}', '{0}', '{0}', 0, 0, 0, NULL, '{0.2}', '{0}'),
+	('orders', '2027-01-02 06:51:28.686953+00', '{public.orders,public.items}', '{122880,106496}', '{0,0}', '{0,0}', '{199,398}', 1, 0, 1, 7776000, '{0.2,0.2}', '{242.89772727272728,81.25}');
 INSERT INTO ebb.schema_version VALUES
-	(1, 0, true, '2027-01-01 10:04:49.743088'),
-	(2, 1, true, '2027-01-01 10:04:49.747781'),
-	(3, 2, true, '2027-01-01 10:04:49.777569'),
-	(4, 3, true, '2027-01-01 10:04:49.811562'),
-	(5, 4, true, '2027-01-01 10:04:49.863838'),
-	(6, 5, true, '2027-01-01 10:04:49.887284'),
-	(7, 6, true, '2027-01-01 10:04:49.915992'),
-	(8, 7, true, '2027-01-01 10:04:49.920434'),
-	(9, 8, true, '2027-01-01 10:04:49.927952'),
-	(10, 9, true, '2027-01-01 10:04:49.946767'),
-	(11, 10, true, '2027-01-01 10:04:49.953237'),
-	(12, 11, true, '2027-01-01 10:04:49.961493'),
-	(13, 12, true, '2027-01-01 10:04:49.969813'),
-	(14, 13, true, '2027-01-01 10:04:49.983655'),
-	(15, 14, true, '2027-01-01 10:04:49.994143'),
-	(16, 15, true, '2027-01-01 10:04:50.007153'),
-	(17, 16, true, '2027-01-01 10:04:50.011606'),
-	(18, 17, true, '2027-01-01 10:04:50.022552'),
-	(19, 18, true, '2027-01-01 10:04:50.02568'),
-	(20, 19, true, '2027-01-01 10:04:50.028277'),
-	(21, 20, true, '2027-01-01 10:04:50.040232'),
-	(22, 21, true, '2027-01-01 10:04:50.047101'),
-	(23, 22, true, '2027-01-01 10:04:50.055474'),
-	(24, 23, true, '2027-01-01 10:04:50.057343'),
-	(25, 24, true, '2027-01-01 10:04:50.062133');
+	(1, 0, true, '2027-01-02 06:51:27.10444'),
+	(2, 1, true, '2027-01-02 06:51:27.111344'),
+	(3, 2, true, '2027-01-02 06:51:27.125496'),
+	(4, 3, true, '2027-01-02 06:51:27.128694'),
+	(5, 4, true, '2027-01-02 06:51:27.136827'),
+	(6, 5, true, '2027-01-02 06:51:27.138237'),
+	(7, 6, true, '2027-01-02 06:51:27.139836'),
+	(8, 7, true, '2027-01-02 06:51:27.142848'),
+	(9, 8, true, '2027-01-02 06:51:27.148039'),
+	(10, 9, true, '2027-01-02 06:51:27.149096'),
+	(11, 10, true, '2027-01-02 06:51:27.152113'),
+	(12, 11, true, '2027-01-02 06:51:27.153012'),
+	(13, 12, true, '2027-01-02 06:51:27.156845'),
+	(14, 13, true, '2027-01-02 06:51:27.164028'),
+	(15, 14, true, '2027-01-02 06:51:27.166504'),
+	(16, 15, true, '2027-01-02 06:51:27.172315'),
+	(17, 16, true, '2027-01-02 06:51:27.175363'),
+	(18, 17, true, '2027-01-02 06:51:27.178421'),
+	(19, 18, true, '2027-01-02 06:51:27.184749'),
+	(20, 19, true, '2027-01-02 06:51:27.186121'),
+	(21, 20, true, '2027-01-02 06:51:27.191711'),
+	(22, 21, true, '2027-01-02 06:51:27.194515'),
+	(23, 22, true, '2027-01-02 06:51:27.199423'),
+	(24, 23, true, '2027-01-02 06:51:27.204413'),
+	(25, 24, true, '2027-01-02 06:51:27.20658'),
+	(26, 25, true, '2027-01-02 06:51:27.207376');
 INSERT INTO ebb.segment VALUES
-	('20270101T100455.870Z-vwcjndvy', '/srv/shop/archive', 'orders', 1, 1, 'sealed', '{_manifests/orders/20270101T100455.870Z-vwcjndvy.json,public.orders/2020-01-01/20270101T100455.870Z-vwcjndvy.parquet,public.items/2020-01-01/20270101T100455.870Z-vwcjndvy.parquet,_search/orders/20270101T100455.870Z-vwcjndvy.le3ztb.search}', 'bd9bd9aba2e65307dbd2625656990c4dbde93ea585cd308b0cd62b9cbee10cc6', 102, NULL, '2027-01-01 10:04:57.168684+00', NULL, '2020-01-01 01:43:00+00', NULL, '2027-01-01 10:04:55.643409+00', 10935, NULL, '2027-01-01 10:04:56.337522+00'),
-	('20270101T100457.485Z-i6brvgoa', '/srv/shop/archive', 'orders', 1, 1, 'discarded', '{_manifests/orders/20270101T100457.485Z-i6brvgoa.json,public.orders/2020-01-01/20270101T100457.485Z-i6brvgoa.parquet,public.items/2020-01-01/20270101T100457.485Z-i6brvgoa.parquet,_search/orders/20270101T100457.485Z-i6brvgoa.75qiqh.search}', '899edafd4b1b0c1617dde34a2fd28307bc7a708de72d2c17d7f940080c50ea7d', 0, NULL, '2027-01-01 10:05:03.197494+00', '2027-01-01 10:05:03.329813+00', '2020-01-01 03:20:00+00', NULL, '2027-01-01 10:04:57.278632+00', 10669, NULL, '2027-01-01 10:04:57.630301+00'),
-	('20270101T100503.103Z-jglevedk', '/srv/shop/archive', 'orders', 1, -1, 'sealed', '{_manifests/orders/20270101T100503.103Z-jglevedk.json,public.orders/2020-01-01/20270101T100503.103Z-jglevedk.parquet,public.items/2020-01-01/20270101T100503.103Z-jglevedk.parquet,_search/orders/20270101T100503.103Z-jglevedk.jxlqhg.search}', 'db8778372e613149625e16dbb096ae64f60e447d8a43d545c65e27c2ca69b453', 0, NULL, '2027-01-01 10:05:03.197494+00', NULL, '2020-01-01 03:20:00+00', NULL, '2027-01-01 10:04:57.278632+00', 10562, NULL, NULL);
+	('20270102T065128.087Z-f37me24p', '/srv/shop/archive', 'orders', 1, 1, 'sealed', '{_manifests/orders/20270102T065128.087Z-f37me24p.json,public.orders/2020-01-01/20270102T065128.087Z-f37me24p.parquet,public.items/2020-01-01/20270102T065128.087Z-f37me24p.parquet,_search/orders/20270102T065128.087Z-f37me24p.ntggki.search}', '212b05c0bec6c64a552d6f25024af35e0293896275250aebe1028d953a867bbe', 102, NULL, '2027-01-02 06:51:28.343032+00', NULL, '2020-01-01 01:43:00+00', NULL, '2027-01-02 06:51:28.051143+00', 10935, NULL, '2027-01-02 06:51:28.172294+00'),
+	('20270102T065128.403Z-cyf4nht3', '/srv/shop/archive', 'orders', 1, 1, 'discarded', '{_manifests/orders/20270102T065128.403Z-cyf4nht3.json,public.orders/2020-01-01/20270102T065128.403Z-cyf4nht3.parquet,public.items/2020-01-01/20270102T065128.403Z-cyf4nht3.parquet,_search/orders/20270102T065128.403Z-cyf4nht3.xythrj.search}', '541fc72a5fdb777b470aa033ad22d9f355076f29b19a91e39b9cc3f2440f96da', 0, NULL, '2027-01-02 06:51:29.353909+00', '2027-01-02 06:51:29.360891+00', '2020-01-01 03:20:00+00', NULL, '2027-01-02 06:51:28.367575+00', 10669, NULL, '2027-01-02 06:51:28.450035+00'),
+	('20270102T065129.339Z-ulxwv3su', '/srv/shop/archive', 'orders', 1, -1, 'sealed', '{_manifests/orders/20270102T065129.339Z-ulxwv3su.json,public.orders/2020-01-01/20270102T065129.339Z-ulxwv3su.parquet,public.items/2020-01-01/20270102T065129.339Z-ulxwv3su.parquet,_search/orders/20270102T065129.339Z-ulxwv3su.xhtqdz.search}', '8f21c68beb938aab9823ab37a3773af007b03364b1acd3c04f9273ed4faec16e', 0, NULL, '2027-01-02 06:51:29.353909+00', NULL, '2020-01-01 03:20:00+00', NULL, '2027-01-02 06:51:28.367575+00', 10562, NULL, NULL);
 INSERT INTO ebb_calls.schema_version VALUES
-	(1, 0, true, '2027-01-01 10:04:46.407511'),
-	(2, 1, true, '2027-01-01 10:04:46.446177');
+	(1, 0, true, '2027-01-02 06:51:26.84639'),
+	(2, 1, true, '2027-01-02 06:51:26.849653');
 INSERT INTO ebb_messages.audit VALUES
-	(1, 1, '2027-01-01 10:05:06.115058+00', '4711', 'complete');
+	(1, 1, '2027-01-02 06:51:29.661244+00', '4711', 'complete');
 INSERT INTO ebb_messages.dup_check VALUES
-	('2027-01-01 10:05:05.805776+00', false, '4711'),
-	('2027-01-01 10:05:10.301817+00', false, 'waiting');
+	('2027-01-02 06:51:29.606858+00', false, '4711'),
+	('2027-01-02 06:51:30.264901+00', false, 'waiting');
 INSERT INTO ebb_messages.history VALUES
-	(1, '2027-01-01 10:05:05.806625+00', '2027-01-01 10:05:05.806625+00', 0, 'EO', 'waiting', 'accept', '4711', 'orders'),
-	(1, '2027-01-01 10:05:05.806625+00', '2027-01-01 10:05:06.115058+00', 1, 'EO', 'delivered', 'complete', '4711', 'orders'),
-	(2, '2027-01-01 10:05:10.302501+00', '2027-01-01 10:05:10.302501+00', 0, 'EO', 'waiting', 'accept', 'waiting', 'orders');
+	(1, '2027-01-02 06:51:29.610836+00', '2027-01-02 06:51:29.610836+00', 0, 'EO', 'waiting', 'accept', '4711', 'orders'),
+	(1, '2027-01-02 06:51:29.610836+00', '2027-01-02 06:51:29.661244+00', 1, 'EO', 'delivered', 'complete', '4711', 'orders'),
+	(2, '2027-01-02 06:51:30.26528+00', '2027-01-02 06:51:30.26528+00', 0, 'EO', 'waiting', 'accept', 'waiting', 'orders');
 INSERT INTO ebb_messages.log VALUES
-	('2027-01-01 10:05:06.115058+00', 1, '00:00:00.308433', '4711', 'orders', 'complete', '');
+	('2027-01-02 06:51:29.661244+00', 1, '00:00:00.050408', '4711', 'orders', 'complete', '');
 INSERT INTO ebb_messages.log_stat VALUES
-	('2027-01-01 10:00:00+00', 'orders', 'complete', 987, 1, '00:00:00.308433');
+	('2027-01-02 06:00:00+00', 'orders', 'complete', 10684, 1, '00:00:00.050408');
 INSERT INTO ebb_messages.message VALUES
-	(1, '2027-01-01 10:05:05.806625+00', '2027-01-01 10:05:06.115058+00', '2027-01-01 10:05:06.115058+00', NULL, NULL, 'EO', 'delivered', 'DEL', 'none', 0, 0, 1, 0, false, '4711', 'orders', NULL, NULL, NULL, NULL, 0, NULL),
-	(2, '2027-01-01 10:05:10.302501+00', '2027-01-01 10:05:10.302501+00', NULL, NULL, NULL, 'EO', 'waiting', 'DEL', 'none', 0, 0, 0, 0, false, 'waiting', 'orders', NULL, NULL, NULL, NULL, 0, NULL);
+	(1, '2027-01-02 06:51:29.610836+00', '2027-01-02 06:51:29.661244+00', '2027-01-02 06:51:29.661244+00', NULL, NULL, 'EO', 'delivered', 'DEL', 'none', 0, 0, 1, 0, false, '4711', 'orders', NULL, NULL, NULL, NULL, 0, NULL),
+	(2, '2027-01-02 06:51:30.26528+00', '2027-01-02 06:51:30.26528+00', NULL, NULL, NULL, 'EO', 'waiting', 'DEL', 'none', 0, 0, 0, 0, false, 'waiting', 'orders', NULL, NULL, NULL, NULL, 0, NULL);
 INSERT INTO ebb_messages.schema_version VALUES
-	(1, 0, true, '2027-01-01 10:04:45.632729'),
-	(2, 1, true, '2027-01-01 10:04:45.638911'),
-	(3, 2, true, '2027-01-01 10:04:45.663876'),
-	(4, 3, true, '2027-01-01 10:04:45.668611'),
-	(5, 4, true, '2027-01-01 10:04:45.671847'),
-	(6, 5, true, '2027-01-01 10:04:45.683192');
+	(1, 0, true, '2027-01-02 06:51:26.75092'),
+	(2, 1, true, '2027-01-02 06:51:26.754607'),
+	(3, 2, true, '2027-01-02 06:51:26.769277'),
+	(4, 3, true, '2027-01-02 06:51:26.775228'),
+	(5, 4, true, '2027-01-02 06:51:26.777336'),
+	(6, 5, true, '2027-01-02 06:51:26.781364');
 INSERT INTO ebb_messages.version VALUES
-	(1, '2027-01-01 10:05:05.806625+00', 0, 'accept', '\x3c6f726465722f3e'),
-	(2, '2027-01-01 10:05:10.302501+00', 0, 'accept', '\x3c6f726465722f3e');
+	(1, '2027-01-02 06:51:29.610836+00', 0, 'accept', '\x3c6f726465722f3e'),
+	(2, '2027-01-02 06:51:30.26528+00', 0, 'accept', '\x3c6f726465722f3e');
 INSERT INTO ebb_stage.action VALUES
-	(1, 'main', 'compose', '', 'manual', 'SUCCESS', 5, 0, 5, 5, 0, 0, NULL, '', '{}', '2027-01-01 10:05:08.097202+00', '2027-01-01 10:05:08.521848+00', '2027-01-01 10:05:08.562541+00'),
-	(3, 'main', 'publish', 'texts', 'manual', 'SUCCESS', 3, 0, 5, 5, 1, 0, NULL, '', '{}', '2027-01-01 10:05:08.824307+00', '2027-01-01 10:05:09.479569+00', '2027-01-01 10:05:09.582408+00'),
-	(2, 'main', 'publish', 'products', 'manual', 'SUCCESS', 2, 0, 5, 5, 1, 0, NULL, '', '{}', '2027-01-01 10:05:08.824307+00', '2027-01-01 10:05:09.478725+00', '2027-01-01 10:05:09.741648+00');
+	(1, 'main', 'compose', '', 'manual', 'SUCCESS', 5, 0, 5, 5, 0, 0, NULL, '', '{}', '2027-01-02 06:51:29.866511+00', '2027-01-02 06:51:29.912479+00', '2027-01-02 06:51:29.924723+00'),
+	(2, 'main', 'publish', 'products', 'manual', 'SUCCESS', 2, 0, 5, 5, 1, 0, NULL, '', '{}', '2027-01-02 06:51:30.019015+00', '2027-01-02 06:51:30.093572+00', '2027-01-02 06:51:30.117013+00'),
+	(3, 'main', 'publish', 'texts', 'manual', 'SUCCESS', 3, 0, 5, 5, 1, 0, NULL, '', '{}', '2027-01-02 06:51:30.019015+00', '2027-01-02 06:51:30.100323+00', '2027-01-02 06:51:30.126252+00');
 INSERT INTO ebb_stage.composition VALUES
 	('main', 5);
 INSERT INTO ebb_stage.document VALUES
-	('main', 'SAPERP', 'ERPCLNT100', '100', '0000000000004711/f529a50a08780ddbe0f2ba13ac49c078', '2027-01-01 10:05:07.712737+00', '000000000044711', 1, 3),
-	('main', 'SAPERP', 'ERPCLNT100', '100', '0000000000004712/bc8a525405a5f28d845790325697cc5a', '2027-01-01 10:05:07.712737+00', '000000000044712', 4, 5);
+	('main', 'SAPERP', 'ERPCLNT100', '100', '0000000000004711/f529a50a08780ddbe0f2ba13ac49c078', '2027-01-02 06:51:29.807239+00', '000000000044711', 1, 3),
+	('main', 'SAPERP', 'ERPCLNT100', '100', '0000000000004712/bc8a525405a5f28d845790325697cc5a', '2027-01-02 06:51:29.807239+00', '000000000044712', 4, 5);
 INSERT INTO ebb_stage.item VALUES
-	('main', 1, 'product', '["000000000000001001"]', '{"weight": "0.250", "material": "000000000000001001", "product_group": "010"}', 1, '2027-01-01 10:05:08.526075+00', NULL, NULL, false),
-	('main', 2, 'product', '["000000000000001002"]', '{"weight": "1.100", "material": "000000000000001002", "product_group": "020"}', 1, '2027-01-01 10:05:08.526075+00', NULL, NULL, false),
-	('main', 3, 'product_text', '["000000000000001001","DE"]', '{"text": "Maulschlüssel 13 mm", "language": "DE", "material": "000000000000001001"}', 1, '2027-01-01 10:05:08.526075+00', NULL, NULL, false),
-	('main', 4, 'product_text', '["000000000000001001","EN"]', '{"text": "Spanner 13 mm", "language": "EN", "material": "000000000000001001"}', 1, '2027-01-01 10:05:08.526075+00', NULL, NULL, false),
-	('main', 5, 'product_text', '["000000000000001002","EN"]', '{"text": "Nuts & bolts, assorted", "language": "EN", "material": "000000000000001002"}', 1, '2027-01-01 10:05:08.526075+00', NULL, NULL, false);
+	('main', 1, 'product', '["000000000000001001"]', '{"weight": "0.250", "material": "000000000000001001", "product_group": "010"}', 1, '2027-01-02 06:51:29.918794+00', NULL, NULL, false),
+	('main', 2, 'product', '["000000000000001002"]', '{"weight": "1.100", "material": "000000000000001002", "product_group": "020"}', 1, '2027-01-02 06:51:29.918794+00', NULL, NULL, false),
+	('main', 3, 'product_text', '["000000000000001001","DE"]', '{"text": "Maulschlüssel 13 mm", "language": "DE", "material": "000000000000001001"}', 1, '2027-01-02 06:51:29.918794+00', NULL, NULL, false),
+	('main', 4, 'product_text', '["000000000000001001","EN"]', '{"text": "Spanner 13 mm", "language": "EN", "material": "000000000000001001"}', 1, '2027-01-02 06:51:29.918794+00', NULL, NULL, false),
+	('main', 5, 'product_text', '["000000000000001002","EN"]', '{"text": "Nuts & bolts, assorted", "language": "EN", "material": "000000000000001002"}', 1, '2027-01-02 06:51:29.918794+00', NULL, NULL, false);
 INSERT INTO ebb_stage.pool VALUES
 	('main', 5);
 INSERT INTO ebb_stage.publication VALUES
-	('main', 'texts', 5, true, '{"product_text": 5}'),
-	('main', 'products', 5, true, '{"product": 5}');
+	('main', 'products', 5, true, '{"product": 5}'),
+	('main', 'texts', 5, true, '{"product_text": 5}');
 INSERT INTO ebb_stage.raw_item VALUES
-	('main', 1, '0000000000004711', 'E1MARAM', 'product', '["000000000000001001"]', '{"weight": "0.250", "material": "000000000000001001", "product_group": "010"}', '2027-01-01 10:05:07.712737+00', NULL, NULL),
-	('main', 2, '0000000000004711', 'E1MAKTM', 'product_text', '["000000000000001001","DE"]', '{"text": "Maulschlüssel 13 mm", "language": "DE", "material": "000000000000001001"}', '2027-01-01 10:05:07.712737+00', NULL, NULL),
-	('main', 3, '0000000000004711', 'E1MAKTM', 'product_text', '["000000000000001001","EN"]', '{"text": "Spanner 13 mm", "language": "EN", "material": "000000000000001001"}', '2027-01-01 10:05:07.712737+00', NULL, NULL),
-	('main', 4, '0000000000004712', 'E1MARAM', 'product', '["000000000000001002"]', '{"weight": "1.100", "material": "000000000000001002", "product_group": "020"}', '2027-01-01 10:05:07.712737+00', NULL, NULL),
-	('main', 5, '0000000000004712', 'E1MAKTM', 'product_text', '["000000000000001002","EN"]', '{"text": "Nuts & bolts, assorted", "language": "EN", "material": "000000000000001002"}', '2027-01-01 10:05:07.712737+00', NULL, NULL);
+	('main', 1, '0000000000004711', 'E1MARAM', 'product', '["000000000000001001"]', '{"weight": "0.250", "material": "000000000000001001", "product_group": "010"}', '2027-01-02 06:51:29.807239+00', NULL, NULL),
+	('main', 2, '0000000000004711', 'E1MAKTM', 'product_text', '["000000000000001001","DE"]', '{"text": "Maulschlüssel 13 mm", "language": "DE", "material": "000000000000001001"}', '2027-01-02 06:51:29.807239+00', NULL, NULL),
+	('main', 3, '0000000000004711', 'E1MAKTM', 'product_text', '["000000000000001001","EN"]', '{"text": "Spanner 13 mm", "language": "EN", "material": "000000000000001001"}', '2027-01-02 06:51:29.807239+00', NULL, NULL),
+	('main', 4, '0000000000004712', 'E1MARAM', 'product', '["000000000000001002"]', '{"weight": "1.100", "material": "000000000000001002", "product_group": "020"}', '2027-01-02 06:51:29.807239+00', NULL, NULL),
+	('main', 5, '0000000000004712', 'E1MAKTM', 'product_text', '["000000000000001002","EN"]', '{"text": "Nuts & bolts, assorted", "language": "EN", "material": "000000000000001002"}', '2027-01-02 06:51:29.807239+00', NULL, NULL);
 INSERT INTO ebb_stage.schema_version VALUES
-	(1, 0, true, '2027-01-01 10:04:47.038855'),
-	(2, 1, true, '2027-01-01 10:04:47.046015'),
-	(3, 2, true, '2027-01-01 10:04:47.071909'),
-	(4, 3, true, '2027-01-01 10:04:47.079592');
+	(1, 0, true, '2027-01-02 06:51:26.923773'),
+	(2, 1, true, '2027-01-02 06:51:26.925632'),
+	(3, 2, true, '2027-01-02 06:51:26.940045'),
+	(4, 3, true, '2027-01-02 06:51:26.941077');
 INSERT INTO ebb_stage.segment_use VALUES
-	('main', 'MATMAS', 'E1MARAM', 2, 2),
 	('main', 'MATMAS', 'E1MAKTM', 4, 4),
 	('main', 'MATMAS', 'E1MARCM', 1, 0),
-	('main', 'MATMAS', 'E1MARDM', 2, 0);
+	('main', 'MATMAS', 'E1MARDM', 2, 0),
+	('main', 'MATMAS', 'E1MARAM', 2, 2);
 INSERT INTO public.events VALUES
 	(1, '2020-01-01 00:01:00+00'),
 	(2, '2020-01-01 00:02:00+00'),
@@ -2074,7 +2082,7 @@ SELECT pg_catalog.setval('ebb.erasure_id_seq', 1, true);
 SELECT pg_catalog.setval('ebb.hold_id_seq', 1, true);
 SELECT pg_catalog.setval('ebb.restore_id_seq', 1, false);
 SELECT pg_catalog.setval('ebb.run_id_seq', 2, true);
-SELECT pg_catalog.setval('ebb.schema_version_id_seq', 25, true);
+SELECT pg_catalog.setval('ebb.schema_version_id_seq', 26, true);
 SELECT pg_catalog.setval('ebb_calls.schema_version_id_seq', 2, true);
 SELECT pg_catalog.setval('ebb_messages.audit_number_seq', 1, true);
 SELECT pg_catalog.setval('ebb_messages.log_number_seq', 1, true);
@@ -2089,6 +2097,8 @@ ALTER TABLE ONLY ebb.brake
     ADD CONSTRAINT brake_pkey PRIMARY KEY (table_name, rule);
 ALTER TABLE ONLY ebb.chain
     ADD CONSTRAINT chain_pkey PRIMARY KEY (archive);
+ALTER TABLE ONLY ebb.copied
+    ADD CONSTRAINT copied_pkey PRIMARY KEY (ledger, source, source_name, target, target_name);
 ALTER TABLE ONLY ebb.erased_table
     ADD CONSTRAINT erased_table_pkey PRIMARY KEY (subject, name);
 ALTER TABLE ONLY ebb.erasure
