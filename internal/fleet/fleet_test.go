@@ -87,7 +87,7 @@ func FuzzFleet(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		fleet, err := parse("fleet.yaml", []byte(text))
 		if err != nil {
-			require.IsType(t, &policy.Error{}, err)
+			require.IsType(t, &policy.Error{}, policy.InFile("fleet.yaml", err))
 			return
 		}
 		require.NotEmpty(t, fleet)
