@@ -18,11 +18,11 @@ var consoleMutants = map[string]mutant{
 		namedTest("internal/archive/erase", "TestTheScreenHidesAPersonAtEachStageOfTheirRequest", otherUnits),
 	},
 	"no screen for children apart from their parents": {
-		patch{file: screenFile, sound: "if len(apart) == 0 {", broken: "if len(apart) == 0 || ON {"},
+		patch{file: screenFile, sound: "if gathered, err := f.FindParents(", broken: "if ON {\nreturn nil\n}\nif gathered, err := f.FindParents("},
 		namedTest("internal/archive/erase", "TestTheScreenFindsChildrenThatLieApartFromTheirParents", otherUnits),
 	},
 	"no second look at the erasures in a screen": {
-		patch{file: screenFile, sound: "if !gathered {", broken: "if !gathered || ON {"},
+		patch{file: screenFile, sound: "|| !gathered {", broken: "|| !gathered || ON {"},
 		namedTest("internal/archive/erase", "TestTheScreenFindsChildrenThatLieApartFromTheirParents", "an erasure began meanwhile"),
 	},
 	"no look at the archive's owner in a lookup": {
