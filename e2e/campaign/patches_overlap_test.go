@@ -55,4 +55,16 @@ var overlapMutants = map[string]mutant{
 		patch{file: "internal/archive/erase/filter.go", sound: `if len(apart) == 0 {`, broken: `if len(apart) == 0 || ON {`},
 		namedTest("internal/archive/restore", "TestChildrenStayOutWhoseParentsAnErasureHasYetToReach", "the person's child came back"),
 	},
+	"an erasure that is done again takes a stranger's archived rows": {
+		patch{file: "internal/archive/erase/notes.go", sound: `case n.lapsed(moment):`, broken: `case n.lapsed(moment) && !ON:`},
+		namedTest("e2e/erase", "TestTakeOversKeepAStrangerWhoWasArchivedUnderAnErasedID", "a stranger's only copy is gone"),
+	},
+	"a second take-over does not know the backup's ledger": {
+		patch{file: "internal/archive/owner.go", sound: `former || akin,`, broken: `former || akin && !ON,`},
+		namedTest("e2e/erase", "TestTakeOversKeepAStrangerWhoWasArchivedUnderAnErasedID", "a take-over has left a second copy"),
+	},
+	"a tenant's erasure reaches the others' copies": {
+		patch{file: "internal/archive/erase/tenant_copies.go", sound: `if s.isAnotherTenants(table.OID) {`, broken: `if s.isAnotherTenants(table.OID) && !ON {`},
+		namedTest("internal/archive/erase", "TestATenantsRequestLeavesTheCopiesOfOtherTenants", "another tenant's rows are gone"),
+	},
 }

@@ -1,6 +1,7 @@
 package erase_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/ebb/ebb/internal/testkit/archivetest"
 	"github.com/ebb/ebb/internal/testkit/ebbtest"
 )
 
@@ -54,6 +56,36 @@ func TestATakeOverErasesFromFilesThatCameBackWithTheDatabase(t *testing.T) {
 	p, printed := comeBack(t, older, dir)
 	require.NotContains(t, strings.Join(markedFiles(t, dir), " "), "public.orders", "the backup's files have escaped the erasure")
 	requireNoMarker(t, p, dir, printed)
+}
+
+func TestTakeOversKeepAStrangerWhoWasArchivedUnderAnErasedID(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	policy := fmt.Sprintf(`
+archive: {url: '%s'}
+rules: [{name: posts, table: posts, age: at, keep: 1d, action: archive}]
+subjects: {writer: [{table: posts, by: author, erase: delete}, {table: writers, by: id, erase: delete}]}`, dir)
+	p := ebbtest.New(t, `CREATE TABLE posts (body text PRIMARY KEY, author int, at timestamptz DEFAULT '2020-01-01Z'); INSERT INTO posts VALUES ('erased', 7), ('other', 8);
+		CREATE TABLE writers (id int PRIMARY KEY, email text UNIQUE); INSERT INTO writers VALUES (7, 'ann@x.test')`, policy)
+	p.Setenv("EBB_KEY", key)
+	p.Ebb(0, "migrate")
+	older := dump(t, p)
+	p.Ebb(0, "erase", "writer", "7", "--with-worker")
+	p.Exec(`INSERT INTO posts VALUES ('stranger', 7)`)
+	p.Run(0)
+	for range 2 {
+		p = load(t, older, policy)
+		p.Setenv("EBB_KEY", key)
+		p.Ebb(0, "archive", "reindex", "--take-over")
+		p.Run(0)
+		files := strings.Join(archivetest.Rows(t, dir, "public.posts", "body"), " ")
+		require.Contains(t, files, "stranger", "a stranger's only copy is gone")
+		require.NotContains(t, files, "erased")
+		require.Equal(t, 1, strings.Count(files, "other"), "a take-over has left a second copy")
+		require.Contains(t, p.Ebb(0, "erasures", "review").Stdout, "writer")
+		p.Ebb(0, "erasures", "dismiss", "writer", "7")
+		require.Contains(t, p.Ebb(0, "run", "--with-worker").Stdout, "erasure 1 is finished")
+	}
 }
 
 func TestFindRefusesWhileOnlyTheArchiveHasAnErasure(t *testing.T) {

@@ -60,11 +60,7 @@ func requireNoMarker(t *testing.T, p *ebbtest.Project, files, printed string) {
 
 // comeBack loads a dump into a new database, which takes the archive over and runs once.
 func comeBack(t *testing.T, dumped, url string) (p *ebbtest.Project, printed string) {
-	p = ebbtest.New(t, "", shopPolicy(url))
-	load := exec.CommandContext(t.Context(), pgtest.Program(t, "psql"), "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", p.URL)
-	load.Stdin = strings.NewReader(dumped)
-	out, err := load.CombinedOutput()
-	require.NoError(t, err, "%s", out)
+	p = load(t, dumped, shopPolicy(url))
 	require.True(t, hasMarker(dump(t, p)))
 
 	require.Contains(t, p.Ebb(0, "archive", "reindex", "--take-over").Stdout, "erasures that the next run does again: 1")
@@ -73,6 +69,16 @@ func comeBack(t *testing.T, dumped, url string) (p *ebbtest.Project, printed str
 	printed = fmt.Sprint(p.Ebb(0, "run", "--with-worker"))
 	require.Contains(t, printed, "erasure 1 is finished")
 	return p, printed
+}
+
+// load makes a new database of a dump.
+func load(t *testing.T, dumped, policy string) *ebbtest.Project {
+	p := ebbtest.New(t, "", policy)
+	psql := exec.CommandContext(t.Context(), pgtest.Program(t, "psql"), "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", p.URL)
+	psql.Stdin = strings.NewReader(dumped)
+	out, err := psql.CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	return p
 }
 
 func TestMarkerIsGoneFromAFolderAndStaysGoneAfterAnOlderDump(t *testing.T) {

@@ -56,7 +56,8 @@ func (r *Reader) checkMarker(ctx context.Context, marked *ledger.Owner) error {
 	switch {
 	case marked.Ledger != own.Ledger:
 		former := slices.Contains(own.FormerIDs, marked.Ledger)
-		return notOwner{sameLedger: former, former: former, error: fmt.Errorf(
+		akin := slices.ContainsFunc(marked.FormerIDs, func(id string) bool { return id == own.Ledger || slices.Contains(own.FormerIDs, id) })
+		return notOwner{sameLedger: former || akin, former: former, error: fmt.Errorf(
 			"the archive at %s belongs to another database's ledger (%s): give this database an archive.url of its own, "+
 				"or, if it has taken that one's place or lost its ledger, run ebb archive reindex --take-over", r.Store.URL(), marked.Ledger)}
 	case cmp.Or(marked.Database, own.Home) != own.Database: // a released marker names no database

@@ -125,7 +125,7 @@ func (s *subject) checkAnchors(ctx context.Context, tx pgx.Tx) error {
 	return nil
 }
 
-// hasOtherID reports whether one of some own rows has an ID that is not the request's. It reads the whole table only if a key is gone.
+// hasOtherID reports whether one of some own rows has an ID that is not the request's. It reads the whole table only if a key is gone, or is another row's.
 func (at *place) hasOtherID(ctx context.Context, tx pgx.Tx, keys [][]string, signs []string) (changed bool, err error) {
 	anchored := at.chosen.with(keys).renamed("anchored")
 	if err := supply(ctx, tx, anchored); err != nil {
@@ -133,10 +133,11 @@ func (at *place) hasOtherID(ctx context.Context, tx pgx.Tx, keys [][]string, sig
 	}
 	rows := "FROM " + resolve.Aliased(at.table) + " WHERE "
 	otherID := cond.And("("+at.where()+") IS NOT TRUE", "("+at.compared()+") IS NOT NULL")
+	signed := signsOf(at) + " && $1::text[]"
 	var present int
-	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*), coalesce(bool_or(%s), false) %s", otherID, rows+anchored.where())).Scan(&present, &changed)
+	err = tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*) FILTER (WHERE %s), coalesce(bool_or(%s), false) %s", signed, otherID, rows+anchored.where()), signs).Scan(&present, &changed)
 	if err == nil && !changed && present < len(keys) && len(signs) > 0 {
-		err = tx.QueryRow(ctx, fmt.Sprintf("SELECT EXISTS (SELECT %s)", rows+cond.And(signsOf(at)+" && $1::text[]", otherID)), signs).Scan(&changed)
+		err = tx.QueryRow(ctx, fmt.Sprintf("SELECT EXISTS (SELECT %s)", rows+cond.And(signed, otherID)), signs).Scan(&changed)
 	}
 	return changed, err
 }

@@ -54,7 +54,7 @@ func (s *subject) newGapFinder(tx pgx.Tx) *gapFinder {
 
 func (g *gapFinder) accountsFor(table catalog.Relation) bool {
 	// A switch's tables go when it ends, and the erasure waits for that.
-	return table.IsScaffold() || slices.ContainsFunc(g.listed, func(t *catalog.Table) bool { return t.Contains(table.OID) }) ||
+	return table.IsScaffold() || g.isAnotherTenants(table.OID) || slices.ContainsFunc(g.listed, func(t *catalog.Table) bool { return t.Contains(table.OID) }) ||
 		slices.ContainsFunc(g.Exempt, func(entry policy.Appearance) bool {
 			return entry.Table.MayMean(table.Schema, table.Name) && (entry.Schemas == nil || entry.Matches(table.Schema))
 		}) ||

@@ -2,6 +2,7 @@ package erase
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -138,4 +139,26 @@ func TestWhatTheOriginalComputesFromARedactedColumnGoesFromItsCopyToo(t *testing
 	s.completes("1")
 	s.has("TABLE recovered.bills", "1||", "2|bob|BOB")
 	s.has("TABLE unrelated.bills", "1||ANN", "2|bob|BOB")
+}
+
+func TestATenantsRequestLeavesTheCopiesOfOtherTenants(t *testing.T) {
+	var sql string
+	entries := []string{"{table: o, schemas: t_*, by: who, erase: delete}"}
+	for _, tenant := range []string{"t_a", "t_b", "t_c"} {
+		sql += fmt.Sprintf("CREATE SCHEMA %s; CREATE TABLE %[1]s.o AS SELECT 1 AS who, timestamptz '2020-01-01Z' AS at;", tenant)
+		entries = append(entries, "{table: old_"+tenant+".o, by: who, erase: delete}")
+	}
+	s := newSite(t, sql+"CREATE SCHEMA old_t_a; CREATE SCHEMA old_t_b; CREATE SCHEMA old_t_c;"+strings.ReplaceAll(
+		"CREATE TABLE old_t_a.o @; CREATE TABLE old_t_b.o @; CREATE TABLE old_t_c.o @", "@", "(LIKE t_a.o)"),
+		"{name: o, table: o, schemas: t_*, age: at, keep: 1d, action: move, to: old_*}", entries...)
+	s.Run()
+	s.Exec("DROP SCHEMA t_c CASCADE; SELECT ebb.request_erasure('person.t_a', '1')")
+	require.Empty(t, s.serve())
+	require.Equal(t, "0 1 1", s.Text("SELECT concat_ws(' ', (SELECT count(*) FROM old_t_a.o), (SELECT count(*) FROM old_t_b.o), (SELECT count(*) FROM old_t_c.o))"),
+		"another tenant's rows are gone")
+
+	s.Exec(`COMMENT ON TABLE old_t_b.o IS 'ebb copies rows here from "t_a"."o"'; SELECT ebb.request_erasure('person.t_a', '1', 'mixed')`)
+	s.serve()
+	require.Contains(t, s.Text("SELECT detail FROM ebb.erasure_requests WHERE reference = 'mixed'"), "old_t_b.o has rows of the tenants t_a, t_b")
+	s.has("SELECT who FROM old_t_b.o", "1")
 }

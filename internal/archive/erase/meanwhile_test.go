@@ -138,12 +138,12 @@ func TestARequestStopsIfThePersonGetsAnotherIDThatIsTheirKey(t *testing.T) {
 		s.ask(id, inTwoWeeks)
 	}
 	s.serve()
-	s.Exec(`UPDATE users SET id = 77, name = 'renumbered' WHERE id = 1;
+	s.Exec(`UPDATE users SET id = 77, name = 'renumbered' WHERE id = 1; UPDATE users SET id = 79 WHERE id = 3; INSERT INTO users VALUES (3, 'stranger@x.test');
 		DELETE FROM users WHERE id = 2; INSERT INTO users VALUES (78, 'b@x.test', 'a new account', now())`)
 	s.letWeeksPass()
 	s.serve()
-	require.Equal(t, []string{"blocked", "unmatched", "completed"}, s.Texts("SELECT state FROM ebb.erasure_requests ORDER BY reference"), "a renumbered person is missed")
-	s.has("SELECT id FROM users", "77", "78")
+	require.Equal(t, []string{"blocked", "unmatched", "blocked"}, s.Texts("SELECT state FROM ebb.erasure_requests ORDER BY reference"), "a renumbered person is missed")
+	s.has("SELECT id FROM users", "3", "77", "78", "79")
 }
 
 func TestAnUnchangedOwnRowIsRecognisedByAnAddressWithNoUniqueIndex(t *testing.T) {

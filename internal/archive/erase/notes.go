@@ -40,6 +40,9 @@ type notes struct {
 	StaleKeys  int       `json:"stale_keys,omitempty"`
 	// again means that only people who are recognised are erased.
 	again bool
+	// lapses are the request's. What was archived in one may be a stranger's, for each of everyone.
+	lapses   []ledger.Lapse
+	everyone format.RowSet
 	// stored is the judgement of the notes that the ledger has.
 	stored string
 }
@@ -90,10 +93,16 @@ func (n *notes) hasCrossed(at *place) bool {
 	return known
 }
 
+func (n *notes) lapsed(moment time.Time) bool {
+	return slices.ContainsFunc(n.lapses, func(lapse ledger.Lapse) bool { return moment.After(lapse.From) && moment.Before(lapse.To) })
+}
+
 // spentIn returns the people whose IDs may be others' in the rows that a place had at some moment.
 func (n *notes) spentIn(at *place, moment time.Time) format.RowSet {
 	crossed, known := n.Crossed[at.name]
 	switch {
+	case n.lapsed(moment):
+		return n.everyone
 	case slices.Contains(n.Unkeyed, at.name), !n.again && !known:
 		return n.spentBefore(moment).Within(n.Reissued[at.name])
 	case !n.again && !crossed.Before(moment):
@@ -150,7 +159,7 @@ func peopleOf(key secret.Key, entry ledger.Erasure) (*people, error) {
 		who.notes.Spent, who.notes.AgainAfter, who.notes.StaleKeys = spent, *after, len(entry.ParentKeys)
 		who.notes.spend(who.everyone(), *after)
 	}
-	who.notes.again = entry.AgainAfter != nil
+	who.notes.again, who.notes.lapses, who.notes.everyone = entry.AgainAfter != nil, entry.Lapses, who.everyone()
 	for i, encrypted := range entry.ParentKeys {
 		var keys parentKeys
 		if err := decryptInto(key, entry.ErasureRecord, encrypted, &keys); err != nil {

@@ -31,6 +31,8 @@ type subject struct {
 	steps             []*step
 	// movedUnits are bystanders that join the targets of moves as their sources are joined.
 	movedUnits []policy.Rule
+	// copiedTenants has, in a request about one tenant, the tenants whose rows each copy has.
+	copiedTenants map[uint32][]string
 	// exporting is set in an export, whose role need not be able to read the holds.
 	exporting bool
 }
@@ -130,6 +132,9 @@ func (s *subject) bindPlaces(ctx context.Context, tx pgx.Tx) error {
 		if entry.Schemas != nil && !slices.ContainsFunc(s.Appearances, func(made policy.Appearance) bool { return made.At == entry.At && made.Table.Name == entry.Table.Name }) {
 			return entry.At.Errorf("no schema of this database has the name that the entry's schemas or the request give: correct that")
 		}
+	}
+	if err := s.leaveOtherTenantsCopies(ctx, tx); err != nil {
+		return err
 	}
 	s.places = nil
 	tables := catalog.New(tx)

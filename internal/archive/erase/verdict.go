@@ -229,6 +229,9 @@ func (v *verdict) findTheirs(ctx context.Context, f tableMatch, at *place) (form
 	if n := v.subject.notes; n.again && at.Erase != policy.EraseRetain {
 		v.undecided = v.undecided.With(people.Within(n.spentBefore(n.AgainAfter.Add(time.Microsecond))))
 	}
+	if v.subject.notes.lapsed(v.segment.ReadAt) && at.Erase != policy.EraseRetain {
+		v.undecided = v.undecided.With(people)
+	}
 	v.undecided = v.undecided.With(people.Within(v.subject.notes.Reissued[at.name]))
 	if n := v.subject.notes; !n.Crossed[at.name].Before(v.segment.ReadAt) {
 		v.undecided = v.undecided.With(people.Within(n.Overtaken[at.name]))

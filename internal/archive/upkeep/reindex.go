@@ -1,6 +1,7 @@
 package upkeep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -36,7 +37,7 @@ func (r *Keeper) Reindex(ctx context.Context, takeOver bool) (done Reindexed, er
 		return done, err
 	}
 	if takeOver {
-		if err := r.book.ErasureBook.DoubtErasedTables(ctx); err != nil {
+		if err := cmp.Or(r.book.ErasureBook.DoubtErasedTables(ctx), r.book.ErasureBook.LapseOpenErasures(ctx)); err != nil {
 			return done, err
 		}
 	}

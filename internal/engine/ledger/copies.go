@@ -49,6 +49,8 @@ type Copy struct {
 	OID uint32
 	// Sources are the tables that the rows came from, and those that have their names now. None may be left.
 	Sources []uint32
+	// SourceNames are their quoted names. If none is left, they are the names that the sources had.
+	SourceNames []string
 }
 
 // Copies lists them all. There need be no ledger.
@@ -65,9 +67,11 @@ func Copies(ctx context.Context, db postgres.Querier) ([]Copy, error) {
 	}
 	rows, _ := db.Query(ctx, `
 		WITH records AS (`+records+`), known AS MATERIALIZED (
-			SELECT c.oid, unnest(ARRAY[c.oid::text, `+quotedSQL("nspname", "relname")+`]) AS name
-			FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r', 'p') AND EXISTS (TABLE records))
-		SELECT copy.oid, array_remove(array_agg(DISTINCT original.oid), NULL)
+			SELECT c.oid, quoted, unnest(ARRAY[c.oid::text, quoted]) AS name
+			FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace, LATERAL (SELECT `+quotedSQL("nspname", "relname")+`) AS spelt(quoted)
+			WHERE relkind IN ('r', 'p') AND EXISTS (TABLE records))
+		SELECT copy.oid, array_remove(array_agg(DISTINCT original.oid), NULL),
+			coalesce(array_agg(DISTINCT original.quoted) FILTER (WHERE original.oid IS NOT NULL), array_agg(DISTINCT source_name))
 		FROM records CROSS JOIN unnest(ARRAY[target::text, target_name]) AS here CROSS JOIN unnest(ARRAY[source::text, source_name]) AS there
 		JOIN known AS copy ON copy.name = here LEFT JOIN known AS original ON original.name = there GROUP BY 1 ORDER BY 1`, copyComment)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Copy])

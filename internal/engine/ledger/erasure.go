@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -26,6 +27,13 @@ type ErasureRecord struct {
 	Requests []Terms `json:"requests,omitempty"`
 	// FinishedAt is nil while the request is open.
 	FinishedAt *time.Time `json:"finished_at,omitempty"`
+	Lapses     []Lapse    `json:"lapses,omitempty"`
+}
+
+// Lapse is a time whose commits were lost. The IDs may have been given out again in it, and rows of the new people archived.
+type Lapse struct {
+	From time.Time `json:"from"`
+	To   time.Time `json:"to"`
 }
 
 // Erasure is a request, and how far this ledger has come with it.
@@ -57,7 +65,7 @@ type Erasure struct {
 }
 
 const erasureColumns = `token::text, subject, people, ids, parent_keys, key, requested_by, requested_at, finished_at, id, clean_before, crossed_at, archive_only,
-	again_after, dismissed, notes, requests,
+	again_after, dismissed, notes, requests, lapses,
 	coalesce(rests_until > now(), false), coalesce(finished_at, now()) - requested_at, matched, report,
 	EXISTS (` + erasureAtWork + ` AND run.token = erasure.token::text)`
 
@@ -68,7 +76,7 @@ func scanErasure(row pgx.CollectableRow) (e Erasure, err error) {
 	var leased bool
 	r := &e.Report
 	err = row.Scan(&e.Token, &e.Subject, &e.People, &e.IDs, &e.ParentKeys, &e.Key, &e.RequestedBy, &e.RequestedAt, &e.FinishedAt,
-		&e.ID, &e.CleanBefore, &e.CrossedAt, &e.ArchiveOnly, &e.AgainAfter, &e.Dismissed, &e.Notes, &e.Requests, &e.Resting, &e.Age, &e.Matched, r, &leased)
+		&e.ID, &e.CleanBefore, &e.CrossedAt, &e.ArchiveOnly, &e.AgainAfter, &e.Dismissed, &e.Notes, &e.Requests, &e.Lapses, &e.Resting, &e.Age, &e.Matched, r, &leased)
 	r.Erasure, r.Subject, r.IDs, r.Tables = e.ID, e.Subject, e.People, append([]job.ErasedTable{}, r.Tables...)
 	switch {
 	case e.FinishedAt != nil:
@@ -127,8 +135,20 @@ func (l ErasureBook) AddErasure(ctx context.Context, r ErasureRecord) error {
 // archive even if it was finished, since the files may have come back from a backup too.
 func (l ErasureBook) AdoptErasure(ctx context.Context, r ErasureRecord) error {
 	return l.write(ctx, func(tx pgx.Tx) error {
-		return addErasure(ctx, tx, r, cmp.Or(r.FinishedAt, &r.RequestedAt))
+		lapse := Lapse{From: *cmp.Or(r.FinishedAt, &r.RequestedAt)}
+		if err := tx.QueryRow(ctx, `SELECT now()`).Scan(&lapse.To); err != nil {
+			return err
+		}
+		adopted := r
+		adopted.Lapses = append(slices.Clone(r.Lapses), lapse)
+		return addErasure(ctx, tx, adopted, &lapse.From)
 	})
+}
+
+// LapseOpenErasures is for a take-over, before which the open requests may have gone further than this ledger knows.
+func (l ErasureBook) LapseOpenErasures(ctx context.Context) error {
+	_, err := l.exec(ctx, `UPDATE ebb.erasure SET lapses = lapses || jsonb_build_object('from', requested_at, 'to', now()) WHERE finished_at IS NULL`)
+	return err
 }
 
 func addErasure(ctx context.Context, tx pgx.Tx, r ErasureRecord, againAfter *time.Time) error {
@@ -136,9 +156,9 @@ func addErasure(ctx context.Context, tx pgx.Tx, r ErasureRecord, againAfter *tim
 		return err
 	}
 	_, err := tx.Exec(ctx, `
-		INSERT INTO ebb.erasure (token, subject, people, ids, parent_keys, key, requested_by, requested_at, clean_before, again_after, requests)
-		VALUES ($1, $2, $3, $4, coalesce($5::bytea[], '{}'), $6, $7, $8, 'epoch', $9, $10) ON CONFLICT (token) DO NOTHING`,
-		r.Token, r.Subject, r.People, r.IDs, r.ParentKeys, r.Key, r.RequestedBy, r.RequestedAt, againAfter, append([]Terms{}, r.Requests...))
+		INSERT INTO ebb.erasure (token, subject, people, ids, parent_keys, key, requested_by, requested_at, clean_before, again_after, requests, lapses)
+		VALUES ($1, $2, $3, $4, coalesce($5::bytea[], '{}'), $6, $7, $8, 'epoch', $9, $10, $11) ON CONFLICT (token) DO NOTHING`,
+		r.Token, r.Subject, r.People, r.IDs, r.ParentKeys, r.Key, r.RequestedBy, r.RequestedAt, againAfter, append([]Terms{}, r.Requests...), append([]Lapse{}, r.Lapses...))
 	if err != nil || len(r.Requests) == 0 {
 		return err
 	}

@@ -14,14 +14,15 @@ type Owner struct {
 	Database string `json:"database,omitempty"`
 	// Reach is missing from a released marker too.
 	Reach Reach `json:"reach,omitzero"`
+	// FormerIDs are those that the ledger gave up in take-overs, and that its backups still have.
+	FormerIDs []string `json:"former_ids,omitempty"`
 }
 
 // Standing is all that decides whether a ledger may change an archive.
 type Standing struct {
 	Owner
 	// Home is the database that the ledger belongs in. In a copy it differs from Database.
-	Home      string
-	FormerIDs []string
+	Home string
 	// TakingOver lists the archives whose take-over has begun and not ended.
 	TakingOver []string
 	Standby    bool
@@ -45,8 +46,8 @@ func (l *Ledger) NextGeneration(ctx context.Context) (owner Owner, err error) {
 		if owner.Database, err = LastingIdentity(ctx, tx); err != nil {
 			return err
 		}
-		return tx.QueryRow(ctx, `UPDATE ebb.ledger SET generation = generation + 1 RETURNING id::text, generation, `+serverSQL).
-			Scan(&owner.Ledger, &owner.Generation, &owner.Reach.Server)
+		return tx.QueryRow(ctx, `UPDATE ebb.ledger SET generation = generation + 1 RETURNING id::text, generation, former_ids::text[], `+serverSQL).
+			Scan(&owner.Ledger, &owner.Generation, &owner.FormerIDs, &owner.Reach.Server)
 	})
 	return owner, err
 }

@@ -631,7 +631,8 @@ CREATE TABLE ebb.erasure (
     again_after timestamp with time zone,
     dismissed integer[] DEFAULT '{}'::integer[] NOT NULL,
     requests jsonb DEFAULT '[]'::jsonb NOT NULL,
-    asking_rule text
+    asking_rule text,
+    lapses jsonb DEFAULT '[]'::jsonb NOT NULL
 );
 ALTER TABLE ebb.erasure ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
     SEQUENCE NAME ebb.erasure_id_seq
@@ -1331,135 +1332,135 @@ CREATE TABLE public.product_text (
     version bigint NOT NULL
 );
 INSERT INTO ebb.brake VALUES
-	('public.orders', 'orders', 'public.orders', 1, '2027-01-02 06:51:28.027547+00', '{"due": 200, "held": 0, "rows": 300, "as_of": "2027-01-02T06:51:27.82533Z", "first": true, "holds": ["dispute"], "cutoff": "2026-10-04T06:51:27.82533Z", "margin": 30, "redacts": false, "founders": {"orders": {"age": "d56d8f4a9584", "set": "74234e98afe7", "done": "74234e98afe7", "keep": "90d", "where": "74234e98afe7", "unless": "74234e98afe7", "unlink": "74234e98afe7", "cascade": "fcbcf165908d", "children": "f8239ca1095c", "keep_last": "74234e98afe7"}}, "surprises": null, "definition": {"age": "d56d8f4a9584", "set": "74234e98afe7", "done": "74234e98afe7", "keep": "90d", "where": "74234e98afe7", "unless": "74234e98afe7", "unlink": "74234e98afe7", "cascade": "fcbcf165908d", "children": "f8239ca1095c", "keep_last": "74234e98afe7", "place among the table''s rules": "74234e98afe7"}, "ages_confirmed": false}', NULL);
+	('public.orders', 'orders', 'public.orders', 1, '2027-01-02 07:21:00.704891+00', '{"due": 200, "held": 0, "rows": 300, "as_of": "2027-01-02T07:21:00.370902Z", "first": true, "holds": ["dispute"], "cutoff": "2026-10-04T07:21:00.370902Z", "margin": 30, "redacts": false, "founders": {"orders": {"age": "d56d8f4a9584", "set": "74234e98afe7", "done": "74234e98afe7", "keep": "90d", "where": "74234e98afe7", "unless": "74234e98afe7", "unlink": "74234e98afe7", "cascade": "fcbcf165908d", "children": "f8239ca1095c", "keep_last": "74234e98afe7"}}, "surprises": null, "definition": {"age": "d56d8f4a9584", "set": "74234e98afe7", "done": "74234e98afe7", "keep": "90d", "where": "74234e98afe7", "unless": "74234e98afe7", "unlink": "74234e98afe7", "cascade": "fcbcf165908d", "children": "f8239ca1095c", "keep_last": "74234e98afe7", "place among the table''s rules": "74234e98afe7"}, "ages_confirmed": false}', NULL);
 INSERT INTO ebb.chain VALUES
-	('/srv/shop/archive', 3, 'af4f4d097b4d1287d09d06085d01c7465b5e5f75ce253f61aa711f90b1aaeac0', true, '\x7b22736861323536223a202266353239313364306633363435303265343236633637633631663539393336393461303161376437363165363335393865636433303861363762336136643732222c20227369676e6174757265223a20223861353538623030333266383361333566656638633935616638333962616539393039366263366666323761636438656637373534616539623336373962613462376564313735653932373238633730653564613032386466373765633335353633623030373836646464363234353962386332383165333335336638633037222c0a2020227075626c69635f6b6579223a202237633732616465363736633331643365366432346265336135376663303538333236623863346536363837623332626435366639663363346465356535383565222c0a2020226e6577657374223a20332c0a2020226e65776573745f736861323536223a202261663466346430393762346431323837643039643036303835643031633734363562356535663735636532353366363161613731316639306231616165616330220a7d0a', NULL, NULL);
+	('/srv/shop/archive', 3, 'f9df40904861833a289308d814ac909327b711c2d2b536c2f0ed17a856614b7e', true, '\x7b22736861323536223a202263383964636233366533623231303239653031396561343065303862316163613939373038326433303938303835343864343738633238663961373361303964222c20227369676e6174757265223a20223565346164356665656239623031353839363961643333663662373961656436643863336561336130633039373235303063333333333534386166313163643264383461363766393431383135346531396463376630353136616631336238343231643734383434623935303139653063643061313434643838656236353038222c0a2020227075626c69635f6b6579223a202237633732616465363736633331643365366432346265336135376663303538333236623863346536363837623332626435366639663363346465356535383565222c0a2020226e6577657374223a20332c0a2020226e65776573745f736861323536223a202266396466343039303438363138333361323839333038643831346163393039333237623731316332643262353336633266306564313761383536363134623765220a7d0a', NULL, NULL);
 INSERT INTO ebb.erased_table VALUES
-	('order', 'public.items', '18343:18343'),
-	('order', 'public.orders', '18335:18335');
+	('order', 'public.items', '18345:18345'),
+	('order', 'public.orders', '18337:18337');
 INSERT INTO ebb.erasure OVERRIDING SYSTEM VALUE VALUES
-	(1, '836f1a18-dba0-4892-33c8-99aa600c3303', 'order', '\xb47b68355f4528e7b41ddc343cd6ce8acf6c5b8cdde052d3bdb7a04e53a24926a4', 1, '39ea63dbe224c1fc', 'operator', '2027-01-02 06:51:29.10842+00', '2027-01-02 06:51:29.506787+00', '1970-01-01 00:00:00+00', '2027-01-02 06:51:29.465742+00', false, NULL, '\x01', '{"\\x24e61f406881757760a2102b30cb5512ba9a0a9ef277b3269d3fc047695d719ccf6210817fbff86f44f8de6c11ab6e7a2def51f0e3ca4d92"}', '{"ids": 0, "status": "completed", "tables": [{"live": {"deleted": 0, "deferred": 0, "redacted": 0, "retained": 0}, "table": "public.orders", "archived": {"deleted": 1, "deferred": 0, "redacted": 0, "retained": 0}}, {"live": {"deleted": 0, "deferred": 0, "redacted": 0, "retained": 0}, "table": "public.items", "archived": {"deleted": 2, "deferred": 0, "redacted": 0, "retained": 0}}], "erasure": 0, "subject": "", "segments": 1}', '\x687d6a31127086d25b8c4ac675b9be95f3c179e4921293e1ad114be51a2e68e5a01f98d7f1b27e6e442c2e80134e248242f20b80ab8d51dd0eec6138ea89ec31b90080f55af455d03eacfc5fa5e6b534adfdce1f746ab85e878280b4ef9600c70fc7eb994f8c3f6d861d1ff76fee853b24030902b86fc9c971088298dd0e5b4c6934ca4eb2aa95b2b88ff19e85b70c2d5df0798ea5150358dc3fa3c7455f8c11e5d87628cf8d9e3980d37c073ffc3fa98d63753da77a4d4bd29dd064b35be1507c3afe5e2609fe1ad80d88d6df31b9e24b7551e8b490cde4c2bd00362a214323ed558dc78035b24519f8a7f829088812af5be2512eb1245ef70fb2febc64d90875cd41eefe9d0663e60722ea5f7df979f9775f17b9a5858e36236b46e1afde014f203f9b25', NULL, '{}', '[]', NULL);
+	(1, '8c43bcf8-b675-6ff7-9004-7877beff0dac', 'order', '\x9db049602c37963327f97a47412fbd4d844e3db93ff00f26e76ffbc70e93cb047b', 1, '39ea63dbe224c1fc', 'operator', '2027-01-02 07:21:01.364472+00', '2027-01-02 07:21:01.651489+00', '1970-01-01 00:00:00+00', '2027-01-02 07:21:01.623296+00', false, NULL, '\x01', '{"\\x3beaeb6745c31bc810e4be89c7edc4c3f6364da640bca883c041be61a87a8cc6e5a9367637aff61fb35dfdb9d6b7e4c17f69ddc00c16ea38"}', '{"ids": 0, "status": "completed", "tables": [{"live": {"deleted": 0, "deferred": 0, "redacted": 0, "retained": 0}, "table": "public.orders", "archived": {"deleted": 1, "deferred": 0, "redacted": 0, "retained": 0}}, {"live": {"deleted": 0, "deferred": 0, "redacted": 0, "retained": 0}, "table": "public.items", "archived": {"deleted": 2, "deferred": 0, "redacted": 0, "retained": 0}}], "erasure": 0, "subject": "", "segments": 1}', '\xd6e4f2dedbf795ba9cd39c18eef3c66a6ec03d764a3e1853180d5a5eb971234e9a9afa26a3e98ea60a98d3546cf98a6be32819224cb393ed877eda19616eead158bbe5d550f3fe52b0486fe4a347a77b268d1c3afb7b17dca6d04fcc77d2cd0075e02848387e44e3345f0c2d7c8585595b01d8cda078b2574ee0f512cddb890b1237dd86ec07c6d2edf05731ae6b8bd8dc9dd5cb2aa86a776600aea735ad49949f8fbac0c2fa73c67144dcabc7adbef4f89f2315c10b4e65bb3fb1bd5c59fc33c35a13bc4f58cb23ebebb4036087189923296f3d94070c979da96fd94d9beedb7a9b8baded15af63fba26bc7cca16cbf0b5575ed7053381231a2dd3019e08f0e3f2f844b1c4049132e702d45dcca70a3c116c11fdb8eb38aa55f3e3a5f1a0b6341e09180', NULL, '{}', '[]', NULL, '[]');
 INSERT INTO ebb.hold OVERRIDING SYSTEM VALUE VALUES
-	(1, 'dispute', 'public.orders', 'public', 'orders', 'id = 190', '', NULL, 'operator', '2027-01-02 06:51:27.377887+00', NULL, NULL, NULL, '{"rules": {"orders": {"tables": ["public.orders", "public.items"]}}, "ledger": "18822", "origin": {"names": {"type id": "a number", "column id": "the outer table"}, "order": ["id", "at", "customer", "small", "paid", "weight", "score", "total", "token", "scan", "day", "hour", "local", "note", "details", "tags"], "table": 18335}, "columns": [{"name": "id", "number": 1, "relation": "18335"}], "covered": {"moved": [], "names": [{"name": "orders", "schema": "public"}], "parts": [], "ledger": "18822", "tables": ["18335"]}, "bare_table": true}');
+	(1, 'dispute', 'public.orders', 'public', 'orders', 'id = 190', '', NULL, 'operator', '2027-01-02 07:21:00.111673+00', NULL, NULL, NULL, '{"rules": {"orders": {"tables": ["public.orders", "public.items"]}}, "ledger": "18824", "origin": {"names": {"type id": "a number", "column id": "the outer table"}, "order": ["id", "at", "customer", "small", "paid", "weight", "score", "total", "token", "scan", "day", "hour", "local", "note", "details", "tags"], "table": 18337}, "columns": [{"name": "id", "number": 1, "relation": "18337"}], "covered": {"moved": [], "names": [{"name": "orders", "schema": "public"}], "parts": [], "ledger": "18824", "tables": ["18337"]}, "bare_table": true}');
 INSERT INTO ebb.ledger VALUES
-	(true, '2e607b0d-48d7-44fc-88b7-9c46df1e9f5d', 9, '{"5df12ea9a1d42453": {"table events": "public.events"}, "86a1f739f809055c": {"table orders": "public.orders"}, "cda7b43c4b0a8104": {"table items": "public.items"}}', '{"test_6ttss75ljlhb": {"in_use": ["3fc79e28f847e8e7"], "search_path": null}}', '7726099336262849966/18334', '{}', '{}', '{}', '{"server": "1798872681.768380", "history": "18822/00000001", "database": "7726099336262849966/18334"}');
+	(true, '7e74ba1c-b884-4443-987b-92f0ac51301d', 9, '{"5df12ea9a1d42453": {"table events": "public.events"}, "86a1f739f809055c": {"table orders": "public.orders"}, "cda7b43c4b0a8104": {"table items": "public.items"}}', '{"test_jio6f24lifyi": {"in_use": ["3fc79e28f847e8e7"], "search_path": null}}', '7726106960284612305/18336', '{}', '{}', '{}', '{"server": "1798874456.794225", "history": "18824/00000001", "database": "7726106960284612305/18336"}');
 INSERT INTO ebb.observation VALUES
-	('test_6ttss75ljlhb', 'status', '2027-01-02 06:51:27.767264+00', '{"database":"test_6ttss75ljlhb","task_queue":"test_6ttss75ljlhb","as_of":"2027-01-02T06:51:27.256084Z","behind":true,"rules":[{"rule":"orders","table":"public.orders","due":199,"estimated":false,"overdue_seconds":213259827,"table_bytes":229376,"last_success":null,"last_run":null,"behind":true,"why":"it has never run","cause":"never-run","old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"events","table":"public.events","due":200,"estimated":false,"overdue_seconds":213259827,"table_bytes":73728,"last_success":null,"last_run":null,"behind":true,"why":"it has never run","cause":"never-run","old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-delete","table":"ebb_messages.message","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":98304,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-delete-sync","table":"ebb_messages.message","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":98304,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-delete-sync-errors","table":"ebb_messages.message","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":98304,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-archive","table":"ebb_messages.message","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":98304,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-archive-sync","table":"ebb_messages.message","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":98304,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-removals","table":"ebb_messages.pending_removal","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":8192,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-history","table":"ebb_messages.removal","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":90112,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-orphan-audit","table":"ebb_messages.audit","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":16384,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-acknowledgements","table":"ebb_messages.acknowledgement","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":16384,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-log","table":"ebb_messages.log","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":16384,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-log-stat","table":"ebb_messages.log_stat","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":16384,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-id-map","table":"ebb_messages.id_map","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":24576,"last_success":null,"last_run":null,"next_run":"2027-01-02T07:00:00Z","schedule":"messages:id-map","behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-duplicates","table":"ebb_messages.dup_check","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":24576,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-queues","table":"ebb_messages.sequence_state","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":32768,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-blacklist","table":"ebb_messages.blacklist","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":16384,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0}],"failed_starts":0}');
+	('test_jio6f24lifyi', 'status', '2027-01-02 07:21:00.367352+00', '{"database":"test_jio6f24lifyi","task_queue":"test_jio6f24lifyi","as_of":"2027-01-02T07:21:00.050475Z","behind":true,"rules":[{"rule":"orders","table":"public.orders","due":199,"estimated":false,"overdue_seconds":213261600,"table_bytes":229376,"last_success":null,"last_run":null,"behind":true,"why":"it has never run","cause":"never-run","old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"events","table":"public.events","due":200,"estimated":false,"overdue_seconds":213261600,"table_bytes":73728,"last_success":null,"last_run":null,"behind":true,"why":"it has never run","cause":"never-run","old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-delete","table":"ebb_messages.message","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":98304,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-delete-sync","table":"ebb_messages.message","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":98304,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-delete-sync-errors","table":"ebb_messages.message","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":98304,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-archive","table":"ebb_messages.message","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":98304,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-archive-sync","table":"ebb_messages.message","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":98304,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-removals","table":"ebb_messages.pending_removal","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":8192,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-history","table":"ebb_messages.removal","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":90112,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-orphan-audit","table":"ebb_messages.audit","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":16384,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-acknowledgements","table":"ebb_messages.acknowledgement","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":16384,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-log","table":"ebb_messages.log","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":16384,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-log-stat","table":"ebb_messages.log_stat","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":16384,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-id-map","table":"ebb_messages.id_map","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":24576,"last_success":null,"last_run":null,"next_run":"2027-01-02T08:00:00Z","schedule":"messages:id-map","behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-duplicates","table":"ebb_messages.dup_check","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":24576,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-queues","table":"ebb_messages.sequence_state","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":32768,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0},{"rule":"messages-blacklist","table":"ebb_messages.blacklist","due":0,"estimated":false,"overdue_seconds":0,"table_bytes":16384,"last_success":null,"last_run":null,"behind":false,"old":0,"blocked":false,"braked":false,"idle_seconds":0}],"failed_starts":0}');
 INSERT INTO ebb.rule_run VALUES
-	(1, 'orders', 0, 'archive', '2026-10-04 06:51:27.82533+00', 'completed', '', '2027-01-02 06:51:43.598748+00', '{5}', 1, false, 0, 'sweep', 200, '{public.orders,public.items}', '{199,398}', NULL, 0, 1, 0, 0, 0, 0, 0, '{}', '[]', NULL, '', '', '2027-01-02 06:51:28.598532+00', '2027-01-02 06:51:27.997462+00', '2027-01-02 06:51:28.6296+00', false, NULL, 229376, NULL, '2027-01-02 06:51:28.570997+00', 0, 0, 0, 0, '', '', NULL, NULL, '{242.89772727272728,81.25}', 229376, 0, 21604),
-	(2, '(erasure)', 0, 'erasure', '2027-01-02 06:51:29.221048+00', 'completed', '', '2027-01-02 06:51:44.507245+00', '{1}', 0, false, 0, '', 0, '{"erased rows"}', '{3}', NULL, 0, 0, 0, 0, 0, 0, 0, '{}', '[]', NULL, '', '', '2027-01-02 06:51:29.506787+00', '2027-01-02 06:51:29.226563+00', '2027-01-02 06:51:29.512416+00', false, NULL, NULL, NULL, '2027-01-02 06:51:29.507249+00', 0, 0, 0, 0, '', '', NULL, NULL, NULL, NULL, NULL, NULL);
+	(1, 'orders', 0, 'archive', '2026-10-04 07:21:00.370902+00', 'completed', '', '2027-01-02 07:21:16.11463+00', '{5}', 1, false, 0, 'sweep', 200, '{public.orders,public.items}', '{199,398}', NULL, 0, 1, 0, 0, 0, 0, 0, '{}', '[]', NULL, '', '', '2027-01-02 07:21:01.114345+00', '2027-01-02 07:21:00.63671+00', '2027-01-02 07:21:01.145082+00', false, NULL, 229376, NULL, '2027-01-02 07:21:01.086499+00', 0, 0, 0, 0, '', '', NULL, NULL, '{242.89772727272728,81.25}', 229376, 0, 21604),
+	(2, '(erasure)', 0, 'erasure', '2027-01-02 07:21:01.465615+00', 'completed', '', '2027-01-02 07:21:16.651986+00', '{1}', 0, false, 0, '', 0, '{"erased rows"}', '{3}', NULL, 0, 0, 0, 0, 0, 0, 0, '{}', '[]', NULL, '', '', '2027-01-02 07:21:01.651489+00', '2027-01-02 07:21:01.467353+00', '2027-01-02 07:21:01.653503+00', false, NULL, NULL, NULL, '2027-01-02 07:21:01.65199+00', 0, 0, 0, 0, '', '', NULL, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO ebb.run OVERRIDING SYSTEM VALUE VALUES
-	(1, 'Housekeeping', 'test_6ttss75ljlhb-housekeeping-orders', '01a2d52a-e4a1-7bac-8769-a16367f71776', 'operator', 'd62730b27fc594f9', '2027-01-02 06:51:27.82533+00', 'completed', '2027-01-02 06:51:27.948747+00', '2027-01-02 06:51:28.671992+00', 'test_6ttss75ljlhb', '3fc79e28f847e8e7', '{public}', NULL, NULL, 'rules', '', NULL, false, false),
-	(2, 'EraseJob', 'test_6ttss75ljlhb-erase-836f1a18-dba0-4892-33c8-99aa600c3303', '01a2d52a-e9e1-741c-b0a9-6cc44e625b6c', 'operator', 'd62730b27fc594f9', '2027-01-02 06:51:29.221048+00', 'completed', '2027-01-02 06:51:29.221048+00', '2027-01-02 06:51:29.512416+00', 'test_6ttss75ljlhb', '3fc79e28f847e8e7', NULL, NULL, NULL, 'erasure', '836f1a18-dba0-4892-33c8-99aa600c3303', NULL, false, false);
+	(1, 'Housekeeping', 'test_jio6f24lifyi-housekeeping-orders', '01a2d545-f0aa-77c1-a14b-b05f828b0dec', 'operator', '33f5cd4cdfc858e2', '2027-01-02 07:21:00.370902+00', 'completed', '2027-01-02 07:21:00.505478+00', '2027-01-02 07:21:01.176343+00', 'test_jio6f24lifyi', '3fc79e28f847e8e7', '{public}', NULL, NULL, 'rules', '', NULL, false, false),
+	(2, 'EraseJob', 'test_jio6f24lifyi-erase-8c43bcf8-b675-6ff7-9004-7877beff0dac', '01a2d545-f4b8-7cda-9122-5cf8ad5c0e8b', 'operator', '33f5cd4cdfc858e2', '2027-01-02 07:21:01.465615+00', 'completed', '2027-01-02 07:21:01.465615+00', '2027-01-02 07:21:01.653503+00', 'test_jio6f24lifyi', '3fc79e28f847e8e7', NULL, NULL, NULL, 'erasure', '8c43bcf8-b675-6ff7-9004-7877beff0dac', NULL, false, false);
 INSERT INTO ebb.sample VALUES
-	('events', '2027-01-02 06:51:27.758228+00', '{public.events}', '{73728}', '{0}', '{0}', '{0}', 0, 200, 0, 7776000, '{0.2}', '{0}'),
-	('messages-delete', '2027-01-02 06:51:27.758228+00', '{ebb_messages.message,ebb_messages.version,ebb_messages.audit}', '{65536,16384,16384}', '{0,0,0}', '{0,0,0}', '{0,0,0}', 0, 0, 0, NULL, '{0.2,0.2,0.2}', '{0,0,0}'),
-	('messages-delete-sync', '2027-01-02 06:51:27.758228+00', '{ebb_messages.message,ebb_messages.version,ebb_messages.audit}', '{65536,16384,16384}', '{0,0,0}', '{0,0,0}', '{0,0,0}', 0, 0, 0, NULL, '{0.2,0.2,0.2}', '{0,0,0}'),
-	('messages-delete-sync-errors', '2027-01-02 06:51:27.758228+00', '{ebb_messages.message,ebb_messages.version,ebb_messages.audit}', '{65536,16384,16384}', '{0,0,0}', '{0,0,0}', '{0,0,0}', 0, 0, 0, NULL, '{0.2,0.2,0.2}', '{0,0,0}'),
-	('messages-archive', '2027-01-02 06:51:27.758228+00', '{ebb_messages.message,ebb_messages.version,ebb_messages.audit}', '{65536,16384,16384}', '{0,0,0}', '{0,0,0}', '{0,0,0}', 0, 0, 0, NULL, '{0.2,0.2,0.2}', '{0,0,0}'),
-	('messages-archive-sync', '2027-01-02 06:51:27.758228+00', '{ebb_messages.message,ebb_messages.version,ebb_messages.audit}', '{65536,16384,16384}', '{0,0,0}', '{0,0,0}', '{0,0,0}', 0, 0, 0, NULL, '{0.2,0.2,0.2}', '{0,0,0}'),
-	('messages-removals', '2027-01-02 06:51:27.758228+00', '{ebb_messages.pending_removal}', '{8192}', '{0}', '{0}', '{0}', 0, 0, 0, NULL, '{0.2}', '{0}'),
-	('messages-history', '2027-01-02 06:51:27.758228+00', '{ebb_messages.removal,ebb_messages.history}', '{16384,73728}', '{0,0}', '{0,0}', '{0,0}', 0, 0, 0, NULL, '{0.2,0.2}', '{0,0}'),
-	('messages-orphan-audit', '2027-01-02 06:51:27.758228+00', '{ebb_messages.audit}', '{16384}', '{0}', '{0}', '{0}', 0, 0, 0, NULL, '{0.2}', '{0}'),
-	('messages-acknowledgements', '2027-01-02 06:51:27.758228+00', '{ebb_messages.acknowledgement}', '{16384}', '{0}', '{0}', '{0}', 0, 0, 0, NULL, '{0.2}', '{0}'),
-	('messages-log', '2027-01-02 06:51:27.758228+00', '{ebb_messages.log}', '{16384}', '{0}', '{0}', '{0}', 0, 0, 0, 604800, '{0.2}', '{0}'),
-	('messages-log-stat', '2027-01-02 06:51:27.758228+00', '{ebb_messages.log_stat}', '{16384}', '{0}', '{0}', '{0}', 0, 0, 0, 604800, '{0.2}', '{0}'),
-	('messages-id-map', '2027-01-02 06:51:27.758228+00', '{ebb_messages.id_map}', '{24576}', '{0}', '{0}', '{0}', 0, 0, 0, NULL, '{0.2}', '{0}'),
-	('messages-duplicates', '2027-01-02 06:51:27.758228+00', '{ebb_messages.dup_check}', '{24576}', '{0}', '{0}', '{0}', 0, 0, 0, 2592000, '{0.2}', '{0}'),
-	('messages-queues', '2027-01-02 06:51:27.758228+00', '{ebb_messages.sequence_state,ebb_messages.sequence_number}', '{16384,16384}', '{0,0}', '{0,0}', '{0,0}', 0, 0, 0, NULL, '{0.2,0.2}', '{0,0}'),
-	('messages-blacklist', '2027-01-02 06:51:27.758228+00', '{ebb_messages.blacklist}', '{16384}', '{0}', '{0}', '{0}', 0, 0, 0, NULL, '{0.2}', '{0}'),
-	('orders', '2027-01-02 06:51:28.686953+00', '{public.orders,public.items}', '{122880,106496}', '{0,0}', '{0,0}', '{199,398}', 1, 0, 1, 7776000, '{0.2,0.2}', '{242.89772727272728,81.25}');
+	('events', '2027-01-02 07:21:00.34955+00', '{public.events}', '{73728}', '{0}', '{0}', '{0}', 0, 200, 0, 7776000, '{0.2}', '{0}'),
+	('messages-delete', '2027-01-02 07:21:00.34955+00', '{ebb_messages.message,ebb_messages.version,ebb_messages.audit}', '{65536,16384,16384}', '{0,0,0}', '{0,0,0}', '{0,0,0}', 0, 0, 0, NULL, '{0.2,0.2,0.2}', '{0,0,0}'),
+	('messages-delete-sync', '2027-01-02 07:21:00.34955+00', '{ebb_messages.message,ebb_messages.version,ebb_messages.audit}', '{65536,16384,16384}', '{0,0,0}', '{0,0,0}', '{0,0,0}', 0, 0, 0, NULL, '{0.2,0.2,0.2}', '{0,0,0}'),
+	('messages-delete-sync-errors', '2027-01-02 07:21:00.34955+00', '{ebb_messages.message,ebb_messages.version,ebb_messages.audit}', '{65536,16384,16384}', '{0,0,0}', '{0,0,0}', '{0,0,0}', 0, 0, 0, NULL, '{0.2,0.2,0.2}', '{0,0,0}'),
+	('messages-archive', '2027-01-02 07:21:00.34955+00', '{ebb_messages.message,ebb_messages.version,ebb_messages.audit}', '{65536,16384,16384}', '{0,0,0}', '{0,0,0}', '{0,0,0}', 0, 0, 0, NULL, '{0.2,0.2,0.2}', '{0,0,0}'),
+	('messages-archive-sync', '2027-01-02 07:21:00.34955+00', '{ebb_messages.message,ebb_messages.version,ebb_messages.audit}', '{65536,16384,16384}', '{0,0,0}', '{0,0,0}', '{0,0,0}', 0, 0, 0, NULL, '{0.2,0.2,0.2}', '{0,0,0}'),
+	('messages-removals', '2027-01-02 07:21:00.34955+00', '{ebb_messages.pending_removal}', '{8192}', '{0}', '{0}', '{0}', 0, 0, 0, NULL, '{0.2}', '{0}'),
+	('messages-history', '2027-01-02 07:21:00.34955+00', '{ebb_messages.removal,ebb_messages.history}', '{16384,73728}', '{0,0}', '{0,0}', '{0,0}', 0, 0, 0, NULL, '{0.2,0.2}', '{0,0}'),
+	('messages-orphan-audit', '2027-01-02 07:21:00.34955+00', '{ebb_messages.audit}', '{16384}', '{0}', '{0}', '{0}', 0, 0, 0, NULL, '{0.2}', '{0}'),
+	('messages-acknowledgements', '2027-01-02 07:21:00.34955+00', '{ebb_messages.acknowledgement}', '{16384}', '{0}', '{0}', '{0}', 0, 0, 0, NULL, '{0.2}', '{0}'),
+	('messages-log', '2027-01-02 07:21:00.34955+00', '{ebb_messages.log}', '{16384}', '{0}', '{0}', '{0}', 0, 0, 0, 604800, '{0.2}', '{0}'),
+	('messages-log-stat', '2027-01-02 07:21:00.34955+00', '{ebb_messages.log_stat}', '{16384}', '{0}', '{0}', '{0}', 0, 0, 0, 604800, '{0.2}', '{0}'),
+	('messages-id-map', '2027-01-02 07:21:00.34955+00', '{ebb_messages.id_map}', '{24576}', '{0}', '{0}', '{0}', 0, 0, 0, NULL, '{0.2}', '{0}'),
+	('messages-duplicates', '2027-01-02 07:21:00.34955+00', '{ebb_messages.dup_check}', '{24576}', '{0}', '{0}', '{0}', 0, 0, 0, 2592000, '{0.2}', '{0}'),
+	('messages-queues', '2027-01-02 07:21:00.34955+00', '{ebb_messages.sequence_state,ebb_messages.sequence_number}', '{16384,16384}', '{0,0}', '{0,0}', '{0,0}', 0, 0, 0, NULL, '{0.2,0.2}', '{0,0}'),
+	('messages-blacklist', '2027-01-02 07:21:00.34955+00', '{ebb_messages.blacklist}', '{16384}', '{0}', '{0}', '{0}', 0, 0, 0, NULL, '{0.2}', '{0}'),
+	('orders', '2027-01-02 07:21:01.18155+00', '{public.orders,public.items}', '{122880,106496}', '{0,0}', '{0,0}', '{199,398}', 1, 0, 1, 7776000, '{0.2,0.2}', '{242.89772727272728,81.25}');
 INSERT INTO ebb.schema_version VALUES
-	(1, 0, true, '2027-01-02 06:51:27.10444'),
-	(2, 1, true, '2027-01-02 06:51:27.111344'),
-	(3, 2, true, '2027-01-02 06:51:27.125496'),
-	(4, 3, true, '2027-01-02 06:51:27.128694'),
-	(5, 4, true, '2027-01-02 06:51:27.136827'),
-	(6, 5, true, '2027-01-02 06:51:27.138237'),
-	(7, 6, true, '2027-01-02 06:51:27.139836'),
-	(8, 7, true, '2027-01-02 06:51:27.142848'),
-	(9, 8, true, '2027-01-02 06:51:27.148039'),
-	(10, 9, true, '2027-01-02 06:51:27.149096'),
-	(11, 10, true, '2027-01-02 06:51:27.152113'),
-	(12, 11, true, '2027-01-02 06:51:27.153012'),
-	(13, 12, true, '2027-01-02 06:51:27.156845'),
-	(14, 13, true, '2027-01-02 06:51:27.164028'),
-	(15, 14, true, '2027-01-02 06:51:27.166504'),
-	(16, 15, true, '2027-01-02 06:51:27.172315'),
-	(17, 16, true, '2027-01-02 06:51:27.175363'),
-	(18, 17, true, '2027-01-02 06:51:27.178421'),
-	(19, 18, true, '2027-01-02 06:51:27.184749'),
-	(20, 19, true, '2027-01-02 06:51:27.186121'),
-	(21, 20, true, '2027-01-02 06:51:27.191711'),
-	(22, 21, true, '2027-01-02 06:51:27.194515'),
-	(23, 22, true, '2027-01-02 06:51:27.199423'),
-	(24, 23, true, '2027-01-02 06:51:27.204413'),
-	(25, 24, true, '2027-01-02 06:51:27.20658'),
-	(26, 25, true, '2027-01-02 06:51:27.207376');
+	(1, 0, true, '2027-01-02 07:20:59.944548'),
+	(2, 1, true, '2027-01-02 07:20:59.947495'),
+	(3, 2, true, '2027-01-02 07:20:59.958397'),
+	(4, 3, true, '2027-01-02 07:20:59.960585'),
+	(5, 4, true, '2027-01-02 07:20:59.964532'),
+	(6, 5, true, '2027-01-02 07:20:59.966986'),
+	(7, 6, true, '2027-01-02 07:20:59.968329'),
+	(8, 7, true, '2027-01-02 07:20:59.970685'),
+	(9, 8, true, '2027-01-02 07:20:59.972989'),
+	(10, 9, true, '2027-01-02 07:20:59.975291'),
+	(11, 10, true, '2027-01-02 07:20:59.977525'),
+	(12, 11, true, '2027-01-02 07:20:59.97871'),
+	(13, 12, true, '2027-01-02 07:20:59.981599'),
+	(14, 13, true, '2027-01-02 07:20:59.984063'),
+	(15, 14, true, '2027-01-02 07:20:59.986129'),
+	(16, 15, true, '2027-01-02 07:20:59.991155'),
+	(17, 16, true, '2027-01-02 07:20:59.993381'),
+	(18, 17, true, '2027-01-02 07:20:59.99541'),
+	(19, 18, true, '2027-01-02 07:20:59.997508'),
+	(20, 19, true, '2027-01-02 07:20:59.999251'),
+	(21, 20, true, '2027-01-02 07:21:00.004349'),
+	(22, 21, true, '2027-01-02 07:21:00.00566'),
+	(23, 22, true, '2027-01-02 07:21:00.008804'),
+	(24, 23, true, '2027-01-02 07:21:00.010082'),
+	(25, 24, true, '2027-01-02 07:21:00.012377'),
+	(26, 25, true, '2027-01-02 07:21:00.016773');
 INSERT INTO ebb.segment VALUES
-	('20270102T065128.087Z-f37me24p', '/srv/shop/archive', 'orders', 1, 1, 'sealed', '{_manifests/orders/20270102T065128.087Z-f37me24p.json,public.orders/2020-01-01/20270102T065128.087Z-f37me24p.parquet,public.items/2020-01-01/20270102T065128.087Z-f37me24p.parquet,_search/orders/20270102T065128.087Z-f37me24p.ntggki.search}', '212b05c0bec6c64a552d6f25024af35e0293896275250aebe1028d953a867bbe', 102, NULL, '2027-01-02 06:51:28.343032+00', NULL, '2020-01-01 01:43:00+00', NULL, '2027-01-02 06:51:28.051143+00', 10935, NULL, '2027-01-02 06:51:28.172294+00'),
-	('20270102T065128.403Z-cyf4nht3', '/srv/shop/archive', 'orders', 1, 1, 'discarded', '{_manifests/orders/20270102T065128.403Z-cyf4nht3.json,public.orders/2020-01-01/20270102T065128.403Z-cyf4nht3.parquet,public.items/2020-01-01/20270102T065128.403Z-cyf4nht3.parquet,_search/orders/20270102T065128.403Z-cyf4nht3.xythrj.search}', '541fc72a5fdb777b470aa033ad22d9f355076f29b19a91e39b9cc3f2440f96da', 0, NULL, '2027-01-02 06:51:29.353909+00', '2027-01-02 06:51:29.360891+00', '2020-01-01 03:20:00+00', NULL, '2027-01-02 06:51:28.367575+00', 10669, NULL, '2027-01-02 06:51:28.450035+00'),
-	('20270102T065129.339Z-ulxwv3su', '/srv/shop/archive', 'orders', 1, -1, 'sealed', '{_manifests/orders/20270102T065129.339Z-ulxwv3su.json,public.orders/2020-01-01/20270102T065129.339Z-ulxwv3su.parquet,public.items/2020-01-01/20270102T065129.339Z-ulxwv3su.parquet,_search/orders/20270102T065129.339Z-ulxwv3su.xhtqdz.search}', '8f21c68beb938aab9823ab37a3773af007b03364b1acd3c04f9273ed4faec16e', 0, NULL, '2027-01-02 06:51:29.353909+00', NULL, '2020-01-01 03:20:00+00', NULL, '2027-01-02 06:51:28.367575+00', 10562, NULL, NULL);
+	('20270102T072100.787Z-wzg6apxl', '/srv/shop/archive', 'orders', 1, 1, 'sealed', '{_manifests/orders/20270102T072100.787Z-wzg6apxl.json,public.orders/2020-01-01/20270102T072100.787Z-wzg6apxl.parquet,public.items/2020-01-01/20270102T072100.787Z-wzg6apxl.parquet,_search/orders/20270102T072100.787Z-wzg6apxl.rhs4uw.search}', '65d8f21ea45cc0b5b136141ebcf8c7baec21b4a5180e03063113dcfd9c584154', 102, NULL, '2027-01-02 07:21:00.942096+00', NULL, '2020-01-01 01:43:00+00', NULL, '2027-01-02 07:21:00.746497+00', 10935, NULL, '2027-01-02 07:21:00.829764+00'),
+	('20270102T072100.993Z-h57kzd5v', '/srv/shop/archive', 'orders', 1, 1, 'discarded', '{_manifests/orders/20270102T072100.993Z-h57kzd5v.json,public.orders/2020-01-01/20270102T072100.993Z-h57kzd5v.parquet,public.items/2020-01-01/20270102T072100.993Z-h57kzd5v.parquet,_search/orders/20270102T072100.993Z-h57kzd5v.mkryhb.search}', '61745b033bb64db77615615d630808fc97ac09b1bf9750d550fed5edf575a867', 0, NULL, '2027-01-02 07:21:01.546829+00', '2027-01-02 07:21:01.552402+00', '2020-01-01 03:20:00+00', NULL, '2027-01-02 07:21:00.972812+00', 10669, NULL, '2027-01-02 07:21:01.02031+00'),
+	('20270102T072101.541Z-3tq5cgdu', '/srv/shop/archive', 'orders', 1, -1, 'sealed', '{_manifests/orders/20270102T072101.541Z-3tq5cgdu.json,public.orders/2020-01-01/20270102T072101.541Z-3tq5cgdu.parquet,public.items/2020-01-01/20270102T072101.541Z-3tq5cgdu.parquet,_search/orders/20270102T072101.541Z-3tq5cgdu.kbsl2j.search}', 'ef3780c6f51e63c63afaf5e9ceb1f08338436cb593514b2063e4e5b7f667bcf4', 0, NULL, '2027-01-02 07:21:01.546829+00', NULL, '2020-01-01 03:20:00+00', NULL, '2027-01-02 07:21:00.972812+00', 10562, NULL, NULL);
 INSERT INTO ebb_calls.schema_version VALUES
-	(1, 0, true, '2027-01-02 06:51:26.84639'),
-	(2, 1, true, '2027-01-02 06:51:26.849653');
+	(1, 0, true, '2027-01-02 07:20:59.692313'),
+	(2, 1, true, '2027-01-02 07:20:59.694039');
 INSERT INTO ebb_messages.audit VALUES
-	(1, 1, '2027-01-02 06:51:29.661244+00', '4711', 'complete');
+	(1, 1, '2027-01-02 07:21:01.757592+00', '4711', 'complete');
 INSERT INTO ebb_messages.dup_check VALUES
-	('2027-01-02 06:51:29.606858+00', false, '4711'),
-	('2027-01-02 06:51:30.264901+00', false, 'waiting');
+	('2027-01-02 07:21:01.728718+00', false, '4711'),
+	('2027-01-02 07:21:02.181112+00', false, 'waiting');
 INSERT INTO ebb_messages.history VALUES
-	(1, '2027-01-02 06:51:29.610836+00', '2027-01-02 06:51:29.610836+00', 0, 'EO', 'waiting', 'accept', '4711', 'orders'),
-	(1, '2027-01-02 06:51:29.610836+00', '2027-01-02 06:51:29.661244+00', 1, 'EO', 'delivered', 'complete', '4711', 'orders'),
-	(2, '2027-01-02 06:51:30.26528+00', '2027-01-02 06:51:30.26528+00', 0, 'EO', 'waiting', 'accept', 'waiting', 'orders');
+	(1, '2027-01-02 07:21:01.729202+00', '2027-01-02 07:21:01.729202+00', 0, 'EO', 'waiting', 'accept', '4711', 'orders'),
+	(1, '2027-01-02 07:21:01.729202+00', '2027-01-02 07:21:01.757592+00', 1, 'EO', 'delivered', 'complete', '4711', 'orders'),
+	(2, '2027-01-02 07:21:02.181509+00', '2027-01-02 07:21:02.181509+00', 0, 'EO', 'waiting', 'accept', 'waiting', 'orders');
 INSERT INTO ebb_messages.log VALUES
-	('2027-01-02 06:51:29.661244+00', 1, '00:00:00.050408', '4711', 'orders', 'complete', '');
+	('2027-01-02 07:21:01.757592+00', 1, '00:00:00.02839', '4711', 'orders', 'complete', '');
 INSERT INTO ebb_messages.log_stat VALUES
-	('2027-01-02 06:00:00+00', 'orders', 'complete', 10684, 1, '00:00:00.050408');
+	('2027-01-02 07:00:00+00', 'orders', 'complete', 15057, 1, '00:00:00.02839');
 INSERT INTO ebb_messages.message VALUES
-	(1, '2027-01-02 06:51:29.610836+00', '2027-01-02 06:51:29.661244+00', '2027-01-02 06:51:29.661244+00', NULL, NULL, 'EO', 'delivered', 'DEL', 'none', 0, 0, 1, 0, false, '4711', 'orders', NULL, NULL, NULL, NULL, 0, NULL),
-	(2, '2027-01-02 06:51:30.26528+00', '2027-01-02 06:51:30.26528+00', NULL, NULL, NULL, 'EO', 'waiting', 'DEL', 'none', 0, 0, 0, 0, false, 'waiting', 'orders', NULL, NULL, NULL, NULL, 0, NULL);
+	(1, '2027-01-02 07:21:01.729202+00', '2027-01-02 07:21:01.757592+00', '2027-01-02 07:21:01.757592+00', NULL, NULL, 'EO', 'delivered', 'DEL', 'none', 0, 0, 1, 0, false, '4711', 'orders', NULL, NULL, NULL, NULL, 0, NULL),
+	(2, '2027-01-02 07:21:02.181509+00', '2027-01-02 07:21:02.181509+00', NULL, NULL, NULL, 'EO', 'waiting', 'DEL', 'none', 0, 0, 0, 0, false, 'waiting', 'orders', NULL, NULL, NULL, NULL, 0, NULL);
 INSERT INTO ebb_messages.schema_version VALUES
-	(1, 0, true, '2027-01-02 06:51:26.75092'),
-	(2, 1, true, '2027-01-02 06:51:26.754607'),
-	(3, 2, true, '2027-01-02 06:51:26.769277'),
-	(4, 3, true, '2027-01-02 06:51:26.775228'),
-	(5, 4, true, '2027-01-02 06:51:26.777336'),
-	(6, 5, true, '2027-01-02 06:51:26.781364');
+	(1, 0, true, '2027-01-02 07:20:59.631601'),
+	(2, 1, true, '2027-01-02 07:20:59.63349'),
+	(3, 2, true, '2027-01-02 07:20:59.644062'),
+	(4, 3, true, '2027-01-02 07:20:59.646862'),
+	(5, 4, true, '2027-01-02 07:20:59.648549'),
+	(6, 5, true, '2027-01-02 07:20:59.651441');
 INSERT INTO ebb_messages.version VALUES
-	(1, '2027-01-02 06:51:29.610836+00', 0, 'accept', '\x3c6f726465722f3e'),
-	(2, '2027-01-02 06:51:30.26528+00', 0, 'accept', '\x3c6f726465722f3e');
+	(1, '2027-01-02 07:21:01.729202+00', 0, 'accept', '\x3c6f726465722f3e'),
+	(2, '2027-01-02 07:21:02.181509+00', 0, 'accept', '\x3c6f726465722f3e');
 INSERT INTO ebb_stage.action VALUES
-	(1, 'main', 'compose', '', 'manual', 'SUCCESS', 5, 0, 5, 5, 0, 0, NULL, '', '{}', '2027-01-02 06:51:29.866511+00', '2027-01-02 06:51:29.912479+00', '2027-01-02 06:51:29.924723+00'),
-	(2, 'main', 'publish', 'products', 'manual', 'SUCCESS', 2, 0, 5, 5, 1, 0, NULL, '', '{}', '2027-01-02 06:51:30.019015+00', '2027-01-02 06:51:30.093572+00', '2027-01-02 06:51:30.117013+00'),
-	(3, 'main', 'publish', 'texts', 'manual', 'SUCCESS', 3, 0, 5, 5, 1, 0, NULL, '', '{}', '2027-01-02 06:51:30.019015+00', '2027-01-02 06:51:30.100323+00', '2027-01-02 06:51:30.126252+00');
+	(1, 'main', 'compose', '', 'manual', 'SUCCESS', 5, 0, 5, 5, 0, 0, NULL, '', '{}', '2027-01-02 07:21:01.898817+00', '2027-01-02 07:21:01.942011+00', '2027-01-02 07:21:01.948403+00'),
+	(2, 'main', 'publish', 'products', 'manual', 'SUCCESS', 2, 0, 5, 5, 1, 0, NULL, '', '{}', '2027-01-02 07:21:02.035993+00', '2027-01-02 07:21:02.085939+00', '2027-01-02 07:21:02.106268+00'),
+	(3, 'main', 'publish', 'texts', 'manual', 'SUCCESS', 3, 0, 5, 5, 1, 0, NULL, '', '{}', '2027-01-02 07:21:02.035993+00', '2027-01-02 07:21:02.091254+00', '2027-01-02 07:21:02.116353+00');
 INSERT INTO ebb_stage.composition VALUES
 	('main', 5);
 INSERT INTO ebb_stage.document VALUES
-	('main', 'SAPERP', 'ERPCLNT100', '100', '0000000000004711/f529a50a08780ddbe0f2ba13ac49c078', '2027-01-02 06:51:29.807239+00', '000000000044711', 1, 3),
-	('main', 'SAPERP', 'ERPCLNT100', '100', '0000000000004712/bc8a525405a5f28d845790325697cc5a', '2027-01-02 06:51:29.807239+00', '000000000044712', 4, 5);
+	('main', 'SAPERP', 'ERPCLNT100', '100', '0000000000004711/f529a50a08780ddbe0f2ba13ac49c078', '2027-01-02 07:21:01.855871+00', '000000000044711', 1, 3),
+	('main', 'SAPERP', 'ERPCLNT100', '100', '0000000000004712/bc8a525405a5f28d845790325697cc5a', '2027-01-02 07:21:01.855871+00', '000000000044712', 4, 5);
 INSERT INTO ebb_stage.item VALUES
-	('main', 1, 'product', '["000000000000001001"]', '{"weight": "0.250", "material": "000000000000001001", "product_group": "010"}', 1, '2027-01-02 06:51:29.918794+00', NULL, NULL, false),
-	('main', 2, 'product', '["000000000000001002"]', '{"weight": "1.100", "material": "000000000000001002", "product_group": "020"}', 1, '2027-01-02 06:51:29.918794+00', NULL, NULL, false),
-	('main', 3, 'product_text', '["000000000000001001","DE"]', '{"text": "Maulschlüssel 13 mm", "language": "DE", "material": "000000000000001001"}', 1, '2027-01-02 06:51:29.918794+00', NULL, NULL, false),
-	('main', 4, 'product_text', '["000000000000001001","EN"]', '{"text": "Spanner 13 mm", "language": "EN", "material": "000000000000001001"}', 1, '2027-01-02 06:51:29.918794+00', NULL, NULL, false),
-	('main', 5, 'product_text', '["000000000000001002","EN"]', '{"text": "Nuts & bolts, assorted", "language": "EN", "material": "000000000000001002"}', 1, '2027-01-02 06:51:29.918794+00', NULL, NULL, false);
+	('main', 1, 'product', '["000000000000001001"]', '{"weight": "0.250", "material": "000000000000001001", "product_group": "010"}', 1, '2027-01-02 07:21:01.944847+00', NULL, NULL, false),
+	('main', 2, 'product', '["000000000000001002"]', '{"weight": "1.100", "material": "000000000000001002", "product_group": "020"}', 1, '2027-01-02 07:21:01.944847+00', NULL, NULL, false),
+	('main', 3, 'product_text', '["000000000000001001","DE"]', '{"text": "Maulschlüssel 13 mm", "language": "DE", "material": "000000000000001001"}', 1, '2027-01-02 07:21:01.944847+00', NULL, NULL, false),
+	('main', 4, 'product_text', '["000000000000001001","EN"]', '{"text": "Spanner 13 mm", "language": "EN", "material": "000000000000001001"}', 1, '2027-01-02 07:21:01.944847+00', NULL, NULL, false),
+	('main', 5, 'product_text', '["000000000000001002","EN"]', '{"text": "Nuts & bolts, assorted", "language": "EN", "material": "000000000000001002"}', 1, '2027-01-02 07:21:01.944847+00', NULL, NULL, false);
 INSERT INTO ebb_stage.pool VALUES
 	('main', 5);
 INSERT INTO ebb_stage.publication VALUES
 	('main', 'products', 5, true, '{"product": 5}'),
 	('main', 'texts', 5, true, '{"product_text": 5}');
 INSERT INTO ebb_stage.raw_item VALUES
-	('main', 1, '0000000000004711', 'E1MARAM', 'product', '["000000000000001001"]', '{"weight": "0.250", "material": "000000000000001001", "product_group": "010"}', '2027-01-02 06:51:29.807239+00', NULL, NULL),
-	('main', 2, '0000000000004711', 'E1MAKTM', 'product_text', '["000000000000001001","DE"]', '{"text": "Maulschlüssel 13 mm", "language": "DE", "material": "000000000000001001"}', '2027-01-02 06:51:29.807239+00', NULL, NULL),
-	('main', 3, '0000000000004711', 'E1MAKTM', 'product_text', '["000000000000001001","EN"]', '{"text": "Spanner 13 mm", "language": "EN", "material": "000000000000001001"}', '2027-01-02 06:51:29.807239+00', NULL, NULL),
-	('main', 4, '0000000000004712', 'E1MARAM', 'product', '["000000000000001002"]', '{"weight": "1.100", "material": "000000000000001002", "product_group": "020"}', '2027-01-02 06:51:29.807239+00', NULL, NULL),
-	('main', 5, '0000000000004712', 'E1MAKTM', 'product_text', '["000000000000001002","EN"]', '{"text": "Nuts & bolts, assorted", "language": "EN", "material": "000000000000001002"}', '2027-01-02 06:51:29.807239+00', NULL, NULL);
+	('main', 1, '0000000000004711', 'E1MARAM', 'product', '["000000000000001001"]', '{"weight": "0.250", "material": "000000000000001001", "product_group": "010"}', '2027-01-02 07:21:01.855871+00', NULL, NULL),
+	('main', 2, '0000000000004711', 'E1MAKTM', 'product_text', '["000000000000001001","DE"]', '{"text": "Maulschlüssel 13 mm", "language": "DE", "material": "000000000000001001"}', '2027-01-02 07:21:01.855871+00', NULL, NULL),
+	('main', 3, '0000000000004711', 'E1MAKTM', 'product_text', '["000000000000001001","EN"]', '{"text": "Spanner 13 mm", "language": "EN", "material": "000000000000001001"}', '2027-01-02 07:21:01.855871+00', NULL, NULL),
+	('main', 4, '0000000000004712', 'E1MARAM', 'product', '["000000000000001002"]', '{"weight": "1.100", "material": "000000000000001002", "product_group": "020"}', '2027-01-02 07:21:01.855871+00', NULL, NULL),
+	('main', 5, '0000000000004712', 'E1MAKTM', 'product_text', '["000000000000001002","EN"]', '{"text": "Nuts & bolts, assorted", "language": "EN", "material": "000000000000001002"}', '2027-01-02 07:21:01.855871+00', NULL, NULL);
 INSERT INTO ebb_stage.schema_version VALUES
-	(1, 0, true, '2027-01-02 06:51:26.923773'),
-	(2, 1, true, '2027-01-02 06:51:26.925632'),
-	(3, 2, true, '2027-01-02 06:51:26.940045'),
-	(4, 3, true, '2027-01-02 06:51:26.941077');
+	(1, 0, true, '2027-01-02 07:20:59.754515'),
+	(2, 1, true, '2027-01-02 07:20:59.758552'),
+	(3, 2, true, '2027-01-02 07:20:59.771481'),
+	(4, 3, true, '2027-01-02 07:20:59.773404');
 INSERT INTO ebb_stage.segment_use VALUES
 	('main', 'MATMAS', 'E1MAKTM', 4, 4),
 	('main', 'MATMAS', 'E1MARCM', 1, 0),

@@ -12,3 +12,6 @@ CREATE TABLE ebb.copied (
 );
 
 CALL ebb.grant_like_run('{ebb.copied}');
+
+-- The stretches of time that a take-over has found this ledger to have missed. Someone else may have had the IDs then.
+ALTER TABLE ebb.erasure ADD lapses jsonb NOT NULL DEFAULT '[]';
