@@ -171,14 +171,21 @@ func (tr *trial) endExposedRuns() {
 	}
 }
 
+// undo gives up after three minutes and four failures. A command that a fault has killed has not failed.
 func (tr *trial) undo(run string) {
-	var last outcome
-	if !within(3*time.Minute, func() bool {
+	for began, failures := time.Now(), 0; tr.t.Context().Err() == nil; time.Sleep(pollEvery) {
 		failovers := tr.failovers.Load()
-		last = tr.command(tr.t.Context(), "undo", run)
-		return last.status == 0 && !tr.failedOverSince(failovers)
-	}) {
-		tr.violation("ebb undo does not complete", []string{fmt.Sprint(last)})
+		last := tr.command(tr.t.Context(), "undo", run)
+		if last.status == 0 && !tr.failedOverSince(failovers) {
+			return
+		}
+		if last.status > 0 {
+			failures++
+		}
+		if took := time.Since(began); took > 3*time.Minute && failures >= 4 || took > 10*time.Minute {
+			tr.violation("ebb undo does not complete", []string{fmt.Sprint(last)})
+			return
+		}
 	}
 }
 
