@@ -63,6 +63,10 @@ var overlapMutants = map[string]mutant{
 		patch{file: "internal/archive/owner.go", sound: `former || akin,`, broken: `former || akin && !ON,`},
 		namedTest("e2e/erase", "TestTakeOversKeepAStrangerWhoWasArchivedUnderAnErasedID", "a take-over has left a second copy"),
 	},
+	"a rule completes although its pass was lost": {
+		patch{file: "internal/engine/purge/pass.go", sound: `case state.Pass < finished:`, broken: `case state.Pass < finished && !ON:`},
+		namedTest("internal/engine/purge", "TestARuleWhosePassTheLedgerHasLostIsUnfinished", "a lost pass counts as done"),
+	},
 	"a tenant's erasure reaches the others' copies": {
 		patch{file: "internal/archive/erase/tenant_copies.go", sound: `if s.isAnotherTenants(table.OID) {`, broken: `if s.isAnotherTenants(table.OID) && !ON {`},
 		namedTest("internal/archive/erase", "TestATenantsRequestLeavesTheCopiesOfOtherTenants", "another tenant's rows are gone"),

@@ -177,7 +177,7 @@ func failFolder(tr *trial, _ *rand.Rand, struck func()) {
 		return
 	}
 	tr.awaitFailedRule("_parts", struck)
-	require.NoError(tr.t, os.Remove(parts))
+	require.NoError(tr.t, os.RemoveAll(parts)) // after a failover it may have gone as a stray
 }
 
 // awaitFailedRule counts what is broken as a fault only if ebb ran into it.

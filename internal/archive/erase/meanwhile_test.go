@@ -157,3 +157,18 @@ func TestAnUnchangedOwnRowIsRecognisedByAnAddressWithNoUniqueIndex(t *testing.T)
 	require.Contains(t, s.serve(), "ebb erasures review")
 	s.has("SELECT id FROM users", "2", "3", "4")
 }
+
+func TestAskingAgainErasesWhatATakeOverHasLeftToADecision(t *testing.T) {
+	s := newSite(t, twoOrdersSQL, old("o", "archive"), deleteFromO)
+	ctx, book := t.Context(), ledger.New(s.Pool)
+	request, err := Prepare(ctx, s.Pool, s.Policy, "person", []string{"1"})
+	require.NoError(t, err)
+	_, _, err = request.Record(ctx, book, "a test")
+	require.NoError(t, err)
+	s.Run()
+	require.NoError(t, book.ErasureBook.LapseOpenErasures(ctx))
+	require.Contains(t, s.carryOn(), "ebb erasures review")
+	s.completes("1")
+	require.Equal(t, []string{"2"}, s.Archived("public.o", "who"))
+	require.Empty(t, s.carryOn())
+}

@@ -160,6 +160,9 @@ func (p Passes) Next(ctx context.Context, finished int) (again bool, err error) 
 		return false, err
 	case state.Status != job.StatusRunning:
 		return false, ledger.ErrStopped
+	case state.Pass < finished:
+		// The lanes have found nothing to do, and the brake may have forgotten this run too.
+		return false, ledger.Unfinished("the ledger has lost the rule's progress, as in a failover: run again")
 	case state.Pass > finished || layout.Open:
 		return true, nil
 	case (state.Kept.Busy > 0 || state.Missed || layout.Rewritten) && finished <= len(busyPauses):

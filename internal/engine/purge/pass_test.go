@@ -6,9 +6,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/ebb/ebb/dbschema"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/point"
 	"github.com/ebb/ebb/internal/policy"
+	"github.com/ebb/ebb/internal/testkit/pgtest"
 	"github.com/ebb/ebb/job"
 )
 
@@ -46,4 +49,16 @@ func TestOnlyBusyAndTooLargeUnitsLeaveARuleUnfinished(t *testing.T) {
 		status, _ := Outcome(kept)
 		require.Equal(t, want, status, "%+v", kept)
 	}
+}
+
+func TestARuleWhosePassTheLedgerHasLostIsUnfinished(t *testing.T) {
+	ctx, db := t.Context(), pgtest.New(t)
+	require.NoError(t, dbschema.Ledger.Migrate(ctx, db.Pool))
+	book := ledger.New(db.Pool)
+	run, err := book.Begin(ctx, ledger.Run{Execution: "a"}, &policy.Policy{}, []ledger.Entry{{Rule: "orders", Action: "delete", Lanes: 1, Tables: []string{"orders"}}})
+	require.NoError(t, err)
+	rule := book.RuleRun(run.ID, "orders")
+	require.NoError(t, rule.Acquire(ctx))
+	_, err = Passes{Pool: db.Pool, Rule: &plan.Rule{Rule: &policy.Rule{}}, Run: rule}.Next(ctx, 1)
+	require.ErrorContains(t, err, "has lost the rule's progress", "a lost pass counts as done")
 }
