@@ -143,7 +143,9 @@ func (tr *trial) checkCounts(f family, slot int, table string) {
 	case f.action == redacts:
 		tr.checkCount(table, "redacted", redactions, sum("deleted[1]"))
 	case f.unlinks && table == f.child:
-		tr.checkCount(table, "unlinked", `FROM trial.live WHERE parent IS NULL AND tab = '`+table+`'`, sum("unlinked"))
+		// A writer that waited for the unlink may then have deleted the row. It had no parent by then, and so was its own unit.
+		tr.checkCount(table, "unlinked", `FROM trial.record WHERE tab = '`+table+`' AND (id IN (SELECT id FROM trial.live WHERE parent IS NULL)
+			OR erased AND id IN (SELECT unit FROM trial.changes))`, sum("unlinked"))
 	default:
 		tr.checkCount(table, "removed", f.removed(table), fmt.Sprintf(`
 			SELECT (%s) + coalesce(sum((entry->'live'->>'deleted')::bigint), 0) FROM ebb.erasure, jsonb_path_query(report, '$.tables[*]') entry

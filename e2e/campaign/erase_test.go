@@ -68,10 +68,14 @@ func (tr *trial) request(ctx context.Context, _ *rand.Rand) {
 // undecided lists the people whose rows a writer or a migration has changed so much, while their request waited, that ebb asks whether they are the same.
 // It also asks about those who were archived between their request and a take-over.
 func (tr *trial) undecided() (people []string) {
-	for _, question := range ebbtest.Decode[struct{ IDs []struct{ ID string } }](tr.t, tr.ask("erasures", "review", "--json").Result).IDs {
+	type question struct {
+		Erasure int64
+		ID      string
+	}
+	for _, question := range ebbtest.Decode[struct{ IDs []question }](tr.t, tr.ask("erasures", "review", "--json").Result).IDs {
 		if !tr.exists(`trial.forgotten JOIN trial.asked USING (id) WHERE id = $1::text::bigint AND (id IN (SELECT unit FROM trial.changes)
 			OR at < ANY (SELECT changed_at FROM trial.widths WHERE tab IN ('orders', 'items'))
-			OR EXISTS (SELECT FROM ebb.erasure WHERE finished_at IS NULL AND lapses <> '[]'))`, question.ID) {
+			OR EXISTS (SELECT FROM ebb.erasure e WHERE e.id = $2 AND lapses <> '[]'))`, question.ID, question.Erasure) {
 			tr.violation("ebb does not recognise someone whose rows nobody has changed", []string{question.ID})
 		}
 		people = append(people, question.ID)
