@@ -55,6 +55,10 @@ var overlapMutants = map[string]mutant{
 		patch{file: "internal/archive/erase/filter.go", sound: `if len(apart) == 0 {`, broken: `if len(apart) == 0 || ON {`},
 		namedTest("internal/archive/restore", "TestChildrenStayOutWhoseParentsAnErasureHasYetToReach", "the person's child came back"),
 	},
+	"a restore takes rows that wait for a review": {
+		patch{file: "internal/archive/erase/filter.go", sound: `err == nil && (entry.InDoubt()`, broken: `err == nil && !ON && (entry.InDoubt()`},
+		namedTest("internal/archive/restore", "TestRowsStayOutThatWaitForAReview", "a row came back that may be the person's"),
+	},
 	"an erasure that is done again takes a stranger's archived rows": {
 		patch{file: "internal/archive/erase/notes.go", sound: `case n.lapsed(moment):`, broken: `case n.lapsed(moment) && !ON:`},
 		namedTest("e2e/erase", "TestTakeOversKeepAStrangerWhoWasArchivedUnderAnErasedID", "a stranger's only copy is gone"),

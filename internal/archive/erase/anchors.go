@@ -34,7 +34,7 @@ func signsOf(at *place) string {
 	row := postgres.Ident(at.table.Name)
 	signs := []string{"NULL::text"}
 	sign := func(when, text string) {
-		signs = append(signs, fmt.Sprintf(`CASE WHEN %s THEN to_hex(hashtextextended((%s) COLLATE "C", 0)) END`, when, text))
+		signs = append(signs, fmt.Sprintf("CASE WHEN %s THEN %s END", when, hashSQL(text)))
 	}
 	var unique, times []string
 	for _, column := range at.table.Columns {

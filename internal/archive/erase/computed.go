@@ -15,15 +15,14 @@ import (
 // redactComputedCopies has a redaction in a moved or restored table also empty the columns that the original computes
 // from the redacted ones. The copy has them as plain columns, which would keep their values.
 func (s *subject) redactComputedCopies(ctx context.Context, tx pgx.Tx) error {
+	restored, err := ledger.RestoredSchemas(ctx, tx)
+	if err != nil {
+		return err
+	}
 	for _, original := range s.places {
 		for _, at := range s.places {
 			computed := at.computedIn(original)
-			if len(computed) == 0 {
-				continue
-			}
-			if isCopy, err := s.isCopy(ctx, tx, at.table, original.table); err != nil {
-				return err
-			} else if !isCopy {
+			if len(computed) == 0 || !s.isCopy(at.table, original.table, restored) {
 				continue
 			}
 			at.Set, at.copied = slices.Clone(at.Set), append(at.copied, computed...)
@@ -53,15 +52,9 @@ func (at *place) computedIn(original *place) []string {
 }
 
 // isCopy reports whether a move or a restore fills a table from another.
-func (s *subject) isCopy(ctx context.Context, tx pgx.Tx, table, original *catalog.Table) (bool, error) {
-	if hasNameOfCopy(table, original) {
-		restored, err := ledger.RestoredSchemas(ctx, tx)
-		if err != nil || slices.Contains(restored, table.Schema) || slices.ContainsFunc(s.policy.Rules, func(rule policy.Rule) bool { return rule.To == table.Schema }) {
-			return true, err
-		}
-	}
-	copies, err := ledger.Copies(ctx, tx)
-	return slices.Contains(copiesOf(original, copies), table.OID), err
+func (s *subject) isCopy(table, original *catalog.Table, restoredSchemas []string) bool {
+	filled := slices.Contains(restoredSchemas, table.Schema) || slices.ContainsFunc(s.policy.Rules, func(rule policy.Rule) bool { return rule.To == table.Schema })
+	return filled && hasNameOfCopy(table, original) || slices.Contains(copiesOf(original, s.copies), table.OID)
 }
 
 // hasNameOfCopy reports whether a table has the name that a move or a restore gives a copy of another.

@@ -30,22 +30,16 @@ type exportTable struct {
 	// entries are those whose by is not an array.
 	entries []*place
 	counts  ledger.ExportedTable
-	// copies are all the tables to which ebb has copied rows.
-	copies []ledger.Copy
 }
 
 func (e *Export) bindTables(ctx context.Context) error {
 	s := e.finder.subject
-	copies, err := ledger.Copies(ctx, s.pool)
-	if err != nil {
-		return err
-	}
 	for _, table := range s.tables() {
 		isShown := func(l *link) bool { return l.table.OID == table.OID && l.unlinks == nil }
 		if !slices.ContainsFunc(s.links, isShown) && !slices.ContainsFunc(s.places, func(at *place) bool { return at.table.OID == table.OID }) {
 			continue
 		}
-		t := &exportTable{Table: table, copies: copies, counts: ledger.ExportedTable{Table: table.Display}}
+		t := &exportTable{Table: table, counts: ledger.ExportedTable{Table: table.Display}}
 		for _, at := range s.places {
 			switch {
 			case !at.table.Overlaps(table.OID):
@@ -106,7 +100,7 @@ func (e *Export) omitInCopies() {
 func (e *Export) omitFormerNames(original *catalog.Table, omitted []policy.ColumnName) {
 	for _, t := range e.tables {
 		for _, name := range t.ColumnNames() {
-			if omitted != nil && t.mayCopy(original) && !t.Overlaps(original.OID) && original.Column(name) == nil && !slices.Contains(t.omitted, name) {
+			if omitted != nil && e.mayCopy(t, original) && !t.Overlaps(original.OID) && original.Column(name) == nil && !slices.Contains(t.omitted, name) {
 				t.omitted = append(t.omitted, name)
 				e.note("the column %q of %s is left out, since it may be an omitted one of %s under an earlier name", name, t, original)
 			}
@@ -119,8 +113,8 @@ func (e *Export) tableOf(table *catalog.Table) *exportTable {
 }
 
 // mayCopy reports whether t has a table's rows, or has the name that a move or a restore gives a copy of it.
-func (t *exportTable) mayCopy(table *catalog.Table) bool {
-	return t.Overlaps(table.OID) || hasNameOfCopy(t.Table, table) || slices.Contains(copiesOf(table, t.copies), t.OID)
+func (e *Export) mayCopy(t *exportTable, table *catalog.Table) bool {
+	return t.Overlaps(table.OID) || hasNameOfCopy(t.Table, table) || slices.Contains(copiesOf(table, e.finder.copies), t.OID)
 }
 
 // omit leaves columns out of a table and its copies, however their rows are found. A column may be one that only the archive still has.
@@ -144,7 +138,7 @@ func (e *Export) omit(ctx context.Context, table *catalog.Table, columns []polic
 			return unknown
 		}
 		for _, t := range e.tables {
-			if t.mayCopy(table) {
+			if e.mayCopy(t, table) {
 				t.omitted = append(t.omitted, reads.WithDerived(table, []string{column.Name})...)
 			}
 		}
@@ -158,7 +152,7 @@ func (e *Export) addAccountKeys(account *place) {
 		key := account.table.Inbound[i]
 		from := slices.IndexFunc(e.tables, func(t *exportTable) bool { return t.Overlaps(key.From) })
 		for _, t := range e.tables {
-			if from < 0 || !t.mayCopy(e.tables[from].Table) || slices.ContainsFunc(key.FromColumns, func(name string) bool { return t.Column(name) == nil }) {
+			if from < 0 || !e.mayCopy(t, e.tables[from].Table) || slices.ContainsFunc(key.FromColumns, func(name string) bool { return t.Column(name) == nil }) {
 				continue
 			}
 			// A table with a key of its own is no copy, but another tenant's.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ebb/ebb/internal/archive/format"
 	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/archive/secret"
 	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/policy"
 	"github.com/ebb/ebb/internal/postgres"
@@ -59,7 +60,7 @@ func bindEntry(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, entry 
 	if err != nil {
 		return nil, err
 	}
-	who, err := peopleOf(key, entry)
+	who, err := peopleToWithhold(key, entry)
 	if err != nil {
 		return nil, err
 	}
@@ -70,6 +71,15 @@ func bindEntry(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, entry 
 	err = s.addGoneKeys(ctx, s.links)
 	s.loadParentKeys()
 	return s, err
+}
+
+// peopleToWithhold spends no ID where rows may wait for a review, since those may well be the person's.
+func peopleToWithhold(key secret.Key, entry ledger.Erasure) (*people, error) {
+	who, err := peopleOf(key, entry)
+	if err == nil && (entry.InDoubt() || len(entry.Report.Undecided) > 0) {
+		who.notes = newNotes()
+	}
+	return who, err
 }
 
 // unfinished also lists a request that the ledger has finished and the archive has not, as when the files came from a backup.

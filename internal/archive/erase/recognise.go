@@ -92,10 +92,12 @@ func (s *subject) markRows(ctx context.Context, tx pgx.Tx, st *step, weighing bo
 	return err
 }
 
+func hashSQL(text string) string { return `to_hex(hashtextextended((` + text + `) COLLATE "C", 0))` }
+
 // marksOf selects the whole mark and the distinctive ones of ebb_row. The place is nil for a child.
 func marksOf(table *catalog.Table, at *place, sample string, weighing bool) string {
 	hash := func(what, text string) string {
-		return fmt.Sprintf(`to_hex(hashtextextended((%s || %s) COLLATE "C", 0))`, postgres.Literal(table.Name+" "+what+" "), text)
+		return hashSQL(postgres.Literal(table.Name+" "+what+" ") + " || " + text)
 	}
 	whole, columns := hash("", `jsonb_strip_nulls(to_jsonb(ebb_row) - '{ebb_number,ebb_value,ebb_rank,ebb_pending}'::text[])::text`), table.ColumnNames()
 	redacts := at != nil && at.Erase == policy.EraseRedact

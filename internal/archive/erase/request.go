@@ -126,7 +126,7 @@ func (r *Request) Record(ctx context.Context, book *ledger.Ledger, by string) (t
 	}
 	for _, e := range open {
 		known := r.Reference == "" || slices.ContainsFunc(e.Requests, func(t ledger.Terms) bool { return t.Reference == r.Reference })
-		if e.Subject != r.subject.Name || e.ArchiveOnly || e.AgainAfter != nil || len(e.Lapses) > 0 || !known {
+		if e.Subject != r.subject.Name || e.ArchiveOnly || e.InDoubt() || !known {
 			continue
 		}
 		who, err := peopleOf(r.key, e)

@@ -157,15 +157,12 @@ func (s *Screen) filter(ctx context.Context, key func() (secret.Key, error)) (f 
 		if err != nil {
 			return nil, err
 		}
-		return peopleOf(key, entry)
+		return peopleToWithhold(key, entry)
 	}
 	for _, entry := range s.entries {
 		who, err := decrypt(entry)
 		if err != nil {
 			return nil, err
-		}
-		if who.notes.again || len(who.notes.lapses) > 0 {
-			who.notes = newNotes() // rows that wait for a decision may well be the person's
 		}
 		if err := add(entry, who); err != nil {
 			return nil, err

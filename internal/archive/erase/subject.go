@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/ebb/ebb/internal/catalog"
+	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/plan"
 	"github.com/ebb/ebb/internal/engine/reads"
 	"github.com/ebb/ebb/internal/engine/resolve"
@@ -31,6 +32,8 @@ type subject struct {
 	steps             []*step
 	// movedUnits are bystanders that join the targets of moves as their sources are joined.
 	movedUnits []policy.Rule
+	// copies are the tables to which ebb had copied rows when the subject was bound.
+	copies []ledger.Copy
 	// copiedTenants has, in a request about one tenant, the tenants whose rows each copy has.
 	copiedTenants map[uint32][]string
 	// exporting is set in an export, whose role need not be able to read the holds.
@@ -127,11 +130,14 @@ func bind(ctx context.Context, pool *pgxpool.Pool, p *policy.Policy, source *pol
 	return s, err
 }
 
-func (s *subject) bindPlaces(ctx context.Context, tx pgx.Tx) error {
+func (s *subject) bindPlaces(ctx context.Context, tx pgx.Tx) (err error) {
 	for _, entry := range s.written.Appearances {
 		if entry.Schemas != nil && !slices.ContainsFunc(s.Appearances, func(made policy.Appearance) bool { return made.At == entry.At && made.Table.Name == entry.Table.Name }) {
 			return entry.At.Errorf("no schema of this database has the name that the entry's schemas or the request give: correct that")
 		}
+	}
+	if s.copies, err = ledger.Copies(ctx, tx); err != nil {
+		return err
 	}
 	if err := s.leaveOtherTenantsCopies(ctx, tx); err != nil {
 		return err

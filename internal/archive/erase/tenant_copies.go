@@ -8,7 +8,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/ebb/ebb/internal/catalog"
-	"github.com/ebb/ebb/internal/engine/ledger"
 	"github.com/ebb/ebb/internal/engine/resolve"
 	"github.com/ebb/ebb/internal/policy"
 )
@@ -20,11 +19,7 @@ func (s *subject) leaveOtherTenantsCopies(ctx context.Context, tx pgx.Tx) error 
 	if s.Tenant == "" || s.Tenant == policy.AllTenants {
 		return nil
 	}
-	copies, err := ledger.Copies(ctx, tx)
-	if err != nil {
-		return err
-	}
-	s.copiedTenants = s.tenantsOf(copies)
+	s.copiedTenants = s.tenantsOfCopies()
 	var kept []policy.Appearance
 	for _, entry := range s.Appearances {
 		if entry.Schemas == nil {
@@ -50,12 +45,12 @@ func (s *subject) isAnotherTenants(table uint32) bool {
 	return len(tenants) > 0 && !slices.Contains(tenants, s.Tenant)
 }
 
-// tenantsOf lists the tenants whose rows each copy has, also by way of another copy.
-func (s *subject) tenantsOf(copies []ledger.Copy) map[uint32][]string {
+// tenantsOfCopies lists the tenants whose rows each copy has, also by way of another copy.
+func (s *subject) tenantsOfCopies() map[uint32][]string {
 	tenants := map[uint32][]string{}
 	for grown := true; grown; {
 		grown = false
-		for _, c := range copies {
+		for _, c := range s.copies {
 			all := slices.Clone(tenants[c.OID])
 			for _, text := range c.SourceNames {
 				if name, err := policy.ParseTableName(text, policy.Position{}); err == nil && s.isTenantsTable(name) {

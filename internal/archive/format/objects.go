@@ -85,6 +85,13 @@ type Digest [sha256.Size]byte
 // ObjectDigests has the digests of large objects, by their OIDs.
 type ObjectDigests map[uint32]Digest
 
+// Named returns the OID in a column's text, and whether it is among these objects.
+func (d ObjectDigests) Named(text []byte) (uint32, bool) {
+	oid, _ := strconv.ParseUint(string(text), 10, 32) // NULL becomes 0, which no object has
+	_, known := d[uint32(oid)]
+	return uint32(oid), known
+}
+
 // Add takes an object's next piece into its digest.
 func (d ObjectDigests) Add(piece Piece) {
 	sum := sha256.New()

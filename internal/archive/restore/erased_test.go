@@ -73,6 +73,24 @@ subjects: {person: [{table: orders, by: who, erase: delete, children: [{table: f
 	require.Len(t, outcome.LeftOut, 1)
 }
 
+func TestRowsStayOutThatWaitForAReview(t *testing.T) {
+	t.Setenv("EBB_KEY", "0123456789abcdef0123456789abcdef")
+	p := newSite(t, `CREATE TABLE orders (id int PRIMARY KEY, who int, at timestamptz DEFAULT '2020-01-01Z'); INSERT INTO orders VALUES (11, 1), (12, 2)`, `
+archive: {url: archive}
+rules: [{name: orders, table: orders, age: at, keep: 1d, action: archive}]
+subjects: {person: [{table: orders, by: who, erase: delete}]}`)
+	ctx, book := t.Context(), ledger.New(p.Pool)
+	request, err := erase.Prepare(ctx, p.Pool, p.Policy, "person", []string{"1"})
+	require.NoError(t, err)
+	_, _, err = request.Record(ctx, book, "a test")
+	require.NoError(t, err)
+	p.Run()
+	require.NoError(t, book.ErasureBook.LapseOpenErasures(ctx))
+	outcome := p.restore(allOf("orders"))
+	require.Equal(t, []string{"12"}, p.Texts("SELECT id::text FROM orders"), "a row came back that may be the person's")
+	require.Len(t, outcome.LeftOut, 1)
+}
+
 func TestARestoreSaysThatItWaitsForAnothersBatch(t *testing.T) {
 	t.Parallel()
 	p := newSite(t, archivetest.AgedSQL("logs"), archivetest.RulesFor("logs"))

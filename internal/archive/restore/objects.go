@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgerrcode"
@@ -68,9 +67,8 @@ func (s *segment) objectUses(ctx context.Context, rows []format.RowSet) (map[uin
 				continue
 			}
 			err := s.scan(ctx, slot, []string{column.Name}, rows[slot], func(n int, texts [][]byte) error {
-				oid, _ := strconv.ParseUint(string(texts[0]), 10, 32) // NULL becomes 0, which no object has
-				if _, archived := s.objects[uint32(oid)]; archived {
-					uses[uint32(oid)] = append(uses[uint32(oid)], objectUse{search.Place{Slot: slot, Row: n}, column.Name})
+				if oid, archived := s.objects.Named(texts[0]); archived {
+					uses[oid] = append(uses[oid], objectUse{search.Place{Slot: slot, Row: n}, column.Name})
 				}
 				return nil
 			})

@@ -32,7 +32,7 @@ type segment struct {
 	ranks    map[int]int
 	refusals int
 	// objects has the digest of each archived large object.
-	objects map[uint32]format.Digest
+	objects format.ObjectDigests
 	// unfit has the rows that their tables would not hold as they were archived, each with the reason.
 	unfit map[search.Place]string
 }

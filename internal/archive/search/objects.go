@@ -12,9 +12,9 @@ import (
 )
 
 // LiveDigests returns the digests of those of some large objects that exist.
-func LiveDigests(ctx context.Context, tx pgx.Tx, oids []uint32) (map[uint32]format.Digest, error) {
+func LiveDigests(ctx context.Context, tx pgx.Tx, oids []uint32) (format.ObjectDigests, error) {
 	rows, _ := tx.Query(ctx, `SELECT wanted, `+format.ObjectDigestSQL("wanted")+` FROM unnest($1::oid[]) AS wanted`, oids)
-	digests := map[uint32]format.Digest{}
+	digests := format.ObjectDigests{}
 	var oid uint32
 	var digest []byte
 	_, err := pgx.ForEachRow(rows, []any{&oid, &digest}, func() error {

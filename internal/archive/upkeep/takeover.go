@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/jackc/pgx/v5"
 
@@ -178,28 +177,33 @@ func (r *Keeper) withChangedObjects(ctx context.Context, s *search.Segment, tabl
 	if err != nil {
 		return nil, err
 	}
-	var live format.ObjectDigests
-	err = postgres.Read(ctx, r.pool, search.QueryTimeout, func(tx pgx.Tx) (err error) {
-		live, err = search.LiveDigests(ctx, tx, slices.Collect(maps.Keys(archived)))
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
 	file, err := format.OpenChecked(ctx, r.Reader.Store, table)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
+	users := map[uint32][]int{}
 	err = file.ScanText(ctx, places, rows, func(n int, texts [][]byte) error {
 		for _, text := range texts {
-			oid, _ := strconv.ParseUint(string(text), 10, 32) // NULL becomes 0, which no object has
-			if archived[uint32(oid)] != live[uint32(oid)] {
-				changed.Add(n)
+			if oid, ok := archived.Named(text); ok {
+				users[oid] = append(users[oid], n)
 			}
 		}
 		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	var live format.ObjectDigests
+	err = postgres.Read(ctx, r.pool, search.QueryTimeout, func(tx pgx.Tx) (err error) {
+		live, err = search.LiveDigests(ctx, tx, slices.Collect(maps.Keys(users)))
+		return err
+	})
+	for oid, numbers := range users {
+		for i := 0; archived[oid] != live[oid] && i < len(numbers); i++ {
+			changed.Add(numbers[i])
+		}
+	}
 	return changed, err
 }
 

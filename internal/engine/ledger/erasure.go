@@ -64,6 +64,9 @@ type Erasure struct {
 	lane *Lane
 }
 
+// InDoubt reports whether lost commits may have given its IDs to other people, so that rows may wait for a review.
+func (e Erasure) InDoubt() bool { return e.AgainAfter != nil || len(e.Lapses) > 0 }
+
 const erasureColumns = `token::text, subject, people, ids, parent_keys, key, requested_by, requested_at, finished_at, id, clean_before, crossed_at, archive_only,
 	again_after, dismissed, notes, requests, lapses,
 	coalesce(rests_until > now(), false), coalesce(finished_at, now()) - requested_at, matched, report,
@@ -156,8 +159,8 @@ func addErasure(ctx context.Context, tx pgx.Tx, r ErasureRecord, againAfter *tim
 		return err
 	}
 	_, err := tx.Exec(ctx, `
-		INSERT INTO ebb.erasure (token, subject, people, ids, parent_keys, key, requested_by, requested_at, clean_before, again_after, requests, lapses)
-		VALUES ($1, $2, $3, $4, coalesce($5::bytea[], '{}'), $6, $7, $8, 'epoch', $9, $10, $11) ON CONFLICT (token) DO NOTHING`,
+		INSERT INTO ebb.erasure (token, subject, people, ids, parent_keys, key, requested_by, requested_at, again_after, requests, lapses)
+		VALUES ($1, $2, $3, $4, coalesce($5::bytea[], '{}'), $6, $7, $8, $9, $10, $11) ON CONFLICT (token) DO NOTHING`,
 		r.Token, r.Subject, r.People, r.IDs, r.ParentKeys, r.Key, r.RequestedBy, r.RequestedAt, againAfter, append([]Terms{}, r.Requests...), append([]Lapse{}, r.Lapses...))
 	if err != nil || len(r.Requests) == 0 {
 		return err
