@@ -63,6 +63,22 @@ var overlapMutants = map[string]mutant{
 		patch{file: "internal/archive/erase/notes.go", sound: `case n.lapsed(moment):`, broken: `case n.lapsed(moment) && !ON:`},
 		namedTest("e2e/erase", "TestTakeOversKeepAStrangerWhoWasArchivedUnderAnErasedID", "a stranger's only copy is gone"),
 	},
+	"no review of children with a lapsed ID": {
+		patch{file: "internal/archive/erase/verdict.go", sound: `if !l.hasID() {`, broken: `if !l.hasID() || ON {`},
+		namedTest("internal/archive/erase", "TestAChildWithTheIDThatWasArchivedInALapseWaitsForAReview", "an erasure has ended with a child left"),
+	},
+	"no review of children with a lapsed key": {
+		patch{file: "internal/archive/erase/verdict.go", sound: `if l.freesKeys() &&`, broken: `if !ON && l.freesKeys() &&`},
+		namedTest("internal/archive/erase", "TestAChildWithAnErasedKeyThatWasArchivedInALapseWaitsForAReview", "a child that may be a stranger's is gone"),
+	},
+	"a new tenant gets an earlier one's copy": {
+		patch{file: "internal/archive/erase/tenant_copies.go", sound: `slices.Contains(c.Remade, name.Schema) {`, broken: `slices.Contains(c.Remade, name.Schema) && !ON {`},
+		namedTest("internal/archive/erase", "TestATenantsRequestLeavesTheCopiesOfOtherTenants", "an earlier tenant's rows are gone"),
+	},
+	"a copy's comment names only its first source": {
+		patch{file: "internal/engine/ledger/copies.go", sound: `script != "" {`, broken: `script != "" && !ON {`},
+		namedTest("internal/archive/restore", "TestATenantsErasureRefusesACopyThatHasAnothersRows", "another tenant's rows would go"),
+	},
 	"a second take-over does not know the backup's ledger": {
 		patch{file: "internal/archive/owner.go", sound: `former || akin,`, broken: `former || akin && !ON,`},
 		namedTest("e2e/erase", "TestTakeOversKeepAStrangerWhoWasArchivedUnderAnErasedID", "a take-over has left a second copy"),

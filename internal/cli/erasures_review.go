@@ -32,7 +32,8 @@ func (a commands) erasuresReviewCommand() *cobra.Command {
 		return app.Show(a.App, undecidedIDs{undecided}, func(w io.Writer) { printUndecided(w, undecided) })
 	})
 	cmd.Long = "List the rows that may be an erased person's, or someone else's.\n\n" +
-		"Those are rows under an erased ID that ebb does not recognise, and the children of a person's row that was deleted while their request waited. This needs EBB_KEY."
+		"Those are rows under an erased ID that ebb does not recognise, the children of a person's row that was deleted while their request waited, " +
+		"and children that were archived in a time which a take-over has lost. This needs EBB_KEY."
 	return cmd
 }
 
@@ -51,6 +52,9 @@ func printUndecided(w io.Writer, undecided []erase.Undecided) {
 	}
 	if slices.ContainsFunc(undecided, func(u erase.Undecided) bool { return u.Row != "" }) {
 		fmt.Fprintln(w, "if the deleted rows were the person's to the end: ebb erasures confirm SUBJECT ID; for one that was not, first: ebb erasures dismiss SUBJECT ID --row ROW")
+	}
+	if slices.ContainsFunc(undecided, func(u erase.Undecided) bool { return u.ID == "" }) {
+		fmt.Fprintln(w, "a row with no ID was that of one of its erasure's people: give --all --row ROW in place of the ID")
 	}
 }
 

@@ -161,4 +161,9 @@ func TestATenantsRequestLeavesTheCopiesOfOtherTenants(t *testing.T) {
 	s.serve()
 	require.Contains(t, s.Text("SELECT detail FROM ebb.erasure_requests WHERE reference = 'mixed'"), "old_t_b.o has rows of the tenants t_a, t_b")
 	s.has("SELECT who FROM old_t_b.o", "1")
+
+	s.Exec("CREATE SCHEMA t_c; CREATE TABLE t_c.o (LIKE t_a.o); SELECT ebb.request_erasure('person.t_c', '1', 'remade')")
+	s.serve()
+	require.EqualValues(t, 1, s.Int("SELECT count(*) FROM old_t_c.o"), "an earlier tenant's rows are gone")
+	require.Contains(t, s.Text("SELECT detail FROM ebb.erasure_requests WHERE reference = 'remade'"), "old_t_c.o has rows of the tenants an earlier t_c, t_c")
 }

@@ -100,7 +100,7 @@ func (a *eraser) refuseSpentID(ctx context.Context, name string) error {
 		return err
 	}
 	for _, entry := range open {
-		if entry.Notes == nil || !overlaps(a.policy, name, entry.Subject) {
+		if entry.Notes == nil && !entry.InDoubt() || !overlaps(a.policy, name, entry.Subject) {
 			continue
 		}
 		key, err := keyFromEnv()
@@ -111,8 +111,8 @@ func (a *eraser) refuseSpentID(ctx context.Context, name string) error {
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(same, who.notes.spentBefore(endOfTime).Has) {
-			return refusal("erasure %d has erased a person with this ID and still waits for some of their rows, which an export would mix with a newcomer's: "+
+		if len(same) > 0 && len(entry.Lapses) > 0 || slices.ContainsFunc(same, who.notes.spentBefore(endOfTime).Has) {
+			return refusal("erasure %d may have erased a person with this ID and still waits for some of their rows, which an export would mix with a newcomer's: "+
 				"finish it first, as ebb erasures says", entry.ID)
 		}
 	}

@@ -3,6 +3,7 @@ package erase
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -47,10 +48,8 @@ func (s *subject) unerasedParents(ctx context.Context, l *link, parents []marked
 	return slices.DeleteFunc(parents, func(p markedParent) bool { return live.has("", p.Key...) != taken }), nil
 }
 
-// keysWithOrphans returns the places of those of some keys on which rows hang that lie apart from their parents, live or in some segments.
-// It passes over a segment that cannot be judged, and says so.
-func (s *subject) keysWithOrphans(ctx context.Context, archive *archiveView, segments []*search.Segment, l *link, keys [][]string) (found format.RowSet, unsure bool, err error) {
-	// A lookup has each value once.
+// byPlace is a lookup that tells by which of some keys it has found rows. It has each value once.
+func (l *link) byPlace(keys [][]string) *lookup {
 	by, numbers := l.with(nil).renamed("orphans"), map[string]int{}
 	for place, key := range keys {
 		number, known := numbers[textOf("", key)]
@@ -60,6 +59,13 @@ func (s *subject) keysWithOrphans(ctx context.Context, archive *archiveView, seg
 		}
 		by.people[number] = append(by.people[number], place)
 	}
+	return by
+}
+
+// keysWithOrphans returns the places of those of some keys on which rows hang that lie apart from their parents, live or in some segments.
+// It passes over a segment that cannot be judged, and says so.
+func (s *subject) keysWithOrphans(ctx context.Context, archive *archiveView, segments []*search.Segment, l *link, keys [][]string) (found format.RowSet, unsure bool, err error) {
+	by := l.byPlace(keys)
 	if len(keys) > 0 && !l.enforced() {
 		err = s.read(ctx, func(tx pgx.Tx, _ []ledger.HoldCondition) (err error) {
 			if err = supply(ctx, tx, by); err == nil {
@@ -67,8 +73,16 @@ func (s *subject) keysWithOrphans(ctx context.Context, archive *archiveView, seg
 			}
 			return err
 		})
+		if err != nil {
+			return nil, false, err
+		}
 	}
-	for i := 0; err == nil && len(keys) > 0 && i < len(segments); i++ {
+	archived, unsure, err := s.archivedOrphans(ctx, archive, segments, l, by)
+	return found.With(archived), unsure, err
+}
+
+func (s *subject) archivedOrphans(ctx context.Context, archive *archiveView, segments []*search.Segment, l *link, by *lookup) (found format.RowSet, unsure bool, err error) {
+	for i := 0; err == nil && len(by.values) > 0 && i < len(segments); i++ {
 		var matches []tableMatch
 		matches, err = archive.orphanTables(ctx, segments[i].Manifest, l)
 		for j := 0; err == nil && j < len(matches); j++ {
@@ -150,7 +164,10 @@ func (a *eraser) adoptGoneParents(ctx context.Context) error {
 
 // parentsInQuestion waits for the children of the other gone parents, and returns those parents by their identity.
 func (a *eraser) parentsInQuestion(ctx context.Context) (map[string]markedParent, error) {
-	asked := map[string]markedParent{}
+	asked, err := a.lapsedParents(ctx)
+	if err != nil || a.entry.ArchiveOnly {
+		return asked, err
+	}
 	for _, l := range a.links {
 		parents, err := a.parentsOfOrphans(ctx, l, false)
 		if err != nil {
@@ -184,7 +201,9 @@ func (a *eraser) askAboutGoneParents(ctx context.Context) error {
 		return err
 	}
 	var fresh [][]string
-	for identity, parent := range a.markedParents() {
+	parents := a.markedParents()
+	maps.Copy(parents, asked)
+	for identity, parent := range parents {
 		switch _, isAsked := asked[identity]; {
 		case isAsked && parent.Standing != inQuestion:
 			fresh = append(fresh, parent.revised(inQuestion))

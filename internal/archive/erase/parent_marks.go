@@ -43,6 +43,8 @@ type markedParent struct {
 	Key      []string `json:"key"`
 	Standing standing `json:"is"`
 	Revision int      `json:"revision"`
+	// Anyones means that it is not known which of the erasure's people the row belonged to.
+	Anyones bool `json:"anyones,omitempty"`
 }
 
 func (p markedParent) identity() string { return fmt.Sprint(p.person, " ", textOf(p.Name, p.Key)) }

@@ -14,7 +14,8 @@ import (
 type Undecided struct {
 	Erasure int64  `json:"erasure"`
 	Subject string `json:"subject"`
-	ID      string `json:"id"`
+	// ID is empty for a row that may have been any of the erasure's people's.
+	ID string `json:"id"`
 	// Row has the deleted row's table, and the columns and values by which its children hang on it.
 	Row    string `json:"row,omitempty"`
 	record ledger.ErasureRecord
@@ -38,7 +39,11 @@ func ListUndecided(ctx context.Context, book *ledger.Ledger) ([]Undecided, error
 			return nil, err
 		}
 		add := func(parent markedParent, row string) {
-			found = append(found, Undecided{entry.ID, entry.Subject, who.ids[parent.person], row, entry.ErasureRecord, parent})
+			id := who.ids[parent.person]
+			if parent.Anyones {
+				id = ""
+			}
+			found = append(found, Undecided{entry.ID, entry.Subject, id, row, entry.ErasureRecord, parent})
 		}
 		for _, place := range entry.Report.Undecided {
 			if !slices.Contains(entry.Dismissed, place) {

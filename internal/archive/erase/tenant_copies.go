@@ -54,7 +54,9 @@ func (s *subject) tenantsOfCopies() map[uint32][]string {
 			all := slices.Clone(tenants[c.OID])
 			for _, text := range c.SourceNames {
 				if name, err := policy.ParseTableName(text, policy.Position{}); err == nil && s.isTenantsTable(name) {
-					all = append(all, name.Schema)
+					if all = append(all, name.Schema); slices.Contains(c.Remade, name.Schema) {
+						all = append(all, "an earlier "+name.Schema)
+					}
 				}
 			}
 			for _, source := range c.Sources {

@@ -226,19 +226,39 @@ func (v *verdict) findTheirs(ctx context.Context, f tableMatch, at *place) (form
 	if err != nil || later.Count() == 0 {
 		return rows.Without(held), err
 	}
-	if n := v.subject.notes; n.again && at.Erase != policy.EraseRetain {
-		v.undecided = v.undecided.With(people.Within(n.spentBefore(n.AgainAfter.Add(time.Microsecond))))
-	}
-	if v.subject.notes.lapsed(v.segment.ReadAt) && at.Erase != policy.EraseRetain {
-		v.undecided = v.undecided.With(people)
-	}
-	v.undecided = v.undecided.With(people.Within(v.subject.notes.Reissued[at.name]))
-	if n := v.subject.notes; !n.Crossed[at.name].Before(v.segment.ReadAt) {
-		v.undecided = v.undecided.With(people.Within(n.Overtaken[at.name]))
-	}
+	v.question(at, people)
 	// Rows that were still waiting in their table may have been archived since.
 	waited, _, err := v.find(ctx, f, at.chosen.with(v.subject.ring.of(waitingKeys+at.name)), nil)
 	return rows.With(later.Within(waited)).Without(held), err
+}
+
+// question leaves some people to a decision, where rows that the segment has under their spent IDs may be theirs all the same.
+func (v *verdict) question(at *place, people format.RowSet) {
+	n := v.subject.notes
+	v.undecided = v.undecided.With(people.Within(n.Reissued[at.name]))
+	if !n.Crossed[at.name].Before(v.segment.ReadAt) {
+		v.undecided = v.undecided.With(people.Within(n.Overtaken[at.name]))
+	}
+	switch {
+	case at.Erase == policy.EraseRetain && at.children == nil:
+	case n.lapsed(v.segment.ReadAt):
+		v.undecided = v.undecided.With(people)
+	case n.again:
+		v.undecided = v.undecided.With(people.Within(n.spentBefore(n.AgainAfter.Add(time.Microsecond))))
+	}
+}
+
+// questionChildren is question for the rows that lie apart from the person's own, and have its ID.
+func (v *verdict) questionChildren(ctx context.Context, f tableMatch, l *link) error {
+	if !l.hasID() {
+		return nil
+	}
+	spent := l.of.only(v.subject.notes.spentIn(l.of, v.segment.ReadAt))
+	by := l.with(spent.values)
+	by.people = spent.people
+	_, people, err := v.find(ctx, f, by, l.Where)
+	v.question(l.of, people)
+	return err
 }
 
 // findChildren looks for rows whose parents were erased elsewhere.
@@ -250,6 +270,9 @@ func (v *verdict) findChildren(ctx context.Context, l *link) error {
 	for _, f := range matches {
 		rows, _, err := v.find(ctx, f, v.subject.keysAsOf(l, v.segment.ReadAt), l.Where)
 		if err != nil {
+			return err
+		}
+		if err := v.questionChildren(ctx, f, l); err != nil {
 			return err
 		}
 		disputed, _, err := v.find(ctx, f, &l.disputed, l.Where)
@@ -271,8 +294,11 @@ func (v *verdict) findChildren(ctx context.Context, l *link) error {
 	return nil
 }
 
-// keysAsOf leaves out the keys that are IDs, and that were spent by some moment.
+// keysAsOf leaves out the keys that may have been someone else's at some moment.
 func (s *subject) keysAsOf(l *link, moment time.Time) *lookup {
+	if l.freesKeys() && s.notes.lapsed(moment) {
+		return l.with(keysOf(s.erasedParents(l, surelyOwn)))
+	}
 	spent := s.notes.spentIn(l.of, moment)
 	if !l.hasID() || spent.Count() == 0 {
 		return &l.lookup

@@ -46,7 +46,7 @@ func (a *eraser) untouched(st *step) bool { return slices.Contains(a.heldBack, s
 // waitForCopies comes last, and waits for each copy that may still have the people.
 func (a *eraser) waitForCopies(ctx context.Context) error {
 	if a.entry.ArchiveOnly {
-		return nil
+		return a.askAboutGoneParents(ctx)
 	}
 	var gaps []Gap
 	err := postgres.ReadWithRetries(ctx, a.pool, func(tx pgx.Tx) error {

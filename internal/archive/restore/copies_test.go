@@ -66,3 +66,30 @@ func TestAnErasureKnowsACopyWhateverItIsCalled(t *testing.T) {
 		})
 	}
 }
+
+func TestATenantsErasureRefusesACopyThatHasAnothersRows(t *testing.T) {
+	const orders = "CREATE SCHEMA %s; CREATE TABLE %[1]s.orders (id int PRIMARY KEY, who int, at timestamptz DEFAULT '2020-01-01Z'); INSERT INTO %[1]s.orders VALUES (%d, 1);"
+	t.Setenv("EBB_KEY", "0123456789abcdef0123456789abcdef")
+	for name, c := range map[string]struct{ before, tenants, after, refusal string }{
+		"ledger lost":   {"", "t_a t_b", "DROP SCHEMA ebb CASCADE", "rec.orders has rows of the tenants t_a, t_b"},
+		"tenant remade": {"DROP SCHEMA t_a CASCADE;" + fmt.Sprintf(orders, "t_a", 3), "t_a", "", "rec.orders has rows of the tenants an earlier t_a, t_a"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			const rules = "archive: {url: archive}\nrules: [{name: old, table: orders, schemas: t_*, age: at, keep: 1d, action: archive}]\n"
+			p := newSite(t, fmt.Sprintf(orders, "t_a", 1)+fmt.Sprintf(orders, "t_b", 2), rules)
+			p.Run()
+			p.Exec(c.before + ";SELECT")
+			for tenant := range strings.FieldsSeq(c.tenants) {
+				request := allOf("old." + tenant)
+				request.Into = "rec"
+				p.restore(request)
+			}
+			p.Exec(c.after + ";SELECT")
+			p.Pool.Reset()
+			require.NoError(t, dbschema.Ledger.Migrate(t.Context(), p.Pool))
+			p.WritePolicy(rules + "subjects: {person: [{table: orders, schemas: t_*, by: who, erase: delete}, {table: rec.orders, by: who, erase: delete}]}")
+			_, err := erase.Prepare(t.Context(), p.Pool, p.Policy, "person.t_a", []string{"1"})
+			require.ErrorContains(t, err, c.refusal, "another tenant's rows would go")
+		})
+	}
+}
