@@ -7,7 +7,7 @@ var cutOffMutants = map[string]mutant{
 		namedTest("internal/archive/erase", "TestAnErasureWaitsWhereAnotherColumnMayHaveHadTheID", "the lookup went on"),
 	},
 	"no wait where a deleted parent's key is used again": {
-		patch{file: "internal/archive/erase/parent_marks.go", sound: "return p.Standing == inQuestion || p.Standing == surelyOwn }", broken: "return !ON && (p.Standing == inQuestion || p.Standing == surelyOwn) }"},
+		patch{file: "internal/archive/erase/parent_marks.go", sound: "return p.Standing != seenOwn &&", broken: "return !ON && p.Standing != seenOwn &&"},
 		namedTest("internal/archive/erase", "TestChildrenInQuestionAreNeitherRestoredNorLeftToANewParent", "children were cut off"),
 	},
 	"no deleted parents in a restore's filter": {

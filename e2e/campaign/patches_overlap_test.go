@@ -68,7 +68,7 @@ var overlapMutants = map[string]mutant{
 		namedTest("internal/archive/erase", "TestAChildWithTheIDThatWasArchivedInALapseWaitsForAReview", "an erasure has ended with a child left"),
 	},
 	"no review of children with a lapsed key": {
-		patch{file: "internal/archive/erase/verdict.go", sound: `if l.freesKeys() &&`, broken: `if !ON && l.freesKeys() &&`},
+		patch{file: "internal/archive/erase/verdict.go", sound: `&& during(s.notes.keyLapses,`, broken: `&& !ON && during(s.notes.keyLapses,`},
 		namedTest("internal/archive/erase", "TestAChildWithAnErasedKeyThatWasArchivedInALapseWaitsForAReview", "a child that may be a stranger's is gone"),
 	},
 	"a new tenant gets an earlier one's copy": {
@@ -78,6 +78,14 @@ var overlapMutants = map[string]mutant{
 	"a copy's comment names only its first source": {
 		patch{file: "internal/engine/ledger/copies.go", sound: `script != "" {`, broken: `script != "" && !ON {`},
 		namedTest("internal/archive/restore", "TestATenantsErasureRefusesACopyThatHasAnothersRows", "another tenant's rows would go"),
+	},
+	"a new request forgets the lapses of an open one": {
+		patch{file: "internal/archive/erase/lapsed_parents.go", sound: `return own[id] }`, broken: `return own[id] && !ON }`},
+		namedTest("internal/archive/erase", "TestAskingAgainDoesNotSettleWhoseAKeyWasInALapse", "a new request has gone past the review"),
+	},
+	"no run remembers that a parent's key was free": {
+		patch{file: "internal/archive/erase/parent_marks.go", sound: "} else {\n\t\t\t\tfresh", broken: "} else if !ON {\nfresh"},
+		namedTest("internal/archive/erase", "TestARunRemembersThatAParentsKeyWasFree", "the child is left with no question"),
 	},
 	"a second take-over does not know the backup's ledger": {
 		patch{file: "internal/archive/owner.go", sound: `former || akin,`, broken: `former || akin && !ON,`},

@@ -105,6 +105,19 @@ func TestChildrenInQuestionAreNeitherRestoredNorLeftToANewParent(t *testing.T) {
 	require.ElementsMatch(t, []string{"2", "11", "12"}, s.Archived("public.notes", "id"))
 }
 
+func TestARunRemembersThatAParentsKeyWasFree(t *testing.T) {
+	s := newApartSite(t)
+	s.ask("1", inTwoWeeks)
+	require.NoError(t, s.intake().TakeUp(t.Context()))
+	s.Exec("DELETE FROM items WHERE id = 11")
+	s.markBefore("notes")
+	s.Exec("INSERT INTO items VALUES (11, 2)")
+	s.markBefore("notes")
+	s.letWeeksPass()
+	require.Contains(t, s.serve(), "another row has that key now", "the child is left with no question")
+	s.asks("public.items id 11")
+}
+
 func TestChildrenThatHaveTheIDNeedNoParent(t *testing.T) {
 	s := newSite(t, usersSQL+`
 		CREATE TABLE logins (id int PRIMARY KEY, who int, at timestamptz);

@@ -81,7 +81,7 @@ func withWait(waits []string, text string, args ...any) []string {
 // DryRun says what the erasure would do, and changes nothing.
 func (r *Request) DryRun(ctx context.Context) (job.ErasureReport, error) {
 	a := &eraser{subject: r.subject, book: r.book, dryRun: true}
-	err := a.openArchive(ctx)
+	err := cmp.Or(a.inheritLapses(ctx, r.key), a.openArchive(ctx))
 	if err == nil {
 		err = a.rounds(ctx)
 	}
@@ -114,7 +114,7 @@ func (a *eraser) work(ctx context.Context) (err error) {
 	if a.people, err = peopleOf(a.key, a.entry); err != nil {
 		return err
 	}
-	if err := a.openArchive(ctx); err != nil {
+	if err := cmp.Or(a.inheritLapses(ctx, a.key), a.openArchive(ctx)); err != nil {
 		return err
 	}
 	// The archive learns of the request first, so that it outlasts the loss of this database.

@@ -5,13 +5,42 @@ import (
 	"slices"
 
 	"github.com/ebb/ebb/internal/archive/search"
+	"github.com/ebb/ebb/internal/archive/secret"
 )
 
-// In the commits that a take-over has lost, someone else's row may have had the key of an erased parent, and nothing is left to show it.
+// In the commits that a take-over has lost, someone else's row may have had the key of one of the people's, and nothing is left to show it.
 // So children that were archived apart from their parents in that time go only once someone has said whose they are.
 
-// freesKeys reports whether the erasure deletes the link's parents, and their key is not the person's ID.
-func (l *link) freesKeys() bool { return !l.hasID() && !l.parentStays }
+// lapsedPrefix begins the name in the marks of these questions, which nothing that is seen in the tables later can answer.
+const lapsedPrefix = "#lapsed "
+
+// inheritLapses keeps a new request from going past the questions of one that was open for the same ID when it was made.
+func (a *eraser) inheritLapses(ctx context.Context, key secret.Key) error {
+	if a.book == nil {
+		return nil
+	}
+	others, err := a.book.ErasureBook.LapsedErasuresAt(ctx, a.entry.RequestedAt)
+	if err != nil {
+		return err
+	}
+	own := map[string]bool{}
+	for _, id := range a.ids {
+		own[id] = true
+	}
+	for _, other := range others {
+		if other.Token == a.entry.Token || !overlaps(a.policy, a.Name, other.Subject) {
+			continue
+		}
+		ids, err := idsOf(key, other.ErasureRecord)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(ids, func(id string) bool { return own[id] }) {
+			a.notes.keyLapses = slices.Concat(a.notes.keyLapses, other.Lapses)
+		}
+	}
+	return nil
+}
 
 // erasedParents lists those of the parents for whose keys a link looks that have one of some standings.
 func (s *subject) erasedParents(l *link, standings ...standing) (parents []markedParent) {
@@ -22,9 +51,10 @@ func (s *subject) erasedParents(l *link, standings ...standing) (parents []marke
 		}
 	}
 	for _, key := range l.values {
-		parent, known := marked[textOf(l.keyName(), key)]
-		if !known {
-			parent = markedParent{Name: l.keyName(), Key: key, Standing: seenOwn, Anyones: len(s.ids) > 1}
+		parent, asked := marked[textOf(lapsedPrefix+l.keyName(), key)]
+		if !asked {
+			seen, known := marked[textOf(l.keyName(), key)]
+			parent = markedParent{person: seen.person, Name: lapsedPrefix + l.keyName(), Key: key, Standing: seenOwn, Anyones: !known && len(s.ids) > 1}
 		}
 		if slices.Contains(standings, parent.Standing) {
 			parents = append(parents, parent)
@@ -36,16 +66,16 @@ func (s *subject) erasedParents(l *link, standings ...standing) (parents []marke
 // lapsedParents waits for such children, and returns their parents by their identity.
 func (a *eraser) lapsedParents(ctx context.Context) (map[string]markedParent, error) {
 	asked := map[string]markedParent{}
-	if len(a.notes.lapses) == 0 {
+	if len(a.notes.keyLapses) == 0 {
 		return asked, nil
 	}
 	segments, err := a.archive.segments(ctx)
 	if err != nil {
 		return nil, err
 	}
-	segments = slices.DeleteFunc(segments, func(s *search.Segment) bool { return !a.notes.lapsed(s.ReadAt) })
+	segments = slices.DeleteFunc(segments, func(s *search.Segment) bool { return !during(a.notes.keyLapses, s.ReadAt) })
 	for _, l := range a.links {
-		if !l.freesKeys() {
+		if l.hasID() {
 			continue
 		}
 		parents := a.erasedParents(l, seenOwn, inQuestion)
@@ -55,7 +85,7 @@ func (a *eraser) lapsedParents(ctx context.Context) (map[string]markedParent, er
 		}
 		for place := range found.All() {
 			asked[parents[place].identity()] = parents[place]
-			a.live.wait("rows of %s were archived in the time that a take-over has lost, when someone else may have had the keys of erased rows of %s: "+
+			a.live.wait("rows of %s were archived in the time that a take-over has lost, when someone else may have had the keys of the person's rows of %s: "+
 				"decide with ebb erasures review", l.table, l.parent)
 		}
 	}

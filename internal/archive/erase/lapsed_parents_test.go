@@ -1,6 +1,7 @@
 package erase
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -46,4 +47,27 @@ func TestAChildWithAnErasedKeyThatWasArchivedInALapseWaitsForAReview(t *testing.
 	}
 	require.Empty(t, s.carryOn())
 	require.ElementsMatch(t, []string{"12", "13"}, s.Archived("public.c", "of"))
+}
+
+func TestAChildOfAParentThatStaysWaitsForAReviewToo(t *testing.T) {
+	s, _ := archivedInLapse(t, "{table: o, by: who, erase: retain, reason: tax, children: [{table: c, join: {of: id}}]}", "1", "2")
+	require.Contains(t, s.carryOn(), "ebb erasures review")
+	s.asks("public.o id 11", "public.o id 12")
+	require.ElementsMatch(t, []string{"11", "12", "13"}, s.Archived("public.c", "of"))
+	s.decide(Decision{Row: "public.o id 12"})
+	s.decide(Decision{Theirs: true})
+	require.Empty(t, s.carryOn())
+	require.ElementsMatch(t, []string{"12", "13"}, s.Archived("public.c", "of"))
+}
+
+func TestAskingAgainDoesNotSettleWhoseAKeyWasInALapse(t *testing.T) {
+	s, _ := archivedInLapse(t, "{table: o, by: who, erase: delete, children: [{table: c, join: {of: id}}]}", "1")
+	report := s.erase("1")
+	require.ElementsMatch(t, []string{"11", "12", "13"}, s.Archived("public.c", "of"), "a new request has gone past the review")
+	require.Contains(t, strings.Join(report.Waits, " "), "ebb erasures review")
+	s.completes("3")
+	s.carryOn()
+	s.decide(Decision{}, "1")
+	require.Empty(t, s.carryOn())
+	require.ElementsMatch(t, []string{"11", "12"}, s.Archived("public.c", "of"))
 }

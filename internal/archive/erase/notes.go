@@ -43,6 +43,8 @@ type notes struct {
 	// lapses are the request's. What was archived in one may be a stranger's, for each of everyone.
 	lapses   []ledger.Lapse
 	everyone format.RowSet
+	// keyLapses are those in which the keys of the people's rows may have been a stranger's. Asking again does not settle that.
+	keyLapses []ledger.Lapse
 	// stored is the judgement of the notes that the ledger has.
 	stored string
 }
@@ -93,8 +95,10 @@ func (n *notes) hasCrossed(at *place) bool {
 	return known
 }
 
-func (n *notes) lapsed(moment time.Time) bool {
-	return slices.ContainsFunc(n.lapses, func(lapse ledger.Lapse) bool { return moment.After(lapse.From) && moment.Before(lapse.To) })
+func (n *notes) lapsed(moment time.Time) bool { return during(n.lapses, moment) }
+
+func during(lapses []ledger.Lapse, moment time.Time) bool {
+	return slices.ContainsFunc(lapses, func(lapse ledger.Lapse) bool { return moment.After(lapse.From) && moment.Before(lapse.To) })
 }
 
 // spentIn returns the people whose IDs may be others' in the rows that a place had at some moment.
@@ -160,6 +164,7 @@ func peopleOf(key secret.Key, entry ledger.Erasure) (*people, error) {
 		who.notes.spend(who.everyone(), *after)
 	}
 	who.notes.again, who.notes.lapses, who.notes.everyone = entry.AgainAfter != nil, entry.Lapses, who.everyone()
+	who.notes.keyLapses = entry.Lapses
 	for i, encrypted := range entry.ParentKeys {
 		var keys parentKeys
 		if err := decryptInto(key, entry.ErasureRecord, encrypted, &keys); err != nil {

@@ -25,6 +25,8 @@ type standing string
 const (
 	// seenOwn was the person's when it was last seen. It may have passed to someone else since.
 	seenOwn standing = "own"
+	// seenGone has left its table since, and its key was seen free.
+	seenGone standing = "gone"
 	// inQuestion has been deleted and has left children, so someone must say whose it was.
 	inQuestion standing = "asked"
 	// surelyOwn was the person's to the end, and surelyOthers was not.
@@ -50,7 +52,7 @@ type markedParent struct {
 func (p markedParent) identity() string { return fmt.Sprint(p.person, " ", textOf(p.Name, p.Key)) }
 
 // wasSeenGone means that a live row with its key is another row, and not this one passed on with its children.
-func (p markedParent) wasSeenGone() bool { return p.Standing == inQuestion || p.Standing == surelyOwn }
+func (p markedParent) wasSeenGone() bool { return p.Standing != seenOwn && p.Standing != surelyOthers }
 
 // revised is the mark that gives the row another standing.
 func (p markedParent) revised(to standing) []string {
@@ -155,7 +157,7 @@ func (l *link) liveParents(ctx context.Context, tx pgx.Tx, keys [][]string) (*ke
 	return live, err
 }
 
-// newParentMarks returns what the marks lack: the parents that the people have gained, and those that are now someone else's.
+// newParentMarks returns what the marks lack: the parents that the people have gained, and those that are now gone or someone else's.
 func (s *subject) newParentMarks(ctx context.Context, tx pgx.Tx) (fresh [][]string, err error) {
 	own, err := s.findOwnParents(ctx, tx)
 	if err != nil {
@@ -176,6 +178,8 @@ func (s *subject) newParentMarks(ctx context.Context, tx pgx.Tx) (fresh [][]stri
 		for _, parent := range missed {
 			if live.has("", parent.Key...) {
 				fresh = append(fresh, parent.revised(surelyOthers))
+			} else {
+				fresh = append(fresh, parent.revised(seenGone))
 			}
 		}
 	}

@@ -52,7 +52,7 @@ func ListUndecided(ctx context.Context, book *ledger.Ledger) ([]Undecided, error
 		}
 		for _, parent := range who.markedParents() {
 			if parent.Standing == inQuestion {
-				add(parent, strings.TrimPrefix(parent.Name, keptKeys)+" "+strings.Join(parent.Key, " "))
+				add(parent, strings.TrimPrefix(strings.TrimPrefix(parent.Name, lapsedPrefix), keptKeys)+" "+strings.Join(parent.Key, " "))
 			}
 		}
 	}

@@ -296,7 +296,7 @@ func (v *verdict) findChildren(ctx context.Context, l *link) error {
 
 // keysAsOf leaves out the keys that may have been someone else's at some moment.
 func (s *subject) keysAsOf(l *link, moment time.Time) *lookup {
-	if l.freesKeys() && s.notes.lapsed(moment) {
+	if !l.hasID() && during(s.notes.keyLapses, moment) {
 		return l.with(keysOf(s.erasedParents(l, surelyOwn)))
 	}
 	spent := s.notes.spentIn(l.of, moment)

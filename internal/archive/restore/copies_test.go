@@ -72,6 +72,7 @@ func TestATenantsErasureRefusesACopyThatHasAnothersRows(t *testing.T) {
 	t.Setenv("EBB_KEY", "0123456789abcdef0123456789abcdef")
 	for name, c := range map[string]struct{ before, tenants, after, refusal string }{
 		"ledger lost":   {"", "t_a t_b", "DROP SCHEMA ebb CASCADE", "rec.orders has rows of the tenants t_a, t_b"},
+		"both":          {"", "t_a", "DROP SCHEMA ebb, t_a CASCADE;" + fmt.Sprintf(orders, "t_a", 3), "rec.orders has rows of the tenants an earlier t_a, t_a"},
 		"tenant remade": {"DROP SCHEMA t_a CASCADE;" + fmt.Sprintf(orders, "t_a", 3), "t_a", "", "rec.orders has rows of the tenants an earlier t_a, t_a"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -98,8 +98,10 @@ func Copies(ctx context.Context, db postgres.Querier) ([]Copy, error) {
 			WHERE relkind IN ('r', 'p') AND EXISTS (TABLE records))
 		SELECT copy.oid, array_remove(array_agg(DISTINCT original.oid), NULL),
 			coalesce(array_agg(DISTINCT original.quoted) FILTER (WHERE original.oid IS NOT NULL), array_agg(DISTINCT source_name)),
-			coalesce(array_agg(DISTINCT original.nspname) FILTER (WHERE source <> 0 AND source < original.relnamespace
-				AND (target = copy.oid OR copy.oid < original.relnamespace) AND NOT EXISTS (SELECT FROM pg_class WHERE oid = source)), '{}')
+			coalesce(array_agg(DISTINCT original.nspname) FILTER (WHERE CASE target_name
+				WHEN '' THEN copy.oid < least(original.relnamespace, original.oid) -- ebb made the copy after its source
+				ELSE source <> 0 AND source < original.relnamespace AND (target = copy.oid OR copy.oid < original.relnamespace)
+					AND NOT EXISTS (SELECT FROM pg_class WHERE oid = source) END), '{}')
 		FROM records CROSS JOIN unnest(ARRAY[target::text, target_name]) AS here CROSS JOIN unnest(ARRAY[source::text, source_name]) AS there
 		JOIN known AS copy ON copy.name = here LEFT JOIN known AS original ON original.name = there GROUP BY 1 ORDER BY 1`, copyComment)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Copy])

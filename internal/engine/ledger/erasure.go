@@ -112,6 +112,12 @@ func (l ErasureBook) OpenErasures(ctx context.Context) ([]Erasure, error) {
 	return pgx.CollectRows(rows, scanErasure)
 }
 
+// LapsedErasuresAt lists the requests with lapses that were still open at a moment, or are now if that is the zero time.
+func (l ErasureBook) LapsedErasuresAt(ctx context.Context, moment time.Time) ([]Erasure, error) {
+	rows, _ := l.pool.Query(ctx, `SELECT `+erasureColumns+` FROM ebb.erasure WHERE lapses <> '[]' AND (finished_at IS NULL OR $2 AND finished_at > $1)`, moment, !moment.IsZero())
+	return pgx.CollectRows(rows, scanErasure)
+}
+
 // Erasure reads one request, or returns ErrNoRun.
 func (l ErasureBook) Erasure(ctx context.Context, token string) (Erasure, error) {
 	return oneErasure(l.pool.Query(ctx, `SELECT `+erasureColumns+` FROM ebb.erasure WHERE token::text = $1`, token))
