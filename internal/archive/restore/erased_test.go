@@ -56,6 +56,15 @@ func TestOnlyARestoreOfASubjectsTableStartsOverForAnErasure(t *testing.T) {
 	require.EqualValues(t, 20, p.Int(`SELECT count(*) FROM logs`))
 }
 
+// openErasure records a request to erase a person, and does none of its work.
+func (s site) openErasure(id string) {
+	s.T.Helper()
+	request, err := erase.Prepare(s.T.Context(), s.Pool, s.Policy, "person", []string{id})
+	require.NoError(s.T, err)
+	_, _, err = request.Record(s.T.Context(), ledger.New(s.Pool), "a test")
+	require.NoError(s.T, err)
+}
+
 func TestChildrenStayOutWhoseParentsAnErasureHasYetToReach(t *testing.T) {
 	t.Setenv("EBB_KEY", "0123456789abcdef0123456789abcdef")
 	p := newSite(t, `CREATE TABLE orders (id int PRIMARY KEY, who int); INSERT INTO orders VALUES (11, 1), (12, 2);
@@ -64,10 +73,7 @@ archive: {url: archive}
 rules: [{name: files, table: files, age: at, keep: 1d, action: archive}]
 subjects: {person: [{table: orders, by: who, erase: delete, children: [{table: files, join: {of: id}}]}]}`)
 	p.Run()
-	request, err := erase.Prepare(t.Context(), p.Pool, p.Policy, "person", []string{"1"})
-	require.NoError(t, err)
-	_, _, err = request.Record(t.Context(), ledger.New(p.Pool), "a test")
-	require.NoError(t, err)
+	p.openErasure("1")
 	outcome := p.restore(allOf("files"))
 	require.Equal(t, []string{"12"}, p.Texts("SELECT of::text FROM files"), "the person's child came back")
 	require.Len(t, outcome.LeftOut, 1)
@@ -79,13 +85,9 @@ func TestRowsStayOutThatWaitForAReview(t *testing.T) {
 archive: {url: archive}
 rules: [{name: orders, table: orders, age: at, keep: 1d, action: archive}]
 subjects: {person: [{table: orders, by: who, erase: delete}]}`)
-	ctx, book := t.Context(), ledger.New(p.Pool)
-	request, err := erase.Prepare(ctx, p.Pool, p.Policy, "person", []string{"1"})
-	require.NoError(t, err)
-	_, _, err = request.Record(ctx, book, "a test")
-	require.NoError(t, err)
+	p.openErasure("1")
 	p.Run()
-	require.NoError(t, book.ErasureBook.LapseOpenErasures(ctx))
+	require.NoError(t, ledger.New(p.Pool).ErasureBook.LapseOpenErasures(t.Context()))
 	outcome := p.restore(allOf("orders"))
 	require.Equal(t, []string{"12"}, p.Texts("SELECT id::text FROM orders"), "a row came back that may be the person's")
 	require.Len(t, outcome.LeftOut, 1)
